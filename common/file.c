@@ -1,0 +1,88 @@
+#include "common/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read(const char *path, size_t most_bytes, struct text *content, struct error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return fail(error, "%s: %s", path, strerror(errno));
+    }
+    struct stat status;
+    bool too_large = fstat(fileno(file), &status) == 0 && (size_t)status.st_size > most_bytes;
+    char block[65536];
+    text_add(content, "");
+    while (!too_large && !feof(file) && !ferror(file)) {
+        text_add_bytes(content, block, fread(block, 1, sizeof block, file));
+        too_large = content->length > most_bytes;
+    }
+    int cause = ferror(file) ? errno : 0;
+    fclose(file);
+    if (too_large) {
+        return fail(error, "%s: larger than the limit of %zu MiB", path, most_bytes / MIB);
+    }
+    return cause ? fail(error, "%s: %s", path, strerror(cause)) : true;
+}
+
+static bool write_stream(const char *path, const char *mode, const struct text *content) {
+    FILE *file = fopen(path, mode);
+    if (!file) {
+        return false;
+    }
+    bool whole = fwrite(text_string(content), 1, content->length, file) == content->length;
+    return fclose(file) == 0 && whole;
+}
+
+static bool replace(const char *path, const struct text *content) {
+    struct text draft = {0};
+    text_printf(&draft, "%s.%ld.tmp", path, (long)getpid());
+    /* Ctrl-C waits for the rename, so that it leaves no draft behind. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool replaced = write_stream(draft.data, "wbxe", content) && rename(draft.data, path) == 0;
+    int cause = errno;
+    if (!replaced) {
+        unlink(draft.data);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    text_free(&draft);
+    errno = cause;
+    return replaced;
+}
+
+bool file_write(const char *path, const struct text *content, struct error *error) {
+    struct stat status;
+    /* A device or a pipe, such as /dev/stdout, must not be renamed over. */
+    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    char *target = realpath(path, NULL);
+    bool written =
+        special ? write_stream(path, "wbe", content) : replace(target ? target : path, content);
+    if (!written) {
+        error_set(error, "cannot write %s: %s", path, strerror(errno));
+    }
+    free(target);
+    return written;
+}
+
+bool folder_make(const char *path, struct error *error) {
+    struct text folder = {0};
+    text_printf(&folder, "%s/.", path);
+    int cause = *path ? 0 : ENOENT;
+    for (char *slash = folder.data; !cause && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        cause = mkdir(folder.data, 0777) == 0 || errno == EEXIST ? 0 : errno;
+        *slash = '/';
+    }
+    if (!cause && access(folder.data, W_OK) != 0) {
+        cause = errno;
+    }
+    text_free(&folder);
+    return cause ? fail(error, "cannot write to folder %s: %s", path, strerror(cause)) : true;
+}

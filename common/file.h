@@ -1,0 +1,18 @@
+#ifndef COMMON_FILE_H
+#define COMMON_FILE_H
+
+#include "common/error.h"
+#include "common/text.h"
+
+#define MIB ((size_t)1024 * 1024)
+
+/* Appends the file to `content`. Messages name the path. */
+bool file_read(const char *path, size_t most_bytes, struct text *content, struct error *error);
+
+/* Replaces the file in one step: whatever happens, it holds all the old bytes or all the new. */
+bool file_write(const char *path, const struct text *content, struct error *error);
+
+/* Like `mkdir -p`, and fails unless the folder can be written to. */
+bool folder_make(const char *path, struct error *error);
+
+#endif

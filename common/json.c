@@ -1,0 +1,114 @@
+#include "common/json.h"
+
+#include "common/file.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t line_of(const char *text, const char *place) {
+    size_t line = 1;
+    for (; text < place; text++) {
+        line += *text == '\n';
+    }
+    return line;
+}
+
+/* cJSON would cut a string short there. */
+static const char *find_escaped_nul(const char *text) {
+    for (const char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
+        if (starts_with(at, "\\u0000")) {
+            return at;
+        }
+    }
+    return NULL;
+}
+
+cJSON *json_parse(const char *text, size_t length, struct error *error) {
+    if (strlen(text) != length || mbstowcs(NULL, text, 0) == (size_t)-1) {
+        error_set(error, "not UTF-8 text; save it as UTF-8");
+        return NULL;
+    }
+    const char *end = find_escaped_nul(text);
+    cJSON *document = end ? NULL : cJSON_ParseWithLengthOpts(text, length + 1, &end, true);
+    if (document) {
+        return document;
+    }
+    if (!end || !*end) {
+        error_set(error, "line %zu: the JSON ends too early", line_of(text, text + length));
+        return NULL;
+    }
+    const char *start = end;
+    while (start > text && start[-1] != '\n' && (end - start < 20 || (*start & 0xC0) == 0x80)) {
+        start--;
+    }
+    size_t shown = strcspn(start, "\r\n");
+    for (shown = shown < 40 ? shown : 40; (start[shown] & 0xC0) == 0x80;) {
+        shown++;
+    }
+    error_set(error,
+              "line %zu: not valid JSON near `%.*s` (JSON has straight double quotes, no comments "
+              "and no comma after the last item)",
+              line_of(text, end), (int)shown, start);
+    return NULL;
+}
+
+cJSON *json_read_file(const char *path, size_t most_bytes, struct error *error) {
+    struct text content = {0};
+    cJSON *document = NULL;
+    if (file_read(path, most_bytes, &content, error)) {
+        document = json_parse(content.data, content.length, error);
+        if (!document) {
+            error_prefix(error, "%s", path);
+        }
+    }
+    text_free(&content);
+    return document;
+}
+
+cJSON *json_get(const cJSON *object, const char *key) {
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+}
+
+double json_number(const cJSON *object, const char *key) {
+    return cJSON_GetNumberValue(json_get(object, key));
+}
+
+const char *json_string(const cJSON *object, const char *key, const char *otherwise) {
+    const char *string = cJSON_GetStringValue(json_get(object, key));
+    return string ? string : otherwise;
+}
+
+cJSON *json_at(const cJSON *object, const char *path) {
+    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
+        char key[128];
+        snprintf(key, sizeof key, "%.*s", (int)(dot - path), path);
+        object = json_get(object, key);
+    }
+    return json_get(object, path);
+}
+
+void json_put(cJSON *object, const char *key, cJSON *value) {
+    if (json_get(object, key)) {
+        cJSON_ReplaceItemInObjectCaseSensitive(object, key, value);
+    } else {
+        cJSON_AddItemToObject(object, key, value);
+    }
+}
+
+cJSON *json_figure(double value) {
+    if (!isfinite(value)) {
+        return cJSON_CreateNull();
+    }
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.12g", value);
+    return cJSON_CreateNumber(strtod(digits, NULL));
+}
+
+void json_print(struct text *out, const cJSON *document) {
+    char *printed = cJSON_Print(document);
+    text_add(out, printed);
+    text_add(out, "\n");
+    cJSON_free(printed);
+}

@@ -1,0 +1,31 @@
+/* cJSON with its traps closed: strict parsing, case-sensitive keys, NaN for null. */
+#ifndef COMMON_JSON_H
+#define COMMON_JSON_H
+
+#include "common/error.h"
+#include "common/text.h"
+
+#include <cjson/cJSON.h>
+
+/* `text[length]` must be NUL. On failure the message starts with the line. */
+cJSON *json_parse(const char *text, size_t length, struct error *error);
+cJSON *json_read_file(const char *path, size_t most_bytes, struct error *error);
+
+/* Each takes a NULL object, and gives NULL, NaN or `otherwise` for a missing or mistyped key. */
+cJSON *json_get(const cJSON *object, const char *key);
+double json_number(const cJSON *object, const char *key);
+const char *json_string(const cJSON *object, const char *key, const char *otherwise);
+
+/* Follows dots: "latency_s.p99". */
+cJSON *json_at(const cJSON *object, const char *path);
+
+/* Adds or replaces a key, and takes over `value`. */
+void json_put(cJSON *object, const char *key, cJSON *value);
+
+/* A measured figure: null for NaN, and 12 digits, so that sums leave no rounding dust. */
+cJSON *json_figure(double value);
+
+/* Adds the indented document and a newline. */
+void json_print(struct text *out, const cJSON *document);
+
+#endif

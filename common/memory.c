@@ -1,0 +1,41 @@
+#include "common/memory.h"
+
+#include "common/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *block) {
+    if (!block) {
+        fputs("retrylab: out of memory\n", stderr);
+        _Exit(EXIT_BAD_INPUT);
+    }
+    return block;
+}
+
+void *allocate(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reallocate(void *block, size_t count, size_t size) {
+    return checked(reallocarray(block, count ? count : 1, size));
+}
+
+char *copy_string(const char *string) {
+    return checked(strdup(string));
+}
+
+void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_size) {
+    if (array && needed <= *capacity) {
+        return array;
+    }
+    size_t larger = *capacity ? *capacity * 2 : 8;
+    if (larger < needed) {
+        larger = needed;
+    }
+    char *grown = reallocate(array, larger, item_size);
+    memset(grown + *capacity * item_size, 0, (larger - *capacity) * item_size);
+    *capacity = larger;
+    return grown;
+}

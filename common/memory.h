@@ -1,0 +1,18 @@
+/* Allocation that never returns NULL: without memory the program says so and exits. */
+#ifndef COMMON_MEMORY_H
+#define COMMON_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Zeroed. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+char *copy_string(const char *string) __attribute__((returns_nonnull));
+
+/* Returns `array` with room for `needed` items. New items are zeroed. */
+void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_size)
+    __attribute__((returns_nonnull));
+
+#endif

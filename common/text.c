@@ -1,0 +1,129 @@
+#include "common/text.h"
+
+#include "common/memory.h"
+
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+static char *make_room(struct text *text, size_t count) {
+    if (text->length + count >= text->capacity) {
+        text->capacity = 2 * (text->length + count) + 256;
+        text->data = reallocate(text->data, text->capacity, 1);
+    }
+    return text->data + text->length;
+}
+
+void text_add_bytes(struct text *text, const char *bytes, size_t count) {
+    char *end = make_room(text, count);
+    memcpy(end, bytes, count);
+    end[count] = '\0';
+    text->length += count;
+}
+
+void text_add(struct text *text, const char *string) {
+    text_add_bytes(text, string, strlen(string));
+}
+
+/* Several times as fast as printf, and every reply of the mock holds a dozen numbers. */
+void text_add_integer(struct text *text, int64_t value) {
+    char digits[20];
+    size_t start = sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do {
+        digits[--start] = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    if (value < 0) {
+        digits[--start] = '-';
+    }
+    text_add_bytes(text, digits + start, sizeof digits - start);
+}
+
+void text_printf(struct text *text, const char *format, ...) {
+    va_list arguments;
+    for (size_t room = 128;;) {
+        char *end = make_room(text, room);
+        size_t available = text->capacity - text->length;
+        va_start(arguments, format);
+        int written = vsnprintf(end, available, format, arguments);
+        va_end(arguments);
+        room = written < 0 ? 0 : (size_t)written;
+        if (room < available) {
+            text->length += room;
+            return;
+        }
+    }
+}
+
+void text_add_json(struct text *text, const char *string) {
+    text_add(text, "\"");
+    while (*string) {
+        size_t plain = 0;
+        while ((unsigned char)string[plain] >= ' ' && string[plain] != '"' &&
+               string[plain] != '\\') {
+            plain++;
+        }
+        text_add_bytes(text, string, plain);
+        string += plain;
+        if (*string) {
+            text_printf(text, "\\u%04x", (unsigned char)*string++);
+        }
+    }
+    text_add(text, "\"");
+}
+
+const char *text_string(const struct text *text) {
+    return text->data ? text->data : "";
+}
+
+void text_clear(struct text *text) {
+    text->length = 0;
+    if (text->data) {
+        text->data[0] = '\0';
+    }
+}
+
+void text_free(struct text *text) {
+    free(text->data);
+    *text = (struct text){0};
+}
+
+bool starts_with(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *string, const char *suffix) {
+    size_t length = strlen(string);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+}
+
+bool is_printable(const char *string) {
+    size_t length = mbstowcs(NULL, string, 0);
+    if (length == (size_t)-1) {
+        return false;
+    }
+    wchar_t *wide = allocate(length + 1, sizeof *wide);
+    mbstowcs(wide, string, length + 1);
+    bool printable = wcswidth(wide, length) >= 0;
+    free(wide);
+    return printable;
+}
+
+/* All text is UTF-8, whatever the user's locale; numbers and dates stay in the "C" locale. */
+__attribute__((constructor)) static void use_utf8(void) {
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+int index_of(const char *name, const char *const *names) {
+    for (int i = 0; names[i]; i++) {
+        if (strcmp(name, names[i]) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}

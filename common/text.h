@@ -1,0 +1,37 @@
+#ifndef COMMON_TEXT_H
+#define COMMON_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A growing string, always NUL-terminated once written to. Start from `{0}`. */
+struct text {
+    char *data;
+    size_t length;
+    size_t capacity;
+};
+
+void text_add_bytes(struct text *text, const char *bytes, size_t count);
+void text_add(struct text *text, const char *string);
+void text_add_integer(struct text *text, int64_t value);
+void text_printf(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Adds `string` as a quoted JSON string. */
+void text_add_json(struct text *text, const char *string);
+
+/* Never NULL. */
+const char *text_string(const struct text *text);
+void text_clear(struct text *text);
+void text_free(struct text *text);
+
+bool starts_with(const char *string, const char *prefix);
+bool ends_with(const char *string, const char *suffix);
+
+/* Valid UTF-8 without control characters. */
+bool is_printable(const char *string);
+
+/* The place of `name` in a list that ends in NULL, or -1. */
+int index_of(const char *name, const char *const *names);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef COMMON_VERSION_H
+#define COMMON_VERSION_H
+
+#define RETRYLAB_VERSION "0.1.0"
+
+/* The `format` of the result JSON. */
+enum { RESULT_FORMAT = 1 };
+
+#endif

@@ -1,0 +1,22 @@
+/* Result JSON in, text and files out. The format is in docs/results.md. */
+#ifndef REPORTS_REPORTS_H
+#define REPORTS_REPORTS_H
+
+#include "common/error.h"
+#include "common/json.h"
+#include "common/text.h"
+
+/* Whether a document from a file is a result that the functions below can show. */
+bool report_validate(const cJSON *result, struct error *error);
+
+/* Tables, assumptions, advice and expectations, within 100 columns. */
+void report_terminal(const cJSON *result, bool colour, struct text *out);
+
+void report_junit(const cJSON *result, struct text *out);
+
+/* Writes result.json, CSV, gnuplot scripts and charts. `notes` gets lines for the user: what was
+ * written, and what to install if gnuplot is missing, which is no failure. */
+bool report_write_folder(const cJSON *result, const char *folder, struct text *notes,
+                         struct error *error);
+
+#endif
