@@ -1,0 +1,79 @@
+# `make` builds build/retrylab and installs nothing. `make help` lists the other targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g -flto=auto
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+
+# No fused multiply-add, so that a seed gives the same figures on every processor.
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -I. -ffp-contract=off -pthread -Wall -Wextra
+FLAGS := $(PROJECT_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) $(CPPFLAGS) $(CFLAGS)
+LIBS := -lmicrohttpd -lcurl -lcjson -lcsv -lm -ldl $(LDLIBS)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+# Sub-makes share the top one's jobs, and `make clean all` must run in order.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN)
+endif
+
+# Starts a recipe line: one short line of output, or the whole command with V=1.
+step = $(if $(V),,@printf '  %-5s %s\n' $(1) $(or $(2),$@);) mkdir -p $(@D);
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+CORE_SOURCES := $(wildcard $(addsuffix /*.c,common mockserver strategies sim reports))
+CLI_SOURCES := $(wildcard cli/*.c)
+TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c)
+SCENARIOS := $(wildcard scenarios/*.json)
+CORE_OBJECTS := $(call objects_of,$(CORE_SOURCES)) $(BUILD)/obj/builtin_scenarios.o
+OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES) $(TEST_SOURCES))
+
+.PHONY: all demo clean help libraries FORCE
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/retrylab
+
+$(BUILD)/retrylab: $(call objects_of,$(CLI_SOURCES)) $(CORE_OBJECTS) $(BUILD)/sources.txt
+	$(call step,LINK) $(CC) $(FLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBS)
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags.txt | libraries
+	$(call step,CC,$<) $(CC) $(FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/builtin_scenarios.o: $(BUILD)/builtin_scenarios.c $(BUILD)/flags.txt | libraries
+	$(call step,CC,$<) $(CC) $(FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/builtin_scenarios.c: scripts/embed-scenarios.sh $(SCENARIOS) $(BUILD)/sources.txt
+	$(call step,GEN) $< $(sort $(basename $(SCENARIOS))) >$@
+
+# Rewritten only when they differ, so that a new flag or a deleted file causes a rebuild.
+$(BUILD)/flags.txt: export CONTENT = $(CC) $(FLAGS) $(LDFLAGS) $(LIBS)
+$(BUILD)/sources.txt: export CONTENT = $(CORE_SOURCES) $(CLI_SOURCES) $(SCENARIOS)
+$(BUILD)/flags.txt $(BUILD)/sources.txt: FORCE
+	@mkdir -p $(@D); echo "$$CONTENT" | cmp -s - $@ || echo "$$CONTENT" >$@
+
+export CC CPPFLAGS PYTHON
+libraries:
+	@scripts/packages.sh check build
+
+demo:
+	@scripts/packages.sh install build charts
+	@$(MAKE) all
+	$(BUILD)/retrylab run batch --out out
+
+clean:
+	rm -rf $(BUILD)
+
+help:
+	@echo 'make                build $(BUILD)/retrylab'
+	@echo 'make demo           install what is missing, build, run a scenario, write charts to out/'
+	@echo 'make test           install what is missing, run all tests, then again with sanitizers'
+	@echo 'make test-unit      cmocka tests only (ONLY=WORD picks programs by name)'
+	@echo 'make test-e2e       pytest tests only (ONLY=WORD is passed to pytest -k)'
+	@echo 'make test-sanitize  both kinds, under ASan and UBSan'
+	@echo 'make sdks           install the real SDKs that some tests drive'
+	@echo 'make bench          run the benchmarks'
+	@echo 'make lint           run every linter; lint-c, lint-shell, lint-python, lint-js run one'
+	@echo 'make format         format the C and Python files'
+	@echo 'make clean          remove $(BUILD)/, keeping installed tools'
+	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, WERROR=1, V=1'
+
+include mk/tools.mk mk/test.mk mk/lint.mk
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,46 @@
+# Linters and formatters. Every warning is an error.
+
+# Found with `find` and not git, so that a source archive can be linted too.
+files_named = $(sort $(patsubst ./%,%,$(shell find . \( -name '.?*' -o -name node_modules \
+	-o -path ./build -o -path './$(BUILD)' -o -path ./out \) -prune -o -name '$(1)' -print)))
+C_FILES = $(call files_named,*.[ch])
+TYPED_PYTHON = $(filter-out tests/%,$(call files_named,*.py))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES))
+
+.PHONY: lint lint-c lint-shell lint-python lint-js tidy format
+
+lint:
+	@scripts/packages.sh check build test lint node
+	@$(MAKE) --keep-going --output-sync lint-c lint-shell lint-python lint-js
+
+lint-c:
+	@echo '  clang-format'; clang-format --dry-run --Werror $(C_FILES)
+	@$(MAKE) BUILD=$(BUILD)/lint CFLAGS=-O2 WERROR=1 tidy
+
+tidy: $(TIDY_STAMPS) $(OBJECTS)
+
+# Through the object, a file is checked again only when it or one of its headers has changed.
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	$(call step,TIDY,$<) clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(CPPFLAGS) >$@ 2>&1 \
+		|| { cat $@; exit 1; }
+
+lint-shell:
+	@echo '  shellcheck'; shellcheck .ci/run $(call files_named,*.sh)
+
+lint-python: $(PYTHON_LINTERS)
+	.tools/lint/bin/ruff check --quiet
+	.tools/lint/bin/ruff format --quiet --diff
+	$(if $(TYPED_PYTHON),$(MYPY) $(TYPED_PYTHON))
+
+# Python outside tests/ may import the SDKs, whose types are in their own environment.
+lint-python: $(if $(TYPED_PYTHON),$(PYTHON_SDKS))
+MYPY := .tools/lint/bin/mypy --strict --cache-dir .tools/mypy-cache \
+	--python-executable .tools/sdks/bin/python
+
+lint-js: $(NODE_MODULES)
+	node_modules/.bin/eslint --max-warnings 0
+
+format: $(PYTHON_LINTERS)
+	@clang-format -i $(C_FILES)
+	@.tools/lint/bin/ruff check --quiet --select I --fix
+	@.tools/lint/bin/ruff format --quiet

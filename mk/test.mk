@@ -1,0 +1,49 @@
+# Tests and benchmarks. Both run from the repository root.
+
+programs_of = $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard $(1))))
+UNIT_TESTS := $(call programs_of,tests/unit/test_*$(ONLY)*.c)
+BENCHMARKS := $(call programs_of,tests/bench/bench_*.c)
+SUPPORT_OBJECTS := $(call objects_of,$(wildcard tests/unit/support*.c))
+SANITIZE_FLAGS := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all \
+	-fsanitize=address,undefined,float-cast-overflow
+
+# By default a sanitizer exits with 1, which a test could mistake for an unmet expectation.
+export ASAN_OPTIONS ?= exitcode=99
+export UBSAN_OPTIONS ?= exitcode=99:print_stacktrace=1
+export RETRYLAB := $(abspath $(BUILD)/retrylab)
+
+.PHONY: test test-unit test-e2e test-sanitize bench
+
+test:
+	@scripts/packages.sh install build charts test node
+	@$(MAKE) $(NODE_MODULES)
+	@if command -v micromamba >/dev/null; then $(MAKE) $(PYTHON_SDKS); \
+	elif [ ! -e $(PYTHON_SDKS) ]; then \
+		echo 'micromamba is not installed, so the tests of the Python SDKs will be skipped.'; fi
+	@$(MAKE) all test-unit
+	@$(MAKE) test-e2e
+	@$(MAKE) test-sanitize
+
+test-sanitize: SANITIZED = BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)'
+test-sanitize:
+	@$(MAKE) $(SANITIZED) all test-unit
+	@$(MAKE) $(SANITIZED) test-e2e
+
+test-unit: $(UNIT_TESTS)
+	@failed=; for test in $^; do echo "$$test"; $$test || failed="$$failed $$test"; done; \
+	[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
+
+test-e2e: $(BUILD)/retrylab
+	$(PYTHON) -m pytest -q -ra -p no:cacheprovider tests/e2e $(if $(ONLY),-k '$(ONLY)')
+
+bench: $(BUILD)/retrylab $(BENCHMARKS)
+	@set -e; for program in $(BENCHMARKS); do $$program; done; \
+	for script in $(sort $(wildcard tests/bench/bench_*.py)); do $(PYTHON) $$script; done
+
+# An archive, so that a program links only the parts it uses.
+$(BUILD)/libtesting.a: $(CORE_OBJECTS) $(SUPPORT_OBJECTS) $(BUILD)/sources.txt
+	$(call step,AR) rm -f $@; $(AR) qcs $@ $(filter %.o,$^)
+
+$(UNIT_TESTS): TEST_LIBS := -lcmocka
+$(UNIT_TESTS) $(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libtesting.a
+	$(call step,LINK) $(CC) $(FLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS) $(LIBS)

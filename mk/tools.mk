@@ -1,0 +1,18 @@
+# Pinned tools from npm and conda-forge. They live outside $(BUILD), so `make clean` keeps them.
+
+NODE_MODULES := node_modules/.installed
+PYTHON_SDKS := .tools/sdks/.installed
+PYTHON_LINTERS := .tools/lint/.installed
+
+.PHONY: sdks
+
+sdks: $(NODE_MODULES) $(PYTHON_SDKS)
+
+$(NODE_MODULES): package.json package-lock.json
+	@scripts/packages.sh install node
+	npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.tools/%/.installed: mk/conda-%.txt
+	@scripts/conda-env.sh $< $(@D)
+	@touch $@

@@ -1,0 +1,76 @@
+#!/bin/sh
+# Usage: packages.sh check|install PURPOSE...
+# `check` names the system packages that are missing. `install` adds them where there is apt.
+set -eu
+
+# Purpose, Debian package, and a test for it that works however it was installed.
+PACKAGES='
+build   gcc                   has_compiler
+build   libc6-dev             has_header stdio.h
+build   libmicrohttpd-dev     has_header microhttpd.h
+build   libcurl4-openssl-dev  has_header curl/curl.h
+build   libcjson-dev          has_header cjson/cJSON.h
+build   libcsv-dev            has_header csv.h
+charts  gnuplot-nox           has_command gnuplot
+test    libcmocka-dev         has_header cmocka.h
+test    python3-pytest        has_python_module pytest
+node    nodejs                has_command node
+node    npm                   has_command npm
+lint    clang-format          has_command clang-format
+lint    clang-tidy            has_command clang-tidy
+lint    shellcheck            has_command shellcheck
+'
+
+has_command() {
+    command -v "$1"
+}
+
+has_compiler() {
+    ${CC:-cc} --version
+}
+
+has_header() {
+    # shellcheck disable=SC2086 # CPPFLAGS is a list of words
+    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | ${CC:-cc} ${CPPFLAGS:-} -E -x c -
+}
+
+has_python_module() {
+    "${PYTHON:-/usr/bin/python3}" -c "import $1"
+}
+
+find_missing() {
+    echo "$PACKAGES" | while read -r purpose package probe argument; do
+        case " $* " in
+        *" $purpose "*) "$probe" "$argument" >/dev/null 2>&1 </dev/null || printf ' %s' "$package" ;;
+        esac
+    done
+}
+
+give_up() {
+    echo "Missing packages (Debian and Ubuntu names):$missing" >&2
+    echo "$1" >&2
+    exit 2
+}
+
+action=${1:?usage: packages.sh check|install PURPOSE...}
+shift
+missing=$(find_missing "$@")
+[ -n "$missing" ] || exit 0
+
+has_command apt-get >/dev/null || give_up "Install their equivalents with your package manager."
+sudo=
+[ "$(id -u)" -eq 0 ] || sudo=sudo
+[ "$action" = install ] || give_up "Install them with: ${sudo:+sudo }apt-get install$missing"
+if [ -n "$sudo" ] && ! has_command sudo >/dev/null; then
+    give_up "There is no sudo here. As root, run: apt-get update && apt-get install$missing"
+fi
+
+echo "Installing with ${sudo:+sudo }apt-get:$missing"
+# One broken third-party source fails the update, yet the install may well work.
+$sudo apt-get update -qq || echo "apt-get update failed; trying with the lists at hand." >&2
+# shellcheck disable=SC2086 # one word a package
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+    -o DPkg::Lock::Timeout=120 $missing
+
+missing=$(find_missing "$@")
+[ -z "$missing" ] || give_up "They are installed but cannot be used; check CC, PYTHON and PATH."
