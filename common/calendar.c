@@ -1,0 +1,95 @@
+#include "common/calendar.h"
+
+#include "common/memory.h"
+#include "common/units.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+static struct tm fields_of(int64_t unix_us) {
+    time_t seconds = (time_t)(unix_us / SECOND_US);
+    struct tm fields;
+    gmtime_r(&seconds, &fields);
+    return fields;
+}
+
+void http_date_format(struct text *out, int64_t unix_us) {
+    char date[64];
+    struct tm fields = fields_of(unix_us);
+    text_add_bytes(out, date, strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", &fields));
+}
+
+void iso_time_format(struct text *out, int64_t unix_us) {
+    char date[64];
+    struct tm fields = fields_of(unix_us);
+    text_add_bytes(out, date, strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &fields));
+}
+
+/* False for a day that the month lacks, which timegm would carry into the next. */
+static bool instant_of(struct tm fields, int64_t *unix_us) {
+    int day = fields.tm_mday;
+    int second = fields.tm_sec; /* 60 is legal */
+    fields.tm_sec = 0;
+    *unix_us = ((int64_t)timegm(&fields) + second) * SECOND_US;
+    return fields.tm_mday == day;
+}
+
+bool http_date_parse(const char *text, int64_t now_unix_us, int64_t *unix_us) {
+    static const char *const forms[] = {"%a, %d %b %Y %H:%M:%S GMT", "%a, %d-%b-%y %H:%M:%S GMT",
+                                        "%a %b %d %H:%M:%S %Y"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct tm fields = {0};
+        const char *end = strptime(text, forms[i], &fields);
+        if (end && !*end) {
+            if (strstr(forms[i], "%y")) {
+                int latest_year = fields_of(now_unix_us).tm_year + 50;
+                fields.tm_year = latest_year - (latest_year - fields.tm_year % 100) % 100;
+            }
+            return instant_of(fields, unix_us);
+        }
+    }
+    return false;
+}
+
+static const char *read_fraction(const char *text, int64_t *fraction_us) {
+    if ((*text != '.' && *text != ',') || !isdigit((unsigned char)text[1])) {
+        return text;
+    }
+    text++;
+    for (int64_t place_us = SECOND_US / 10; isdigit((unsigned char)*text); place_us /= 10) {
+        *fraction_us += (*text++ - '0') * place_us;
+    }
+    return text;
+}
+
+bool iso_time_parse(const char *text, int64_t *unix_us, bool *has_zone) {
+    struct tm fields = {0};
+    if (strspn(text, "0123456789") != 4) {
+        return false;
+    }
+    const char *at = strptime(text, text[4] == '/' ? "%Y/%m/%d" : "%Y-%m-%d", &fields);
+    if (!at || !*at || !strchr("Tt ", *at) || !(at = strptime(at + 1, "%H:%M", &fields))) {
+        return false;
+    }
+    int64_t fraction_us = 0;
+    if (*at == ':') {
+        at = strptime(at, ":%S", &fields);
+        if (!at) {
+            return false;
+        }
+        at = read_fraction(at, &fraction_us);
+    }
+    at += strspn(at, " ");
+    *has_zone = *at != '\0';
+    struct tm zone = {0};
+    if (*has_zone && index_of(at, (const char *[]){"UTC", "GMT", "z", NULL}) < 0) {
+        at = strptime(at, "%z", &zone);
+        if (!at || *at) {
+            return false;
+        }
+    }
+    bool real = instant_of(fields, unix_us);
+    *unix_us += fraction_us - zone.tm_gmtoff * SECOND_US;
+    return real;
+}

@@ -1,0 +1,20 @@
+/* Dates as text. Instants are microseconds since 1970, UTC. */
+#ifndef COMMON_CALENDAR_H
+#define COMMON_CALENDAR_H
+
+#include "common/text.h"
+
+/* "Sun, 06 Nov 1994 08:49:37 GMT" */
+void http_date_format(struct text *out, int64_t unix_us);
+
+/* The three forms of RFC 9110. `now_unix_us` settles a two-digit year. */
+bool http_date_parse(const char *text, int64_t now_unix_us, int64_t *unix_us);
+
+/* "1994-11-06T08:49:37Z" */
+void iso_time_format(struct text *out, int64_t unix_us);
+
+/* "1994-11-06 08:49:37.25+01:00". T or a space; seconds, fraction and zone are optional, and
+ * without a zone the time is read as UTC. */
+bool iso_time_parse(const char *text, int64_t *unix_us, bool *has_zone);
+
+#endif

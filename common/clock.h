@@ -1,0 +1,23 @@
+/* The real clocks. The provider and the strategies never include this. */
+#ifndef COMMON_CLOCK_H
+#define COMMON_CLOCK_H
+
+#include <stdint.h>
+
+int64_t monotonic_now_us(void);
+int64_t unix_now_us(void);
+
+/* Wall time from a start, running `speed` times as fast. */
+struct paced_clock {
+    int64_t started_us; /* monotonic */
+    int64_t epoch_unix_us;
+    double speed;
+};
+
+struct paced_clock paced_clock_start(double speed);
+int64_t paced_clock_now_us(const struct paced_clock *clock);
+
+/* Real microseconds until the clock shows `time_us`; 0 if it has. */
+int64_t paced_clock_wait_us(const struct paced_clock *clock, int64_t time_us);
+
+#endif

@@ -1,0 +1,77 @@
+/* One request and how it ended, in the terms that the provider, the engines and the reports share.
+ */
+#ifndef COMMON_EXCHANGE_H
+#define COMMON_EXCHANGE_H
+
+#include "common/retrylab.h"
+#include "common/units.h"
+
+#define MOST_TOKENS INT64_C(100000000)
+
+enum dialect { DIALECT_OPENAI, DIALECT_ANTHROPIC, DIALECT_AZURE };
+
+struct request {
+    uint64_t job; /* with `attempt`, picks the request's luck */
+    uint64_t attempt;
+    enum dialect dialect;
+    bool stream;
+    int64_t input_tokens;
+    int64_t output_tokens;
+    int64_t max_tokens;
+    const char *model; /* may be NULL */
+};
+
+/* What a served request costs against tpm. */
+static inline int64_t request_charge(const struct request *request) {
+    return request->dialect == DIALECT_ANTHROPIC
+               ? request->input_tokens + request->output_tokens
+               : larger(request->max_tokens, request->input_tokens);
+}
+
+enum cause {
+    CAUSE_OK,
+    CAUSE_RATE_LIMIT,
+    CAUSE_SLOW_DOWN,
+    CAUSE_QUOTA,
+    CAUSE_TOO_LARGE,
+    CAUSE_400,
+    CAUSE_401,
+    CAUSE_500,
+    CAUSE_502,
+    CAUSE_503,
+    CAUSE_504,
+    CAUSE_529,
+    CAUSE_OTHER_STATUS,
+    CAUSE_RESET,
+    CAUSE_TIMEOUT,
+    CAUSE_STREAM_CUT,
+    CAUSE_STREAM_ERROR,
+    CAUSE_NOT_SENT,
+    CAUSE_COUNT
+};
+
+extern const char *const cause_names[CAUSE_COUNT + 1];
+
+/* 0 where no status line is sent. */
+int cause_status(enum cause cause);
+enum cause cause_of_status(int status);
+enum cause cause_of_reply(const struct retrylab_reply *reply);
+
+static inline bool cause_is_429(enum cause cause) {
+    return cause >= CAUSE_RATE_LIMIT && cause <= CAUSE_TOO_LARGE;
+}
+
+/* An attempt as its client saw it. Only `reply` reaches the strategy. */
+struct outcome {
+    struct retrylab_reply reply;
+    int64_t delay_us;      /* from sending to the end; NEVER_US for a hang or a stall */
+    int64_t first_byte_us; /* from sending to the status line */
+    bool injected;         /* by a fault or a script, not by a limit */
+};
+
+/* Under virtual time these headers carry what a real exchange has implicitly. */
+#define VIRTUAL_REQUEST_HEADER "x-retrylab-request" /* time job attempt input output max_tokens */
+#define VIRTUAL_REPLY_HEADER "x-retrylab-reply"     /* delay first_byte output streamed */
+#define INJECTED_HEADER "x-retrylab-injected"
+
+#endif

@@ -1,0 +1,28 @@
+/* Each stream is derived from the seed and a stable label, never from another stream's position,
+ * so a change of strategy leaves arrivals, sizes and the luck of each attempt as they were. */
+#ifndef COMMON_RANDOM_H
+#define COMMON_RANDOM_H
+
+#include "common/retrylab.h"
+
+#include <math.h>
+
+enum stream_label { STREAM_ARRIVALS = 1, STREAM_SIZES, STREAM_SERVER, STREAM_STRATEGY };
+
+static inline uint64_t random_derive(uint64_t seed, uint64_t label) {
+    uint64_t stream = seed ^ retrylab_random(&label);
+    return retrylab_random(&stream);
+}
+
+static inline double random_exponential(uint64_t *stream) {
+    return -log(1 - retrylab_uniform(stream));
+}
+
+static inline double random_log_normal(uint64_t *stream, double median, double p99) {
+    const double normal_p99 = 2.3263478740408408;
+    double radius = sqrt(2 * random_exponential(stream)); /* Box-Muller */
+    double normal = radius * cos(2 * M_PI * retrylab_uniform(stream));
+    return median * pow(p99 / median, normal / normal_p99);
+}
+
+#endif

@@ -1,0 +1,207 @@
+#include "common/wire.h"
+
+#include "common/calendar.h"
+#include "common/duration.h"
+#include "common/json.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static struct text *begin(struct headers *headers, const char *name, size_t length) {
+    text_add_bytes(&headers->pairs, "", headers->pairs.length ? 1 : 0);
+    text_add_bytes(&headers->pairs, name, length);
+    text_add_bytes(&headers->pairs, "", 1);
+    return &headers->pairs;
+}
+
+struct text *headers_begin(struct headers *headers, const char *name) {
+    return begin(headers, name, strlen(name));
+}
+
+void headers_add(struct headers *headers, const char *name, const char *value) {
+    text_add(headers_begin(headers, name), value);
+}
+
+void headers_add_line(struct headers *headers, const char *line, size_t length) {
+    const char *colon = memchr(line, ':', length);
+    if (!colon || colon == line || memchr(line, '\0', length)) {
+        return;
+    }
+    const char *start = colon + 1;
+    const char *end = line + length;
+    while (start < end && isspace((unsigned char)*start)) {
+        start++;
+    }
+    while (end > start && isspace((unsigned char)end[-1])) {
+        end--;
+    }
+    text_add_bytes(begin(headers, line, (size_t)(colon - line)), start, (size_t)(end - start));
+}
+
+bool headers_next(const struct headers *headers, struct header *header) {
+    const char *start = text_string(&headers->pairs);
+    const char *name = header->value ? header->value + strlen(header->value) + 1 : start;
+    if (name >= start + headers->pairs.length) {
+        return false;
+    }
+    *header = (struct header){name, name + strlen(name) + 1};
+    return true;
+}
+
+const char *headers_find(const struct headers *headers, const char *name) {
+    for (struct header header = {0}; headers_next(headers, &header);) {
+        if (strcasecmp(header.name, name) == 0) {
+            return header.value;
+        }
+    }
+    return NULL;
+}
+
+static bool read_amount(const char *text, int64_t unit, int64_t *amount) {
+    double value;
+    if (!number_parse(text, &value)) {
+        return false;
+    }
+    *amount = llround(fmax(-(double)LONGEST_US, fmin(value * (double)unit, (double)LONGEST_US)));
+    return true;
+}
+
+static void read_retry_after(const char *value, const struct headers *headers, int64_t now_unix_us,
+                             struct retrylab_reply *reply) {
+    int64_t unix_us;
+    if (read_amount(value, SECOND_US, &reply->retry_after_us)) {
+        reply->retry_after = RETRYLAB_SECONDS;
+    } else if (http_date_parse(value, now_unix_us, &unix_us)) {
+        reply->retry_after = RETRYLAB_DATE;
+        reply->retry_after_us = unix_us - now_unix_us;
+        const char *date = headers_find(headers, "date");
+        if (date && http_date_parse(date, now_unix_us, &unix_us)) {
+            reply->date_lag_us = now_unix_us - unix_us;
+        }
+    } else {
+        reply->retry_after = RETRYLAB_UNREADABLE;
+    }
+}
+
+/* OpenAI writes "limit-requests" where Anthropic writes "requests-limit". */
+static void read_rate_header(const char *words, const char *value, int64_t now_unix_us,
+                             struct retrylab_reply *reply) {
+    if (strchr(words, '-') != strrchr(words, '-')) {
+        return; /* a narrower limit, such as input-tokens, which `tokens` sums up */
+    }
+    struct retrylab_allowance *allowance = strcasestr(words, "requests") ? &reply->requests
+                                           : strcasestr(words, "tokens") ? &reply->tokens
+                                                                         : NULL;
+    int64_t unix_us;
+    bool has_zone;
+    if (!allowance) {
+        return;
+    }
+    if (strcasestr(words, "limit")) {
+        read_amount(value, 1, &allowance->limit);
+    } else if (strcasestr(words, "remaining")) {
+        read_amount(value, 1, &allowance->remaining);
+    } else if (strcasestr(words, "reset") && !duration_parse(value, &allowance->reset_us) &&
+               iso_time_parse(value, &unix_us, &has_zone)) {
+        allowance->reset_us = larger(0, unix_us - now_unix_us);
+    }
+}
+
+static const char *after_prefix(const char *name, const char *prefix) {
+    return strncasecmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+static enum retrylab_code read_code(const char *body) {
+    cJSON *document = cJSON_Parse(body);
+    const cJSON *error = json_get(document, "error");
+    const char *type = json_string(error, "type", "");
+    const char *code = json_string(error, "code", "");
+    const char *detail = json_string(json_get(error, "details"), "error_code", "");
+    enum retrylab_code found = RETRYLAB_NO_CODE;
+    if (strcmp(type, "insufficient_quota") == 0 || strcmp(code, "insufficient_quota") == 0 ||
+        strcmp(code, "credit_balance_exhausted") == 0 || ends_with(code, "_spend_limit_exceeded") ||
+        ends_with(code, "_usage_limit_exceeded") ||
+        strcmp(detail, "enforced_spend_limit_reached") == 0) {
+        found = RETRYLAB_QUOTA;
+    } else if (strcmp(code, "slow_down") == 0 || strcmp(detail, "ramp_limit_exceeded") == 0) {
+        found = RETRYLAB_SLOW_DOWN;
+    } else if (starts_with(json_string(error, "message", ""), "Request too large")) {
+        found = RETRYLAB_TOO_LARGE; /* nothing but the message tells it from a passing limit */
+    } else if (strcmp(type, "requests") == 0) {
+        found = RETRYLAB_REQUEST_LIMIT;
+    } else if (strcmp(type, "tokens") == 0) {
+        found = RETRYLAB_TOKEN_LIMIT;
+    }
+    cJSON_Delete(document);
+    return found;
+}
+
+void wire_read_reply(int status, const struct headers *headers, const char *body,
+                     int64_t now_unix_us, struct retrylab_reply *reply) {
+    *reply = (struct retrylab_reply){.status = status};
+    for (struct header header = {0}; headers_next(headers, &header);) {
+        const char *words = after_prefix(header.name, "x-ratelimit-");
+        words = words ? words : after_prefix(header.name, "anthropic-ratelimit-");
+        if (words) {
+            read_rate_header(words, header.value, now_unix_us, reply);
+        } else if (strcasecmp(header.name, "retry-after") == 0) {
+            read_retry_after(header.value, headers, now_unix_us, reply);
+        } else if (strcasecmp(header.name, "retry-after-ms") == 0) {
+            reply->has_retry_after_ms =
+                read_amount(header.value, MILLISECOND_US, &reply->retry_after_ms_us);
+        } else if (strcasecmp(header.name, "x-should-retry") == 0) {
+            reply->should_retry = strcmp(header.value, "true") == 0    ? RETRYLAB_DO_RETRY
+                                  : strcmp(header.value, "false") == 0 ? RETRYLAB_DO_NOT_RETRY
+                                                                       : RETRYLAB_UNSAID;
+        }
+    }
+    if (status == 429) {
+        reply->code = read_code(body);
+    }
+}
+
+static void read_event_data(struct event_reader *reader, const char *data) {
+    data += strspn(data, " ");
+    cJSON *event = cJSON_Parse(data);
+    const char *type = json_string(event, "type", "");
+    const cJSON *choice = cJSON_GetArrayItem(json_get(event, "choices"), 0);
+    if (starts_with(data, "[DONE]") || strcmp(type, "message_stop") == 0 ||
+        json_string(choice, "finish_reason", NULL)) {
+        reader->finished = true;
+    }
+    if (cJSON_IsObject(json_get(event, "error"))) {
+        reader->failed = true;
+    }
+    if (*json_string(json_get(choice, "delta"), "content", "") ||
+        strcmp(type, "content_block_delta") == 0) {
+        reader->text_events++;
+    }
+    cJSON_Delete(event);
+}
+
+void event_reader_feed(struct event_reader *reader, const char *bytes, size_t count) {
+    const size_t longest_line = (size_t)1 << 20;
+    for (const char *end = bytes + count; bytes < end;) {
+        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
+        if (reader->line.length < longest_line) {
+            text_add_bytes(&reader->line, bytes, (size_t)((newline ? newline : end) - bytes));
+        }
+        if (!newline) {
+            return;
+        }
+        if (starts_with(reader->line.data, "data:")) {
+            read_event_data(reader, reader->line.data + strlen("data:"));
+        }
+        text_clear(&reader->line);
+        bytes = newline + 1;
+    }
+}
+
+enum retrylab_ending event_reader_ending(const struct event_reader *reader) {
+    if (reader->failed) {
+        return RETRYLAB_STREAM_ERROR;
+    }
+    return reader->finished ? RETRYLAB_COMPLETE : RETRYLAB_STREAM_CUT;
+}
