@@ -16,8 +16,8 @@ export RETRYLAB := $(abspath $(BUILD)/retrylab)
 
 test:
 	@scripts/packages.sh install build charts test node
-	@$(MAKE) $(NODE_MODULES)
-	@if command -v micromamba >/dev/null; then $(MAKE) $(PYTHON_SDKS); \
+	@$(MAKE) -s $(NODE_MODULES)
+	@if command -v micromamba >/dev/null; then $(MAKE) -s $(PYTHON_SDKS); \
 	elif [ ! -e $(PYTHON_SDKS) ]; then \
 		echo 'micromamba is not installed, so the tests of the Python SDKs will be skipped.'; fi
 	@$(MAKE) all test-unit

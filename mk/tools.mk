@@ -10,7 +10,8 @@ sdks: $(NODE_MODULES) $(PYTHON_SDKS)
 
 $(NODE_MODULES): package.json package-lock.json
 	@scripts/packages.sh install node
-	npm ci --ignore-scripts --no-audit --no-fund
+	@echo "Installing into node_modules: the packages in package.json"
+	@npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .tools/%/.installed: mk/conda-%.txt

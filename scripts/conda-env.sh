@@ -13,5 +13,9 @@ fi
 
 echo "Installing into $folder: $(grep -v '^#' "$spec" | xargs)"
 rm -rf "$folder"
-micromamba create --quiet --yes --override-channels --channel conda-forge \
-    --prefix "$PWD/$folder" --file "$spec"
+# Not --quiet, which also hides why an install failed.
+if ! log=$(micromamba create --yes --override-channels --channel conda-forge \
+    --prefix "$PWD/$folder" --file "$spec" 2>&1); then
+    printf '%s\n' "$log" >&2
+    exit 1
+fi

@@ -5,6 +5,7 @@ set -eu
 
 # Purpose, Debian package, and a test for it that works however it was installed.
 PACKAGES='
+build   make                  has_command make
 build   gcc                   has_compiler
 build   libc6-dev             has_header stdio.h
 build   libmicrohttpd-dev     has_header microhttpd.h
