@@ -1,0 +1,109 @@
+/* Sentences about the run itself, its lost jobs and its expectations. */
+#include "reports/sentences.h"
+
+#include "common/memory.h"
+#include "reports/figures.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *key;
+    const char *words;
+} PLAIN_WORDS[] = {
+    {"max_attempts", "ran out of attempts"},
+    {"max_elapsed", "ran out of time"},
+    {"not_retryable", "met an error that it does not retry"},
+    {"hint_too_long", "were told to wait too long"},
+    {"retry_budget", "found the retry budget spent"},
+    {"refused_locally", "were refused by the client itself"},
+    {"deadline", "missed the deadline"},
+    {"rate_limit", "429 rate limit"},
+    {"slow_down", "429 slow_down"},
+    {"quota", "429 quota"},
+    {"too_large", "429 too large"},
+    {"other_status", "another status"},
+    {"reset", "connection reset"},
+    {"stream_cut", "stream cut"},
+    {"stream_error", "stream error"},
+    {"not_sent", "never sent"},
+};
+
+static const char *in_plain_words(const char *key) {
+    for (size_t i = 0; i < COUNT_OF(PLAIN_WORDS); i++) {
+        if (strcmp(PLAIN_WORDS[i].key, key) == 0) {
+            return PLAIN_WORDS[i].words;
+        }
+    }
+    return key;
+}
+
+void describe_run(const cJSON *result, struct text *out) {
+    double runs = number_at(result, "runs");
+    text_printf(out, "%s: engine %s, seed %s, %s run%s",
+                json_string(result, "origin", "unnamed scenario"),
+                json_string(result, "engine", "-"), json_string(result, "seed", "-"),
+                figure_exact(runs).text, plural(runs));
+}
+
+static void add_counts(struct text *out, const char *opening, const cJSON *counts) {
+    if (!cJSON_IsObject(counts)) {
+        return;
+    }
+    const char *separator = opening;
+    const cJSON *count;
+    cJSON_ArrayForEach (count, counts) {
+        if (cJSON_GetNumberValue(count) > 0) {
+            text_printf(out, "%s%s (%s)", separator, in_plain_words(count->string),
+                        figure_count(count->valuedouble).text);
+            separator = ", ";
+        }
+    }
+}
+
+void describe_losses(const cJSON *row, struct text *out) {
+    size_t start = out->length;
+    add_counts(out, "", json_get(row, "gave_up"));
+    add_counts(out, out->length > start ? "; lost to " : "lost to ", json_get(row, "lost_to"));
+}
+
+static int side_of(double value, double threshold) {
+    return (value > threshold) - (value < threshold);
+}
+
+/* With as many digits as it takes to stay on its own side of the rule's number, and of 1. */
+static void add_observed(struct text *out, double observed, const char *rule) {
+    const char *number = rule + strlen(rule);
+    while (number > rule && !strchr("<>=", number[-1])) {
+        number--;
+    }
+    double threshold = strtod(number, NULL);
+    char digits[32];
+    for (int precision = 6; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, observed);
+        double shown = strtod(digits, NULL);
+        if (side_of(shown, threshold) == side_of(observed, threshold) &&
+            side_of(shown, 1) == side_of(observed, 1)) {
+            break;
+        }
+    }
+    text_add(out, digits);
+}
+
+void describe_observation(const cJSON *expectation, const struct roster *roster, struct text *out) {
+    const char *field = json_string(expectation, "field", "the figure");
+    double observed = number_at(expectation, "observed");
+    if (isnan(observed)) {
+        text_printf(out, "%s had no value in at least one run", field);
+    } else {
+        text_printf(out, "%s was ", field);
+        add_observed(out, observed, json_string(expectation, "rule", ""));
+        text_add(out, " at worst");
+    }
+    if (starts_with(field, "latency_s")) {
+        const cJSON *row = roster_row(roster, json_string(expectation, "strategy", ""));
+        text_printf(out, " (success %s)", figure_percent(number_at(row, "success_rate")).text);
+    }
+}

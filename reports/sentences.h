@@ -1,0 +1,25 @@
+/* What a report says in words. The text is plain: whoever shows it wraps and escapes it. */
+#ifndef REPORTS_SENTENCES_H
+#define REPORTS_SENTENCES_H
+
+#include "reports/roster.h"
+
+/* The starting point, engine, seed and runs. */
+void describe_run(const cJSON *result, struct text *out);
+
+/* A line each for the limits, the server, its faults and the load. */
+void describe_assumptions(const cJSON *scenario, struct lines *out);
+
+/* Why a strategy's jobs gave up, and their last replies. Nothing when none did. */
+void describe_losses(const cJSON *row, struct text *out);
+
+/* What did best, and whether that holds under the other windows. */
+void describe_advice(const cJSON *result, const struct roster *roster, struct lines *out);
+
+/* A line for each strategy that collapsed. */
+void describe_collapses(const cJSON *result, const struct roster *roster, struct lines *out);
+
+/* What was observed for one item of `expectations`. */
+void describe_observation(const cJSON *expectation, const struct roster *roster, struct text *out);
+
+#endif

@@ -1,0 +1,78 @@
+/* Rejects what would be shown wrongly. What is merely missing is shown as "-" or left out. */
+#include "reports/reports.h"
+
+#include "common/memory.h"
+#include "common/version.h"
+#include "reports/roster.h"
+
+#include <math.h>
+
+static bool is_absent(const cJSON *value) {
+    return !value || cJSON_IsNull(value);
+}
+
+static bool check_figures(const cJSON *group, const char *prefix, struct error *error) {
+    static const char *const PATHS[] = {
+        "jobs",          "succeeded",     "attempts",       "success_rate",
+        "wasted_calls",  "amplification", "makespan_s",     "latency_s.p50",
+        "latency_s.p95", "latency_s.p99", "collapsed_runs", "collapse_began_s",
+    };
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        if (!is_absent(json_at(group, PATHS[i])) && !(number_at(group, PATHS[i]) >= 0)) {
+            return fail(error, "%s%s must be null or a number, 0 or more", prefix, PATHS[i]);
+        }
+    }
+    return true;
+}
+
+static bool check_row(const cJSON *row, struct error *error) {
+    if (!json_string(row, "name", NULL)) {
+        return fail(error, "must be an object with a name");
+    }
+    double success_rate = number_at(row, "success_rate");
+    if (!(success_rate >= 0 && success_rate <= 1)) {
+        return fail(error, "success_rate must be a number from 0 to 1");
+    }
+    return check_figures(row, "", error) && check_figures(json_get(row, "ci95"), "ci95.", error) &&
+           check_figures(json_get(row, "worst"), "worst.", error);
+}
+
+static bool check_expectation(const cJSON *expectation, struct error *error) {
+    if (!json_string(expectation, "rule", NULL) || !cJSON_IsBool(json_get(expectation, "passed"))) {
+        return fail(error, "must have a rule, and passed as true or false");
+    }
+    return true;
+}
+
+static bool check_each(const cJSON *result, const char *key,
+                       bool (*check)(const cJSON *item, struct error *error), struct error *error) {
+    if (!is_absent(json_get(result, key)) && !array_at(result, key)) {
+        return fail(error, "%s must be a list", key);
+    }
+    size_t index = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, array_at(result, key)) {
+        if (!check(item, error)) {
+            return fail_at(error, "%s[%zu]", key, index);
+        }
+        index++;
+    }
+    return true;
+}
+
+bool report_validate(const cJSON *result, struct error *error) {
+    double format = number_at(result, "format");
+    if (isnan(format)) {
+        return fail(error, "not a retrylab result: it has no format number; `retrylab run --json` "
+                           "or `--out DIR` makes one");
+    }
+    if (format != RESULT_FORMAT) {
+        return fail(error, "the result has format %g, and retrylab %s reads only format %d", format,
+                    RETRYLAB_VERSION, RESULT_FORMAT);
+    }
+    if (cJSON_GetArraySize(array_at(result, "strategies")) == 0) {
+        return fail(error, "strategies must be a list with at least one row");
+    }
+    return check_each(result, "strategies", check_row, error) &&
+           check_each(result, "expectations", check_expectation, error);
+}
