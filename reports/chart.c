@@ -75,7 +75,7 @@ void chart_place_key(struct chart *chart, int x_px, int y_px) {
 void chart_script(const struct chart *chart, struct text *script) {
     text_printf(script,
                 "# Written by retrylab. `gnuplot %s.gp` draws %s.svg again.\n"
-                "set encoding utf8\n"
+                "reset\nset encoding utf8\n"
                 "set terminal svg size %d,%d noenhanced font 'sans-serif,13' background '#ffffff'\n"
                 "if (!exists('to_stdout')) { set output '%s.svg' }\n\n"
                 "# The numbers of %s.csv.\n$data << EOD\n%sEOD\n\n"

@@ -89,9 +89,9 @@ static void add_panel(struct chart *chart, const struct roster *roster, size_t p
                  ", \\\n  $data using (column(mean)):1:(within(column(mean) - column(ci95))):"
                  "(within(column(mean) + column(ci95))) with xerrorbars pointtype -1 "
                  "linecolor rgb '#000000', \\\n"
-                 "  $data using (column(worst)):1 with points pointtype 13 pointsize 0.8 "
+                 "  $data using (column(worst)):1 with points pointtype 13 pointsize 0.55 "
                  "linecolor rgb '#ffffff', \\\n"
-                 "  $data using (column(worst)):1 with points pointtype 12 pointsize 0.8 "
+                 "  $data using (column(worst)):1 with points pointtype 12 pointsize 0.55 "
                  "linecolor rgb '#000000'");
     }
     text_add(&chart->commands, "\nunset label\n");

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { TOP_PX = 95, LEFT_PX = 80, PANEL_PX = 340, AXIS_PX = 70, KEY_SAMPLE_PX = 70 };
+enum { TOP_PX = 95, LEFT_PX = 80, PANEL_PX = 340, AXIS_PX = 85, KEY_SAMPLE_PX = 70 };
 
 /* Latencies that span more than this factor get a logarithmic axis. */
 #define WIDEST_LINEAR_SPAN 30.0

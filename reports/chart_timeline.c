@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { TOP_PX = 115, LEFT_PX = 90, WIDTH_PX = 740, PANEL_PX = 210, GAP_PX = 65, MOST_STEPS = 80 };
+enum { TOP_PX = 115, LEFT_PX = 90, WIDTH_PX = 740, PANEL_PX = 210, GAP_PX = 75, MOST_STEPS = 80 };
 
 /* In the order of the data columns, after the step's start and end. */
 enum { SENT, SERVED, REFUSED, FAILED, TOKENS, SERIES_COUNT };
@@ -99,8 +99,7 @@ static void add_title(struct chart *chart, const cJSON *result, const cJSON *row
     }
     text_printf(&explanation, ", with %s success. Each bar is the rate over %s s%s.",
                 figure_percent(success_rate).text, figure_exact(step_s).text,
-                step_s < 60 ? ", so a burst can be served above a limit that is set by the minute"
-                            : "");
+                step_s < 60 ? ", so a burst can top a per-minute limit" : "");
     chart_add_title(chart, title.data, explanation.data, result);
     text_free(&title);
     text_free(&explanation);
@@ -181,7 +180,7 @@ bool chart_timeline(struct chart *chart, const cJSON *result, const struct roste
     start_panel(chart, 0, "Requests a minute", 1.1 * fmax(peak_sent, rpm));
     add_requests(chart, chart_colour(index), rpm);
     if (has_close_up) {
-        start_panel(chart, 1, "The same close up, with taller bars cut off", close_up_top);
+        start_panel(chart, 1, "Close-up of the same, with taller bars cut off", close_up_top);
         add_requests(chart, chart_colour(index), rpm);
     }
     if (!isnan(tpm)) {

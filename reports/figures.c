@@ -85,7 +85,7 @@ struct figure figure_seconds(double seconds) {
     if (seconds == 0) {
         return printed("0 s");
     }
-    if (seconds < 0.9995) {
+    if (seconds < 0.999) {
         return seconds < 1e-6 ? printed("<0.001 ms")
                               : printed("%.3g ms", round(seconds * 1e6) / 1e3);
     }

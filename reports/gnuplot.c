@@ -19,8 +19,8 @@ void gnuplot_add_string(struct text *script, const char *string) {
     text_add(script, "'");
     for (const char *at = text_string(&printable); *at; at++) {
         if (*at == '\'') {
-            /* gnuplot misreads a doubled quote beside another quote. */
-            text_add(script, "’");
+            /* Joined on, because gnuplot misreads a doubled quote beside another quote. */
+            text_add(script, "'.\"'\".'");
             continue;
         }
         text_add_bytes(script, at, 1);

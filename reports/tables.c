@@ -16,7 +16,7 @@ struct column {
 
 static const struct column FIGURES[] = {
     {"success", "success_rate", figure_percent, "", false},
-    {"±", "ci95.success_rate", figure_points, "±", true},
+    {"±95%", "ci95.success_rate", figure_points, "±", true},
     {"worst", "worst.success_rate", figure_percent, "", true},
     {"p50", "latency_s.p50", figure_seconds, "", false},
     {"p95", "latency_s.p95", figure_seconds, "", false},
@@ -64,7 +64,7 @@ static struct table table_make(const cJSON *result, const struct column *columns
 
 struct table table_of_figures(const cJSON *result) {
     struct table table = table_make(result, FIGURES, COUNT_OF(FIGURES));
-    table.caption = has_several_runs(result) ? "Means over the runs. ±: 95% interval, in points. "
+    table.caption = has_several_runs(result) ? "Means over the runs. ±95%: interval, in points. "
                                                "worst: success in the worst run. " FIGURES_CAPTION
                                              : FIGURES_CAPTION;
     return table;
