@@ -39,12 +39,26 @@ static struct extent add_data(struct chart *chart, const struct roster *roster) 
     return extent;
 }
 
+/* Powers of ten alone would leave a short axis with one or two numbers on it. */
+static void add_ticks_between_decades(struct chart *chart, struct extent extent) {
+    int first = (int)floor(log10(extent.least_s));
+    int last = (int)floor(log10(extent.most_s));
+    if (last - first > 4) {
+        return;
+    }
+    for (int decade = first; decade <= last; decade++) {
+        text_printf(&chart->commands, "set xtics add (2e%d, 5e%d)\n", decade, decade);
+    }
+}
+
 static void add_axes(struct chart *chart, struct extent extent) {
     if (extent.least_s >= 1e-6 && extent.most_s > WIDEST_LINEAR_SPAN * extent.least_s) {
         text_printf(&chart->commands,
                     "set logscale x; set xrange [%e:%e]\n"
                     "set xlabel 'seconds from when the job was due (logarithmic)'\n",
                     extent.least_s / 1.3, extent.most_s * 1.3);
+        text_add(&chart->commands, "unset mxtics\n");
+        add_ticks_between_decades(chart, extent);
     } else {
         text_printf(&chart->commands,
                     "set xrange [0:%e]\nset xlabel 'seconds from when the job was due'\n",
@@ -90,6 +104,10 @@ void chart_latency(struct chart *chart, const cJSON *result, const struct roster
     text_add(&chart->commands, "unset key\n");
     int key_px = (int)fmax((double)lines_widest_columns(&roster->labels), 20) * CHART_COLUMN_PX;
     int width_px = CHART_WIDTH_PX - LEFT_PX - KEY_SAMPLE_PX - key_px;
+    if (chart->numbers.length == 0) {
+        chart_add_label(chart, "No successful job to show", LEFT_PX + width_px / 2,
+                        TOP_PX + PANEL_PX / 2, "center font ',18'");
+    }
     for (size_t panel = 0; panel < panels; panel++) {
         int top_px = TOP_PX + (int)panel * (PANEL_PX + AXIS_PX);
         size_t first = panel * CHART_COLOUR_COUNT;
