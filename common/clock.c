@@ -27,7 +27,7 @@ int64_t paced_clock_now_us(const struct paced_clock *clock) {
     return (int64_t)((double)(monotonic_now_us() - clock->started_us) * clock->speed);
 }
 
-int64_t paced_clock_wait_us(const struct paced_clock *clock, int64_t time_us) {
-    double wait_us = ceil((double)(time_us - paced_clock_now_us(clock)) / clock->speed);
-    return (int64_t)fmax(0, fmin(wait_us, (double)NEVER_US));
+int64_t paced_clock_monotonic_us(const struct paced_clock *clock, int64_t time_us) {
+    return clock->started_us +
+           (int64_t)fmin(ceil((double)time_us / clock->speed), (double)NEVER_US);
 }

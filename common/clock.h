@@ -17,7 +17,7 @@ struct paced_clock {
 struct paced_clock paced_clock_start(double speed);
 int64_t paced_clock_now_us(const struct paced_clock *clock);
 
-/* Real microseconds until the clock shows `time_us`; 0 if it has. */
-int64_t paced_clock_wait_us(const struct paced_clock *clock, int64_t time_us);
+/* The monotonic instant at which the clock shows `time_us`. */
+int64_t paced_clock_monotonic_us(const struct paced_clock *clock, int64_t time_us);
 
 #endif

@@ -69,9 +69,4 @@ struct outcome {
     bool injected;         /* by a fault or a script, not by a limit */
 };
 
-/* Under virtual time these headers carry what a real exchange has implicitly. */
-#define VIRTUAL_REQUEST_HEADER "x-retrylab-request" /* time job attempt input output max_tokens */
-#define VIRTUAL_REPLY_HEADER "x-retrylab-reply"     /* delay first_byte output streamed */
-#define INJECTED_HEADER "x-retrylab-injected"
-
 #endif

@@ -6,12 +6,24 @@
 #include "common/retrylab.h"
 
 #include <math.h>
+#include <string.h>
 
 enum stream_label { STREAM_ARRIVALS = 1, STREAM_SIZES, STREAM_SERVER, STREAM_STRATEGY };
 
 static inline uint64_t random_derive(uint64_t seed, uint64_t label) {
     uint64_t stream = seed ^ retrylab_random(&label);
     return retrylab_random(&stream);
+}
+
+/* For tables, not for secrecy. */
+static inline uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t count) {
+    for (size_t done = 0; done < count; done += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + done, count - done < sizeof word ? count - done : sizeof word);
+        hash ^= word;
+        hash = retrylab_random(&hash);
+    }
+    return hash;
 }
 
 static inline double random_exponential(uint64_t *stream) {

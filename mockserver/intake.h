@@ -1,0 +1,20 @@
+/* Reads an HTTP request into a call for the provider: which API, which key, how many tokens. */
+#ifndef MOCKSERVER_INTAKE_H
+#define MOCKSERVER_INTAKE_H
+
+#include "mockserver/api.h"
+#include "mockserver/config.h"
+#include "mockserver/http_server.h"
+
+/* Sets `*api` and fills in the call. If false, the exchange holds the 4xx to send. */
+bool intake_read(const struct server_config *config, struct http_exchange *exchange,
+                 const struct api **api, struct api_call *call);
+
+/* NULL without one. */
+const char *intake_key(const struct http_exchange *exchange);
+
+/* Answers with an error in the envelope of the call's dialect, and returns false. */
+bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
+                   const char *param, const char *message);
+
+#endif

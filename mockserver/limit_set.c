@@ -1,0 +1,120 @@
+#include "mockserver/limit_set.h"
+
+#include "mockserver/ramp.h"
+
+static void add_limiter(struct limit_set *set, enum limit limit, int64_t size, int64_t period_us,
+                        int64_t burst) {
+    set->active[set->count++] = limit;
+    limiter_init(&set->limiters[limit], set->config->window, size, period_us, burst);
+}
+
+void limit_set_init(struct limit_set *set, const struct server_config *config,
+                    const struct limits_config *limits) {
+    *set = (struct limit_set){.config = config};
+    for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        int64_t size = limits->size[limit];
+        bool daily = limit == LIMIT_RPD || limit == LIMIT_TPD;
+        if (size != UNSET) {
+            add_limiter(set, limit, size, daily ? DAY_US : MINUTE_US,
+                        limit == LIMIT_RPM && limits->burst != UNSET ? limits->burst : size);
+        }
+    }
+    int64_t rpm = limits->size[LIMIT_RPM];
+    if (rpm != UNSET && config->enforce_per_us != UNSET) {
+        int64_t share = divide_up(rpm * config->enforce_per_us, MINUTE_US);
+        if (config->window == WINDOW_BUCKET) {
+            add_limiter(set, LIMIT_SLICE, rpm, MINUTE_US, share);
+        } else {
+            add_limiter(set, LIMIT_SLICE, share, config->enforce_per_us, share);
+        }
+    }
+}
+
+void limit_set_free(struct limit_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        limiter_free(&set->limiters[set->active[i]]);
+    }
+    history_free(&set->served);
+}
+
+void limit_set_advance(struct limit_set *set, int64_t now_us) {
+    set->now_us = now_us;
+    for (size_t i = 0; i < set->count; i++) {
+        limiter_advance(&set->limiters[set->active[i]], now_us);
+    }
+}
+
+bool limit_counts_requests(enum limit limit) {
+    return limit == LIMIT_RPM || limit == LIMIT_RPD || limit == LIMIT_SLICE;
+}
+
+int64_t limit_amount(enum limit limit, const struct request *request) {
+    if (limit_counts_requests(limit)) {
+        return 1;
+    }
+    if (limit == LIMIT_ITPM) {
+        return request->input_tokens;
+    }
+    return limit == LIMIT_OTPM ? request->output_tokens : request_charge(request);
+}
+
+static int64_t ramp_chance_us(const struct limit_set *set, int64_t time_us) {
+    const struct ramp_config *ramp = &set->config->slow_down;
+    return ramp->floor_rpm == UNSET ? time_us : ramp_next_chance_us(ramp, &set->served, time_us);
+}
+
+enum cause limit_set_judge(const struct limit_set *set, const struct request *request,
+                           enum limit *hit) {
+    enum cause cause = CAUSE_OK;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct limiter *limiter = &set->limiters[set->active[i]];
+        int64_t amount = limit_amount(set->active[i], request);
+        if (amount > limiter->size) {
+            *hit = set->active[i];
+            return CAUSE_TOO_LARGE;
+        }
+        if (cause == CAUSE_OK && amount > limiter_remaining(limiter)) {
+            *hit = set->active[i];
+            cause = CAUSE_RATE_LIMIT;
+        }
+    }
+    if (cause == CAUSE_OK && ramp_chance_us(set, set->now_us) > set->now_us) {
+        return CAUSE_SLOW_DOWN;
+    }
+    return cause;
+}
+
+void limit_set_charge(struct limit_set *set, const struct request *request) {
+    for (size_t i = 0; i < set->count; i++) {
+        limiter_take(&set->limiters[set->active[i]], limit_amount(set->active[i], request));
+    }
+    if (set->config->slow_down.floor_rpm != UNSET) {
+        ramp_record(&set->served, set->now_us);
+    }
+}
+
+void limit_set_count_failure(struct limit_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        if (limit_counts_requests(set->active[i])) {
+            limiter_take(&set->limiters[set->active[i]], 1);
+        }
+    }
+}
+
+int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request *request,
+                               int64_t first_us, int64_t step_us, int64_t slack_us) {
+    int64_t earliest_us = first_us;
+    for (size_t i = 0; i < set->count; i++) {
+        earliest_us =
+            larger(earliest_us, limiter_fits_at_us(&set->limiters[set->active[i]],
+                                                   limit_amount(set->active[i], request)));
+    }
+    for (;;) {
+        int64_t time_us = first_us + round_up(earliest_us - first_us, step_us);
+        earliest_us = larger(ramp_chance_us(set, time_us),
+                             ramp_chance_us(set, time_us + slack_us) - slack_us);
+        if (earliest_us == time_us) {
+            return time_us;
+        }
+    }
+}

@@ -1,0 +1,232 @@
+#include "mockserver/provider.h"
+
+#include "common/memory.h"
+#include "common/random.h"
+
+#include <stdlib.h>
+
+void provider_init(struct provider *provider, const struct server_config *config, uint64_t seed,
+                   int64_t epoch_unix_us) {
+    *provider = (struct provider){
+        .config = config,
+        .seed = random_derive(seed, STREAM_SERVER),
+        .epoch_unix_us = epoch_unix_us,
+        .fault_candidates = allocate(config->faults.count, sizeof *provider->fault_candidates),
+    };
+}
+
+void provider_free(struct provider *provider) {
+    free(provider->fault_candidates);
+    heap_free(&provider->in_service);
+}
+
+void account_init(struct account *account, const struct server_config *config) {
+    *account = (struct account){.sets = allocate(config->models.count + 1, sizeof *account->sets)};
+    for (size_t i = 0; i <= config->models.count; i++) {
+        limit_set_init(&account->sets[i], config, server_limits_at(config, i));
+    }
+}
+
+void account_free(struct account *account, const struct server_config *config) {
+    for (size_t i = 0; i <= config->models.count; i++) {
+        limit_set_free(&account->sets[i]);
+    }
+    free(account->sets);
+}
+
+const struct fault *provider_held(const struct provider *provider, int64_t now_us) {
+    const struct fault *held = provider->held;
+    return held && now_us < provider->held_since_us + held->hold_us ? held : NULL;
+}
+
+static const struct fault *next_scripted(struct provider *provider) {
+    const struct fault *script = provider->config->script.items;
+    if (provider->script_index == provider->config->script.count) {
+        return NULL;
+    }
+    const struct fault *reply = &script[provider->script_index];
+    if (++provider->script_repeats == reply->times) {
+        provider->script_index++;
+        provider->script_repeats = 0;
+    }
+    return reply;
+}
+
+static bool quota_spent(const struct quota_config *quota, const struct account *account,
+                        int64_t now_us) {
+    if (quota->restore_at_us != UNSET && now_us >= quota->restore_at_us) {
+        return false;
+    }
+    return (quota->requests != UNSET && account->served_requests >= quota->requests) ||
+           (quota->tokens != UNSET && account->served_tokens >= quota->tokens);
+}
+
+/* Label 0 is the latency's; each fault has its own. */
+static uint64_t luck_of(const struct provider *provider, const struct request *request,
+                        uint64_t label) {
+    return random_derive(random_derive(provider->seed, request->job),
+                         request->attempt << 16 | label);
+}
+
+/* Every fault counts the request, even when an earlier one takes it. */
+static const struct fault *draw_fault(struct provider *provider, const struct request *request,
+                                      int64_t now_us) {
+    const struct fault *faults = provider->config->faults.items;
+    const struct fault *drawn = NULL;
+    for (size_t i = 0; i < provider->config->faults.count; i++) {
+        const struct fault *fault = &faults[i];
+        if (now_us < fault->from_us || (fault->until_us != UNSET && now_us >= fault->until_us) ||
+            (fault_breaks_stream(fault) && !request->stream)) {
+            continue;
+        }
+        int64_t number = ++provider->fault_candidates[i];
+        uint64_t luck = luck_of(provider, request, i + 1);
+        if (!drawn && (fault->first == UNSET || number <= fault->first) &&
+            (fault->every == UNSET || number % fault->every == 0) &&
+            retrylab_uniform(&luck) < fault->rate) {
+            drawn = fault;
+        }
+    }
+    return drawn;
+}
+
+static bool at_capacity(struct provider *provider, int64_t now_us) {
+    struct heap *in_service = &provider->in_service;
+    while (in_service->count && heap_first(in_service)->key <= now_us) {
+        heap_pop(in_service);
+    }
+    int64_t capacity = provider->config->capacity;
+    return capacity != UNSET && (int64_t)in_service->count >= capacity;
+}
+
+static void judge_unscripted(struct provider *provider, const struct account *account,
+                             const struct request *request, struct decision *decision) {
+    static const enum cause overload[] = {[DIALECT_OPENAI] = CAUSE_503,
+                                          [DIALECT_ANTHROPIC] = CAUSE_529,
+                                          [DIALECT_AZURE] = CAUSE_RATE_LIMIT};
+    decision->cause = quota_spent(&provider->config->quota, account, decision->now_us)
+                          ? CAUSE_QUOTA
+                          : limit_set_judge(decision->set, request, &decision->limit);
+    if (decision->cause != CAUSE_OK) {
+        return;
+    }
+    decision->fault = draw_fault(provider, request, decision->now_us);
+    if (!decision->fault && at_capacity(provider, decision->now_us)) {
+        decision->cause = overload[request->dialect];
+        decision->overloaded = true;
+    }
+}
+
+static void apply_fault(struct provider *provider, const struct request *request,
+                        struct decision *decision) {
+    const struct fault *fault = decision->fault;
+    if (fault_breaks_stream(fault) && !request->stream) {
+        decision->fault = NULL;
+        return;
+    }
+    decision->cause = fault->cause;
+    decision->limit = fault->cause == CAUSE_TOO_LARGE ? LIMIT_TPM : LIMIT_RPM;
+    if (fault->hold_us > 0 && provider_held(provider, decision->now_us) != fault) {
+        provider->held = fault;
+        provider->held_since_us = decision->now_us;
+    }
+}
+
+static int64_t draw_latency_us(const struct provider *provider, const struct request *request) {
+    const struct latency_config *latency = &provider->config->latency;
+    if (latency->p99_us <= latency->median_us) {
+        return latency->median_us;
+    }
+    uint64_t luck = luck_of(provider, request, 0);
+    double drawn_us = random_log_normal(&luck, (double)latency->median_us, (double)latency->p99_us);
+    return llround(fmin(drawn_us, (double)DAY_US));
+}
+
+static void set_status_and_timing(const struct provider *provider, const struct request *request,
+                                  struct decision *decision) {
+    const struct server_config *config = provider->config;
+    const struct fault *fault = decision->fault;
+    bool broken_stream = fault && fault_breaks_stream(fault);
+    decision->status = fault && fault->status != UNSET ? (int)fault->status
+                       : broken_stream                 ? 200
+                                                       : cause_status(decision->cause);
+    if (decision->cause != CAUSE_OK && !broken_stream) {
+        decision->delay_us =
+            decision->cause == CAUSE_TIMEOUT ? NEVER_US : config->reject_latency_us;
+        decision->first_byte_us = decision->delay_us;
+        return;
+    }
+    int64_t tokens = request->output_tokens;
+    if (broken_stream) {
+        tokens = fault->after_tokens == UNSET ? divide_up(tokens, 2)
+                                              : smaller(tokens, fault->after_tokens);
+    }
+    int64_t latency_us = draw_latency_us(provider, request);
+    decision->output_tokens = tokens;
+    decision->delay_us = latency_us + tokens * config->latency.per_token_us;
+    decision->first_byte_us = request->stream ? latency_us : decision->delay_us;
+    if (broken_stream) {
+        decision->delay_us =
+            fault->stalls ? NEVER_US : decision->delay_us + config->reject_latency_us;
+    }
+}
+
+static void set_hint(const struct provider *provider, const struct request *request,
+                     struct decision *decision) {
+    const struct server_config *config = provider->config;
+    const struct fault *fault = decision->fault;
+    bool limited = (decision->cause == CAUSE_RATE_LIMIT && !decision->overloaded) ||
+                   decision->cause == CAUSE_SLOW_DOWN;
+    if (fault ? fault->retry_after_us == UNSET : !limited || config->hint_form == HINT_NONE) {
+        return;
+    }
+    enum hint_form form = config->hint_form == HINT_NONE ? HINT_SECONDS : config->hint_form;
+    int64_t now_us = decision->now_us;
+    int64_t unit_us = form == HINT_MS ? MILLISECOND_US : SECOND_US;
+    /* Whole dates lie on the calendar's grid; the other forms count from now. */
+    int64_t past_grid_us = form == HINT_DATE ? (provider->epoch_unix_us + now_us) % SECOND_US : 0;
+    decision->hint_form = form;
+    if (fault) {
+        int64_t waited_us = fault == provider->held ? now_us - provider->held_since_us : 0;
+        int64_t left_us = larger(0, fault->retry_after_us - waited_us);
+        decision->hint_us = round_up(left_us + past_grid_us, unit_us) - past_grid_us;
+        return;
+    }
+    /* A client counts a delay from when the refusal reaches it. */
+    int64_t slack_us = form == HINT_DATE ? 0 : config->reject_latency_us;
+    decision->hint_us = limit_set_passes_at_us(decision->set, request,
+                                               now_us - past_grid_us + unit_us, unit_us, slack_us) -
+                        now_us;
+}
+
+void provider_judge(struct provider *provider, struct account *account,
+                    const struct request *request, const struct fault *forced, int64_t now_us,
+                    struct decision *decision) {
+    const struct server_config *config = provider->config;
+    struct limit_set *set = &account->sets[server_limits_index(config, request->model)];
+    limit_set_advance(set, now_us);
+    *decision = (struct decision){.now_us = now_us, .hint_form = HINT_NONE, .set = set};
+
+    decision->fault = forced ? forced : provider_held(provider, now_us);
+    if (!decision->fault && !(decision->fault = next_scripted(provider))) {
+        judge_unscripted(provider, account, request, decision);
+    }
+    if (decision->fault) {
+        apply_fault(provider, request, decision);
+    }
+    set_status_and_timing(provider, request, decision);
+
+    if (decision->cause == CAUSE_OK) {
+        limit_set_charge(set, request);
+        account->served_requests++;
+        account->served_tokens += request->input_tokens + request->output_tokens;
+        if (config->capacity != UNSET) {
+            heap_push(&provider->in_service, now_us + decision->delay_us, NULL);
+        }
+        return;
+    }
+    if (config->count_failed) {
+        limit_set_count_failure(set);
+    }
+    set_hint(provider, request, decision);
+}

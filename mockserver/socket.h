@@ -1,0 +1,21 @@
+/* The mock's Linux socket calls. */
+#ifndef MOCKSERVER_SOCKET_H
+#define MOCKSERVER_SOCKET_H
+
+#include "common/error.h"
+
+struct listener {
+    int descriptor;
+    bool loopback;
+    char url[128];
+};
+
+bool socket_listen(const char *host, int port, struct listener *listener, struct error *error);
+
+/* Sends RST. A zero linger would not do, since libmicrohttpd shuts the socket down first. */
+void socket_reset(int descriptor);
+
+/* Raises the limit on open files as far as it goes, and returns it. */
+size_t socket_raise_limit(void);
+
+#endif
