@@ -1,0 +1,23 @@
+/* Waits that double. With n = 0 for the first retry and v = min(cap, base x 2^n):
+ *
+ *   none  v            equal    v/2 + U(0, v/2)    decorrelated  min(cap, U(base, 3 x last wait))
+ *   full  U(0, v)      quarter  v x U(0.75, 1)     double        v x U(1, 2)
+ */
+#ifndef STRATEGIES_BACKOFF_H
+#define STRATEGIES_BACKOFF_H
+
+#include "common/retrylab.h"
+
+/* By enum retrylab_jitter; ends in NULL. */
+extern const char *const jitter_names[];
+
+/* v */
+int64_t backoff_ceiling_us(const struct retrylab_settings *settings, int64_t retry_number);
+
+/* `last_us` is the call's previous wait, 0 at first. */
+int64_t backoff_us(const struct retrylab_call *call, int64_t last_us);
+
+/* U(least, most) */
+int64_t uniform_us(const struct retrylab_call *call, int64_t least_us, int64_t most_us);
+
+#endif

@@ -1,0 +1,21 @@
+/* H, the wait that the server asked for. */
+#ifndef STRATEGIES_HINT_H
+#define STRATEGIES_HINT_H
+
+#include "common/retrylab.h"
+
+/* The forms that a client reads. retry-after-ms outranks Retry-After. */
+enum hint_forms {
+    READS_SECONDS = 1 << 0,
+    READS_MS = 1 << 1,
+    READS_DATE_BY_OWN_CLOCK = 1 << 2,
+    READS_DATE_BY_SERVER = 1 << 3, /* against the reply's Date, so a wrong clock does no harm */
+
+    READS_AS_SDKS = READS_SECONDS | READS_MS | READS_DATE_BY_OWN_CLOCK,
+    READS_ALL = READS_SECONDS | READS_MS | READS_DATE_BY_SERVER,
+};
+
+/* False without a hint in one of these forms. H may be negative. */
+bool hint_find(const struct retrylab_reply *reply, unsigned forms, int64_t *hint_us);
+
+#endif

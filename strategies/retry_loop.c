@@ -1,0 +1,35 @@
+#include "strategies/retry_loop.h"
+
+#include "strategies/backoff.h"
+
+const struct retry_rules advised_rules = {
+    .retries = FAILURE_PASSING,
+    .hint_forms = READS_ALL,
+    .most_hint_us = NEVER_US,
+    .hint_jitter_us = SECOND_US,
+};
+
+static bool is_retried(const struct retry_rules *rules, const struct retrylab_reply *reply) {
+    if (rules->obeys_should_retry && reply->should_retry != RETRYLAB_UNSAID &&
+        reply->status >= 300) {
+        return reply->should_retry == RETRYLAB_DO_RETRY;
+    }
+    return failure_of(reply) & rules->retries;
+}
+
+struct retrylab_step retry_by_rules(const struct retrylab_call *call,
+                                    const struct retrylab_reply *reply) {
+    const struct retry_rules *rules = call->rules;
+    struct retry_job *job = call->job;
+    if (!is_retried(rules, reply)) {
+        return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
+    }
+    int64_t hint_us;
+    if (hint_find(reply, rules->hint_forms, &hint_us) && hint_us >= rules->least_hint_us &&
+        hint_us <= rules->most_hint_us) {
+        return retrylab_wait_until(call->now_us +
+                                   uniform_us(call, hint_us, hint_us + rules->hint_jitter_us));
+    }
+    job->last_wait_us = backoff_us(call, job->last_wait_us);
+    return retrylab_wait_until(call->now_us + job->last_wait_us);
+}

@@ -1,0 +1,77 @@
+/* full-jitter behind one limiter a process, so that one job's 429 teaches all the others.
+ *
+ * A request holds a permit only while in flight. Permits start at 4 and grow by one with each
+ * success. A 429 with a hint pauses the whole pool. When the pause ends, the waiters that the free
+ * permits admit each add U(0, 1) s, lest they return as one burst; the rest keep their place. */
+#include "strategies/backoff.h"
+#include "strategies/registry.h"
+#include "strategies/retry_loop.h"
+
+enum { FIRST_PERMITS = 4, MOST_PERMITS_WITHOUT_WORKERS = 64 };
+
+struct pool {
+    int64_t successes;
+    int64_t paused_until_us;
+    bool resuming; /* a call is waiting out the pause */
+    int64_t resumed_us;
+};
+
+struct pool_job {
+    struct retry_job retry;  /* first, for retry_by_rules */
+    int64_t spread_after_us; /* the end of the last pause after which it added its wait */
+};
+
+static int64_t permits(const struct retrylab_call *call) {
+    const struct pool *pool = call->process;
+    int64_t most = call->settings->concurrency;
+    if (!most) {
+        most = call->workers ? call->workers : MOST_PERMITS_WITHOUT_WORKERS;
+    }
+    return smaller(most, FIRST_PERMITS + pool->successes);
+}
+
+static struct retrylab_step admit(const struct retrylab_call *call) {
+    struct pool *pool = call->process;
+    struct pool_job *job = call->job;
+    if (call->now_us < pool->paused_until_us) {
+        pool->resuming = true;
+        return retrylab_wait_until(pool->paused_until_us);
+    }
+    /* On the wall clock the line is asked a little after the pause's end, not at it. */
+    if (pool->resuming) {
+        pool->resuming = false;
+        pool->resumed_us = call->now_us;
+    }
+    if (call->in_flight >= permits(call)) {
+        return retrylab_park();
+    }
+    if (call->now_us == pool->resumed_us && call->queued_us < pool->paused_until_us &&
+        job->spread_after_us != pool->paused_until_us) {
+        job->spread_after_us = pool->paused_until_us;
+        return (struct retrylab_step){.action = RETRYLAB_STEP_ASIDE,
+                                      .until_us = call->now_us + uniform_us(call, 0, SECOND_US)};
+    }
+    return retrylab_send();
+}
+
+static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct pool *pool = call->process;
+    int64_t hint_us;
+    pool->successes += retrylab_succeeded(reply);
+    if (reply->status == 429 && hint_find(reply, READS_ALL, &hint_us) && hint_us > 0) {
+        pool->paused_until_us = larger(pool->paused_until_us, call->now_us + hint_us);
+    }
+}
+
+const struct retrylab_strategy full_jitter_shared_strategy = {
+    .name = "full-jitter-shared",
+    .summary = "full-jitter plus one limiter a process. Permits start at 4 and grow with each "
+               "success, and a 429 with a hint pauses the whole pool.",
+    .settings = {ADVISED_SETTINGS},
+    .rules = &advised_rules,
+    .job_size = sizeof(struct pool_job),
+    .process_size = sizeof(struct pool),
+    .admit = admit,
+    .observe = observe,
+    .retry = retry_by_rules,
+};

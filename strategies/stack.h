@@ -1,0 +1,39 @@
+/* A scenario's strategies, and each one resolved into its layers, outermost first. */
+#ifndef STRATEGIES_STACK_H
+#define STRATEGIES_STACK_H
+
+#include "common/fields.h"
+#include "common/retrylab.h"
+
+enum { MOST_LAYERS = 6 };
+
+/* One item of a scenario's `strategies`. What is UNSET or NULL is inherited. */
+struct strategy_config {
+    const char *name;
+    const char *extends;
+    const char *wraps;
+    struct retrylab_settings settings;
+};
+
+struct layer {
+    const struct retrylab_strategy *strategy;
+    struct retrylab_settings settings;
+};
+
+struct stack {
+    const char *name;
+    size_t depth;
+    struct layer layers[MOST_LAYERS];
+    int64_t timeout_us; /* the shortest that any layer sets */
+};
+
+extern const struct shape strategy_shape;
+
+/* `name` is one of `configs` (a list of struct strategy_config) or in the registry. */
+bool stack_resolve(const struct list *configs, const char *name, struct stack *stack,
+                   struct error *error);
+
+/* A layer's settings under the scenario's keys. */
+cJSON *layer_describe(const struct layer *layer);
+
+#endif
