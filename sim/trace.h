@@ -6,14 +6,20 @@
 
 #include <stdint.h>
 
+/* How messages spell a setting that cures them. */
+#define TRACE_OPTION "--set workload.trace."
+
+enum trace_unit { TRACE_UNIT_S, TRACE_UNIT_MS, TRACE_UNIT_US, TRACE_UNIT_NS };
+enum trace_date_order { TRACE_DAY_FIRST, TRACE_MONTH_FIRST, TRACE_ORDER_COUNT };
+
 /* A scenario's `workload.trace`: a path, or an object that also says how to read the file. */
 struct trace_config {
     const char *path; /* NULL: no trace */
     const char *time_column;
     const char *input_column;
     const char *output_column;
-    int time_unit;  /* -1 unless given */
-    int date_order; /* -1 unless given */
+    int time_unit;  /* enum trace_unit; -1 unless given */
+    int date_order; /* enum trace_date_order; -1 unless given */
 };
 
 struct trace_row {

@@ -1,0 +1,27 @@
+/* A row of strings: a CSV record, or the keys or values of a JSON object. */
+#ifndef SIM_TRACE_CELLS_H
+#define SIM_TRACE_CELLS_H
+
+#include "common/text.h"
+
+/* Start from `{0}`. */
+struct trace_cells {
+    struct text bytes;
+    size_t *starts;
+    size_t count;
+    size_t capacity;
+};
+
+/* Drops the spaces around the cell. */
+void trace_cells_add(struct trace_cells *cells, const char *bytes, size_t length);
+
+/* "" past the last cell. */
+const char *trace_cell(const struct trace_cells *cells, size_t index);
+
+bool trace_cells_empty_from(const struct trace_cells *cells, size_t index);
+bool trace_cells_equal(const struct trace_cells *a, const struct trace_cells *b);
+void trace_cells_swap(struct trace_cells *a, struct trace_cells *b);
+void trace_cells_clear(struct trace_cells *cells);
+void trace_cells_free(struct trace_cells *cells);
+
+#endif

@@ -1,0 +1,14 @@
+/* Finds a CSV trace's header below any title, and its delimiter. */
+#ifndef SIM_TRACE_HEADER_H
+#define SIM_TRACE_HEADER_H
+
+#include "sim/trace.h"
+#include "sim/trace_lines.h"
+
+#define TRACE_MOST_TITLE_LINES 100
+
+/* Leaves `lines` at the header. A lone column gets a tab, which spares its decimal commas. */
+bool trace_header_find(struct trace_lines *lines, const struct trace_config *config,
+                       char *delimiter, struct error *error);
+
+#endif
