@@ -3,6 +3,7 @@
 #include "common/duration.h"
 #include "common/memory.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,9 +89,10 @@ static cJSON *read_choice(const struct field *field, const cJSON *value, int *in
 static cJSON *read_text(const struct field *field, const cJSON *value, const char **text,
                         struct error *error) {
     const char *string = cJSON_GetStringValue(value);
-    if (!string || !*string || !is_printable(string) || (double)strlen(string) > field->most) {
+    double most_bytes = field->most > 0 ? field->most : PATH_MAX;
+    if (!string || !*string || !is_printable(string) || (double)strlen(string) > most_bytes) {
         char expected[96];
-        snprintf(expected, sizeof expected, "printable text of 1 to %g bytes", field->most);
+        snprintf(expected, sizeof expected, "printable text of 1 to %g bytes", most_bytes);
         return wrong(value, expected, error);
     }
     cJSON *copy = cJSON_CreateString(string);

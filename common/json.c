@@ -35,8 +35,12 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
     if (document) {
         return document;
     }
-    if (!end || !*end) {
-        error_set(error, "line %zu: the JSON ends too early", line_of(text, text + length));
+    /* cJSON's pointer can be a byte late, which at the very end looks like a file cut short. */
+    if (end > text && (!*end || *end == '\n') && strchr("}]", end[-1])) {
+        end--;
+    }
+    if (!*end) {
+        error_set(error, "line %zu: the JSON ends too early", line_of(text, end));
         return NULL;
     }
     const char *start = end;
@@ -48,8 +52,8 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
         shown++;
     }
     error_set(error,
-              "line %zu: not valid JSON near `%.*s` (JSON has straight double quotes, no comments "
-              "and no comma after the last item)",
+              "line %zu: not valid JSON near `%.*s` (JSON has matching brackets, straight double "
+              "quotes, no comments and no comma after the last item)",
               line_of(text, end), (int)shown, start);
     return NULL;
 }

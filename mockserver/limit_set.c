@@ -13,9 +13,8 @@ void limit_set_init(struct limit_set *set, const struct server_config *config,
     *set = (struct limit_set){.config = config};
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         int64_t size = limits->size[limit];
-        bool daily = limit == LIMIT_RPD || limit == LIMIT_TPD;
         if (size != UNSET) {
-            add_limiter(set, limit, size, daily ? DAY_US : MINUTE_US,
+            add_limiter(set, limit, size, limit_period_us(limit),
                         limit == LIMIT_RPM && limits->burst != UNSET ? limits->burst : size);
         }
     }
@@ -42,6 +41,10 @@ void limit_set_advance(struct limit_set *set, int64_t now_us) {
     for (size_t i = 0; i < set->count; i++) {
         limiter_advance(&set->limiters[set->active[i]], now_us);
     }
+}
+
+int64_t limit_period_us(enum limit limit) {
+    return limit == LIMIT_RPD || limit == LIMIT_TPD ? DAY_US : MINUTE_US;
 }
 
 bool limit_counts_requests(enum limit limit) {

@@ -20,6 +20,7 @@ void limit_set_free(struct limit_set *set);
 /* The other calls speak of the last time given here. */
 void limit_set_advance(struct limit_set *set, int64_t now_us);
 
+int64_t limit_period_us(enum limit limit);
 bool limit_counts_requests(enum limit limit);
 int64_t limit_amount(enum limit limit, const struct request *request);
 

@@ -25,6 +25,8 @@ static const struct field strategy_fields[] = {
      .help = "The strategy whose rules and settings this one starts from."},
     {"wraps", FIELD_TEXT, AT(wraps), .most = LONGEST_NAME,
      .help = "Each attempt is a whole call to this strategy."},
+    {"listed", FIELD_FLAG, AT(listed), "true",
+     .help = "False for a part that others extend or wrap, with no row of its own."},
     {"base", FIELD_DURATION, AT(settings.base_us), .help = "The first backoff, before jitter."},
     {"cap", FIELD_DURATION, AT(settings.cap_us), .help = "The longest backoff, before jitter."},
     {"jitter", FIELD_CHOICE, AT(settings.jitter), .choices = jitter_names,
@@ -77,7 +79,7 @@ static bool unknown(const struct list *configs, const char *name, struct error *
 static void override(const struct strategy_config *config, struct layer *layer) {
     for (const struct field *field = strategy_fields; field->name; field++) {
         const void *own = (const char *)config + field->offset;
-        if (field->type == FIELD_TEXT) {
+        if (field->offset < AT(settings)) {
             continue;
         }
         void *inherited = (char *)&layer->settings + field->offset - AT(settings);
@@ -151,7 +153,7 @@ cJSON *layer_describe(const struct layer *layer) {
         const void *place = (const char *)&config + field->offset;
         if (field->type == FIELD_CHOICE) {
             cJSON_AddStringToObject(described, field->name, field->choices[*(const int *)place]);
-        } else if (field->type != FIELD_TEXT) {
+        } else if (field->offset >= AT(settings)) {
             int64_t value = *(const int64_t *)place;
             double number = field->type == FIELD_DURATION ? seconds_of(value) : (double)value;
             bool off = number < field->least || value == LONGEST_US;

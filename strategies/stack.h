@@ -12,6 +12,7 @@ struct strategy_config {
     const char *name;
     const char *extends;
     const char *wraps;
+    bool listed;
     struct retrylab_settings settings;
 };
 

@@ -1,0 +1,81 @@
+/* The command line. One table of flags serves the parser and --help. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include "common/error.h"
+#include "common/text.h"
+
+enum flag {
+    FLAG_STRATEGY,
+    FLAG_ENGINE,
+    FLAG_RUNS,
+    FLAG_SEED,
+    FLAG_THREADS,
+    FLAG_NO_ADVICE,
+    FLAG_EXPECT,
+    FLAG_SET,
+    FLAG_RPM,
+    FLAG_TPM,
+    FLAG_JOBS,
+    FLAG_RATE,
+    FLAG_WORKERS,
+    FLAG_TRACE,
+    FLAG_PORT,
+    FLAG_HOST,
+    FLAG_JSON,
+    FLAG_OUT,
+    FLAG_JUNIT,
+    FLAG_HELP,
+    FLAG_COUNT
+};
+
+#define BIT(flag) (UINT64_C(1) << (flag))
+#define SERVER_FLAGS (BIT(FLAG_SET) | BIT(FLAG_RPM) | BIT(FLAG_TPM))
+#define WORKLOAD_FLAGS (BIT(FLAG_JOBS) | BIT(FLAG_RATE) | BIT(FLAG_WORKERS) | BIT(FLAG_TRACE))
+#define OUTPUT_FLAGS (BIT(FLAG_JSON) | BIT(FLAG_OUT) | BIT(FLAG_JUNIT))
+#define SIMULATION_FLAGS                                                                           \
+    (SERVER_FLAGS | WORKLOAD_FLAGS | BIT(FLAG_STRATEGY) | BIT(FLAG_ENGINE) | BIT(FLAG_RUNS) |      \
+     BIT(FLAG_SEED) | BIT(FLAG_THREADS) | BIT(FLAG_NO_ADVICE) | BIT(FLAG_EXPECT))
+
+struct flag_spec {
+    const char *name;
+    const char *value; /* its name in --help; NULL for a switch */
+    const char *help;
+    const char *key; /* the scenario key that it is short for */
+    char letter;
+};
+
+extern const struct flag_spec flag_specs[FLAG_COUNT];
+
+struct given_flag {
+    enum flag flag;
+    const char *value;
+};
+
+struct arguments {
+    struct given_flag *flags; /* in order */
+    size_t flag_count;
+    const char **operands; /* ends in NULL */
+    size_t operand_count;
+};
+
+/* `argv[0]` is the command's name; `accepted` is a set of BITs. Either way, free the arguments. */
+bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments *arguments,
+                     struct error *error);
+void arguments_free(struct arguments *arguments);
+
+/* The last value given; "" for a switch, and NULL without the flag. */
+const char *argument(const struct arguments *arguments, enum flag flag);
+
+/* Every value given, ending in NULL. The caller frees the list. */
+const char **argument_list(const struct arguments *arguments, enum flag flag, size_t *count);
+
+/* Each leaves `*value` alone without the flag. */
+bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t least,
+                    uint64_t most, uint64_t *value, struct error *error);
+bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,
+                     int *value, struct error *error);
+
+void flags_describe(uint64_t accepted, struct text *out);
+
+#endif

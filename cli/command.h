@@ -1,0 +1,24 @@
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/arguments.h"
+
+struct command {
+    const char *name;
+    const char *usage;
+    const char *summary;
+    const char *details; /* examples and notes for --help */
+    uint64_t flags;
+    size_t most_operands;
+
+    /* Returns the exit status; with EXIT_BAD_INPUT, `error` says why. */
+    int (*run)(const struct arguments *arguments, struct error *error);
+};
+
+extern const struct command run_command;
+extern const struct command serve_command;
+extern const struct command report_command;
+extern const struct command list_command;
+extern const struct command show_command;
+
+#endif

@@ -1,0 +1,53 @@
+#include "cli/command.h"
+#include "cli/wrap.h"
+#include "common/json.h"
+#include "sim/builtin.h"
+#include "strategies/registry.h"
+
+#include <stdio.h>
+
+enum { NAME_WIDTH = 23 };
+
+static void list_strategies(void) {
+    puts("Strategies (retrylab run -s NAME):");
+    const struct retrylab_strategy *strategy;
+    for (size_t i = 0; (strategy = registry_at(i)); i++) {
+        print_entry(strategy->name, NAME_WIDTH, strategy->summary ? strategy->summary : "");
+    }
+}
+
+static void list_scenarios(void) {
+    puts("Scenarios (retrylab run NAME):");
+    for (const struct builtin_scenario *builtin = builtin_scenarios; builtin->name; builtin++) {
+        cJSON *scenario = cJSON_Parse(builtin->json);
+        print_entry(builtin->name, NAME_WIDTH, json_string(scenario, "description", ""));
+        cJSON_Delete(scenario);
+    }
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    static const char *const kinds[] = {"strategies", "scenarios", NULL};
+    static void (*const listers[])(void) = {list_strategies, list_scenarios};
+    const char *wanted = arguments->operands[0];
+    if (wanted && index_of(wanted, kinds) < 0) {
+        error_set(error, "list: there is no list of \"%.80s\"", wanted);
+        error_suggest(error, wanted, kinds);
+        return EXIT_BAD_INPUT;
+    }
+    for (int i = 0; kinds[i]; i++) {
+        if (!wanted || index_of(wanted, kinds) == i) {
+            fputs(i && !wanted ? "\n" : "", stdout);
+            listers[i]();
+        }
+    }
+    return EXIT_FINE;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .usage = "[strategies|scenarios]",
+    .summary = "List what is built in",
+    .details = "`retrylab show NAME` tells more about one.\n",
+    .most_operands = 1,
+    .run = run,
+};

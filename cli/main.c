@@ -1,0 +1,101 @@
+#include "cli/command.h"
+#include "common/memory.h"
+#include "common/version.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct command *const commands[] = {&run_command, &serve_command, &report_command,
+                                                 &list_command, &show_command};
+
+static void print_overview(FILE *stream) {
+    fputs("retrylab: what does your retry policy really do when an AI API says 429?\n\n"
+          "Usage: retrylab COMMAND [OPTION]...\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs(
+        "\nStart with `retrylab run`. See also `retrylab COMMAND --help` and `retrylab --version`."
+        "\nExit status: 0 fine; 1 an expectation or check failed; 2 bad usage, input or set-up.\n",
+        stream);
+}
+
+static int print_help(const struct command *command) {
+    struct text flags = {0};
+    flags_describe(command->flags, &flags);
+    printf("Usage: retrylab %s %s\n\n%s.\n\n%s\n%s", command->name, command->usage,
+           command->summary, flags.data, command->details);
+    text_free(&flags);
+    return EXIT_FINE;
+}
+
+static const struct command *find_command(const char *name, struct error *error) {
+    const char *names[COUNT_OF(commands) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        names[i] = commands[i]->name;
+    }
+    int index = index_of(name, names);
+    if (index < 0) {
+        error_set(error, "unknown command \"%.80s\"", name);
+        error_suggest(error, name, names);
+        return NULL;
+    }
+    return commands[index];
+}
+
+static int run(const struct command *command, int argc, char **argv, struct error *error) {
+    struct arguments arguments;
+    int status = EXIT_BAD_INPUT;
+    if (!arguments_parse(argc, argv, command->flags, &arguments, error)) {
+        error_prefix(error, "%s", command->name);
+    } else if (argument(&arguments, FLAG_HELP)) {
+        status = print_help(command);
+    } else if (arguments.operand_count > command->most_operands) {
+        error_set(error, "unexpected \"%.200s\"; usage: retrylab %s %s",
+                  arguments.operands[command->most_operands], command->name, command->usage);
+    } else {
+        status = command->run(&arguments, error);
+    }
+    arguments_free(&arguments);
+    return status;
+}
+
+static int dispatch(int argc, char **argv, struct error *error) {
+    if (strcmp(argv[0], "--version") == 0) {
+        puts("retrylab " RETRYLAB_VERSION);
+        return EXIT_FINE;
+    }
+    bool wants_help = index_of(argv[0], (const char *[]){"--help", "-h", "help", NULL}) >= 0;
+    if (wants_help && argc == 1) {
+        print_overview(stdout);
+        return EXIT_FINE;
+    }
+    const struct command *command = find_command(argv[wants_help], error);
+    if (!command) {
+        return EXIT_BAD_INPUT;
+    }
+    return wants_help ? print_help(command) : run(command, argc, argv, error);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    /* A closed pipe or a file past its size limit is an error to report, not a death. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct error error = {0};
+    int status = dispatch(argc - 1, argv + 1, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status != EXIT_BAD_INPUT) {
+        error_set(&error, "cannot write to standard output: %s", strerror(errno));
+        status = EXIT_BAD_INPUT;
+    }
+    if (status == EXIT_BAD_INPUT) {
+        fprintf(stderr, "retrylab: %s\n", error.message);
+    }
+    return status;
+}

@@ -1,0 +1,64 @@
+#include "cli/output.h"
+
+#include "cli/progress.h"
+#include "common/file.h"
+#include "reports/reports.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool prepare_file(const char *path, struct error *error) {
+    if (!path || access(path, W_OK) == 0) {
+        return true;
+    }
+    struct text copy = {0};
+    text_add(&copy, path);
+    bool ready = folder_make(dirname(copy.data), error);
+    text_free(&copy);
+    return ready;
+}
+
+bool output_prepare(const struct arguments *arguments, struct error *error) {
+    const char *folder = argument(arguments, FLAG_OUT);
+    return (!folder || folder_make(folder, error)) &&
+           prepare_file(argument(arguments, FLAG_JUNIT), error);
+}
+
+static bool wants_colour(void) {
+    const char *no_colour = getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour);
+}
+
+static bool write_as(const char *path, void (*report)(const cJSON *, struct text *),
+                     const cJSON *result, struct error *error) {
+    if (!path) {
+        return true;
+    }
+    struct text content = {0};
+    report(result, &content);
+    bool written = file_write(path, &content, error);
+    text_free(&content);
+    return written;
+}
+
+bool output_result(const struct arguments *arguments, const cJSON *result, struct error *error) {
+    struct text text = {0};
+    progress_clear();
+    if (argument(arguments, FLAG_JSON)) {
+        json_print(&text, result);
+    } else {
+        report_terminal(result, wants_colour(), &text);
+    }
+    fputs(text_string(&text), stdout);
+    fflush(stdout);
+
+    text_clear(&text);
+    const char *folder = argument(arguments, FLAG_OUT);
+    bool written = write_as(argument(arguments, FLAG_JUNIT), report_junit, result, error) &&
+                   (!folder || report_write_folder(result, folder, &text, error));
+    fputs(text_string(&text), stderr);
+    text_free(&text);
+    return written;
+}

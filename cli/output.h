@@ -1,0 +1,13 @@
+/* Sends a result where the flags ask. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include "cli/arguments.h"
+#include "common/json.h"
+
+/* Fails before the work, rather than after it, if the files could not be written. */
+bool output_prepare(const struct arguments *arguments, struct error *error);
+
+bool output_result(const struct arguments *arguments, const cJSON *result, struct error *error);
+
+#endif

@@ -1,0 +1,191 @@
+#include "cli/setup.h"
+
+#include "cli/progress.h"
+#include "common/version.h"
+#include "sim/builtin.h"
+#include "sim/draft.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { DEFAULT_WORKERS = 32, MOST_BUILTINS = 64 };
+
+static bool starts_empty(const struct arguments *arguments) {
+    return !arguments->operand_count &&
+           (argument(arguments, FLAG_RPM) || argument(arguments, FLAG_TPM) ||
+            argument(arguments, FLAG_RATE) || argument(arguments, FLAG_TRACE));
+}
+
+static bool no_such_scenario(const char *name, struct error *error) {
+    const char *names[MOST_BUILTINS + 1] = {0};
+    for (size_t i = 0; i < MOST_BUILTINS && builtin_scenarios[i].name; i++) {
+        names[i] = builtin_scenarios[i].name;
+    }
+    error_set(error, "%.200s: no such file or built-in scenario", name);
+    error_suggest(error, name, names);
+    return false;
+}
+
+static bool open_draft(const struct arguments *arguments, struct setup *setup,
+                       struct error *error) {
+    if (starts_empty(arguments)) {
+        text_add(&setup->origin, "the empty scenario");
+        setup->draft = cJSON_CreateObject();
+        return true;
+    }
+    const char *name = arguments->operand_count ? arguments->operands[0] : "batch";
+    struct stat status;
+    bool is_file = arguments->operand_count && stat(name, &status) == 0 && !S_ISDIR(status.st_mode);
+    if (is_file || strpbrk(name, "./")) {
+        text_printf(&setup->origin, "file %s", name);
+        setup->draft = draft_from_file(name, error);
+        return setup->draft;
+    }
+    text_printf(&setup->origin, "built-in scenario %s", name);
+    setup->draft = draft_builtin(name);
+    return setup->draft || no_such_scenario(name, error);
+}
+
+/* The key that a flag sets, and its value; false for a flag that sets none. */
+static bool key_of(const struct given_flag *given, struct text *key, const char **value) {
+    const char *equals = strchr(given->value, '=');
+    text_clear(key);
+    if (given->flag == FLAG_SET && equals) {
+        text_add_bytes(key, given->value, (size_t)(equals - given->value));
+        *value = equals + 1;
+    } else if (flag_specs[given->flag].key) {
+        text_add(key, flag_specs[given->flag].key);
+        *value = given->value;
+    }
+    return key->length > 0;
+}
+
+static bool blame_flag(const struct given_flag *given, struct error *error) {
+    return fail_at(error, "--%s %.200s", flag_specs[given->flag].name, given->value);
+}
+
+/* A new trace comes first, so that it neither undoes its own options nor inherits a job count. */
+static bool apply_flags(const struct arguments *arguments, bool traces, cJSON *draft,
+                        struct error *error) {
+    struct text key = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        const char *value;
+        if (!key_of(given, &key, &value)) {
+            valid = given->flag != FLAG_SET || fail(error, "expected KEY=VALUE");
+        } else if (traces == (strcmp(key.data, "workload.trace") == 0)) {
+            valid = draft_set(draft, key.data, value, error);
+            if (valid && traces && strcmp(value, "null") != 0) {
+                draft_set(draft, "workload.jobs", "null", error);
+                draft_set(draft, "workload.rate", "null", error);
+            }
+        }
+        valid = valid || blame_flag(given, error);
+    }
+    text_free(&key);
+    return valid;
+}
+
+static bool change_draft(const struct arguments *arguments, cJSON *draft, struct error *error) {
+    size_t count;
+    const char **names = argument_list(arguments, FLAG_STRATEGY, &count);
+    if (count) {
+        draft_select(draft, names, count);
+    }
+    free((void *)names);
+    if (!apply_flags(arguments, true, draft, error) ||
+        !apply_flags(arguments, false, draft, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == FLAG_EXPECT) {
+            draft_add_rule(draft, arguments->flags[i].value);
+        }
+    }
+    if (starts_empty(arguments) && !json_at(draft, "workload.workers") &&
+        !json_at(draft, "workload.rate") && !json_at(draft, "workload.trace")) {
+        fields_set(&scenario_shape, draft, "workload.workers", cJSON_CreateNumber(DEFAULT_WORKERS),
+                   error);
+    }
+    return true;
+}
+
+/* Whether the scenario as it came has this very fault. */
+static bool is_in_source(const cJSON *source, const struct error *error) {
+    struct scenario scenario;
+    struct error own;
+    if (scenario_read(source, &scenario, &own)) {
+        scenario_free(&scenario);
+        return false;
+    }
+    return strcmp(own.message, error->message) == 0;
+}
+
+static bool blame(const struct arguments *arguments, const cJSON *source, struct error *error) {
+    if (arguments->operand_count && is_in_source(source, error)) {
+        return fail_at(error, "%s", arguments->operands[0]);
+    }
+    struct text key = {0};
+    const struct given_flag *culprit = NULL;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const char *value;
+        if (key_of(&arguments->flags[i], &key, &value) && starts_with(error->message, key.data)) {
+            culprit = &arguments->flags[i];
+        }
+    }
+    text_free(&key);
+    return culprit && blame_flag(culprit, error);
+}
+
+static bool read_options(const struct arguments *arguments, enum engine default_engine,
+                         struct run_options *options, struct error *error) {
+    int engine = default_engine;
+    uint64_t threads = 0;
+    options->seed = 1;
+    if (!argument_choice(arguments, FLAG_ENGINE, engine_names, &engine, error) ||
+        !argument_whole(arguments, FLAG_SEED, 0, UINT64_MAX, &options->seed, error) ||
+        !argument_whole(arguments, FLAG_THREADS, 1, 1024, &threads, error)) {
+        return false;
+    }
+    options->engine = (enum engine)engine;
+    options->parallel = (struct parallel){threads, progress_show};
+    return true;
+}
+
+bool setup_read(const struct arguments *arguments, enum engine default_engine, struct setup *setup,
+                struct error *error) {
+    *setup = (struct setup){0};
+    if (!read_options(arguments, default_engine, &setup->options, error) ||
+        !open_draft(arguments, setup, error)) {
+        return false;
+    }
+    cJSON *source = cJSON_Duplicate(setup->draft, true);
+    bool valid =
+        change_draft(arguments, setup->draft, error) &&
+        (scenario_read(setup->draft, &setup->scenario, error) || blame(arguments, source, error));
+    cJSON_Delete(source);
+    return valid;
+}
+
+void setup_free(struct setup *setup) {
+    text_free(&setup->origin);
+    cJSON_Delete(setup->draft);
+    scenario_free(&setup->scenario);
+}
+
+cJSON *setup_begin_result(const struct setup *setup, const char *command) {
+    char seed[24];
+    snprintf(seed, sizeof seed, "%llu", (unsigned long long)setup->options.seed);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
+    cJSON_AddStringToObject(result, "command", command);
+    cJSON_AddStringToObject(result, "engine", engine_names[setup->options.engine]);
+    cJSON_AddStringToObject(result, "seed", seed);
+    cJSON_AddNumberToObject(result, "runs", (double)setup->scenario.runs);
+    cJSON_AddStringToObject(result, "origin", setup->origin.data);
+    json_put(result, "scenario", cJSON_Duplicate(setup->scenario.filled, true));
+    return result;
+}

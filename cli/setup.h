@@ -1,0 +1,23 @@
+/* From the command line to a scenario and the options of a run. */
+#ifndef CLI_SETUP_H
+#define CLI_SETUP_H
+
+#include "cli/arguments.h"
+#include "sim/comparison.h"
+
+struct setup {
+    struct text origin; /* "built-in scenario batch" */
+    cJSON *draft;       /* with the flags applied */
+    struct scenario scenario;
+    struct run_options options;
+};
+
+/* Leaves the trace unloaded. Either way, free the setup. */
+bool setup_read(const struct arguments *arguments, enum engine default_engine, struct setup *setup,
+                struct error *error);
+void setup_free(struct setup *setup);
+
+/* The keys that every result begins with. */
+cJSON *setup_begin_result(const struct setup *setup, const char *command);
+
+#endif

@@ -1,0 +1,65 @@
+#include "sim/advice.h"
+
+#include "sim/ranking.h"
+
+#include <math.h>
+
+static cJSON *name_json(const struct summary *summary) {
+    return summary ? cJSON_CreateString(summary->name) : cJSON_CreateNull();
+}
+
+static bool add_window(const struct scenario *scenario, struct run_options options,
+                       enum window window, size_t winner, cJSON *windows, struct error *error) {
+    struct scenario changed = *scenario;
+    changed.server.window = window;
+    options.engine = ENGINE_MEMORY;
+    struct comparison there;
+    if (!comparison_run(&changed, &options, &there, error)) {
+        return false;
+    }
+    const struct summary *ours = &there.summaries[winner];
+    struct ranking ranking = rank(&there);
+    const struct summary *best = ranking.best;
+    cJSON *entry = cJSON_CreateObject();
+    cJSON_AddStringToObject(entry, "window", window_names[window]);
+    json_put(entry, "best", name_json(best));
+    json_put(entry, "best_success_rate",
+             json_figure(best ? best->mean.of[FIGURE_SUCCESS_RATE] : NAN));
+    json_put(entry, "success_rate", json_figure(ours->mean.of[FIGURE_SUCCESS_RATE]));
+    cJSON_AddBoolToObject(entry, "holds",
+                          best ? ranks_level(best, ours) : ranking.decided_by == NO_TROUBLE);
+    cJSON_AddItemToArray(windows, entry);
+    comparison_free(&there);
+    return true;
+}
+
+bool advice_add(const struct scenario *scenario, const struct run_options *options,
+                const struct comparison *comparison, bool try_other_windows, cJSON *result,
+                struct error *error) {
+    static const char *const deciders[] = {
+        [BY_SUCCESS] = "success_rate", [BY_LATENCY] = "latency",    [BY_WASTE] = "wasted_calls",
+        [BY_NOTHING] = "tie",          [NO_TROUBLE] = "no_trouble", [NO_SUCCESS] = "no_success"};
+    if (comparison->count < 2) {
+        return true;
+    }
+    struct ranking ranking = rank(comparison);
+    cJSON *advice = cJSON_AddObjectToObject(result, "advice");
+    json_put(advice, "best", name_json(ranking.best));
+    json_put(advice, "runner_up", name_json(ranking.runner_up));
+    cJSON_AddStringToObject(advice, "decided_by", deciders[ranking.decided_by]);
+    json_put(advice, "beyond_noise",
+             ranking.best && scenario->runs > 1 ? cJSON_CreateBool(ranking.beyond_noise)
+                                                : cJSON_CreateNull());
+    if (!try_other_windows || !ranking.best || !limits_any(scenario_limits(scenario))) {
+        return true;
+    }
+    cJSON *windows = cJSON_AddArrayToObject(advice, "windows");
+    size_t winner = (size_t)(ranking.best - comparison->summaries);
+    for (enum window window = 0; window < WINDOW_COUNT; window++) {
+        if ((int)window != scenario->server.window &&
+            !add_window(scenario, *options, window, winner, windows, error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,13 @@
+/* What did best, and whether that survives a change of the limiter that providers do not publish.
+ */
+#ifndef SIM_ADVICE_H
+#define SIM_ADVICE_H
+
+#include "sim/comparison.h"
+
+/* Adds `advice` to the result when two strategies or more were compared. */
+bool advice_add(const struct scenario *scenario, const struct run_options *options,
+                const struct comparison *comparison, bool try_other_windows, cJSON *result,
+                struct error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* The files in scenarios/, compiled in. */
+#ifndef SIM_BUILTIN_H
+#define SIM_BUILTIN_H
+
+struct builtin_scenario {
+    const char *name;
+    const char *json;
+};
+
+/* By name; ends in `{0}`. */
+extern const struct builtin_scenario builtin_scenarios[];
+
+#endif

@@ -1,0 +1,56 @@
+#include "sim/collapse.h"
+
+#include "common/memory.h"
+#include "mockserver/limit_set.h"
+
+#include <stdlib.h>
+
+enum { LEAST_MINUTES = 3 };
+
+/* A job belongs to the minute in which it ended. By the minute in which it was due, the last
+ * arrivals would look healthy only because the traffic behind them stops. */
+void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t due_us,
+                       int64_t ended_us, bool lost_to_limit) {
+    size_t minute = (size_t)(ended_us / MINUTE_US);
+    if (minute >= watch->capacity) {
+        watch->minutes =
+            grow_array(watch->minutes, &watch->capacity, minute + 1, sizeof *watch->minutes);
+    }
+    watch->minutes[minute].ended++;
+    watch->minutes[minute].lost += lost_to_limit;
+    watch->last_due_us = larger(watch->last_due_us, due_us);
+    for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        watch->offered[limit] += limit_amount(limit, request);
+    }
+}
+
+static bool limits_allow(const struct collapse_watch *watch, const struct limits_config *limits) {
+    for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        double periods = (double)watch->last_due_us / (double)limit_period_us(limit);
+        if (limits->size[limit] != UNSET &&
+            (double)watch->offered[limit] >= (double)limits->size[limit] * periods) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int64_t collapse_began_us(const struct collapse_watch *watch, const struct limits_config *limits) {
+    int64_t began_us = UNSET;
+    int64_t bad_minutes = 0;
+    for (int64_t minute = watch->last_due_us / MINUTE_US - 1; minute >= 0; minute--) {
+        const struct collapse_minute *jobs = &watch->minutes[minute];
+        if (jobs->ended && 2 * jobs->lost <= jobs->ended) {
+            break;
+        }
+        if (jobs->ended) {
+            bad_minutes++;
+            began_us = minute * MINUTE_US;
+        }
+    }
+    return bad_minutes >= LEAST_MINUTES && limits_allow(watch, limits) ? began_us : UNSET;
+}
+
+void collapse_free(struct collapse_watch *watch) {
+    free(watch->minutes);
+}

@@ -1,0 +1,28 @@
+/* Tells whether retries tipped a run into an overload that feeds itself. */
+#ifndef SIM_COLLAPSE_H
+#define SIM_COLLAPSE_H
+
+#include "mockserver/config.h"
+
+struct collapse_minute {
+    int32_t ended;
+    int32_t lost; /* to a limit's 429 */
+};
+
+/* Start from `{0}`. */
+struct collapse_watch {
+    struct collapse_minute *minutes;
+    size_t capacity;
+    int64_t last_due_us;
+    int64_t offered[LIMIT_SLICE]; /* what the jobs ask of each limit, once each */
+};
+
+void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t due_us,
+                       int64_t ended_us, bool lost_to_limit);
+
+/* When the collapse began, or UNSET. */
+int64_t collapse_began_us(const struct collapse_watch *watch, const struct limits_config *limits);
+
+void collapse_free(struct collapse_watch *watch);
+
+#endif

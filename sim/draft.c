@@ -1,0 +1,154 @@
+#include "sim/draft.h"
+
+#include "common/file.h"
+#include "sim/builtin.h"
+#include "sim/scenario.h"
+
+#include <string.h>
+
+#define MOST_SCENARIO_BYTES (4 * MIB)
+
+cJSON *draft_builtin(const char *name) {
+    for (const struct builtin_scenario *builtin = builtin_scenarios; builtin->name; builtin++) {
+        if (strcmp(builtin->name, name) == 0) {
+            return cJSON_Parse(builtin->json);
+        }
+    }
+    return NULL;
+}
+
+static void rebase_trace(cJSON *workload, const char *scenario_path) {
+    cJSON *trace = json_get(workload, "trace");
+    cJSON *path = cJSON_IsObject(trace) ? json_get(trace, "path") : trace;
+    const char *slash = strrchr(scenario_path, '/');
+    if (slash && path && cJSON_IsString(path) && *path->valuestring && *path->valuestring != '/') {
+        struct text rebased = {0};
+        text_printf(&rebased, "%.*s/%s", (int)(slash - scenario_path), scenario_path,
+                    path->valuestring);
+        cJSON_SetValuestring(path, rebased.data);
+        text_free(&rebased);
+    }
+}
+
+cJSON *draft_from_file(const char *path, struct error *error) {
+    cJSON *draft = json_read_file(path, MOST_SCENARIO_BYTES, error);
+    if (draft && !cJSON_IsObject(draft)) {
+        error_set(error, "%s: expected an object in { }", path);
+        cJSON_Delete(draft);
+        return NULL;
+    }
+    rebase_trace(json_get(draft, "workload"), path);
+    return draft;
+}
+
+static cJSON *list_at(cJSON *draft, const char *key, const char *otherwise) {
+    if (!json_get(draft, key) || cJSON_IsNull(json_get(draft, key))) {
+        json_put(draft, key, cJSON_Parse(otherwise));
+    }
+    return cJSON_IsArray(json_get(draft, key)) ? json_get(draft, key) : NULL;
+}
+
+static const char *name_of(const cJSON *strategy) {
+    return cJSON_IsString(strategy) ? strategy->valuestring : json_string(strategy, "name", "");
+}
+
+static cJSON *find_strategy(const cJSON *strategies, const char *name) {
+    cJSON *strategy;
+    cJSON_ArrayForEach (strategy, strategies) {
+        if (strcmp(name_of(strategy), name) == 0) {
+            return strategy;
+        }
+    }
+    return NULL;
+}
+
+static bool set_in(const struct shape *shape, cJSON *object, const char *key, const char *value,
+                   struct error *error) {
+    cJSON *parsed = json_parse(value, strlen(value), error);
+    if (!parsed && (*value == '{' || *value == '[')) {
+        return false;
+    }
+    bool is_number = cJSON_IsNumber(parsed);
+    const struct field *field =
+        fields_set(shape, object, key, parsed ? parsed : cJSON_CreateString(value), error);
+    if (field && is_number && (field->type == FIELD_TEXT || field->shape == &trace_shape)) {
+        fields_set(shape, object, key, cJSON_CreateString(value), error);
+    }
+    return field;
+}
+
+static bool no_such_strategy(const cJSON *strategies, const char *name, struct error *error) {
+    const char *names[MOST_STRATEGIES + 1] = {0};
+    size_t count = 0;
+    const cJSON *strategy;
+    cJSON_ArrayForEach (strategy, strategies) {
+        if (count < MOST_STRATEGIES) {
+            names[count++] = name_of(strategy);
+        }
+    }
+    error_set(error, "\"%.200s\" is not among the strategies run (-s adds one)", name);
+    error_suggest(error, name, names);
+    return false;
+}
+
+bool draft_set(cJSON *draft, const char *key, const char *value, struct error *error) {
+    if (!starts_with(key, "strategies.")) {
+        return set_in(&scenario_shape, draft, key, value, error);
+    }
+    const char *name_start = key + strlen("strategies.");
+    const char *dot = strrchr(name_start, '.');
+    if (!dot) {
+        return fail(error, "expected strategies.NAME.KEY");
+    }
+    struct text name = {0};
+    text_add_bytes(&name, name_start, (size_t)(dot - name_start));
+    cJSON *strategies = list_at(draft, "strategies", DEFAULT_STRATEGIES);
+    cJSON *strategy = find_strategy(strategies, name.data);
+    bool found = strategy || no_such_strategy(strategies, name.data, error);
+    text_free(&name);
+    if (!found) {
+        return false;
+    }
+    fields_expand(&strategy_shape, strategies, &strategy);
+    return set_in(&strategy_shape, strategy, dot + 1, value, error);
+}
+
+static void drop_rules_about(cJSON *draft, const char *name) {
+    cJSON *rules = list_at(draft, "expect", "[]");
+    for (cJSON *text = rules ? rules->child : NULL, *next; text; text = next) {
+        next = text->next;
+        struct rule rule;
+        struct error reported_later;
+        if (cJSON_IsString(text) && rule_parse(text->valuestring, &rule, &reported_later) &&
+            rule.strategy_length && rule_covers(&rule, name)) {
+            cJSON_Delete(cJSON_DetachItemViaPointer(rules, text));
+        }
+    }
+}
+
+void draft_select(cJSON *draft, const char *const *names, size_t count) {
+    cJSON *offered = list_at(draft, "strategies", DEFAULT_STRATEGIES);
+    cJSON *chosen = cJSON_CreateArray();
+    for (size_t i = 0; i < count; i++) {
+        cJSON *own = cJSON_DetachItemViaPointer(offered, find_strategy(offered, names[i]));
+        cJSON_DeleteItemFromObjectCaseSensitive(cJSON_IsObject(own) ? own : NULL, "listed");
+        cJSON_AddItemToArray(chosen, own ? own : cJSON_CreateString(names[i]));
+    }
+    const cJSON *other;
+    cJSON_ArrayForEach (other, offered) {
+        drop_rules_about(draft, name_of(other));
+        if (cJSON_IsObject(other)) { /* a chosen one may extend or wrap it */
+            cJSON *part = cJSON_Duplicate(other, true);
+            json_put(part, "listed", cJSON_CreateFalse());
+            cJSON_AddItemToArray(chosen, part);
+        }
+    }
+    json_put(draft, "strategies", chosen);
+}
+
+void draft_add_rule(cJSON *draft, const char *rule) {
+    cJSON *rules = list_at(draft, "expect", "[]");
+    if (rules) {
+        cJSON_AddItemToArray(rules, cJSON_CreateString(rule));
+    }
+}

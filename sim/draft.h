@@ -1,0 +1,21 @@
+/* A scenario as JSON, while flags are still changing it. scenario_read checks the outcome. */
+#ifndef SIM_DRAFT_H
+#define SIM_DRAFT_H
+
+#include "common/json.h"
+
+/* NULL for a name that is not built in. */
+cJSON *draft_builtin(const char *name);
+
+/* Relative paths in the file are rewritten to work from the current folder. */
+cJSON *draft_from_file(const char *path, struct error *error);
+
+/* `value` is JSON, or else plain text. A strategy's keys are strategies.NAME.KEY. */
+bool draft_set(cJSON *draft, const char *key, const char *value, struct error *error);
+
+/* Runs just these strategies, in this order, and drops the rules about the others. */
+void draft_select(cJSON *draft, const char *const *names, size_t count);
+
+void draft_add_rule(cJSON *draft, const char *rule);
+
+#endif

@@ -1,0 +1,224 @@
+#include "common/memory.h"
+#include "common/random.h"
+#include "sim/driver_state.h"
+
+#include <stdlib.h>
+
+enum { JOBS_A_BLOCK = 256, ALIGNMENT = 16 };
+#define MOST_JOBS_IN_PROGRESS 5000000
+
+void driver_fail(struct driver *driver, const char *what) {
+    if (!driver->failed) {
+        error_set(driver->error, "strategy \"%s\" %s", driver->traffic.stack->name, what);
+    }
+    driver->failed = true;
+}
+
+/* Jobs are reused and never freed during a run, so a stale event can safely point to one. */
+static struct job *take_job(struct driver *driver) {
+    if (!driver->free_jobs) {
+        char *block = allocate(1, ALIGNMENT + JOBS_A_BLOCK * driver->job_bytes);
+        *(void **)block = driver->job_blocks;
+        driver->job_blocks = block;
+        for (size_t i = JOBS_A_BLOCK; i-- > 0;) {
+            struct job *job = (struct job *)(block + ALIGNMENT + i * driver->job_bytes);
+            job->next_free = driver->free_jobs;
+            driver->free_jobs = job;
+        }
+    }
+    struct job *job = driver->free_jobs;
+    driver->free_jobs = job->next_free;
+    return job;
+}
+
+static void start_job(struct driver *driver, struct process *process, int64_t due_us) {
+    const struct workload *workload = driver->traffic.workload;
+    if (++driver->jobs_in_progress > MOST_JOBS_IN_PROGRESS) {
+        driver_fail(driver, "has over 5 million jobs in progress at once; set workload.workers");
+        return;
+    }
+    struct job *job = take_job(driver);
+    job->process = process;
+    job->steps = 0;
+    job->deadline_us = workload->deadline_us == UNSET ? NEVER_US : due_us + workload->deadline_us;
+    job->random = random_derive(driver->strategy_seed, (uint64_t)process->next_job);
+    job->end = (struct job_end){
+        .due_us = due_us, .last_cause = CAUSE_NOT_SENT, .reason = RETRYLAB_DEADLINE};
+    job->attempt.request.attempt = 0;
+    job->attempt.request.dialect = driver->traffic.dialect;
+    workload_request(workload, driver->traffic.seed, process->next_job, &job->attempt.request);
+    process->next_job += workload->processes;
+    process->busy++;
+    if (driver->now_us < job->deadline_us) {
+        call_begin(driver, job, 0);
+    } else {
+        driver_end_job(driver, job);
+    }
+}
+
+void driver_end_job(struct driver *driver, struct job *job) {
+    job->end.ended_us = driver->now_us;
+    tally_job(driver->traffic.tally, &job->attempt.request, &job->end);
+    job->process->busy--;
+    driver->jobs_in_progress--;
+    job->alarm.order = 0;
+    job->next_free = driver->free_jobs;
+    driver->free_jobs = job;
+}
+
+static bool has_free_worker(const struct process *process) {
+    return !process->workers || process->busy < process->workers;
+}
+
+/* A job can end as soon as it starts and ask for the next, hence `filling`. */
+void driver_fill_workers(struct driver *driver, struct process *process) {
+    if (process->filling) {
+        return;
+    }
+    process->filling = true;
+    while (process->backlog_first < process->backlog_end && has_free_worker(process) &&
+           !driver->failed) {
+        struct backlog_entry *oldest = &process->backlog[process->backlog_first];
+        process->backlog_first += --oldest->count == 0;
+        start_job(driver, process, oldest->due_us);
+    }
+    process->filling = false;
+}
+
+static void add_to_backlog(struct process *process, int64_t due_us) {
+    size_t count = process->backlog_end - process->backlog_first;
+    if (count && process->backlog[process->backlog_end - 1].due_us == due_us) {
+        process->backlog[process->backlog_end - 1].count++;
+        return;
+    }
+    if (process->backlog_first > count) {
+        memcpy(process->backlog, process->backlog + process->backlog_first,
+               count * sizeof *process->backlog);
+        process->backlog_first = 0;
+        process->backlog_end = count;
+    }
+    process->backlog = grow_array(process->backlog, &process->backlog_capacity,
+                                  process->backlog_end + 1, sizeof *process->backlog);
+    process->backlog[process->backlog_end++] = (struct backlog_entry){due_us, 1};
+}
+
+static void on_arrival(struct driver *driver) {
+    struct process *process = &driver->processes[driver->next_process];
+    if (++driver->next_process == driver->traffic.workload->processes) {
+        driver->next_process = 0;
+    }
+    int64_t due_us = driver->arrivals.next_us;
+    arrivals_advance(&driver->arrivals);
+    if (has_free_worker(process)) {
+        start_job(driver, process, due_us);
+    } else {
+        add_to_backlog(process, due_us);
+    }
+}
+
+static void init_processes(struct driver *driver) {
+    const struct workload *workload = driver->traffic.workload;
+    const struct stack *stack = driver->traffic.stack;
+    driver->processes = allocate((size_t)workload->processes, sizeof *driver->processes);
+    driver->gates = allocate((size_t)workload->processes * stack->depth, sizeof *driver->gates);
+    struct gate *gate = driver->gates;
+    for (int64_t index = 0; index < workload->processes; index++) {
+        struct process *process = &driver->processes[index];
+        process->workers = workload_workers_of(workload, index);
+        process->next_job = index;
+        for (size_t level = 0; level < stack->depth; level++, gate++) {
+            const struct layer *layer = &stack->layers[level];
+            *gate = (struct gate){
+                .alarm.is_gate = true,
+                .level = level,
+                .has_line = layer->strategy->admit || layer->settings.concurrency,
+                .workers = process->workers,
+                .state = allocate(1, layer->strategy->process_size),
+            };
+            process->gates[level] = gate;
+        }
+    }
+}
+
+static void driver_init(struct driver *driver, const struct traffic *traffic,
+                        struct transport *transport, struct error *error) {
+    *driver = (struct driver){.traffic = *traffic,
+                              .transport = transport,
+                              .error = error,
+                              .strategy_seed = random_derive(traffic->seed, STREAM_STRATEGY)};
+    const struct stack *stack = traffic->stack;
+    int64_t bytes = (int64_t)(sizeof(struct job) + stack->depth * sizeof(struct call_state));
+    for (size_t level = 0; level < stack->depth; level++) {
+        bytes = round_up(bytes, ALIGNMENT);
+        driver->state_offsets[level] = (size_t)bytes;
+        bytes += (int64_t)stack->layers[level].strategy->job_size;
+    }
+    driver->job_bytes = (size_t)round_up(bytes, ALIGNMENT);
+    init_processes(driver);
+    arrivals_start(&driver->arrivals, traffic->workload, traffic->seed);
+}
+
+static void driver_free(struct driver *driver) {
+    const struct stack *stack = driver->traffic.stack;
+    size_t processes = (size_t)driver->traffic.workload->processes;
+    for (size_t i = 0; i < processes * stack->depth; i++) {
+        struct gate *gate = &driver->gates[i];
+        const struct retrylab_strategy *strategy = stack->layers[gate->level].strategy;
+        if (strategy->close) {
+            strategy->close(gate->state);
+        }
+        free(gate->state);
+        heap_free(&gate->line);
+    }
+    for (size_t i = 0; i < processes; i++) {
+        free(driver->processes[i].backlog);
+    }
+    for (void *block = driver->job_blocks, *next; block; block = next) {
+        next = *(void **)block;
+        free(block);
+    }
+    free(driver->gates);
+    free(driver->processes);
+    heap_free(&driver->events);
+}
+
+static int64_t next_event_us(const struct driver *driver) {
+    const struct heap_entry *event = heap_first(&driver->events);
+    return event ? smaller(event->key, driver->arrivals.next_us) : driver->arrivals.next_us;
+}
+
+static void run_next_event(struct driver *driver) {
+    if (driver->arrivals.next_us == next_event_us(driver)) {
+        on_arrival(driver);
+        return;
+    }
+    struct heap_entry event = heap_pop(&driver->events);
+    struct alarm *alarm = event.item;
+    if (alarm->order != event.order) {
+        return;
+    }
+    alarm->order = 0;
+    if (alarm->is_gate) {
+        call_on_gate_alarm(driver, (struct gate *)alarm);
+    } else {
+        call_on_job_alarm(driver, (struct job *)alarm);
+    }
+}
+
+bool driver_simulate(const struct traffic *traffic, struct transport *transport,
+                     struct error *error) {
+    struct driver driver;
+    driver_init(&driver, traffic, transport, error);
+    while (!driver.failed && traffic->tally->jobs < traffic->workload->jobs) {
+        driver.now_us = next_event_us(&driver);
+        if (driver.now_us >= NEVER_US) {
+            driver_fail(&driver, "never ends: jobs are waiting, and nothing will wake them");
+        } else if (driver.now_us > LONGEST_US) {
+            driver_fail(&driver, "runs past the limit of 10 years of virtual time");
+        } else {
+            run_next_event(&driver);
+        }
+    }
+    driver_free(&driver);
+    return !driver.failed;
+}

@@ -1,0 +1,30 @@
+/* An expectation: [STRATEGY:]FIELD OP NUMBER. It must hold in every run; a null figure fails it. */
+#ifndef SIM_RULE_H
+#define SIM_RULE_H
+
+#include "common/error.h"
+#include "sim/summary.h"
+
+struct rule {
+    const char *text;
+    size_t strategy_length; /* how much of the text is a name; 0 for every strategy */
+    enum figure figure;
+    bool allows_less;
+    bool allows_equal;
+    bool allows_more;
+    double bound;
+};
+
+/* `text` must outlive the rule. */
+bool rule_parse(const char *text, struct rule *rule, struct error *error);
+
+bool rule_covers(const struct rule *rule, const char *strategy);
+
+/* `observed` gets the figure of the run that was worst for the rule. */
+bool rule_holds(const struct rule *rule, const struct summary *summary, double *observed);
+
+/* The result's `expectations`. Clears `*all_hold` if one fails. */
+cJSON *rules_json(const struct rule *rules, size_t rule_count, const struct summary *summaries,
+                  size_t summary_count, bool *all_hold);
+
+#endif

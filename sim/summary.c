@@ -1,0 +1,111 @@
+#include "sim/summary.h"
+
+#include "common/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void summary_init(struct summary *summary, const char *name, size_t run_count) {
+    *summary = (struct summary){
+        .name = name, .run_count = run_count, .runs = allocate(run_count, sizeof *summary->runs)};
+}
+
+void summary_add_run(struct summary *summary, size_t run, const struct tally *tally,
+                     const struct figures *figures) {
+    summary->runs[run] = *figures;
+    histogram_merge(&summary->latency, &tally->latency);
+    size_t shown = summary->timeline_run;
+    double fewest = shown ? summary->runs[shown - 1].of[FIGURE_SUCCEEDED] : INFINITY;
+    double succeeded = figures->of[FIGURE_SUCCEEDED];
+    if (!shown || succeeded < fewest || (succeeded == fewest && run < shown)) {
+        summary->timeline = tally->timeline;
+        summary->timeline_run = run + 1;
+    }
+}
+
+double student_t_975(size_t degrees_of_freedom) {
+    static const double few[] = {NAN,      12.706205, 4.302653, 3.182446, 2.776445, 2.570582,
+                                 2.446912, 2.364624,  2.306004, 2.262157, 2.228139};
+    if (degrees_of_freedom < COUNT_OF(few)) {
+        return few[degrees_of_freedom];
+    }
+    /* Fisher's expansion in 1/n around the normal quantile; within 0.00001 from here on. */
+    double n = (double)degrees_of_freedom;
+    return 1.959964 + (2.372271 + (2.822499 + (2.555850 + 1.589534 / n) / n) / n) / n;
+}
+
+static void summarise(struct summary *summary, enum figure figure) {
+    size_t count = 0;
+    double mean = 0;
+    double squares = 0;
+    double worst = NAN;
+    for (size_t run = 0; run < summary->run_count; run++) {
+        double value = summary->runs[run].of[figure];
+        if (!isnan(value)) { /* Welford's way gives equal runs a spread of exactly 0 */
+            double gap = value - mean;
+            mean += gap / (double)++count;
+            squares += gap * (value - mean);
+            worst = figure_more_is_better(figure) ? fmin(worst, value) : fmax(worst, value);
+        }
+    }
+    summary->mean.of[figure] = count ? mean : NAN;
+    summary->worst.of[figure] = worst;
+    summary->ci95.of[figure] =
+        count > 1 ? student_t_975(count - 1) * sqrt(squares / (double)(count - 1) / (double)count)
+                  : NAN;
+}
+
+void summary_finish(struct summary *summary) {
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        summarise(summary, figure);
+    }
+}
+
+static cJSON *figures_json(cJSON *json, const struct figures *figures, enum figure end) {
+    for (enum figure figure = 0; figure < end; figure++) {
+        struct figure_name name = figure_name(figure);
+        cJSON *group = name.group ? json_get(json, name.group) : json;
+        group = group ? group : cJSON_AddObjectToObject(json, name.group);
+        if (figure < FIGURE_REPLIES || figures->of[figure] > 0) {
+            cJSON_AddItemToObject(group, name.key, json_figure(figures->of[figure]));
+        }
+    }
+    return json;
+}
+
+static cJSON *latency_curve_json(const struct histogram *latency) {
+    static const double tail[] = {99.5, 99.9, 100};
+    cJSON *curve = cJSON_CreateArray();
+    for (size_t i = 0; latency->count && i < 100 + COUNT_OF(tail); i++) {
+        double percent = i < 100 ? (double)i : tail[i - 100];
+        const double point[] = {percent, histogram_percentile_s(latency, percent)};
+        cJSON_AddItemToArray(curve, cJSON_CreateDoubleArray(point, 2));
+    }
+    return curve;
+}
+
+cJSON *summary_json(const struct summary *summary, bool with_charts) {
+    cJSON *row = cJSON_CreateObject();
+    cJSON_AddStringToObject(row, "name", summary->name);
+    figures_json(row, &summary->mean, FIGURE_COLLAPSED);
+    json_put(row, "ci95",
+             summary->run_count > 1
+                 ? figures_json(cJSON_CreateObject(), &summary->ci95, FIGURE_REPLIES)
+                 : cJSON_CreateNull());
+    json_put(row, "worst", figures_json(cJSON_CreateObject(), &summary->worst, FIGURE_REPLIES));
+    json_put(row, "collapsed_runs",
+             json_figure(round(summary->mean.of[FIGURE_COLLAPSED] * (double)summary->run_count)));
+    json_put(row, "collapse_began_s", json_figure(summary->worst.of[FIGURE_COLLAPSE_BEGAN]));
+    if (with_charts) {
+        json_put(row, "latency_curve", latency_curve_json(&summary->latency));
+        cJSON *timeline = timeline_json(&summary->timeline);
+        cJSON_AddNumberToObject(timeline, "run", (double)summary->timeline_run);
+        json_put(row, "timeline", timeline);
+    }
+    return row;
+}
+
+void summary_free(struct summary *summary) {
+    free(summary->runs);
+    histogram_free(&summary->latency);
+}

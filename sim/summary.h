@@ -1,0 +1,36 @@
+/* One strategy over all its runs: a row of the result. */
+#ifndef SIM_SUMMARY_H
+#define SIM_SUMMARY_H
+
+#include "sim/tally.h"
+
+struct summary {
+    const char *name;
+    size_t run_count;
+    struct figures *runs;
+
+    /* Set by summary_finish. Each skips the runs in which a figure is null. */
+    struct figures mean;
+    struct figures ci95;
+    struct figures worst;
+
+    struct histogram latency; /* of all runs */
+    struct timeline timeline; /* of the run with the fewest successes */
+    size_t timeline_run;      /* from 1 */
+};
+
+void summary_init(struct summary *summary, const char *name, size_t run_count);
+
+/* The outcome does not depend on the order in which runs are added. */
+void summary_add_run(struct summary *summary, size_t run, const struct tally *tally,
+                     const struct figures *figures);
+void summary_finish(struct summary *summary);
+
+/* `with_charts` adds the latency curve and the timeline. */
+cJSON *summary_json(const struct summary *summary, bool with_charts);
+void summary_free(struct summary *summary);
+
+/* The 97.5th percentile of Student's t. */
+double student_t_975(size_t degrees_of_freedom);
+
+#endif

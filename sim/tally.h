@@ -1,0 +1,39 @@
+/* Counts what happens in one run of one strategy. */
+#ifndef SIM_TALLY_H
+#define SIM_TALLY_H
+
+#include "sim/collapse.h"
+#include "sim/figures.h"
+#include "sim/histogram.h"
+#include "sim/timeline.h"
+
+/* Start from `{0}`. */
+struct tally {
+    int64_t jobs;
+    int64_t replies[CAUSE_COUNT];
+    int64_t gave_up[REASON_COUNT];
+    int64_t lost_to[CAUSE_COUNT];
+    int64_t discarded_tokens;
+    int64_t last_end_us;
+    struct histogram latency;
+    struct timeline timeline;
+    struct collapse_watch collapse;
+};
+
+struct job_end {
+    int64_t due_us;
+    int64_t ended_us;
+    enum cause last_cause;
+    bool injected;
+    enum retrylab_reason reason; /* unless the last cause is OK */
+};
+
+void tally_attempt(struct tally *tally, const struct request *request, int64_t sent_us,
+                   enum cause cause, int64_t output_tokens);
+void tally_job(struct tally *tally, const struct request *request, const struct job_end *end);
+
+void tally_figures(const struct tally *tally, const struct limits_config *limits,
+                   struct figures *figures);
+void tally_free(struct tally *tally);
+
+#endif

@@ -1,0 +1,50 @@
+#include "sim/timeline.h"
+
+/* 1 s, 5 s, 10 s, 30 s, 1 min, then doubling: bins never straddle a fixed window's edge. */
+static void widen(struct timeline *timeline) {
+    size_t factor = timeline->bin_us == SECOND_US ? 5 : timeline->bin_us == 10 * SECOND_US ? 3 : 2;
+    for (size_t bin = 1; bin < timeline->used; bin++) {
+        for (enum series series = 0; series < SERIES_COUNT; series++) {
+            timeline->bins[bin / factor][series] += timeline->bins[bin][series];
+            timeline->bins[bin][series] = 0;
+        }
+    }
+    timeline->used = (timeline->used + factor - 1) / factor;
+    timeline->bin_us *= (int64_t)factor;
+}
+
+void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, int64_t charge) {
+    timeline->bin_us = larger(timeline->bin_us, SECOND_US);
+    while (sent_us >= TIMELINE_BINS * timeline->bin_us) {
+        widen(timeline);
+    }
+    size_t bin = (size_t)(sent_us / timeline->bin_us);
+    if (bin >= timeline->used) {
+        timeline->used = bin + 1;
+    }
+    if (cause == CAUSE_OK) {
+        timeline->bins[bin][SERIES_SERVED]++;
+        timeline->bins[bin][SERIES_TOKENS] += charge;
+    } else {
+        timeline->bins[bin][cause_is_429(cause) ? SERIES_REFUSED : SERIES_FAILED]++;
+    }
+}
+
+cJSON *timeline_json(const struct timeline *timeline) {
+    static const char *const names[SERIES_COUNT] = {"served", "refused", "failed", "served_tokens"};
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "bin_s", seconds_of(larger(timeline->bin_us, SECOND_US)));
+    cJSON *sent = cJSON_AddArrayToObject(json, "sent");
+    for (size_t bin = 0; bin < timeline->used; bin++) {
+        const int64_t *counts = timeline->bins[bin];
+        int64_t total = counts[SERIES_SERVED] + counts[SERIES_REFUSED] + counts[SERIES_FAILED];
+        cJSON_AddItemToArray(sent, cJSON_CreateNumber((double)total));
+    }
+    for (enum series series = 0; series < SERIES_COUNT; series++) {
+        cJSON *values = cJSON_AddArrayToObject(json, names[series]);
+        for (size_t bin = 0; bin < timeline->used; bin++) {
+            cJSON_AddItemToArray(values, cJSON_CreateNumber((double)timeline->bins[bin][series]));
+        }
+    }
+    return json;
+}

@@ -1,0 +1,44 @@
+/* What carries an attempt to the provider. The event loop is the same over each. */
+#ifndef SIM_TRANSPORT_H
+#define SIM_TRANSPORT_H
+
+#include "common/error.h"
+#include "common/exchange.h"
+#include "mockserver/config.h"
+
+struct attempt {
+    struct request request;
+    int64_t sent_us;
+    int64_t timeout_us;
+    struct outcome outcome;
+};
+
+struct transport {
+    /* Fills in the outcome, whose delay is at most the timeout. */
+    bool (*send)(struct transport *transport, struct attempt *attempt, struct error *error);
+    void (*close)(struct transport *transport);
+};
+
+/* Each has a provider of its own. `config` must outlive it. */
+struct transport *memory_transport_open(const struct server_config *config, uint64_t seed);
+struct transport *http_transport_open(const struct server_config *config, uint64_t seed,
+                                      struct error *error);
+
+/* Under virtual time: ends, at the timeout, an outcome that would come after it. */
+static inline void attempt_apply_timeout(struct attempt *attempt, int64_t per_token_us) {
+    struct outcome *outcome = &attempt->outcome;
+    if (outcome->delay_us <= attempt->timeout_us) {
+        return;
+    }
+    int64_t streamed_us = attempt->timeout_us - outcome->first_byte_us;
+    if (streamed_us < 0) {
+        outcome->reply = (struct retrylab_reply){0};
+    } else if (per_token_us > 0) {
+        outcome->reply.output_tokens =
+            smaller(outcome->reply.output_tokens, streamed_us / per_token_us);
+    }
+    outcome->reply.ending = RETRYLAB_TIMED_OUT;
+    outcome->delay_us = attempt->timeout_us;
+}
+
+#endif
