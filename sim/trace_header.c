@@ -97,6 +97,13 @@ bool trace_header_find(struct trace_lines *lines, const struct trace_config *con
     bool found = false;
     bool readable = true;
     for (size_t titles = 0; readable && !lines->ended && titles <= TRACE_MOST_TITLE_LINES;) {
+        if (starts_with(trace_lines_content(lines), "{\"")) {
+            readable = fail(
+                error,
+                "line %zu: JSON Lines has nothing but objects; remove the text above this line",
+                lines->number);
+            break;
+        }
         if (*trace_lines_content(lines)) {
             struct candidate candidate = examine(lines, config);
             *delimiter = candidate.delimiter;

@@ -97,7 +97,9 @@ static bool choose_columns(struct log *log, const cJSON *object, size_t line, st
 static void add_value(struct trace_cells *cells, const cJSON *value) {
     char digits[32] = "";
     const char *text = digits;
-    if (cJSON_IsString(value)) {
+    if (!value || cJSON_IsNull(value)) {
+        text = "";
+    } else if (cJSON_IsString(value)) {
         text = value->valuestring;
     } else if (cJSON_IsNumber(value)) {
         double number = value->valuedouble;
@@ -108,7 +110,7 @@ static void add_value(struct trace_cells *cells, const cJSON *value) {
                  : fabs(number) < 1e15 ? "%.7f"
                                        : "%g",
                  number);
-    } else if (value && !cJSON_IsNull(value)) {
+    } else {
         text = cJSON_IsArray(value) ? "[...]" : cJSON_IsTrue(value) ? "true" : "false";
     }
     trace_cells_add(cells, text, strlen(text));
