@@ -52,12 +52,12 @@ static bool open_draft(const struct arguments *arguments, struct setup *setup,
 static bool key_of(const struct given_flag *given, struct text *key, const char **value) {
     const char *equals = strchr(given->value, '=');
     text_clear(key);
+    *value = given->value;
     if (given->flag == FLAG_SET && equals) {
         text_add_bytes(key, given->value, (size_t)(equals - given->value));
         *value = equals + 1;
     } else if (flag_specs[given->flag].key) {
         text_add(key, flag_specs[given->flag].key);
-        *value = given->value;
     }
     return key->length > 0;
 }

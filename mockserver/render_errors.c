@@ -164,7 +164,7 @@ static void add_refusal(const struct judged *judged, struct text *body) {
 bool render_fixed_body(const struct judged *judged, struct text *body) {
     const struct decision *decision = judged->decision;
     const cJSON *own = decision->fault ? decision->fault->body : NULL;
-    if (cJSON_IsString(own)) {
+    if (own && cJSON_IsString(own)) {
         text_add(body, own->valuestring);
     } else if (own) {
         char *printed = cJSON_PrintUnformatted(own);

@@ -22,6 +22,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument) {
 }
 
 /* When a reused connection dies, libcurl sends again unasked. One attempt is one request. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature */
 static int forbid_resend(void *argument, char *server_ip, char *local_ip, int server_port,
                          int local_port) {
     (void)server_ip;

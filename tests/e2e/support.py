@@ -1,14 +1,17 @@
 """Runs the retrylab binary named by $RETRYLAB, as a user would."""
 
+import http.client
 import json
 import os
 import re
 import select
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 RETRYLAB = str(Path(os.environ.get("RETRYLAB", ROOT / "build/retrylab")).resolve())
@@ -75,3 +78,55 @@ def serve(*args, timeout=10):
             process.kill()
             log.seek(0)
             print(log.read(), end="")  # pytest shows it on failure, sanitizer reports included
+
+
+def scenario_file(folder, **scenario):
+    """Saves a scenario in `folder` and returns its path."""
+    path = Path(folder) / f"scenario-{len(list(Path(folder).iterdir()))}.json"
+    path.write_text(json.dumps(scenario), encoding="utf-8")
+    return path
+
+
+def rows(document):
+    """A result's strategy rows by name."""
+    return {row["name"]: row for row in document["strategies"]}
+
+
+def refusal(*args, **options):
+    """Returns the one line with which a command must exit 2."""
+    done = run(*args, status=2, **options)
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1, done.stderr
+    return done.stderr
+
+
+def real_trace(name):
+    """The path of a public trace, which is not part of the project."""
+    path = ROOT.parent / "shared/traces" / name
+    if not path.exists():
+        pytest.skip(f"the public trace {name} is not at {path.parent}")
+    return path
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+CHAT = {"model": "m", "max_tokens": 16, "messages": [{"role": "user", "content": "hi"}]}
+
+
+def request(server, path="/v1/chat/completions", body=CHAT, headers=None, method="POST"):
+    """One request on a connection of its own. A dict or list is sent as JSON."""
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=10)
+    with closing(connection):
+        data = json.dumps(body) if isinstance(body, dict | list) else body
+        connection.request(method, path, data, headers or {})
+        reply = connection.getresponse()
+        return Reply(reply.status, reply.headers, reply.read().decode())
