@@ -74,7 +74,7 @@ static void read_back(FILE *file, struct text *content) {
 static void explain_failure(const char *script_path, FILE *messages, struct error *error) {
     struct text said = {0};
     read_back(messages, &said);
-    while (ends_with(text_string(&said), "\n")) {
+    while (said.length && said.data[said.length - 1] == '\n') {
         said.data[--said.length] = '\0';
     }
     const char *last_line = strrchr(text_string(&said), '\n');
