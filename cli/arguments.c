@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "common/duration.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -26,6 +27,8 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_TRACE] = {"trace", "FILE", "Replay a CSV or JSON Lines trace", "workload.trace"},
     [FLAG_PORT] = {"port", "N", "Port to listen on (default 8429; 0 picks a free one)"},
     [FLAG_HOST] = {"host", "ADDRESS", "Address to listen on (default 127.0.0.1)"},
+    [FLAG_SPEED] = {"speed", "X", "Run the clock X times as fast"},
+    [FLAG_JOURNAL] = {"journal", "FILE", "Append a JSON line for each request"},
     [FLAG_JSON] = {"json", NULL, "Print the result as JSON, and nothing else"},
     [FLAG_OUT] = {"out", "DIR", "Write the result, its data and its charts there"},
     [FLAG_JUNIT] = {"junit", "FILE", "Write what passed and failed as JUnit XML"},
@@ -144,6 +147,12 @@ bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t 
                     text);
     }
     return true;
+}
+
+bool argument_speed(const struct arguments *arguments, double *speed, struct error *error) {
+    const char *text = argument(arguments, FLAG_SPEED);
+    return !text || (number_parse(text, speed) && *speed >= 0.01 && *speed <= 10000) ||
+           fail(error, "--speed: expected a number from 0.01 to 10000, not \"%.80s\"", text);
 }
 
 bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,

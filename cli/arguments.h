@@ -22,6 +22,8 @@ enum flag {
     FLAG_TRACE,
     FLAG_PORT,
     FLAG_HOST,
+    FLAG_SPEED,
+    FLAG_JOURNAL,
     FLAG_JSON,
     FLAG_OUT,
     FLAG_JUNIT,
@@ -73,6 +75,7 @@ const char **argument_list(const struct arguments *arguments, enum flag flag, si
 /* Each leaves `*value` alone without the flag. */
 bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t least,
                     uint64_t most, uint64_t *value, struct error *error);
+bool argument_speed(const struct arguments *arguments, double *speed, struct error *error);
 bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,
                      int *value, struct error *error);
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-const struct api *const apis[] = {&chat_api, &messages_api, NULL};
+const struct api *const apis[] = {&chat_api, &responses_api, &embeddings_api, &messages_api, NULL};
 
 bool api_read_count(const cJSON *body, const char *key, int64_t most, int64_t *count,
                     struct api_problem *problem) {
@@ -62,10 +62,8 @@ static int64_t number_for(const struct api_call *call, char code) {
         return request->input_tokens;
     case '>':
         return request->output_tokens;
-    case '+':
-        return request->input_tokens + request->output_tokens;
     default:
-        return call->events;
+        return request->input_tokens + request->output_tokens;
     }
 }
 

@@ -15,7 +15,8 @@ struct api_call {
     int64_t text_tokens;    /* how many pieces of text are written */
     bool truncated;         /* by max_tokens */
     bool include_usage;
-    int64_t events; /* written so far */
+    uint64_t prompt_hash; /* of the whole body */
+    int64_t events;       /* written so far */
 
     /* Embeddings. */
     int64_t vectors;
@@ -47,7 +48,13 @@ struct api {
 };
 
 extern const struct api chat_api;
+extern const struct api responses_api;
+extern const struct api embeddings_api;
 extern const struct api messages_api;
+
+#define OPENAI_STREAM_ERROR                                                                        \
+    "\"error\":{\"message\":\"The model is overloaded.\",\"type\":\"service_unavailable_error\","  \
+    "\"param\":null,\"code\":\"server_is_overloaded\"}"
 
 /* Ends in NULL. */
 extern const struct api *const apis[];
@@ -68,7 +75,7 @@ static inline bool api_refuse(struct api_problem *problem, const char *param, co
 }
 
 /* Adds `shape` with each $ code replaced: $i the call's id, $c its Unix time, $m the model and $t
- * the text (both quoted), $< input tokens, $> output tokens, $+ their sum, $n the event's number.
+ * the text (both quoted), $< input tokens, $> output tokens, $+ their sum.
  */
 void api_write(const struct api_call *call, const char *shape, struct text *out);
 

@@ -60,11 +60,7 @@ static void write_closing(struct api_call *call, struct text *out) {
 }
 
 static void write_failure(struct api_call *call, struct text *out) {
-    api_write(
-        call,
-        "data: {\"error\":{\"message\":\"The model is overloaded.\",\"type\":"
-        "\"service_unavailable_error\",\"param\":null,\"code\":\"server_is_overloaded\"}}\n\n",
-        out);
+    api_write(call, "data: {" OPENAI_STREAM_ERROR "}\n\n", out);
 }
 
 const struct api chat_api = {

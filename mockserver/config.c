@@ -155,7 +155,7 @@ static const struct field server_fields[] = {
      .help = "How long a served request takes."},
     {"reject_latency", FIELD_DURATION, AT(reject_latency_us), "0.02", .most = 86400,
      .help = "How long an error or a reset takes."},
-    {"reply_tokens", FIELD_COUNT, AT(reply_tokens), "16", .least = 1, .most = 100000,
+    {"reply_tokens", FIELD_COUNT, AT(reply_tokens), "16", .least = 1, .most = MOST_REPLY_TOKENS,
      .help = "Output of a reply to a real client, at most its max_tokens."},
     {"reply_text", FIELD_TEXT, AT(reply_text), .most = 65536,
      .help = "The text of every reply to a real client, such as JSON that it parses."},

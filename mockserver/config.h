@@ -4,6 +4,8 @@
 
 #include "mockserver/fault.h"
 
+enum { MOST_REPLY_TOKENS = 100000 };
+
 enum window { WINDOW_BUCKET, WINDOW_SLIDING, WINDOW_FIXED, WINDOW_COUNT };
 
 enum hint_form { HINT_SECONDS, HINT_DATE, HINT_MS, HINT_NONE };

@@ -29,6 +29,7 @@ struct slot {
     struct slot *next_made;
     uint64_t timer; /* the order of its entry in `timers`, or 0 */
     size_t sent_bytes;
+    size_t held_bytes; /* of the reply, counted in `buffered_bytes` */
     bool handled;
     bool suspended;
     bool abandoned;
@@ -218,7 +219,12 @@ static enum MHD_Result on_request(void *argument, struct MHD_Connection *connect
         slot->handled = true;
         slot->exchange.method = method;
         slot->exchange.path = path;
+        if (server->buffered_bytes > 2 * MOST_BUFFERED_BYTES) { /* replies that nobody reads */
+            slot->exchange.body_state = BODY_NO_ROOM;
+        }
         server->handler.handle(server->handler.context, &slot->exchange);
+        slot->held_bytes = slot->exchange.body.length;
+        server->buffered_bytes += slot->held_bytes;
         drop_request_body(slot);
     }
     return send_reply(slot);
@@ -237,6 +243,7 @@ static void on_completed(void *argument, struct MHD_Connection *connection, void
                                slot->was_reset || code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
     }
     drop_request_body(slot);
+    server->buffered_bytes -= slot->held_bytes;
     recycle(&slot->exchange.body);
     recycle(&slot->exchange.headers.pairs);
     slot->next_free = server->free_slots;
@@ -364,9 +371,4 @@ void http_server_run(struct http_server *server) {
 const char *http_request_header(const struct http_exchange *exchange, const char *name) {
     const struct slot *slot = (const struct slot *)exchange;
     return MHD_lookup_connection_value(slot->connection, MHD_HEADER_KIND, name);
-}
-
-const char *http_request_argument(const struct http_exchange *exchange, const char *name) {
-    const struct slot *slot = (const struct slot *)exchange;
-    return MHD_lookup_connection_value(slot->connection, MHD_GET_ARGUMENT_KIND, name);
 }

@@ -60,6 +60,5 @@ void http_server_run(struct http_server *server);
 
 /* In any letter case; NULL if absent. Only within `handle`. */
 const char *http_request_header(const struct http_exchange *exchange, const char *name);
-const char *http_request_argument(const struct http_exchange *exchange, const char *name);
 
 #endif

@@ -1,11 +1,16 @@
 #include "mockserver/intake.h"
 
+#include "common/random.h"
+#include "mockserver/model_list.h"
 #include "mockserver/render.h"
 #include "mockserver/tokens.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#define OUTPUT_HEADER "x-retrylab-output-tokens"
 
 bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
                    const char *param, const char *message) {
@@ -25,21 +30,25 @@ const char *intake_key(const struct http_exchange *exchange) {
     return key && *key ? key : NULL;
 }
 
-/* Strips Azure's prefix, whose deployment is the model, or /v1. */
+/* Strips /v1, or Azure's prefix, whose deployment is the model. */
 static const char *read_prefix(const char *path, struct api_call *call) {
-    static const char azure[] = "/openai/deployments/";
-    if (starts_with(path, azure)) {
-        const char *deployment = path + strlen(azure);
-        size_t length = strcspn(deployment, "/");
+    if (starts_with(path, "/openai/")) {
         call->request.dialect = DIALECT_AZURE;
-        memcpy(call->model, deployment, length <= LONGEST_MODEL ? length : 0);
-        return *call->model && is_printable(call->model) ? deployment + length : "";
+        path += strlen("/openai");
+    }
+    if (call->request.dialect == DIALECT_AZURE && starts_with(path, "/deployments/")) {
+        path += strlen("/deployments/");
+        size_t length = strcspn(path, "/");
+        memcpy(call->model, path, length <= LONGEST_MODEL ? length : 0);
+        if (!is_printable(call->model)) {
+            *call->model = '\0';
+        }
+        return *call->model ? path + length : "";
     }
     return starts_with(path, "/v1/") ? path + strlen("/v1") : path;
 }
 
 static const struct api *find_api(const char *path, struct api_call *call) {
-    path = read_prefix(path, call);
     for (const struct api *const *api = apis; *api; api++) {
         if (strcmp(path, (*api)->path) == 0) {
             if (call->request.dialect != DIALECT_AZURE || (*api)->dialect != DIALECT_OPENAI) {
@@ -51,13 +60,50 @@ static const struct api *find_api(const char *path, struct api_call *call) {
     return NULL;
 }
 
-static bool refuse_path(struct http_exchange *exchange, const struct api_call *call) {
+static void write_plain_reply(const struct api_call *call, struct text *out) {
+    api_write(call, "{\"ok\":true}", out);
+}
+
+/* For `server.paths`: any method, any body, and no tokens. */
+static const struct api plain_api = {.name = "plain", .write_reply = write_plain_reply};
+
+static bool is_plain_path(const struct server_config *config, const char *path) {
+    const cJSON *pattern;
+    cJSON_ArrayForEach (pattern, config->paths) {
+        if (fnmatch(pattern->valuestring, path, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool answer_model_list(const struct server_config *config, struct http_exchange *exchange,
+                              const char *path, enum dialect dialect) {
+    const char *id = starts_with(path, "/models/") ? path + strlen("/models/") : NULL;
+    if (strcmp(exchange->method, "GET") != 0 ||
+        (id ? !*id || !is_printable(id) : strcmp(path, "/models") != 0)) {
+        return false;
+    }
+    exchange->status = 200;
+    headers_add(&exchange->headers, "Content-Type", "application/json");
+    model_list_write(config, dialect, id, &exchange->body);
+    return true;
+}
+
+static bool refuse_path(const struct server_config *config, struct http_exchange *exchange,
+                        const struct api_call *call) {
     struct text message = {0};
     text_add(&message, "retrylab does not serve this path. It serves");
     for (const struct api *const *api = apis; *api; api++) {
         text_printf(&message, " POST /v1%s,", (*api)->path);
     }
-    text_add(&message, " each with or without /v1, and under /openai/deployments/NAME.");
+    text_add(&message, " and GET /v1/models, each with or without /v1, and under Azure's "
+                       "/openai/deployments/NAME");
+    const cJSON *pattern;
+    cJSON_ArrayForEach (pattern, config->paths) {
+        text_printf(&message, "; %s", pattern->valuestring);
+    }
+    text_add(&message, ". server.paths adds others.");
     intake_refuse(exchange, call, 404, NULL, message.data);
     text_free(&message);
     return false;
@@ -99,37 +145,62 @@ static bool read_body(struct http_exchange *exchange, const struct api *api,
     return valid;
 }
 
-static void size_reply(const struct server_config *config, struct api_call *call) {
+static bool size_reply(const struct server_config *config, struct http_exchange *exchange,
+                       struct api_call *call) {
     struct request *request = &call->request;
     int64_t wanted = config->reply_text ? tokens_in_text(config->reply_text) : config->reply_tokens;
+    const char *asked = config->reply_text ? NULL : http_request_header(exchange, OUTPUT_HEADER);
+    if (asked) {
+        char *end;
+        wanted = strtol(asked, &end, 10);
+        if (end == asked || *end || wanted < 0 || wanted > MOST_REPLY_TOKENS) {
+            return intake_refuse(exchange, call, 400, NULL,
+                                 OUTPUT_HEADER ": must be a whole number up to 100000");
+        }
+    }
     request->output_tokens = request->max_tokens ? smaller(wanted, request->max_tokens) : wanted;
     request->max_tokens = larger(request->max_tokens, request->output_tokens);
     call->reply_text = config->reply_text;
     call->text_tokens = request->output_tokens;
     call->truncated = config->reply_text && request->output_tokens < wanted;
+    return true;
+}
+
+static bool check_size(struct http_exchange *exchange, const struct api_call *call, bool is_json) {
+    if (exchange->body_state == BODY_NO_ROOM) {
+        return intake_refuse(exchange, call, 503, NULL,
+                             "retrylab has no room: too many large exchanges are unfinished.");
+    }
+    if (exchange->body_state == BODY_TOO_LARGE ||
+        (is_json && has_too_many_values(&exchange->request_body))) {
+        return intake_refuse(exchange, call, 413, NULL,
+                             "The body is over the limit of 32 MiB or a million JSON values.");
+    }
+    return true;
 }
 
 bool intake_read(const struct server_config *config, struct http_exchange *exchange,
                  const struct api **api, struct api_call *call) {
-    *api = find_api(exchange->path, call);
-    if (!*api) {
-        return refuse_path(exchange, call);
+    const char *path = read_prefix(exchange->path, call);
+    const struct text *body = &exchange->request_body;
+    call->prompt_hash = hash_bytes(0, body->data, body->length);
+    *api = find_api(path, call);
+    if (!*api && is_plain_path(config, exchange->path)) {
+        *api = &plain_api;
+        call->request.dialect = DIALECT_OPENAI;
+        return check_size(exchange, call, false);
+    }
+    if (!*api) { /* here the path cannot tell the dialect */
+        if (http_request_header(exchange, "anthropic-version")) {
+            call->request.dialect = DIALECT_ANTHROPIC;
+        }
+        return !answer_model_list(config, exchange, path, call->request.dialect) &&
+               refuse_path(config, exchange, call);
     }
     if (strcmp(exchange->method, "POST") != 0) {
         headers_add(&exchange->headers, "Allow", "POST");
         return intake_refuse(exchange, call, 405, NULL, "This path takes POST.");
     }
-    if (exchange->body_state == BODY_NO_ROOM) {
-        return intake_refuse(exchange, call, 503, NULL,
-                             "retrylab holds 256 MiB of unfinished requests already.");
-    }
-    if (exchange->body_state == BODY_TOO_LARGE || has_too_many_values(&exchange->request_body)) {
-        return intake_refuse(exchange, call, 413, NULL,
-                             "The body is over the limit of 32 MiB or a million JSON values.");
-    }
-    if (!read_body(exchange, *api, call)) {
-        return false;
-    }
-    size_reply(config, call);
-    return true;
+    return check_size(exchange, call, true) && read_body(exchange, *api, call) &&
+           (!(*api)->write_piece || size_reply(config, exchange, call));
 }

@@ -6,7 +6,8 @@
 #include "mockserver/config.h"
 #include "mockserver/http_server.h"
 
-/* Sets `*api` and fills in the call. If false, the exchange holds the 4xx to send. */
+/* Sets `*api` and fills in the call. If false, the exchange already holds its answer: an
+ * error, or the model list. */
 bool intake_read(const struct server_config *config, struct http_exchange *exchange,
                  const struct api **api, struct api_call *call);
 

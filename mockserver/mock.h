@@ -4,6 +4,7 @@
 
 #include "mockserver/config.h"
 #include "mockserver/http_server.h"
+#include "mockserver/stats.h"
 
 enum mock_mode {
     MOCK_PUBLIC,  /* real clients, on the wall clock */
@@ -16,16 +17,28 @@ struct mock_options {
     int port;
     double speed; /* 0: 1 */
     uint64_t seed;
+    const char *journal_path;
+
+    /* Turns the control API on. It returns a scenario sent there with its defaults filled in, or
+     * NULL if that is bad or names a file. */
+    cJSON *(*fill_scenario)(const cJSON *scenario, struct error *error);
+    const cJSON *scenario;     /* the one that `config` is from */
+    const char *control_token; /* without one, the control API answers only on loopback */
 };
 
 struct mock;
 
-/* `config` must outlive the mock. */
+/* `config` and what the options point to must outlive the mock. */
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error);
-void mock_stop(struct mock *mock);
 
-/* Its owner runs this. */
+/* Its owner runs this, and flushes the journal after each turn. */
 struct http_server *mock_server(const struct mock *mock);
+bool mock_flush_journal(struct mock *mock, struct error *error);
+
+/* Ends what is in flight. The stats and the journal can still be had. */
+void mock_stop(struct mock *mock);
+const struct stats *mock_stats(const struct mock *mock);
+void mock_free(struct mock *mock);
 
 #endif

@@ -99,7 +99,7 @@ static void close_transport(struct transport *transport) {
     curl_multi_cleanup(http->multi);
     curl_slist_free_all(http->base_headers);
     text_free(&http->time_header);
-    mock_stop(http->mock);
+    mock_free(http->mock);
     free(http);
 }
 
