@@ -37,6 +37,7 @@ test-e2e: $(BUILD)/retrylab
 	$(PYTHON) -m pytest -q -ra -p no:cacheprovider tests/e2e $(if $(ONLY),-k '$(ONLY)')
 
 bench: $(BUILD)/retrylab $(BENCHMARKS)
+	@scripts/packages.sh install bench
 	@set -e; for program in $(BENCHMARKS); do $$program; done; \
 	for script in $(sort $(wildcard tests/bench/bench_*.py)); do $(PYTHON) $$script; done
 

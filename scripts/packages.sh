@@ -17,6 +17,8 @@ test    libcmocka-dev         has_header cmocka.h
 test    python3-pytest        has_python_module pytest
 node    nodejs                has_command node
 node    npm                   has_command npm
+bench   wrk                   has_command wrk
+bench   nginx-light           has_daemon nginx
 lint    clang-format          has_command clang-format
 lint    clang-tidy            has_command clang-tidy
 lint    shellcheck            has_command shellcheck
@@ -24,6 +26,11 @@ lint    shellcheck            has_command shellcheck
 
 has_command() {
     command -v "$1"
+}
+
+# Only root has /usr/sbin on its PATH.
+has_daemon() {
+    has_command "$1" || has_command "/usr/sbin/$1"
 }
 
 has_compiler() {
