@@ -12,3 +12,14 @@ def serve():
     """A function that starts `retrylab serve ARGS...`; its servers end with the test."""
     with ExitStack() as servers:
         yield lambda *args: servers.enter_context(support.serve(*args))
+
+
+@pytest.fixture
+def mock(serve, tmp_path):
+    """A function that serves these `server` keys, with no latency unless they say otherwise."""
+
+    def start(*flags, **server):
+        instant = {"latency": 0, "reject_latency": 0, **server}
+        return serve(support.scenario_file(tmp_path, server=instant), *flags)
+
+    return start

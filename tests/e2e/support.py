@@ -7,6 +7,7 @@ import re
 import select
 import subprocess
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,3 +131,18 @@ def request(server, path="/v1/chat/completions", body=CHAT, headers=None, method
         connection.request(method, path, data, headers or {})
         reply = connection.getresponse()
         return Reply(reply.status, reply.headers, reply.read().decode())
+
+
+def control(server, name, body=None, method=None, status=200):
+    """Calls the control API, and returns its JSON."""
+    method = method or ("GET" if body is None else "POST")
+    reply = request(server, f"/_retrylab/{name}", body, method=method)
+    assert reply.status == status, reply.text
+    return reply.json
+
+
+def wait_for(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)

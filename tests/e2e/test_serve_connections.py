@@ -1,0 +1,96 @@
+"""Bodies, streams and clients that misbehave."""
+
+import json
+import socket
+import time
+
+import pytest
+from support import CHAT, control, request, wait_for
+
+STREAM = {**CHAT, "stream": True}
+
+
+def begin(server, body=CHAT, cut=None):
+    """Sends a request, or its first `cut` bytes, and leaves the reply unread."""
+    data = json.dumps(body)
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: x\r\nContent-Length: {len(data)}\r\n"
+    client = socket.create_connection(("127.0.0.1", server.port), timeout=10)
+    client.sendall(f"{head}Connection: close\r\n\r\n{data}".encode()[:cut])
+    return client
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"[]", b'{"model": "\xff"}', b"[" * 99999, b"{} x"])
+def test_malformed_json_gets_the_dialects_400(mock, body):
+    server = mock()
+    for path, envelope in [("/v1/responses", {"error"}), ("/messages", {"type", "error"})]:
+        reply = request(server, path, body)
+        assert (reply.status, reply.json["error"]["type"]) == (400, "invalid_request_error")
+        assert reply.json.keys() >= envelope
+
+
+def test_a_400_names_the_field(mock):
+    server = mock()
+    for change in [{"model": 1}, {"messages": []}, {"max_tokens": -1}, {"stream": "yes"}]:
+        assert request(server, body={**CHAT, **change}).json["error"]["param"] in change
+
+
+def test_an_oversized_body_gets_413(mock):
+    server = mock()
+    for body in [b" " * (32 * 2**20 + 1), iter([b" " * 2**20] * 33), b"[" + b"0," * 1100000]:
+        reply = request(server, "/v1/messages", body)
+        assert (reply.status, reply.json["error"]["type"]) == (413, "request_too_large")
+    assert request(server, body=None, headers={"Content-Length": 10**12}).status == 413
+
+
+def test_a_chunked_body_is_read_whole(mock):
+    pieces = (character.encode() for character in json.dumps(CHAT))
+    assert request(mock(), body=pieces).status == 200
+
+
+def test_a_stream_is_paced(mock):
+    server = mock(latency={"median": 0.1, "per_token": "20ms"})
+    started = time.monotonic()
+    text = request(server, body=STREAM).text
+    assert time.monotonic() - started >= 0.1 + 16 * 0.02
+    assert text.count("data: ") == 1 + 16 + 2
+
+
+def test_slow_and_vanishing_clients_disturb_no_other(mock):
+    server = mock(script=["hang", {"kind": "stream_stall", "after_tokens": 3}])
+    with begin(server, cut=20), begin(server, cut=-5), begin(server) as hung:
+        wait_for(lambda: control(server, "stats")["in_flight"] == 1)
+        with begin(server, STREAM) as stalled:
+            received = b""
+            while received.count(b"data: ") < 4:
+                received += stalled.recv(4096)
+            assert request(server).status == 200
+            hung.close()
+    wait_for(lambda: control(server, "stats")["abandoned"] == 2)
+    assert sorted(each["delivered"] for each in control(server, "journal")["entries"]) == [0, 3, 16]
+
+
+def test_a_stream_outlives_its_scenario_and_a_hang_does_not_block_the_exit(mock):
+    server = mock(reply_text="abcdefghijkl", latency={"median": 0, "per_token": 0.1})
+    with begin(server, STREAM) as streaming:
+        received = streaming.recv(4096)
+        control(server, "scenario", {"server": {"faults": ["hang"]}}, "PUT")
+        received += streaming.makefile("rb").read()
+    assert b'"ijkl"' in received
+    with begin(server):
+        wait_for(lambda: control(server, "stats")["in_flight"] == 1)
+        server.process.terminate()
+        assert server.process.wait(10) == 0
+
+
+def test_keys_are_limited(mock):
+    server = mock()
+    data = json.dumps(CHAT)
+    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as client:
+        for key in range(10001):
+            head = f"POST /messages HTTP/1.1\r\nx-api-key: {key}\r\nContent-Length: {len(data)}"
+            client.sendall(f"{head}\r\n\r\n{data}".encode())
+            reply = b""
+            while b"output_tokens" not in reply and b"request_id" not in reply:
+                reply += client.recv(4096)
+    assert reply.startswith(b"HTTP/1.1 401")
+    assert control(server, "journal")["dropped"] == 1
