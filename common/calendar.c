@@ -15,9 +15,18 @@ static struct tm fields_of(int64_t unix_us) {
 }
 
 void http_date_format(struct text *out, int64_t unix_us) {
-    char date[64];
-    struct tm fields = fields_of(unix_us);
-    text_add_bytes(out, date, strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", &fields));
+    /* Every reply has a date, and a busy server repeats each one thousands of times. */
+    static _Thread_local struct {
+        int64_t unix_s;
+        size_t length;
+        char date[64];
+    } last;
+    if (!last.length || last.unix_s != unix_us / SECOND_US) {
+        struct tm fields = fields_of(unix_us);
+        last.unix_s = unix_us / SECOND_US;
+        last.length = strftime(last.date, sizeof last.date, "%a, %d %b %Y %H:%M:%S GMT", &fields);
+    }
+    text_add_bytes(out, last.date, last.length);
 }
 
 void iso_time_format(struct text *out, int64_t unix_us) {

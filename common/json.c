@@ -25,8 +25,16 @@ static const char *find_escaped_nul(const char *text) {
     return NULL;
 }
 
+/* Decoding is slow, and most requests are ASCII throughout. */
+static bool is_utf8(const char *text) {
+    while (*text && (unsigned char)*text < 0x80) {
+        text++;
+    }
+    return !*text || mbstowcs(NULL, text, 0) != (size_t)-1;
+}
+
 cJSON *json_parse(const char *text, size_t length, struct error *error) {
-    if (strlen(text) != length || mbstowcs(NULL, text, 0) == (size_t)-1) {
+    if (strlen(text) != length || !is_utf8(text)) {
         error_set(error, "not UTF-8 text; save it as UTF-8");
         return NULL;
     }

@@ -17,14 +17,15 @@ static char *make_room(struct text *text, size_t count) {
     return text->data + text->length;
 }
 
-void text_add_bytes(struct text *text, const char *bytes, size_t count) {
+/* Inlined at link time, so that a literal's length and copy are worked out by the compiler. */
+inline void text_add_bytes(struct text *text, const char *bytes, size_t count) {
     char *end = make_room(text, count);
     memcpy(end, bytes, count);
     end[count] = '\0';
     text->length += count;
 }
 
-void text_add(struct text *text, const char *string) {
+inline void text_add(struct text *text, const char *string) {
     text_add_bytes(text, string, strlen(string));
 }
 
@@ -121,7 +122,7 @@ __attribute__((constructor)) static void use_utf8(void) {
 
 int index_of(const char *name, const char *const *names) {
     for (int i = 0; names[i]; i++) {
-        if (strcmp(name, names[i]) == 0) {
+        if (*name == *names[i] && strcmp(name, names[i]) == 0) {
             return i;
         }
     }
