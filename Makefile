@@ -19,7 +19,7 @@ endif
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $(or $(2),$@);) mkdir -p $(@D);
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-CORE_SOURCES := $(wildcard $(addsuffix /*.c,common mockserver strategies sim reports))
+CORE_SOURCES := $(wildcard $(addsuffix /*.c,common mockserver strategies sim sim/* reports reports/*))
 CLI_SOURCES := $(wildcard cli/*.c)
 TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c)
 SCENARIOS := $(wildcard scenarios/*.json)

@@ -3,7 +3,7 @@
 #define SIM_WORKLOAD_H
 
 #include "common/exchange.h"
-#include "sim/trace.h"
+#include "sim/trace/trace.h"
 
 #define MOST_JOBS INT64_C(100000000)
 

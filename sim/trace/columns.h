@@ -2,8 +2,8 @@
 #ifndef SIM_TRACE_COLUMNS_H
 #define SIM_TRACE_COLUMNS_H
 
-#include "sim/trace.h"
-#include "sim/trace_cells.h"
+#include "sim/trace/cells.h"
+#include "sim/trace/trace.h"
 
 enum trace_role { TRACE_TIME, TRACE_INPUT, TRACE_OUTPUT, TRACE_ROLE_COUNT };
 

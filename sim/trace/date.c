@@ -1,4 +1,4 @@
-#include "sim/trace_date.h"
+#include "sim/trace/date.h"
 
 #include "common/calendar.h"
 #include "common/memory.h"

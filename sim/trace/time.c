@@ -1,9 +1,9 @@
-#include "sim/trace_time.h"
+#include "sim/trace/time.h"
 
 #include "common/memory.h"
 #include "common/units.h"
-#include "sim/trace_date.h"
-#include "sim/trace_number.h"
+#include "sim/trace/date.h"
+#include "sim/trace/number.h"
 
 #include <math.h>
 #include <stdio.h>

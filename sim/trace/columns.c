@@ -1,4 +1,4 @@
-#include "sim/trace_columns.h"
+#include "sim/trace/columns.h"
 
 #include "common/memory.h"
 

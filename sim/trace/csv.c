@@ -1,6 +1,6 @@
 #include "common/memory.h"
-#include "sim/trace_formats.h"
-#include "sim/trace_header.h"
+#include "sim/trace/formats.h"
+#include "sim/trace/header.h"
 
 #include <csv.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "sim/trace_header.h"
+#include "sim/trace/header.h"
 
-#include "sim/trace_columns.h"
-#include "sim/trace_date.h"
-#include "sim/trace_number.h"
+#include "sim/trace/columns.h"
+#include "sim/trace/date.h"
+#include "sim/trace/number.h"
 
 #include <csv.h>
 #include <ctype.h>

@@ -1,7 +1,7 @@
-#include "sim/trace.h"
+#include "sim/trace/trace.h"
 
 #include "common/memory.h"
-#include "sim/trace_formats.h"
+#include "sim/trace/formats.h"
 
 #include <stdlib.h>
 #include <string.h>

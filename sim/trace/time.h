@@ -2,7 +2,7 @@
 #ifndef SIM_TRACE_TIME_H
 #define SIM_TRACE_TIME_H
 
-#include "sim/trace.h"
+#include "sim/trace/trace.h"
 
 /* The first cell of some kind, kept for messages. `line` is 0 until there is one. */
 struct trace_witness {

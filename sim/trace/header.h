@@ -2,8 +2,8 @@
 #ifndef SIM_TRACE_HEADER_H
 #define SIM_TRACE_HEADER_H
 
-#include "sim/trace.h"
-#include "sim/trace_lines.h"
+#include "sim/trace/lines.h"
+#include "sim/trace/trace.h"
 
 #define TRACE_MOST_TITLE_LINES 100
 

@@ -2,7 +2,7 @@
 #ifndef SIM_TRACE_DATE_H
 #define SIM_TRACE_DATE_H
 
-#include "sim/trace.h"
+#include "sim/trace/trace.h"
 
 /* A date read both ways, by enum trace_date_order. They differ only for "01/02/2024". */
 struct trace_date {

@@ -1,4 +1,4 @@
-#include "sim/trace_lines.h"
+#include "sim/trace/lines.h"
 
 #include "common/memory.h"
 

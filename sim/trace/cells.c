@@ -1,4 +1,4 @@
-#include "sim/trace_cells.h"
+#include "sim/trace/cells.h"
 
 #include "common/memory.h"
 

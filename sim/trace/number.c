@@ -1,4 +1,4 @@
-#include "sim/trace_number.h"
+#include "sim/trace/number.h"
 
 #include "common/memory.h"
 #include "common/text.h"

@@ -1,5 +1,5 @@
 #include "common/memory.h"
-#include "sim/trace_formats.h"
+#include "sim/trace/formats.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef SIM_TRACE_ROWS_H
 #define SIM_TRACE_ROWS_H
 
-#include "sim/trace_columns.h"
-#include "sim/trace_time.h"
+#include "sim/trace/columns.h"
+#include "sim/trace/time.h"
 
 #define TRACE_MOST_ROWS 20000000
 

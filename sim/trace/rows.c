@@ -1,8 +1,8 @@
-#include "sim/trace_rows.h"
+#include "sim/trace/rows.h"
 
 #include "common/exchange.h"
 #include "common/memory.h"
-#include "sim/trace_number.h"
+#include "sim/trace/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef SIM_TRACE_FORMATS_H
 #define SIM_TRACE_FORMATS_H
 
-#include "sim/trace_lines.h"
-#include "sim/trace_rows.h"
+#include "sim/trace/lines.h"
+#include "sim/trace/rows.h"
 
 bool trace_read_csv(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
 bool trace_read_jsonl(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
