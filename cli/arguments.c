@@ -29,9 +29,20 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_HOST] = {"host", "ADDRESS", "Address to listen on (default 127.0.0.1)"},
     [FLAG_SPEED] = {"speed", "X", "Run the clock X times as fast"},
     [FLAG_JOURNAL] = {"journal", "FILE", "Append a JSON line for each request"},
+    [FLAG_ONLY] = {"only", "ID,ID", "Run only these checks; * matches anything"},
+    [FLAG_ALLOW] = {"allow", "ID,ID", "Report these checks, but do not fail on them"},
+    [FLAG_STRICT] = {"strict", NULL, "Fail on warnings too"},
+    [FLAG_MAX_ATTEMPTS] = {"max-attempts", "N", "Requests allowed for one call (default 10)"},
+    [FLAG_TIMEOUT] = {"timeout", "DURATION",
+                      "For a process's first request, and again after it (45s)"},
+    [FLAG_RESULT_FILE] = {"result-file", "FILE", "Where the program writes the answer that it got"},
+    [FLAG_REPLY_TEXT] = {"reply-text", "TEXT", "The answer to give, for a program that parses it"},
+    [FLAG_CHECK] = {"check", "FILE", "Add a check of your own, as a scenario with rules"},
+    [FLAG_BASELINE] = {"baseline", "FILE", "Fail only on what got worse since this result"},
     [FLAG_JSON] = {"json", NULL, "Print the result as JSON, and nothing else"},
     [FLAG_OUT] = {"out", "DIR", "Write the result, its data and its charts there"},
     [FLAG_JUNIT] = {"junit", "FILE", "Write what passed and failed as JUnit XML"},
+    [FLAG_MARKDOWN] = {"markdown", "FILE", "Write the report as Markdown"},
     [FLAG_HELP] = {"help", NULL, "Show this help", .letter = 'h'},
 };
 
@@ -69,7 +80,8 @@ static enum flag flag_of(int code) {
 }
 
 static void tell_getopt(uint64_t accepted, struct option *options, struct text *letters) {
-    text_add(letters, ":");
+    /* A command to run has flags of its own, so ours end where it begins. */
+    text_add(letters, accepted & BIT(FLAG_ONLY) ? "+:" : ":");
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
         const struct flag_spec *spec = &flag_specs[flag];
         if (accepted & BIT(flag)) {
@@ -164,6 +176,19 @@ bool argument_choice(const struct arguments *arguments, enum flag flag, const ch
         return false;
     }
     return true;
+}
+
+void arguments_repeat(const struct arguments *arguments, uint64_t flags, struct text *out) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        if (flags & BIT(given->flag)) {
+            text_printf(out, " --%s", flag_specs[given->flag].name);
+            if (flag_specs[given->flag].value) {
+                text_add(out, " ");
+                text_add_shell_word(out, given->value);
+            }
+        }
+    }
 }
 
 void flags_describe(uint64_t accepted, struct text *out) {

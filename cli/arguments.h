@@ -24,9 +24,19 @@ enum flag {
     FLAG_HOST,
     FLAG_SPEED,
     FLAG_JOURNAL,
+    FLAG_ONLY,
+    FLAG_ALLOW,
+    FLAG_STRICT,
+    FLAG_MAX_ATTEMPTS,
+    FLAG_TIMEOUT,
+    FLAG_RESULT_FILE,
+    FLAG_REPLY_TEXT,
+    FLAG_CHECK,
+    FLAG_BASELINE,
     FLAG_JSON,
     FLAG_OUT,
     FLAG_JUNIT,
+    FLAG_MARKDOWN,
     FLAG_HELP,
     FLAG_COUNT
 };
@@ -78,6 +88,9 @@ bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t 
 bool argument_speed(const struct arguments *arguments, double *speed, struct error *error);
 bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,
                      int *value, struct error *error);
+
+/* Adds " --flag value" for each of these flags that was given, quoted for a shell. */
+void arguments_repeat(const struct arguments *arguments, uint64_t flags, struct text *out);
 
 void flags_describe(uint64_t accepted, struct text *out);
 

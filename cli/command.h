@@ -17,6 +17,7 @@ struct command {
 
 extern const struct command run_command;
 extern const struct command serve_command;
+extern const struct command check_command;
 extern const struct command report_command;
 extern const struct command list_command;
 extern const struct command show_command;

@@ -2,6 +2,7 @@
 #include "cli/wrap.h"
 #include "common/json.h"
 #include "sim/builtin.h"
+#include "sim/check/check.h"
 #include "strategies/registry.h"
 
 #include <stdio.h>
@@ -25,9 +26,16 @@ static void list_scenarios(void) {
     }
 }
 
+static void list_checks(void) {
+    puts("Checks (retrylab check --only ID), and what each expects of a program:");
+    for (const struct check *check = built_in_checks; check->id; check++) {
+        print_entry(check->id, NAME_WIDTH, check->expected);
+    }
+}
+
 static int run(const struct arguments *arguments, struct error *error) {
-    static const char *const kinds[] = {"strategies", "scenarios", NULL};
-    static void (*const listers[])(void) = {list_strategies, list_scenarios};
+    static const char *const kinds[] = {"strategies", "scenarios", "checks", NULL};
+    static void (*const listers[])(void) = {list_strategies, list_scenarios, list_checks};
     const char *wanted = arguments->operands[0];
     if (wanted && index_of(wanted, kinds) < 0) {
         error_set(error, "list: there is no list of \"%.80s\"", wanted);
@@ -45,7 +53,7 @@ static int run(const struct arguments *arguments, struct error *error) {
 
 const struct command list_command = {
     .name = "list",
-    .usage = "[strategies|scenarios]",
+    .usage = "[strategies|scenarios|checks]",
     .summary = "List what is built in",
     .details = "`retrylab show NAME` tells more about one.\n",
     .most_operands = 1,

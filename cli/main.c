@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &serve_command, &report_command,
-                                                 &list_command, &show_command};
+static const struct command *const commands[] = {&run_command,    &serve_command, &check_command,
+                                                 &report_command, &list_command,  &show_command};
 
 static void print_overview(FILE *stream) {
     fputs("retrylab: what does your retry policy really do when an AI API says 429?\n\n"

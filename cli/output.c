@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "reports/reports.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,8 @@ static bool prepare_file(const char *path, struct error *error) {
 bool output_prepare(const struct arguments *arguments, struct error *error) {
     const char *folder = argument(arguments, FLAG_OUT);
     return (!folder || folder_make(folder, error)) &&
-           prepare_file(argument(arguments, FLAG_JUNIT), error);
+           prepare_file(argument(arguments, FLAG_JUNIT), error) &&
+           prepare_file(argument(arguments, FLAG_MARKDOWN), error);
 }
 
 static bool wants_colour(void) {
@@ -57,8 +59,35 @@ bool output_result(const struct arguments *arguments, const cJSON *result, struc
     text_clear(&text);
     const char *folder = argument(arguments, FLAG_OUT);
     bool written = write_as(argument(arguments, FLAG_JUNIT), report_junit, result, error) &&
+                   write_as(argument(arguments, FLAG_MARKDOWN), report_markdown, result, error) &&
                    (!folder || report_write_folder(result, folder, &text, error));
     fputs(text_string(&text), stderr);
     text_free(&text);
     return written;
+}
+
+cJSON *output_read_result(const char *path, struct error *error) {
+    cJSON *result = json_read_file(path, 256 * MIB, error);
+    if (result && !report_validate(result, error)) {
+        error_prefix(error, "%s", path);
+        cJSON_Delete(result);
+        return NULL;
+    }
+    return result;
+}
+
+void output_program_text(const char *text) {
+    progress_clear();
+    if (!*text) {
+        return;
+    }
+    fputs("The program printed:\n  ", stderr);
+    for (; *text; text++) {
+        if (*text == '\n') {
+            fputs(text[1] ? "\n  " : "", stderr);
+        } else {
+            fputc(iscntrl((unsigned char)*text) ? ' ' : *text, stderr);
+        }
+    }
+    fputc('\n', stderr);
 }

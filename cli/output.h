@@ -10,4 +10,10 @@ bool output_prepare(const struct arguments *arguments, struct error *error);
 
 bool output_result(const struct arguments *arguments, const cJSON *result, struct error *error);
 
+/* Reads a saved result, and makes sure that it is one. */
+cJSON *output_read_result(const char *path, struct error *error);
+
+/* Shows on standard error what a user's program printed, if anything. */
+void output_program_text(const char *text);
+
 #endif

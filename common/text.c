@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -75,6 +76,18 @@ void text_add_json(struct text *text, const char *string) {
         }
     }
     text_add(text, "\"");
+}
+
+void text_add_shell_word(struct text *text, const char *word) {
+    bool plain = *word != '\0';
+    for (const char *at = word; *at; at++) {
+        plain = plain && (isalnum((unsigned char)*at) || strchr("_-+=.,:/@%", *at));
+    }
+    text_add(text, plain ? "" : "'");
+    for (const char *at = word; *at; at++) {
+        text_add_bytes(text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+    }
+    text_add(text, plain ? "" : "'");
 }
 
 const char *text_string(const struct text *text) {

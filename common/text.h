@@ -20,6 +20,9 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
 /* Adds `string` as a quoted JSON string. */
 void text_add_json(struct text *text, const char *string);
 
+/* Adds `word` so that a shell reads it as one word of plain text. */
+void text_add_shell_word(struct text *text, const char *word);
+
 /* Never NULL. */
 const char *text_string(const struct text *text);
 void text_clear(struct text *text);

@@ -154,6 +154,10 @@ static void record_arrival(struct mock *mock, const struct http_exchange *exchan
     record->sdk_retry = sdk_retry ? larger(UNSET, strtol(sdk_retry, NULL, 10)) : UNSET;
     memcpy(record->model, visit->call.model, sizeof record->model);
     stats_note_arrival(&mock->stats, record);
+    if (mock->options.witness) {
+        witness_arrival(mock->options.witness, record, visit->api, &visit->call,
+                        text_string(&exchange->request_body), text_string(&exchange->body));
+    }
 }
 
 void answer_request(struct mock *mock, struct http_exchange *exchange) {
@@ -199,6 +203,9 @@ void answer_finish(void *context, struct http_exchange *exchange, bool delivered
     record->abandoned = !delivered && !visit->stream.ended;
     if (record->abandoned) {
         record->delivered_tokens = visit->stream.tokens_sent;
+    }
+    if (mock->options.witness) {
+        witness_end(mock->options.witness, record);
     }
     bool is_current = visit->resets == mock->resets;
     journal_add(&mock->journal, record, is_current);

@@ -5,6 +5,9 @@
 
 static void handle(void *context, struct http_exchange *exchange) {
     struct mock *mock = context;
+    if (mock->options.starts_at_first_request && !mock->stats.requests) {
+        mock_reset(mock, NULL);
+    }
     if (mock->options.fill_scenario && starts_with(exchange->path, CONTROL_PREFIX)) {
         control_request(mock, exchange);
     } else {

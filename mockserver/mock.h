@@ -5,6 +5,7 @@
 #include "mockserver/config.h"
 #include "mockserver/http_server.h"
 #include "mockserver/stats.h"
+#include "mockserver/witness.h"
 
 enum mock_mode {
     MOCK_PUBLIC,  /* real clients, on the wall clock */
@@ -18,6 +19,8 @@ struct mock_options {
     double speed; /* 0: 1 */
     uint64_t seed;
     const char *journal_path;
+    struct witness *witness;
+    bool starts_at_first_request; /* time 0, so that a program's start-up is not on the clock */
 
     /* Turns the control API on. It returns a scenario sent there with its defaults filled in, or
      * NULL if that is bad or names a file. */

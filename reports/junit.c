@@ -1,6 +1,7 @@
-/* One test case for each rule and each strategy that it covers. */
+/* One test case for each rule and each strategy that it covers, or for each check. */
 #include "reports/reports.h"
 
+#include "reports/checks.h"
 #include "reports/columns.h"
 #include "reports/sentences.h"
 
@@ -22,43 +23,78 @@ static void add_xml(struct text *out, const char *string) {
     text_free(&printable);
 }
 
-static bool passed(const cJSON *expectation) {
-    return cJSON_IsTrue(json_get(expectation, "passed"));
+struct junit {
+    struct text cases;
+    int tests;
+    int failures;
+    int skipped;
+};
+
+/* `element` is failure, skipped or system-out. */
+static void add_case(struct junit *junit, const char *group, const char *name, const char *element,
+                     const char *message) {
+    struct text *out = &junit->cases;
+    bool is_output = strcmp(element, "system-out") == 0;
+    junit->tests++;
+    junit->failures += strcmp(element, "failure") == 0;
+    junit->skipped += strcmp(element, "skipped") == 0;
+    text_add(out, "    <testcase classname=\"");
+    add_xml(out, group);
+    text_add(out, "\" name=\"");
+    add_xml(out, name);
+    text_printf(out, "\">\n      <%s%s", element, is_output ? ">" : " message=\"");
+    add_xml(out, message);
+    text_printf(out, "%s\n    </testcase>\n", is_output ? "</system-out>" : "\"/>");
 }
 
-static void add_case(struct text *out, const cJSON *expectation, const struct roster *roster) {
-    struct text observation = {0};
-    describe_observation(expectation, roster, &observation);
-    text_add(out, "    <testcase classname=\"");
-    add_xml(out, json_string(expectation, "strategy", ""));
-    text_add(out, "\" name=\"");
-    add_xml(out, json_string(expectation, "rule", ""));
-    text_add(out,
-             passed(expectation) ? "\">\n      <system-out>" : "\">\n      <failure message=\"");
-    add_xml(out, observation.data);
-    text_add(out, passed(expectation) ? "</system-out>\n" : "\"/>\n");
-    text_add(out, "    </testcase>\n");
-    text_free(&observation);
+static void add_expectations(struct junit *junit, const cJSON *result) {
+    struct roster roster = roster_make(result, SIZE_MAX);
+    const cJSON *expectation;
+    cJSON_ArrayForEach (expectation, array_at(result, "expectations")) {
+        struct text observation = {0};
+        describe_observation(expectation, &roster, &observation);
+        add_case(junit, json_string(expectation, "strategy", ""),
+                 json_string(expectation, "rule", ""),
+                 cJSON_IsTrue(json_get(expectation, "passed")) ? "system-out" : "failure",
+                 observation.data);
+        text_free(&observation);
+    }
+    roster_free(&roster);
+}
+
+static void add_checks(struct junit *junit, const cJSON *result) {
+    const cJSON *check;
+    cJSON_ArrayForEach (check, array_at(result, "checks")) {
+        struct text message = {0};
+        describe_verdict(check, &message);
+        text_printf(&message, ": %s.", json_string(check, "observed", ""));
+        if (is_finding(check)) {
+            text_printf(&message, " Expected: %s. Requests: ", json_string(check, "expected", ""));
+            describe_attempts(check, &message);
+            text_printf(&message, ". Fix: %s Rerun: %s", json_string(check, "fix", ""),
+                        json_string(check, "rerun", ""));
+        }
+        bool skipped = strcmp(json_string(check, "verdict", ""), "inconclusive") == 0;
+        add_case(junit, "retrylab check", json_string(check, "id", ""),
+                 cJSON_IsTrue(json_get(check, "blocking")) ? "failure"
+                 : skipped                                 ? "skipped"
+                                                           : "system-out",
+                 message.data);
+        text_free(&message);
+    }
 }
 
 void report_junit(const cJSON *result, struct text *out) {
-    const cJSON *expectations = array_at(result, "expectations");
-    const cJSON *expectation;
-    int tests = cJSON_GetArraySize(expectations);
-    int failures = 0;
-    cJSON_ArrayForEach (expectation, expectations) {
-        failures += !passed(expectation);
-    }
+    struct junit junit = {0};
+    add_expectations(&junit, result);
+    add_checks(&junit, result);
     text_add(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    text_printf(out, "<testsuites name=\"retrylab\" tests=\"%d\" failures=\"%d\">\n", tests,
-                failures);
+    text_printf(out, "<testsuites name=\"retrylab\" tests=\"%d\" failures=\"%d\">\n", junit.tests,
+                junit.failures);
     text_add(out, "  <testsuite name=\"");
-    add_xml(out, json_string(result, "origin", "retrylab"));
-    text_printf(out, "\" tests=\"%d\" failures=\"%d\" errors=\"0\">\n", tests, failures);
-    struct roster roster = roster_make(result, SIZE_MAX);
-    cJSON_ArrayForEach (expectation, expectations) {
-        add_case(out, expectation, &roster);
-    }
-    roster_free(&roster);
+    add_xml(out, json_string(result, "origin", json_string(result, "program", "retrylab")));
+    text_printf(out, "\" tests=\"%d\" failures=\"%d\" errors=\"0\" skipped=\"%d\">\n%s",
+                junit.tests, junit.failures, junit.skipped, text_string(&junit.cases));
     text_add(out, "  </testsuite>\n</testsuites>\n");
+    text_free(&junit.cases);
 }

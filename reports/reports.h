@@ -13,6 +13,7 @@ bool report_validate(const cJSON *result, struct error *error);
 void report_terminal(const cJSON *result, bool colour, struct text *out);
 
 void report_junit(const cJSON *result, struct text *out);
+void report_markdown(const cJSON *result, struct text *out);
 
 /* Writes result.json, CSV, gnuplot scripts and charts. `notes` gets lines for the user: what was
  * written, and what to install if gnuplot is missing, which is no failure. */

@@ -1,6 +1,7 @@
 /* Lays tables and sentences out for a terminal. */
 #include "reports/reports.h"
 
+#include "reports/checks.h"
 #include "reports/columns.h"
 #include "reports/sentences.h"
 #include "reports/tables.h"
@@ -180,6 +181,10 @@ static void add_title(const struct page *page) {
 }
 
 void report_terminal(const cJSON *result, bool colour, struct text *out) {
+    if (is_check_result(result)) {
+        checks_terminal(result, colour, out);
+        return;
+    }
     struct table figures = table_of_figures(result);
     struct table intervals = table_of_intervals(result);
     struct page page = {.out = out, .colour = colour, .result = result};

@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "common/version.h"
+#include "reports/checks.h"
 #include "reports/roster.h"
 
 #include <math.h>
@@ -44,6 +45,13 @@ static bool check_expectation(const cJSON *expectation, struct error *error) {
     return true;
 }
 
+static bool check_check(const cJSON *check, struct error *error) {
+    static const char *const VERDICTS[] = {"pass", "warn", "fail", "inconclusive", NULL};
+    return (json_string(check, "id", NULL) &&
+            index_of(json_string(check, "verdict", ""), VERDICTS) >= 0) ||
+           fail(error, "must have an id, and a verdict of pass, warn, fail or inconclusive");
+}
+
 static bool check_each(const cJSON *result, const char *key,
                        bool (*check)(const cJSON *item, struct error *error), struct error *error) {
     if (!is_absent(json_get(result, key)) && !array_at(result, key)) {
@@ -69,6 +77,9 @@ bool report_validate(const cJSON *result, struct error *error) {
     if (format != RESULT_FORMAT) {
         return fail(error, "the result has format %g, and retrylab %s reads only format %d", format,
                     RETRYLAB_VERSION, RESULT_FORMAT);
+    }
+    if (is_check_result(result)) {
+        return check_each(result, "checks", check_check, error);
     }
     if (cJSON_GetArraySize(array_at(result, "strategies")) == 0) {
         return fail(error, "strategies must be a list with at least one row");

@@ -1,0 +1,180 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "common/duration.h"
+#include "common/version.h"
+#include "common/waiting.h"
+#include "sim/check/ruling.h"
+#include "sim/check/selection.h"
+#include "sim/check/suite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEFAULT_MAX_ATTEMPTS = 10, EXIT_INTERRUPTED = 130 };
+#define DEFAULT_PATIENCE_US (45 * SECOND_US)
+
+struct order {
+    struct check_options options;
+    struct selection selection;
+    struct leniency leniency;
+    cJSON *baseline;
+};
+
+static bool read_options(const struct arguments *arguments, struct check_options *options,
+                         struct error *error) {
+    *options = (struct check_options){.command = arguments->operands,
+                                      .speed = 1,
+                                      .patience_us = DEFAULT_PATIENCE_US,
+                                      .result_file = argument(arguments, FLAG_RESULT_FILE),
+                                      .reply_text = argument(arguments, FLAG_REPLY_TEXT),
+                                      .progress = progress_show};
+    if (!arguments->operand_count) {
+        return fail(error,
+                    "check: name the program to run, as in `retrylab check -- python job.py`");
+    }
+    const char *timeout = argument(arguments, FLAG_TIMEOUT);
+    if (timeout && (!duration_parse(timeout, &options->patience_us) || !options->patience_us)) {
+        return fail(error, "--timeout: expected a duration such as 45s, not \"%.80s\"", timeout);
+    }
+    uint64_t max_attempts = DEFAULT_MAX_ATTEMPTS;
+    bool valid = argument_speed(arguments, &options->speed, error) &&
+                 argument_whole(arguments, FLAG_MAX_ATTEMPTS, 1, 1000, &max_attempts, error);
+    options->max_attempts = (int64_t)max_attempts;
+    return valid;
+}
+
+static bool read_patterns(const struct arguments *arguments, enum flag flag,
+                          const struct selection *selection, struct strings *patterns,
+                          struct error *error) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == flag) {
+            strings_split(patterns, arguments->flags[i].value);
+        }
+    }
+    return selection_knows(selection, patterns, error) ||
+           fail_at(error, "--%s", flag_specs[flag].name);
+}
+
+static bool read_baseline(const char *path, struct order *order, struct error *error) {
+    if (!path) {
+        return true;
+    }
+    order->baseline = output_read_result(path, error);
+    order->leniency.baseline = json_get(order->baseline, "checks");
+    return order->baseline && (order->leniency.baseline ||
+                               fail(error, "%s: not a result of `retrylab check --json`", path));
+}
+
+static bool read_order(const struct arguments *arguments, struct order *order,
+                       struct error *error) {
+    size_t count;
+    const char **paths = argument_list(arguments, FLAG_CHECK, &count);
+    struct strings only = {0};
+    struct selection *selection = &order->selection;
+    order->leniency.strict = argument(arguments, FLAG_STRICT);
+    bool valid = read_options(arguments, &order->options, error) &&
+                 selection_load(selection, paths, error) &&
+                 read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
+                 read_patterns(arguments, FLAG_ALLOW, selection, &order->leniency.allowed, error) &&
+                 read_baseline(argument(arguments, FLAG_BASELINE), order, error);
+    if (valid) {
+        selection_narrow(selection, &only);
+    }
+    strings_free(&only);
+    free((void *)paths);
+    return valid;
+}
+
+static void add_program(const struct arguments *arguments, struct text *out) {
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        text_add(out, i ? " " : "");
+        text_add_shell_word(out, arguments->operands[i]);
+    }
+}
+
+static cJSON *rerun_json(const struct arguments *arguments, const struct order *order,
+                         const struct check *check) {
+    struct text line = {0};
+    text_add(&line, "retrylab check --only ");
+    text_add_shell_word(&line, check->id);
+    const char *path = selection_path_of(&order->selection, check);
+    if (path) {
+        text_add(&line, " --check ");
+        text_add_shell_word(&line, path);
+    }
+    arguments_repeat(arguments,
+                     BIT(FLAG_STRICT) | BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) |
+                         BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT),
+                     &line);
+    text_add(&line, " -- ");
+    add_program(arguments, &line);
+    cJSON *json = cJSON_CreateString(line.data);
+    text_free(&line);
+    return json;
+}
+
+static int report(const struct arguments *arguments, const struct order *order,
+                  const struct suite *suite, struct error *error) {
+    struct text program = {0};
+    add_program(arguments, &program);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
+    cJSON_AddStringToObject(result, "command", "check");
+    cJSON_AddStringToObject(result, "program", program.data);
+    cJSON_AddNumberToObject(result, "speed", order->options.speed);
+    cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
+    cJSON *entries = cJSON_AddArrayToObject(result, "checks");
+    int status = EXIT_FINE;
+    for (const struct check *const *check = order->selection.checks; *check; check++) {
+        struct finding finding = suite_judge(suite, *check);
+        cJSON *entry = ruling_json(*check, &finding, &order->leniency);
+        json_put(entry, "rerun", rerun_json(arguments, order, *check));
+        cJSON_AddItemToArray(entries, entry);
+        status = cJSON_IsTrue(json_get(entry, "blocking")) ? EXIT_UNMET : status;
+    }
+    status = output_result(arguments, result, error) ? status : EXIT_BAD_INPUT;
+    cJSON_Delete(result);
+    text_free(&program);
+    return status;
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    struct order order = {0};
+    struct suite suite = {.options = &order.options};
+    struct text program_output = {0};
+    int status = EXIT_BAD_INPUT;
+    interrupts_catch();
+    if (read_order(arguments, &order, error) && output_prepare(arguments, error) &&
+        suite_connect(&suite, &program_output, error) &&
+        suite_run(&suite, order.selection.checks, error)) {
+        status = report(arguments, &order, &suite, error);
+    } else if (interrupted()) {
+        status = EXIT_INTERRUPTED;
+    }
+    output_program_text(text_string(&program_output));
+    text_free(&program_output);
+    suite_free(&suite);
+    selection_free(&order.selection);
+    strings_free(&order.leniency.allowed);
+    cJSON_Delete(order.baseline);
+    return status;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .usage = "[OPTION]... -- COMMAND...",
+    .summary = "Test a real program's retry behaviour",
+    .details =
+        "COMMAND is run many times, each against a mock of its own. It takes its base URL\n"
+        "from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument, makes\n"
+        "its call, and exits 0 if it got an answer. `retrylab list checks` has the checks.\n\n"
+        "  retrylab check -- python job.py\n"
+        "  retrylab check --only 'retry-after-*' --speed 60 -- node job.js\n",
+    .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | BIT(FLAG_STRICT) | BIT(FLAG_SPEED) |
+             BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) |
+             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) | BIT(FLAG_MARKDOWN) |
+             BIT(FLAG_JSON) | BIT(FLAG_JUNIT),
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,21 @@
+#ifndef COMMON_STRINGS_H
+#define COMMON_STRINGS_H
+
+#include <stddef.h>
+
+/* A list of strings that it owns, ending in NULL once added to. Start from `{0}`. */
+struct strings {
+    char **items;
+    size_t count;
+    size_t capacity;
+};
+
+void strings_add(struct strings *strings, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Adds each part of `list` between commas, without the spaces around it. */
+void strings_split(struct strings *strings, const char *list);
+
+void strings_free(struct strings *strings);
+
+#endif

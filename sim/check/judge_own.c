@@ -1,0 +1,38 @@
+/* A user's check: a scenario's rules, on what the server saw of one process. */
+#include "sim/check/judges.h"
+#include "sim/observed.h"
+
+#include <math.h>
+
+void judge_own(const struct evidence *evidence, struct finding *finding) {
+    const struct probe *probe = evidence->probes[0];
+    const struct scenario *scenario = probe->trial->own;
+    struct figures figures;
+    observed_figures(&probe->witness, larger(1, probe->trial->calls), &figures);
+    struct summary summary = {.runs = &figures, .run_count = 1};
+    if (came_back_early(probe)) {
+        judge_hint(evidence, finding);
+        return;
+    }
+    if (!is_still_waiting(probe, finding)) {
+        conclude(finding, VERDICT_PASS, "every rule held");
+    }
+    for (const struct rule *rule = scenario->rules; rule < scenario->rules + scenario->rule_count;
+         rule++) {
+        double value;
+        if (rule_holds(rule, &summary, &value)) {
+            continue;
+        }
+        /* Of a process that was stopped, only a count that is already too high is proof. */
+        bool only_grows = rule->figure == FIGURE_ATTEMPTS || rule->figure >= FIGURE_REPLIES ||
+                          rule->figure == FIGURE_WASTED_CALLS ||
+                          rule->figure == FIGURE_AMPLIFICATION;
+        if (isnan(value)) {
+            conclude(finding, VERDICT_INCONCLUSIVE, "%s: the server has no such figure",
+                     rule->text);
+        } else if (probe->program.exited || (only_grows && value > rule->bound)) {
+            conclude(finding, VERDICT_FAIL, "%s: it was %g", rule->text, value);
+            return;
+        }
+    }
+}

@@ -1,0 +1,254 @@
+#include "sim/check/suite.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/waiting.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+/* Exits are noticed, and the machine's noise is sampled, this often. */
+#define TICK_US (10 * MILLISECOND_US)
+
+enum { MOST_STARTING = 8 };
+
+static size_t sittings_of(const struct suite *suite, const struct trial *trial, bool *all_over) {
+    size_t count = 0;
+    *all_over = true;
+    for (size_t i = 0; i < suite->count; i++) {
+        if (suite->sittings[i]->probe.trial == trial) {
+            count++;
+            *all_over = *all_over && suite->sittings[i]->state == SITTING_OVER;
+        }
+    }
+    return count;
+}
+
+static void plan(struct suite *suite, const struct trial *trial, size_t processes) {
+    bool all_over;
+    for (size_t count = sittings_of(suite, trial, &all_over); count < processes; count++) {
+        struct sitting *sitting = allocate(1, sizeof *sitting);
+        *sitting = (struct sitting){.probe = {.trial = trial, .ground = &suite->ground},
+                                    .options = suite->options};
+        suite->sittings = grow_array((void *)suite->sittings, &suite->capacity, suite->count + 1,
+                                     sizeof(struct sitting *));
+        suite->sittings[suite->count++] = sitting;
+    }
+}
+
+static struct finding judge_trial(const struct suite *suite, const struct check *check,
+                                  const struct trial *trial) {
+    const struct probe **probes = allocate(suite->count, sizeof(struct probe *));
+    struct evidence evidence = {probes, 0};
+    for (size_t i = 0; i < suite->count; i++) {
+        const struct probe *probe = &suite->sittings[i]->probe;
+        if (probe->trial == trial && probe->witness.count) {
+            probes[evidence.count++] = probe;
+        }
+    }
+    struct finding finding = {.shown = probes[0]};
+    if (evidence.count) {
+        check->judge(&evidence, &finding);
+    } else {
+        conclude(&finding, VERDICT_INCONCLUSIVE, "this time the program made no request");
+    }
+    if (trial->label) {
+        error_prefix(&finding.observed, "%s", trial->label);
+    }
+    free((void *)probes);
+    return finding;
+}
+
+struct finding suite_judge(const struct suite *suite, const struct check *check) {
+    struct finding gravest = {0};
+    size_t count = 0;
+    for (; check->trials[count]; count++) {
+        struct finding finding = judge_trial(suite, check, check->trials[count]);
+        if (finding.verdict > gravest.verdict || gravest.verdict == VERDICT_PASS) {
+            gravest = finding;
+        }
+    }
+    if (count > 1 && gravest.verdict == VERDICT_PASS) {
+        error_prefix(&gravest.observed, "%zu cases; the last", count);
+    }
+    return gravest;
+}
+
+/* A judge may want more processes once it has seen the first. */
+static void plan_follow_ups(struct suite *suite, const struct check *const *checks,
+                            const struct trial *ended) {
+    bool all_over;
+    sittings_of(suite, ended, &all_over);
+    for (; all_over && *checks; checks++) {
+        for (const struct trial *const *trial = (*checks)->trials; *trial; trial++) {
+            if (*trial == ended) {
+                plan(suite, ended, judge_trial(suite, *checks, ended).processes_wanted);
+            }
+        }
+    }
+}
+
+/* All processes write the one result file, so a probe that reads it must run alone. */
+static bool runs_alone(const struct sitting *sitting) {
+    return sitting->probe.trial->stream && sitting->options->result_file;
+}
+
+/* An SDK takes a second of CPU to start, which would stretch the gaps of those that run. */
+static bool start_some(struct suite *suite, struct error *error) {
+    size_t room = usable_cores() < MOST_STARTING ? usable_cores() : MOST_STARTING;
+    size_t active = 0;
+    size_t starting = 0;
+    for (size_t i = 0; i < suite->count; i++) {
+        struct sitting *sitting = suite->sittings[i];
+        if (sitting->state != SITTING_OVER && sitting->probe.trial->quiet) {
+            room = 1;
+        }
+        if (sitting->state == SITTING_PLANNED) {
+            if (starting >= room || (active && runs_alone(sitting))) {
+                return true;
+            }
+            if (!sitting_start(sitting, error)) {
+                return false;
+            }
+        }
+        if (sitting->state != SITTING_OVER && runs_alone(sitting)) {
+            return true;
+        }
+        active += sitting->state != SITTING_OVER;
+        starting += sitting->state == SITTING_STARTING;
+    }
+    return true;
+}
+
+static void wait_for_work(struct suite *suite) {
+    struct pollfd *watched = allocate(2 * suite->count, sizeof *watched);
+    size_t count = 0;
+    int64_t wait_us = TICK_US;
+    for (size_t i = 0; i < suite->count; i++) {
+        const struct sitting *sitting = suite->sittings[i];
+        if (sitting->mock) {
+            const struct http_server *server = mock_server(sitting->mock);
+            wait_us = smaller(wait_us, http_server_wait_us(server));
+            watched[count++] = (struct pollfd){http_server_descriptor(server), POLLIN, 0};
+            watched[count++] = (struct pollfd){sitting->probe.program.output, POLLIN, 0};
+        }
+    }
+    int64_t due_us = monotonic_now_us() + wait_us;
+    if (ppoll(watched, count, &(struct timespec){0, wait_us * 1000}, NULL) == 0) {
+        histogram_add(&suite->lateness, larger(0, monotonic_now_us() - due_us));
+    }
+    free(watched);
+}
+
+static bool run_planned(struct suite *suite, const struct check *const *checks,
+                        struct error *error) {
+    for (size_t done = 0; done < suite->count;) {
+        if (interrupted()) {
+            return fail(error, "interrupted");
+        }
+        if (!start_some(suite, error)) {
+            return false;
+        }
+        wait_for_work(suite);
+        done = 0;
+        for (size_t i = 0; i < suite->count; i++) {
+            struct sitting *sitting = suite->sittings[i];
+            if (sitting->mock) {
+                sitting_step(sitting);
+                if (sitting->state == SITTING_OVER) {
+                    plan_follow_ups(suite, checks, sitting->probe.trial);
+                }
+            }
+            done += sitting->state == SITTING_OVER;
+        }
+        suite->options->progress(done, suite->count);
+    }
+    if (suite->lateness.count) {
+        suite->ground.noise_us = (int64_t)(histogram_percentile_s(&suite->lateness, 90) * 1e6);
+    }
+    return true;
+}
+
+static bool check_connection(const struct sitting *sitting, struct error *error) {
+    const struct probe *probe = &sitting->probe;
+    const struct program *program = &probe->program;
+    const char *refusal = probe->witness.last_refusal.message;
+    bool served = false;
+    for (size_t i = 0; i < probe->witness.count; i++) {
+        served = served || probe->witness.sightings[i].cause == CAUSE_OK;
+    }
+    if (*sitting->speed_problem.message) {
+        return fail(error, "%s", sitting->speed_problem.message);
+    }
+    if (!served && *refusal) {
+        return fail(error, "the mock could not serve the program's request, and answered %s",
+                    refusal);
+    }
+    if (!served) {
+        error_set(error, program->exited ? "exited with status %d" : "ran out of time",
+                  program->exit_status);
+        return fail(error,
+                    "the program %s without calling the mock. It must take its base URL from "
+                    "OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument",
+                    error->message);
+    }
+    if (!program->exited) {
+        return fail(error,
+                    "the program got its answer, but did not exit in time; --timeout allows more");
+    }
+    return program->exit_status == 0 ||
+           fail(error,
+                "the program got a normal reply, yet exited with status %d. If it parses the "
+                "answer, give it one with --reply-text",
+                program->exit_status);
+}
+
+bool suite_connect(struct suite *suite, struct text *program_output, struct error *error) {
+    suite->ground.max_attempts = suite->options->max_attempts;
+    plan(suite, built_in_checks[0].trials[0], 1);
+    if (!run_planned(suite, (const struct check *[]){NULL}, error)) {
+        return false;
+    }
+    const struct probe *probe = &suite->sittings[0]->probe;
+    if (!check_connection(suite->sittings[0], error)) {
+        text_add(program_output, text_string(&probe->program.last_output));
+        return fail_at(error, "connects");
+    }
+    suite->ground.normal_requests = probe->witness.count;
+    for (size_t i = 0; i < probe->witness.count; i++) {
+        suite->ground.normal_repeats +=
+            probe->witness.sightings[i].call == probe->witness.sightings[0].call;
+    }
+    return true;
+}
+
+/* Streams, which may have to run alone; single long waits; crowds; the rest; quiet ones. */
+static int turn_of(const struct trial *trial) {
+    if (trial->stream) {
+        return 0;
+    }
+    return trial->slow ? 1 + (trial->processes > 1) : 3 + trial->quiet;
+}
+
+bool suite_run(struct suite *suite, const struct check *const *checks, struct error *error) {
+    for (int turn = 0; turn <= 4; turn++) {
+        for (const struct check *const *check = checks; *check; check++) {
+            for (const struct trial *const *trial = (*check)->trials; *trial; trial++) {
+                if (turn_of(*trial) == turn) {
+                    plan(suite, *trial, (size_t)larger(1, (*trial)->processes));
+                }
+            }
+        }
+    }
+    return run_planned(suite, checks, error);
+}
+
+void suite_free(struct suite *suite) {
+    for (size_t i = 0; i < suite->count; i++) {
+        sitting_free(suite->sittings[i]);
+        free(suite->sittings[i]);
+    }
+    free((void *)suite->sittings);
+    histogram_free(&suite->lateness);
+}

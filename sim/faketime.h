@@ -1,0 +1,19 @@
+/* Running a program's clock faster with libfaketime, and making sure that it took. Linux only. */
+#ifndef SIM_FAKETIME_H
+#define SIM_FAKETIME_H
+
+#include "common/error.h"
+#include "common/strings.h"
+
+#include <sys/types.h>
+
+void faketime_add_prefix(double speed, struct strings *arguments);
+
+/* Removes the shared memory that a killed faketime leaves behind. */
+void faketime_clean_up(pid_t id);
+
+/* Whether the process of group `group` that is now connected to `url` has the faster clock. The
+ * command may be a script, so it is the caller itself that is examined. */
+bool faketime_reached_caller(pid_t group, const char *url, struct error *error);
+
+#endif
