@@ -1,5 +1,4 @@
-/* OpenAI Embeddings. A vector has unit length, and depends on nothing but the input and its place.
- */
+/* OpenAI Embeddings. A vector has unit length, and is fixed by the model, input and place. */
 #include "common/memory.h"
 #include "common/random.h"
 #include "mockserver/api.h"
@@ -7,8 +6,17 @@
 #include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEFAULT_DIMENSIONS = 1536, MOST_DIMENSIONS = 4096, MOST_INPUTS = 2048 };
+
+/* The rest of the body must not count: base64 and float spell the same vector. */
+static uint64_t hash_input(const cJSON *input, const char *model) {
+    char *printed = cJSON_PrintUnformatted(input);
+    uint64_t hash = hash_bytes(hash_bytes(0, model, strlen(model)), printed, strlen(printed));
+    cJSON_free(printed);
+    return hash;
+}
 
 static bool read_embedding(const cJSON *body, struct api_call *call, struct api_problem *problem) {
     const cJSON *input = json_get(body, "input");
@@ -25,6 +33,7 @@ static bool read_embedding(const cJSON *body, struct api_call *call, struct api_
     if (!call->base64 && strcmp(format, "float") != 0) {
         return api_refuse(problem, "encoding_format", "must be float or base64");
     }
+    call->prompt_hash = hash_input(input, call->model);
     call->dimensions = DEFAULT_DIMENSIONS;
     return api_read_count(body, "dimensions", MOST_DIMENSIONS, &call->dimensions, problem);
 }
