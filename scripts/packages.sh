@@ -15,6 +15,7 @@ build   libcsv-dev            has_header csv.h
 charts  gnuplot-nox           has_command gnuplot
 test    libcmocka-dev         has_header cmocka.h
 test    python3-pytest        has_python_module pytest
+test    faketime              has_command faketime
 node    nodejs                has_command node
 node    npm                   has_command npm
 bench   wrk                   has_command wrk
