@@ -15,8 +15,9 @@ enum {
     MOST_CONNECTIONS = 65536,
     SPARE_DESCRIPTORS = 32,
     IDLE_SECONDS = 120,
-    CONNECTION_BYTES = 16384, /* holds the request's and the reply's headers */
-    SMALL_BODY_BYTES = 8192,  /* always has room, and its buffer is kept for the next exchange */
+    PAUSE_US_PER_SUSPENDED = 1, /* see resume_due */
+    CONNECTION_BYTES = 16384,   /* holds the request's and the reply's headers */
+    SMALL_BODY_BYTES = 8192,    /* always has room, and its buffer is kept for the next exchange */
 };
 #define MOST_BUFFERED_BYTES (256 * MIB)
 
@@ -42,6 +43,7 @@ struct http_server {
     struct MHD_Daemon *daemon;
     int epoll; /* the daemon's own epoll, and each suspended socket */
     struct heap timers;
+    int64_t timers_paused_until_us;
     struct slot *free_slots;
     struct slot *made_slots;
     size_t suspended;
@@ -336,7 +338,11 @@ int64_t http_server_wait_us(const struct http_server *server) {
         wait_us = smaller(wait_us, (int64_t)library_ms * MILLISECOND_US);
     }
     const struct heap_entry *timer = heap_first(&server->timers);
-    return timer ? larger(0, smaller(wait_us, timer->key - monotonic_now_us())) : wait_us;
+    if (!timer) {
+        return wait_us;
+    }
+    int64_t due_us = larger(timer->key, server->timers_paused_until_us);
+    return larger(0, smaller(wait_us, due_us - monotonic_now_us()));
 }
 
 static void notice_hang_ups(struct http_server *server) {
@@ -351,18 +357,31 @@ static void notice_hang_ups(struct http_server *server) {
     }
 }
 
-void http_server_run(struct http_server *server) {
-    if (server->suspended) {
-        notice_hang_ups(server);
+/* After any resume the library walks every suspended connection, so the more there are, the more
+ * timers are gathered into one batch: 10 ms of them at 10,000 connections, 0.1 ms at 100. */
+static void resume_due(struct http_server *server) {
+    int64_t now_us = monotonic_now_us();
+    if (now_us < server->timers_paused_until_us) {
+        return;
     }
-    /* Resuming after MHD_run would hold the reply until the next wake-up. */
-    int64_t now_us = server->timers.count ? monotonic_now_us() : 0;
     while (server->timers.count && heap_first(&server->timers)->key <= now_us) {
         struct heap_entry timer = heap_pop(&server->timers);
         struct slot *slot = timer.item;
         if (slot->timer == timer.order) {
             resume(slot);
+            server->timers_paused_until_us =
+                now_us + (int64_t)server->suspended * PAUSE_US_PER_SUSPENDED;
         }
+    }
+}
+
+void http_server_run(struct http_server *server) {
+    if (server->suspended) {
+        notice_hang_ups(server);
+    }
+    /* Resuming after MHD_run would hold the reply until the next wake-up. */
+    if (server->timers.count) {
+        resume_due(server);
     }
     server->run_again = false;
     MHD_run(server->daemon);
