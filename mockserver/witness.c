@@ -22,6 +22,11 @@ static void read_prompt(const struct api *api, const char *body, struct sighting
     const char *text = prompt ? prompt : api->prompt_keys ? "" : body;
     sighting->prompt_bytes = strlen(text);
     sighting->job = job_in(text);
+    const char *model = json_string(json, "model", NULL);
+    if (model) {
+        sighting->model =
+            hash_bytes(hash_bytes(0, api->name, strlen(api->name)), model, strlen(model));
+    }
     cJSON_free(prompt);
     cJSON_Delete(json);
 }

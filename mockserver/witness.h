@@ -6,8 +6,9 @@
 
 struct sighting {
     uint64_t number;
-    uint64_t call; /* equal for requests with the same API and body */
-    int64_t job;   /* the I of "job-I" in the request, or UNSET */
+    uint64_t call;  /* equal for requests with the same API and body */
+    uint64_t model; /* equal for the same API and model; 0 where the body names none */
+    int64_t job;    /* the I of "job-I" in the request, or UNSET */
     size_t prompt_bytes;
     struct request request;
     int64_t time_us;

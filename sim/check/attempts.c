@@ -1,7 +1,27 @@
 #include "sim/check/attempts.h"
 
+static size_t count_of_call(const struct witness *witness, uint64_t call) {
+    size_t count = 0;
+    for (size_t i = 0; i < witness->count; i++) {
+        count += witness->sightings[i].call == call;
+    }
+    return count;
+}
+
+size_t normal_repeats(const struct probe *probe) {
+    const struct witness *normal = probe->ground->normal;
+    size_t count = count_of_call(normal, probe->witness.sightings->call);
+    /* The body differs from run to run when it streams, or holds a time or a random id. */
+    return count ? count : count_of_call(normal, normal->sightings->call);
+}
+
 static bool is_attempt(const struct probe *probe, const struct sighting *sighting) {
-    return probe->ground->normal_requests <= 1 || sighting->call == probe->witness.sightings->call;
+    const struct sighting *first = probe->witness.sightings;
+    if (probe->ground->normal->count > 1 || probe->trial->calls > 1) {
+        return sighting->call == first->call;
+    }
+    /* A retry may have a damaged body, but a turn to another model is a fallback. */
+    return !sighting->model || sighting->model == first->model;
 }
 
 size_t attempt_count(const struct probe *probe) {
@@ -14,9 +34,6 @@ size_t attempt_count(const struct probe *probe) {
 
 const struct sighting *attempt_at(const struct probe *probe, size_t index) {
     const struct sighting *sighting = probe->witness.sightings;
-    if (probe->ground->normal_requests <= 1) {
-        return sighting + index;
-    }
     while (!is_attempt(probe, sighting) || index-- > 0) {
         sighting++;
     }
@@ -30,7 +47,7 @@ int64_t gap_after_us(const struct probe *probe, size_t index) {
 bool retried(const struct probe *probe) {
     size_t count = attempt_count(probe);
     for (size_t i = 1; i < count; i++) {
-        if (i >= probe->ground->normal_repeats || attempt_at(probe, i)->sdk_retry > 0) {
+        if (i >= normal_repeats(probe) || attempt_at(probe, i)->sdk_retry > 0) {
             return true;
         }
     }
@@ -38,13 +55,22 @@ bool retried(const struct probe *probe) {
 }
 
 bool cannot_tell_calls_apart(const struct probe *probe, struct finding *finding) {
-    if (probe->ground->normal_repeats > 1) {
+    if (normal_repeats(probe) > 1) {
         conclude(finding, VERDICT_INCONCLUSIVE,
                  "the program sends the same request %zu times anyway, so a retry cannot be told "
                  "from its next call",
-                 probe->ground->normal_repeats);
+                 normal_repeats(probe));
     }
-    return probe->ground->normal_repeats > 1;
+    return normal_repeats(probe) > 1;
+}
+
+bool ignores_stream(const struct probe *probe, struct finding *finding) {
+    bool ignores = !attempt_at(probe, 0)->request.stream;
+    if (ignores) {
+        conclude(finding, VERDICT_INCONCLUSIVE,
+                 "it did not stream, although RETRYLAB_STREAM was 1");
+    }
+    return ignores;
 }
 
 bool is_still_waiting(const struct probe *probe, struct finding *finding) {
@@ -59,6 +85,15 @@ bool is_still_waiting(const struct probe *probe, struct finding *finding) {
     return !probe->program.exited;
 }
 
+bool has_unexplained_requests(const struct probe *probe, struct finding *finding) {
+    bool has = !retried(probe) && probe->witness.count > probe->ground->normal->count;
+    if (has) {
+        conclude(finding, VERDICT_INCONCLUSIVE,
+                 "made more requests than usual, but none was the same as the refused one");
+    }
+    return has;
+}
+
 bool never_retried(const struct probe *probe, enum verdict verdict, struct finding *finding) {
     if (retried(probe)) {
         return false;
@@ -67,10 +102,7 @@ bool never_retried(const struct probe *probe, enum verdict verdict, struct findi
         (attempt_count(probe) > 1 && cannot_tell_calls_apart(probe, finding))) {
         return true;
     }
-    if (probe->witness.count > probe->ground->normal_requests) {
-        conclude(finding, VERDICT_INCONCLUSIVE,
-                 "made more requests than usual, but none was the same as the refused one");
-    } else {
+    if (!has_unexplained_requests(probe, finding)) {
         conclude(finding, verdict, "exited with status %d, without a retry",
                  probe->program.exit_status);
     }

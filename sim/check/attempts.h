@@ -10,7 +10,11 @@ enum { MOST_REQUESTS_A_PROBE = 2000 };
 /* Under this, a gap is no pause. */
 #define PAUSE_US (100 * MILLISECOND_US)
 
-/* For a program that makes one call, every request; otherwise those just like its first. */
+/* How often the program sends this probe's first request when all goes well. */
+size_t normal_repeats(const struct probe *probe);
+
+/* For a program that makes one call, every request to its model; otherwise those just like its
+ * first. */
 size_t attempt_count(const struct probe *probe);
 const struct sighting *attempt_at(const struct probe *probe, size_t index);
 
@@ -22,6 +26,8 @@ bool retried(const struct probe *probe);
 
 /* Each concludes "inconclusive" and returns true in its case. */
 bool cannot_tell_calls_apart(const struct probe *probe, struct finding *finding);
+bool ignores_stream(const struct probe *probe, struct finding *finding);
+bool has_unexplained_requests(const struct probe *probe, struct finding *finding);
 bool is_still_waiting(const struct probe *probe, struct finding *finding);
 
 /* True, with a conclusion, unless the program retried. Giving up earns `verdict`. */

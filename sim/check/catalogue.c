@@ -52,7 +52,9 @@ const char *const verdict_names[] = {"pass", "inconclusive", "warn", "fail", NUL
     "Treat a stream without its final event as a failure. Retry only if no text was delivered; "   \
     "otherwise throw the partial text away first."
 
-static const struct trial outage = {.server = ALWAYS("'503'"), .slow = true, .most_speed = 60};
+/* Any faster, and a program's own work would use up its deadline, which hides its retries. */
+static const struct trial outage = {.server = ALWAYS("'503'"), .slow = true, .most_speed = 10};
+static const struct trial whole_stream = {.server = "", .stream = true, .unbroken = true};
 static const struct trial crowd_in_outage = {
     .server = ALWAYS("'503'"), .processes = 30, .slow = true, .enough = has_enough_gaps};
 
@@ -171,16 +173,16 @@ const struct check built_in_checks[] = {
      STREAM_EXPECTED " (here the connection is reset)",
      STREAM_FIX,
      judge_stream,
-     {BROKEN_STREAM("'kind': 'stream_cut'")}},
+     {&whole_stream, BROKEN_STREAM("'kind': 'stream_cut'")}},
     {"stream-cut",
      STREAM_EXPECTED " (here the body ends early, but cleanly)",
      STREAM_FIX,
      judge_stream,
-     {BROKEN_STREAM("'kind': 'stream_cut', 'clean': true")}},
+     {&whole_stream, BROKEN_STREAM("'kind': 'stream_cut', 'clean': true")}},
     {"stream-error",
      STREAM_EXPECTED " (here an error event comes inside the 200)",
      STREAM_FIX,
      judge_stream,
-     {BROKEN_STREAM("'kind': 'stream_error'")}},
+     {&whole_stream, BROKEN_STREAM("'kind': 'stream_error'")}},
     {0},
 };

@@ -16,8 +16,7 @@ extern const char *const verdict_names[];
 
 /* What the judges know besides the probes. */
 struct ground {
-    size_t normal_requests; /* that the program makes when all goes well */
-    size_t normal_repeats;  /* how many of those are the very same as its first */
+    const struct witness *normal; /* the requests when all goes well; NULL until they are known */
     int64_t max_attempts;
     int64_t noise_us; /* how late this machine wakes a sleeper */
 };
@@ -38,7 +37,8 @@ struct trial {
     int processes;              /* 0: 1 */
     int64_t calls;
     bool stream;
-    bool slow; /* starts early, so that the suite ends sooner */
+    bool unbroken; /* a stream that shows whether the program can read one at all */
+    bool slow;     /* starts early, so that the suite ends sooner */
 
     bool quiet; /* its gaps are short, so only one other process may start meanwhile */
 

@@ -8,7 +8,7 @@ static int64_t grace_us(const struct probe *probe) {
 /* An attempt that is surely a retry and came before a hint's end, and the refusal that gave it. */
 static const struct sighting *find_early(const struct probe *probe,
                                          const struct sighting **refusal) {
-    size_t repeats = probe->ground->normal_repeats;
+    size_t repeats = normal_repeats(probe);
     size_t count = attempt_count(probe);
     for (size_t i = 1; i < count; i++) {
         const struct sighting *attempt = attempt_at(probe, i);

@@ -4,12 +4,26 @@
 
 #include <math.h>
 
+static bool ignores_workload(const struct probe *probe, struct finding *finding) {
+    const struct sighting *last = &probe->witness.sightings[probe->witness.count - 1];
+    if (probe->trial->calls > 1 && probe->witness.sightings->job < 0 && last->job < 0) {
+        conclude(finding, VERDICT_INCONCLUSIVE,
+                 "it did not send prompts job-0, job-1, ... although RETRYLAB_CALLS was %lld",
+                 (long long)probe->trial->calls);
+        return true;
+    }
+    return probe->trial->own->workload.stream && ignores_stream(probe, finding);
+}
+
 void judge_own(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
     const struct scenario *scenario = probe->trial->own;
     struct figures figures;
     observed_figures(&probe->witness, larger(1, probe->trial->calls), &figures);
     struct summary summary = {.runs = &figures, .run_count = 1};
+    if (ignores_workload(probe, finding)) {
+        return;
+    }
     if (came_back_early(probe)) {
         judge_hint(evidence, finding);
         return;

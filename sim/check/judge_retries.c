@@ -59,13 +59,13 @@ void judge_bounded(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
     size_t count = attempt_count(probe);
     size_t most = (size_t)probe->ground->max_attempts;
-    size_t calls = probe->ground->normal_repeats;
+    size_t calls = normal_repeats(probe);
     if (count > most * calls) {
         conclude(finding, VERDICT_FAIL,
                  "made %s%zu requests for %zu call%s, where %zu a call are allowed",
                  probe->program.exited ? "" : "at least ", count, calls, calls == 1 ? "" : "s",
                  most);
-    } else if (!is_still_waiting(probe, finding) &&
+    } else if (!is_still_waiting(probe, finding) && !has_unexplained_requests(probe, finding) &&
                (count <= most || !cannot_tell_calls_apart(probe, finding))) {
         conclude(finding, VERDICT_PASS, "gave up after %zu request%s", count,
                  count == 1 ? "" : "s");
@@ -87,22 +87,33 @@ void judge_stacking(const struct evidence *evidence, struct finding *finding) {
     if (highest == UNSET) {
         conclude(finding, VERDICT_INCONCLUSIVE,
                  "its requests carry no x-stainless-retry-count header to tell by");
-    } else if (returned && rounds > probe->ground->normal_repeats) {
+    } else if (returned && rounds > normal_repeats(probe)) {
         conclude(finding, VERDICT_FAIL, "%s%zu × %lld: a loop retries around the SDK's own retries",
                  probe->program.exited ? "" : "at least ", rounds, (long long)highest + 1);
-    } else if (highest == 0 && rounds > probe->ground->normal_repeats) {
+    } else if (highest == 0 && rounds > normal_repeats(probe)) {
         conclude(finding, VERDICT_PASS, "one loop retries, and the SDK's own retries are off");
     } else if (!(returned && cannot_tell_calls_apart(probe, finding)) &&
-               !is_still_waiting(probe, finding)) {
+               !is_still_waiting(probe, finding) && !has_unexplained_requests(probe, finding)) {
         conclude(finding, VERDICT_PASS, "%s", highest ? "only the SDK retries" : "nothing retries");
+    }
+}
+
+/* An error on a broken stream proves nothing of a program that fails on every stream. */
+static void judge_whole_stream(const struct probe *probe, struct finding *finding) {
+    if (!is_still_waiting(probe, finding)) {
+        conclude(finding, probe->program.exit_status ? VERDICT_INCONCLUSIVE : VERDICT_PASS,
+                 "exited with status %d on a stream that was not broken",
+                 probe->program.exit_status);
     }
 }
 
 void judge_stream(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
-    if (!attempt_at(probe, 0)->request.stream) {
-        conclude(finding, VERDICT_INCONCLUSIVE,
-                 "it did not stream, although RETRYLAB_STREAM was 1");
+    if (ignores_stream(probe, finding)) {
+        return;
+    }
+    if (probe->trial->unbroken) {
+        judge_whole_stream(probe, finding);
     } else if (probe->result_joined) {
         conclude(finding, VERDICT_FAIL, "the result file holds two attempts' text joined");
     } else if (!never_retried(probe, probe->program.exit_status ? VERDICT_PASS : VERDICT_FAIL,

@@ -31,7 +31,7 @@ static const struct server_config *read_server(struct sitting *sitting, struct e
             cJSON_AddNumberToObject(server, *key, 0);
         }
     }
-    if (trial->stream) {
+    if (trial->stream && !trial->unbroken) {
         make_marker(sitting);
         text_clear(&text);
         text_printf(&text, "%s begins this answer, which goes on for a while.", sitting->marker);
@@ -50,7 +50,7 @@ static void on_first_request(void *context) {
     sitting->state = SITTING_RUNNING;
     sitting->stop_us = monotonic_now_us() + sitting->options->patience_us;
     /* `connects` alone has no ground yet; a later probe is timed, and must not wait for this. */
-    if (sitting->probe.speed != 1 && !sitting->probe.ground->normal_requests) {
+    if (sitting->probe.speed != 1 && !sitting->probe.ground->normal) {
         faketime_reached_caller(sitting->probe.program.id,
                                 http_server_url(mock_server(sitting->mock)),
                                 &sitting->speed_problem);

@@ -215,11 +215,7 @@ bool suite_connect(struct suite *suite, struct text *program_output, struct erro
         text_add(program_output, text_string(&probe->program.last_output));
         return fail_at(error, "connects");
     }
-    suite->ground.normal_requests = probe->witness.count;
-    for (size_t i = 0; i < probe->witness.count; i++) {
-        suite->ground.normal_repeats +=
-            probe->witness.sightings[i].call == probe->witness.sightings[0].call;
-    }
+    suite->ground.normal = &probe->witness;
     return true;
 }
 
