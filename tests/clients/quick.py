@@ -1,0 +1,205 @@
+"""A client that starts quickly and is correct, but for the faults that its arguments name.
+
+Usage: python3 -S quick.py [FAULT]... [calls=PROMPT,PROMPT...] [result=FILE] [fallback=MODEL]
+"""
+
+import json
+import os
+import random
+import socket
+import sys
+import threading
+import time
+
+FAULTS = {
+    "ignores-seconds", "ignores-date", "ignores-ms", "caps-hint", "keeps-first-hint",
+    "retries-long-hint", "waits-long-hint", "trusts-invalid-hint", "quits-on-invalid-hint",
+    "quits-on-hint", "quits-on-slow-down", "quits-on-503", "quits-on-529", "quits-on-reset",
+    "never-pauses", "needs-json", "grows-prompt", "cuts-prompt", "empties-body", "retries-quota",
+    "knows-old-quota-only", "retries-400", "retries-401", "retries-too-large", "many-attempts",
+    "stacks", "no-retry-count", "flat-backoff", "no-jitter", "private-pause", "unlimited",
+    "ignores-calls", "ignores-stream", "replays-stream", "joins-streams", "accepts-reset-stream",
+    "accepts-cut-stream", "accepts-stream-error", "rejects-streams",
+}  # fmt: skip
+faults = {word for word in sys.argv[1:] if "=" not in word}
+settings = dict(word.split("=", 1) for word in sys.argv[1:] if "=" in word)
+assert faults <= FAULTS, faults - FAULTS
+
+MAX_ATTEMPTS = 12 if "many-attempts" in faults else 5
+MAX_HINT_S = 600 if "waits-long-hint" in faults else 60
+WORKERS = 64 if "unlimited" in faults else 4
+STREAM = os.environ.get("RETRYLAB_STREAM") == "1" and "ignores-stream" not in faults
+
+shared_pause = {"until_s": 0.0}
+
+
+class GaveUp(Exception):
+    pass
+
+
+def post(body, retry_count):
+    """Returns the status (0 without one), headers and body, and whether a reset ended them."""
+    address = os.environ["RETRYLAB_URL"].removeprefix("http://")
+    host, port = address.split(":")
+    # HTTP/1.0 has no chunks to parse, and http.client would double the time to start.
+    head = f"POST /v1/chat/completions HTTP/1.0\r\nHost: {address}\r\n"
+    head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+    if "no-retry-count" not in faults:
+        head += f"x-stainless-retry-count: {retry_count}\r\n"
+    received, was_reset = b"", False
+    with socket.socket() as connection:
+        try:
+            connection.connect((host, int(port)))
+            connection.sendall(f"{head}\r\n{body}".encode())
+            while block := connection.recv(65536):
+                received += block
+        except OSError:
+            was_reset = True
+    head, _, text = received.decode().partition("\r\n\r\n")
+    first, *lines = head.split("\r\n")
+    headers = {name.lower(): value for name, value in (line.split(": ", 1) for line in lines)}
+    return int(first.split()[1]) if first else 0, headers, text, was_reset
+
+
+def stated_hint_s(headers):
+    if "retry-after-ms" in headers and "ignores-ms" not in faults:
+        return float(headers["retry-after-ms"]) / 1000
+    value = headers.get("retry-after")
+    if value is None:
+        return None
+    if value.endswith("GMT"):
+        import calendar
+
+        date_s = calendar.timegm(time.strptime(value, "%a, %d %b %Y %H:%M:%S GMT"))
+        return None if "ignores-date" in faults else date_s - time.time()
+    if "ignores-seconds" in faults:
+        return None
+    return float(value) if value.isdigit() else 0
+
+
+def usable_hint_s(headers):
+    hint_s = stated_hint_s(headers)
+    if hint_s is None:
+        return None
+    if hint_s <= 0:
+        if "quits-on-invalid-hint" in faults:
+            raise GaveUp("an invalid hint")
+        return 0 if "trusts-invalid-hint" in faults else None
+    if hint_s > MAX_HINT_S and "retries-long-hint" in faults:
+        return None
+    if hint_s > MAX_HINT_S or "quits-on-hint" in faults:
+        raise GaveUp(f"a hint of {hint_s} s")
+    return min(hint_s, 3) if "caps-hint" in faults else hint_s
+
+
+def backoff_s(retry):
+    """Never under the 100 ms that count as a pause, so that no verdict is left to chance."""
+    if "never-pauses" in faults:
+        return 0
+    ceiling_s = 0.3 if "flat-backoff" in faults else 0.3 * 2 ** min(retry, 3)
+    return ceiling_s if "no-jitter" in faults else random.uniform(ceiling_s / 2, ceiling_s)
+
+
+def can_pass_later(status, text):
+    if status == 0:
+        return "quits-on-reset" not in faults
+    try:
+        error = json.loads(text)["error"]
+    except ValueError:
+        if "needs-json" in faults:
+            raise
+        error = {}
+    if error.get("code" if "knows-old-quota-only" in faults else "type") == "insufficient_quota":
+        return "retries-quota" in faults
+    if error.get("message", "").startswith("Request too large"):
+        return "retries-too-large" in faults
+    if error.get("code") == "slow_down":
+        return "quits-on-slow-down" not in faults
+    if status == 429 or status >= 500:
+        return f"quits-on-{status}" not in faults
+    return f"retries-{status}" in faults
+
+
+def read_stream(body, was_reset):
+    """Returns the text, and whether the client takes it for the whole answer."""
+    events = [json.loads(line[6:]) for line in body.splitlines() if line.startswith("data: {")]
+    choices = [choice for event in events for choice in event.get("choices", [])]
+    text = "".join(choice["delta"].get("content") or "" for choice in choices)
+    if any(choice["finish_reason"] for choice in choices):
+        return text, "rejects-streams" not in faults
+    if any("error" in event for event in events):
+        return text, "accepts-stream-error" in faults
+    return text, ("accepts-reset-stream" if was_reset else "accepts-cut-stream") in faults
+
+
+def body_of(model, prompt, retry):
+    if retry and "empties-body" in faults:
+        return ""
+    if retry and "cuts-prompt" in faults:
+        prompt = prompt[:2]
+    copies = retry + 1 if "grows-prompt" in faults else 1
+    messages = [{"role": "user", "content": prompt}] * copies
+    return json.dumps({"model": model, "messages": messages, "stream": STREAM})
+
+
+def ask(model, prompt):
+    pause = {"until_s": 0.0} if "private-pause" in faults else shared_pause
+    first_hint_s = None
+    kept_text = ""
+    for retry in range(MAX_ATTEMPTS):
+        while (left_s := pause["until_s"] - time.monotonic()) > 0:
+            time.sleep(left_s)
+        retry_count = retry % 3 if "stacks" in faults else 0
+        status, headers, body, was_reset = post(body_of(model, prompt, retry), retry_count)
+        if status == 200 and not STREAM:
+            return json.loads(body)["choices"][0]["message"]["content"]
+        if status == 200:
+            text, is_whole = read_stream(body, was_reset)
+            if is_whole:
+                return kept_text + text
+            if not faults & {"replays-stream", "joins-streams"}:
+                raise GaveUp("a broken stream")
+            kept_text += text if "joins-streams" in faults else ""
+        elif not can_pass_later(status, body):
+            raise GaveUp(f"status {status}")
+        hint_s = usable_hint_s(headers)
+        if "keeps-first-hint" in faults:
+            hint_s = first_hint_s = first_hint_s or hint_s
+        if hint_s is not None:
+            pause["until_s"] = max(pause["until_s"], time.monotonic() + hint_s)
+        elif retry + 1 < MAX_ATTEMPTS:
+            time.sleep(backoff_s(retry))
+    raise GaveUp("no attempts are left")
+
+
+def work(prompts, answers):
+    for prompt in prompts:
+        for model in filter(None, ["gpt-4o-mini", settings.get("fallback")]):
+            try:
+                answers.append(ask(model, prompt))
+                break
+            except GaveUp as reason:
+                print(f"gave up on {prompt}: {reason}", file=sys.stderr)
+
+
+def main():
+    prompts = settings.get("calls", "hello").split(",")
+    workers = 1
+    if "RETRYLAB_CALLS" in os.environ and "ignores-calls" not in faults:
+        prompts = [f"job-{job}" for job in range(int(os.environ["RETRYLAB_CALLS"]))]
+        workers = WORKERS
+    answers = []
+    unsent = iter(prompts)
+    threads = [threading.Thread(target=work, args=(unsent, answers)) for _ in range(workers - 1)]
+    for thread in threads:
+        thread.start()
+    work(unsent, answers)
+    for thread in threads:
+        thread.join()
+    if "result" in settings:
+        with open(settings["result"], "w") as file:
+            file.write("\n".join(answers))
+    return 0 if len(answers) == len(prompts) else 1
+
+
+sys.exit(main())
