@@ -1,0 +1,237 @@
+"""How `check` starts and ends a program, and what its flags and reports do."""
+
+import json
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import RETRYLAB, ROOT, command, refusal, run, scenario_file, wait_for
+
+QUICK = [sys.executable, "-S", str(ROOT / "tests/clients/quick.py")]
+slow = pytest.mark.skipif("sanitize" in RETRYLAB, reason="it mostly waits")
+
+
+def check(*flags, program=QUICK, faults="", **options):
+    return run("check", *flags, "--", *program, *faults.split(), **options)
+
+
+def entries(*flags, **options):
+    done = check("--json", *flags, **options)
+    return {entry["id"]: entry for entry in json.loads(done.stdout)["checks"]}
+
+
+def shell(script):
+    """The script can run the quick client as "$@"."""
+    return ["sh", "-c", script, "sh", *QUICK]
+
+
+def is_running(process_id):
+    try:
+        return Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        (["./no-such-program"], ["cannot start ./no-such-program"]),
+        (shell("echo no key >&2; exit 3"), ["no key", "status 3 without calling", "BASE_URL"]),
+        (["true"], ["status 0 without calling"]),
+        (shell('"$@"; echo not JSON >&2; exit 4'), ["not JSON", "status 4", "--reply-text"]),
+        ([], ["name the program"]),
+    ],
+)
+def test_a_program_that_cannot_be_judged_exits_2(program, words):
+    done = check(program=program, status=2)
+    assert done.stdout == ""
+    assert [word for word in words if word not in done.stderr] == []
+
+
+def test_only_takes_patterns_and_keeps_connects():
+    assert list(entries("--only", "bad-*,quota")) == ["connects", "quota", "bad-request", "bad-key"]
+
+
+@pytest.mark.parametrize("flag", ["--only", "--allow"])
+def test_a_pattern_that_matches_nothing_is_refused(flag):
+    assert "quota" in refusal("check", flag, "qouta", "--", "true")
+
+
+def test_allow_excuses_only_what_it_matches():
+    faults = "retries-quota retries-401"
+    found = entries("--only", "quota,bad-key", "--allow", "bad-*", faults=faults, status=1)
+    assert [(entry["verdict"], entry["excused"]) for entry in found.values()] == [
+        ("pass", None),
+        ("fail", None),
+        ("fail", "allowed"),
+    ]
+    done = check("--only", "quota", "--allow", "q*", faults=faults)
+    assert "fail (allowed)" in done.stdout
+
+
+def test_strict_fails_on_a_warning_but_not_on_inconclusive():
+    faults = "quits-on-reset ignores-stream"
+    found = entries("--strict", "--only", "connection-reset", faults=faults, status=1)
+    assert found["connection-reset"]["blocking"]
+    found = entries("--strict", "--only", "stream-cut", faults=faults)
+    assert found["stream-cut"]["verdict"] == "inconclusive"
+
+
+def test_baseline_fails_only_on_what_got_worse(tmp_path):
+    baseline = tmp_path / "baseline.json"
+    only = ["--only", "quota,bad-key"]
+    baseline.write_text(check(*only, "--json", faults="retries-quota", status=1).stdout)
+    found = entries(*only, "--baseline", baseline, faults="retries-quota")
+    assert found["quota"]["excused"] == "baseline"
+    found = entries(*only, "--baseline", baseline, faults="retries-quota retries-401", status=1)
+    assert [name for name in found if found[name]["blocking"]] == ["bad-key"]
+    baseline.write_text("{}")
+    assert str(baseline) in refusal("check", "--baseline", baseline, "--", "true")
+
+
+def test_every_report_shows_a_finding_whose_rerun_works(tmp_path):
+    saved, junit, markdown = (tmp_path / name for name in ["r.json", "r.xml", "r.md"])
+    flags = ["--only", "bad-*", "--json", "--junit", junit, "--markdown", markdown]
+    saved.write_text(check(*flags, faults="retries-401", status=1).stdout)
+    finding = json.loads(saved.read_text())["checks"][2]
+    assert [attempt["status"] for attempt in finding["timeline"]] == [401, 401]
+
+    cases = ElementTree.parse(junit).iter("testcase")
+    failed = {case.get("name"): case.find("failure") is not None for case in cases}
+    assert failed == {"connects": False, "bad-request": False, "bad-key": True}
+
+    assert "| bad-key | fail | sent the call again" in markdown.read_text()
+    for report in [markdown.read_text(), run("report", saved, status=None).stdout]:
+        for key in ["expected", "observed", "fix", "rerun"]:
+            assert finding[key] in report
+        assert "0.00 s: " in report
+        assert "2 pass, 0 warn, 1 fail, 0 inconclusive" in report
+
+    again = run(*shlex.split(finding["rerun"])[1:], status=1)
+    assert "1 pass, 0 warn, 1 fail" in again.stdout
+
+
+def test_progress_shows_on_a_terminal():
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        words = command("check", "--only", "connects", "--", *QUICK)
+        subprocess.run(words, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=60)
+        assert b"of 1 done" in screen.read(4096)
+
+
+@pytest.mark.parametrize(
+    ("faults", "workload", "rules", "verdict"),
+    [
+        ("", {}, ["succeeded>=1", "attempts<=2"], "pass"),
+        ("quits-on-hint", {}, ["succeeded>=1"], "fail"),
+        ("ignores-seconds", {}, ["attempts>=1"], "fail"),
+        ("", {"jobs": 4}, ["succeeded>=4"], "pass"),  # those in flight are not early
+        ("ignores-calls", {"jobs": 4}, ["succeeded>=4"], "inconclusive"),
+        ("ignores-stream", {"stream": True}, ["succeeded>=1"], "inconclusive"),
+    ],
+)
+def test_a_check_of_ones_own(tmp_path, faults, workload, rules, verdict):
+    server = {"latency": 0, "script": [{"kind": "429", "retry_after": 1}]}
+    path = scenario_file(
+        tmp_path, name="mine", description="Mend.", server=server, workload=workload, expect=rules
+    )
+    status = int(verdict == "fail")
+    mine = entries("--check", path, "--only", "mine", faults=faults, status=status)["mine"]
+    assert (mine["verdict"], mine["fix"]) == (verdict, "Mend."), mine["observed"]
+    assert f"--check {path}" in mine["rerun"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "words"),
+    [({"name": "mine"}, "`expect`"), ({"name": "quota", "expect": ["attempts<=1"]}, "already")],
+)
+def test_a_bad_check_of_ones_own_is_refused(tmp_path, scenario, words):
+    assert words in refusal("check", "--check", scenario_file(tmp_path, **scenario), "--", "true")
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict"), [("joins-streams", "fail"), ("replays-stream", "warn")]
+)
+def test_result_file_shows_attempts_joined(tmp_path, fault, verdict):
+    flags = ["--only", "stream-replay", "--result-file", "answer"]
+    found = entries(*flags, faults=f"{fault} result=answer", status=None, cwd=tmp_path)
+    assert found["stream-replay"]["verdict"] == verdict
+
+
+def test_reply_text_is_the_answer(tmp_path):
+    check("--only", "connects", "--reply-text", "[1, 2]", faults="result=answer", cwd=tmp_path)
+    assert (tmp_path / "answer").read_text() == "[1, 2]"
+
+
+@pytest.fixture(scope="module")
+def static_client(tmp_path_factory):
+    path = tmp_path_factory.mktemp("static") / "one_call"
+    subprocess.run(["cc", "-static", "-o", path, ROOT / "tests/clients/one_call.c"], check=True)
+    return path
+
+
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$0"; exit $?']])
+def test_speed_refuses_a_static_program(static_client, wrapper):
+    program = [*wrapper, static_client]
+    assert entries("--only", "connects", program=program)["connects"]["verdict"] == "pass"
+    assert "linked statically" in refusal("check", "--speed", 60, "--", *program)
+
+
+def test_keys_are_replaced_and_loopback_is_exempt_from_proxies(tmp_path):
+    keys = ["OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY"]
+    given = {"no_proxy": "corp.example", "RETRYLAB_CALLS": "9", "OTHER": "kept"}
+    given |= dict.fromkeys(keys, "made-up-secret")
+    names = " ".join([*given, "NO_PROXY", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"])
+    script = f'for n in {names}; do echo "$n=$(printenv $n)"; done >seen; echo url={{url}} >>seen'
+    check("--only", "connects", program=shell(f'{script}; "$@"'), env=given, cwd=tmp_path)
+    seen = dict(line.split("=", 1) for line in (tmp_path / "seen").read_text().splitlines())
+    assert seen["url"].startswith("http://127.0.0.1:")
+    assert seen == {
+        **dict.fromkeys(keys, "retrylab-dummy-key"),
+        **dict.fromkeys(["no_proxy", "NO_PROXY"], "corp.example,127.0.0.1,localhost"),
+        **dict.fromkeys(["url", "ANTHROPIC_BASE_URL"], seen["url"]),
+        "OPENAI_BASE_URL": seen["url"] + "/v1",
+        "RETRYLAB_CALLS": "",
+        "OTHER": "kept",
+    }
+
+
+def test_a_flood_of_output_is_drained_and_only_its_end_is_kept():
+    flood = "yes | head -c 20000000"
+    found = entries("--only", "bad-key", program=shell(f'{flood}; "$@"'))
+    assert found["bad-key"]["verdict"] == "pass"
+    done = check(program=shell(f"{flood}; echo last words"), status=2)
+    assert "last words" in done.stderr
+    assert len(done.stderr) < 20_000
+
+
+WITH_A_CHILD = "sleep 100 & echo $$ $! >ids.new; mv ids.new ids; wait"
+
+
+def assert_group_ends(folder):
+    process_ids = (folder / "ids").read_text().split()
+    assert len(process_ids) == 2
+    wait_for(lambda: not any(map(is_running, process_ids)))
+
+
+@slow
+def test_the_whole_group_is_ended_when_time_is_up(tmp_path):
+    done = check("--timeout", "2s", program=shell(WITH_A_CHILD), status=2, cwd=tmp_path)
+    assert "ran out of time" in done.stderr
+    assert_group_ends(tmp_path)
+
+
+def test_the_whole_group_is_ended_on_ctrl_c(tmp_path):
+    with subprocess.Popen(command("check", "--", *shell(WITH_A_CHILD)), cwd=tmp_path) as process:
+        try:
+            wait_for((tmp_path / "ids").exists)
+        finally:
+            os.kill(process.pid, signal.SIGINT)
+        assert process.wait(10) == 130
+    assert_group_ends(tmp_path)
