@@ -1,0 +1,106 @@
+"""Usage: table.py RETRYLAB [NAME...]
+
+Runs `retrylab check` on each named library, or on all, and rewrites its column and its version in
+docs/libraries.md. The full results are kept in libraries/NAME.json, beside RETRYLAB.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path("tests/libraries")
+FRAMEWORKS = HERE / "frameworks"
+PAGE = Path("docs/libraries.md")
+START, END = "<!-- table: start -->", "<!-- table: end -->"
+# A pool belongs to the program, not to the library.
+SKIPPED = {"pool-pause", "concurrency"}
+# Settings that could turn tracing on, or change what a client does.
+DROPPED = ("LANGCHAIN_", "LANGSMITH_", "OTEL_", "OPENAI_", "ANTHROPIC_", "RETRYLAB_")
+
+
+def output(*command):
+    return subprocess.check_output(command, text=True).strip()
+
+
+def python(environment, client, *packages):
+    program = f".tools/{environment}/bin/python"
+    show = "import importlib.metadata as m, sys; print(m.version(sys.argv[1]))"
+    return (
+        [program, HERE / client],
+        lambda: [f"{name} {output(program, '-c', show, name)}" for name in packages],
+    )
+
+
+def node(folder, client, *packages):
+    def version(name):
+        return json.loads(Path(folder, "node_modules", name, "package.json").read_text())["version"]
+
+    return ["node", client], lambda: [f"{name} {version(name)}" for name in packages]
+
+
+# For each column: its client's command, and a function that lists the installed versions.
+LIBRARIES = {
+    "openai-py": python("sdks", "openai_python.py", "openai"),
+    "anthropic-py": python("sdks", "anthropic_python.py", "anthropic"),
+    "openai-js": node(".", HERE / "openai_node.mjs", "openai"),
+    "anthropic-js": node(".", HERE / "anthropic_node.mjs", "@anthropic-ai/sdk"),
+    "tenacity": python("libraries", "tenacity_python.py", "tenacity", "openai"),
+    "langchain": node(
+        FRAMEWORKS, FRAMEWORKS / "langchain.mjs", "@langchain/openai", "@langchain/core", "openai"
+    ),
+    "vercel": node(FRAMEWORKS, FRAMEWORKS / "vercel.mjs", "ai", "@ai-sdk/openai"),
+    "curl": ([HERE / "curl.sh"], lambda: ["curl " + output("curl", "--version").split()[1]]),
+}
+
+
+def measure(retrylab, name, checks):
+    command, versions = LIBRARIES[name]
+    result = subprocess.run(
+        [retrylab, "check", "--json", "--speed", "60", "--only", ",".join(checks), "--", *command],
+        env={key: value for key, value in os.environ.items() if not key.startswith(DROPPED)},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    saved = retrylab.parent / "libraries" / f"{name}.json"
+    saved.parent.mkdir(exist_ok=True)
+    saved.write_text(result.stdout)
+    if result.returncode not in (0, 1):
+        sys.exit(f"{name} could not be checked, so its column is unchanged. See {saved}.")
+    column = {"Version": "<br>".join(versions())}
+    for check in json.loads(result.stdout)["checks"]:
+        verdict = check["verdict"]
+        column[f"`{check['id']}`"] = {"fail": "**fail**", "inconclusive": "?"}.get(verdict, verdict)
+    return column
+
+
+def rewrite(name, column):
+    before, rest = PAGE.read_text().split(START)
+    table, after = rest.split(END)
+    old = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().splitlines()]
+    cells = {row[0]: dict(zip(old[0], row, strict=True)) for row in old[2:]}
+    rows = [["Check", *LIBRARIES], ["---"] * (len(LIBRARIES) + 1)]
+    for label, cell in column.items():
+        row = cells.get(label, {}) | {name: cell}
+        rows.append([label, *(row.get(library, "not run") for library in LIBRARIES)])
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    PAGE.write_text(f"{before}{START}\n\n{table}\n{END}{after}")
+
+
+def main():
+    names = sys.argv[2:] or list(LIBRARIES)
+    if len(sys.argv) < 2 or not set(names) <= set(LIBRARIES):
+        sys.exit(f"{__doc__}\nNames: {' '.join(LIBRARIES)}")
+    retrylab = Path(sys.argv[1]).resolve()
+    os.chdir(Path(__file__).resolve().parents[2])
+    listed = re.findall(r"^  ([a-z0-9-]+)  ", output(retrylab, "list", "checks"), re.MULTILINE)
+    checks = [check for check in listed if check not in SKIPPED]
+    for name in names:
+        print(f"Checking {name}", flush=True)
+        rewrite(name, measure(retrylab, name, checks))
+
+
+if __name__ == "__main__":
+    main()
