@@ -7,6 +7,7 @@
 
 enum flag {
     FLAG_STRATEGY,
+    FLAG_PLUGIN,
     FLAG_ENGINE,
     FLAG_RUNS,
     FLAG_SEED,
@@ -46,8 +47,8 @@ enum flag {
 #define WORKLOAD_FLAGS (BIT(FLAG_JOBS) | BIT(FLAG_RATE) | BIT(FLAG_WORKERS) | BIT(FLAG_TRACE))
 #define OUTPUT_FLAGS (BIT(FLAG_JSON) | BIT(FLAG_OUT) | BIT(FLAG_JUNIT))
 #define SIMULATION_FLAGS                                                                           \
-    (SERVER_FLAGS | WORKLOAD_FLAGS | BIT(FLAG_STRATEGY) | BIT(FLAG_ENGINE) | BIT(FLAG_RUNS) |      \
-     BIT(FLAG_SEED) | BIT(FLAG_THREADS) | BIT(FLAG_NO_ADVICE) | BIT(FLAG_EXPECT))
+    (SERVER_FLAGS | WORKLOAD_FLAGS | BIT(FLAG_STRATEGY) | BIT(FLAG_PLUGIN) | BIT(FLAG_ENGINE) |    \
+     BIT(FLAG_RUNS) | BIT(FLAG_SEED) | BIT(FLAG_THREADS) | BIT(FLAG_NO_ADVICE) | BIT(FLAG_EXPECT))
 
 struct flag_spec {
     const char *name;

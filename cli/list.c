@@ -56,6 +56,7 @@ const struct command list_command = {
     .usage = "[strategies|scenarios|checks]",
     .summary = "List what is built in",
     .details = "`retrylab show NAME` tells more about one.\n",
+    .flags = BIT(FLAG_PLUGIN),
     .most_operands = 1,
     .run = run,
 };

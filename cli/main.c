@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "common/memory.h"
 #include "common/version.h"
+#include "sim/plugin.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -46,6 +47,16 @@ static const struct command *find_command(const char *name, struct error *error)
     return commands[index];
 }
 
+static bool load_plugins(const struct arguments *arguments, struct error *error) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == FLAG_PLUGIN &&
+            !plugin_load(arguments->flags[i].value, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static int run(const struct command *command, int argc, char **argv, struct error *error) {
     struct arguments arguments;
     int status = EXIT_BAD_INPUT;
@@ -56,7 +67,7 @@ static int run(const struct command *command, int argc, char **argv, struct erro
     } else if (arguments.operand_count > command->most_operands) {
         error_set(error, "unexpected \"%.200s\"; usage: retrylab %s %s",
                   arguments.operands[command->most_operands], command->name, command->usage);
-    } else {
+    } else if (load_plugins(&arguments, error)) {
         status = command->run(&arguments, error);
     }
     arguments_free(&arguments);

@@ -16,8 +16,9 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
     json_put(result, "expectations",
              rules_json(scenario->rules, scenario->rule_count, comparison.summaries,
                         comparison.count, &all_hold));
-    bool shown = advice_add(scenario, &setup->options, &comparison,
-                            !argument(arguments, FLAG_NO_ADVICE), result, error) &&
+    bool advises = !argument(arguments, FLAG_NO_ADVICE);
+    bool shown = advice_add(scenario, &setup->options, &comparison, advises, result, error) &&
+                 (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
                  output_result(arguments, result, error);
     cJSON_Delete(result);
     comparison_free(&comparison);

@@ -90,6 +90,7 @@ static bool apply_flags(const struct arguments *arguments, bool traces, cJSON *d
 }
 
 static bool change_draft(const struct arguments *arguments, cJSON *draft, struct error *error) {
+    draft_list_plugins(draft);
     size_t count;
     const char **names = argument_list(arguments, FLAG_STRATEGY, &count);
     if (count) {

@@ -82,6 +82,7 @@ const struct command show_command = {
     .summary = "Show a strategy's rules, or a scenario's JSON",
     .details = "  retrylab show sdk-stacked\n"
                "  retrylab show batch > mine.json\n",
+    .flags = BIT(FLAG_PLUGIN),
     .most_operands = 1,
     .run = run,
 };

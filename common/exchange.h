@@ -3,8 +3,8 @@
 #ifndef COMMON_EXCHANGE_H
 #define COMMON_EXCHANGE_H
 
-#include "common/retrylab.h"
 #include "common/units.h"
+#include "include/retrylab.h"
 
 #define MOST_TOKENS INT64_C(100000000)
 

@@ -90,7 +90,8 @@ static cJSON *read_text(const struct field *field, const cJSON *value, const cha
                         struct error *error) {
     const char *string = cJSON_GetStringValue(value);
     double most_bytes = field->most > 0 ? field->most : PATH_MAX;
-    if (!string || !*string || !is_printable(string) || (double)strlen(string) > most_bytes) {
+    if (!string || !*string || !(field->multiline || is_printable(string)) ||
+        (double)strlen(string) > most_bytes) {
         char expected[96];
         snprintf(expected, sizeof expected, "printable text of 1 to %g bytes", most_bytes);
         return wrong(value, expected, error);

@@ -33,6 +33,7 @@ struct field {
     double most;
     const char *const *choices;
     const struct shape *shape;
+    bool multiline; /* a text that is data, not a name, and may hold any character */
     const char *help;
 };
 

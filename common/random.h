@@ -3,7 +3,7 @@
 #ifndef COMMON_RANDOM_H
 #define COMMON_RANDOM_H
 
-#include "common/retrylab.h"
+#include "include/retrylab.h"
 
 #include <math.h>
 #include <string.h>

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -81,6 +82,9 @@ static void read_retry_after(const char *value, const struct headers *headers, i
             reply->date_lag_us = now_unix_us - unix_us;
         }
     } else {
+        char leading[32];
+        snprintf(leading, sizeof leading, "%.*s", (int)strspn(value, "0123456789."), value);
+        read_amount(leading, SECOND_US, &reply->retry_after_us);
         reply->retry_after = RETRYLAB_UNREADABLE;
     }
 }

@@ -157,7 +157,7 @@ static const struct field server_fields[] = {
      .help = "How long an error or a reset takes."},
     {"reply_tokens", FIELD_COUNT, AT(reply_tokens), "16", .least = 1, .most = MOST_REPLY_TOKENS,
      .help = "Output of a reply to a real client, at most its max_tokens."},
-    {"reply_text", FIELD_TEXT, AT(reply_text), .most = 65536,
+    {"reply_text", FIELD_TEXT, AT(reply_text), .most = 65536, .multiline = true,
      .help = "The text of every reply to a real client, such as JSON that it parses."},
     {"paths", FIELD_JSON, AT(paths), "[]", .help = "Further paths to limit and fault."},
     {"faults", FIELD_LIST, AT(faults), "[]", .shape = &fault_shape,

@@ -37,4 +37,10 @@ static inline bool fault_breaks_stream(const struct fault *fault) {
     return fault->stalls || fault->cause == CAUSE_STREAM_CUT || fault->cause == CAUSE_STREAM_ERROR;
 }
 
+static inline bool fault_applies(const struct fault *fault, const struct request *request,
+                                 int64_t now_us) {
+    return now_us >= fault->from_us && (fault->until_us == UNSET || now_us < fault->until_us) &&
+           (request->stream || !fault_breaks_stream(fault));
+}
+
 #endif

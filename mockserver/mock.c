@@ -78,6 +78,11 @@ bool mock_flush_journal(struct mock *mock, struct error *error) {
     return journal_flush(&mock->journal, error);
 }
 
+int64_t mock_admits_at_us(struct mock *mock, const struct request *request, int64_t now_us) {
+    struct key *key = keys_find(&mock->keys, mock->config, NULL);
+    return provider_admits_at_us(&mock->provider, &key->account, request, now_us);
+}
+
 void mock_stop(struct mock *mock) {
     if (mock->server) {
         http_server_stop(mock->server);

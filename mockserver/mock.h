@@ -39,6 +39,9 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
 struct http_server *mock_server(const struct mock *mock);
 bool mock_flush_journal(struct mock *mock, struct error *error);
 
+/* provider_admits_at_us, for requests without a key. */
+int64_t mock_admits_at_us(struct mock *mock, const struct request *request, int64_t now_us);
+
 /* Ends what is in flight. The stats and the journal can still be had. */
 void mock_stop(struct mock *mock);
 const struct stats *mock_stats(const struct mock *mock);

@@ -75,8 +75,7 @@ static const struct fault *draw_fault(struct provider *provider, const struct re
     const struct fault *drawn = NULL;
     for (size_t i = 0; i < provider->config->faults.count; i++) {
         const struct fault *fault = &faults[i];
-        if (now_us < fault->from_us || (fault->until_us != UNSET && now_us >= fault->until_us) ||
-            (fault_breaks_stream(fault) && !request->stream)) {
+        if (!fault_applies(fault, request, now_us)) {
             continue;
         }
         int64_t number = ++provider->fault_candidates[i];
@@ -229,4 +228,37 @@ void provider_judge(struct provider *provider, struct account *account,
         limit_set_count_failure(set);
     }
     set_hint(provider, request, decision);
+}
+
+static int64_t outage_ends_us(const struct server_config *config, const struct request *request,
+                              int64_t now_us) {
+    const struct fault *faults = config->faults.items;
+    for (const struct fault *fault = faults; fault < faults + config->faults.count; fault++) {
+        if (fault_applies(fault, request, now_us) && fault->cause != CAUSE_OK && fault->rate == 1 &&
+            fault->first == UNSET && fault->every <= 1) {
+            return fault->until_us == UNSET ? NEVER_US : fault->until_us;
+        }
+    }
+    return now_us;
+}
+
+int64_t provider_admits_at_us(struct provider *provider, struct account *account,
+                              const struct request *request, int64_t now_us) {
+    const struct server_config *config = provider->config;
+    struct limit_set *set = &account->sets[server_limits_index(config, request->model)];
+    limit_set_advance(set, now_us);
+    enum limit hit;
+    if (limit_set_judge(set, request, &hit) == CAUSE_TOO_LARGE || config->capacity == 0) {
+        return NEVER_US;
+    }
+    if (quota_spent(&config->quota, account, now_us)) {
+        return config->quota.restore_at_us == UNSET ? NEVER_US : config->quota.restore_at_us;
+    }
+    int64_t ready_us = larger(outage_ends_us(config, request, now_us),
+                              limit_set_passes_at_us(set, request, now_us, 1, 0));
+    if (provider_held(provider, now_us)) {
+        ready_us = larger(ready_us, provider->held_since_us + provider->held->hold_us);
+    }
+    return at_capacity(provider, now_us) ? larger(ready_us, heap_first(&provider->in_service)->key)
+                                         : ready_us;
 }

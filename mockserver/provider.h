@@ -53,6 +53,11 @@ void provider_judge(struct provider *provider, struct account *account,
                     const struct request *request, const struct fault *forced, int64_t now_us,
                     struct decision *decision);
 
+/* For the oracle: `now_us` if the request would be admitted now, or else an instant before which it
+ * cannot be; NEVER_US if it never can. Chance faults and the script stay unknown. */
+int64_t provider_admits_at_us(struct provider *provider, struct account *account,
+                              const struct request *request, int64_t now_us);
+
 /* The held reply, if its time is not over. */
 const struct fault *provider_held(const struct provider *provider, int64_t now_us);
 

@@ -33,13 +33,39 @@ static bool add_window(const struct scenario *scenario, struct run_options optio
     return true;
 }
 
+bool advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
+                       cJSON *result, struct error *error) {
+    struct stack stack;
+    struct scenario alone = *scenario;
+    alone.stacks = &stack;
+    alone.stack_count = 1;
+    struct run_options in_memory = *options;
+    in_memory.engine = ENGINE_MEMORY;
+    struct comparison oracle;
+    if (!stack_resolve(&(struct list){0}, "oracle", &stack, error) ||
+        !comparison_run(&alone, &in_memory, &oracle, error)) {
+        return false;
+    }
+    const struct figures *ideal = &oracle.summaries[0].mean;
+    cJSON *yardstick = cJSON_AddObjectToObject(result, "oracle");
+    json_put(yardstick, "success_rate", json_figure(ideal->of[FIGURE_SUCCESS_RATE]));
+    json_put(yardstick, "makespan_s", json_figure(ideal->of[FIGURE_MAKESPAN]));
+    cJSON *row;
+    cJSON_ArrayForEach (row, json_get(result, "strategies")) {
+        json_put(row, "makespan_vs_oracle",
+                 json_figure(json_number(row, "makespan_s") / ideal->of[FIGURE_MAKESPAN]));
+    }
+    comparison_free(&oracle);
+    return true;
+}
+
 bool advice_add(const struct scenario *scenario, const struct run_options *options,
                 const struct comparison *comparison, bool try_other_windows, cJSON *result,
                 struct error *error) {
     static const char *const deciders[] = {
         [BY_SUCCESS] = "success_rate", [BY_LATENCY] = "latency",    [BY_WASTE] = "wasted_calls",
         [BY_NOTHING] = "tie",          [NO_TROUBLE] = "no_trouble", [NO_SUCCESS] = "no_success"};
-    if (comparison->count < 2) {
+    if (!can_rank(comparison)) {
         return true;
     }
     struct ranking ranking = rank(comparison);

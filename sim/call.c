@@ -2,6 +2,7 @@
  * a line; the innermost sends. Coming out, each layer sees the reply, and the first that retries
  * keeps the job. */
 #include "sim/driver_state.h"
+#include "strategies/registry.h"
 
 #include <string.h>
 
@@ -200,6 +201,15 @@ static struct job *head_of_line(struct gate *gate) {
     return first ? first->item : NULL;
 }
 
+static struct retrylab_step ask_provider(const struct driver *driver, const struct job *job) {
+    int64_t ready_us =
+        driver->transport->admits_at_us(driver->transport, &job->attempt.request, driver->now_us);
+    if (ready_us >= NEVER_US) {
+        return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
+    }
+    return ready_us > driver->now_us ? retrylab_wait_until(ready_us) : retrylab_send();
+}
+
 static struct retrylab_step ask_admit(struct driver *driver, struct gate *gate, struct job *job) {
     const struct layer *layer = layer_at(driver, gate->level);
     if (driver->now_us >= job->deadline_us) {
@@ -207,6 +217,9 @@ static struct retrylab_step ask_admit(struct driver *driver, struct gate *gate, 
     }
     if (layer->settings.concurrency && gate->in_flight >= layer->settings.concurrency) {
         return retrylab_park();
+    }
+    if (layer->strategy == &oracle_strategy) {
+        return ask_provider(driver, job);
     }
     if (!layer->strategy->admit) {
         return retrylab_send();
@@ -220,7 +233,7 @@ static void hold_line(struct driver *driver, struct gate *gate, int64_t until_us
         driver_fail(driver, "stops time: it waits for an instant that has already come");
     } else if (!gate->alarm.order || until_us < gate->alarm_us) {
         gate->alarm_us = until_us;
-        driver_set_alarm(driver, &gate->alarm, until_us);
+        driver_set_alarm(driver, &gate->alarm, smaller(until_us, NEVER_US));
     }
 }
 

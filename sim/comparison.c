@@ -50,6 +50,7 @@ bool comparison_run(const struct scenario *scenario, const struct run_options *o
     *comparison = (struct comparison){allocate(count, sizeof *comparison->summaries), count};
     for (size_t i = 0; i < count; i++) {
         summary_init(&comparison->summaries[i], scenario->stacks[i].name, (size_t)scenario->runs);
+        comparison->summaries[i].is_oracle = stack_is_oracle(&scenario->stacks[i]);
     }
     struct work work = {scenario, options, comparison, PTHREAD_MUTEX_INITIALIZER};
     if (!parallel_for(&options->parallel, count * (size_t)scenario->runs, run_once, &work, error)) {

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "sim/builtin.h"
 #include "sim/scenario.h"
+#include "strategies/registry.h"
 
 #include <string.h>
 
@@ -144,6 +145,19 @@ void draft_select(cJSON *draft, const char *const *names, size_t count) {
         }
     }
     json_put(draft, "strategies", chosen);
+}
+
+void draft_list_plugins(cJSON *draft) {
+    if (json_get(draft, "strategies")) {
+        return;
+    }
+    cJSON *listed = list_at(draft, "strategies", DEFAULT_STRATEGIES);
+    const struct retrylab_strategy *strategy;
+    for (size_t i = 0; (strategy = registry_at(i)); i++) {
+        if (!registry_is_built_in(strategy)) {
+            cJSON_AddItemToArray(listed, cJSON_CreateString(strategy->name));
+        }
+    }
 }
 
 void draft_add_rule(cJSON *draft, const char *rule) {

@@ -1,6 +1,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "sim/driver_state.h"
+#include "strategies/registry.h"
 
 #include <stdlib.h>
 
@@ -128,14 +129,18 @@ static void init_processes(struct driver *driver) {
         process->next_job = index;
         for (size_t level = 0; level < stack->depth; level++, gate++) {
             const struct layer *layer = &stack->layers[level];
-            *gate = (struct gate){
-                .alarm.is_gate = true,
-                .level = level,
-                .has_line = layer->strategy->admit || layer->settings.concurrency,
-                .workers = process->workers,
-                .state = allocate(1, layer->strategy->process_size),
-            };
-            process->gates[level] = gate;
+            bool shared = layer->settings.shared;
+            process->gates[level] = shared ? &driver->gates[level] : gate;
+            if (process->gates[level] == gate) {
+                *gate = (struct gate){
+                    .alarm.is_gate = true,
+                    .level = level,
+                    .has_line = layer->strategy->admit || layer->settings.concurrency ||
+                                layer->strategy == &oracle_strategy,
+                    .workers = shared ? larger(0, workload->workers) : process->workers,
+                    .state = allocate(1, layer->strategy->process_size),
+                };
+            }
         }
     }
 }
@@ -164,7 +169,7 @@ static void driver_free(struct driver *driver) {
     for (size_t i = 0; i < processes * stack->depth; i++) {
         struct gate *gate = &driver->gates[i];
         const struct retrylab_strategy *strategy = stack->layers[gate->level].strategy;
-        if (strategy->close) {
+        if (strategy->close && gate->state) {
             strategy->close(gate->state);
         }
         free(gate->state);

@@ -37,26 +37,41 @@ static enum decider falls_behind_on(const struct podium *podium, const struct su
                : BY_WASTE;
 }
 
+static bool competes(const struct summary *summary, const struct summary *apart) {
+    return summary != apart && !summary->is_oracle;
+}
+
+bool can_rank(const struct comparison *comparison) {
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->count; i++) {
+        count += competes(&comparison->summaries[i], NULL);
+    }
+    return count >= 2;
+}
+
 static struct podium find_podium(const struct comparison *comparison, const struct summary *apart) {
     const struct summary *first = comparison->summaries;
     const struct summary *end = first + comparison->count;
-    struct podium podium = {.top = first + (first == apart)};
+    struct podium podium = {.top = first};
+    while (!competes(podium.top, apart)) {
+        podium.top++;
+    }
     for (const struct summary *each = first; each < end; each++) {
-        if (each != apart &&
+        if (competes(each, apart) &&
             mean(each, FIGURE_SUCCESS_RATE) > mean(podium.top, FIGURE_SUCCESS_RATE)) {
             podium.top = each;
         }
     }
     podium.quickest = podium.top;
     for (const struct summary *each = first; each < end; each++) {
-        if (each != apart && falls_behind_on(&podium, each) != BY_SUCCESS &&
+        if (competes(each, apart) && falls_behind_on(&podium, each) != BY_SUCCESS &&
             mean(each, FIGURE_LATENCY_P99) < mean(podium.quickest, FIGURE_LATENCY_P99)) {
             podium.quickest = each;
         }
     }
     podium.best = podium.quickest;
     for (const struct summary *each = first; each < end; each++) {
-        if (each != apart && falls_behind_on(&podium, each) == BY_WASTE &&
+        if (competes(each, apart) && falls_behind_on(&podium, each) == BY_WASTE &&
             mean(each, FIGURE_WASTED_CALLS) < mean(podium.best, FIGURE_WASTED_CALLS)) {
             podium.best = each;
         }

@@ -14,7 +14,8 @@ struct ranking {
     bool beyond_noise;
 };
 
-/* Needs two strategies or more. */
+/* It takes two strategies besides the oracle, which is never ranked. */
+bool can_rank(const struct comparison *comparison);
 struct ranking rank(const struct comparison *comparison);
 
 /* Whether `other` did as well as `best`, as far as the runs can tell. */

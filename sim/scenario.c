@@ -41,6 +41,9 @@ static bool resolve_strategies(struct scenario *scenario, struct error *error) {
                            &scenario->stacks[scenario->stack_count], error)) {
             return false;
         }
+        const struct limits_config *limits = scenario_limits(scenario);
+        stack_tell_limits(&scenario->stacks[scenario->stack_count], limits->size[LIMIT_RPM],
+                          limits->size[LIMIT_TPM], scenario->workload.processes);
         scenario->stack_count += configs[i].listed;
     }
     return scenario->stack_count > 0 || fail(error, "there is none to run");

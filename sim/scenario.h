@@ -10,8 +10,8 @@
 enum { MOST_STRATEGIES = 200, MOST_RUNS = 10000 };
 
 #define DEFAULT_STRATEGIES                                                                         \
-    "[\"no-retry\", \"naive\", \"exponential\", \"sdk-default\", \"textbook\", \"sdk-stacked\", "  \
-    "\"full-jitter\", \"full-jitter-shared\"]"
+    "[\"no-retry\", \"naive\", \"exponential\", \"sdk-default\", \"sdk-stacked\", "                \
+    "\"full-jitter\", \"full-jitter-shared\", \"adaptive\"]"
 
 struct scenario {
     const char *schema;

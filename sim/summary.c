@@ -87,6 +87,9 @@ static cJSON *latency_curve_json(const struct histogram *latency) {
 cJSON *summary_json(const struct summary *summary, bool with_charts) {
     cJSON *row = cJSON_CreateObject();
     cJSON_AddStringToObject(row, "name", summary->name);
+    if (summary->is_oracle) {
+        cJSON_AddFalseToObject(row, "deployable");
+    }
     figures_json(row, &summary->mean, FIGURE_COLLAPSED);
     json_put(row, "ci95",
              summary->run_count > 1

@@ -6,6 +6,7 @@
 
 struct summary {
     const char *name;
+    bool is_oracle;
     size_t run_count;
     struct figures *runs;
 

@@ -16,6 +16,10 @@ struct attempt {
 struct transport {
     /* Fills in the outcome, whose delay is at most the timeout. */
     bool (*send)(struct transport *transport, struct attempt *attempt, struct error *error);
+
+    /* For the oracle alone; see provider_admits_at_us. */
+    int64_t (*admits_at_us)(struct transport *transport, const struct request *request,
+                            int64_t now_us);
     void (*close)(struct transport *transport);
 };
 

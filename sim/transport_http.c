@@ -93,6 +93,11 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
     return read_outcome(http, result, attempt, error);
 }
 
+static int64_t admits_at_us(struct transport *transport, const struct request *request,
+                            int64_t now_us) {
+    return mock_admits_at_us(((struct http_transport *)transport)->mock, request, now_us);
+}
+
 static void close_transport(struct transport *transport) {
     struct http_transport *http = (struct http_transport *)transport;
     transfer_free(&http->transfer);
@@ -111,8 +116,9 @@ struct transport *http_transport_open(const struct server_config *config, uint64
         return NULL;
     }
     struct http_transport *http = allocate(1, sizeof *http);
-    *http = (struct http_transport){.transport = {.send = send_attempt, .close = close_transport},
-                                    .config = config,
-                                    .mock = mock};
+    *http = (struct http_transport){
+        .transport = {.send = send_attempt, .admits_at_us = admits_at_us, .close = close_transport},
+        .config = config,
+        .mock = mock};
     return &http->transport;
 }

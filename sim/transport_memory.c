@@ -24,6 +24,12 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
     return true;
 }
 
+static int64_t admits_at_us(struct transport *transport, const struct request *request,
+                            int64_t now_us) {
+    struct memory_transport *memory = (struct memory_transport *)transport;
+    return provider_admits_at_us(&memory->provider, &memory->account, request, now_us);
+}
+
 static void close_transport(struct transport *transport) {
     struct memory_transport *memory = (struct memory_transport *)transport;
     account_free(&memory->account, memory->provider.config);
@@ -33,7 +39,8 @@ static void close_transport(struct transport *transport) {
 
 struct transport *memory_transport_open(const struct server_config *config, uint64_t seed) {
     struct memory_transport *memory = allocate(1, sizeof *memory);
-    memory->transport = (struct transport){.send = send_attempt, .close = close_transport};
+    memory->transport = (struct transport){
+        .send = send_attempt, .admits_at_us = admits_at_us, .close = close_transport};
     provider_init(&memory->provider, config, seed, VIRTUAL_EPOCH_UNIX_US);
     account_init(&memory->account, config);
     return &memory->transport;

@@ -2,8 +2,8 @@
 
 #include "common/units.h"
 
-const char *const jitter_names[] = {"none",    "full",   "equal", "decorrelated",
-                                    "quarter", "double", NULL};
+const char *const jitter_names[] = {
+    "none", "full", "equal", "decorrelated", "quarter", "double", "above-base", "fifth", NULL};
 
 int64_t backoff_ceiling_us(const struct retrylab_settings *settings, int64_t retry_number) {
     int64_t doublings = smaller(retry_number, 62);
@@ -32,6 +32,10 @@ int64_t backoff_us(const struct retrylab_call *call, int64_t last_us) {
         return uniform_us(call, ceiling_us - ceiling_us / 4, ceiling_us);
     case RETRYLAB_JITTER_DOUBLE:
         return uniform_us(call, ceiling_us, 2 * ceiling_us);
+    case RETRYLAB_JITTER_ABOVE_BASE:
+        return uniform_us(call, smaller(settings->base_us, ceiling_us), ceiling_us);
+    case RETRYLAB_JITTER_FIFTH:
+        return uniform_us(call, ceiling_us - ceiling_us / 5, ceiling_us + ceiling_us / 5);
     default:
         return ceiling_us;
     }

@@ -1,12 +1,13 @@
 /* Waits that double. With n = 0 for the first retry and v = min(cap, base x 2^n):
  *
- *   none  v            equal    v/2 + U(0, v/2)    decorrelated  min(cap, U(base, 3 x last wait))
- *   full  U(0, v)      quarter  v x U(0.75, 1)     double        v x U(1, 2)
+ *   none        v             equal    U(v/2, v)        double        U(v, 2v)
+ *   full        U(0, v)       quarter  U(0.75v, v)      decorrelated  min(cap, U(base, 3 x last))
+ *   above-base  U(base, v)    fifth    U(0.8v, 1.2v)
  */
 #ifndef STRATEGIES_BACKOFF_H
 #define STRATEGIES_BACKOFF_H
 
-#include "common/retrylab.h"
+#include "include/retrylab.h"
 
 /* By enum retrylab_jitter; ends in NULL. */
 extern const char *const jitter_names[];

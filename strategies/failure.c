@@ -17,8 +17,9 @@ unsigned failure_of(const struct retrylab_reply *reply) {
     case 200:
         return reply->output_tokens ? FAILURE_STREAM_BEGUN : FAILURE_STREAM_EMPTY;
     case 408:
+        return FAILURE_408;
     case 409:
-        return FAILURE_408_409;
+        return FAILURE_409;
     case 429:
         return failure_of_429(reply->code);
     case 500:
@@ -29,6 +30,9 @@ unsigned failure_of(const struct retrylab_reply *reply) {
     case 529:
         return FAILURE_529;
     default:
+        if (reply->status >= 400 && reply->status <= 407) {
+            return FAILURE_400_TO_407;
+        }
         return reply->status > 500 ? FAILURE_OTHER_5XX : FAILURE_OTHER_STATUS;
     }
 }

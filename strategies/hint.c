@@ -1,7 +1,8 @@
 #include "strategies/hint.h"
 
 bool hint_find(const struct retrylab_reply *reply, unsigned forms, int64_t *hint_us) {
-    if (reply->has_retry_after_ms && (forms & READS_MS)) {
+    bool skips_ms = (forms & SKIPS_ZERO_MS) && !reply->retry_after_ms_us && reply->retry_after;
+    if (reply->has_retry_after_ms && (forms & READS_MS) && !skips_ms) {
         *hint_us = reply->retry_after_ms_us;
         return true;
     }
@@ -10,5 +11,8 @@ bool hint_find(const struct retrylab_reply *reply, unsigned forms, int64_t *hint
         return forms & (READS_DATE_BY_OWN_CLOCK | READS_DATE_BY_SERVER);
     }
     *hint_us = reply->retry_after_us;
+    if (reply->retry_after == RETRYLAB_UNREADABLE) {
+        return forms & (*hint_us ? READS_LEADING_NUMBER : READS_NONSENSE_AS_ZERO);
+    }
     return reply->retry_after == RETRYLAB_SECONDS && (forms & READS_SECONDS);
 }

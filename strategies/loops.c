@@ -56,3 +56,37 @@ const struct retrylab_strategy full_jitter_strategy = {
     .settings = {ADVISED_SETTINGS},
     RETRY_LOOP(&advised_rules),
 };
+
+static const struct retry_rules unhinted_rules = {.retries = FAILURE_PASSING};
+
+const struct retrylab_strategy fixed_delay_strategy = {
+    .name = "fixed-delay",
+    .summary = "Retries what full-jitter does, always after 1 s, and reads no header.",
+    .settings = {.base_us = SECOND_US, .cap_us = SECOND_US, .max_attempts = 5},
+    RETRY_LOOP(&unhinted_rules),
+};
+
+const struct retrylab_strategy semaphore_strategy = {
+    .name = "semaphore",
+    .summary = "full-jitter, with at most 4 requests in flight in a process.",
+    .settings = {ADVISED_SETTINGS, .concurrency = 4},
+    RETRY_LOOP(&advised_rules),
+};
+
+#define JITTER_SOURCE "aws-samples/aws-arch-backoff-simulator at 095a0760, for the formula"
+
+const struct retrylab_strategy equal_jitter_strategy = {
+    .name = "equal-jitter",
+    .summary = "full-jitter, but a backoff is at least half its ceiling.",
+    .source = JITTER_SOURCE,
+    .settings = {ADVISED_LIMITS, .jitter = RETRYLAB_JITTER_EQUAL},
+    RETRY_LOOP(&advised_rules),
+};
+
+const struct retrylab_strategy decorrelated_jitter_strategy = {
+    .name = "decorrelated-jitter",
+    .summary = "full-jitter, but a backoff is between the base and three times the last.",
+    .source = JITTER_SOURCE,
+    .settings = {ADVISED_LIMITS, .jitter = RETRYLAB_JITTER_DECORRELATED},
+    RETRY_LOOP(&advised_rules),
+};

@@ -4,13 +4,36 @@
 
 #include <string.h>
 
-static const struct retrylab_strategy *const built_in[] = {
-    &no_retry_strategy, &naive_strategy,       &exponential_strategy, &sdk_default_strategy,
-    &textbook_strategy, &sdk_stacked_strategy, &full_jitter_strategy, &full_jitter_shared_strategy,
-};
+enum { MOST_ADDED = 100 };
+
+#define LIST_STRATEGY(strategy) &(strategy),
+static const struct retrylab_strategy *const built_in[] = {BUILT_IN_STRATEGIES(LIST_STRATEGY)};
+
+static const struct retrylab_strategy *added[MOST_ADDED];
+static size_t added_count;
+
+bool registry_is_built_in(const struct retrylab_strategy *strategy) {
+    for (size_t i = 0; i < COUNT_OF(built_in); i++) {
+        if (built_in[i] == strategy) {
+            return true;
+        }
+    }
+    return false;
+}
 
 const struct retrylab_strategy *registry_at(size_t index) {
-    return index < COUNT_OF(built_in) ? built_in[index] : NULL;
+    if (index < COUNT_OF(built_in)) {
+        return built_in[index];
+    }
+    return index - COUNT_OF(built_in) < added_count ? added[index - COUNT_OF(built_in)] : NULL;
+}
+
+bool registry_add(const struct retrylab_strategy *strategy) {
+    if (added_count == MOST_ADDED) {
+        return false;
+    }
+    added[added_count++] = strategy;
+    return true;
 }
 
 const struct retrylab_strategy *registry_find(const char *name) {

@@ -1,20 +1,55 @@
-/* Every strategy by name. Adding one is a definition, a line here and a line in registry.c. */
+/* Every strategy by name. Adding one is a definition, and a line in this list. */
 #ifndef STRATEGIES_REGISTRY_H
 #define STRATEGIES_REGISTRY_H
 
-#include "common/retrylab.h"
+#include "include/retrylab.h"
 
-extern const struct retrylab_strategy no_retry_strategy;
-extern const struct retrylab_strategy naive_strategy;
-extern const struct retrylab_strategy exponential_strategy;
-extern const struct retrylab_strategy textbook_strategy;
-extern const struct retrylab_strategy sdk_stacked_strategy;
-extern const struct retrylab_strategy full_jitter_strategy;
-extern const struct retrylab_strategy sdk_default_strategy;
-extern const struct retrylab_strategy full_jitter_shared_strategy;
+/* clang-format off */
+#define BUILT_IN_STRATEGIES(X) \
+    X(no_retry_strategy) \
+    X(naive_strategy) \
+    X(exponential_strategy) \
+    X(sdk_default_strategy) \
+    X(textbook_strategy) \
+    X(sdk_stacked_strategy) \
+    X(full_jitter_strategy) \
+    X(full_jitter_shared_strategy) \
+    X(adaptive_strategy) \
+    X(openai_python_strategy) \
+    X(openai_python_3_strategy) \
+    X(openai_node_strategy) \
+    X(openai_node_7_strategy) \
+    X(anthropic_python_strategy) \
+    X(anthropic_node_strategy) \
+    X(tenacity_strategy) \
+    X(tenacity_stacked_strategy) \
+    X(langchain_js_strategy) \
+    X(vercel_ai_strategy) \
+    X(urllib3_strategy) \
+    X(fixed_delay_strategy) \
+    X(semaphore_strategy) \
+    X(equal_jitter_strategy) \
+    X(decorrelated_jitter_strategy) \
+    X(aws_standard_strategy) \
+    X(aws_adaptive_strategy) \
+    X(grpc_throttle_strategy) \
+    X(retry_budget_strategy) \
+    X(sre_throttle_strategy) \
+    X(circuit_breaker_strategy) \
+    X(aimd_strategy) \
+    X(paced_strategy) \
+    X(oracle_strategy)
+/* clang-format on */
 
-/* NULL past the last. */
+#define DECLARE_STRATEGY(strategy) extern const struct retrylab_strategy strategy;
+BUILT_IN_STRATEGIES(DECLARE_STRATEGY)
+
+/* The built-in ones, then those added; NULL past the last. */
 const struct retrylab_strategy *registry_at(size_t index);
 const struct retrylab_strategy *registry_find(const char *name);
+bool registry_is_built_in(const struct retrylab_strategy *strategy);
+
+/* For plug-ins, before any run begins. False when there is no room. */
+bool registry_add(const struct retrylab_strategy *strategy);
 
 #endif

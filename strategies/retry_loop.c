@@ -25,8 +25,15 @@ struct retrylab_step retry_by_rules(const struct retrylab_call *call,
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }
     int64_t hint_us;
-    if (hint_find(reply, rules->hint_forms, &hint_us) && hint_us >= rules->least_hint_us &&
-        hint_us <= rules->most_hint_us) {
+    bool hinted = hint_find(reply, rules->hint_forms, &hint_us) && hint_us >= rules->least_hint_us;
+    if (hinted && hint_us > rules->most_hint_us) {
+        if (rules->quits_above_most_hint) {
+            return retrylab_give_up(RETRYLAB_HINT_TOO_LONG);
+        }
+        hinted = rules->obeys_hint_below_backoff &&
+                 hint_us < backoff_ceiling_us(call->settings, call->attempts - 1);
+    }
+    if (hinted) {
         return retrylab_wait_until(call->now_us +
                                    uniform_us(call, hint_us, hint_us + rules->hint_jitter_us));
     }

@@ -16,6 +16,8 @@ struct retry_rules {
     int64_t least_hint_us;
     int64_t most_hint_us;
     int64_t hint_jitter_us; /* adds U(0, this) */
+    bool quits_above_most_hint;
+    bool obeys_hint_below_backoff; /* even one above the most */
 };
 
 struct retry_job {
@@ -32,8 +34,8 @@ struct retrylab_step retry_by_rules(const struct retrylab_call *call,
 /* What the providers' guides advise, in full; several strategies add a limiter to it. */
 extern const struct retry_rules advised_rules;
 
-#define ADVISED_SETTINGS                                                                           \
-    .base_us = SECOND_US, .cap_us = 30 * SECOND_US, .jitter = RETRYLAB_JITTER_FULL,                \
-    .max_attempts = 5, .max_elapsed_us = MINUTE_US
+#define ADVISED_LIMITS                                                                             \
+    .base_us = SECOND_US, .cap_us = 30 * SECOND_US, .max_attempts = 5, .max_elapsed_us = MINUTE_US
+#define ADVISED_SETTINGS ADVISED_LIMITS, .jitter = RETRYLAB_JITTER_FULL
 
 #endif

@@ -27,6 +27,8 @@ static const struct field strategy_fields[] = {
      .help = "Each attempt is a whole call to this strategy."},
     {"listed", FIELD_FLAG, AT(listed), "true",
      .help = "False for a part that others extend or wrap, with no row of its own."},
+    {"shared", FIELD_FLAG, AT(shared),
+     .help = "All processes share the limiter's state, as they would through Redis."},
     {"base", FIELD_DURATION, AT(settings.base_us), .help = "The first backoff, before jitter."},
     {"cap", FIELD_DURATION, AT(settings.cap_us), .help = "The longest backoff, before jitter."},
     {"jitter", FIELD_CHOICE, AT(settings.jitter), .choices = jitter_names,
@@ -39,6 +41,10 @@ static const struct field strategy_fields[] = {
      .help = "For each request; 600 s by default."},
     {"concurrency", FIELD_COUNT, AT(settings.concurrency), .least = 1, .most = 1e9,
      .help = "Calls in flight at once in a process."},
+    {"rpm", FIELD_COUNT, AT(settings.rpm), .least = 1, .most = 1e10,
+     .help = "The request limit that paced is told."},
+    {"tpm", FIELD_COUNT, AT(settings.tpm), .least = 1, .most = 1e10,
+     .help = "The token limit that paced is told."},
     {0},
 };
 
@@ -89,6 +95,7 @@ static void override(const struct strategy_config *config, struct layer *layer) 
             *(int64_t *)inherited = *(const int64_t *)own;
         }
     }
+    layer->settings.shared |= config->shared;
     /* Otherwise a base above the inherited cap would silently do nothing. */
     if (config->settings.cap_us == UNSET) {
         layer->settings.cap_us = larger(layer->settings.cap_us, layer->settings.base_us);
@@ -117,6 +124,10 @@ static bool resolve_layer(const struct list *configs, const char *name, int gene
     }
     if (config) {
         override(config, layer);
+        if ((config->settings.rpm != UNSET || config->settings.tpm != UNSET) &&
+            registry_is_built_in(layer->strategy) && layer->strategy != &paced_strategy) {
+            return fail(error, "\"%s\": rpm and tpm are for paced; extend it, or wrap it", name);
+        }
         *wraps = config->wraps ? config->wraps : *wraps;
     }
     return true;
@@ -141,6 +152,26 @@ bool stack_resolve(const struct list *configs, const char *name, struct stack *s
         stack->timeout_us = DEFAULT_TIMEOUT_US;
     }
     return true;
+}
+
+bool stack_is_oracle(const struct stack *stack) {
+    for (size_t level = 0; level < stack->depth; level++) {
+        if (stack->layers[level].strategy == &oracle_strategy) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void stack_tell_limits(struct stack *stack, int64_t rpm, int64_t tpm, int64_t processes) {
+    for (struct layer *layer = stack->layers; layer < stack->layers + stack->depth; layer++) {
+        struct retrylab_settings *settings = &layer->settings;
+        int64_t parts = settings->shared ? 1 : processes;
+        if (layer->strategy == &paced_strategy) {
+            settings->rpm = settings->rpm || rpm == UNSET ? settings->rpm : larger(1, rpm / parts);
+            settings->tpm = settings->tpm || tpm == UNSET ? settings->tpm : larger(1, tpm / parts);
+        }
+    }
 }
 
 cJSON *layer_describe(const struct layer *layer) {

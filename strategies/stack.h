@@ -3,7 +3,7 @@
 #define STRATEGIES_STACK_H
 
 #include "common/fields.h"
-#include "common/retrylab.h"
+#include "include/retrylab.h"
 
 enum { MOST_LAYERS = 6 };
 
@@ -13,6 +13,7 @@ struct strategy_config {
     const char *extends;
     const char *wraps;
     bool listed;
+    bool shared;
     struct retrylab_settings settings;
 };
 
@@ -33,6 +34,11 @@ extern const struct shape strategy_shape;
 /* `name` is one of `configs` (a list of struct strategy_config) or in the registry. */
 bool stack_resolve(const struct list *configs, const char *name, struct stack *stack,
                    struct error *error);
+
+bool stack_is_oracle(const struct stack *stack);
+
+/* Gives `paced` the server's limits, where it has none of its own. Each may be UNSET. */
+void stack_tell_limits(struct stack *stack, int64_t rpm, int64_t tpm, int64_t processes);
 
 /* A layer's settings under the scenario's keys. */
 cJSON *layer_describe(const struct layer *layer);

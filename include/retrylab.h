@@ -1,4 +1,4 @@
-/* The interface of a retry strategy.
+/* The interface of a retry strategy, for the built-in ones and for plug-ins alike.
  *
  * A strategy is a pure state machine: it does no I/O, reads no clock and keeps no globals. It is
  * asked two questions, "may this call go now?" and "this attempt failed, what next?", and sees only
@@ -11,6 +11,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Changes whenever a struct or an enum here does. */
+#define RETRYLAB_INTERFACE_VERSION 1
 
 #define RETRYLAB_SECOND_US INT64_C(1000000)
 
@@ -33,6 +36,7 @@ enum retrylab_code {
     RETRYLAB_TOO_LARGE,
 };
 
+/* UNREADABLE leaves in `retry_after_us` the number that the value starts with, or 0. */
 enum retrylab_hint { RETRYLAB_NO_HINT, RETRYLAB_SECONDS, RETRYLAB_DATE, RETRYLAB_UNREADABLE };
 
 enum retrylab_should_retry { RETRYLAB_UNSAID, RETRYLAB_DO_RETRY, RETRYLAB_DO_NOT_RETRY };
@@ -66,6 +70,8 @@ enum retrylab_jitter {
     RETRYLAB_JITTER_DECORRELATED,
     RETRYLAB_JITTER_QUARTER,
     RETRYLAB_JITTER_DOUBLE,
+    RETRYLAB_JITTER_ABOVE_BASE,
+    RETRYLAB_JITTER_FIFTH,
 };
 
 /* What a scenario can change. */
@@ -77,6 +83,9 @@ struct retrylab_settings {
     int64_t max_elapsed_us; /* 0: no limit. Time spent in `admit` is not counted. */
     int64_t timeout_us;     /* per attempt; 0: 600 s */
     int64_t concurrency;    /* calls in flight at once in a process; 0: no limit */
+    int64_t rpm;            /* for a strategy that is told its limits; 0: none */
+    int64_t tpm;
+    bool shared; /* all processes have one state and one line */
 };
 
 struct retrylab_call {
@@ -144,6 +153,16 @@ struct retrylab_strategy {
     /* Frees what the process's state points to. */
     void (*close)(void *process);
 };
+
+struct retrylab_plugin {
+    int version;
+    const struct retrylab_strategy *const *strategies; /* ends in NULL */
+};
+
+/* Once in a plug-in: RETRYLAB_PLUGIN(&one_strategy, &another); */
+#define RETRYLAB_PLUGIN(...)                                                                       \
+    __attribute__((visibility("default"))) const struct retrylab_plugin retrylab_plugin = {        \
+        RETRYLAB_INTERFACE_VERSION, (const struct retrylab_strategy *const[]){__VA_ARGS__, NULL}}
 
 static inline bool retrylab_succeeded(const struct retrylab_reply *reply) {
     return reply->ending == RETRYLAB_COMPLETE && reply->status >= 200 && reply->status < 300;

@@ -1,0 +1,111 @@
+#include "sim/watchdog.h"
+
+#include "common/error.h"
+#include "common/memory.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PATIENCE_S = 5, MOST_THREADS = 2048 };
+
+struct watch {
+    _Atomic(const char *) running; /* the strategy's name, while it has the thread */
+    atomic_ulong calls;
+    unsigned long calls_seen;
+    int stuck_s;
+};
+
+/* Threads come and go in teams of at most 1024, so a place is free again when it comes round. */
+static struct watch watches[MOST_THREADS];
+static _Thread_local struct watch *own_watch;
+
+static void quit(const char *name, const char *what) {
+    dprintf(STDERR_FILENO, "retrylab: strategy \"%s\" %s\n", name, what);
+    _Exit(EXIT_BAD_INPUT);
+}
+
+static void *patrol(void *unused) {
+    for (;;) {
+        sleep(1);
+        for (struct watch *watch = watches; watch < watches + MOST_THREADS; watch++) {
+            const char *name = watch->running;
+            unsigned long calls = watch->calls;
+            watch->stuck_s = name && calls == watch->calls_seen ? watch->stuck_s + 1 : 0;
+            watch->calls_seen = calls;
+            if (watch->stuck_s >= PATIENCE_S) {
+                quit(name, "never ends: it has not answered for 5 s");
+            }
+        }
+    }
+    return unused;
+}
+
+static void on_crash(int signal_number) {
+    if (own_watch && own_watch->running) {
+        quit(own_watch->running, "crashed");
+    }
+    raise(signal_number);
+}
+
+static void start(void) {
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
+    for (size_t i = 0; i < COUNT_OF(crashes); i++) {
+        sigaction(crashes[i], &action, NULL);
+    }
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, patrol, NULL) == 0) {
+        pthread_detach(thread);
+    }
+}
+
+/* A guard's `rules` are the strategy that it guards. */
+static const struct retrylab_strategy *enter(struct retrylab_call *call) {
+    static atomic_size_t threads;
+    const struct retrylab_strategy *strategy = call->rules;
+    call->rules = strategy->rules;
+    if (!own_watch) {
+        own_watch = &watches[threads++ % MOST_THREADS];
+    }
+    own_watch->calls++;
+    own_watch->running = strategy->name;
+    return strategy;
+}
+
+static struct retrylab_step leave(struct retrylab_step step) {
+    own_watch->running = NULL;
+    return step;
+}
+
+static struct retrylab_step admit(const struct retrylab_call *call) {
+    struct retrylab_call inner = *call;
+    return leave(enter(&inner)->admit(&inner));
+}
+
+static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct retrylab_call inner = *call;
+    enter(&inner)->observe(&inner, reply);
+    own_watch->running = NULL;
+}
+
+static struct retrylab_step retry(const struct retrylab_call *call,
+                                  const struct retrylab_reply *reply) {
+    struct retrylab_call inner = *call;
+    return leave(enter(&inner)->retry(&inner, reply));
+}
+
+const struct retrylab_strategy *watchdog_guard(const struct retrylab_strategy *strategy) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    struct retrylab_strategy *guard = allocate(1, sizeof *guard);
+    *guard = *strategy;
+    guard->rules = strategy;
+    guard->admit = strategy->admit ? admit : NULL;
+    guard->observe = strategy->observe ? observe : NULL;
+    guard->retry = strategy->retry ? retry : NULL;
+    return guard;
+}

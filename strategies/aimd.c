@@ -1,0 +1,43 @@
+/* full-jitter behind a limit on requests in flight that moves as TCP's window does: from 4, up by
+ * one for each limit's worth of successes, and halved, once a round, by a 429 or an overload. */
+#include "strategies/registry.h"
+#include "strategies/retry_loop.h"
+
+#include <math.h>
+
+struct aimd {
+    double limit; /* 0 until first asked */
+    int64_t cut_us;
+};
+
+static struct retrylab_step admit(const struct retrylab_call *call) {
+    struct aimd *aimd = call->process;
+    if (aimd->limit == 0) {
+        *aimd = (struct aimd){.limit = 4, .cut_us = -1};
+    }
+    return (double)call->in_flight + 1 <= aimd->limit ? retrylab_send() : retrylab_park();
+}
+
+static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct aimd *aimd = call->process;
+    if (retrylab_succeeded(reply)) {
+        /* A limit that is not in use has not been shown to be safe. */
+        aimd->limit += 2 * (double)(call->in_flight + 1) >= aimd->limit ? 1 / aimd->limit : 0;
+    } else if ((failure_of(reply) & FAILURE_PASSING) && call->sent_us > aimd->cut_us) {
+        aimd->limit = fmax(1, aimd->limit / 2);
+        aimd->cut_us = call->now_us;
+    }
+}
+
+const struct retrylab_strategy aimd_strategy = {
+    .name = "aimd",
+    .summary = "full-jitter behind a concurrency limit that grows by one a round and halves on a "
+               "failure.",
+    .settings = {ADVISED_SETTINGS},
+    .rules = &advised_rules,
+    .job_size = sizeof(struct retry_job),
+    .process_size = sizeof(struct aimd),
+    .admit = admit,
+    .observe = observe,
+    .retry = retry_by_rules,
+};

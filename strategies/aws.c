@@ -1,0 +1,138 @@
+/* botocore's two retry modes, with a limit's 429 standing for its throttling codes.
+ *
+ * Standard: a process has 500 tokens, which time does not refill. A retry costs 5, or 10 after a
+ * broken connection. A success returns what its last retry cost, or 1 if it needed none.
+ *
+ * Adaptive adds a send-side bucket, off until the first throttle, whose rate follows CUBIC: it
+ * drops to 0.7 of the rate W at the throttle, returns along 0.4 (t - K)^3 + W, and is never above
+ * twice the measured rate of replies. */
+#include "strategies/backoff.h"
+#include "strategies/registry.h"
+#include "strategies/retry_loop.h"
+
+#include <math.h>
+
+enum { QUOTA_TOKENS = 500, RETRY_COST = 5, BROKEN_RETRY_COST = 10 };
+#define SLOT_US (SECOND_US / 2)
+#define BETA 0.7
+#define CUBIC_SCALE 0.4
+
+struct aws_process {
+    int64_t spent_tokens;
+
+    bool throttled;
+    int64_t throttled_us;
+    double peak_per_s; /* W */
+    double measured_per_s;
+    int64_t slot_us;
+    int64_t slot_replies;
+    double refill_per_s;
+    double level;
+    int64_t level_us;
+};
+
+struct aws_job {
+    int64_t last_cost;
+    int64_t last_wait_us;
+};
+
+static void refund(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct aws_process *process = call->process;
+    const struct aws_job *job = call->job;
+    if (retrylab_succeeded(reply)) {
+        process->spent_tokens = larger(0, process->spent_tokens - larger(1, job->last_cost));
+    }
+}
+
+static struct retrylab_step retry(const struct retrylab_call *call,
+                                  const struct retrylab_reply *reply) {
+    struct aws_process *process = call->process;
+    struct aws_job *job = call->job;
+    unsigned failure = failure_of(reply);
+    if (!(failure & (FAILURE_LIMIT | FAILURE_SERVER | FAILURE_CONNECTION))) {
+        return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
+    }
+    job->last_cost = failure == FAILURE_CONNECTION ? BROKEN_RETRY_COST : RETRY_COST;
+    if (process->spent_tokens + job->last_cost > QUOTA_TOKENS) {
+        return retrylab_give_up(RETRYLAB_RETRY_BUDGET);
+    }
+    process->spent_tokens += job->last_cost;
+    job->last_wait_us = backoff_us(call, job->last_wait_us);
+    return retrylab_wait_until(call->now_us + job->last_wait_us);
+}
+
+static void refill(struct aws_process *process, int64_t now_us) {
+    process->level =
+        fmin(fmax(process->refill_per_s, 1),
+             process->level + process->refill_per_s * seconds_of(now_us - process->level_us));
+    process->level_us = now_us;
+}
+
+static struct retrylab_step admit(const struct retrylab_call *call) {
+    struct aws_process *process = call->process;
+    if (!process->throttled) {
+        return retrylab_send();
+    }
+    refill(process, call->now_us);
+    if (process->level < 1) {
+        return retrylab_wait_until(call->now_us + 1 +
+                                   (int64_t)((1 - process->level) / process->refill_per_s * 1e6));
+    }
+    process->level--;
+    return retrylab_send();
+}
+
+static void measure(struct aws_process *process, int64_t now_us) {
+    int64_t slot_us = round_down(now_us, SLOT_US);
+    process->slot_replies++;
+    if (slot_us > process->slot_us) {
+        double per_s = (double)process->slot_replies / seconds_of(slot_us - process->slot_us);
+        process->measured_per_s = 0.8 * per_s + 0.2 * process->measured_per_s;
+        process->slot_replies = 0;
+        process->slot_us = slot_us;
+    }
+}
+
+static void adapt(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct aws_process *process = call->process;
+    refund(call, reply);
+    measure(process, call->now_us);
+    if (failure_of(reply) == FAILURE_LIMIT) {
+        process->peak_per_s = process->throttled
+                                  ? fmin(process->measured_per_s, process->refill_per_s)
+                                  : process->measured_per_s;
+        process->throttled = true;
+        process->throttled_us = call->now_us;
+    }
+    /* At the throttle itself, the curve is at BETA x W. */
+    double from_peak_s = seconds_of(call->now_us - process->throttled_us) -
+                         cbrt(process->peak_per_s * (1 - BETA) / CUBIC_SCALE);
+    double per_s = CUBIC_SCALE * from_peak_s * from_peak_s * from_peak_s + process->peak_per_s;
+    refill(process, call->now_us);
+    process->refill_per_s = fmax(0.5, fmin(per_s, 2 * process->measured_per_s));
+}
+
+#define AWS_STANDARD                                                                               \
+    .settings = {.base_us = SECOND_US,                                                             \
+                 .cap_us = 20 * SECOND_US,                                                         \
+                 .jitter = RETRYLAB_JITTER_FULL,                                                   \
+                 .max_attempts = 3},                                                               \
+    .job_size = sizeof(struct aws_job), .process_size = sizeof(struct aws_process), .retry = retry
+
+const struct retrylab_strategy aws_standard_strategy = {
+    .name = "aws-standard",
+    .summary = "Full jitter, 3 attempts, no hints, and a quota of 100 retries that only successes "
+               "refill.",
+    .source = "botocore at 0719e795, retries/standard.py and quota.py",
+    AWS_STANDARD,
+    .observe = refund,
+};
+
+const struct retrylab_strategy aws_adaptive_strategy = {
+    .name = "aws-adaptive",
+    .summary = "aws-standard plus a send rate that follows CUBIC after the first 429.",
+    .source = "botocore at 40454eaa, retries/adaptive.py, bucket.py and throttling.py",
+    AWS_STANDARD,
+    .admit = admit,
+    .observe = adapt,
+};

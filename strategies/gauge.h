@@ -1,0 +1,43 @@
+/* A client's picture of one limit, requests or tokens, from its own traffic and the rate headers.
+ */
+#ifndef STRATEGIES_GAUGE_H
+#define STRATEGIES_GAUGE_H
+
+#include "common/history.h"
+#include "include/retrylab.h"
+
+/* Start from `{0}`. */
+struct gauge {
+    struct history sent;
+    struct history refused;
+
+    /* From the newest header; `limit` is 0 until there is one. */
+    int64_t limit;
+    bool windowed; /* seen to refill more slowly than a bucket */
+    int64_t newest_total;
+    int64_t header_us;
+    int64_t others; /* what the window held besides our own */
+    double capacity;
+    double level; /* what is left at `level_us`, if nobody else has sent */
+    int64_t level_us;
+};
+
+/* Where a request stood in our own traffic, to read its reply's headers against. */
+struct gauge_mark {
+    int64_t total;
+    int64_t trailing;
+};
+
+/* When `cost` fits. */
+int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost);
+
+struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost);
+void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
+                struct gauge_mark mark, int64_t sent_us, int64_t now_us);
+
+/* What was sent and not refused in the last 60 s. */
+int64_t gauge_accepted(struct gauge *gauge, int64_t now_us);
+
+void gauge_free(struct gauge *gauge);
+
+#endif

@@ -1,0 +1,45 @@
+/* gRPC's retry throttling, with the proposal's example values. A process has 10 tokens. A retryable
+ * failure takes one, and a success returns a tenth. There is no retry while half or fewer are left;
+ * first attempts are never held. */
+#include "strategies/registry.h"
+#include "strategies/retry_loop.h"
+
+enum { MOST_TENTHS = 100, FAILURE_TENTHS = 10 };
+
+/* Pushback, which a hint stands for here, is waited exactly. */
+static const struct retry_rules rules = {
+    .retries = FAILURE_PASSING, .hint_forms = READS_ALL, .most_hint_us = NEVER_US};
+
+static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    int64_t *spent_tenths = call->process;
+    if (retrylab_succeeded(reply)) {
+        *spent_tenths = larger(0, *spent_tenths - 1);
+    } else if (failure_of(reply) & rules.retries) {
+        *spent_tenths = smaller(MOST_TENTHS, *spent_tenths + FAILURE_TENTHS);
+    }
+}
+
+static struct retrylab_step retry(const struct retrylab_call *call,
+                                  const struct retrylab_reply *reply) {
+    const int64_t *spent_tenths = call->process;
+    struct retrylab_step step = retry_by_rules(call, reply);
+    return step.action == RETRYLAB_WAIT && *spent_tenths >= MOST_TENTHS / 2
+               ? retrylab_give_up(RETRYLAB_RETRY_BUDGET)
+               : step;
+}
+
+const struct retrylab_strategy grpc_throttle_strategy = {
+    .name = "grpc-throttle",
+    .summary = "Stops retrying once 5 failures are not made up for by 10 successes each.",
+    .source =
+        "grpc/proposal at 1fd061a, A6-client-retries.md, with maxTokens 10 and tokenRatio 0.1",
+    .settings = {.base_us = SECOND_US,
+                 .cap_us = 30 * SECOND_US,
+                 .jitter = RETRYLAB_JITTER_FIFTH,
+                 .max_attempts = 5},
+    .rules = &rules,
+    .job_size = sizeof(struct retry_job),
+    .process_size = sizeof(int64_t),
+    .observe = observe,
+    .retry = retry,
+};
