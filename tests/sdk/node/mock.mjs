@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 export const url = process.env.RETRYLAB_URL;
 assert(url, "run this through tests/e2e/test_sdks.py, which starts the server");
 
-export const TEXT = 'Grüße, 世界! 🦀 "quoted" \\ and e\u0301.';
+export const TEXT = 'Grüße, 世界! 🦀 "quoted"\n\\ and e\u0301.';
 export const tokensIn = (text) => Math.ceil([...text].length / 4);
 
 async function control(name, options) {

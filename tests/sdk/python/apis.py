@@ -7,7 +7,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
 from steering import URL
 
-TEXT = 'Grüße, 世界! 🦀 "quoted" \\ and e\u0301.'
+TEXT = 'Grüße, 世界! 🦀 "quoted"\n\\ and e\u0301.'
 CONVERSATION = {"model": "mock", "max_tokens": 64, "messages": [{"role": "user", "content": TEXT}]}
 
 CLIENTS = {
