@@ -50,6 +50,9 @@ static int spawn(pid_t *id, char **arguments, char **environment, int output) {
 
 bool program_start(struct program *program, const struct launch *launch, struct error *error) {
     *program = (struct program){.output = -1, .sped = launch->speed != 1};
+    if (!launch->command[0]) {
+        return fail(error, "cannot start an empty command");
+    }
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return fail(error, "cannot start %s: %s", launch->command[0], strerror(errno));
