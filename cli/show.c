@@ -14,14 +14,16 @@ enum { KEY_WIDTH = 14 };
 static void print_layer(const struct layer *layer) {
     const struct retrylab_strategy *strategy = layer->strategy;
     print_entry("rule", KEY_WIDTH, strategy->summary ? strategy->summary : "");
-    if (strategy->source) {
-        print_entry("source", KEY_WIDTH, strategy->source);
-    }
+    const char *unsourced = registry_is_built_in(strategy) ? "none: these rules are retrylab's own"
+                                                           : "a plug-in, which names no source";
+    print_entry("source", KEY_WIDTH, strategy->source ? strategy->source : unsourced);
     cJSON *settings = layer_describe(layer);
     const cJSON *setting;
     cJSON_ArrayForEach (setting, settings) {
         char *value = cJSON_PrintUnformatted(setting);
-        print_entry(setting->string, KEY_WIDTH, cJSON_IsNull(setting) ? "none" : value);
+        bool is_limit = strcmp(setting->string, "rpm") == 0 || strcmp(setting->string, "tpm") == 0;
+        const char *unset = is_limit ? "the server's" : "none";
+        print_entry(setting->string, KEY_WIDTH, cJSON_IsNull(setting) ? unset : value);
         cJSON_free(value);
     }
     cJSON_Delete(settings);

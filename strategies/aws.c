@@ -1,7 +1,7 @@
 /* botocore's two retry modes, with a limit's 429 standing for its throttling codes.
  *
  * Standard: a process has 500 tokens, which time does not refill. A retry costs 5, or 10 after a
- * broken connection. A success returns what its last retry cost, or 1 if it needed none.
+ * timeout. A success returns what its last retry cost, or 1 if it needed none.
  *
  * Adaptive adds a send-side bucket, off until the first throttle, whose rate follows CUBIC: it
  * drops to 0.7 of the rate W at the throttle, returns along 0.4 (t - K)^3 + W, and is never above
@@ -12,7 +12,7 @@
 
 #include <math.h>
 
-enum { QUOTA_TOKENS = 500, RETRY_COST = 5, BROKEN_RETRY_COST = 10 };
+enum { QUOTA_TOKENS = 500, RETRY_COST = 5, TIMEOUT_RETRY_COST = 10 };
 #define SLOT_US (SECOND_US / 2)
 #define BETA 0.7
 #define CUBIC_SCALE 0.4
@@ -52,7 +52,7 @@ static struct retrylab_step retry(const struct retrylab_call *call,
     if (!(failure & (FAILURE_LIMIT | FAILURE_SERVER | FAILURE_CONNECTION))) {
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }
-    job->last_cost = failure == FAILURE_CONNECTION ? BROKEN_RETRY_COST : RETRY_COST;
+    job->last_cost = reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT_RETRY_COST : RETRY_COST;
     if (process->spent_tokens + job->last_cost > QUOTA_TOKENS) {
         return retrylab_give_up(RETRYLAB_RETRY_BUDGET);
     }

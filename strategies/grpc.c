@@ -6,7 +6,13 @@
 
 enum { MOST_TENTHS = 100, FAILURE_TENTHS = 10 };
 
-/* Pushback, which a hint stands for here, is waited exactly. */
+struct grpc_job {
+    struct retry_job retry; /* first, for retry_by_rules */
+    int64_t attempts_at_pushback;
+};
+
+/* Pushback, which a hint stands for here, is waited exactly and starts the backoff again. One that
+ * is negative or malformed means stop. */
 static const struct retry_rules rules = {
     .retries = FAILURE_PASSING, .hint_forms = READS_ALL, .most_hint_us = NEVER_US};
 
@@ -22,7 +28,18 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
 static struct retrylab_step retry(const struct retrylab_call *call,
                                   const struct retrylab_reply *reply) {
     const int64_t *spent_tenths = call->process;
-    struct retrylab_step step = retry_by_rules(call, reply);
+    struct grpc_job *job = call->job;
+    struct retrylab_call since_pushback = *call;
+    since_pushback.attempts -= job->attempts_at_pushback;
+    int64_t hint_us;
+    bool hinted = hint_find(reply, rules.hint_forms, &hint_us);
+    if (hinted ? hint_us < 0 : reply->retry_after == RETRYLAB_UNREADABLE) {
+        return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
+    }
+    if (hinted) {
+        job->attempts_at_pushback = call->attempts;
+    }
+    struct retrylab_step step = retry_by_rules(&since_pushback, reply);
     return step.action == RETRYLAB_WAIT && *spent_tenths >= MOST_TENTHS / 2
                ? retrylab_give_up(RETRYLAB_RETRY_BUDGET)
                : step;
@@ -38,7 +55,7 @@ const struct retrylab_strategy grpc_throttle_strategy = {
                  .jitter = RETRYLAB_JITTER_FIFTH,
                  .max_attempts = 5},
     .rules = &rules,
-    .job_size = sizeof(struct retry_job),
+    .job_size = sizeof(struct grpc_job),
     .process_size = sizeof(int64_t),
     .observe = observe,
     .retry = retry,

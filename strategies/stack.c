@@ -14,6 +14,9 @@ enum { LONGEST_NAME = 200, MOST_GENERATIONS = 16 };
 
 static bool check_strategy(void *target, struct error *error) {
     const struct strategy_config *config = target;
+    if (config->shared && !cJSON_IsBool(config->shared)) {
+        return fail(error, "shared: expected true or false");
+    }
     return config->name || fail(error, "name: missing");
 }
 
@@ -27,7 +30,7 @@ static const struct field strategy_fields[] = {
      .help = "Each attempt is a whole call to this strategy."},
     {"listed", FIELD_FLAG, AT(listed), "true",
      .help = "False for a part that others extend or wrap, with no row of its own."},
-    {"shared", FIELD_FLAG, AT(shared),
+    {"shared", FIELD_JSON, AT(shared),
      .help = "All processes share the limiter's state, as they would through Redis."},
     {"base", FIELD_DURATION, AT(settings.base_us), .help = "The first backoff, before jitter."},
     {"cap", FIELD_DURATION, AT(settings.cap_us), .help = "The longest backoff, before jitter."},
@@ -95,7 +98,9 @@ static void override(const struct strategy_config *config, struct layer *layer) 
             *(int64_t *)inherited = *(const int64_t *)own;
         }
     }
-    layer->settings.shared |= config->shared;
+    if (config->shared) {
+        layer->settings.shared = cJSON_IsTrue(config->shared);
+    }
     /* Otherwise a base above the inherited cap would silently do nothing. */
     if (config->settings.cap_us == UNSET) {
         layer->settings.cap_us = larger(layer->settings.cap_us, layer->settings.base_us);
@@ -174,6 +179,28 @@ void stack_tell_limits(struct stack *stack, int64_t rpm, int64_t tpm, int64_t pr
     }
 }
 
+static bool is_meaningful(const struct layer *layer, size_t offset) {
+    const struct retrylab_strategy *strategy = layer->strategy;
+    const struct retrylab_settings *settings = &layer->settings;
+    bool retries = strategy->retry && settings->max_attempts > 1;
+    switch (offset) {
+    case AT(shared):
+        return strategy->process_size || settings->concurrency || settings->shared;
+    case AT(settings.base_us):
+    case AT(settings.max_elapsed_us):
+        return retries;
+    case AT(settings.cap_us):
+    case AT(settings.jitter):
+        return retries && settings->base_us;
+    case AT(settings.rpm):
+        return strategy == &paced_strategy || settings->rpm;
+    case AT(settings.tpm):
+        return strategy == &paced_strategy || settings->tpm;
+    default:
+        return offset >= AT(settings);
+    }
+}
+
 cJSON *layer_describe(const struct layer *layer) {
     cJSON *described = cJSON_CreateObject();
     struct strategy_config config = {.settings = layer->settings};
@@ -182,9 +209,14 @@ cJSON *layer_describe(const struct layer *layer) {
     }
     for (const struct field *field = strategy_fields; field->name; field++) {
         const void *place = (const char *)&config + field->offset;
-        if (field->type == FIELD_CHOICE) {
+        if (!is_meaningful(layer, field->offset)) {
+            continue;
+        }
+        if (field->offset == AT(shared)) {
+            cJSON_AddBoolToObject(described, field->name, layer->settings.shared);
+        } else if (field->type == FIELD_CHOICE) {
             cJSON_AddStringToObject(described, field->name, field->choices[*(const int *)place]);
-        } else if (field->offset >= AT(settings)) {
+        } else {
             int64_t value = *(const int64_t *)place;
             double number = field->type == FIELD_DURATION ? seconds_of(value) : (double)value;
             bool off = number < field->least || value == LONGEST_US;

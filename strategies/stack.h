@@ -13,7 +13,7 @@ struct strategy_config {
     const char *extends;
     const char *wraps;
     bool listed;
-    bool shared;
+    const cJSON *shared; /* not a flag, which could not tell false from inherited */
     struct retrylab_settings settings;
 };
 
@@ -40,7 +40,7 @@ bool stack_is_oracle(const struct stack *stack);
 /* Gives `paced` the server's limits, where it has none of its own. Each may be UNSET. */
 void stack_tell_limits(struct stack *stack, int64_t rpm, int64_t tpm, int64_t processes);
 
-/* A layer's settings under the scenario's keys. */
+/* The settings that mean something to a layer, under the scenario's keys. */
 cJSON *layer_describe(const struct layer *layer);
 
 #endif
