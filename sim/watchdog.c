@@ -6,11 +6,17 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_S = 5, MOST_THREADS = 2048 };
+enum { PATIENCE_S = 5, MOST_THREADS = 2048, SIGNAL_STACK_BYTES = 32768 };
+
+/* A guard's process state. `close` is given nothing else, so this has to name the strategy. */
+struct guarded_process {
+    const struct retrylab_strategy *strategy; /* NULL until it is first called */
+    max_align_t state[];
+};
 
 struct watch {
     _Atomic(const char *) running; /* the strategy's name, while it has the thread */
@@ -23,8 +29,18 @@ struct watch {
 static struct watch watches[MOST_THREADS];
 static _Thread_local struct watch *own_watch;
 
+/* Runs in a signal handler, perhaps over a broken heap, and perhaps in several threads at once. */
 static void quit(const char *name, const char *what) {
-    dprintf(STDERR_FILENO, "retrylab: strategy \"%s\" %s\n", name, what);
+    static atomic_flag quitting = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&quitting)) {
+        pause();
+    }
+    const char *const parts[] = {"retrylab: strategy \"", name, "\" ", what, "\n"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0) {
+            break;
+        }
+    }
     _Exit(EXIT_BAD_INPUT);
 }
 
@@ -48,12 +64,13 @@ static void on_crash(int signal_number) {
     if (own_watch && own_watch->running) {
         quit(own_watch->running, "crashed");
     }
+    signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
 
 static void start(void) {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
+    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(crashes); i++) {
         sigaction(crashes[i], &action, NULL);
     }
@@ -63,16 +80,35 @@ static void start(void) {
     }
 }
 
-/* A guard's `rules` are the strategy that it guards. */
-static const struct retrylab_strategy *enter(struct retrylab_call *call) {
+/* Endless recursion leaves no room on the thread's own stack for the handler. */
+static void ensure_signal_stack(void) {
+    static _Thread_local char bytes[SIGNAL_STACK_BYTES];
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE)) {
+        sigaltstack(&(stack_t){.ss_sp = bytes, .ss_size = sizeof bytes}, NULL);
+    }
+}
+
+static void begin_watch(const struct retrylab_strategy *strategy) {
     static atomic_size_t threads;
-    const struct retrylab_strategy *strategy = call->rules;
-    call->rules = strategy->rules;
     if (!own_watch) {
         own_watch = &watches[threads++ % MOST_THREADS];
+        ensure_signal_stack();
     }
     own_watch->calls++;
     own_watch->running = strategy->name;
+}
+
+/* A guard's `rules` are the strategy that it guards. */
+static const struct retrylab_strategy *enter(struct retrylab_call *call) {
+    const struct retrylab_strategy *strategy = call->rules;
+    call->rules = strategy->rules;
+    if (strategy->process_size) {
+        struct guarded_process *process = call->process;
+        process->strategy = strategy;
+        call->process = process->state;
+    }
+    begin_watch(strategy);
     return strategy;
 }
 
@@ -98,6 +134,15 @@ static struct retrylab_step retry(const struct retrylab_call *call,
     return leave(enter(&inner)->retry(&inner, reply));
 }
 
+static void close_process(void *state) {
+    struct guarded_process *process = state;
+    if (process->strategy) {
+        begin_watch(process->strategy);
+        process->strategy->close(process->state);
+        own_watch->running = NULL;
+    }
+}
+
 const struct retrylab_strategy *watchdog_guard(const struct retrylab_strategy *strategy) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
@@ -107,5 +152,9 @@ const struct retrylab_strategy *watchdog_guard(const struct retrylab_strategy *s
     guard->admit = strategy->admit ? admit : NULL;
     guard->observe = strategy->observe ? observe : NULL;
     guard->retry = strategy->retry ? retry : NULL;
+    if (strategy->process_size) {
+        guard->process_size += sizeof(struct guarded_process);
+        guard->close = strategy->close ? close_process : NULL;
+    }
     return guard;
 }

@@ -1,0 +1,2 @@
+/* A library, but not a plug-in. */
+const int unrelated = 1;
