@@ -105,6 +105,23 @@ static void add_windows(struct text *out, const cJSON *advice, const struct rost
     text_free(&holding);
 }
 
+static void add_oracles(const cJSON *result, const struct roster *roster, struct lines *out) {
+    if (!isnan(number_at(result, "oracle.makespan_s"))) {
+        text_printf(lines_add(out),
+                    "A client that knew the limits would end at %s, with %s success.",
+                    figure_seconds(number_at(result, "oracle.makespan_s")).text,
+                    figure_percent(number_at(result, "oracle.success_rate")).text);
+    }
+    for (size_t i = 0; i < roster->count; i++) {
+        if (cJSON_IsFalse(json_get(roster->rows[i], "deployable"))) {
+            text_printf(
+                lines_add(out),
+                "%s is not deployable, and is not ranked: it knows what no real client can.",
+                lines_at(&roster->labels, i));
+        }
+    }
+}
+
 void describe_advice(const cJSON *result, const struct roster *roster, struct lines *out) {
     const cJSON *advice = json_get(result, "advice");
     if (decided_by(advice, "no_trouble")) {
@@ -119,6 +136,7 @@ void describe_advice(const cJSON *result, const struct roster *roster, struct li
             add_windows(lines_add(out), advice, roster);
         }
     }
+    add_oracles(result, roster, out);
 }
 
 void describe_collapses(const cJSON *result, const struct roster *roster, struct lines *out) {

@@ -64,7 +64,7 @@ static void add_heading(struct text *out) {
                         group->object ? "." : "", *path);
         }
     }
-    text_add(out, "\n");
+    text_add(out, ",makespan_vs_oracle,deployable\n");
 }
 
 static void add_row(struct text *out, const cJSON *row) {
@@ -77,7 +77,9 @@ static void add_row(struct text *out, const cJSON *row) {
             csv_add_number(out, is_zero ? 0 : number_at(object, *path));
         }
     }
-    text_add(out, "\n");
+    text_add(out, ",");
+    csv_add_number(out, number_at(row, "makespan_vs_oracle"));
+    text_add(out, cJSON_IsFalse(json_get(row, "deployable")) ? ",false\n" : ",true\n");
 }
 
 void csv_of_results(const cJSON *result, struct text *out) {

@@ -24,6 +24,7 @@ static const struct column FIGURES[] = {
     {"wasted", "wasted_calls", figure_count, "", false},
     {"amplif.", "amplification", figure_ratio, "", false},
     {"makespan", "makespan_s", figure_seconds, "", false},
+    {"/oracle", "makespan_vs_oracle", figure_ratio, "", false}, /* last, so it can be left off */
 };
 
 static const struct column INTERVALS[] = {
@@ -62,11 +63,20 @@ static struct table table_make(const cJSON *result, const struct column *columns
     "p50 to p99: latency of the jobs that succeeded, waiting included. wasted: calls that "        \
     "brought no answer. amplif.: calls a job. makespan: when the last job ended."
 
+#define RUNS_CAPTION                                                                               \
+    "Means over the runs. ±95%: interval, in points. worst: success in the worst run. "
+#define ORACLE_CAPTION                                                                             \
+    " /oracle: makespan against that of a client that knows the limits; a strategy that drops "    \
+    "jobs can finish sooner."
+
 struct table table_of_figures(const cJSON *result) {
-    struct table table = table_make(result, FIGURES, COUNT_OF(FIGURES));
-    table.caption = has_several_runs(result) ? "Means over the runs. ±95%: interval, in points. "
-                                               "worst: success in the worst run. " FIGURES_CAPTION
-                                             : FIGURES_CAPTION;
+    static const char *const CAPTIONS[2][2] = {
+        {FIGURES_CAPTION, FIGURES_CAPTION ORACLE_CAPTION},
+        {RUNS_CAPTION FIGURES_CAPTION, RUNS_CAPTION FIGURES_CAPTION ORACLE_CAPTION},
+    };
+    bool has_oracle = cJSON_IsObject(json_get(result, "oracle"));
+    struct table table = table_make(result, FIGURES, COUNT_OF(FIGURES) - !has_oracle);
+    table.caption = CAPTIONS[has_several_runs(result)][has_oracle];
     return table;
 }
 

@@ -42,9 +42,13 @@ bool advice_add_oracle(const struct scenario *scenario, const struct run_options
     struct run_options in_memory = *options;
     in_memory.engine = ENGINE_MEMORY;
     struct comparison oracle;
-    if (!stack_resolve(&(struct list){0}, "oracle", &stack, error) ||
-        !comparison_run(&alone, &in_memory, &oracle, error)) {
+    if (!stack_resolve(&(struct list){0}, "oracle", &stack, error)) {
         return false;
+    }
+    /* It drops nothing, so it can outlast a run's limits where the strategies asked for did not. */
+    struct error past_limits;
+    if (!comparison_run(&alone, &in_memory, &oracle, &past_limits)) {
+        return true;
     }
     const struct figures *ideal = &oracle.summaries[0].mean;
     cJSON *yardstick = cJSON_AddObjectToObject(result, "oracle");
@@ -52,8 +56,9 @@ bool advice_add_oracle(const struct scenario *scenario, const struct run_options
     json_put(yardstick, "makespan_s", json_figure(ideal->of[FIGURE_MAKESPAN]));
     cJSON *row;
     cJSON_ArrayForEach (row, json_get(result, "strategies")) {
-        json_put(row, "makespan_vs_oracle",
-                 json_figure(json_number(row, "makespan_s") / ideal->of[FIGURE_MAKESPAN]));
+        /* Both as rounded, so that the oracle's own row gets exactly 1. */
+        double ratio = json_number(row, "makespan_s") / json_number(yardstick, "makespan_s");
+        json_put(row, "makespan_vs_oracle", json_figure(isfinite(ratio) ? ratio : NAN));
     }
     comparison_free(&oracle);
     return true;

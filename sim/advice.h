@@ -10,7 +10,8 @@ bool advice_add(const struct scenario *scenario, const struct run_options *optio
                 const struct comparison *comparison, bool try_other_windows, cJSON *result,
                 struct error *error);
 
-/* Adds `oracle` to the result, and to each of its rows the makespan against it. */
+/* Adds `oracle` to the result, and to each of its rows the makespan against it. Adds nothing
+ * when the oracle cannot finish within the limits of a run. */
 bool advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
                        cJSON *result, struct error *error);
 

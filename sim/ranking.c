@@ -82,7 +82,8 @@ static struct podium find_podium(const struct comparison *comparison, const stru
 static bool met_trouble(const struct comparison *comparison) {
     for (size_t i = 0; i < comparison->count; i++) {
         const struct summary *each = &comparison->summaries[i];
-        if (mean(each, FIGURE_WASTED_CALLS) > 0 || mean(each, FIGURE_SUCCESS_RATE) < 1) {
+        if (competes(each, NULL) &&
+            (mean(each, FIGURE_WASTED_CALLS) > 0 || mean(each, FIGURE_SUCCESS_RATE) < 1)) {
             return true;
         }
     }

@@ -69,6 +69,28 @@ static void the_table_has_each_figure_and_a_dash_for_null(void **state) {
     assert_says("ran out of attempts (300); lost to 429 rate limit (299), 503 (1)");
 }
 
+static void the_oracle_is_a_column_and_is_marked_as_not_deployable(void **state) {
+    (void)state;
+    show();
+    assert_null(strstr(out.data, "oracle"));
+
+    put(result, "oracle", "{\"success_rate\": 1, \"makespan_s\": 40}");
+    put(row(0), "makespan_vs_oracle", "0.75");
+    put(row(2), "deployable", "false");
+    show();
+    assert_says(
+        "makespan /oracle hasty 70.0% ±2.0 69.0% 11.0 s 20.0 s 21.0 s 3,000 3.70 30.0 s 0.75");
+    assert_says("a strategy that drops jobs can finish sooner");
+    assert_says("would end at 40.0 s, with 100% success");
+    assert_says("hopeless is not deployable");
+
+    text_clear(&out);
+    csv_of_results(result, &out);
+    assert_says(",makespan_vs_oracle,deployable\n");
+    assert_says(",0.75,true\n");
+    assert_says(",,false\n");
+}
+
 static void the_verdict_has_its_caveats(void **state) {
     (void)state;
     show();
@@ -122,6 +144,8 @@ static void long_names_and_huge_figures_fit_and_stay_distinct(void **state) {
     put(row(0), "wasted_calls", "9999999");
     put(row(0), "amplification", "9999999");
     put(row(0), "makespan_s", "1e300");
+    put(row(0), "makespan_vs_oracle", "9999999");
+    put(result, "oracle", "{}");
     show();
     assert_says("#1 重");
     assert_says("#3 重");
@@ -204,6 +228,7 @@ static void any_part_may_be_missing_or_mistyped(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         EXAMPLE_TEST(the_table_has_each_figure_and_a_dash_for_null),
+        EXAMPLE_TEST(the_oracle_is_a_column_and_is_marked_as_not_deployable),
         EXAMPLE_TEST(the_verdict_has_its_caveats),
         EXAMPLE_TEST(a_run_without_trouble_names_no_winner),
         EXAMPLE_TEST(assumptions_point_out_idle_settings),
