@@ -1,0 +1,6 @@
+# Pages whose tables are generated.
+
+.PHONY: ranking
+
+ranking: $(BUILD)/retrylab
+	$(PYTHON) scripts/ranking.py $(BUILD)/retrylab docs/ranking.md
