@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_MAX_ATTEMPTS = 10, EXIT_INTERRUPTED = 130 };
+enum { DEFAULT_MAX_ATTEMPTS = 10 };
 #define DEFAULT_PATIENCE_US (45 * SECOND_US)
 
 struct order {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/setup.h"
+#include "cli/real_time.h"
 #include "sim/advice.h"
 
 static int compare(const struct arguments *arguments, const struct setup *setup,
@@ -11,30 +11,38 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
         return EXIT_BAD_INPUT;
     }
     bool all_hold = true;
+    bool whole = !comparison.unfinished_jobs;
     cJSON *result = setup_begin_result(setup, "run");
+    real_time_describe(&setup->options, &comparison, result);
     json_put(result, "strategies", comparison_json(&comparison, true));
     json_put(result, "expectations",
-             rules_json(scenario->rules, scenario->rule_count, comparison.summaries,
+             rules_json(scenario->rules, whole ? scenario->rule_count : 0, comparison.summaries,
                         comparison.count, &all_hold));
-    bool advises = !argument(arguments, FLAG_NO_ADVICE);
-    bool shown = advice_add(scenario, &setup->options, &comparison, advises, result, error) &&
-                 (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
-                 output_result(arguments, result, error);
+    /* The model knows nothing of a target's limits. */
+    bool advises = !argument(arguments, FLAG_NO_ADVICE) && !setup->options.target && whole;
+    bool shown =
+        (!whole || advice_add(scenario, &setup->options, &comparison, advises, result, error)) &&
+        (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
+        output_result(arguments, result, error);
     cJSON_Delete(result);
     comparison_free(&comparison);
-    if (!shown) {
-        return EXIT_BAD_INPUT;
+    if (!shown || !whole) {
+        return shown ? EXIT_INTERRUPTED : EXIT_BAD_INPUT;
     }
     return all_hold ? EXIT_FINE : EXIT_UNMET;
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
     struct setup setup;
+    struct real_time real_time = {0};
     int status = EXIT_BAD_INPUT;
-    if (setup_read(arguments, ENGINE_HTTP, &setup, error) &&
-        scenario_load_trace(&setup.scenario, error) && output_prepare(arguments, error)) {
+    if (setup_read(arguments, argument(arguments, FLAG_URL) ? ENGINE_LIVE : ENGINE_HTTP, &setup,
+                   error) &&
+        scenario_load_trace(&setup.scenario, error) && output_prepare(arguments, error) &&
+        real_time_prepare(arguments, &setup, &real_time, error)) {
         status = compare(arguments, &setup, error);
     }
+    real_time_free(&real_time);
     setup_free(&setup);
     return status;
 }
@@ -49,7 +57,7 @@ const struct command run_command = {
                "  retrylab run --rpm 500 --jobs 3000 --out out\n"
                "  retrylab run outage-503 -s sdk-default -s full-jitter\n"
                "  retrylab run -s full-jitter-shared --expect 'success_rate>=0.99'\n",
-    .flags = SIMULATION_FLAGS | OUTPUT_FLAGS,
+    .flags = SIMULATION_FLAGS | REAL_TIME_FLAGS | OUTPUT_FLAGS,
     .most_operands = 1,
     .run = run,
 };

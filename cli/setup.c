@@ -1,6 +1,7 @@
 #include "cli/setup.h"
 
 #include "cli/progress.h"
+#include "common/memory.h"
 #include "common/version.h"
 #include "sim/builtin.h"
 #include "sim/draft.h"
@@ -15,7 +16,8 @@ enum { DEFAULT_WORKERS = 32, MOST_BUILTINS = 64 };
 static bool starts_empty(const struct arguments *arguments) {
     return !arguments->operand_count &&
            (argument(arguments, FLAG_RPM) || argument(arguments, FLAG_TPM) ||
-            argument(arguments, FLAG_RATE) || argument(arguments, FLAG_TRACE));
+            argument(arguments, FLAG_RATE) || argument(arguments, FLAG_URL) ||
+            argument(arguments, FLAG_TRACE));
 }
 
 static bool no_such_scenario(const char *name, struct error *error) {
@@ -89,6 +91,29 @@ static bool apply_flags(const struct arguments *arguments, bool traces, cJSON *d
     return valid;
 }
 
+/* A scenario knows nothing of clients, so rules that name one join it only once it is read. */
+static bool is_about_client(const struct arguments *arguments, const char *text,
+                            struct rule *rule) {
+    struct error reported_later;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == FLAG_CLIENT && rule_parse(text, rule, &reported_later) &&
+            rule->strategy_length && rule_covers(rule, arguments->flags[i].value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_rules_about_clients(const struct arguments *arguments, struct scenario *scenario) {
+    scenario->rules = reallocate(scenario->rules, scenario->rule_count + arguments->flag_count,
+                                 sizeof *scenario->rules);
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        scenario->rule_count += arguments->flags[i].flag == FLAG_EXPECT &&
+                                is_about_client(arguments, arguments->flags[i].value,
+                                                &scenario->rules[scenario->rule_count]);
+    }
+}
+
 static bool change_draft(const struct arguments *arguments, cJSON *draft, struct error *error) {
     draft_list_plugins(draft);
     size_t count;
@@ -102,9 +127,13 @@ static bool change_draft(const struct arguments *arguments, cJSON *draft, struct
         return false;
     }
     for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == FLAG_EXPECT) {
+        if (arguments->flags[i].flag == FLAG_EXPECT &&
+            !is_about_client(arguments, arguments->flags[i].value, &(struct rule){0})) {
             draft_add_rule(draft, arguments->flags[i].value);
         }
+    }
+    if (argument(arguments, FLAG_URL) && !argument(arguments, FLAG_RUNS)) {
+        json_put(draft, "runs", cJSON_CreateNumber(1));
     }
     if (starts_empty(arguments) && !json_at(draft, "workload.workers") &&
         !json_at(draft, "workload.rate") && !json_at(draft, "workload.trace")) {
@@ -168,6 +197,9 @@ bool setup_read(const struct arguments *arguments, enum engine default_engine, s
         change_draft(arguments, setup->draft, error) &&
         (scenario_read(setup->draft, &setup->scenario, error) || blame(arguments, source, error));
     cJSON_Delete(source);
+    if (valid) {
+        add_rules_about_clients(arguments, &setup->scenario);
+    }
     return valid;
 }
 

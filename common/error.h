@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { EXIT_FINE = 0, EXIT_UNMET = 1, EXIT_BAD_INPUT = 2 };
+enum { EXIT_FINE = 0, EXIT_UNMET = 1, EXIT_BAD_INPUT = 2, EXIT_INTERRUPTED = 130 };
 
 /* One line for the user. Control characters from their input become '?'. */
 struct error {

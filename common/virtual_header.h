@@ -9,6 +9,9 @@
 #define VIRTUAL_REQUEST_HEADER "x-retrylab-request"
 #define VIRTUAL_REPLY_HEADER "x-retrylab-reply"
 
+/* A client of `serve` may ask for this much output. */
+#define OUTPUT_TOKENS_HEADER "x-retrylab-output-tokens"
+
 struct virtual_reply {
     int64_t delay_us;
     int64_t first_byte_us; /* NEVER_US for a hang */

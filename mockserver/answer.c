@@ -10,11 +10,15 @@
 
 #define FAULT_HEADER "x-retrylab-fault"
 
-/* Under virtual time a header declares the output's size, so a sample of the text will do. */
-enum { VIRTUAL_TEXT_TOKENS = 2 };
+/* Our own engines know the output's size, so a sample of the text will do. */
+enum { SAMPLE_TOKENS = 2 };
 
 static bool is_virtual(const struct mock *mock) {
     return mock->options.mode == MOCK_VIRTUAL;
+}
+
+static bool is_public(const struct mock *mock) {
+    return mock->options.mode == MOCK_PUBLIC;
 }
 
 /* For http_exchange.due_us. */
@@ -25,15 +29,18 @@ static int64_t due_at_us(const struct visit *visit, int64_t now_us, int64_t time
     return time_us >= NEVER_US ? NEVER_US : paced_clock_monotonic_us(&visit->clock, time_us);
 }
 
-static bool read_virtual(struct mock *mock, struct http_exchange *exchange, struct api_call *call) {
+static bool read_own_engines_header(struct mock *mock, struct http_exchange *exchange,
+                                    struct api_call *call) {
     int64_t now_us;
     if (!virtual_request_read(http_request_header(exchange, VIRTUAL_REQUEST_HEADER), &now_us,
                               &call->request) ||
-        now_us < mock->now_us) {
+        (is_virtual(mock) && now_us < mock->now_us)) {
         return intake_refuse(exchange, call, 400, NULL, "This server belongs to a retrylab run.");
     }
-    mock->now_us = now_us;
-    call->text_tokens = smaller(call->request.output_tokens, VIRTUAL_TEXT_TOKENS);
+    mock->now_us = is_virtual(mock) ? now_us : mock->now_us;
+    bool counts_events = !is_virtual(mock) && call->request.stream;
+    call->text_tokens =
+        smaller(call->request.output_tokens, counts_events ? MOST_TOKENS : SAMPLE_TOKENS);
     return true;
 }
 
@@ -87,9 +94,6 @@ static void declare_delay(struct http_exchange *exchange, const struct decision 
                                      .streamed = exchange->streamed,
                                      .injected = decision->fault || decision->overloaded};
     virtual_reply_write(&declared, headers_begin(&exchange->headers, VIRTUAL_REPLY_HEADER));
-    if (decision->cause == CAUSE_TIMEOUT && !decision->status) {
-        exchange->status = 204; /* a hang is declared too, so it needs a reply to ride on */
-    }
 }
 
 static void record_decision(struct mock *mock, const struct http_exchange *exchange,
@@ -133,11 +137,15 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     struct judged judged = {&mock->provider, &visit->call.request, &decision};
     provider_judge(&mock->provider, &key->account, judged.request, forced, mock->now_us, &decision);
     write_reply(mock, exchange, &judged);
-    if (is_virtual(mock)) {
-        declare_delay(exchange, &decision);
-    } else {
-        exchange->due_us = due_at_us(visit, mock->now_us, mock->now_us + decision.first_byte_us);
+    if (is_public(mock)) {
         record_decision(mock, exchange, &judged);
+    } else {
+        declare_delay(exchange, &decision);
+    }
+    if (!is_virtual(mock)) {
+        exchange->due_us = due_at_us(visit, mock->now_us, mock->now_us + decision.first_byte_us);
+    } else if (decision.cause == CAUSE_TIMEOUT && !decision.status) {
+        exchange->status = 204; /* a hang is declared too, so it needs a reply to ride on */
     }
 }
 
@@ -171,13 +179,13 @@ void answer_request(struct mock *mock, struct http_exchange *exchange) {
     }
     struct queued_reply *asked = NULL;
     if (intake_read(mock->config, exchange, &visit->api, call) &&
-        (is_virtual(mock) ? read_virtual(mock, exchange, call)
+        (!is_public(mock) ? read_own_engines_header(mock, exchange, call)
                           : read_fault_header(exchange, call, &asked))) {
         judge(mock, exchange, asked ? &asked->fault : NULL);
     }
     queued_reply_free(asked);
     bool is_model_list = !visit->api && exchange->status == 200;
-    if (!is_virtual(mock) && !is_model_list) {
+    if (is_public(mock) && !is_model_list) {
         record_arrival(mock, exchange);
     }
 }

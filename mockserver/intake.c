@@ -1,6 +1,7 @@
 #include "mockserver/intake.h"
 
 #include "common/random.h"
+#include "common/virtual_header.h"
 #include "mockserver/model_list.h"
 #include "mockserver/render.h"
 #include "mockserver/tokens.h"
@@ -9,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#define OUTPUT_HEADER "x-retrylab-output-tokens"
 
 bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
                    const char *param, const char *message) {
@@ -149,13 +148,14 @@ static bool size_reply(const struct server_config *config, struct http_exchange 
                        struct api_call *call) {
     struct request *request = &call->request;
     int64_t wanted = config->reply_text ? tokens_in_text(config->reply_text) : config->reply_tokens;
-    const char *asked = config->reply_text ? NULL : http_request_header(exchange, OUTPUT_HEADER);
+    const char *asked =
+        config->reply_text ? NULL : http_request_header(exchange, OUTPUT_TOKENS_HEADER);
     if (asked) {
         char *end;
         wanted = strtol(asked, &end, 10);
         if (end == asked || *end || wanted < 0 || wanted > MOST_REPLY_TOKENS) {
             return intake_refuse(exchange, call, 400, NULL,
-                                 OUTPUT_HEADER ": must be a whole number up to 100000");
+                                 OUTPUT_TOKENS_HEADER ": must be a whole number up to 100000");
         }
     }
     request->output_tokens = request->max_tokens ? smaller(wanted, request->max_tokens) : wanted;

@@ -74,6 +74,10 @@ struct http_server *mock_server(const struct mock *mock) {
     return mock->server;
 }
 
+struct paced_clock mock_clock(const struct mock *mock) {
+    return mock->clock;
+}
+
 bool mock_flush_journal(struct mock *mock, struct error *error) {
     return journal_flush(&mock->journal, error);
 }

@@ -2,6 +2,7 @@
 #ifndef MOCKSERVER_MOCK_H
 #define MOCKSERVER_MOCK_H
 
+#include "common/clock.h"
 #include "mockserver/config.h"
 #include "mockserver/http_server.h"
 #include "mockserver/stats.h"
@@ -9,6 +10,7 @@
 
 enum mock_mode {
     MOCK_PUBLIC,  /* real clients, on the wall clock */
+    MOCK_LIVE,    /* the live engine: the wall clock, but a request carries its exact sizes */
     MOCK_VIRTUAL, /* the http engine: a request carries its time, and the reply its delay */
 };
 
@@ -37,6 +39,7 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
 
 /* Its owner runs this, and flushes the journal after each turn. */
 struct http_server *mock_server(const struct mock *mock);
+struct paced_clock mock_clock(const struct mock *mock);
 bool mock_flush_journal(struct mock *mock, struct error *error);
 
 /* provider_admits_at_us, for requests without a key. */

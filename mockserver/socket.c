@@ -55,6 +55,11 @@ void socket_reset(int descriptor) {
     (void)connect(descriptor, &nowhere, sizeof nowhere);
 }
 
+bool socket_can_open(void) {
+    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
 size_t socket_raise_limit(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);

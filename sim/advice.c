@@ -13,12 +13,13 @@ static bool add_window(const struct scenario *scenario, struct run_options optio
     struct scenario changed = *scenario;
     changed.server.window = window;
     options.engine = ENGINE_MEMORY;
+    options.client_count = 0;
     struct comparison there;
     if (!comparison_run(&changed, &options, &there, error)) {
         return false;
     }
     const struct summary *ours = &there.summaries[winner];
-    struct ranking ranking = rank(&there);
+    struct ranking ranking = can_rank(&there) ? rank(&there) : (struct ranking){.best = ours};
     const struct summary *best = ranking.best;
     cJSON *entry = cJSON_CreateObject();
     cJSON_AddStringToObject(entry, "window", window_names[window]);
@@ -41,6 +42,7 @@ bool advice_add_oracle(const struct scenario *scenario, const struct run_options
     alone.stack_count = 1;
     struct run_options in_memory = *options;
     in_memory.engine = ENGINE_MEMORY;
+    in_memory.client_count = 0;
     struct comparison oracle;
     if (!stack_resolve(&(struct list){0}, "oracle", &stack, error)) {
         return false;
@@ -81,7 +83,8 @@ bool advice_add(const struct scenario *scenario, const struct run_options *optio
     json_put(advice, "beyond_noise",
              ranking.best && scenario->runs > 1 ? cJSON_CreateBool(ranking.beyond_noise)
                                                 : cJSON_CreateNull());
-    if (!try_other_windows || !ranking.best || !limits_any(scenario_limits(scenario))) {
+    if (!try_other_windows || !ranking.best || ranking.best->is_observed ||
+        !limits_any(scenario_limits(scenario))) {
         return true;
     }
     cJSON *windows = cJSON_AddArrayToObject(advice, "windows");

@@ -65,7 +65,10 @@ static void send_attempt(struct driver *driver, struct job *job) {
         driver->failed = true;
         return;
     }
-    driver_set_alarm(driver, &job->alarm, driver->now_us + attempt->outcome.delay_us);
+    driver->awaited++;
+    if (!driver->transport->exchange) {
+        driver_deliver(attempt);
+    }
 }
 
 static void go_in(struct driver *driver, struct job *job, size_t level) {

@@ -5,7 +5,7 @@
 #include "common/parallel.h"
 #include "sim/scenario.h"
 
-enum engine { ENGINE_HTTP, ENGINE_MEMORY };
+enum engine { ENGINE_HTTP, ENGINE_MEMORY, ENGINE_LIVE };
 
 extern const char *const engine_names[];
 
@@ -13,11 +13,21 @@ struct run_options {
     enum engine engine;
     uint64_t seed;
     struct parallel parallel;
+
+    /* On the wall clock. */
+    double speed;
+    const struct target *target; /* NULL: a mock of the run's own */
+    const char *const *clients;  /* shell commands, each of which gets a row */
+    size_t client_count;
 };
 
 struct comparison {
-    struct summary *summaries; /* in the scenario's order */
+    struct summary *summaries; /* in the scenario's order, and then the clients */
     size_t count;
+
+    /* Of the live engine. */
+    struct histogram lateness;
+    int64_t unfinished_jobs; /* after an interrupt */
 };
 
 /* On failure there is nothing to free. */

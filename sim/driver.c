@@ -40,6 +40,7 @@ static void start_job(struct driver *driver, struct process *process, int64_t du
     }
     struct job *job = take_job(driver);
     job->process = process;
+    job->attempt.driver = driver;
     job->steps = 0;
     job->deadline_us = workload->deadline_us == UNSET ? NEVER_US : due_us + workload->deadline_us;
     job->random = random_derive(driver->strategy_seed, (uint64_t)process->next_job);
@@ -145,8 +146,9 @@ static void init_processes(struct driver *driver) {
     }
 }
 
-static void driver_init(struct driver *driver, const struct traffic *traffic,
-                        struct transport *transport, struct error *error) {
+struct driver *driver_open(const struct traffic *traffic, struct transport *transport,
+                           struct error *error) {
+    struct driver *driver = allocate(1, sizeof *driver);
     *driver = (struct driver){.traffic = *traffic,
                               .transport = transport,
                               .error = error,
@@ -161,9 +163,10 @@ static void driver_init(struct driver *driver, const struct traffic *traffic,
     driver->job_bytes = (size_t)round_up(bytes, ALIGNMENT);
     init_processes(driver);
     arrivals_start(&driver->arrivals, traffic->workload, traffic->seed);
+    return driver;
 }
 
-static void driver_free(struct driver *driver) {
+void driver_close(struct driver *driver) {
     const struct stack *stack = driver->traffic.stack;
     size_t processes = (size_t)driver->traffic.workload->processes;
     for (size_t i = 0; i < processes * stack->depth; i++) {
@@ -185,45 +188,49 @@ static void driver_free(struct driver *driver) {
     free(driver->gates);
     free(driver->processes);
     heap_free(&driver->events);
+    free(driver);
 }
 
-static int64_t next_event_us(const struct driver *driver) {
-    const struct heap_entry *event = heap_first(&driver->events);
+bool driver_finished(const struct driver *driver) {
+    return driver->traffic.tally->jobs == driver->traffic.workload->jobs;
+}
+
+int64_t driver_next_us(struct driver *driver) {
+    const struct heap_entry *event;
+    while ((event = heap_first(&driver->events)) &&
+           ((const struct alarm *)event->item)->order != event->order) {
+        heap_pop(&driver->events); /* it was called off */
+    }
     return event ? smaller(event->key, driver->arrivals.next_us) : driver->arrivals.next_us;
 }
 
-static void run_next_event(struct driver *driver) {
-    if (driver->arrivals.next_us == next_event_us(driver)) {
+bool driver_step(struct driver *driver, int64_t now_us) {
+    const struct heap_entry *event = heap_first(&driver->events);
+    driver->now_us = now_us;
+    if (now_us > LONGEST_US) {
+        driver_fail(driver, now_us >= NEVER_US
+                                ? "never ends: jobs are waiting, and nothing will wake them"
+                                : "runs past the limit of 10 years of virtual time");
+    } else if (!event || driver->arrivals.next_us <= event->key) {
         on_arrival(driver);
-        return;
-    }
-    struct heap_entry event = heap_pop(&driver->events);
-    struct alarm *alarm = event.item;
-    if (alarm->order != event.order) {
-        return;
-    }
-    alarm->order = 0;
-    if (alarm->is_gate) {
-        call_on_gate_alarm(driver, (struct gate *)alarm);
     } else {
-        call_on_job_alarm(driver, (struct job *)alarm);
-    }
-}
-
-bool driver_simulate(const struct traffic *traffic, struct transport *transport,
-                     struct error *error) {
-    struct driver driver;
-    driver_init(&driver, traffic, transport, error);
-    while (!driver.failed && traffic->tally->jobs < traffic->workload->jobs) {
-        driver.now_us = next_event_us(&driver);
-        if (driver.now_us >= NEVER_US) {
-            driver_fail(&driver, "never ends: jobs are waiting, and nothing will wake them");
-        } else if (driver.now_us > LONGEST_US) {
-            driver_fail(&driver, "runs past the limit of 10 years of virtual time");
+        struct alarm *alarm = heap_pop(&driver->events).item;
+        alarm->order = 0;
+        if (alarm->is_gate) {
+            call_on_gate_alarm(driver, (struct gate *)alarm);
         } else {
-            run_next_event(&driver);
+            call_on_job_alarm(driver, (struct job *)alarm);
         }
     }
-    driver_free(&driver);
-    return !driver.failed;
+    return !driver->failed;
+}
+
+void driver_deliver(struct attempt *attempt) {
+    struct job *job = (struct job *)((char *)attempt - offsetof(struct job, attempt));
+    attempt->driver->awaited--;
+    driver_set_alarm(attempt->driver, &job->alarm, attempt->sent_us + attempt->outcome.delay_us);
+}
+
+bool driver_is_awaiting(const struct driver *driver) {
+    return driver->awaited > 0;
 }

@@ -1,4 +1,4 @@
-/* The event loop of every engine: it deals jobs to workers, asks their strategy what to do, and
+/* The heart of every engine: it deals jobs to workers, asks their strategy what to do, and
  * hands attempts to a transport. Events at one instant run in the order in which they were
  * scheduled; arrivals count as scheduled before the run. */
 #ifndef SIM_DRIVER_H
@@ -18,8 +18,23 @@ struct traffic {
     struct tally *tally;
 };
 
-/* Runs every job to its end under virtual time. */
-bool driver_simulate(const struct traffic *traffic, struct transport *transport,
-                     struct error *error);
+struct driver;
+
+/* `error` gets the reason when a step fails. */
+struct driver *driver_open(const struct traffic *traffic, struct transport *transport,
+                           struct error *error);
+void driver_close(struct driver *driver);
+
+bool driver_finished(const struct driver *driver);
+
+/* When its next event is due; NEVER_US without one. */
+int64_t driver_next_us(struct driver *driver);
+
+/* Runs that event, at its time or later. */
+bool driver_step(struct driver *driver, int64_t now_us);
+
+/* On the wall clock: an attempt has its outcome. */
+void driver_deliver(struct attempt *attempt);
+bool driver_is_awaiting(const struct driver *driver);
 
 #endif

@@ -84,6 +84,7 @@ struct driver {
     int64_t next_process;
     int64_t tickets;
     int64_t attempts;
+    int64_t awaited; /* attempts that the transport has yet to deliver */
     int64_t jobs_in_progress;
     uint64_t strategy_seed;
     size_t job_bytes;

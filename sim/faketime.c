@@ -107,7 +107,7 @@ static bool is_go(long id) {
 
 bool faketime_reached_caller(pid_t group, const char *url, struct error *error) {
     long caller = find_caller(group, strtol(strrchr(url, ':') + 1, NULL, 10));
-    const char *why = !caller ? "the request came from outside the command's processes"
+    const char *why = !caller                ? FAKETIME_OUTSIDER
                       : !has_library(caller) ? "it is linked statically, or dropped LD_PRELOAD"
                       : is_go(caller)        ? "it is a Go program"
                                              : NULL;

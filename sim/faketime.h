@@ -12,6 +12,8 @@ void faketime_add_prefix(double speed, struct strings *arguments);
 /* Removes the shared memory that a killed faketime leaves behind. */
 void faketime_clean_up(pid_t id);
 
+#define FAKETIME_OUTSIDER "the request came from outside the command's processes"
+
 /* Whether the process of group `group` that is now connected to `url` has the faster clock. The
  * command may be a script, so it is the caller itself that is examined. */
 bool faketime_reached_caller(pid_t group, const char *url, struct error *error);

@@ -1,23 +1,73 @@
 #include "sim/observed.h"
 
-#include <math.h>
+#include "common/memory.h"
 
-void observed_figures(const struct witness *witness, int64_t jobs, struct figures *figures) {
+#include <math.h>
+#include <stdlib.h>
+
+static enum cause cause_seen(const struct sighting *sighting) {
+    return sighting->abandoned ? CAUSE_TIMEOUT : sighting->cause;
+}
+
+void observed_request(struct tally *tally, const struct sighting *sighting) {
+    tally_attempt(tally, &sighting->request, sighting->time_us, cause_seen(sighting),
+                  sighting->delivered_tokens);
+    tally->last_end_us = larger(tally->last_end_us, sighting->ended_us);
+}
+
+static void set_succeeded(double *of, double succeeded) {
+    of[FIGURE_SUCCEEDED] = succeeded;
+    of[FIGURE_WASTED_CALLS] = of[FIGURE_ATTEMPTS] - succeeded;
+    of[FIGURE_GOODPUT] = of[FIGURE_MAKESPAN] > 0 ? succeeded / of[FIGURE_MAKESPAN] : NAN;
+}
+
+void observed_traffic_figures(const struct tally *tally, struct figures *figures) {
     double *of = figures->of;
-    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        of[figure] = figure >= FIGURE_REPLIES && figure < FIGURE_GAVE_UP ? 0 : NAN;
+    tally_figures(tally, NULL, figures);
+    set_succeeded(of, of[FIGURE_REPLIES + CAUSE_OK]);
+    of[FIGURE_JOBS] = NAN;
+    for (enum figure figure = FIGURE_GAVE_UP; figure < FIGURE_COUNT; figure++) {
+        of[figure] = NAN;
     }
-    int64_t last_us = 0;
-    for (size_t i = 0; i < witness->count; i++) {
+}
+
+/* Processes use the same numbers, so job-I can succeed once for each process. A program may count
+ * from 0 or from 1. Returns false if a request names no job of the batch. */
+static bool count_successes(const struct witness *witness, int64_t jobs, int64_t processes,
+                            struct histogram *latency) {
+    int64_t highest = divide_up(jobs, processes);
+    for (size_t i = 0; highest > 1 && i < witness->count; i++) {
+        if (witness->sightings[i].job < 0 || witness->sightings[i].job > highest) {
+            return false;
+        }
+    }
+    int64_t *successes = allocate((size_t)highest + 1, sizeof *successes);
+    for (size_t i = 0; i < witness->count && latency->count < jobs; i++) {
         const struct sighting *sighting = &witness->sightings[i];
-        of[FIGURE_REPLIES + (sighting->abandoned ? CAUSE_TIMEOUT : sighting->cause)]++;
-        last_us = larger(last_us, sighting->ended_us - witness->sightings->time_us);
+        if (cause_seen(sighting) == CAUSE_OK &&
+            successes[highest > 1 ? sighting->job : 0]++ < processes) {
+            histogram_add(latency, sighting->ended_us - witness->sightings->time_us);
+        }
     }
-    of[FIGURE_JOBS] = (double)jobs;
-    of[FIGURE_ATTEMPTS] = (double)witness->count;
-    of[FIGURE_SUCCEEDED] = fmin(of[FIGURE_REPLIES + CAUSE_OK], of[FIGURE_JOBS]);
-    of[FIGURE_SUCCESS_RATE] = of[FIGURE_SUCCEEDED] / of[FIGURE_JOBS];
-    of[FIGURE_WASTED_CALLS] = of[FIGURE_ATTEMPTS] - of[FIGURE_SUCCEEDED];
-    of[FIGURE_AMPLIFICATION] = of[FIGURE_ATTEMPTS] / of[FIGURE_JOBS];
-    of[FIGURE_MAKESPAN] = seconds_of(last_us);
+    free(successes);
+    return true;
+}
+
+void observed_batch(const struct witness *witness, int64_t jobs, int64_t processes,
+                    struct tally *tally, struct figures *figures) {
+    for (size_t i = 0; i < witness->count; i++) {
+        struct sighting sighting = witness->sightings[i];
+        sighting.time_us -= witness->sightings->time_us;
+        sighting.ended_us -= witness->sightings->time_us;
+        observed_request(tally, &sighting);
+    }
+    bool knows_jobs = count_successes(witness, jobs, processes, &tally->latency);
+    observed_traffic_figures(tally, figures);
+    if (knows_jobs) {
+        double *of = figures->of;
+        set_succeeded(of, (double)tally->latency.count);
+        of[FIGURE_JOBS] = (double)jobs;
+        of[FIGURE_SUCCESS_RATE] = of[FIGURE_SUCCEEDED] / (double)jobs;
+        of[FIGURE_AMPLIFICATION] = of[FIGURE_ATTEMPTS] / (double)jobs;
+    }
 }

@@ -3,9 +3,17 @@
 #define SIM_OBSERVED_H
 
 #include "mockserver/witness.h"
-#include "sim/figures.h"
+#include "sim/tally.h"
 
-/* Times count from the first request. */
-void observed_figures(const struct witness *witness, int64_t jobs, struct figures *figures);
+/* Counts one request, whose times must run from the start. */
+void observed_request(struct tally *tally, const struct sighting *sighting);
+
+/* The figures that requests alone give, with nothing known of the jobs behind them. */
+void observed_traffic_figures(const struct tally *tally, struct figures *figures);
+
+/* For `jobs`, all due at the first request and dealt out among `processes`, each of which marks its
+ * own as job-0, job-1, ... `tally` starts from `{0}`. */
+void observed_batch(const struct witness *witness, int64_t jobs, int64_t processes,
+                    struct tally *tally, struct figures *figures);
 
 #endif

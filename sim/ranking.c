@@ -38,7 +38,7 @@ static enum decider falls_behind_on(const struct podium *podium, const struct su
 }
 
 static bool competes(const struct summary *summary, const struct summary *apart) {
-    return summary != apart && !summary->is_oracle;
+    return summary != apart && !summary->is_oracle && !isnan(mean(summary, FIGURE_SUCCESS_RATE));
 }
 
 bool can_rank(const struct comparison *comparison) {

@@ -8,6 +8,11 @@
 void summary_init(struct summary *summary, const char *name, size_t run_count) {
     *summary = (struct summary){
         .name = name, .run_count = run_count, .runs = allocate(run_count, sizeof *summary->runs)};
+    for (size_t run = 0; run < run_count; run++) { /* an interrupt leaves runs out */
+        for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+            summary->runs[run].of[figure] = NAN;
+        }
+    }
 }
 
 void summary_add_run(struct summary *summary, size_t run, const struct tally *tally,
@@ -91,6 +96,11 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
         cJSON_AddFalseToObject(row, "deployable");
     }
     figures_json(row, &summary->mean, FIGURE_COLLAPSED);
+    if (summary->is_observed) {
+        cJSON_AddTrueToObject(row, "observed");
+        json_put(row, "gave_up", cJSON_CreateNull());
+        json_put(row, "lost_to", cJSON_CreateNull());
+    }
     json_put(row, "ci95",
              summary->run_count > 1
                  ? figures_json(cJSON_CreateObject(), &summary->ci95, FIGURE_REPLIES)

@@ -7,6 +7,7 @@
 struct summary {
     const char *name;
     bool is_oracle;
+    bool is_observed; /* a real program, seen from the server */
     size_t run_count;
     struct figures *runs;
 

@@ -32,6 +32,7 @@ void tally_attempt(struct tally *tally, const struct request *request, int64_t s
                    enum cause cause, int64_t output_tokens);
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end);
 
+/* Without `limits`, no collapse is looked for. */
 void tally_figures(const struct tally *tally, const struct limits_config *limits,
                    struct figures *figures);
 void tally_free(struct tally *tally);

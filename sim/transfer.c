@@ -1,6 +1,8 @@
 #include "sim/transfer.h"
 
 #include <pthread.h>
+#include <string.h>
+#include <strings.h>
 
 enum { MOST_KEPT_BYTES = 65536 };
 
@@ -37,13 +39,20 @@ static void start_libcurl(void) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-void transfer_init(struct transfer *transfer, const char *url) {
+void transfer_start_library(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libcurl);
+}
+
+void transfer_init(struct transfer *transfer, const char *url, const char *ca_file) {
+    transfer_start_library();
     CURL *curl = curl_easy_init();
     *transfer = (struct transfer){.curl = curl};
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* proxy variables would capture even loopback */
+    if (ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
+    }
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
@@ -100,12 +109,24 @@ void transfer_add_path(enum dialect dialect, const char *model, struct text *url
     curl_free(deployment);
 }
 
-struct curl_slist *transfer_base_headers(enum dialect dialect) {
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
-    headers = curl_slist_append(headers, "Expect:"); /* or a large body waits a second */
-    return dialect == DIALECT_ANTHROPIC
-               ? curl_slist_append(headers, "anthropic-version: 2023-06-01")
-               : headers;
+struct curl_slist *transfer_base_headers(enum dialect dialect, const struct strings *own) {
+    /* Without the empty Expect, a large body would wait a second. */
+    const char *usual[] = {"Content-Type: application/json", "Expect:", "User-Agent: retrylab",
+                           dialect == DIALECT_ANTHROPIC ? "anthropic-version: 2023-06-01" : NULL,
+                           NULL};
+    size_t own_count = own ? own->count : 0;
+    struct curl_slist *headers = NULL;
+    for (size_t i = 0; i < own_count; i++) {
+        headers = curl_slist_append(headers, own->items[i]);
+    }
+    for (const char *const *line = usual; *line; line++) {
+        bool replaced = false;
+        for (size_t i = 0; i < own_count; i++) {
+            replaced = replaced || strncasecmp(own->items[i], *line, strcspn(*line, ":") + 1) == 0;
+        }
+        headers = replaced ? headers : curl_slist_append(headers, *line);
+    }
+    return headers;
 }
 
 void transfer_write_body(struct transfer *transfer, const struct request *request,

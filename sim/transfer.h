@@ -2,6 +2,7 @@
 #ifndef SIM_TRANSFER_H
 #define SIM_TRANSFER_H
 
+#include "common/strings.h"
 #include "common/wire.h"
 
 #include <curl/curl.h>
@@ -15,8 +16,12 @@ struct transfer {
     struct event_reader events;
 };
 
-/* The transfer must stay where it is until it is freed. */
-void transfer_init(struct transfer *transfer, const char *url);
+/* Safe to call again, from any thread. */
+void transfer_start_library(void);
+
+/* The transfer must stay where it is until it is freed. It follows no redirect, and verifies
+ * certificates, against `ca_file` if that is not NULL. */
+void transfer_init(struct transfer *transfer, const char *url, const char *ca_file);
 void transfer_free(struct transfer *transfer);
 
 /* Readies the handle to send `request_body`. `headers` must outlive the exchange. */
@@ -29,8 +34,8 @@ void transfer_read(struct transfer *transfer, CURLcode result, bool streamed, in
 /* The dialect's path, to follow a base URL. */
 void transfer_add_path(enum dialect dialect, const char *model, struct text *url);
 
-/* The headers that every request has. */
-struct curl_slist *transfer_base_headers(enum dialect dialect);
+/* The headers that every request has; `own`, which may be NULL, replace those of the same name. */
+struct curl_slist *transfer_base_headers(enum dialect dialect, const struct strings *own);
 
 void transfer_write_body(struct transfer *transfer, const struct request *request,
                          const char *prompt);

@@ -6,7 +6,11 @@
 #include "common/exchange.h"
 #include "mockserver/config.h"
 
+struct driver;
+struct target;
+
 struct attempt {
+    struct driver *driver;
     struct request request;
     int64_t sent_us;
     int64_t timeout_us;
@@ -14,18 +18,29 @@ struct attempt {
 };
 
 struct transport {
-    /* Fills in the outcome, whose delay is at most the timeout. */
+    /* Under virtual time it fills in the outcome, whose delay is at most the timeout. */
     bool (*send)(struct transport *transport, struct attempt *attempt, struct error *error);
 
     /* For the oracle alone; see provider_admits_at_us. */
     int64_t (*admits_at_us)(struct transport *transport, const struct request *request,
                             int64_t now_us);
     void (*close)(struct transport *transport);
+
+    /* On the wall clock only, where `send` just begins an attempt. `exchange` works the sockets, at
+     * most until `until_us`, and delivers the attempts that have ended. */
+    int64_t (*now_us)(struct transport *transport);
+    bool (*exchange)(struct transport *transport, int64_t until_us,
+                     void (*deliver)(struct attempt *), struct error *error);
 };
 
 /* Each has a provider of its own. `config` must outlive it. */
 struct transport *memory_transport_open(const struct server_config *config, uint64_t seed);
 struct transport *http_transport_open(const struct server_config *config, uint64_t seed,
+                                      struct error *error);
+
+/* With a target, only the dialect is taken from `config`. */
+struct transport *live_transport_open(const struct server_config *config, uint64_t seed,
+                                      double speed, const struct target *target,
                                       struct error *error);
 
 /* Under virtual time: ends, at the timeout, an outcome that would come after it. */

@@ -75,9 +75,9 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
         struct text url = {0};
         text_add(&url, http_server_url(mock_server(http->mock)));
         transfer_add_path(request->dialect, request->model, &url);
-        transfer_init(transfer, url.data);
+        transfer_init(transfer, url.data, NULL);
         text_free(&url);
-        http->base_headers = transfer_base_headers(request->dialect);
+        http->base_headers = transfer_base_headers(request->dialect, NULL);
         http->multi = curl_multi_init();
     }
     text_clear(&http->time_header);

@@ -19,7 +19,9 @@ void judge_own(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
     const struct scenario *scenario = probe->trial->own;
     struct figures figures;
-    observed_figures(&probe->witness, larger(1, probe->trial->calls), &figures);
+    struct tally tally = {0};
+    observed_batch(&probe->witness, larger(1, probe->trial->calls), 1, &tally, &figures);
+    tally_free(&tally);
     struct summary summary = {.runs = &figures, .run_count = 1};
     if (ignores_workload(probe, finding)) {
         return;

@@ -54,7 +54,7 @@ static void check_ranking(struct row a, struct row b, int best, enum decider dec
         summaries[i].mean.of[FIGURE_LATENCY_P99] = rows[i].p99_s;
         summaries[i].mean.of[FIGURE_WASTED_CALLS] = rows[i].wasted;
     }
-    struct ranking ranking = rank(&(struct comparison){summaries, 2});
+    struct ranking ranking = rank(&(struct comparison){.summaries = summaries, .count = 2});
     assert_ptr_equal(ranking.best, best < 0 ? NULL : &summaries[best]);
     assert_int_equal(ranking.decided_by, decided_by);
 }

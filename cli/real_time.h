@@ -1,0 +1,29 @@
+/* The flags of `run` that involve the wall clock: the live engine, --url and --client. */
+#ifndef CLI_REAL_TIME_H
+#define CLI_REAL_TIME_H
+
+#include "cli/setup.h"
+#include "sim/live/target.h"
+
+#define TARGET_FLAGS                                                                               \
+    (BIT(FLAG_HEADER) | BIT(FLAG_BODY) | BIT(FLAG_KEY_ENV) | BIT(FLAG_CACERT) | BIT(FLAG_YES))
+#define REAL_TIME_FLAGS                                                                            \
+    (BIT(FLAG_SPEED) | BIT(FLAG_CLIENT) | BIT(FLAG_URL) | BIT(FLAG_MODEL) | TARGET_FLAGS)
+
+/* Start from `{0}`. */
+struct real_time {
+    struct target target;
+    const char **clients;
+};
+
+/* Completes the setup's options. For a target it gets consent, and makes sure that it is there. */
+bool real_time_prepare(const struct arguments *arguments, struct setup *setup,
+                       struct real_time *real_time, struct error *error);
+
+/* Adds `live` and `partial` to the result, where they apply. */
+void real_time_describe(const struct run_options *options, const struct comparison *comparison,
+                        cJSON *result);
+
+void real_time_free(struct real_time *real_time);
+
+#endif

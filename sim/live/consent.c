@@ -1,0 +1,45 @@
+#include "sim/live/consent.h"
+
+#include "common/random.h"
+
+#include <strings.h>
+
+enum consent consent_for(const struct target *target, bool said_yes, bool can_ask) {
+    if (target->loopback) {
+        return CONSENT_NOT_NEEDED;
+    }
+    if (said_yes) {
+        return CONSENT_GIVEN;
+    }
+    return can_ask ? CONSENT_TO_ASK : CONSENT_MISSING;
+}
+
+bool consent_is_yes(const char *answer) {
+    return strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
+}
+
+static double most_attempts(const struct stack *stack) {
+    double attempts = 1;
+    for (size_t level = 0; level < stack->depth; level++) {
+        attempts *= (double)stack->layers[level].settings.max_attempts;
+    }
+    return attempts;
+}
+
+struct exposure exposure_of(const struct scenario *scenario, uint64_t seed) {
+    double attempts = 0;
+    for (size_t i = 0; i < scenario->stack_count; i++) {
+        attempts += most_attempts(&scenario->stacks[i]);
+    }
+    struct exposure exposure = {0};
+    for (int64_t run = 0; run < scenario->runs; run++) {
+        for (int64_t job = 0; job < scenario->workload.jobs; job++) {
+            struct request request;
+            workload_request(&scenario->workload, random_derive(seed, (uint64_t)run), job,
+                             &request);
+            exposure.requests += attempts;
+            exposure.tokens += attempts * (double)(request.input_tokens + request.max_tokens);
+        }
+    }
+    return exposure;
+}

@@ -1,0 +1,21 @@
+/* A real program run once for each process of a batch, against one mock. */
+#ifndef SIM_LIVE_FLEET_H
+#define SIM_LIVE_FLEET_H
+
+#include "sim/scenario.h"
+
+struct fleet {
+    const struct scenario *scenario;
+    const char *command; /* for the shell */
+    uint64_t seed;
+    double speed;
+};
+
+/* `tally` starts from `{0}`. An interrupt is a failure. */
+bool fleet_run(const struct fleet *fleet, struct tally *tally, struct figures *figures,
+               struct error *error);
+
+/* A program is handed its jobs all at once, so the workload must be a batch. */
+bool fleet_can_run(const struct scenario *scenario, struct error *error);
+
+#endif
