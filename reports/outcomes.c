@@ -42,10 +42,17 @@ static const char *in_plain_words(const char *key) {
 
 void describe_run(const cJSON *result, struct text *out) {
     double runs = number_at(result, "runs");
-    text_printf(out, "%s: engine %s, seed %s, %s run%s",
-                json_string(result, "origin", "unnamed scenario"),
-                json_string(result, "engine", "-"), json_string(result, "seed", "-"),
-                figure_exact(runs).text, plural(runs));
+    double speed = number_at(result, "speed");
+    text_add(out, json_string(result, "origin", "unnamed scenario"));
+    if (!json_get(result, "engine")) { /* a journal */
+        return;
+    }
+    text_printf(out, ": engine %s, seed %s, %s run%s", json_string(result, "engine", "-"),
+                json_string(result, "seed", "-"), figure_exact(runs).text, plural(runs));
+    if (speed > 0 && speed != 1) {
+        text_printf(out, ", speed %g", speed);
+    }
+    text_add(out, cJSON_IsTrue(json_get(result, "partial")) ? ", partial" : "");
 }
 
 static void add_counts(struct text *out, const char *opening, const cJSON *counts) {
@@ -65,6 +72,9 @@ static void add_counts(struct text *out, const char *opening, const cJSON *count
 
 void describe_losses(const cJSON *row, struct text *out) {
     size_t start = out->length;
+    if (cJSON_IsTrue(json_get(row, "observed"))) {
+        add_counts(out, "unknown to the server, whose replies were ", json_get(row, "replies"));
+    }
     add_counts(out, "", json_get(row, "gave_up"));
     add_counts(out, out->length > start ? "; lost to " : "lost to ", json_get(row, "lost_to"));
 }

@@ -10,6 +10,12 @@ void describe_run(const cJSON *result, struct text *out);
 /* A line each for the limits, the server, its faults and the load. */
 void describe_assumptions(const cJSON *scenario, struct lines *out);
 
+/* Those lines, and others about a target, the driver's lateness and rows seen from the server. */
+void describe_setting(const cJSON *result, const struct roster *roster, struct lines *out);
+
+/* What makes a whole result doubtful: it is partial, or the driver fell behind. */
+void describe_warnings(const cJSON *result, struct lines *out);
+
 /* Why a strategy's jobs gave up, and their last replies. Nothing when none did. */
 void describe_losses(const cJSON *row, struct text *out);
 

@@ -123,7 +123,7 @@ static void add_losses(const struct page *page) {
 
 static void add_assumptions(const struct page *page) {
     struct lines assumptions = {0};
-    describe_assumptions(json_get(page->result, "scenario"), &assumptions);
+    describe_setting(page->result, &page->roster, &assumptions);
     if (assumptions.count) {
         add_heading(page, "Assumptions");
     }
@@ -176,6 +176,12 @@ static void add_title(const struct page *page) {
     if (*description) {
         add_wrapped(page->out, description, 0, PAGE_COLUMNS);
     }
+    struct lines warnings = {0};
+    describe_warnings(page->result, &warnings);
+    for (size_t i = 0; i < warnings.count; i++) {
+        add_paragraph(page, RED, lines_at(&warnings, i));
+    }
+    lines_free(&warnings);
     text_add(page->out, "\n");
     text_free(&title);
 }

@@ -31,7 +31,8 @@ static bool check_row(const cJSON *row, struct error *error) {
         return fail(error, "must be an object with a name");
     }
     double success_rate = number_at(row, "success_rate");
-    if (!(success_rate >= 0 && success_rate <= 1)) {
+    bool unknown = cJSON_IsTrue(json_get(row, "observed")) && isnan(success_rate);
+    if (!unknown && !(success_rate >= 0 && success_rate <= 1)) {
         return fail(error, "success_rate must be a number from 0 to 1");
     }
     return check_figures(row, "", error) && check_figures(json_get(row, "ci95"), "ci95.", error) &&

@@ -16,6 +16,8 @@ charts  gnuplot-nox           has_command gnuplot
 test    libcmocka-dev         has_header cmocka.h
 test    python3-pytest        has_python_module pytest
 test    faketime              has_command faketime
+test    nginx-light           has_daemon nginx
+test    openssl               has_command openssl
 node    nodejs                has_command node
 node    npm                   has_command npm
 bench   wrk                   has_command wrk
