@@ -6,6 +6,7 @@
 #include "sim/builtin.h"
 #include "sim/draft.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -220,5 +221,11 @@ cJSON *setup_begin_result(const struct setup *setup, const char *command) {
     cJSON_AddNumberToObject(result, "runs", (double)setup->scenario.runs);
     cJSON_AddStringToObject(result, "origin", setup->origin.data);
     json_put(result, "scenario", cJSON_Duplicate(setup->scenario.filled, true));
+    const int64_t *sizes = scenario_limits(&setup->scenario)->size;
+    cJSON *limits = cJSON_AddObjectToObject(result, "limits");
+    json_put(limits, "rpm",
+             json_figure(sizes[LIMIT_RPM] == UNSET ? NAN : (double)sizes[LIMIT_RPM]));
+    json_put(limits, "tpm",
+             json_figure(sizes[LIMIT_TPM] == UNSET ? NAN : (double)sizes[LIMIT_TPM]));
     return result;
 }

@@ -24,6 +24,7 @@ struct list {
 
 struct shape;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that tables read best */
 struct field {
     const char *name;
     enum field_type type;
@@ -33,8 +34,8 @@ struct field {
     double most;
     const char *const *choices;
     const struct shape *shape;
-    bool multiline; /* a text that is data, not a name, and may hold any character */
     const char *help;
+    bool multiline; /* a text that is data, not a name, and may hold any character */
 };
 
 struct shape {

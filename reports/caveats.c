@@ -33,7 +33,7 @@ static void describe_observed(const cJSON *result, const struct roster *roster, 
                     "latency are unknown.",
                     json_get(result, "scenario") ? " (the prompts lack job-0, job-1, ...)" : "");
     }
-    if (number_at(result, "scenario.server.tpm") > 0) {
+    if (number_at(result, "limits.tpm") > 0) {
         text_add(line, " Its own prompts count against the token limit, not the sizes above.");
     }
     if (number_at(row, "early_retries") > 0) {

@@ -97,8 +97,10 @@ static void add_title(struct chart *chart, const cJSON *result, const cJSON *row
         text_add(&explanation, "The only run");
         success_rate = number_at(row, "success_rate");
     }
-    text_printf(&explanation, ", with %s success. Each bar is the rate over %s s%s.",
-                figure_percent(success_rate).text, figure_exact(step_s).text,
+    if (!isnan(success_rate)) {
+        text_printf(&explanation, ", with %s success", figure_percent(success_rate).text);
+    }
+    text_printf(&explanation, ". Each bar is the rate over %s s%s.", figure_exact(step_s).text,
                 step_s < 60 ? ", so a burst can top a per-minute limit" : "");
     chart_add_title(chart, title.data, explanation.data, result);
     text_free(&title);
@@ -165,8 +167,8 @@ bool chart_timeline(struct chart *chart, const cJSON *result, const struct roste
     if (!read_rates(json_get(row, "timeline"), &rates)) {
         return false;
     }
-    double rpm = number_at(result, "scenario.server.rpm");
-    double tpm = number_at(result, "scenario.server.tpm");
+    double rpm = number_at(result, "limits.rpm");
+    double tpm = number_at(result, "limits.tpm");
     double peak_sent = peak_of(&rates, SENT);
     double close_up_top = CLOSE_UP_HEIGHT * (isnan(rpm) ? peak_of(&rates, SERVED) : rpm);
     bool has_close_up = close_up_top > 0 && peak_sent > 2 * close_up_top;
