@@ -1,10 +1,11 @@
 /* A client policy that is told no limit. Jobs wait in one line, where waiting costs nothing, and
  * the head goes when all of these allow it:
  *
- * - The rate headers, read as a bucket or as a window (gauge.h).
+ * - The rate headers, which also show when others share the key (gauge.h).
  * - The share learned from refusals (share.h), and the pause that the last one asked for.
  * - A gentle start: the rate and the calls in flight grow with what was accepted.
- * - An outage: after five overloads in a row, single probes go out until one succeeds.
+ * - An outage: once overloads outweigh successes, single probes go out.
+ * - The server's capacity: the calls it still held when it refused the rest.
  *
  * After three quota refusals in a row, jobs fail unsent, but for one every few seconds. */
 #include "strategies/backoff.h"
@@ -22,47 +23,69 @@ enum {
     FIRST_PER_S = 3,
     FIRST_PERMITS = 16,
     PERMITS_A_SUCCESS = 4,
-    OVERLOADS_FOR_OUTAGE = 5,
+    STRAIN_FOR_OUTAGE = 5,
+    MOST_STRAIN = 9,
+    RELIEF_A_SUCCESS = 2,
+    UNHINTED_FOR_LIMIT = 3,
+    SENT_A_STRAY_REFUSAL = 8,
     REFUSALS_FOR_DEAD_QUOTA = 3,
 };
-#define PERMITS_A_SUCCESS_WHEN_CROWDED 0.05
+#define SUCCESSES_TO_TEST_CAPACITY 150.0
 #define LONGEST_PROBE_GAP_US (4 * SECOND_US)
 #define LONGEST_SPREAD_S 6.0
+#define SLOWED_GROWTH_S 30.0
 
 struct pool {
     bool started;
+    int64_t started_us;
     struct gauge gauges[UNIT_COUNT];
-    int64_t last_sent_us;
+    int64_t slot_us; /* when the last request was due */
     int64_t last_tokens;
     int64_t paused_until_us;
+    int64_t slowed_until_us; /* after slow_down, the rate grows more gently */
 
     enum unit unit; /* of the share */
     struct share share;
     int64_t cut_us;
     int64_t cuts_in_a_row;
+    int64_t last_refused; /* its number among our requests */
+    int64_t refused_in_a_row;
 
-    double permits;
-    bool crowded; /* the server was overloaded while it still served some of our calls */
-    int64_t overloads_in_a_row;
+    int64_t capacity;  /* calls that the server takes at once; 0: no limit was met */
+    int64_t successes; /* since the capacity was met */
+    int64_t strain;    /* overloads, less what successes have relieved */
     int64_t outage_since_us;
+    int64_t probe_us; /* when the next may go */
     int64_t quota_refusals_in_a_row;
 };
 
 struct job {
     struct retry_job retry; /* first, for retry_by_rules */
     struct gauge_mark marks[UNIT_COUNT];
+    int64_t in_flight; /* when it was sent, with itself */
 };
 
 static bool in_outage(const struct pool *pool) {
-    return pool->overloads_in_a_row >= OVERLOADS_FOR_OUTAGE;
+    return pool->strain >= STRAIN_FOR_OUTAGE;
+}
+
+static double permits(const struct pool *pool) {
+    double spells = (double)pool->successes / SUCCESSES_TO_TEST_CAPACITY;
+    return pool->capacity ? (double)pool->capacity + spells * spells * spells * spells
+                          : (double)(FIRST_PERMITS + PERMITS_A_SUCCESS * pool->successes);
 }
 
 static int64_t paced_us(struct pool *pool, int64_t now_us) {
+    const int64_t costs[UNIT_COUNT] = {1, pool->last_tokens};
     int64_t accepted = gauge_accepted(&pool->gauges[REQUESTS], now_us);
-    double spacing_s = fmax(1 / (double)(FIRST_PER_S + accepted),
-                            share_spacing_s(&pool->share, pool->last_sent_us,
-                                            pool->unit == TOKENS ? pool->last_tokens : 1));
-    return pool->last_sent_us + (int64_t)(spacing_s * 1e6);
+    double growth_s = now_us < pool->slowed_until_us ? SLOWED_GROWTH_S : 1;
+    double spacing_s = fmax(1 / (FIRST_PER_S + (double)accepted / growth_s),
+                            share_spacing_s(&pool->share, pool->slot_us, costs[pool->unit]));
+    int64_t due_us = pool->slot_us + (int64_t)(spacing_s * 1e6);
+    for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
+        due_us = larger(due_us, gauge_turn_us(&pool->gauges[unit], pool->slot_us, costs[unit]));
+    }
+    return due_us;
 }
 
 /* Probes go out more slowly as the outage goes on. */
@@ -70,8 +93,7 @@ static void await_next_probe(const struct retrylab_call *call) {
     struct pool *pool = call->process;
     int64_t gap_us =
         smaller(LONGEST_PROBE_GAP_US, SECOND_US / 2 + (call->now_us - pool->outage_since_us) / 2);
-    pool->paused_until_us =
-        larger(pool->paused_until_us, call->now_us + uniform_us(call, gap_us / 2, gap_us));
+    pool->probe_us = call->now_us + uniform_us(call, gap_us / 2, gap_us);
 }
 
 static struct retrylab_step admit(const struct retrylab_call *call) {
@@ -81,10 +103,10 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     int64_t patience_us = call->settings->max_elapsed_us;
     if (!pool->started) {
         *pool = (struct pool){
-            .started = true, .last_sent_us = -MINUTE_US, .cut_us = -1, .permits = FIRST_PERMITS};
+            .started = true, .started_us = now_us, .slot_us = -MINUTE_US, .cut_us = -1};
     }
     if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
-        now_us < pool->last_sent_us + LONGEST_PROBE_GAP_US) {
+        now_us < pool->slot_us + LONGEST_PROBE_GAP_US) {
         return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
     }
     if (in_outage(pool) && now_us - larger(pool->outage_since_us, call->queued_us) > patience_us) {
@@ -93,11 +115,12 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     if (pool->paused_until_us - now_us > patience_us) {
         return retrylab_give_up(RETRYLAB_HINT_TOO_LONG);
     }
-    if ((double)call->in_flight + 1 > pool->permits) {
+    if ((double)call->in_flight + 1 > permits(pool)) {
         return retrylab_park();
     }
     const int64_t costs[UNIT_COUNT] = {1, call->tokens};
-    int64_t ready_us = larger(pool->paused_until_us, paced_us(pool, now_us));
+    int64_t due_us = larger(larger(pool->paused_until_us, pool->probe_us), paced_us(pool, now_us));
+    int64_t ready_us = due_us;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         ready_us = larger(ready_us, gauge_ready_us(&pool->gauges[unit], now_us, costs[unit]));
     }
@@ -107,7 +130,8 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         job->marks[unit] = gauge_spend(&pool->gauges[unit], now_us, costs[unit]);
     }
-    pool->last_sent_us = now_us;
+    job->in_flight = call->in_flight + 1;
+    pool->slot_us = larger(larger(due_us, call->queued_us), now_us - CATCH_UP_US);
     pool->last_tokens = call->tokens;
     if (in_outage(pool)) {
         await_next_probe(call);
@@ -115,35 +139,70 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     return retrylab_send();
 }
 
-static void on_limit(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+static void learn_share(const struct retrylab_call *call, enum unit unit, bool fresh) {
     struct pool *pool = call->process;
-    int64_t now_us = call->now_us;
-    bool fresh = call->sent_us > pool->cut_us;
-    pool->cuts_in_a_row += fresh;
-    int64_t hint_us;
-    if (!hint_find(reply, READS_ALL, &hint_us) || hint_us <= 0) {
-        hint_us = SECOND_US << smaller(pool->cuts_in_a_row, 4);
+    struct gauge *gauge = &pool->gauges[unit];
+    int64_t accepted = gauge_accepted(gauge, call->now_us);
+    int64_t requests = gauge_accepted(&pool->gauges[REQUESTS], call->now_us);
+    /* A stray refusal under a known limit: it may be enforced in slices, so spend it evenly. */
+    int64_t refusals = trailing_sum(&pool->gauges[REQUESTS].refused, call->now_us);
+    if (SENT_A_STRAY_REFUSAL * (refusals - 1) <= requests && accepted && accepted < gauge->limit) {
+        requests = (int64_t)((double)requests * (double)gauge->limit / (double)accepted);
+        accepted = gauge->limit;
     }
-    pool->paused_until_us = larger(pool->paused_until_us, now_us + hint_us);
-
-    enum unit unit = reply->code == RETRYLAB_TOKEN_LIMIT ? TOKENS : REQUESTS;
     if (unit != pool->unit) {
         pool->unit = unit;
         pool->share = (struct share){0};
     }
-    share_cut(&pool->share, gauge_accepted(&pool->gauges[unit], now_us),
-              gauge_accepted(&pool->gauges[REQUESTS], now_us), fresh);
+    share_cut(&pool->share, accepted, requests,
+              seconds_of(pool->paused_until_us - pool->started_us), fresh);
     if (fresh) { /* every process got the same hint */
         int64_t spread_us = (int64_t)(fmin(LONGEST_SPREAD_S, pool->share.gap_s) * 1e6);
         pool->paused_until_us += uniform_us(call, spread_us / 4, spread_us * 3 / 2);
-        pool->cut_us = now_us;
     }
     pool->share.since_us = pool->paused_until_us;
 }
 
+static void on_limit(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct pool *pool = call->process;
+    const struct job *job = call->job;
+    int64_t number = job->marks[REQUESTS].total;
+    pool->refused_in_a_row = number == pool->last_refused + 1 ? pool->refused_in_a_row + 1 : 1;
+    pool->last_refused = number;
+    int64_t hint_us;
+    bool hinted = hint_find(reply, READS_ALL, &hint_us) && hint_us > 0;
+    if (!hinted && !pool->cuts_in_a_row && pool->refused_in_a_row < UNHINTED_FOR_LIMIT) {
+        return; /* a limit refuses in runs, so this may be noise */
+    }
+    bool fresh = call->sent_us > pool->cut_us;
+    if (fresh) {
+        pool->cuts_in_a_row++;
+        pool->cut_us = call->now_us;
+    }
+    int64_t pause_us = hinted ? hint_us : SECOND_US << smaller(pool->cuts_in_a_row, 4);
+    pool->paused_until_us = larger(pool->paused_until_us, call->now_us + pause_us);
+
+    /* slow_down is a ceiling that rises, so there is no share to learn from it. */
+    if (reply->code == RETRYLAB_SLOW_DOWN) {
+        pool->slowed_until_us = call->now_us + MINUTE_US;
+    } else if (!gauge_is_shared(&pool->gauges[REQUESTS]) &&
+               !gauge_is_shared(&pool->gauges[TOKENS])) {
+        learn_share(call, reply->code == RETRYLAB_TOKEN_LIMIT ? TOKENS : REQUESTS, fresh);
+    }
+}
+
 static void on_overload(const struct retrylab_call *call) {
     struct pool *pool = call->process;
-    if (++pool->overloads_in_a_row != OVERLOADS_FOR_OUTAGE) {
+    const struct job *job = call->job;
+    bool was_in_outage = in_outage(pool);
+    pool->strain = smaller(MOST_STRAIN, pool->strain + 1);
+    if (in_outage(pool)) { /* in a full outage the server holds none of our calls */
+        pool->capacity = call->in_flight;
+        pool->successes = 0;
+    } else if (2 * job->in_flight <= pool->capacity) { /* so our calls are not the cause */
+        pool->capacity = 0;
+    }
+    if (was_in_outage || !in_outage(pool)) {
         return;
     }
     pool->outage_since_us = call->now_us;
@@ -152,8 +211,9 @@ static void on_overload(const struct retrylab_call *call) {
 
 static void on_success(const struct retrylab_call *call) {
     struct pool *pool = call->process;
-    pool->overloads_in_a_row = 0;
-    pool->permits += pool->crowded ? PERMITS_A_SUCCESS_WHEN_CROWDED : PERMITS_A_SUCCESS;
+    pool->strain = larger(0, pool->strain - RELIEF_A_SUCCESS);
+    pool->probe_us = 0;
+    pool->successes++;
     if (call->sent_us > pool->cut_us) {
         pool->cuts_in_a_row = 0;
     }
@@ -173,7 +233,7 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     }
     if (failure == FAILURE_QUOTA) {
         pool->quota_refusals_in_a_row++;
-    } else if (call->sent_us == pool->last_sent_us) {
+    } else if (call->sent_us >= pool->slot_us) {
         pool->quota_refusals_in_a_row = 0;
     }
     if (!failure) {

@@ -16,7 +16,11 @@ struct gauge {
     bool windowed; /* seen to refill more slowly than a bucket */
     int64_t newest_total;
     int64_t header_us;
-    int64_t others; /* what the window held besides our own */
+    int64_t reset_us; /* when all of it is free again */
+    int64_t remaining;
+    int64_t own;    /* accepted in the 60 s before */
+    int64_t others; /* the least that processes we cannot see have used */
+    int64_t shared_until_us;
     double capacity;
     double level; /* what is left at `level_us`, if nobody else has sent */
     int64_t level_us;
@@ -28,8 +32,14 @@ struct gauge_mark {
     int64_t trailing;
 };
 
-/* When `cost` fits. */
+/* When `cost` fits, if nobody else sends. */
 int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost);
+
+/* Whether the headers have lately shown more use than our own. */
+bool gauge_is_shared(const struct gauge *gauge);
+
+/* When our next request is due on a shared key, after one of `cost` at `sent_us`. */
+int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t cost);
 
 struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost);
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,

@@ -1,10 +1,10 @@
 /* A process's share of a limit that it was not told, or that it shares with processes it cannot
  * see, learned from refusals alone.
  *
- * A refusal sets the share a little under what was accepted in the last 60 s. The rate then creeps
- * up, and after a calm spell takes off, to claim what others have left. The calm spell is longer
- * for a slow sender, who can afford fewer refusals. Busy senders meet more refusals, so shares even
- * out. */
+ * A refusal sets the share a little under what was accepted in the last 60 s. The rate holds for a
+ * calm spell and then takes off, to claim what others have left. The calm spell is longer for a
+ * slow sender, who can afford fewer refusals. Busy senders meet more refusals, so shares even out.
+ */
 #ifndef STRATEGIES_SHARE_H
 #define STRATEGIES_SHARE_H
 
@@ -15,13 +15,15 @@
 struct share {
     double per_s; /* in requests or in tokens, as the caller counts */
     double floor_per_s;
-    double gap_s; /* between requests of the usual size */
+    double gap_s;  /* between requests of the usual size */
+    double calm_s; /* until the rate takes off */
     int64_t since_us;
 };
 
-/* `accepted` is the last minute's amount, and `requests` how many that was. Refusals of requests
+/* `accepted` is the last minute's amount, and `requests` how many that was. `known_s` is how
+ * long the server has been watched: a share learned early is soon doubted. Refusals of requests
  * that were already in flight are not `fresh`: they correct the count, but do not cut again. */
-void share_cut(struct share *share, int64_t accepted, int64_t requests, bool fresh);
+void share_cut(struct share *share, int64_t accepted, int64_t requests, double known_s, bool fresh);
 
 /* How long to leave after a request of this cost, sent at `sent_us`. */
 double share_spacing_s(const struct share *share, int64_t sent_us, int64_t cost);

@@ -17,14 +17,18 @@ struct situation {
 
 static const struct situation situations[] = {
     {"rate headers, 1 process", true, 1, 1.10, 0.01},
-    {"rate headers, 3 processes", true, 3, 1.20, 0.05},
+    {"rate headers, 2 processes", true, 2, 1.20, 0.05},
+    {"rate headers, 4 processes", true, 4, 1.20, 0.05},
     {"rate headers, 8 processes", true, 8, 1.20, 0.05},
     {"no rate headers, 1 process", false, 1, 1.20, 0.05},
-    {"no rate headers, 3 processes", false, 3, 1.20, 0.05},
+    {"no rate headers, 2 processes", false, 2, 1.20, 0.05},
+    {"no rate headers, 4 processes", false, 4, 1.20, 0.05},
     {"no rate headers, 8 processes", false, 8, 1.20, 0.05},
 };
 
-static const int limits_rpm[] = {60, 90, 150, 400, 1500, 10000};
+/* The constants were tuned on other limits but for 60, and on other seeds and worker counts. */
+static const int limits_rpm[] = {60, 75, 120, 250, 800, 3000, 10000};
+enum { SEED = 101 };
 
 /* What binds, and how the jobs and the server vary. Each job's mean charge is about 1000 tokens. */
 static const struct kind {
@@ -60,14 +64,14 @@ static struct score measure(const struct situation *situation, const struct kind
                 " \"strategies\": [\"adaptive\", \"oracle\"], \"runs\": %d}",
                 kind->token_bound ? "tpm" : "rpm", kind->token_bound ? 1000 * rpm : rpm,
                 window_names[window], situation->rate_headers ? "true" : "false", kind->server,
-                20 * rpm, rpm / 4 + 32, situation->processes, kind->workload, rpm > 1000 ? 1 : 5);
+                20 * rpm, rpm / 3 + 40, situation->processes, kind->workload, rpm > 1000 ? 1 : 5);
     cJSON *draft = cJSON_Parse(json.data);
     struct scenario scenario;
     struct comparison both;
     struct error error;
     if (!scenario_read(draft, &scenario, &error) ||
-        !comparison_run(&scenario, &(struct run_options){.engine = ENGINE_MEMORY, .seed = 1}, &both,
-                        &error)) {
+        !comparison_run(&scenario, &(struct run_options){.engine = ENGINE_MEMORY, .seed = SEED},
+                        &both, &error)) {
         fprintf(stderr, "%s\n", error.message);
         exit(EXIT_FAILURE);
     }
