@@ -28,12 +28,13 @@ enum {
     RELIEF_A_SUCCESS = 2,
     UNHINTED_FOR_LIMIT = 3,
     SENT_A_STRAY_REFUSAL = 8,
+    FEWEST_TO_LEARN_FROM = 4,
     REFUSALS_FOR_DEAD_QUOTA = 3,
 };
 #define SUCCESSES_TO_TEST_CAPACITY 150.0
 #define LONGEST_PROBE_GAP_US (4 * SECOND_US)
 #define LONGEST_SPREAD_S 6.0
-#define SLOWED_GROWTH_S 30.0
+#define SLOWED_GROWTH_S 10.0
 
 struct pool {
     bool started;
@@ -144,6 +145,10 @@ static void learn_share(const struct retrylab_call *call, enum unit unit, bool f
     struct gauge *gauge = &pool->gauges[unit];
     int64_t accepted = gauge_accepted(gauge, call->now_us);
     int64_t requests = gauge_accepted(&pool->gauges[REQUESTS], call->now_us);
+    double known_s = seconds_of(pool->paused_until_us - pool->started_us);
+    if (requests < FEWEST_TO_LEARN_FROM && known_s < 60) {
+        return;
+    }
     /* A stray refusal under a known limit: it may be enforced in slices, so spend it evenly. */
     int64_t refusals = trailing_sum(&pool->gauges[REQUESTS].refused, call->now_us);
     if (SENT_A_STRAY_REFUSAL * (refusals - 1) <= requests && accepted && accepted < gauge->limit) {
@@ -154,8 +159,7 @@ static void learn_share(const struct retrylab_call *call, enum unit unit, bool f
         pool->unit = unit;
         pool->share = (struct share){0};
     }
-    share_cut(&pool->share, accepted, requests,
-              seconds_of(pool->paused_until_us - pool->started_us), fresh);
+    share_cut(&pool->share, accepted, requests, known_s, fresh);
     if (fresh) { /* every process got the same hint */
         int64_t spread_us = (int64_t)(fmin(LONGEST_SPREAD_S, pool->share.gap_s) * 1e6);
         pool->paused_until_us += uniform_us(call, spread_us / 4, spread_us * 3 / 2);
