@@ -1,0 +1,29 @@
+"""On real traffic, `adaptive` does no worse than `full-jitter-shared`."""
+
+import pytest
+from support import real_trace, result, rows, scenario_file
+
+# Each trace's mean rates a minute. A request's tokens are the larger of its input and output.
+MEAN_RATES = {
+    "AzureLLMInferenceTrace_code.csv": {"rpm": 154, "tpm": 315_533},
+    "AzureLLMInferenceTrace_conv.csv": {"rpm": 332, "tpm": 384_195},
+    "mooncake_conversation_trace.jsonl": {"rpm": 204, "tpm": 2_456_247},
+}
+
+
+@pytest.mark.parametrize("window", ["bucket", "sliding", "fixed"])
+@pytest.mark.parametrize("factor", [0.8, 1.5])
+@pytest.mark.parametrize("limit", ["rpm", "tpm"])
+@pytest.mark.parametrize("trace", MEAN_RATES)
+def test_it_succeeds_as_often_and_wastes_no_more(tmp_path, trace, limit, factor, window):
+    scenario = scenario_file(
+        tmp_path,
+        server={limit: round(factor * MEAN_RATES[trace][limit]), "window": window},
+        workload={"trace": str(real_trace(trace))},
+        strategies=["adaptive", "full-jitter-shared"],
+        runs=1,
+    )
+    both = rows(result("run", scenario, "--engine", "memory", "--no-advice"))
+    ours, theirs = both["adaptive"], both["full-jitter-shared"]
+    assert ours["success_rate"] >= theirs["success_rate"] - 0.001
+    assert ours["wasted_calls"] <= theirs["wasted_calls"] + 0.01 * ours["jobs"]
