@@ -9,6 +9,10 @@
 /* Whether a document from a file is a result that the functions below can show. */
 bool report_validate(const cJSON *result, struct error *error);
 
+/* Adds `changes` to `result`: what differs from `baseline` by more than noise. Fails when the two
+ * are results of different commands. */
+bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struct error *error);
+
 /* Tables, assumptions, advice and expectations, within 100 columns. */
 void report_terminal(const cJSON *result, bool colour, struct text *out);
 
