@@ -16,6 +16,7 @@
 
 struct flight {
     struct transfer transfer;
+    CURLSH *connection_cache;
     struct attempt *attempt; /* NULL while idle */
     struct text own_header;
     struct curl_slist headers;
@@ -36,6 +37,14 @@ struct live_transport {
     struct flight *made;
 };
 
+/* For each request libcurl searches its cache from the start, busy connections and all, which is
+ * quadratic in the requests in flight. So each flight keeps its one connection to itself. */
+static void give_own_cache(struct flight *flight) {
+    flight->connection_cache = curl_share_init();
+    curl_share_setopt(flight->connection_cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    curl_easy_setopt(flight->transfer.curl, CURLOPT_SHARE, flight->connection_cache);
+}
+
 static struct flight *take_flight(struct live_transport *live, const struct request *request) {
     struct flight *flight = live->idle;
     if (flight) {
@@ -50,6 +59,7 @@ static struct flight *take_flight(struct live_transport *live, const struct requ
     transfer_add_path(request->dialect, request->model, &url);
     transfer_init(&flight->transfer, url.data, live->target ? live->target->ca_file : NULL);
     curl_easy_setopt(flight->transfer.curl, CURLOPT_PRIVATE, flight);
+    give_own_cache(flight);
     text_free(&url);
     return flight;
 }
@@ -175,6 +185,7 @@ static void close_transport(struct transport *transport) {
             curl_multi_remove_handle(live->sockets.multi, flight->transfer.curl);
         }
         transfer_free(&flight->transfer);
+        curl_share_cleanup(flight->connection_cache);
         text_free(&flight->own_header);
         free(flight);
     }
