@@ -21,6 +21,7 @@ test    openssl               has_command openssl
 node    nodejs                has_command node
 node    npm                   has_command npm
 bench   wrk                   has_command wrk
+bench   hey                   has_command hey
 bench   nginx-light           has_daemon nginx
 lint    clang-format          has_command clang-format
 lint    clang-tidy            has_command clang-tidy
