@@ -27,6 +27,10 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_RATE] = {"rate", "N", "Jobs arriving each second, at random", "workload.rate"},
     [FLAG_WORKERS] = {"workers", "N", "Jobs in progress at once", "workload.workers"},
     [FLAG_TRACE] = {"trace", "FILE", "Replay a CSV or JSON Lines trace", "workload.trace"},
+    [FLAG_VARY] = {"vary", "KEY=VALUES",
+                   "A key to vary, over a list or a range; repeat it for a grid"},
+    [FLAG_SHARD] = {"shard", "I/N", "Run only part I of N, for `report` to merge"},
+    [FLAG_FIND] = {"find", "KEY", "The key whose value is sought"},
     [FLAG_PORT] = {"port", "N", "Port to listen on (default 8429; 0 picks a free one)"},
     [FLAG_HOST] = {"host", "ADDRESS", "Address to listen on (default 127.0.0.1)"},
     [FLAG_SPEED] = {"speed", "X", "Run the clock X times as fast"},
@@ -50,7 +54,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_CHECK] = {"check", "FILE", "Add a check of your own, as a scenario with rules"},
     [FLAG_BASELINE] = {"baseline", "FILE", "Fail only on what got worse since this result"},
     [FLAG_JSON] = {"json", NULL, "Print the result as JSON, and nothing else"},
-    [FLAG_OUT] = {"out", "DIR", "Write the result, its data and its charts there"},
+    [FLAG_OUT] = {"out", "DIR", "Write the report there: a page, charts and data"},
     [FLAG_JUNIT] = {"junit", "FILE", "Write what passed and failed as JUnit XML"},
     [FLAG_MARKDOWN] = {"markdown", "FILE", "Write the report as Markdown"},
     [FLAG_HELP] = {"help", NULL, "Show this help", .letter = 'h'},
@@ -133,6 +137,18 @@ bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments 
 
 void arguments_free(struct arguments *arguments) {
     free(arguments->flags);
+}
+
+struct arguments arguments_without(const struct arguments *arguments, uint64_t flags) {
+    struct arguments copy = *arguments;
+    copy.flags = allocate(arguments->flag_count, sizeof *copy.flags);
+    copy.flag_count = 0;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (!(flags & BIT(arguments->flags[i].flag))) {
+            copy.flags[copy.flag_count++] = arguments->flags[i];
+        }
+    }
+    return copy;
 }
 
 const char *argument(const struct arguments *arguments, enum flag flag) {

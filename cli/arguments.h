@@ -21,6 +21,9 @@ enum flag {
     FLAG_RATE,
     FLAG_WORKERS,
     FLAG_TRACE,
+    FLAG_VARY,
+    FLAG_SHARD,
+    FLAG_FIND,
     FLAG_PORT,
     FLAG_HOST,
     FLAG_SPEED,
@@ -53,7 +56,8 @@ enum flag {
 #define BIT(flag) (UINT64_C(1) << (flag))
 #define SERVER_FLAGS (BIT(FLAG_SET) | BIT(FLAG_RPM) | BIT(FLAG_TPM))
 #define WORKLOAD_FLAGS (BIT(FLAG_JOBS) | BIT(FLAG_RATE) | BIT(FLAG_WORKERS) | BIT(FLAG_TRACE))
-#define OUTPUT_FLAGS (BIT(FLAG_JSON) | BIT(FLAG_OUT) | BIT(FLAG_JUNIT))
+#define FILE_FLAGS (BIT(FLAG_OUT) | BIT(FLAG_JUNIT) | BIT(FLAG_MARKDOWN))
+#define OUTPUT_FLAGS (BIT(FLAG_JSON) | FILE_FLAGS)
 #define SIMULATION_FLAGS                                                                           \
     (SERVER_FLAGS | WORKLOAD_FLAGS | BIT(FLAG_STRATEGY) | BIT(FLAG_PLUGIN) | BIT(FLAG_ENGINE) |    \
      BIT(FLAG_RUNS) | BIT(FLAG_SEED) | BIT(FLAG_THREADS) | BIT(FLAG_NO_ADVICE) | BIT(FLAG_EXPECT))
@@ -84,6 +88,9 @@ struct arguments {
 bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments *arguments,
                      struct error *error);
 void arguments_free(struct arguments *arguments);
+
+/* A copy without these flags, to be freed too. */
+struct arguments arguments_without(const struct arguments *arguments, uint64_t flags);
 
 /* The last value given; "" for a switch, and NULL without the flag. */
 const char *argument(const struct arguments *arguments, enum flag flag);

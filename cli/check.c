@@ -122,6 +122,12 @@ static int report(const struct arguments *arguments, const struct order *order,
     cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
     cJSON_AddStringToObject(result, "command", "check");
     cJSON_AddStringToObject(result, "program", program.data);
+    struct text line = {0};
+    text_add(&line, "retrylab check");
+    arguments_repeat(arguments, ~OUTPUT_FLAGS, &line);
+    text_printf(&line, " -- %s", program.data);
+    cJSON_AddStringToObject(result, "reproduce", line.data);
+    text_free(&line);
     cJSON_AddNumberToObject(result, "speed", order->options.speed);
     cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
     cJSON *entries = cJSON_AddArrayToObject(result, "checks");
@@ -173,8 +179,7 @@ const struct command check_command = {
         "  retrylab check --only 'retry-after-*' --speed 60 -- node job.js\n",
     .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | BIT(FLAG_STRICT) | BIT(FLAG_SPEED) |
              BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) |
-             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) | BIT(FLAG_MARKDOWN) |
-             BIT(FLAG_JSON) | BIT(FLAG_JUNIT),
+             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) | OUTPUT_FLAGS,
     .most_operands = SIZE_MAX,
     .run = run,
 };

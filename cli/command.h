@@ -15,9 +15,19 @@ struct command {
     int (*run)(const struct arguments *arguments, struct error *error);
 };
 
+static inline int exit_status_for(bool done, bool met) {
+    if (!done) {
+        return EXIT_BAD_INPUT;
+    }
+    return met ? EXIT_FINE : EXIT_UNMET;
+}
+
 extern const struct command run_command;
 extern const struct command serve_command;
 extern const struct command check_command;
+extern const struct command sweep_command;
+extern const struct command plan_command;
+extern const struct command tune_command;
 extern const struct command report_command;
 extern const struct command list_command;
 extern const struct command show_command;

@@ -9,6 +9,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {&run_command,    &serve_command, &check_command,
+                                                 &sweep_command,  &plan_command,  &tune_command,
                                                  &report_command, &list_command,  &show_command};
 
 static void print_overview(FILE *stream) {

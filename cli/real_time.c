@@ -57,8 +57,8 @@ static bool check_clients(const struct setup *setup, struct error *error) {
     for (size_t i = 0; i < options->client_count; i++) {
         const char *command = options->clients[i];
         bool taken = index_of(command, options->clients) != (int)i;
-        for (size_t k = 0; k < setup->scenario.stack_count; k++) {
-            taken = taken || strcmp(command, setup->scenario.stacks[k].name) == 0;
+        for (size_t k = 0; k < setup->scenario.row_count; k++) {
+            taken = taken || strcmp(command, setup->scenario.rows[k].name) == 0;
         }
         if (!*command || !is_printable(command) || taken) {
             return fail(error,
@@ -84,8 +84,8 @@ static bool check_combination(const struct arguments *arguments, const struct se
     if (argument(arguments, FLAG_SPEED) && !is_live && !options->client_count) {
         return fail(error, "--speed goes with --engine live or --client");
     }
-    for (size_t i = 0; is_live && i < setup->scenario.stack_count; i++) {
-        if (stack_is_oracle(&setup->scenario.stacks[i])) {
+    for (size_t i = 0; is_live && i < setup->scenario.row_count; i++) {
+        if (stack_is_oracle(&setup->scenario.rows[i].stack)) {
             return fail(error, "the oracle runs only under virtual time; use --engine memory");
         }
     }

@@ -12,33 +12,33 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
     }
     bool all_hold = true;
     bool whole = !comparison.unfinished_jobs;
-    cJSON *result = setup_begin_result(setup, "run");
+    cJSON *result = setup_begin_result(arguments, setup, "run");
     real_time_describe(&setup->options, &comparison, result);
     json_put(result, "strategies", comparison_json(&comparison, true));
     json_put(result, "expectations",
              rules_json(scenario->rules, whole ? scenario->rule_count : 0, comparison.summaries,
                         comparison.count, &all_hold));
     /* The model knows nothing of a target's limits. */
-    bool advises = !argument(arguments, FLAG_NO_ADVICE) && !setup->options.target && whole;
+    bool advises = !argument(arguments, FLAG_NO_ADVICE) && !setup->options.target && whole &&
+                   !scenario->classes.count;
     bool shown =
         (!whole || advice_add(scenario, &setup->options, &comparison, advises, result, error)) &&
         (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
         output_result(arguments, result, error);
     cJSON_Delete(result);
     comparison_free(&comparison);
-    if (!shown || !whole) {
-        return shown ? EXIT_INTERRUPTED : EXIT_BAD_INPUT;
-    }
-    return all_hold ? EXIT_FINE : EXIT_UNMET;
+    return shown && !whole ? EXIT_INTERRUPTED : exit_status_for(shown, all_hold);
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
     struct setup setup;
     struct real_time real_time = {0};
     int status = EXIT_BAD_INPUT;
-    if (setup_read(arguments, argument(arguments, FLAG_URL) ? ENGINE_LIVE : ENGINE_HTTP, &setup,
-                   error) &&
-        scenario_load_trace(&setup.scenario, error) && output_prepare(arguments, error) &&
+    if (setup_read(arguments,
+                   &(struct setup_defaults){.engine = argument(arguments, FLAG_URL) ? ENGINE_LIVE
+                                                                                    : ENGINE_HTTP},
+                   &setup, error) &&
+        scenario_load_traces(&setup.scenario, error) && output_prepare(arguments, error) &&
         real_time_prepare(arguments, &setup, &real_time, error)) {
         status = compare(arguments, &setup, error);
     }

@@ -15,7 +15,11 @@ static cJSON *fill_scenario(const cJSON *json, struct error *error) {
         return NULL;
     }
     cJSON *filled = NULL;
-    if (scenario.workload.trace_config.path) {
+    bool names_file = false;
+    for (size_t i = 0; i < scenario.rows_a_lineup; i++) {
+        names_file = names_file || scenario.rows[i].workload->trace_config.path;
+    }
+    if (names_file) {
         error_set(error, "workload.trace: a scenario sent to the control API can name no file");
     } else {
         filled = cJSON_Duplicate(scenario.filled, true);
@@ -86,8 +90,9 @@ static int serve(const struct arguments *arguments, const struct setup *setup,
 
 static int run(const struct arguments *arguments, struct error *error) {
     struct setup setup;
-    int status = setup_read(arguments, ENGINE_HTTP, &setup, error) ? serve(arguments, &setup, error)
-                                                                   : EXIT_BAD_INPUT;
+    int status = setup_read(arguments, &(struct setup_defaults){0}, &setup, error)
+                     ? serve(arguments, &setup, error)
+                     : EXIT_BAD_INPUT;
     setup_free(&setup);
     return status;
 }

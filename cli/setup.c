@@ -7,7 +7,6 @@
 #include "sim/draft.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -84,6 +83,7 @@ static bool apply_flags(const struct arguments *arguments, bool traces, cJSON *d
             if (valid && traces && strcmp(value, "null") != 0) {
                 draft_set(draft, "workload.jobs", "null", error);
                 draft_set(draft, "workload.rate", "null", error);
+                draft_set(draft, "workload.load", "null", error);
             }
         }
         valid = valid || blame_flag(given, error);
@@ -115,8 +115,20 @@ static void add_rules_about_clients(const struct arguments *arguments, struct sc
     }
 }
 
-static bool change_draft(const struct arguments *arguments, cJSON *draft, struct error *error) {
-    draft_list_plugins(draft);
+static bool will_have_rate(const struct arguments *arguments) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        if ((given->flag == FLAG_VARY || given->flag == FLAG_FIND) &&
+            starts_with(given->value, "workload.rate")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool change_draft(const struct arguments *arguments, const struct setup_defaults *defaults,
+                         cJSON *draft, struct error *error) {
+    draft_list_defaults(draft, defaults->strategies ? defaults->strategies : DEFAULT_STRATEGIES);
     size_t count;
     const char **names = argument_list(arguments, FLAG_STRATEGY, &count);
     if (count) {
@@ -133,11 +145,16 @@ static bool change_draft(const struct arguments *arguments, cJSON *draft, struct
             draft_add_rule(draft, arguments->flags[i].value);
         }
     }
+    if (defaults->rule && !cJSON_GetArraySize(json_get(draft, "expect"))) {
+        draft_add_rule(draft, defaults->rule);
+    }
     if (argument(arguments, FLAG_URL) && !argument(arguments, FLAG_RUNS)) {
         json_put(draft, "runs", cJSON_CreateNumber(1));
     }
     if (starts_empty(arguments) && !json_at(draft, "workload.workers") &&
-        !json_at(draft, "workload.rate") && !json_at(draft, "workload.trace")) {
+        !json_at(draft, "workload.rate") && !json_at(draft, "workload.trace") &&
+        !json_at(draft, "workload.load") && !json_get(draft, "classes") &&
+        !will_have_rate(arguments)) {
         fields_set(&scenario_shape, draft, "workload.workers", cJSON_CreateNumber(DEFAULT_WORKERS),
                    error);
     }
@@ -186,16 +203,16 @@ static bool read_options(const struct arguments *arguments, enum engine default_
     return true;
 }
 
-bool setup_read(const struct arguments *arguments, enum engine default_engine, struct setup *setup,
-                struct error *error) {
+bool setup_read(const struct arguments *arguments, const struct setup_defaults *defaults,
+                struct setup *setup, struct error *error) {
     *setup = (struct setup){0};
-    if (!read_options(arguments, default_engine, &setup->options, error) ||
+    if (!read_options(arguments, defaults->engine, &setup->options, error) ||
         !open_draft(arguments, setup, error)) {
         return false;
     }
     cJSON *source = cJSON_Duplicate(setup->draft, true);
     bool valid =
-        change_draft(arguments, setup->draft, error) &&
+        change_draft(arguments, defaults, setup->draft, error) &&
         (scenario_read(setup->draft, &setup->scenario, error) || blame(arguments, source, error));
     cJSON_Delete(source);
     if (valid) {
@@ -210,18 +227,36 @@ void setup_free(struct setup *setup) {
     scenario_free(&setup->scenario);
 }
 
-cJSON *setup_begin_result(const struct setup *setup, const char *command) {
-    char seed[24];
-    snprintf(seed, sizeof seed, "%llu", (unsigned long long)setup->options.seed);
+/* A --header may hold a key, and the rest change nothing in the result. */
+static cJSON *reproduce_json(const struct arguments *arguments, const char *command) {
+    struct text line = {0};
+    text_printf(&line, "retrylab %s", command);
+    if (arguments->operand_count) {
+        text_add(&line, " ");
+        text_add_shell_word(&line, arguments->operands[0]);
+    }
+    arguments_repeat(
+        arguments,
+        ~(OUTPUT_FLAGS | BIT(FLAG_HEADER) | BIT(FLAG_YES) | BIT(FLAG_THREADS) | BIT(FLAG_SHARD)),
+        &line);
+    cJSON *json = mbstowcs(NULL, line.data, 0) == (size_t)-1 ? cJSON_CreateNull()
+                                                             : cJSON_CreateString(line.data);
+    text_free(&line);
+    return json;
+}
+
+cJSON *setup_begin_result(const struct arguments *arguments, const struct setup *setup,
+                          const char *command) {
     cJSON *result = cJSON_CreateObject();
     cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
     cJSON_AddStringToObject(result, "command", command);
+    json_put(result, "reproduce", reproduce_json(arguments, command));
     cJSON_AddStringToObject(result, "engine", engine_names[setup->options.engine]);
-    cJSON_AddStringToObject(result, "seed", seed);
+    json_put(result, "seed", json_seed(setup->options.seed));
     cJSON_AddNumberToObject(result, "runs", (double)setup->scenario.runs);
     cJSON_AddStringToObject(result, "origin", setup->origin.data);
     json_put(result, "scenario", cJSON_Duplicate(setup->scenario.filled, true));
-    const int64_t *sizes = scenario_limits(&setup->scenario)->size;
+    const int64_t *sizes = scenario_limits(&setup->scenario, setup->scenario.rows->workload)->size;
     cJSON *limits = cJSON_AddObjectToObject(result, "limits");
     json_put(limits, "rpm",
              json_figure(sizes[LIMIT_RPM] == UNSET ? NAN : (double)sizes[LIMIT_RPM]));

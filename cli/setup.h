@@ -12,12 +12,20 @@ struct setup {
     struct run_options options;
 };
 
-/* Leaves the trace unloaded. Either way, free the setup. */
-bool setup_read(const struct arguments *arguments, enum engine default_engine, struct setup *setup,
-                struct error *error);
+/* What a command takes where neither the flags nor the scenario say. */
+struct setup_defaults {
+    enum engine engine;
+    const char *strategies; /* JSON; NULL for the usual ones */
+    const char *rule;
+};
+
+/* Leaves traces unloaded. Either way, free the setup. */
+bool setup_read(const struct arguments *arguments, const struct setup_defaults *defaults,
+                struct setup *setup, struct error *error);
 void setup_free(struct setup *setup);
 
 /* The keys that every result begins with. */
-cJSON *setup_begin_result(const struct setup *setup, const char *command);
+cJSON *setup_begin_result(const struct arguments *arguments, const struct setup *setup,
+                          const char *command);
 
 #endif

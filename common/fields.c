@@ -266,13 +266,22 @@ void fields_expand(const struct shape *shape, cJSON *parent, cJSON **item) {
     *item = object;
 }
 
-/* The list item that `*path` starts with; one past the end is a new item. */
+/* The list item that `*path` starts with, by name or index; one past the end is a new item. */
 static cJSON *enter_list(cJSON *list, const char **path, struct error *error) {
+    cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        const char *name = json_string(item, "name", NULL);
+        if (name && starts_with(*path, name) && (*path)[strlen(name)] == '.') {
+            *path += strlen(name) + 1;
+            return item;
+        }
+    }
     char *end;
     long index = strtol(*path, &end, 10);
     int size = cJSON_GetArraySize(list);
     if (!cJSON_IsArray(list) || end == *path || *end != '.' || index < 0 || index > size) {
-        error_set(error, "%.80s: expected an index from 0 to %d, a dot and a key", *path, size);
+        error_set(error, "%.80s: expected an item's name or an index from 0 to %d, a dot and a key",
+                  *path, size);
         return NULL;
     }
     if (index == size) {

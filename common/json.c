@@ -118,6 +118,12 @@ cJSON *json_figure(double value) {
     return cJSON_CreateNumber(strtod(digits, NULL));
 }
 
+cJSON *json_seed(uint64_t seed) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%llu", (unsigned long long)seed);
+    return cJSON_CreateString(digits);
+}
+
 void json_print(struct text *out, const cJSON *document) {
     char *printed = cJSON_Print(document);
     text_add(out, printed);

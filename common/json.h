@@ -25,6 +25,9 @@ void json_put(cJSON *object, const char *key, cJSON *value);
 /* A measured figure: null for NaN, and 12 digits, so that sums leave no rounding dust. */
 cJSON *json_figure(double value);
 
+/* 64 bits as a string of digits, since a JSON number holds only 53. */
+cJSON *json_seed(uint64_t seed);
+
 /* Adds the indented document and a newline. */
 void json_print(struct text *out, const cJSON *document);
 

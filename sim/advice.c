@@ -36,15 +36,15 @@ static bool add_window(const struct scenario *scenario, struct run_options optio
 
 bool advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
                        cJSON *result, struct error *error) {
-    struct stack stack;
+    struct row row = {.name = "oracle", .workload = scenario->rows->workload};
     struct scenario alone = *scenario;
-    alone.stacks = &stack;
-    alone.stack_count = 1;
+    alone.rows = &row;
+    alone.row_count = 1;
     struct run_options in_memory = *options;
     in_memory.engine = ENGINE_MEMORY;
     in_memory.client_count = 0;
     struct comparison oracle;
-    if (!stack_resolve(&(struct list){0}, "oracle", &stack, error)) {
+    if (!stack_resolve(&(struct list){0}, "oracle", &row.stack, error)) {
         return false;
     }
     /* It drops nothing, so it can outlast a run's limits where the strategies asked for did not. */
@@ -56,11 +56,11 @@ bool advice_add_oracle(const struct scenario *scenario, const struct run_options
     cJSON *yardstick = cJSON_AddObjectToObject(result, "oracle");
     json_put(yardstick, "success_rate", json_figure(ideal->of[FIGURE_SUCCESS_RATE]));
     json_put(yardstick, "makespan_s", json_figure(ideal->of[FIGURE_MAKESPAN]));
-    cJSON *row;
-    cJSON_ArrayForEach (row, json_get(result, "strategies")) {
+    cJSON *other;
+    cJSON_ArrayForEach (other, json_get(result, "strategies")) {
         /* Both as rounded, so that the oracle's own row gets exactly 1. */
-        double ratio = json_number(row, "makespan_s") / json_number(yardstick, "makespan_s");
-        json_put(row, "makespan_vs_oracle", json_figure(isfinite(ratio) ? ratio : NAN));
+        double ratio = json_number(other, "makespan_s") / json_number(yardstick, "makespan_s");
+        json_put(other, "makespan_vs_oracle", json_figure(isfinite(ratio) ? ratio : NAN));
     }
     comparison_free(&oracle);
     return true;
@@ -84,7 +84,7 @@ bool advice_add(const struct scenario *scenario, const struct run_options *optio
              ranking.best && scenario->runs > 1 ? cJSON_CreateBool(ranking.beyond_noise)
                                                 : cJSON_CreateNull());
     if (!try_other_windows || !ranking.best || ranking.best->is_observed ||
-        !limits_any(scenario_limits(scenario))) {
+        !limits_any(scenario_limits(scenario, scenario->rows->workload))) {
         return true;
     }
     cJSON *windows = cJSON_AddArrayToObject(advice, "windows");

@@ -181,7 +181,13 @@ static void come_out(struct driver *driver, struct job *job, size_t levels,
             kept = !succeeded && retries(driver, job, level, &call, reply);
         }
     }
-    if (!kept) {
+    bool has_next_call = succeeded && ++job->calls_done < driver->traffic.workload->calls;
+    if (has_next_call) {
+        job->steps = 0;
+        job->end.last_cause = CAUSE_NOT_SENT;
+        wait_until(driver, job, JOB_BETWEEN_CALLS, 0, driver->now_us);
+        kept = true;
+    } else if (!kept) {
         driver_end_job(driver, job);
     }
     while (levels > level) {
@@ -282,6 +288,9 @@ static void on_reply(struct driver *driver, struct job *job) {
     job->end.injected = attempt->outcome.injected;
     tally_attempt(driver->traffic.tally, &attempt->request, attempt->sent_us, job->end.last_cause,
                   reply->output_tokens);
+    if (job->end.last_cause != CAUSE_OK) {
+        tally_unused(driver->traffic.tally, attempt, driver->transport->exchange);
+    }
     come_out(driver, job, driver->traffic.stack->depth, reply);
 }
 
@@ -299,6 +308,8 @@ void call_on_job_alarm(struct driver *driver, struct job *job) {
         job->end.reason = RETRYLAB_DEADLINE;
         come_out(driver, job, job->level, &not_sent);
         serve_line(driver, gate);
+    } else if (job->state == JOB_BETWEEN_CALLS) {
+        call_begin(driver, job, 0);
     } else if (job->state == JOB_BACKING_OFF) {
         ask_to_send(driver, job, job->level);
     } else if (++job->steps > MOST_IDLE_ASKS) {

@@ -9,8 +9,8 @@ enum { LEAST_MINUTES = 3 };
 
 /* A job belongs to the minute in which it ended. By the minute in which it was due, the last
  * arrivals would look healthy only because the traffic behind them stops. */
-void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t due_us,
-                       int64_t ended_us, bool lost_to_limit) {
+void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t calls,
+                       int64_t due_us, int64_t ended_us, bool lost_to_limit) {
     size_t minute = (size_t)(ended_us / MINUTE_US);
     if (minute >= watch->capacity) {
         watch->minutes =
@@ -20,7 +20,13 @@ void collapse_note_job(struct collapse_watch *watch, const struct request *reque
     watch->minutes[minute].lost += lost_to_limit;
     watch->last_due_us = larger(watch->last_due_us, due_us);
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
-        watch->offered[limit] += limit_amount(limit, request);
+        watch->offered[limit] += calls * limit_amount(limit, request);
+    }
+}
+
+void collapse_add_neighbour(struct collapse_watch *watch, const struct collapse_watch *other) {
+    for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        watch->offered[limit] += other->offered[limit];
     }
 }
 

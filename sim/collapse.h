@@ -17,8 +17,11 @@ struct collapse_watch {
     int64_t offered[LIMIT_SLICE]; /* what the jobs ask of each limit, once each */
 };
 
-void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t due_us,
-                       int64_t ended_us, bool lost_to_limit);
+void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t calls,
+                       int64_t due_us, int64_t ended_us, bool lost_to_limit);
+
+/* Counts the load of other traffic on the same key, which the limits must allow too. */
+void collapse_add_neighbour(struct collapse_watch *watch, const struct collapse_watch *other);
 
 /* When the collapse began, or UNSET. */
 int64_t collapse_began_us(const struct collapse_watch *watch, const struct limits_config *limits);

@@ -34,7 +34,11 @@ static struct transport *open_transport(const struct work *work, uint64_t seed,
 }
 
 static int64_t jobs_in_all(const struct scenario *scenario) {
-    return scenario->workload.jobs * scenario->runs * (int64_t)scenario->stack_count;
+    int64_t jobs = 0;
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        jobs += scenario->rows[i].workload->jobs * scenario->runs;
+    }
+    return jobs;
 }
 
 static void on_jobs_ended(void *context, int64_t count) {
@@ -55,10 +59,29 @@ static void add_run(struct work *work, size_t row, size_t run, const struct tall
     pthread_mutex_unlock(&work->lock);
 }
 
-static bool run_strategy(void *context, size_t index, struct error *error) {
+static void add_lineup_run(struct work *work, size_t first_row, size_t run,
+                           const struct tally *tallies) {
+    const struct scenario *scenario = work->scenario;
+    for (size_t i = 0; i < scenario->rows_a_lineup; i++) {
+        struct tally tally = tallies[i];
+        for (size_t other = 0; other < scenario->rows_a_lineup; other++) {
+            if (other != i) {
+                collapse_add_neighbour(&tally.collapse, &tallies[other].collapse);
+            }
+        }
+        struct figures figures;
+        tally_figures(&tally, scenario_limits(scenario, tally.workload), &figures);
+        if (tally.jobs) {
+            add_run(work, first_row + i, run, &tally, &figures);
+        }
+    }
+}
+
+static bool run_lineup(void *context, size_t index, struct error *error) {
     struct work *work = context;
     const struct scenario *scenario = work->scenario;
-    size_t strategy = index / (size_t)scenario->runs;
+    size_t count = scenario->rows_a_lineup;
+    size_t first_row = index / (size_t)scenario->runs * count;
     size_t run = index % (size_t)scenario->runs;
     uint64_t seed = random_derive(work->options->seed, run);
     if (interrupted()) {
@@ -68,22 +91,27 @@ static bool run_strategy(void *context, size_t index, struct error *error) {
     if (!transport) {
         return false;
     }
-    struct tally tally = {0};
-    struct traffic traffic = {&scenario->workload, &scenario->stacks[strategy],
-                              scenario->server.dialect, seed, &tally};
+    struct tally *tallies = allocate(count, sizeof *tallies);
+    struct traffic traffics[MOST_CLASSES];
+    for (size_t i = 0; i < count; i++) {
+        const struct row *row = &scenario->rows[first_row + i];
+        traffics[i] = (struct traffic){row->workload,       &row->stack, scenario->server.dialect,
+                                       class_seed(seed, i), &tallies[i], i * MOST_JOBS};
+    }
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
-    bool finished = loop_run(&traffic, 1, transport, &watch, error);
+    bool finished = loop_run(traffics, count, transport, &watch, error);
     transport->close(transport);
-    if (finished && tally.jobs) {
-        struct figures figures;
-        tally_figures(&tally, scenario_limits(scenario), &figures);
-        add_run(work, strategy, run, &tally, &figures);
+    if (finished) {
+        add_lineup_run(work, first_row, run, tallies);
     }
     pthread_mutex_lock(&work->lock);
     histogram_merge(&work->comparison->lateness, &watch.lateness);
     pthread_mutex_unlock(&work->lock);
     histogram_free(&watch.lateness);
-    tally_free(&tally);
+    for (size_t i = 0; i < count; i++) {
+        tally_free(&tallies[i]);
+    }
+    free(tallies);
     return finished;
 }
 
@@ -97,7 +125,7 @@ static bool run_client(void *context, size_t index, struct error *error) {
     struct figures figures;
     bool finished = fleet_run(&fleet, &tally, &figures, error);
     if (finished) {
-        add_run(work, work->scenario->stack_count + client, run, &tally, &figures);
+        add_run(work, work->scenario->row_count + client, run, &tally, &figures);
     }
     tally_free(&tally);
     return finished;
@@ -117,11 +145,11 @@ static bool run_all(struct work *work, struct error *error) {
             (struct parallel){options->target ? 1 : threads_for(options, LIVE_RUNS_AT_ONCE), NULL};
     }
     struct parallel clients = {
-        threads_for(options, PROGRAMS_AT_ONCE / (double)scenario->workload.processes),
+        threads_for(options, PROGRAMS_AT_ONCE / (double)scenario->rows->workload->processes),
         options->parallel.progress};
     size_t runs = (size_t)scenario->runs;
     return parallel_for(&clients, options->client_count * runs, run_client, work, error) &&
-           parallel_for(&strategies, scenario->stack_count * runs, run_strategy, work, error);
+           parallel_for(&strategies, lineup_count(scenario) * runs, run_lineup, work, error);
 }
 
 /* After an interrupt, some strategies have no run at all. */
@@ -140,18 +168,21 @@ static void finish_rows(struct comparison *comparison) {
 
 bool comparison_run(const struct scenario *scenario, const struct run_options *options,
                     struct comparison *comparison, struct error *error) {
-    size_t count = scenario->stack_count + options->client_count;
+    size_t count = scenario->row_count + options->client_count;
     *comparison = (struct comparison){.summaries = allocate(count, sizeof *comparison->summaries),
                                       .count = count};
     for (size_t i = 0; i < count; i++) {
         struct summary *summary = &comparison->summaries[i];
-        bool is_client = i >= scenario->stack_count;
+        bool is_client = i >= scenario->row_count;
         summary_init(summary,
-                     is_client ? options->clients[i - scenario->stack_count]
-                               : scenario->stacks[i].name,
+                     is_client ? options->clients[i - scenario->row_count] : scenario->rows[i].name,
                      (size_t)scenario->runs);
         summary->is_observed = is_client;
-        summary->is_oracle = !is_client && stack_is_oracle(&scenario->stacks[i]);
+        if (!is_client) {
+            summary->is_oracle = stack_is_oracle(&scenario->rows[i].stack);
+            summary->class_name = scenario->rows[i].class_name;
+            summary->strategy_name = scenario->rows[i].stack.name;
+        }
     }
     struct work work = {scenario, options, comparison, PTHREAD_MUTEX_INITIALIZER, 0};
     bool fine = run_all(&work, error);

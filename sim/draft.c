@@ -39,6 +39,10 @@ cJSON *draft_from_file(const char *path, struct error *error) {
         return NULL;
     }
     rebase_trace(json_get(draft, "workload"), path);
+    const cJSON *class;
+    cJSON_ArrayForEach (class, json_get(draft, "classes")) {
+        rebase_trace(json_get(class, "workload"), path);
+    }
     return draft;
 }
 
@@ -147,11 +151,11 @@ void draft_select(cJSON *draft, const char *const *names, size_t count) {
     json_put(draft, "strategies", chosen);
 }
 
-void draft_list_plugins(cJSON *draft) {
+void draft_list_defaults(cJSON *draft, const char *strategies) {
     if (json_get(draft, "strategies")) {
         return;
     }
-    cJSON *listed = list_at(draft, "strategies", DEFAULT_STRATEGIES);
+    cJSON *listed = list_at(draft, "strategies", strategies);
     const struct retrylab_strategy *strategy;
     for (size_t i = 0; (strategy = registry_at(i)); i++) {
         if (!registry_is_built_in(strategy)) {

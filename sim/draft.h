@@ -16,8 +16,8 @@ bool draft_set(cJSON *draft, const char *key, const char *value, struct error *e
 /* Runs just these strategies, in this order, and drops the rules about the others. */
 void draft_select(cJSON *draft, const char *const *names, size_t count);
 
-/* Where the draft lists no strategies, lists the default ones and those of plug-ins. */
-void draft_list_plugins(cJSON *draft);
+/* Where the draft lists no strategies, lists these (JSON) and those of plug-ins. */
+void draft_list_defaults(cJSON *draft, const char *strategies);
 
 void draft_add_rule(cJSON *draft, const char *rule);
 

@@ -49,6 +49,8 @@ static void start_job(struct driver *driver, struct process *process, int64_t du
     job->attempt.request.attempt = 0;
     job->attempt.request.dialect = driver->traffic.dialect;
     workload_request(workload, driver->traffic.seed, process->next_job, &job->attempt.request);
+    job->attempt.request.job += driver->traffic.first_job;
+    job->calls_done = 0;
     process->next_job += workload->processes;
     process->busy++;
     if (driver->now_us < job->deadline_us) {
@@ -60,7 +62,7 @@ static void start_job(struct driver *driver, struct process *process, int64_t du
 
 void driver_end_job(struct driver *driver, struct job *job) {
     job->end.ended_us = driver->now_us;
-    tally_job(driver->traffic.tally, &job->attempt.request, &job->end);
+    tally_job(driver->traffic.tally, &job->attempt.request, &job->end, job->calls_done);
     job->process->busy--;
     driver->jobs_in_progress--;
     job->alarm.order = 0;
@@ -161,6 +163,7 @@ struct driver *driver_open(const struct traffic *traffic, struct transport *tran
         bytes += (int64_t)stack->layers[level].strategy->job_size;
     }
     driver->job_bytes = (size_t)round_up(bytes, ALIGNMENT);
+    traffic->tally->workload = traffic->workload;
     init_processes(driver);
     arrivals_start(&driver->arrivals, traffic->workload, traffic->seed);
     return driver;

@@ -16,6 +16,7 @@ struct traffic {
     enum dialect dialect;
     uint64_t seed;
     struct tally *tally;
+    uint64_t first_job; /* keeps its requests' luck apart from that of other traffic on the key */
 };
 
 struct driver;

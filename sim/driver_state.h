@@ -4,6 +4,7 @@
 #define SIM_DRIVER_STATE_H
 
 #include "common/heap.h"
+#include "sim/arrivals.h"
 #include "sim/driver.h"
 
 /* What an event's heap entry points to. It is stale unless `order` is the entry's. */
@@ -45,7 +46,7 @@ struct process {
     size_t backlog_capacity;
 };
 
-enum job_state { JOB_IN_FLIGHT, JOB_BACKING_OFF, JOB_IN_LINE, JOB_ASIDE };
+enum job_state { JOB_IN_FLIGHT, JOB_BACKING_OFF, JOB_IN_LINE, JOB_ASIDE, JOB_BETWEEN_CALLS };
 
 /* A job's call to one layer. */
 struct call_state {
@@ -62,6 +63,7 @@ struct job {
     struct process *process;
     struct job *next_free;
     int64_t ticket;
+    int64_t calls_done;
     uint64_t line_order; /* of its entry in a gate's line, or 0 */
     int64_t steps;       /* counted to catch a strategy that never ends */
     int64_t deadline_us;

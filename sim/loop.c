@@ -28,11 +28,14 @@ static struct driver *soonest(const struct drivers *drivers, int64_t *time_us) {
     return first;
 }
 
-static bool run_in_virtual_time(const struct drivers *drivers) {
+static bool run_in_virtual_time(const struct drivers *drivers, struct error *error) {
     int64_t time_us = 0;
     for (struct driver *driver; (driver = soonest(drivers, &time_us));) {
         if (!driver_step(driver, time_us)) {
             return false;
+        }
+        if (interrupted()) {
+            return fail(error, "interrupted");
         }
     }
     return true;
@@ -82,7 +85,7 @@ bool loop_run(const struct traffic *traffics, size_t count, struct transport *tr
         drivers.items[i] = driver_open(&traffics[i], transport, error);
     }
     bool fine = transport->exchange ? run_on_wall_clock(&drivers, traffics, transport, watch, error)
-                                    : run_in_virtual_time(&drivers);
+                                    : run_in_virtual_time(&drivers, error);
     for (size_t i = 0; i < count; i++) {
         driver_close(drivers.items[i]);
     }

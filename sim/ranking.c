@@ -38,7 +38,8 @@ static enum decider falls_behind_on(const struct podium *podium, const struct su
 }
 
 static bool competes(const struct summary *summary, const struct summary *apart) {
-    return summary != apart && !summary->is_oracle && !isnan(mean(summary, FIGURE_SUCCESS_RATE));
+    return summary != apart && !summary->is_oracle && !summary->class_name &&
+           !isnan(mean(summary, FIGURE_SUCCESS_RATE));
 }
 
 bool can_rank(const struct comparison *comparison) {

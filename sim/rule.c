@@ -79,8 +79,9 @@ bool rule_parse(const char *text, struct rule *rule, struct error *error) {
 }
 
 bool rule_covers(const struct rule *rule, const char *strategy) {
-    return !rule->strategy_length || (strlen(strategy) == rule->strategy_length &&
-                                      strncmp(strategy, rule->text, rule->strategy_length) == 0);
+    size_t length = rule->strategy_length;
+    return !length || (strncmp(strategy, rule->text, length) == 0 &&
+                       (!strategy[length] || starts_with(strategy + length, CLASS_SEPARATOR)));
 }
 
 static bool allows(const struct rule *rule, double value) {

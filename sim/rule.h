@@ -18,6 +18,8 @@ struct rule {
 /* `text` must outlive the rule. */
 bool rule_parse(const char *text, struct rule *rule, struct error *error);
 
+/* A row of mixed traffic can be named "CLASS / STRATEGY"; the class's name alone covers it too. */
+#define CLASS_SEPARATOR " / "
 bool rule_covers(const struct rule *rule, const char *strategy);
 
 /* `observed` gets the figure of the run that was worst for the rule. */

@@ -14,6 +14,8 @@ static const struct field scenario_fields[] = {
     {"description", FIELD_TEXT, AT(description), .most = 2000, .help = "What it shows."},
     {"server", FIELD_OBJECT, AT(server), "{}", .shape = &server_shape, .help = "The provider."},
     {"workload", FIELD_OBJECT, AT(workload), "{}", .shape = &workload_shape, .help = "The jobs."},
+    {"classes", FIELD_LIST, AT(classes), "[]", .shape = &class_shape,
+     .help = "Kinds of traffic that share the key, in place of the workload."},
     {"strategies", FIELD_LIST, AT(strategy_configs), DEFAULT_STRATEGIES, .shape = &strategy_shape,
      .help = "The strategies to compare."},
     {"expect", FIELD_JSON, AT(expect), "[]", .help = "Rules that must hold in every run."},
@@ -24,43 +26,19 @@ static const struct field scenario_fields[] = {
 
 const struct shape scenario_shape = {scenario_fields, sizeof(struct scenario), NULL, NULL};
 
-static bool resolve_strategies(struct scenario *scenario, struct error *error) {
-    const struct strategy_config *configs = scenario->strategy_configs.items;
-    size_t count = scenario->strategy_configs.count;
-    if (count > MOST_STRATEGIES) {
-        return fail(error, "over the limit of %d", MOST_STRATEGIES);
-    }
-    scenario->stacks = allocate(count, sizeof *scenario->stacks);
-    for (size_t i = 0; i < count; i++) {
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (strcmp(configs[earlier].name, configs[i].name) == 0) {
-                return fail(error, "\"%s\" is listed twice", configs[i].name);
-            }
-        }
-        if (!stack_resolve(&scenario->strategy_configs, configs[i].name,
-                           &scenario->stacks[scenario->stack_count], error)) {
-            return false;
-        }
-        const struct limits_config *limits = scenario_limits(scenario);
-        stack_tell_limits(&scenario->stacks[scenario->stack_count], limits->size[LIMIT_RPM],
-                          limits->size[LIMIT_TPM], scenario->workload.processes);
-        scenario->stack_count += configs[i].listed;
-    }
-    return scenario->stack_count > 0 || fail(error, "there is none to run");
-}
-
 static bool check_rule_strategy(const struct scenario *scenario, const struct rule *rule,
                                 struct error *error) {
-    const char *names[MOST_STRATEGIES + 1] = {0};
-    for (size_t i = 0; i < scenario->stack_count; i++) {
-        names[i] = scenario->stacks[i].name;
+    const char *names[MOST_STRATEGIES * MOST_CLASSES + 1] = {0};
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        names[i] = scenario->rows[i].name;
         if (rule_covers(rule, names[i])) {
             return true;
         }
     }
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)rule->strategy_length, rule->text);
-    error_set(error, "rule \"%.250s\": \"%s\" is not among the strategies run", rule->text, name);
+    error_set(error, "rule \"%.250s\": \"%s\" is not among the %s run", rule->text, name,
+              scenario->classes.count ? "classes" : "strategies");
     error_suggest(error, name, names);
     return false;
 }
@@ -86,16 +64,35 @@ static bool parse_rules(struct scenario *scenario, struct error *error) {
 }
 
 static void record_jobs(struct scenario *scenario) {
-    if (scenario->workload.jobs != UNSET) {
-        json_put(json_get(scenario->filled, "workload"), "jobs",
-                 cJSON_CreateNumber((double)scenario->workload.jobs));
+    for (size_t i = 0; i < scenario->rows_a_lineup; i++) {
+        const cJSON *owner = scenario->classes.count
+                                 ? cJSON_GetArrayItem(json_get(scenario->filled, "classes"), (int)i)
+                                 : scenario->filled;
+        int64_t jobs = scenario->rows[i].workload->jobs;
+        if (jobs != UNSET) {
+            json_put(json_get(owner, "workload"), "jobs", cJSON_CreateNumber((double)jobs));
+        }
     }
+}
+
+/* With classes the scenario's own workload is unused, so it must not be given, and is not shown. */
+static bool drop_unused_workload(const cJSON *json, struct scenario *scenario,
+                                 struct error *error) {
+    if (!scenario->classes.count) {
+        return true;
+    }
+    json_put(scenario->filled, "workload", cJSON_CreateNull());
+    fields_free(&workload_shape, &scenario->workload);
+    scenario->workload = (struct workload){0};
+    return !cJSON_IsObject(json_get(json, "workload")) ||
+           fail(error, "workload: each class has its own; set classes.NAME.workload.KEY");
 }
 
 bool scenario_read(const cJSON *json, struct scenario *scenario, struct error *error) {
     *scenario = (struct scenario){0};
     scenario->filled = fields_read(&scenario_shape, json, scenario, error);
-    if (scenario->filled && (resolve_strategies(scenario, error) || fail_at(error, "strategies")) &&
+    if (scenario->filled && drop_unused_workload(json, scenario, error) &&
+        lineups_resolve(scenario, error) &&
         (parse_rules(scenario, error) || fail_at(error, "expect"))) {
         record_jobs(scenario);
         return true;
@@ -104,35 +101,44 @@ bool scenario_read(const cJSON *json, struct scenario *scenario, struct error *e
     return false;
 }
 
-bool scenario_load_trace(struct scenario *scenario, struct error *error) {
-    struct workload *workload = &scenario->workload;
-    if (!workload->trace_config.path) {
-        return true;
+bool scenario_borrow_traces(struct scenario *scenario, const struct scenario *from,
+                            struct error *error) {
+    for (size_t i = 0; i < scenario->rows_a_lineup; i++) {
+        struct workload *workload = scenario->rows[i].workload;
+        if (workload->trace_config.path && !workload_use_trace(workload, &from->traces[i], error)) {
+            return false;
+        }
     }
-    if (!trace_read(&workload->trace_config, &scenario->trace, error)) {
-        return false;
-    }
-    int64_t rows = (int64_t)scenario->trace.count;
-    if (workload->jobs > rows) {
-        return fail(error, "%s: has %lld rows, but workload.jobs asks for %lld",
-                    workload->trace_config.path, (long long)rows, (long long)workload->jobs);
-    }
-    workload->trace = &scenario->trace;
-    workload->jobs = workload->jobs == UNSET ? rows : workload->jobs;
     record_jobs(scenario);
     return true;
 }
 
-const struct limits_config *scenario_limits(const struct scenario *scenario) {
+bool scenario_load_traces(struct scenario *scenario, struct error *error) {
+    for (size_t i = 0; i < scenario->rows_a_lineup; i++) {
+        const struct trace_config *config = &scenario->rows[i].workload->trace_config;
+        if (config->path && !trace_read(config, &scenario->traces[i], error)) {
+            return false;
+        }
+    }
+    return scenario_borrow_traces(scenario, scenario, error);
+}
+
+const struct limits_config *scenario_limits(const struct scenario *scenario,
+                                            const struct workload *workload) {
     const struct server_config *server = &scenario->server;
-    return server_limits_at(server, server_limits_index(server, scenario->workload.model));
+    return server_limits_at(server, server_limits_index(server, workload->model));
 }
 
 void scenario_free(struct scenario *scenario) {
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        free(scenario->rows[i].name);
+    }
+    for (size_t i = 0; i < MOST_CLASSES; i++) {
+        trace_free(&scenario->traces[i]);
+    }
     fields_free(&scenario_shape, scenario);
     cJSON_Delete(scenario->filled);
-    free(scenario->stacks);
+    free(scenario->rows);
     free(scenario->rules);
-    trace_free(&scenario->trace);
     *scenario = (struct scenario){0};
 }

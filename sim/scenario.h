@@ -3,11 +3,10 @@
 #define SIM_SCENARIO_H
 
 #include "mockserver/config.h"
+#include "sim/lineup.h"
 #include "sim/rule.h"
-#include "sim/workload.h"
-#include "strategies/stack.h"
 
-enum { MOST_STRATEGIES = 200, MOST_RUNS = 10000 };
+enum { MOST_RUNS = 10000 };
 
 #define DEFAULT_STRATEGIES                                                                         \
     "[\"no-retry\", \"naive\", \"exponential\", \"sdk-default\", \"sdk-stacked\", "                \
@@ -19,16 +18,18 @@ struct scenario {
     const char *description;
     struct server_config server;
     struct workload workload;
+    struct list classes; /* of struct traffic_class */
     struct list strategy_configs;
     const cJSON *expect;
     int64_t runs;
 
-    cJSON *filled; /* the input with every default filled in; owns the strings */
-    struct stack *stacks;
-    size_t stack_count;
+    cJSON *filled;    /* the input with every default filled in; owns the strings */
+    struct row *rows; /* line-up after line-up */
+    size_t row_count;
+    size_t rows_a_lineup;
     struct rule *rules;
     size_t rule_count;
-    struct trace trace;
+    struct trace traces[MOST_CLASSES]; /* those that it owns, by place in a line-up */
 };
 
 extern const struct shape scenario_shape;
@@ -36,11 +37,14 @@ extern const struct shape scenario_shape;
 /* Opens no file. Messages start with the key's path. On failure there is nothing to free. */
 bool scenario_read(const cJSON *json, struct scenario *scenario, struct error *error);
 
-/* Loads the workload's trace, if it has one. Needed before a run. */
-bool scenario_load_trace(struct scenario *scenario, struct error *error);
+/* One of these is needed before a run. `from` must have the same trace files, and outlive it. */
+bool scenario_load_traces(struct scenario *scenario, struct error *error);
+bool scenario_borrow_traces(struct scenario *scenario, const struct scenario *from,
+                            struct error *error);
 
 /* The limits on the workload's model. */
-const struct limits_config *scenario_limits(const struct scenario *scenario);
+const struct limits_config *scenario_limits(const struct scenario *scenario,
+                                            const struct workload *workload);
 
 void scenario_free(struct scenario *scenario);
 

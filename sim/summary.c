@@ -92,6 +92,10 @@ static cJSON *latency_curve_json(const struct histogram *latency) {
 cJSON *summary_json(const struct summary *summary, bool with_charts) {
     cJSON *row = cJSON_CreateObject();
     cJSON_AddStringToObject(row, "name", summary->name);
+    if (summary->class_name) {
+        cJSON_AddStringToObject(row, "class", summary->class_name);
+        cJSON_AddStringToObject(row, "strategy", summary->strategy_name);
+    }
     if (summary->is_oracle) {
         cJSON_AddFalseToObject(row, "deployable");
     }

@@ -6,6 +6,8 @@
 
 struct summary {
     const char *name;
+    const char *class_name; /* NULL without classes */
+    const char *strategy_name;
     bool is_oracle;
     bool is_observed; /* a real program, seen from the server */
     size_t run_count;

@@ -6,14 +6,25 @@
 #include "sim/figures.h"
 #include "sim/histogram.h"
 #include "sim/timeline.h"
+#include "sim/transport.h"
+#include "sim/workload.h"
+
+struct token_counts {
+    int64_t input;
+    int64_t output;
+};
 
 /* Start from `{0}`. */
 struct tally {
+    const struct workload *workload; /* NULL where only the server's side is known */
     int64_t jobs;
     int64_t replies[CAUSE_COUNT];
     int64_t gave_up[REASON_COUNT];
     int64_t lost_to[CAUSE_COUNT];
     int64_t discarded_tokens;
+    struct token_counts used;
+    struct token_counts unused;
+    bool billing_unknown;
     int64_t last_end_us;
     struct histogram latency;
     struct timeline timeline;
@@ -30,7 +41,12 @@ struct job_end {
 
 void tally_attempt(struct tally *tally, const struct request *request, int64_t sent_us,
                    enum cause cause, int64_t output_tokens);
-void tally_job(struct tally *tally, const struct request *request, const struct job_end *end);
+
+/* Counts what a failed attempt was billed. */
+void tally_unused(struct tally *tally, const struct attempt *attempt, bool on_wall_clock);
+
+void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,
+               int64_t calls_done);
 
 /* Without `limits`, no collapse is looked for. */
 void tally_figures(const struct tally *tally, const struct limits_config *limits,

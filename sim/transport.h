@@ -15,6 +15,7 @@ struct attempt {
     int64_t sent_us;
     int64_t timeout_us;
     struct outcome outcome;
+    int64_t unseen_tokens; /* under virtual time: output that was made after a timeout; or UNSET */
 };
 
 struct transport {
@@ -46,9 +47,14 @@ struct transport *live_transport_open(const struct server_config *config, uint64
 /* Under virtual time: ends, at the timeout, an outcome that would come after it. */
 static inline void attempt_apply_timeout(struct attempt *attempt, int64_t per_token_us) {
     struct outcome *outcome = &attempt->outcome;
+    attempt->unseen_tokens = UNSET;
     if (outcome->delay_us <= attempt->timeout_us) {
         return;
     }
+    int64_t made_tokens =
+        cause_of_status(outcome->reply.status) == CAUSE_OK && outcome->first_byte_us < NEVER_US
+            ? outcome->reply.output_tokens
+            : UNSET;
     int64_t streamed_us = attempt->timeout_us - outcome->first_byte_us;
     if (streamed_us < 0) {
         outcome->reply = (struct retrylab_reply){0};
@@ -56,6 +62,8 @@ static inline void attempt_apply_timeout(struct attempt *attempt, int64_t per_to
         outcome->reply.output_tokens =
             smaller(outcome->reply.output_tokens, streamed_us / per_token_us);
     }
+    attempt->unseen_tokens =
+        made_tokens == UNSET ? UNSET : made_tokens - outcome->reply.output_tokens;
     outcome->reply.ending = RETRYLAB_TIMED_OUT;
     outcome->delay_us = attempt->timeout_us;
 }

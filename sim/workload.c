@@ -31,16 +31,70 @@ static const struct field size_fields[] = {
 static const struct shape size_shape = {size_fields, sizeof(struct size_config), "median",
                                         check_size};
 
+static bool check_segment(void *target, struct error *error) {
+    struct load_segment *segment = target;
+    segment->to_per_s = isnan(segment->to_per_s) ? segment->rate_per_s : segment->to_per_s;
+    return (segment->length_us != UNSET && !isnan(segment->rate_per_s)) ||
+           fail(error, "%s: missing", segment->length_us == UNSET ? "for" : "rate");
+}
+
+static const struct field segment_fields[] = {
+    {"for", FIELD_DURATION, offsetof(struct load_segment, length_us), .least = 0.001, .most = 3e7,
+     .help = "How long it lasts."},
+    {"rate", FIELD_NUMBER, offsetof(struct load_segment, rate_per_s), .most = 1e7,
+     .help = "Jobs a second, at its start."},
+    {"to", FIELD_NUMBER, offsetof(struct load_segment, to_per_s), .most = 1e7,
+     .help = "Jobs a second at its end, for a ramp."},
+    {0},
+};
+static const struct shape segment_shape = {segment_fields, sizeof(struct load_segment), NULL,
+                                           check_segment};
+
+static bool check_prices(void *target, struct error *error) {
+    const struct prices *prices = target;
+    return (!isnan(prices->input) && !isnan(prices->output)) ||
+           fail(error, "%s: missing", isnan(prices->input) ? "input" : "output");
+}
+
+static const struct field price_fields[] = {
+    {"input", FIELD_NUMBER, offsetof(struct prices, input), .most = 1e9,
+     .help = "For a million input tokens."},
+    {"output", FIELD_NUMBER, offsetof(struct prices, output), .most = 1e9,
+     .help = "For a million output tokens."},
+    {0},
+};
+static const struct shape prices_shape = {price_fields, sizeof(struct prices), NULL, check_prices};
+
+static bool count_jobs_of_load(struct workload *workload, struct error *error) {
+    double jobs = round(workload_load_jobs(workload) * workload->scale);
+    if (jobs < 1 || jobs > MOST_JOBS || workload_load_us(workload) > LONGEST_US / 2) {
+        return fail(error, "load: must come to between 1 and %lld jobs, within 5 years",
+                    (long long)MOST_JOBS);
+    }
+    if (workload->jobs != UNSET && workload->jobs != (int64_t)jobs) {
+        return fail(error, "jobs: the load comes to %.0f; leave jobs out", jobs);
+    }
+    workload->jobs = (int64_t)jobs;
+    return true;
+}
+
 static bool check_workload(void *target, struct error *error) {
     struct workload *workload = target;
     bool has_rate = !isnan(workload->rate_per_s);
+    if (has_rate + (workload->trace_config.path != NULL) + (workload->load.count > 0) > 1) {
+        return fail(error, "%s: give only one of rate, load and trace", has_rate ? "rate" : "load");
+    }
+    if (workload->scale != 1 && workload_is_batch(workload)) {
+        return fail(error, "scale: needs a rate, a load or a trace");
+    }
+    if (workload->load.count && !count_jobs_of_load(workload, error)) {
+        return false;
+    }
     if (workload->jobs == UNSET && !workload->trace_config.path) {
         workload->jobs = 1000;
     }
-    if (has_rate && workload->trace_config.path) {
-        return fail(error, "rate: a trace has its own times; give rate or trace, not both");
-    }
-    if (has_rate && (double)workload->jobs / workload->rate_per_s > seconds_of(LONGEST_US) / 2) {
+    if ((double)workload->jobs / (workload->rate_per_s * workload->scale) >
+        seconds_of(LONGEST_US) / 2) {
         return fail(error, "rate: at this rate the jobs would take over 5 years to arrive");
     }
     return workload->workers == UNSET || workload->workers >= workload->processes ||
@@ -57,6 +111,12 @@ static const struct field workload_fields[] = {
      .help = "Poisson arrivals a second. Without it or a trace, all jobs are due at once."},
     {"trace", FIELD_OBJECT, AT(trace_config), .shape = &trace_shape,
      .help = "A CSV or JSON Lines file of times and token counts."},
+    {"load", FIELD_LIST, AT(load), "[]", .shape = &segment_shape,
+     .help = "A rate that changes: steps, ramps and spikes, one after another."},
+    {"scale", FIELD_NUMBER, AT(scale), "1", .least = 0.001, .most = 1000,
+     .help = "Multiplies the traffic of a trace, a load or a rate."},
+    {"calls", FIELD_COUNT, AT(calls), "1", .least = 1, .most = 1000,
+     .help = "Makes each job a task of so many calls in a row."},
     {"workers", FIELD_COUNT, AT(workers), .least = 1, .most = MOST_JOBS,
      .help = "Jobs in progress at once, in total."},
     {"processes", FIELD_COUNT, AT(processes), "1", .least = 1, .most = 100000,
@@ -71,33 +131,52 @@ static const struct field workload_fields[] = {
     {"deadline", FIELD_DURATION, AT(deadline_us), .least = 1e-6,
      .help = "A job is lost when it has no answer this long after it was due."},
     {"model", FIELD_TEXT, AT(model), "\"mock\"", .most = 200, .help = "The model asked for."},
+    {"prices", FIELD_OBJECT, AT(prices), .shape = &prices_shape,
+     .help = "Your prices, to cost the tokens."},
     {0},
 };
 
 const struct shape workload_shape = {workload_fields, sizeof(struct workload), NULL,
                                      check_workload};
 
-static void plan_next(struct arrivals *arrivals) {
-    const struct workload *workload = arrivals->workload;
-    if (arrivals->next_job == workload->jobs) {
-        arrivals->next_us = NEVER_US;
-    } else if (workload->trace) {
-        arrivals->next_us = workload->trace->rows[arrivals->next_job].due_us;
-    } else if (!isnan(workload->rate_per_s)) {
-        arrivals->exact_s += random_exponential(&arrivals->random) / workload->rate_per_s;
-        arrivals->next_us = (int64_t)(arrivals->exact_s * 1e6);
+double workload_load_jobs(const struct workload *workload) {
+    const struct load_segment *segments = workload->load.items;
+    double jobs = 0;
+    for (size_t i = 0; i < workload->load.count; i++) {
+        jobs += load_segment_jobs(&segments[i]);
     }
+    return jobs;
 }
 
-void arrivals_start(struct arrivals *arrivals, const struct workload *workload, uint64_t seed) {
-    *arrivals =
-        (struct arrivals){.workload = workload, .random = random_derive(seed, STREAM_ARRIVALS)};
-    plan_next(arrivals);
+int64_t workload_load_us(const struct workload *workload) {
+    const struct load_segment *segments = workload->load.items;
+    int64_t length_us = 0;
+    for (size_t i = 0; i < workload->load.count; i++) {
+        length_us += segments[i].length_us;
+    }
+    return length_us;
 }
 
-void arrivals_advance(struct arrivals *arrivals) {
-    arrivals->next_job++;
-    plan_next(arrivals);
+bool workload_is_batch(const struct workload *workload) {
+    return isnan(workload->rate_per_s) && !workload->trace_config.path && !workload->load.count;
+}
+
+bool workload_use_trace(struct workload *workload, const struct trace *trace, struct error *error) {
+    int64_t jobs = larger(1, llround((double)trace->count * workload->scale));
+    if (workload->jobs > jobs || (workload->jobs == UNSET && jobs > MOST_JOBS)) {
+        return fail(error, "%s: comes to %lld jobs, %s", workload->trace_config.path,
+                    (long long)jobs,
+                    workload->jobs > jobs ? "fewer than workload.jobs asks for"
+                                          : "over the limit of 100 million");
+    }
+    workload->trace = trace;
+    workload->jobs = workload->jobs == UNSET ? jobs : workload->jobs;
+    return true;
+}
+
+size_t workload_row_of(const struct workload *workload, int64_t job) {
+    return (size_t)smaller((int64_t)((double)job / workload->scale),
+                           (int64_t)workload->trace->count - 1);
 }
 
 static int64_t draw_size(const struct size_config *size, uint64_t seed, uint64_t label) {
@@ -115,7 +194,8 @@ static int64_t draw_size(const struct size_config *size, uint64_t seed, uint64_t
 
 void workload_request(const struct workload *workload, uint64_t seed, int64_t job,
                       struct request *request) {
-    const struct trace_row *row = workload->trace ? &workload->trace->rows[job] : NULL;
+    const struct trace_row *row =
+        workload->trace ? &workload->trace->rows[workload_row_of(workload, job)] : NULL;
     request->job = (uint64_t)job;
     request->stream = workload->stream;
     request->model = workload->model;

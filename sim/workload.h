@@ -15,10 +15,26 @@ struct size_config {
     int64_t most;
 };
 
+/* A steady rate, or a ramp. */
+struct load_segment {
+    int64_t length_us;
+    double rate_per_s;
+    double to_per_s;
+};
+
+/* For a million tokens; NaN without prices. */
+struct prices {
+    double input;
+    double output;
+};
+
 struct workload {
     int64_t jobs;
     double rate_per_s; /* NaN: none */
     struct trace_config trace_config;
+    struct list load; /* of struct load_segment */
+    double scale;
+    int64_t calls; /* in a row, for each job */
     int64_t workers;
     int64_t processes;
     struct size_config input_tokens;
@@ -27,23 +43,27 @@ struct workload {
     bool stream;
     int64_t deadline_us;
     const char *model;
+    struct prices prices;
 
     const struct trace *trace; /* once loaded */
 };
 
 extern const struct shape workload_shape;
 
-/* Yields the jobs' due times in order. */
-struct arrivals {
-    const struct workload *workload;
-    uint64_t random;
-    double exact_s;
-    int64_t next_job;
-    int64_t next_us; /* NEVER_US after the last */
-};
+static inline double load_segment_jobs(const struct load_segment *segment) {
+    return (segment->rate_per_s + segment->to_per_s) / 2 * seconds_of(segment->length_us);
+}
 
-void arrivals_start(struct arrivals *arrivals, const struct workload *workload, uint64_t seed);
-void arrivals_advance(struct arrivals *arrivals);
+/* The whole `load`'s jobs before scaling, and its length. */
+double workload_load_jobs(const struct workload *workload);
+int64_t workload_load_us(const struct workload *workload);
+
+/* Every job is due at time 0. */
+bool workload_is_batch(const struct workload *workload);
+
+/* Sets `trace`, and `jobs` if that was left to the trace. */
+bool workload_use_trace(struct workload *workload, const struct trace *trace, struct error *error);
+size_t workload_row_of(const struct workload *workload, int64_t job);
 
 /* Sets the request's job, sizes, model and stream flag. They depend on the seed and the job alone.
  */

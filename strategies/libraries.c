@@ -28,6 +28,15 @@ const struct retrylab_strategy tenacity_stacked_strategy = {
     TENACITY,
 };
 
+const struct retrylab_strategy p_retry_strategy = {
+    .name = "p-retry",
+    .summary = "Retries any error 10 times, after 1, 2, 4, ... s with no cap, and reads no hint. "
+               "Its randomize is the jitter \"double\".",
+    .source = "p-retry 7.1.1, index.js",
+    .settings = {.base_us = SECOND_US, .cap_us = LONGEST_US, .max_attempts = 11},
+    RETRY_LOOP(&any_exception),
+};
+
 static const struct retry_rules langchain_rules = {
     .retries = FAILURE_ANY & ~(FAILURE_STREAM | FAILURE_400_TO_407 | FAILURE_409 | FAILURE_QUOTA)};
 

@@ -25,6 +25,7 @@
     X(tenacity_stacked_strategy) \
     X(langchain_js_strategy) \
     X(vercel_ai_strategy) \
+    X(p_retry_strategy) \
     X(urllib3_strategy) \
     X(fixed_delay_strategy) \
     X(semaphore_strategy) \

@@ -27,18 +27,19 @@ static double most_attempts(const struct stack *stack) {
 }
 
 struct exposure exposure_of(const struct scenario *scenario, uint64_t seed) {
-    double attempts = 0;
-    for (size_t i = 0; i < scenario->stack_count; i++) {
-        attempts += most_attempts(&scenario->stacks[i]);
-    }
     struct exposure exposure = {0};
-    for (int64_t run = 0; run < scenario->runs; run++) {
-        for (int64_t job = 0; job < scenario->workload.jobs; job++) {
-            struct request request;
-            workload_request(&scenario->workload, random_derive(seed, (uint64_t)run), job,
-                             &request);
-            exposure.requests += attempts;
-            exposure.tokens += attempts * (double)(request.input_tokens + request.max_tokens);
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        const struct workload *workload = scenario->rows[i].workload;
+        double attempts = most_attempts(&scenario->rows[i].stack) * (double)workload->calls;
+        for (int64_t run = 0; run < scenario->runs; run++) {
+            uint64_t own_seed =
+                class_seed(random_derive(seed, (uint64_t)run), i % scenario->rows_a_lineup);
+            for (int64_t job = 0; job < workload->jobs; job++) {
+                struct request request;
+                workload_request(workload, own_seed, job, &request);
+                exposure.requests += attempts;
+                exposure.tokens += attempts * (double)(request.input_tokens + request.max_tokens);
+            }
         }
     }
     return exposure;

@@ -28,11 +28,10 @@ struct muster {
 
 bool fleet_can_run(const struct scenario *scenario, struct error *error) {
     const struct workload *workload = &scenario->workload;
-    if (!isnan(workload->rate_per_s) || workload->trace_config.path ||
+    if (scenario->classes.count || !workload_is_batch(workload) || workload->calls > 1 ||
         workload->deadline_us != UNSET) {
-        return fail(error,
-                    "--client: a program gets all its jobs at once, so the workload can have "
-                    "no rate, trace or deadline");
+        return fail(error, "--client: a program gets all its jobs at once, so the scenario can "
+                           "have no rate, load, trace, deadline, tasks or classes");
     }
     return workload->processes <= MOST_PROCESSES ||
            fail(error, "--client: at most %d processes", MOST_PROCESSES);

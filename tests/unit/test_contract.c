@@ -102,7 +102,7 @@ static void for_each_case(int turns, void (*check)(struct scenario *scenario, ui
 }
 
 static void check_limits(struct scenario *scenario, uint64_t seed) {
-    struct stack *stack = &scenario->stacks[0];
+    struct stack *stack = &scenario->rows[0].stack;
     struct audited audits[MOST_LAYERS];
     add_audits(stack, audits);
     struct comparison comparison;

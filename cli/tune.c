@@ -1,0 +1,37 @@
+#include "sim/planning/tune.h"
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/planning.h"
+#include "sim/planning/candidates.h"
+
+#define DEFAULT_RULE "success_rate>=0.99"
+
+static int work(const struct arguments *arguments, const struct setup *setup,
+                const struct study *study, struct error *error) {
+    cJSON *result = setup_begin_result(arguments, setup, "tune");
+    bool shown = tune_check(study, error) && output_prepare(arguments, error) &&
+                 tune_run(study, result, error) && output_result(arguments, result, error);
+    bool has_winner = cJSON_IsObject(json_get(result, "winner"));
+    cJSON_Delete(result);
+    return exit_status_for(shown, has_winner);
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    return planning_run(arguments,
+                        &(struct setup_defaults){ENGINE_MEMORY, TUNED_STRATEGIES, DEFAULT_RULE},
+                        work, error);
+}
+
+const struct command tune_command = {
+    .name = "tune",
+    .usage = "[SCENARIO] [--expect RULE]... [OPTION]...",
+    .summary = "Find the retry settings that meet your rules with the fewest wasted calls",
+    .details =
+        "It varies attempts, backoff and concurrency, and confirms the winner on fresh seeds.\n"
+        "Without a rule, it asks for '" DEFAULT_RULE "'. -s limits the strategies searched.\n\n"
+        "  retrylab tune outage-503 --expect 'success_rate>=0.999' --expect 'latency_s.p99<=60'\n",
+    .flags = SIMULATION_FLAGS | OUTPUT_FLAGS,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,42 @@
+/* A scenario's rows. A line-up is what runs together on one key: one strategy on the workload, or
+ * every class of mixed traffic. Classes without a strategy take each listed one in turn. */
+#ifndef SIM_LINEUP_H
+#define SIM_LINEUP_H
+
+#include "sim/workload.h"
+#include "strategies/stack.h"
+
+enum { MOST_CLASSES = 16, MOST_STRATEGIES = 200 };
+
+struct traffic_class {
+    const char *name;
+    const char *strategy;
+    struct workload workload;
+};
+
+struct row {
+    char *name;
+    const char *lineup_name;
+    const char *class_name; /* NULL without classes */
+    struct workload *workload;
+    struct stack stack;
+};
+
+struct scenario;
+
+extern const struct shape class_shape;
+
+/* Sets the scenario's rows from its strategies and classes. */
+bool lineups_resolve(struct scenario *scenario, struct error *error);
+
+/* The seed of a class's arrivals and sizes in a run. The first class has the run's own. */
+static inline uint64_t class_seed(uint64_t run_seed, size_t place) {
+    return run_seed + place;
+}
+
+size_t lineup_count(const struct scenario *scenario);
+
+/* A view of the scenario with one line-up's rows. It owns nothing. */
+struct scenario lineup_alone(const struct scenario *scenario, size_t index);
+
+#endif

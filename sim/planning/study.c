@@ -1,0 +1,44 @@
+#include "sim/planning/study.h"
+
+#include "sim/draft.h"
+
+bool study_variant(const struct study *study, const struct change *changes, size_t count,
+                   struct scenario *variant, struct error *error) {
+    cJSON *draft = cJSON_Duplicate(study->draft, true);
+    bool valid = true;
+    for (size_t i = 0; valid && i < count; i++) {
+        valid = draft_set(draft, changes[i].key, changes[i].value, error);
+    }
+    valid = valid && scenario_read(draft, variant, error);
+    cJSON_Delete(draft);
+    if (valid && !scenario_borrow_traces(variant, study->base, error)) {
+        scenario_free(variant);
+        return false;
+    }
+    return valid;
+}
+
+struct run_options study_task_options(const struct study *study, size_t tasks) {
+    struct run_options options = study->options;
+    size_t threads = options.parallel.threads ? options.parallel.threads : usable_cores();
+    options.parallel = (struct parallel){.threads = tasks && threads > tasks ? threads / tasks : 1};
+    return options;
+}
+
+bool meets_rules(const struct scenario *scenario, const struct comparison *comparison) {
+    for (const struct rule *rule = scenario->rules; rule < scenario->rules + scenario->rule_count;
+         rule++) {
+        for (size_t i = 0; i < comparison->count; i++) {
+            double observed;
+            if (rule_covers(rule, comparison->summaries[i].name) &&
+                !rule_holds(rule, &comparison->summaries[i], &observed)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+cJSON *rule_texts_json(const struct scenario *scenario) {
+    return cJSON_Duplicate(scenario->expect, true);
+}

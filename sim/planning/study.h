@@ -1,0 +1,31 @@
+/* What sweep, plan and tune share: many variants of one scenario. */
+#ifndef SIM_PLANNING_STUDY_H
+#define SIM_PLANNING_STUDY_H
+
+#include "sim/comparison.h"
+
+struct study {
+    const cJSON *draft;
+    const struct scenario *base; /* read from the draft, with its traces loaded */
+    struct run_options options;
+};
+
+/* `value` is JSON, or else plain text. */
+struct change {
+    const char *key;
+    const char *value;
+};
+
+/* The base with these changes, ready to run. On failure there is nothing to free. */
+bool study_variant(const struct study *study, const struct change *changes, size_t count,
+                   struct scenario *variant, struct error *error);
+
+/* The options for one of `tasks` that run side by side: no progress, and a share of the cores. */
+struct run_options study_task_options(const struct study *study, size_t tasks);
+
+/* Whether every rule holds for every row that it covers. */
+bool meets_rules(const struct scenario *scenario, const struct comparison *comparison);
+
+cJSON *rule_texts_json(const struct scenario *scenario);
+
+#endif
