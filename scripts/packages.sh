@@ -18,6 +18,7 @@ test    python3-pytest        has_python_module pytest
 test    faketime              has_command faketime
 test    nginx-light           has_daemon nginx
 test    openssl               has_command openssl
+test    parallel              has_command parallel
 node    nodejs                has_command node
 node    npm                   has_command npm
 bench   wrk                   has_command wrk

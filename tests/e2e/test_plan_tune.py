@@ -1,0 +1,95 @@
+"""`plan` and `tune` on questions whose answers follow from arithmetic."""
+
+import pytest
+from pytest import approx
+from support import real_trace, refusal, result, scenario_file
+
+ALL = ["--expect", "success_rate>=1"]
+
+
+def answer(key, *flags, **options):
+    (only,) = result("plan", "--find", key, "-s", "no-retry", *flags, **options)["answers"]
+    return only
+
+
+def test_a_trace_needs_its_busiest_minute():
+    trace = real_trace("AzureLLMInferenceTrace_code.csv")
+    flags = ["--trace", trace, "--set", "server.window=sliding", "--runs", 1]
+    found = answer("server.rpm", *flags, *ALL)
+    assert (found["value"], found["works_to"], found["binds"]) == (723, None, ["server.rpm"])
+    assert found["bound"] == approx(154, abs=0.5)
+    assert all(window["holds"] and window["value"] <= 723 for window in found["windows"])
+
+
+def test_slots_follow_erlang_b():
+    """5 erlangs lose 1.84% on 10 slots, and 0.83% on 11."""
+    flags = ["--rate", 5, "--jobs", 60000, "--runs", 2, "--expect", "success_rate>=0.987"]
+    found = answer("server.capacity", *flags)
+    assert (found["value"], found["bound"], found["headroom"]) == (11, 5, 1.2)
+
+
+def test_tokens_start_above_the_largest_request():
+    found = answer("server.tpm", "--rpm", 10**6, "--jobs", 10, *ALL)
+    assert found["value"] == 10 * 500
+
+
+def test_workers_have_a_range_since_too_many_lose_jobs():
+    flags = ["--rpm", 10**6, "--set", "server.capacity=25", *ALL, "--expect", "makespan_s<=50"]
+    found = answer("workload.workers", *flags)
+    assert (found["value"], found["works_to"], found["bound"]) == (1000 / 50, 25, 20)
+
+
+def test_the_greatest_rate_is_under_what_the_limit_sustains():
+    flags = ["--rpm", 600, "--set", "server.window=fixed", "--jobs", 6000, "--runs", 2, *ALL]
+    found = answer("workload.rate", *flags)
+    assert found["bound"] == approx(10)
+    assert 8.5 < found["value"] < 10
+    assert found["binds"] == ["server.rpm"]
+
+
+def test_when_nothing_works_it_says_what_stands_in_the_way():
+    found = answer("server.rpm", "--tpm", 5000, "--jobs", 20, *ALL, status=1)
+    assert (found["value"], found["binds"]) == (None, ["server.tpm"])
+    assert "success_rate>=1 gets 0.5" in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["plan", "--find", "server.window", *ALL], "cannot be sought"),
+        (["plan", "--find", "server.rpm"], "--expect"),
+        (["plan", "--find", "workload.scale", *ALL], "needs a rate"),
+        (["tune", "--expect", "adaptive:attempts<9"], "names a strategy"),
+    ],
+)
+def test_a_question_that_cannot_be_asked(args, words):
+    assert words in refusal(*args)
+
+
+def test_tune_finds_the_attempts_that_the_rule_needs(tmp_path):
+    """Half of all requests fail, so 4 attempts save 93.75% of jobs and 6 save 98.4%."""
+    path = scenario_file(
+        tmp_path,
+        server={"faults": [{"kind": "503", "rate": 0.5}]},
+        workload={"jobs": 2000, "rate": 10},
+        runs=2,
+    )
+    families = ["-s", "sdk-default", "-s", "tenacity", "-s", "p-retry"]
+    found = result("tune", path, *families, "--expect", "success_rate>=0.97")
+    assert found["winner"]["settings"]["max_attempts"] == 6
+    assert (found["confirmation"]["runs"], found["strategies"][0]["jobs"]) == (10, 2000)
+    assert found["confirmation"]["seed"] != found["seed"]
+    snippets = [library["snippet"] for library in found["libraries"]]
+    for snippet, words in zip(snippets, ["max_retries=5", "attempt(6)", "retries: 5"], strict=True):
+        assert words in snippet
+    meeting = [each for each in found["candidates"] if each["meets"]]
+    for one in filter(lambda each: each["on_front"], meeting):
+        assert not any(
+            other["wasted_calls"] < one["wasted_calls"] and other["p99_s"] < one["p99_s"]
+            for other in meeting
+        )
+
+
+def test_tune_names_no_winner_where_nothing_works():
+    found = result("tune", "quota", "-s", "sdk-default", "--runs", 1, status=1)
+    assert (found["winner"], found["libraries"][0]["snippet"]) == (None, None)
