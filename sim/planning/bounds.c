@@ -49,16 +49,18 @@ static struct demand demand_of(const struct scenario *scenario, const struct row
     int64_t sampled = smaller(workload->jobs, MOST_SAMPLED_JOBS);
     double weight =
         (double)(workload->jobs * workload->calls) / (double)sampled / span_s(scenario, row);
-    double latency_s = mean_latency_s(latency);
     struct demand demand = {0};
     for (int64_t job = 0; job < sampled; job++) {
         struct request request = {.dialect = scenario->server.dialect};
         workload_request(workload, seed, job * workload->jobs / sampled, &request);
         for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
-            demand.of_limit[limit] += weight * (double)limit_amount(limit, &request);
+            demand.of_limit[limit] += (double)limit_amount(limit, &request);
         }
-        demand.busy +=
-            weight * (latency_s + seconds_of(request.output_tokens * latency->per_token_us));
+    }
+    demand.busy = weight * ((double)sampled * mean_latency_s(latency) +
+                            demand.of_limit[LIMIT_OTPM] * seconds_of(latency->per_token_us));
+    for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        demand.of_limit[limit] *= weight;
     }
     return demand;
 }

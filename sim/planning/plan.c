@@ -127,7 +127,9 @@ static void add_tried(struct quest *quest, double from, double to, cJSON *answer
 static void explain_none(const struct quest *quest, cJSON *answer) {
     const struct tried_value *closest = quest->tried;
     for (size_t i = 1; i < quest->tried_count; i++) {
-        closest = quest->tried[i].shortfall < closest->shortfall ? &quest->tried[i] : closest;
+        /* Among equals, the most generous value: there the key itself is least in the way. */
+        double gap = quest->tried[i].shortfall - closest->shortfall;
+        closest = gap < 0 || (gap == 0 && !key_is_load(quest->key)) ? &quest->tried[i] : closest;
     }
     struct error reason;
     error_set(&reason,

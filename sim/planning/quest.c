@@ -70,6 +70,25 @@ static void judge(const struct scenario *scenario, const struct comparison *comp
     }
 }
 
+/* Most values that fail do so in every run, and are the slowest to simulate. */
+static bool passes_first_run(const struct quest *quest, struct scenario scenario,
+                             struct tried_value *tried) {
+    struct comparison comparison;
+    struct tried_value first = *tried;
+    if (scenario.runs == 1) {
+        return true;
+    }
+    scenario.runs = 1;
+    if (comparison_run(&scenario, &quest->options, &comparison, &first.why)) {
+        judge(&scenario, &comparison, &first);
+        comparison_free(&comparison);
+    }
+    if (!first.passed) {
+        *tried = first;
+    }
+    return first.passed;
+}
+
 static struct tried_value try_value(const struct quest *quest, double value, cJSON *answer,
                                     uint64_t *fingerprint) {
     struct tried_value tried = {
@@ -84,7 +103,8 @@ static struct tried_value try_value(const struct quest *quest, double value, cJS
     }
     struct scenario alone = lineup_alone(&variant, quest->lineup);
     struct comparison comparison;
-    if (comparison_run(&alone, &quest->options, &comparison, &tried.why)) {
+    if (passes_first_run(quest, alone, &tried) &&
+        comparison_run(&alone, &quest->options, &comparison, &tried.why)) {
         judge(&alone, &comparison, &tried);
         /* Two sizes that both refuse a request as too large do alike, yet a larger one may not. */
         bool refused = false;

@@ -41,7 +41,8 @@ def test_a_greedy_batch_starves_live_traffic_and_a_paced_one_does_not(simulate):
 def test_a_class_is_reached_by_its_name(tmp_path):
     path = scenario_file(tmp_path, **MIXED)
     find = ["--find", "classes.live.workload.rate", "--expect", "live:success_rate>=1"]
-    answer = result("plan", path, "-s", "half", *find, "--no-advice")["answers"][0]
+    longer = ["--set", "classes.live.workload.jobs=1500"]
+    answer = result("plan", path, "-s", "half", *find, *longer, "--no-advice")["answers"][0]
     assert 3.5 < answer["value"] < 6  # the batch leaves 5 a second
     assert "each class has its own" in refusal("run", path, "--workers", 3)
 

@@ -96,6 +96,7 @@ static void libraries_follow_their_sources(void **state) {
         {"langchain-js", "{'status': 407}", GIVES_UP, NULL},
         {"langchain-js", "{'status': 409}", GIVES_UP, NULL},
         {"langchain-js", "'quota'", GIVES_UP, NULL},
+        {"p-retry", ALWAYS("400"), 11, 1023, 1023, NULL},
         {"vercel-ai", ALWAYS("quota"), 3, 6, 6, NULL},
         {"vercel-ai", "'400'", GIVES_UP, NULL},
         {"vercel-ai", HINT(0), WAITS(0), NULL},

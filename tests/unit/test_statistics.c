@@ -40,13 +40,13 @@ static void intervals_use_students_t_and_skip_null_runs(void **state) {
     summary_free(&summary);
 }
 
-struct row {
+struct score {
     double success, success_ci95, p99_s, wasted;
 };
 
-static void check_ranking(struct row a, struct row b, int best, enum decider decided_by) {
+static void check_ranking(struct score a, struct score b, int best, enum decider decided_by) {
     static struct summary summaries[2];
-    const struct row rows[] = {a, b};
+    const struct score rows[] = {a, b};
     for (size_t i = 0; i < 2; i++) {
         summaries[i].mean.of[FIGURE_SUCCESS_RATE] = rows[i].success;
         summaries[i].mean.of[FIGURE_SUCCEEDED] = rows[i].success * 1000;
@@ -61,13 +61,13 @@ static void check_ranking(struct row a, struct row b, int best, enum decider dec
 
 static void best_means_success_then_latency_then_waste(void **state) {
     (void)state;
-    check_ranking((struct row){0.9, 0, 1, 0}, (struct row){0.91, 0, 50, 900}, 1, BY_SUCCESS);
-    check_ranking((struct row){0.9, 0.02, 1, 9}, (struct row){0.91, 0, 50, 0}, 0, BY_LATENCY);
-    check_ranking((struct row){0.999, 0, 1, 9}, (struct row){1, 0, 1.2, 0}, 0, BY_LATENCY);
-    check_ranking((struct row){1, 0, 1, 9}, (struct row){1, 0, 1.09, 5}, 1, BY_WASTE);
-    check_ranking((struct row){1, 0, 1, 9}, (struct row){1, 0, 1, 9}, 0, BY_NOTHING);
-    check_ranking((struct row){1, 0, 1, 0}, (struct row){1, 0, 2, 0}, -1, NO_TROUBLE);
-    check_ranking((struct row){0, 0, NAN, 5}, (struct row){0, 0, NAN, 9}, -1, NO_SUCCESS);
+    check_ranking((struct score){0.9, 0, 1, 0}, (struct score){0.91, 0, 50, 900}, 1, BY_SUCCESS);
+    check_ranking((struct score){0.9, 0.02, 1, 9}, (struct score){0.91, 0, 50, 0}, 0, BY_LATENCY);
+    check_ranking((struct score){0.999, 0, 1, 9}, (struct score){1, 0, 1.2, 0}, 0, BY_LATENCY);
+    check_ranking((struct score){1, 0, 1, 9}, (struct score){1, 0, 1.09, 5}, 1, BY_WASTE);
+    check_ranking((struct score){1, 0, 1, 9}, (struct score){1, 0, 1, 9}, 0, BY_NOTHING);
+    check_ranking((struct score){1, 0, 1, 0}, (struct score){1, 0, 2, 0}, -1, NO_TROUBLE);
+    check_ranking((struct score){0, 0, NAN, 5}, (struct score){0, 0, NAN, 9}, -1, NO_SUCCESS);
 }
 
 static void the_timeline_keeps_every_request_as_it_widens(void **state) {
