@@ -74,10 +74,11 @@ help:
 	@echo 'make check-stability repeat `retrylab check` 20 times while every core is busy'
 	@echo 'make libraries-table  redo the verdicts in docs/libraries.md (ONLY=NAME picks a library)'
 	@echo 'make ranking        redo the tables in docs/ranking.md'
+	@echo 'make fidelity       redo the tables in docs/fidelity.md (ONLY=NAME picks a part)'
 	@echo 'make lint           run every linter; lint-c, lint-shell, lint-python, lint-js run one'
 	@echo 'make format         format the C and Python files'
 	@echo 'make clean          remove $(BUILD)/, keeping installed tools'
 	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, WERROR=1, V=1'
 
-include mk/tools.mk mk/test.mk mk/lint.mk mk/check.mk mk/libraries.mk mk/docs.mk
+include mk/tools.mk mk/test.mk mk/lint.mk mk/check.mk mk/libraries.mk mk/docs.mk mk/fidelity.mk
 -include $(OBJECTS:.o=.d)

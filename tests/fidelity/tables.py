@@ -1,0 +1,52 @@
+"""Measures, and rewrites the tables in docs/fidelity.md: tables.py [NAME]...
+
+A name is a table (fleets, engines), a scenario or a client. Rows that it leaves out are kept.
+Exits with 1 if a row that was measured is a miss.
+"""
+
+import sys
+
+import engines
+import fleets
+from trials import ROOT, VERDICTS
+
+PAGE = ROOT / "docs/fidelity.md"
+TABLES = {"fleets": fleets, "engines": engines}
+
+
+def line_of(cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def rewrite(name, table, new_rows):
+    begin, end = f"<!-- begin {name} -->\n", f"<!-- end {name} -->"
+    before, _, rest = PAGE.read_text(encoding="utf-8").partition(begin)
+    section, _, after = rest.partition(end)
+    old_rows = [line[2:-2].split(" | ") for line in section.splitlines()[2:]]
+    rows = {tuple(row[: table.KEY_COLUMNS]): row for row in old_rows + new_rows}
+    lines = [line_of(table.HEADINGS), "|" + "---|" * len(table.HEADINGS)]
+    lines += [line_of(rows[key]) for key in sorted(rows)]
+    PAGE.write_text(before + begin + "\n".join(lines) + "\n" + end + after, encoding="utf-8")
+
+
+def main(wanted):
+    choices = {name: table.names() for name, table in TABLES.items()}
+    known = {name: {name}.union(*groups) for name, groups in choices.items()}
+    if unknown := wanted.difference(*known.values()):
+        every = ", ".join(sorted(set().union(*known.values())))
+        print(f"Unknown: {', '.join(sorted(unknown))}. The names are: {every}", file=sys.stderr)
+        return 2
+    missed = False
+    for name, table in TABLES.items():
+        if not wanted or wanted & known[name]:
+            print(f"Measuring {name}; this takes minutes.", flush=True)
+            picks = [[each for each in group if each in wanted] or group for group in choices[name]]
+            rows = table.measure(*picks)
+            print("\n".join(map(line_of, [table.HEADINGS, *rows])), flush=True)
+            rewrite(name, table, rows)
+            missed = missed or any(VERDICTS[-1] in row[-1] for row in rows)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(set(sys.argv[1:])))
