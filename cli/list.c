@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/keys.h"
 #include "cli/wrap.h"
 #include "common/json.h"
 #include "sim/builtin.h"
@@ -34,8 +35,9 @@ static void list_checks(void) {
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
-    static const char *const kinds[] = {"strategies", "scenarios", "checks", NULL};
-    static void (*const listers[])(void) = {list_strategies, list_scenarios, list_checks};
+    static const char *const kinds[] = {"strategies", "scenarios", "checks", "keys", NULL};
+    static void (*const listers[])(void) = {list_strategies, list_scenarios, list_checks,
+                                            list_keys};
     const char *wanted = arguments->operands[0];
     if (wanted && index_of(wanted, kinds) < 0) {
         error_set(error, "list: there is no list of \"%.80s\"", wanted);
@@ -43,7 +45,7 @@ static int run(const struct arguments *arguments, struct error *error) {
         return EXIT_BAD_INPUT;
     }
     for (int i = 0; kinds[i]; i++) {
-        if (!wanted || index_of(wanted, kinds) == i) {
+        if (wanted ? index_of(wanted, kinds) == i : listers[i] != list_keys) {
             fputs(i && !wanted ? "\n" : "", stdout);
             listers[i]();
         }
@@ -53,9 +55,10 @@ static int run(const struct arguments *arguments, struct error *error) {
 
 const struct command list_command = {
     .name = "list",
-    .usage = "[strategies|scenarios|checks]",
+    .usage = "[strategies|scenarios|checks|keys]",
     .summary = "List what is built in",
-    .details = "`retrylab show NAME` tells more about one.\n",
+    .details = "With no argument, all but the keys of a scenario.\n"
+               "`retrylab show NAME` tells more about a strategy or a scenario.\n",
     .flags = BIT(FLAG_PLUGIN),
     .most_operands = 1,
     .run = run,

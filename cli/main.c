@@ -31,6 +31,9 @@ static int print_help(const struct command *command) {
     printf("Usage: retrylab %s %s\n\n%s.\n\n%s\n%s", command->name, command->usage,
            command->summary, flags.data, command->details);
     text_free(&flags);
+    if (command->flags & BIT(FLAG_SET)) {
+        puts("\n`retrylab list keys` has every key that --set takes.");
+    }
     return EXIT_FINE;
 }
 

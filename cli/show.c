@@ -1,7 +1,9 @@
 #include "cli/command.h"
 #include "cli/wrap.h"
 #include "common/memory.h"
+#include "common/schema.h"
 #include "sim/builtin.h"
+#include "sim/scenario.h"
 #include "strategies/registry.h"
 #include "strategies/stack.h"
 
@@ -42,6 +44,15 @@ static bool show_strategy(const char *name, struct error *error) {
     return true;
 }
 
+static void show_schema(void) {
+    cJSON *schema = schema_document(&scenario_shape, "A retrylab scenario");
+    struct text printed = {0};
+    json_print(&printed, schema);
+    fputs(printed.data, stdout);
+    text_free(&printed);
+    cJSON_Delete(schema);
+}
+
 static void suggest(const char *name, struct error *error) {
     const char **names = NULL;
     size_t capacity = 0;
@@ -65,6 +76,10 @@ static int run(const struct arguments *arguments, struct error *error) {
         error_set(error, "show: name a strategy or a scenario; `retrylab list` has them all");
         return EXIT_BAD_INPUT;
     }
+    if (strcmp(name, "schema") == 0) {
+        show_schema();
+        return EXIT_FINE;
+    }
     if (registry_find(name)) {
         return show_strategy(name, error) ? EXIT_FINE : EXIT_BAD_INPUT;
     }
@@ -80,10 +95,11 @@ static int run(const struct arguments *arguments, struct error *error) {
 
 const struct command show_command = {
     .name = "show",
-    .usage = "NAME",
-    .summary = "Show a strategy's rules, or a scenario's JSON",
+    .usage = "NAME|schema",
+    .summary = "Show a strategy's rules, a scenario's JSON, or the JSON Schema of scenarios",
     .details = "  retrylab show sdk-stacked\n"
-               "  retrylab show batch > mine.json\n",
+               "  retrylab show batch > mine.json\n"
+               "  retrylab show schema > scenario.schema.json\n",
     .flags = BIT(FLAG_PLUGIN),
     .most_operands = 1,
     .run = run,

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FIELDS = 40, MOST_LIST_ITEMS = 10000 };
+enum { MOST_FIELDS = 40 };
 
 static const struct field *find_field(const struct shape *shape, const char *name,
                                       struct error *error) {
@@ -23,6 +23,17 @@ static const struct field *find_field(const struct shape *shape, const char *nam
     error_set(error, "%.80s: unknown key", name);
     error_suggest(error, name, names);
     return NULL;
+}
+
+const struct field *shape_shorthand(const struct shape *shape) {
+    return find_field(shape, shape->shorthand, &(struct error){0});
+}
+
+double field_most(const struct field *field) {
+    if (field->most > 0) {
+        return field->most;
+    }
+    return field->type == FIELD_TEXT ? PATH_MAX : seconds_of(LONGEST_US);
 }
 
 static cJSON *wrong(const cJSON *value, const char *expected, struct error *error) {
@@ -56,7 +67,7 @@ static cJSON *read_number(const struct field *field, const cJSON *value, void *p
 
 static cJSON *read_duration(const struct field *field, const cJSON *value, int64_t *duration_us,
                             struct error *error) {
-    double most_s = field->most > 0 ? field->most : seconds_of(LONGEST_US);
+    double most_s = field_most(field);
     double seconds = cJSON_GetNumberValue(value);
     if (cJSON_IsString(value) && duration_parse(value->valuestring, duration_us)) {
         seconds = seconds_of(*duration_us);
@@ -89,7 +100,7 @@ static cJSON *read_choice(const struct field *field, const cJSON *value, int *in
 static cJSON *read_text(const struct field *field, const cJSON *value, const char **text,
                         struct error *error) {
     const char *string = cJSON_GetStringValue(value);
-    double most_bytes = field->most > 0 ? field->most : PATH_MAX;
+    double most_bytes = field_most(field);
     if (!string || !*string || !(field->multiline || is_printable(string)) ||
         (double)strlen(string) > most_bytes) {
         char expected[96];

@@ -5,6 +5,8 @@
 
 #include "common/json.h"
 
+enum { MOST_LIST_ITEMS = 10000 };
+
 enum field_type {
     FIELD_COUNT,    /* int64_t; UNSET without a value */
     FIELD_DURATION, /* int64_t microseconds; UNSET without a value; bounds are in seconds */
@@ -35,7 +37,8 @@ struct field {
     const char *const *choices;
     const struct shape *shape;
     const char *help;
-    bool multiline; /* a text that is data, not a name, and may hold any character */
+    bool multiline;     /* a text that is data, not a name, and may hold any character */
+    const char *schema; /* what a FIELD_JSON may hold, as a JSON Schema whose `type` is a list */
 };
 
 struct shape {
@@ -46,6 +49,12 @@ struct shape {
     /* Rules between fields. Its message starts with the key at fault. */
     bool (*check)(void *target, struct error *error);
 };
+
+/* The upper bound: of the value, of a duration in seconds, or of a text in bytes. */
+double field_most(const struct field *field);
+
+/* The field that a lone value stands for, in a shape that has a shorthand. */
+const struct field *shape_shorthand(const struct shape *shape);
 
 /* Reads `json` into the zeroed `target`, and returns the input with its defaults filled in, which
  * owns the strings that `target` points to. On failure, returns NULL and a message that starts
