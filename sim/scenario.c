@@ -18,7 +18,9 @@ static const struct field scenario_fields[] = {
      .help = "Kinds of traffic that share the key, in place of the workload."},
     {"strategies", FIELD_LIST, AT(strategy_configs), DEFAULT_STRATEGIES, .shape = &strategy_shape,
      .help = "The strategies to compare."},
-    {"expect", FIELD_JSON, AT(expect), "[]", .help = "Rules that must hold in every run."},
+    {"expect", FIELD_JSON, AT(expect), "[]", .help = "Rules that must hold in every run.",
+     .schema =
+         "{\"type\": [\"array\"], \"items\": {\"type\": \"string\", \"pattern\": \"[<>]|[=!]=\"}}"},
     {"runs", FIELD_COUNT, AT(runs), "5", .least = 1, .most = MOST_RUNS,
      .help = "Runs of each strategy, each with its own luck."},
     {0},
