@@ -103,12 +103,16 @@ static bool check_fault(void *target, struct error *error) {
 
 #define AT(member) .offset = offsetof(struct fault, member)
 
+#define HEADERS_SCHEMA                                                                             \
+    "{\"type\": [\"object\"], \"additionalProperties\": {\"type\": [\"string\", \"number\"]}}"
+
 /* clang-format off */
 #define REPLY_FIELDS                                                                               \
     {"kind", FIELD_CHOICE, AT(kind), .choices = kind_names, .help = "What the server does."},      \
     {"status", FIELD_COUNT, AT(status), .least = 200, .most = 599,                                 \
      .help = "Any HTTP status, in place of a kind."},                                              \
-    {"headers", FIELD_JSON, AT(headers), .help = "Headers to add or replace."},                    \
+    {"headers", FIELD_JSON, AT(headers), .schema = HEADERS_SCHEMA,                                 \
+     .help = "Headers to add or replace."},                                                        \
     {"body", FIELD_JSON, AT(body), .help = "The body: a string as it is, anything else as JSON."}, \
     {"retry_after", FIELD_DURATION, AT(retry_after_us),                                            \
      .help = "A hint, sent in the server's form."},                                                \
