@@ -5,7 +5,8 @@ CFLAGS ?= -O2 -g -flto=auto
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # No fused multiply-add, so that a seed gives the same figures on every processor.
-PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -I. -ffp-contract=off -pthread -Wall -Wextra
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -I. -ffp-contract=off -pthread -Wall -Wextra \
+	-Wno-missing-field-initializers
 FLAGS := $(PROJECT_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) $(CPPFLAGS) $(CFLAGS)
 LIBS := -lmicrohttpd -lcurl -lcjson -lcsv -lm -ldl $(LDLIBS)
 
