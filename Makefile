@@ -65,6 +65,10 @@ clean:
 help:
 	@echo 'make                build $(BUILD)/retrylab'
 	@echo 'make demo           install what is missing, build, run a scenario, write charts to out/'
+	@echo 'make install        install under PREFIX ($(PREFIX)); `make uninstall` undoes it'
+	@echo 'make dist           pack the last commit as a source tarball in $(BUILD)/'
+	@echo 'make deb            build a Debian package in $(BUILD)/'
+	@echo 'make schema         redo scenario.schema.json, after a change to a key'
 	@echo 'make test           install what is missing, run all tests, then again with sanitizers'
 	@echo 'make test-unit      cmocka tests only (ONLY=WORD picks programs by name)'
 	@echo 'make test-e2e       pytest tests only (ONLY=WORD is passed to pytest -k)'
@@ -79,7 +83,8 @@ help:
 	@echo 'make lint           run every linter; lint-c, lint-shell, lint-python, lint-js run one'
 	@echo 'make format         format the C and Python files'
 	@echo 'make clean          remove $(BUILD)/, keeping installed tools'
-	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, WERROR=1, V=1'
+	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, PREFIX, DESTDIR, WERROR=1, V=1'
 
 include mk/tools.mk mk/test.mk mk/lint.mk mk/check.mk mk/libraries.mk mk/docs.mk mk/fidelity.mk
+include mk/install.mk
 -include $(OBJECTS:.o=.d)

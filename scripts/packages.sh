@@ -19,11 +19,20 @@ test    faketime              has_command faketime
 test    nginx-light           has_daemon nginx
 test    openssl               has_command openssl
 test    parallel              has_command parallel
+test    python3-jsonschema    has_python_module jsonschema
+test    dpkg-dev              has_command dpkg-shlibdeps
+test    git                   has_command git
+test    groff-base            has_command groff
+test    pkg-config            has_command pkg-config
+test    zsh                   has_command zsh
+deb     dpkg-dev              has_command dpkg-shlibdeps
 node    nodejs                has_command node
 node    npm                   has_command npm
 bench   wrk                   has_command wrk
 bench   hey                   has_command hey
 bench   nginx-light           has_daemon nginx
+fuzz    clang                 has_command clang
+fuzz    libclang-rt-dev       has_libfuzzer
 lint    clang-format          has_command clang-format
 lint    clang-tidy            has_command clang-tidy
 lint    shellcheck            has_command shellcheck
@@ -45,6 +54,11 @@ has_compiler() {
 has_header() {
     # shellcheck disable=SC2086 # CPPFLAGS is a list of words
     printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | ${CC:-cc} ${CPPFLAGS:-} -E -x c -
+}
+
+has_libfuzzer() {
+    echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
+        clang -fsanitize=fuzzer,address -x c -o /dev/null -
 }
 
 has_python_module() {

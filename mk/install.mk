@@ -1,0 +1,53 @@
+# Installing, and the two release files: a source tarball and a Debian package.
+
+PREFIX ?= /usr/local
+ZSH_COMPLETIONS ?= share/zsh/site-functions
+VERSION := $(shell sed -n 's/.*RETRYLAB_VERSION "\(.*\)"/\1/p' common/version.h)
+
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+# These keep their places under share/doc/retrylab, so that links between them work.
+DOCUMENTS = README.md CHANGELOG.md LICENSE include/retrylab.h scenario.schema.json \
+	$(wildcard docs/*.* docs/*/*.* $(foreach type,md c py mjs json csv, \
+		examples/*.$(type) examples/*/*.$(type)))
+
+.PHONY: install uninstall dist deb schema
+
+install: $(BUILD)/retrylab $(BUILD)/retrylab.1
+	install -D -m 755 $(BUILD)/retrylab "$(INSTALL_ROOT)/bin/retrylab"
+	@install -D -m 644 $(BUILD)/retrylab.1 "$(INSTALL_ROOT)/share/man/man1/retrylab.1"
+	@install -D -m 644 include/retrylab.h "$(INSTALL_ROOT)/include/retrylab.h"
+	@install -D -m 644 packaging/completion.bash \
+		"$(INSTALL_ROOT)/share/bash-completion/completions/retrylab"
+	@install -D -m 644 packaging/completion.zsh "$(INSTALL_ROOT)/$(ZSH_COMPLETIONS)/_retrylab"
+	@install -D -m 644 scenario.schema.json "$(INSTALL_ROOT)/share/retrylab/scenario.schema.json"
+	@install -D -m 644 packaging/retrylab.pc.in "$(INSTALL_ROOT)/share/pkgconfig/retrylab.pc"
+	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \
+		"$(INSTALL_ROOT)/share/pkgconfig/retrylab.pc"
+	@set -e; for file in $(DOCUMENTS); do \
+		install -D -m 644 $$file "$(INSTALL_ROOT)/share/doc/retrylab/$$file"; done
+
+uninstall:
+	rm -f "$(INSTALL_ROOT)/bin/retrylab"
+	@rm -f "$(INSTALL_ROOT)/share/man/man1/retrylab.1" "$(INSTALL_ROOT)/include/retrylab.h" \
+		"$(INSTALL_ROOT)/share/bash-completion/completions/retrylab" \
+		"$(INSTALL_ROOT)/$(ZSH_COMPLETIONS)/_retrylab" \
+		"$(INSTALL_ROOT)/share/pkgconfig/retrylab.pc"
+	@rm -rf "$(INSTALL_ROOT)/share/retrylab" "$(INSTALL_ROOT)/share/doc/retrylab"
+
+$(BUILD)/retrylab.1: packaging/man-page.sh $(BUILD)/retrylab
+	$(call step,GEN) $^ >$@
+
+# Of the last commit, so that no stray file is published.
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=retrylab-$(VERSION)/ -o $(BUILD)/retrylab-$(VERSION).tar.gz HEAD
+
+deb: $(BUILD)/retrylab $(BUILD)/retrylab.1
+	@scripts/packages.sh check deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) -s install DESTDIR=$(BUILD)/deb/root PREFIX=/usr \
+		ZSH_COMPLETIONS=share/zsh/vendor-completions
+	@packaging/deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+schema: $(BUILD)/retrylab
+	$< show schema >scenario.schema.json
