@@ -12,8 +12,10 @@ escape() {
 }
 
 # Puts a tab before a flag and before its meaning, the first word that starts as a word does.
+# A line after a backslash goes on with an example.
 split_flags() {
-    sed -E '/^(  -.,|     ) --/ { s/ +([A-Z]?[a-z]+[ ,]|A [a-z])/\t\1/; s/^ +/\t/; }'
+    sed -E -e '/\\$/ { n; b; }' \
+        -e '/^(  -.,|     ) --/ { s/ +([A-Z]?[a-z]+[ ,]|A )/\t\1/; s/^ +/\t/; }'
 }
 
 # A command's help is its usage, then paragraphs, flags and indented examples.
