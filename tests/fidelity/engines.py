@@ -8,20 +8,17 @@ from trials import VERDICTS, judge, output_of, run, show_progress, side_by_side,
 
 HEADINGS = ["Scenario", "Speed", "Widest success gap, points", "Widest attempts gap", "Verdict"]
 KEY_COLUMNS = 1
-SEEDS = (1, 2)
-LONGEST_RUN_S = 110  # on the wall clock; sets each run's speed
-HEAD_START_S_AN_ATTEMPT = 350e-6  # a few times what client and mock spend on one
-MOST_TRIES = 3
+LONGEST_RUN_S = 220  # on the wall clock; sets each run's speed
+HEAD_START_S_AN_ATTEMPT = 1e-3  # a few times what client and mock spend on one
 
 
 class Trial(NamedTuple):
     scenario: str
     strategy: str
-    seed: int
 
     @property
     def flags(self):
-        return [self.scenario, "-s", self.strategy, "--seed", self.seed]
+        return [self.scenario, "-s", self.strategy]
 
 
 def names():
@@ -33,15 +30,10 @@ def speed_for(row):
 
 
 def run_live(trial, speed):
-    """Only a run that says it is spoiled is repeated, never one that merely disagrees."""
-    for _ in range(MOST_TRIES):
-        result = run(*trial.flags, "--engine", "live", "--runs", 1, "--speed", speed)
-        spoiled = result["live"]["spoiled"]
-        label = f"{trial.scenario}, {trial.strategy}, seed {trial.seed}, speed {speed}"
-        show_progress(label + (", spoiled" if spoiled else ""), result["strategies"][0])
-        if not spoiled:
-            break
-        speed = max(1, speed - 1)
+    result = run(*trial.flags, "--engine", "live", "--runs", 1, "--speed", speed)
+    lateness_ms = 1e3 * result["live"]["lateness_s"]["p99"]
+    label = f"{trial.scenario}, {trial.strategy}, speed {speed}, p99 {lateness_ms:.0f} ms late"
+    show_progress(label, result["strategies"][0])
     return result
 
 
@@ -54,11 +46,14 @@ def cells_of(scenario, agreements, results):
     remarks = [
         f"`{name}`: {VERDICTS[each.verdict]}" for name, each in agreements.items() if each.verdict
     ]
-    if spoiled := sum(result["live"]["spoiled"] for result in results):
-        remarks.append(f"{spoiled} of {len(results)} runs spoiled: {VERDICTS[-1]}")
+    remarks += [
+        f"`{name}`: spoiled, so a {VERDICTS[-1]}"
+        for name, result in results.items()
+        if result["live"]["spoiled"]
+    ]
     return [
         scenario,
-        ", ".join(map(str, sorted({result["speed"] for result in results}))),
+        ", ".join(map(str, sorted({result["speed"] for result in results.values()}))),
         widest(lambda each: 100 * each.success.gap, "+.1f"),
         widest(lambda each: each.attempts.gap / each.attempts.simulated, "+.1%"),
         "; ".join(remarks) or f"all {len(agreements)} agree",
@@ -67,21 +62,20 @@ def cells_of(scenario, agreements, results):
 
 def measure(scenarios):
     """Returns the table's rows."""
-    many_runs = {(s, row["name"]): row for s in scenarios for row in simulate(s)}
-    trials = [Trial(*pair, seed) for seed in SEEDS for pair in many_runs]
-    simulated = {trial: simulate(*trial.flags, runs=1)[0] for trial in trials}
-    trials.sort(key=lambda trial: -simulated[trial]["makespan_s"])
+    many_runs = {Trial(s, row["name"]): row for s in scenarios for row in simulate(s)}
+    same_seed = {trial: simulate(*trial.flags, runs=1)[0] for trial in many_runs}
+    speeds = {trial: speed_for(row) for trial, row in same_seed.items()}
     live = side_by_side(
-        lambda trial: run_live(trial, speed_for(simulated[trial])),
-        trials,
-        lambda trial: simulated[trial]["attempts"] * HEAD_START_S_AN_ATTEMPT,
+        lambda trial: run_live(trial, speeds[trial]),
+        sorted(speeds, key=lambda trial: -same_seed[trial]["makespan_s"] / speeds[trial]),
+        lambda trial: same_seed[trial]["attempts"] * HEAD_START_S_AN_ATTEMPT,
     )
-    agreements = {scenario: {} for scenario in scenarios}
-    for (scenario, strategy), row in many_runs.items():
-        own = [Trial(scenario, strategy, seed) for seed in SEEDS]
-        live_rows = [live[trial]["strategies"][0] for trial in own]
-        agreements[scenario][strategy] = judge(live_rows, [simulated[trial] for trial in own], row)
-    return [
-        cells_of(s, agreements[s], [live[trial] for trial in trials if trial.scenario == s])
-        for s in scenarios
-    ]
+    rows = []
+    for scenario in scenarios:
+        own = [trial for trial in many_runs if trial.scenario == scenario]
+        agreements = {
+            trial.strategy: judge(live[trial]["strategies"], same_seed[trial], many_runs[trial])
+            for trial in own
+        }
+        rows.append(cells_of(scenario, agreements, {trial.strategy: live[trial] for trial in own}))
+    return rows

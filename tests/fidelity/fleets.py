@@ -73,7 +73,7 @@ def head_start_s(trial):
 
 def cells_of(scenario, client, real_rows):
     (twin,) = simulate(*twin_flags(scenario, client))
-    agreement = judge(real_rows, [twin], twin)
+    agreement = judge(real_rows, twin, twin)
     success, attempts = agreement.success, agreement.attempts
     return [
         scenario,

@@ -82,7 +82,7 @@ class Agreement:
         return max(self.success.verdict, self.attempts.verdict)
 
 
-def judge(real_rows, simulated_rows, many_runs_row):
+def judge(real_rows, simulated_row, many_runs_row):
     """The spread is two standard errors of a mean of as many runs as were real.
 
     It is the simulator's, so that erratic real runs cannot widen their own allowance.
@@ -90,7 +90,7 @@ def judge(real_rows, simulated_rows, many_runs_row):
 
     def figure(field):
         deviation = many_runs_row["ci95"][field] / STUDENTS_T * math.sqrt(SIMULATED_RUNS)
-        real, simulated = (mean(row[field] for row in rows) for rows in (real_rows, simulated_rows))
+        real, simulated = mean(row[field] for row in real_rows), simulated_row[field]
         margin = SUCCESS_MARGIN if field == "success_rate" else ATTEMPTS_MARGIN * simulated
         return Figure(real, simulated, margin, 2 * deviation / math.sqrt(len(real_rows)))
 
