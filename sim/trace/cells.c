@@ -27,6 +27,12 @@ void trace_cells_add(struct trace_cells *cells, const char *bytes, size_t length
     text_add_bytes(&cells->bytes, "", 1);
 }
 
+void trace_cells_add_column(void *bytes, size_t length, void *cells) {
+    if (((struct trace_cells *)cells)->count <= TRACE_MOST_COLUMNS) {
+        trace_cells_add(cells, bytes, length);
+    }
+}
+
 const char *trace_cell(const struct trace_cells *cells, size_t index) {
     return index < cells->count ? cells->bytes.data + cells->starts[index] : "";
 }

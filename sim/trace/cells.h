@@ -4,6 +4,9 @@
 
 #include "common/text.h"
 
+/* Above a spreadsheet's 16,384, all of which an export may hold. */
+#define TRACE_MOST_COLUMNS 20000
+
 /* Start from `{0}`. */
 struct trace_cells {
     struct text bytes;
@@ -14,6 +17,9 @@ struct trace_cells {
 
 /* Drops the spaces around the cell. */
 void trace_cells_add(struct trace_cells *cells, const char *bytes, size_t length);
+
+/* For libcsv. Keeps one cell past TRACE_MOST_COLUMNS, to show that there were too many. */
+void trace_cells_add_column(void *bytes, size_t length, void *cells);
 
 /* "" past the last cell. */
 const char *trace_cell(const struct trace_cells *cells, size_t index);

@@ -17,7 +17,7 @@ struct table {
 };
 
 static void end_cell(void *bytes, size_t length, void *table) {
-    trace_cells_add(&((struct table *)table)->record, bytes, length);
+    trace_cells_add_column(bytes, length, &((struct table *)table)->record);
 }
 
 static void end_record(int ending, void *table) {
@@ -47,6 +47,19 @@ static bool is_totals_label(const char *cell) {
     return false;
 }
 
+/* A cell left off the end cannot be told from one lost in the middle, which shifts the rest to
+ * the left. A header's unnamed last columns may go unfilled, if they do from the first row on. */
+static bool check_not_short(const struct table *table, struct error *error) {
+    size_t count = table->record.count;
+    bool fills_header = trace_cells_empty_from(&table->header, count);
+    return (fills_header && count >= table->first_row_width) ||
+           fail(error,
+                "%zu cell%s, but the %s has %zu; give every row all its delimiters, even around "
+                "an empty cell, or remove the row",
+                count, count == 1 ? "" : "s", fills_header ? "first row" : "header",
+                fills_header ? table->first_row_width : table->header.count);
+}
+
 /* A stray delimiter shifts cells to the right. One that ends every row is harmless. */
 static bool check_width(struct table *table, struct error *error) {
     const struct trace_cells *record = &table->record;
@@ -66,6 +79,9 @@ static bool check_width(struct table *table, struct error *error) {
 
 static bool take_record(struct table *table, struct error *error) {
     const struct trace_cells *record = &table->record;
+    if (record->count > TRACE_MOST_COLUMNS) {
+        return fail(error, "more than the limit of %d columns; keep fewer", TRACE_MOST_COLUMNS);
+    }
     if (!table->header.count) {
         return take_header(table, error);
     }
@@ -82,7 +98,7 @@ static bool take_record(struct table *table, struct error *error) {
         size_t column = table->columns[role];
         cells[role] = column == TRACE_NO_COLUMN ? NULL : trace_cell(record, column);
     }
-    return check_width(table, error) &&
+    return check_not_short(table, error) && check_width(table, error) &&
            trace_rows_add(table->rows, cells, table->record_line, error);
 }
 

@@ -17,10 +17,6 @@ struct candidate {
     size_t known_names;
 };
 
-static void add_cell(void *bytes, size_t length, void *cells) {
-    trace_cells_add(cells, bytes, length);
-}
-
 static struct candidate split(const struct trace_lines *lines, const struct trace_config *config,
                               char delimiter) {
     struct candidate candidate = {.delimiter = delimiter, .line = lines->number};
@@ -28,9 +24,9 @@ static struct candidate split(const struct trace_lines *lines, const struct trac
     csv_init(&parser, 0);
     csv_set_delim(&parser, (unsigned char)delimiter);
     csv_set_blk_size(&parser, lines->line.length + 2);
-    csv_parse(&parser, text_string(&lines->line), lines->line.length, add_cell, NULL,
+    csv_parse(&parser, text_string(&lines->line), lines->line.length, trace_cells_add_column, NULL,
               &candidate.cells);
-    csv_fini(&parser, add_cell, NULL, &candidate.cells);
+    csv_fini(&parser, trace_cells_add_column, NULL, &candidate.cells);
     csv_free(&parser);
     for (size_t i = 0; i < candidate.cells.count; i++) {
         const char *name = trace_cell(&candidate.cells, i);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -100,6 +101,31 @@ bool trace_lines_open(struct trace_lines *lines, const char *path, struct error 
     }
     return check_size((size_t)status.st_size, error) && read_block(lines, error) &&
            check_signature(lines->block, error) && trace_lines_next(lines, error);
+}
+
+static bool is_line_ending(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+bool trace_lines_exceed(const struct trace_lines *lines, size_t most) {
+    struct stat status;
+    int descriptor = fileno(lines->file);
+    if (fstat(descriptor, &status) != 0 || (size_t)status.st_size < 2 * most) {
+        return false;
+    }
+    char block[sizeof lines->block];
+    bool in_line = false;
+    size_t count = 0;
+    ssize_t length;
+    for (off_t place = 0;
+         count <= most && (length = pread(descriptor, block, sizeof block, place)) > 0;
+         place += length) {
+        for (ssize_t i = 0; i < length; i++) {
+            count += !in_line && !is_line_ending(block[i]);
+            in_line = !is_line_ending(block[i]);
+        }
+    }
+    return count > most;
 }
 
 void trace_lines_close(struct trace_lines *lines) {

@@ -27,6 +27,10 @@ bool trace_lines_open(struct trace_lines *lines, const char *path, struct error 
 bool trace_lines_next(struct trace_lines *lines, struct error *error);
 void trace_lines_close(struct trace_lines *lines);
 
+/* Whether a quick pass finds more than `most` lines that are not empty. A pipe, which
+ * cannot be read twice, never has. */
+bool trace_lines_exceed(const struct trace_lines *lines, size_t most);
+
 /* The current line from its first visible character. */
 const char *trace_lines_content(const struct trace_lines *lines);
 

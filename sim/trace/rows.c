@@ -78,12 +78,15 @@ static bool check_span(const struct trace_rows *rows, struct error *error) {
                 extremes->earliest_line, extremes->latest_line, (long long)(LONGEST_US / DAY_US));
 }
 
+bool trace_rows_refuse_count(struct error *error) {
+    return fail(error, "more than the limit of %d rows; keep a shorter period", TRACE_MOST_ROWS);
+}
+
 bool trace_rows_add(struct trace_rows *rows, const char *const cells[TRACE_ROLE_COUNT], size_t line,
                     struct error *error) {
     struct trace *trace = &rows->trace;
     if (trace->count == TRACE_MOST_ROWS) {
-        return fail(error, "more than the limit of %d rows; keep a shorter period",
-                    TRACE_MOST_ROWS);
+        return trace_rows_refuse_count(error);
     }
     struct trace_row row;
     int64_t time_us[TRACE_ORDER_COUNT];

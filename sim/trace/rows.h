@@ -29,6 +29,9 @@ void trace_rows_name_time(struct trace_rows *rows, const char *column_name);
 bool trace_rows_add(struct trace_rows *rows, const char *const cells[TRACE_ROLE_COUNT], size_t line,
                     struct error *error);
 
+/* Says that there are too many, and returns false. */
+bool trace_rows_refuse_count(struct error *error);
+
 bool trace_rows_finish(struct trace_rows *rows, struct trace *trace, struct error *error);
 void trace_rows_free(struct trace_rows *rows);
 

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "sim/trace/formats.h"
+#include "sim/trace/header.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,10 @@ static bool starts_json_array(const char *content) {
 }
 
 static bool read_rows(struct trace_lines *lines, struct trace_rows *rows, struct error *error) {
+    /* Counting lines is far quicker than reading rows up to the limit. */
+    if (trace_lines_exceed(lines, TRACE_MOST_TITLE_LINES + 1 + TRACE_MOST_ROWS)) {
+        return trace_rows_refuse_count(error);
+    }
     while (!lines->ended && !*trace_lines_content(lines)) {
         if (!trace_lines_next(lines, error)) {
             return false;

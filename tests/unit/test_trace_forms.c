@@ -24,6 +24,7 @@ static void delimiters_and_line_endings(void **state) {
         {.content = "time_s,input_tokens,output_tokens\n0,1200,10\n1.5,7,0"},
         {.content = "\uFEFFtime_s,input_tokens,output_tokens\n0,1200,10\n1.5,7,0\n"},
         {.content = "time_s,input_tokens,output_tokens\n0,1200,10,\n1.5,7,0,\n"},
+        {.content = "time_s,input_tokens,output_tokens,\n0,1200,10\n1.5,7,0\n"},
     };
     assert_all_clean(samples, COUNT_OF(samples));
 }
