@@ -25,6 +25,21 @@ static const char *find_escaped_nul(const char *text) {
     return NULL;
 }
 
+/* How many brackets are open at `place`. */
+static int depth_at(const char *text, const char *place) {
+    int depth = 0;
+    for (bool in_string = false; text < place; text++) {
+        if (in_string && *text == '\\') {
+            text++;
+        } else if (*text == '"') {
+            in_string = !in_string;
+        } else if (!in_string) {
+            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
+        }
+    }
+    return depth;
+}
+
 /* Decoding is slow, and most requests are ASCII throughout. */
 static bool is_utf8(const char *text) {
     while (*text && (unsigned char)*text < 0x80) {
@@ -42,6 +57,11 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
     cJSON *document = end ? NULL : cJSON_ParseWithLengthOpts(text, length + 1, &end, true);
     if (document) {
         return document;
+    }
+    if (depth_at(text, end) >= CJSON_NESTING_LIMIT) {
+        error_set(error, "line %zu: nested deeper than the limit of %d levels", line_of(text, end),
+                  CJSON_NESTING_LIMIT);
+        return NULL;
     }
     /* cJSON's pointer can be a byte late, which at the very end looks like a file cut short. */
     if (end > text && (!*end || *end == '\n') && strchr("}]", end[-1])) {
