@@ -118,14 +118,24 @@ bool draft_set(cJSON *draft, const char *key, const char *value, struct error *e
     return set_in(&strategy_shape, strategy, dot + 1, value, error);
 }
 
-static void drop_rules_about(cJSON *draft, const char *name) {
+static bool names_one_of(const struct rule *rule, const cJSON *strategies) {
+    const cJSON *strategy;
+    cJSON_ArrayForEach (strategy, strategies) {
+        if (rule->strategy_length && rule_covers(rule, name_of(strategy))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void drop_rules_about(cJSON *draft, const cJSON *strategies) {
     cJSON *rules = list_at(draft, "expect", "[]");
     for (cJSON *text = rules ? rules->child : NULL, *next; text; text = next) {
         next = text->next;
         struct rule rule;
         struct error reported_later;
         if (cJSON_IsString(text) && rule_parse(text->valuestring, &rule, &reported_later) &&
-            rule.strategy_length && rule_covers(&rule, name)) {
+            names_one_of(&rule, strategies)) {
             cJSON_Delete(cJSON_DetachItemViaPointer(rules, text));
         }
     }
@@ -133,15 +143,18 @@ static void drop_rules_about(cJSON *draft, const char *name) {
 
 void draft_select(cJSON *draft, const char *const *names, size_t count) {
     cJSON *offered = list_at(draft, "strategies", DEFAULT_STRATEGIES);
+    if (cJSON_GetArraySize(offered) > MOST_STRATEGIES) {
+        return; /* for scenario_read to refuse, as matching so many to the rules can take minutes */
+    }
     cJSON *chosen = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
         cJSON *own = cJSON_DetachItemViaPointer(offered, find_strategy(offered, names[i]));
         cJSON_DeleteItemFromObjectCaseSensitive(cJSON_IsObject(own) ? own : NULL, "listed");
         cJSON_AddItemToArray(chosen, own ? own : cJSON_CreateString(names[i]));
     }
+    drop_rules_about(draft, offered);
     const cJSON *other;
     cJSON_ArrayForEach (other, offered) {
-        drop_rules_about(draft, name_of(other));
         if (cJSON_IsObject(other)) { /* a chosen one may extend or wrap it */
             cJSON *part = cJSON_Duplicate(other, true);
             json_put(part, "listed", cJSON_CreateFalse());
