@@ -139,6 +139,11 @@ static size_t threads_for(const struct run_options *options, double at_once) {
 static bool run_all(struct work *work, struct error *error) {
     const struct scenario *scenario = work->scenario;
     const struct run_options *options = work->options;
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        if (!workload_check_batch(scenario->rows[i].workload, error)) {
+            return false;
+        }
+    }
     struct parallel strategies = options->parallel;
     if (options->engine == ENGINE_LIVE) {
         strategies =

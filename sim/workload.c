@@ -161,6 +161,16 @@ bool workload_is_batch(const struct workload *workload) {
     return isnan(workload->rate_per_s) && !workload->trace_config.path && !workload->load.count;
 }
 
+bool workload_check_batch(const struct workload *workload, struct error *error) {
+    int64_t at_once =
+        workload->workers == UNSET ? workload->jobs : smaller(workload->jobs, workload->workers);
+    return !workload_is_batch(workload) || at_once <= MOST_JOBS_IN_PROGRESS ||
+           fail(error,
+                "%lld jobs would be in progress at once, over the limit of 5 million; set "
+                "workload.workers to fewer",
+                (long long)at_once);
+}
+
 bool workload_use_trace(struct workload *workload, const struct trace *trace, struct error *error) {
     int64_t jobs = larger(1, llround((double)trace->count * workload->scale));
     if (workload->jobs > jobs || (workload->jobs == UNSET && jobs > MOST_JOBS)) {

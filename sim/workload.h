@@ -6,6 +6,7 @@
 #include "sim/trace/trace.h"
 
 #define MOST_JOBS INT64_C(100000000)
+#define MOST_JOBS_IN_PROGRESS 5000000
 
 /* Constant, log-normal (median and p99) or uniform (least and most). */
 struct size_config {
@@ -60,6 +61,9 @@ int64_t workload_load_us(const struct workload *workload);
 
 /* Every job is due at time 0. */
 bool workload_is_batch(const struct workload *workload);
+
+/* Refuses a batch that would start too many jobs at once, before they take gigabytes. */
+bool workload_check_batch(const struct workload *workload, struct error *error);
 
 /* Sets `trace`, and `jobs` if that was left to the trace. */
 bool workload_use_trace(struct workload *workload, const struct trace *trace, struct error *error);
