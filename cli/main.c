@@ -105,8 +105,10 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     struct error error = {0};
     int status = dispatch(argc - 1, argv + 1, &error);
+    errno = 0; /* if it was an earlier write that failed, its cause is lost by now */
     if ((fflush(stdout) != 0 || ferror(stdout)) && status != EXIT_BAD_INPUT) {
-        error_set(&error, "cannot write to standard output: %s", strerror(errno));
+        error_set(&error, "cannot write to standard output: %s",
+                  errno ? strerror(errno) : "the pipe is closed or the disk is full");
         status = EXIT_BAD_INPUT;
     }
     if (status == EXIT_BAD_INPUT) {
