@@ -5,7 +5,10 @@ files_named = $(sort $(patsubst ./%,%,$(shell find . \( -name '.?*' -o -name nod
 	-o -path ./build -o -path './$(BUILD)' -o -path ./out \) -prune -o -name '$(1)' -print)))
 C_FILES = $(call files_named,*.[ch])
 TYPED_PYTHON = $(filter-out tests/%,$(call files_named,*.py))
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES))
+STANDALONE_SOURCES := $(wildcard $(addsuffix /*.c,examples tests/plugins tests/clients tests/fuzz))
+STANDALONE_OBJECTS := $(call objects_of,$(STANDALONE_SOURCES))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) \
+	$(STANDALONE_SOURCES))
 
 .PHONY: lint lint-c lint-shell lint-python lint-js tidy format
 
@@ -15,9 +18,10 @@ lint:
 
 lint-c:
 	@echo '  clang-format'; clang-format --dry-run --Werror $(C_FILES)
-	@$(MAKE) BUILD=$(BUILD)/lint CFLAGS=-O2 WERROR=1 tidy
+	@$(MAKE) BUILD=$(BUILD)/lint CFLAGS=-O2 CPPFLAGS='$(CPPFLAGS) -Iinclude' WERROR=1 tidy
 
-tidy: $(TIDY_STAMPS) $(OBJECTS)
+tidy: $(TIDY_STAMPS) $(OBJECTS) $(STANDALONE_OBJECTS)
+-include $(STANDALONE_OBJECTS:.o=.d)
 
 # Through the object, a file is checked again only when it or one of its headers has changed.
 $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
@@ -25,7 +29,7 @@ $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 		|| { cat $@; exit 1; }
 
 lint-shell:
-	@echo '  shellcheck'; shellcheck .ci/run $(call files_named,*.sh)
+	@echo '  shellcheck'; shellcheck .ci/run $(call files_named,*.sh) $(call files_named,*.bash)
 
 lint-python: $(PYTHON_LINTERS)
 	.tools/lint/bin/ruff check --quiet
