@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/heap.h"
 #include "common/memory.h"
+#include "mockserver/leavers.h"
 #include "mockserver/socket.h"
 
 #include <microhttpd.h>
@@ -42,6 +43,7 @@ struct http_server {
     struct listener listener;
     struct MHD_Daemon *daemon;
     int epoll; /* the daemon's own epoll, and each suspended socket */
+    struct leavers leavers;
     struct heap timers;
     int64_t timers_paused_until_us;
     struct slot *free_slots;
@@ -256,10 +258,15 @@ static void on_completed(void *argument, struct MHD_Connection *connection, void
 /* At the connection limit, accepting restarts only on the run after a close. */
 static void on_connection(void *argument, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode code) {
-    (void)connection;
     (void)context;
     struct http_server *server = argument;
-    server->run_again |= code == MHD_CONNECTION_NOTIFY_CLOSED;
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        leavers_watch(&server->leavers, socket);
+    } else {
+        leavers_forget(&server->leavers, socket);
+        server->run_again = true;
+    }
 }
 
 struct http_server *http_server_start(const char *host, int port,
@@ -289,6 +296,7 @@ struct http_server *http_server_start(const char *host, int port,
         free(server);
         return NULL;
     }
+    leavers_open(&server->leavers);
     server->epoll = epoll_create1(EPOLL_CLOEXEC);
     struct epoll_event readable = {.events = EPOLLIN};
     epoll_ctl(server->epoll, EPOLL_CTL_ADD,
@@ -315,6 +323,7 @@ void http_server_stop(struct http_server *server) {
         free(slot);
     }
     heap_free(&server->timers);
+    leavers_close(&server->leavers);
     close(server->epoll);
     free(server);
 }
@@ -335,7 +344,7 @@ int64_t http_server_wait_us(const struct http_server *server) {
     int64_t wait_us = server->run_again ? 0 : HOUR_US;
     MHD_UNSIGNED_LONG_LONG library_ms;
     if (MHD_get_timeout(server->daemon, &library_ms) == MHD_YES) {
-        wait_us = smaller(wait_us, (int64_t)library_ms * MILLISECOND_US);
+        wait_us = smaller(wait_us, smaller((int64_t)library_ms * MILLISECOND_US, LEAVERS_SWEEP_US));
     }
     const struct heap_entry *timer = heap_first(&server->timers);
     if (!timer) {
@@ -385,6 +394,7 @@ void http_server_run(struct http_server *server) {
     }
     server->run_again = false;
     MHD_run(server->daemon);
+    leavers_sweep(&server->leavers);
 }
 
 const char *http_request_header(const struct http_exchange *exchange, const char *name) {

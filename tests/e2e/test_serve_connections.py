@@ -1,6 +1,7 @@
 """Bodies, streams and clients that misbehave."""
 
 import json
+import signal
 import socket
 import time
 
@@ -67,6 +68,16 @@ def test_slow_and_vanishing_clients_disturb_no_other(mock):
             hung.close()
     wait_for(lambda: control(server, "stats")["abandoned"] == 2)
     assert sorted(each["delivered"] for each in control(server, "journal")["entries"]) == [0, 3, 16]
+
+
+@pytest.mark.parametrize("cut", [20, -5])
+def test_a_close_that_comes_with_half_a_request_frees_the_socket(mock, cut):
+    server = mock()
+    server.process.send_signal(signal.SIGSTOP)  # so that it finds both waiting
+    with begin(server, cut=cut) as client:
+        client.shutdown(socket.SHUT_WR)
+        server.process.send_signal(signal.SIGCONT)
+        assert client.recv(4096) == b""
 
 
 def test_a_stream_outlives_its_scenario_and_a_hang_does_not_block_the_exit(mock):
