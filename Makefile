@@ -80,11 +80,13 @@ help:
 	@echo 'make libraries-table  redo the verdicts in docs/libraries.md (ONLY=NAME picks a library)'
 	@echo 'make ranking        redo the tables in docs/ranking.md'
 	@echo 'make fidelity       redo the tables in docs/fidelity.md (ONLY=NAME picks a part)'
+	@echo 'make fuzz           fuzz each parser for FUZZ_SECONDS (600; ONLY=WORD picks targets)'
+	@echo 'make soak           send serve a million mixed requests, watching memory and descriptors'
 	@echo 'make lint           run every linter; lint-c, lint-shell, lint-python, lint-js run one'
 	@echo 'make format         format the C and Python files'
 	@echo 'make clean          remove $(BUILD)/, keeping installed tools'
 	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, PREFIX, DESTDIR, WERROR=1, V=1'
 
 include mk/tools.mk mk/test.mk mk/lint.mk mk/check.mk mk/libraries.mk mk/docs.mk mk/fidelity.mk
-include mk/install.mk
+include mk/install.mk mk/fuzz.mk
 -include $(OBJECTS:.o=.d)

@@ -1,0 +1,33 @@
+# The long trials, which CI leaves out: fuzzing the parsers, and soaking `serve`.
+
+FUZZ_SECONDS ?= 600
+SOAK_REQUESTS ?= 1000000
+FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz_*.c)
+FUZZERS := $(call programs_of,$(FUZZ_SOURCES))
+FUZZ_RUNS := $(patsubst tests/fuzz/fuzz_%.c,fuzz-%,$(wildcard tests/fuzz/fuzz_*$(ONLY)*.c))
+
+.PHONY: fuzz soak $(FUZZ_RUNS)
+
+fuzz:
+	@scripts/packages.sh install build fuzz
+	@$(if $(FUZZ_RUNS),,echo 'No fuzz target has "$(ONLY)" in its name.' >&2; exit 2)
+	@$(MAKE) --keep-going BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='$(SANITIZE_FLAGS) -fsanitize=fuzzer-no-link' $(FUZZ_RUNS)
+
+# The corpus stays in the build folder, so each run goes on from the last.
+$(FUZZ_RUNS): fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
+	@$(PYTHON) tests/fuzz/seeds.py $* $(BUILD)/$*
+	@cd $(BUILD)/$* && $(abspath $<) -max_total_time=$(FUZZ_SECONDS) -timeout=25 -max_len=4096 \
+		-dict=words.dict corpus 2>log || { tail -n 60 log; echo "$*: see $$PWD"; exit 1; }
+	@echo "$*: $$(tail -n 1 $(BUILD)/$*/log)"
+
+$(BUILD)/libfuzzed.a: $(CORE_OBJECTS) $(BUILD)/sources.txt
+	$(call step,AR) rm -f $@; $(AR) qcs $@ $(filter %.o,$^)
+
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libfuzzed.a
+	$(call step,LINK) $(CC) $(FLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+
+soak: $(BUILD)/retrylab
+	@PYTHONPATH=tests/bench $(PYTHON) tests/soak/soak_serve.py $(SOAK_REQUESTS)
+
+-include $(patsubst %.o,%.d,$(call objects_of,$(FUZZ_SOURCES)))

@@ -1,0 +1,66 @@
+/* A scenario file: read, and then run a little, since a value in range may still overflow the
+ * model. No trace file is opened. */
+#include "sim/draft.h"
+#include "sim/driver.h"
+#include "sim/scenario.h"
+#include "tests/fuzz/input.h"
+
+enum { ROWS_RUN = 3, JOBS_RUN = 12, PROCESSES_RUN = 4, STEPS_RUN = 400, SEED = 1 };
+
+static void summarize(const struct scenario *scenario, const struct tally *tally) {
+    struct figures figures;
+    struct summary summary;
+    tally_figures(tally, scenario_limits(scenario, tally->workload), &figures);
+    summary_init(&summary, "row", 1);
+    summary_add_run(&summary, 0, tally, &figures);
+    summary_finish(&summary);
+    cJSON_Delete(summary_json(&summary, false));
+    summary_free(&summary);
+}
+
+static void run_briefly(const struct scenario *scenario, const struct row *row) {
+    struct workload workload = *row->workload;
+    workload.jobs = smaller(workload.jobs, JOBS_RUN);
+    workload.processes = smaller(workload.processes, PROCESSES_RUN);
+    struct tally tally = {0};
+    struct error error = {0};
+    struct traffic traffic = {.workload = &workload,
+                              .stack = &row->stack,
+                              .dialect = scenario->server.dialect,
+                              .seed = SEED,
+                              .tally = &tally};
+    struct transport *transport = memory_transport_open(&scenario->server, SEED);
+    struct driver *driver = driver_open(&traffic, transport, &error);
+    bool fine = true;
+    int64_t now_us = 0;
+    for (int step = 0; fine && step < STEPS_RUN && !driver_finished(driver); step++) {
+        int64_t next_us = driver_next_us(driver);
+        require(next_us >= now_us, "time never runs backwards");
+        now_us = next_us;
+        fine = driver_step(driver, now_us);
+    }
+    if (fine && driver_finished(driver)) {
+        summarize(scenario, &tally);
+    }
+    driver_close(driver);
+    transport->close(transport);
+    tally_free(&tally);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct error error = {0};
+    struct scenario scenario;
+    cJSON *draft = draft_from_file(input_file(data, size), &error);
+    if (draft && scenario_read(draft, &scenario, &error)) {
+        for (size_t i = 0; i < scenario.row_count && i < ROWS_RUN; i++) {
+            if (!scenario.rows[i].workload->trace_config.path) {
+                run_briefly(&scenario, &scenario.rows[i]);
+            }
+        }
+        scenario_free(&scenario);
+    } else {
+        require_one_line(&error);
+    }
+    cJSON_Delete(draft);
+    return 0;
+}
