@@ -22,7 +22,7 @@ objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 CORE_SOURCES := $(wildcard $(addsuffix /*.c,common mockserver strategies sim sim/* reports reports/*))
 CLI_SOURCES := $(wildcard cli/*.c)
-TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c)
+TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c tests/fuzz/*.c)
 SCENARIOS := $(wildcard scenarios/*.json)
 CORE_OBJECTS := $(call objects_of,$(CORE_SOURCES)) $(BUILD)/obj/builtin_scenarios.o
 OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES) $(TEST_SOURCES))

@@ -2,8 +2,7 @@
 
 FUZZ_SECONDS ?= 600
 SOAK_REQUESTS ?= 1000000
-FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz_*.c)
-FUZZERS := $(call programs_of,$(FUZZ_SOURCES))
+FUZZERS := $(call programs_of,tests/fuzz/fuzz_*.c)
 FUZZ_RUNS := $(patsubst tests/fuzz/fuzz_%.c,fuzz-%,$(wildcard tests/fuzz/fuzz_*$(ONLY)*.c))
 
 .PHONY: fuzz soak $(FUZZ_RUNS)
@@ -29,5 +28,3 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libfuzzed.a
 
 soak: $(BUILD)/retrylab
 	@PYTHONPATH=tests/bench $(PYTHON) tests/soak/soak_serve.py $(SOAK_REQUESTS)
-
--include $(patsubst %.o,%.d,$(call objects_of,$(FUZZ_SOURCES)))
