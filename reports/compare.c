@@ -2,6 +2,7 @@
 #include "reports/reports.h"
 
 #include "common/memory.h"
+#include "reports/candidates.h"
 #include "reports/kind.h"
 #include "reports/roster.h"
 
@@ -9,12 +10,12 @@
 #include <string.h>
 
 /* A deterministic run has no noise, so a gap must also pass both of these floors. */
-static const struct measure {
+static const struct threshold {
     const char *path;
     bool more_is_better;
     double least_gap;
     double least_share;
-} MEASURES[] = {
+} THRESHOLDS[] = {
     {"success_rate", true, 0.001, 0}, {"latency_s.p99", false, 0.01, 0.02},
     {"wasted_calls", false, 1, 0.02}, {"makespan_s", false, 0.01, 0.02},
     {"cost", false, 0, 0.02},
@@ -56,19 +57,19 @@ static void add_note(struct comparison *comparison, const char *words) {
 }
 
 static void compare_rows(struct comparison *comparison, const cJSON *old, const cJSON *new) {
-    for (const struct measure *measure = MEASURES; measure < MEASURES + COUNT_OF(MEASURES);
-         measure++) {
-        double before = number_at(old, measure->path);
-        double gap = number_at(new, measure->path) - before;
-        double old_ci95 = number_at(json_get(old, "ci95"), measure->path);
-        double new_ci95 = number_at(json_get(new, "ci95"), measure->path);
+    for (const struct threshold *threshold = THRESHOLDS;
+         threshold < THRESHOLDS + COUNT_OF(THRESHOLDS); threshold++) {
+        double before = number_at(old, threshold->path);
+        double gap = number_at(new, threshold->path) - before;
+        double old_ci95 = number_at(json_get(old, "ci95"), threshold->path);
+        double new_ci95 = number_at(json_get(new, "ci95"), threshold->path);
         double noise = hypot(fmax(old_ci95, 0), fmax(new_ci95, 0));
-        double least = fmax(measure->least_gap, measure->least_share * before) *
+        double least = fmax(threshold->least_gap, threshold->least_share * before) *
                        (isnan(old_ci95) || isnan(new_ci95) ? ONE_RUN_FLOOR_FACTOR : 1);
         if (fabs(gap) > fmax(noise, least)) {
             add_change(comparison, row_name(new),
-                       (gap > 0) == measure->more_is_better ? "better" : "worse", measure->path,
-                       json_at(old, measure->path), json_at(new, measure->path));
+                       (gap > 0) == threshold->more_is_better ? "better" : "worse", threshold->path,
+                       json_at(old, threshold->path), json_at(new, threshold->path));
         }
     }
 }
@@ -163,14 +164,14 @@ static void compare_sweeps(struct comparison *comparison, const cJSON *old, cons
 }
 
 static void compare_tunings(struct comparison *comparison, const cJSON *old, const cJSON *new) {
-    const char *before = json_string(old, "winner", NULL);
-    const char *after = json_string(new, "winner", NULL);
+    const char *before = candidate_name(old, "winner");
+    const char *after = candidate_name(new, "winner");
     if (before && after ? strcmp(before, after) != 0 : before != after) {
         add_change(comparison, NULL,
                    before && after ? "changed"
                    : after         ? "better"
                                    : "worse",
-                   "winner", json_get(old, "winner"), json_get(new, "winner"));
+                   "winner", json_at(old, "winner.name"), json_at(new, "winner.name"));
     }
     const cJSON *old_row = item_named(array_at(old, "strategies"), "name", before);
     const cJSON *new_row = item_named(array_at(new, "strategies"), "name", after);

@@ -9,7 +9,7 @@ void csv_add_text(struct text *out, const char *string);
 /* Nothing for NaN. */
 void csv_add_number(struct text *out, double number);
 
-/* A heading and one row a strategy. The columns are the same for every result. */
+/* A heading, then a row for each strategy, check or candidate, or each strategy at each point. */
 void csv_of_results(const cJSON *result, struct text *out);
 
 #endif

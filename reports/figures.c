@@ -106,6 +106,24 @@ struct figure figure_ratio(double ratio) {
     return with_honest_decimals(ratio, 2, 1);
 }
 
+struct figure figure_rate(double rate) {
+    return is_figure(rate) && rate < 99.95 ? printed("%.3g", rate) : figure_count(rate);
+}
+
+struct figure figure_money(double amount) {
+    if (!is_figure(amount) || amount >= 999.995) {
+        return figure_count(amount);
+    }
+    return with_honest_decimals(amount, 2, INFINITY);
+}
+
+struct figure figure_signed_percent(double fraction) {
+    if (!isfinite(fraction)) {
+        return printed("-");
+    }
+    return printed("%s%.20s%%", fraction < 0 ? "-" : "", figure_points(fabs(fraction)).text);
+}
+
 struct figure figure_exact(double value) {
     if (!is_figure(value)) {
         return printed("-");

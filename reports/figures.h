@@ -13,6 +13,9 @@ struct figure figure_points(double fraction); /* A gap between percentages, with
 struct figure figure_count(double count);
 struct figure figure_seconds(double seconds);
 struct figure figure_ratio(double ratio);
+struct figure figure_rate(double rate); /* Three digits, or all the whole ones. */
+struct figure figure_money(double amount);
+struct figure figure_signed_percent(double fraction); /* May be below 0 or above 100%. */
 
 /* A setting, which is shown in full, however wide: "1,500,000", "0.25". */
 struct figure figure_exact(double value);

@@ -2,20 +2,25 @@
 #include "reports/reports.h"
 
 #include "common/file.h"
-#include "reports/chart.h"
+#include "common/parallel.h"
+#include "reports/charts/gnuplot.h"
 #include "reports/columns.h"
 #include "reports/csv.h"
-#include "reports/gnuplot.h"
+#include "reports/render/render.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 struct folder {
     const char *path;
-    struct lines stems;   /* Of this result's charts. */
+    struct charts wide;
+    struct charts narrow; /* Only for the page. */
     struct lines written; /* File names. */
+    atomic_bool lacks_gnuplot;
+    atomic_bool lacks_png;
 };
 
 static bool put(struct folder *folder, const char *stem, const char *ending,
@@ -30,59 +35,85 @@ static bool put(struct folder *folder, const char *stem, const char *ending,
     return written;
 }
 
-static bool put_results(struct folder *folder, const cJSON *result, struct error *error) {
+static bool put_sources(struct folder *folder, const cJSON *result, struct error *error) {
     struct text json = {0};
     struct text csv = {0};
     json_print(&json, result);
     csv_of_results(result, &csv);
     bool written =
         put(folder, "result", ".json", &json, error) && put(folder, "results", ".csv", &csv, error);
+    for (size_t i = 0; written && i < folder->wide.count; i++) {
+        const struct chart *chart = folder->wide.items[i];
+        struct text script = {0};
+        chart_script(chart, &script);
+        written = put(folder, chart->stem, ".csv", &chart->csv, error) &&
+                  put(folder, chart->stem, ".gp", &script, error);
+        text_free(&script);
+    }
     text_free(&json);
     text_free(&csv);
     return written;
 }
 
-/* Leaves `chart` zeroed for the next one. */
-static bool put_sources(struct folder *folder, struct chart *chart, struct error *error) {
+enum { WIDE_SVG, NARROW_SVG, WIDE_PNG, DRAWINGS_A_CHART };
+
+static bool draw(void *context, size_t index, struct error *error) {
+    struct folder *folder = context;
+    size_t drawing = index % DRAWINGS_A_CHART;
+    struct charts *charts = drawing == NARROW_SVG ? &folder->narrow : &folder->wide;
+    struct chart *chart = charts->items[index / DRAWINGS_A_CHART];
     struct text script = {0};
     chart_script(chart, &script);
-    bool written = put(folder, chart->stem, ".csv", &chart->csv, error) &&
-                   put(folder, chart->stem, ".gp", &script, error);
-    text_add(lines_add(&folder->stems), chart->stem);
+    enum gnuplot_outcome outcome =
+        drawing == WIDE_PNG ? gnuplot_run(&script, CHART_PNG_TO_STDOUT, &chart->png, error)
+                            : gnuplot_run(&script, CHART_SVG_TO_STDOUT, &chart->svg, error);
     text_free(&script);
-    chart_free(chart);
-    return written;
+    if (outcome == GNUPLOT_MISSING) {
+        folder->lacks_gnuplot = true;
+    } else if (outcome == GNUPLOT_FAILED && drawing == WIDE_PNG) {
+        folder->lacks_png = true; /* Some builds of gnuplot have no cairo. */
+    } else if (outcome == GNUPLOT_FAILED) {
+        return fail_at(error, "%s/%s.gp", folder->path, chart->stem);
+    }
+    return true;
 }
 
-static bool put_all_sources(struct folder *folder, const cJSON *result, struct error *error) {
-    struct roster roster = roster_make(result, CHART_LABEL_COLUMNS);
-    struct chart chart = {0};
-    chart_comparison(&chart, result, &roster);
-    bool written = put_sources(folder, &chart, error);
-    if (written) {
-        chart_latency(&chart, result, &roster);
-        written = put_sources(folder, &chart, error);
+static bool put_drawings_and_pages(struct folder *folder, const cJSON *result,
+                                   struct error *error) {
+    bool written = true;
+    for (size_t i = 0; written && i < folder->wide.count; i++) {
+        const struct chart *chart = folder->wide.items[i];
+        written = (!chart->svg.length || put(folder, chart->stem, ".svg", &chart->svg, error)) &&
+                  (!chart->png.length || put(folder, chart->stem, ".png", &chart->png, error));
     }
-    for (size_t i = 0; written && i < roster.count; i++) {
-        if (chart_timeline(&chart, result, &roster, i)) {
-            written = put_sources(folder, &chart, error);
-        }
-    }
-    roster_free(&roster);
+    struct text html = {0};
+    struct text markdown = {0};
+    render_html(result, &folder->wide, &folder->narrow, &html);
+    render_markdown(result, &folder->wide, &markdown);
+    written = written && put(folder, "index", ".html", &html, error) &&
+              put(folder, "report", ".md", &markdown, error);
+    text_free(&html);
+    text_free(&markdown);
     return written;
 }
 
 static bool is_chart_file(const char *name) {
-    static const char *const ENDINGS[] = {".svg", ".gp", ".csv", NULL};
-    const char *ending = name;
-    if (starts_with(name, "comparison.") || starts_with(name, "latency.")) {
-        ending = strchr(name, '.');
-    } else if (starts_with(name, "timeline-")) {
-        const char *number = name + strlen("timeline-");
-        size_t digits = strspn(number, "0123456789");
-        ending = digits > 0 && digits <= 4 && *number != '0' ? number + digits : name;
+    static const char *const ENDINGS[] = {".svg", ".png", ".gp", ".csv", NULL};
+    static const char *const STEMS[] = {"comparison",   "latency",          "check-requests",
+                                        "sweep-curves", "heat-map-success", "heat-map-goodput",
+                                        "heat-map-p99", "heat-map-wasted",  "plan-values",
+                                        "plan-search",  "tune-front",       NULL};
+    for (const char *const *stem = STEMS; *stem; stem++) {
+        if (starts_with(name, *stem)) {
+            return index_of(name + strlen(*stem), ENDINGS) >= 0;
+        }
     }
-    return ending != name && index_of(ending, ENDINGS) >= 0;
+    if (!starts_with(name, "timeline-")) {
+        return false;
+    }
+    const char *number = name + strlen("timeline-");
+    size_t digits = strspn(number, "0123456789");
+    return digits > 0 && digits <= 4 && *number != '0' && index_of(number + digits, ENDINGS) >= 0;
 }
 
 static bool was_written(const struct folder *folder, const char *name) {
@@ -112,53 +143,41 @@ static bool remove_stale_charts(const struct folder *folder, struct error *error
     return removed;
 }
 
-static enum gnuplot_outcome draw_all(struct folder *folder, struct error *error) {
-    enum gnuplot_outcome outcome = GNUPLOT_DREW;
-    for (size_t i = 0; outcome == GNUPLOT_DREW && i < folder->stems.count; i++) {
-        const char *stem = lines_at(&folder->stems, i);
-        struct text script_path = {0};
-        struct text image = {0};
-        text_printf(&script_path, "%s/%s.gp", folder->path, stem);
-        outcome = gnuplot_run(script_path.data, CHART_TO_STDOUT, &image, error);
-        if (outcome == GNUPLOT_DREW && !put(folder, stem, ".svg", &image, error)) {
-            outcome = GNUPLOT_FAILED;
-        }
-        text_free(&script_path);
-        text_free(&image);
-    }
-    return outcome;
-}
-
-static void add_notes(struct text *notes, const struct folder *folder, bool drawn) {
-    text_add(notes, "Wrote to ");
+static void add_notes(struct text *notes, const struct folder *folder) {
+    text_add(notes, "Wrote ");
     add_printable(notes, folder->path);
-    text_add(notes, ": result.json, results.csv, and each chart's data and gnuplot script.\n");
-    if (!drawn) {
+    text_add(notes, folder->wide.count
+                        ? "/index.html, with report.md, result.json, results.csv and the charts' "
+                          "files beside it.\n"
+                        : "/index.html, with report.md, result.json and results.csv beside it.\n");
+    if (folder->lacks_gnuplot) {
         text_add(notes, "The charts were not drawn, because gnuplot is not installed. Install it "
                         "(Debian and Ubuntu:\n`sudo apt-get install gnuplot-nox`), then run "
-                        "`gnuplot *.gp` in that folder.\n");
-        return;
+                        "`retrylab report result.json --out .` in that folder.\n");
+    } else if (folder->lacks_png) {
+        text_add(notes, "This gnuplot could not draw PNG files; it needs the pngcairo terminal.\n");
     }
-    text_add(notes, "Charts: comparison.svg, latency.svg");
-    bool has_timeline = starts_with(lines_at(&folder->stems, folder->stems.count - 1), "timeline");
-    text_add(notes, has_timeline ? ", and timeline-N.svg for row N of the table.\n" : ".\n");
 }
 
 bool report_write_folder(const cJSON *result, const char *path, struct text *notes,
                          struct error *error) {
-    struct folder folder = {.path = path};
-    bool whole = folder_make(path, error) && put_results(&folder, result, error);
+    struct folder folder = {.path = path,
+                            .wide = charts_make(result, CHART_WIDE_PX),
+                            .narrow = charts_make(result, CHART_NARROW_PX)};
+    bool whole = folder_make(path, error) && put_sources(&folder, result, error);
     if (whole) {
-        enum gnuplot_outcome outcome =
-            put_all_sources(&folder, result, error) ? draw_all(&folder, error) : GNUPLOT_FAILED;
+        /* Even after a failure, no page or chart of an earlier result may stay. */
         struct error later_error;
-        whole = outcome != GNUPLOT_FAILED;
+        whole = parallel_for(&(struct parallel){0}, folder.wide.count * DRAWINGS_A_CHART, draw,
+                             &folder, error);
+        whole &= put_drawings_and_pages(&folder, result, whole ? error : &later_error);
         whole &= remove_stale_charts(&folder, whole ? error : &later_error);
-        if (whole) {
-            add_notes(notes, &folder, outcome == GNUPLOT_DREW);
-        }
     }
-    lines_free(&folder.stems);
+    if (whole) {
+        add_notes(notes, &folder);
+    }
+    charts_free(&folder.wide);
+    charts_free(&folder.narrow);
     lines_free(&folder.written);
     return whole;
 }

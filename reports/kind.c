@@ -50,3 +50,30 @@ void describe_point(const cJSON *point, struct text *out) {
 bool seeks_greatest(const cJSON *plan) {
     return strcmp(json_string(plan, "seeks", ""), "greatest") == 0;
 }
+
+bool has_classes(const cJSON *result) {
+    return cJSON_GetArraySize(array_at(json_get(result, "scenario"), "classes")) > 0;
+}
+
+void describe_list(const cJSON *list, const char *last_joint, struct text *out) {
+    enum { MOST_SHOWN = 8 };
+    int shown = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        if (shown == MOST_SHOWN && item->next) {
+            text_printf(out, "%s%d more", last_joint, cJSON_GetArraySize(list) - shown);
+            return;
+        }
+        text_add(out, !shown++ ? "" : item->next ? ", " : last_joint);
+        describe_value(item, out);
+    }
+}
+
+void describe_varied_keys(const cJSON *result, struct text *out) {
+    const cJSON *vary = array_at(result, "vary");
+    const cJSON *varied;
+    cJSON_ArrayForEach (varied, vary) {
+        text_printf(out, "%s%s", varied == vary->child ? "" : " by ",
+                    json_string(varied, "key", ""));
+    }
+}

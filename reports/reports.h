@@ -13,14 +13,15 @@ bool report_validate(const cJSON *result, struct error *error);
  * are results of different commands. */
 bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struct error *error);
 
-/* Tables, assumptions, advice and expectations, within 100 columns. */
+/* Within 100 columns, but for commands and code, which are never wrapped. */
 void report_terminal(const cJSON *result, bool colour, struct text *out);
 
 void report_junit(const cJSON *result, struct text *out);
 void report_markdown(const cJSON *result, struct text *out);
 
-/* Writes result.json, CSV, gnuplot scripts and charts. `notes` gets lines for the user: what was
- * written, and what to install if gnuplot is missing, which is no failure. */
+/* Writes index.html, report.md, result.json, CSV, gnuplot scripts and charts. `notes` gets lines
+ * for the user: what was written, and what to install if gnuplot is missing, which is no failure.
+ */
 bool report_write_folder(const cJSON *result, const char *folder, struct text *notes,
                          struct error *error);
 

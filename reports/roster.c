@@ -8,7 +8,7 @@
 #include <string.h>
 
 const char *row_name(const cJSON *row) {
-    return json_string(row, "name", "");
+    return json_string(row, "name", json_string(row, "strategy", ""));
 }
 
 double number_at(const cJSON *object, const char *path) {
@@ -29,8 +29,18 @@ static size_t place_of(const struct roster *roster, const char *name) {
     return place;
 }
 
+const char *strategy_colour(size_t index) {
+    /* Okabe and Ito's colour-blind-safe set, with Tol's indigo and wine for black and yellow. */
+    static const char *const COLOURS[COLOUR_COUNT] = {"#0072B2", "#E69F00", "#009E73", "#CC79A7",
+                                                      "#56B4E9", "#D55E00", "#332288", "#882255"};
+    return COLOURS[index % COLOUR_COUNT];
+}
+
 struct roster roster_make(const cJSON *result, size_t label_columns) {
-    const cJSON *rows = array_at(result, "strategies");
+    return roster_of(array_at(result, "strategies"), label_columns);
+}
+
+struct roster roster_of(const cJSON *rows, size_t label_columns) {
     struct roster roster = {.rows =
                                 allocate((size_t)cJSON_GetArraySize(rows) + 1, sizeof(cJSON *))};
     const cJSON *row;

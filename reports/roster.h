@@ -5,6 +5,8 @@
 #include "common/json.h"
 #include "reports/lines.h"
 
+enum { COLOUR_COUNT = 8 };
+
 struct roster {
     size_t count;
     const cJSON **rows;
@@ -14,6 +16,7 @@ struct roster {
 };
 
 struct roster roster_make(const cJSON *result, size_t label_columns);
+struct roster roster_of(const cJSON *rows, size_t label_columns);
 void roster_free(struct roster *roster);
 
 /* NULL for an unknown name. */
@@ -22,6 +25,10 @@ const cJSON *roster_row(const struct roster *roster, const char *name);
 /* The name itself when it is unknown. */
 const char *roster_label(const struct roster *roster, const char *name);
 
+/* The colour of strategy `index` in every chart and table, as "#rrggbb". */
+const char *strategy_colour(size_t index);
+
+/* Also of a plan's answer. */
 const char *row_name(const cJSON *row);
 
 /* NaN for what is null or missing. `path` may have dots: "latency_s.p99". */

@@ -3,7 +3,7 @@
 
 #include "common/memory.h"
 #include "common/version.h"
-#include "reports/checks.h"
+#include "reports/kind.h"
 #include "reports/roster.h"
 
 #include <math.h>
@@ -69,6 +69,45 @@ static bool check_each(const cJSON *result, const char *key,
     return true;
 }
 
+static bool check_some(const cJSON *result, const char *key,
+                       bool (*check)(const cJSON *item, struct error *error), struct error *error) {
+    if (cJSON_GetArraySize(array_at(result, key)) == 0) {
+        return fail(error, "%s must be a list with at least one row", key);
+    }
+    return check_each(result, key, check, error);
+}
+
+static bool check_rows(const cJSON *result, struct error *error) {
+    return check_some(result, "strategies", check_row, error) &&
+           check_each(result, "expectations", check_expectation, error);
+}
+
+static bool check_varied(const cJSON *varied, struct error *error) {
+    return (json_string(varied, "key", NULL) &&
+            cJSON_GetArraySize(array_at(varied, "values")) > 0) ||
+           fail(error, "must have a key and a list of values");
+}
+
+static bool check_point(const cJSON *point, struct error *error) {
+    if (!(number_at(point, "index") >= 0) || !cJSON_IsObject(json_get(point, "values"))) {
+        return fail(error, "must have an index and values");
+    }
+    return check_rows(point, error);
+}
+
+static bool check_answer(const cJSON *answer, struct error *error) {
+    if (!json_string(answer, "strategy", NULL) ||
+        !(is_absent(json_get(answer, "value")) || number_at(answer, "value") >= 0)) {
+        return fail(error, "must have a strategy, and a value that is null or a number, 0 or more");
+    }
+    return check_each(answer, "rows", check_row, error);
+}
+
+static bool check_candidate(const cJSON *candidate, struct error *error) {
+    return (json_string(candidate, "name", NULL) || fail(error, "must be an object with a name")) &&
+           check_figures(candidate, "", error);
+}
+
 bool report_validate(const cJSON *result, struct error *error) {
     double format = number_at(result, "format");
     if (isnan(format)) {
@@ -79,12 +118,20 @@ bool report_validate(const cJSON *result, struct error *error) {
         return fail(error, "the result has format %g, and retrylab %s reads only format %d", format,
                     RETRYLAB_VERSION, RESULT_FORMAT);
     }
-    if (is_check_result(result)) {
-        return check_each(result, "checks", check_check, error);
+    switch (kind_of(result)) {
+    case RESULT_CHECK:
+        return check_some(result, "checks", check_check, error);
+    case RESULT_SWEEP: /* A shard or an interrupted sweep may have no point. */
+        return check_some(result, "vary", check_varied, error) &&
+               (array_at(result, "points") || fail(error, "points must be a list")) &&
+               check_each(result, "points", check_point, error);
+    case RESULT_PLAN:
+        return (json_string(result, "find", NULL) || fail(error, "find must be a key")) &&
+               check_some(result, "answers", check_answer, error);
+    case RESULT_TUNE:
+        return check_some(result, "candidates", check_candidate, error) &&
+               check_each(result, "strategies", check_row, error);
+    default:
+        return check_rows(result, error);
     }
-    if (cJSON_GetArraySize(array_at(result, "strategies")) == 0) {
-        return fail(error, "strategies must be a list with at least one row");
-    }
-    return check_each(result, "strategies", check_row, error) &&
-           check_each(result, "expectations", check_expectation, error);
 }

@@ -1,0 +1,104 @@
+/* What all charts share. A chart is laid out from the top down, in pixels, so that type keeps its
+ * size at any width and with any number of strategies. */
+#ifndef REPORTS_CHARTS_CHART_H
+#define REPORTS_CHARTS_CHART_H
+
+#include "reports/roster.h"
+
+enum {
+    CHART_WIDE_PX = 1000,
+    CHART_NARROW_PX = 400, /* For a phone. */
+    CHART_MARGIN_PX = 12,
+    CHART_LINE_PX = 19,
+    CHART_COLUMN_PX = 8, /* A generous mean width of a character. */
+    CHART_LABEL_COLUMNS = 32,
+};
+
+#define CHART_GREY "textcolor rgb '#555555'"
+
+/* Given to gnuplot ahead of a script, these send the image to stdout instead of its file. */
+#define CHART_SVG_TO_STDOUT "to_stdout = 1"
+#define CHART_PNG_TO_STDOUT "to_stdout = 1; png = 1"
+
+struct chart {
+    char stem[48]; /* The file name without its ending. */
+    struct text title;
+    bool is_detail; /* One of many, which a page folds away. */
+    int width_px;
+    int height_px;  /* So far. */
+    int key_end_px; /* Of the line of the key that is being filled, or 0. */
+    struct text csv;
+    struct text numbers;  /* The rows of `csv` without names, which `commands` read as $data. */
+    struct text commands; /* Run inside a multiplot. */
+    struct text svg;      /* Empty until drawn. */
+    struct text png;
+};
+
+struct charts {
+    int width_px;
+    struct chart **items;
+    size_t count;
+    size_t capacity;
+};
+
+struct box {
+    int left_px;
+    int top_px;
+    int width_px;
+    int height_px;
+};
+
+/* How a chart's panels are arranged. */
+struct tiling {
+    int columns; /* In a wide chart; a narrow one has one. */
+    int height_px;
+    int left_px;  /* Room beside each panel, for its axis. */
+    int below_px; /* The same under it. */
+};
+
+/* Every chart of a result, not yet drawn. */
+struct charts charts_make(const cJSON *result, int width_px);
+void charts_free(struct charts *charts);
+
+/* Starts a chart with its title, how to read it, and where its figures are from. */
+struct chart *charts_add(struct charts *charts, const char *stem, const char *title,
+                         const char *explanation, const cJSON *result);
+
+bool chart_is_narrow(const struct chart *chart);
+
+/* Adds a row to the data. `name` may be NULL; otherwise it is the CSV's first column. */
+void chart_add_row(struct chart *chart, const char *name, const double *numbers, size_t count);
+
+/* Text for the next plot. `style` is gnuplot's, such as "right". */
+void chart_add_label(struct chart *chart, const char *words, int x_px, int y_px, const char *style);
+
+/* Adds an entry to the key, which fills lines above the next panel. `mark` is a point type. */
+void chart_add_key(struct chart *chart, const char *words, const char *colour, int mark);
+
+/* A filled point type for strategy `index`, whose hollow twin is one less. Shapes repeat at
+ * another pace than colours, so that rows which share a colour still differ. */
+int chart_mark(size_t index);
+enum { MARK_SQUARE = 5, MARK_RING = 6, MARK_DOT = 7 };
+
+/* Places the next plot. Call it for each `place` from 0 up. */
+struct box chart_add_panel(struct chart *chart, struct tiling tiling, size_t place,
+                           const char *heading);
+
+/* Ends the `plot` command of a panel. */
+void chart_end_panel(struct chart *chart);
+
+/* A script that needs no other file. */
+void chart_script(const struct chart *chart, struct text *script);
+
+/* Each adds the charts of its name, if the result has what they show. */
+void chart_comparison(struct charts *charts, const cJSON *result);
+void chart_latency(struct charts *charts, const cJSON *result);
+void chart_timelines(struct charts *charts, const cJSON *result);
+void chart_requests(struct charts *charts, const cJSON *result);
+void chart_curves(struct charts *charts, const cJSON *result);
+void chart_heat_maps(struct charts *charts, const cJSON *result);
+void chart_plan_values(struct charts *charts, const cJSON *result);
+void chart_plan_search(struct charts *charts, const cJSON *result);
+void chart_front(struct charts *charts, const cJSON *result);
+
+#endif

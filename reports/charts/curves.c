@@ -1,0 +1,197 @@
+/* A sweep of one key: a panel a figure, and a curve with its interval for each strategy. */
+#include "reports/charts/scale.h"
+
+#include "common/memory.h"
+#include "reports/grid.h"
+#include "reports/kind.h"
+#include "reports/measures.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The data: the strategy's number, x, then the mean and ci95 of each measure. */
+enum { FIRST_MEAN_COLUMN = 3, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
+
+struct stop {
+    double x; /* The value, or the place of a category, from 1. */
+    const cJSON *point;
+};
+
+struct curves {
+    const cJSON *result;
+    struct axis axis;
+    struct roster roster;
+    struct stop *stops;
+    size_t stop_count;
+    size_t panel_count;
+};
+
+static int by_x(const void *first, const void *second) {
+    double gap = ((const struct stop *)first)->x - ((const struct stop *)second)->x;
+    return (gap > 0) - (gap < 0);
+}
+
+static void read_stops(struct curves *curves) {
+    const cJSON *points = array_at(curves->result, "points");
+    curves->stops = allocate((size_t)cJSON_GetArraySize(points), sizeof *curves->stops);
+    const cJSON *point;
+    cJSON_ArrayForEach (point, points) {
+        double x = curves->axis.numeric ? json_number(json_get(point, "values"), curves->axis.key)
+                                        : (double)axis_place(&curves->axis, point) + 1;
+        curves->stops[curves->stop_count++] = (struct stop){x, point};
+    }
+    qsort(curves->stops, curves->stop_count, sizeof *curves->stops, by_x);
+}
+
+/* A geometric range has its middle value nearer the geometric mean of its ends. */
+static struct scale x_scale(const struct curves *curves) {
+    struct span span = {0};
+    size_t count = curves->stop_count;
+    for (size_t i = 0; i < count; i++) {
+        span_add(&span, curves->stops[i].x);
+    }
+    double middle = (curves->stops[count / 2].x + curves->stops[(count - 1) / 2].x) / 2;
+    return scale_around(span, span.most >= 4 * span.least &&
+                                  fabs(middle - sqrt(span.least * span.most)) <
+                                      fabs(middle - (span.least + span.most) / 2));
+}
+
+static void add_data(struct chart *chart, const struct curves *curves) {
+    text_printf(&chart->csv, "name,number,%s", curves->axis.numeric ? "value" : "category");
+    for (size_t i = 0; i < curves->panel_count; i++) {
+        text_printf(&chart->csv, ",%s,ci95.%s", MEASURES[i].path, MEASURES[i].path);
+    }
+    text_add(&chart->csv, "\n");
+    for (size_t index = 0; index < curves->roster.count; index++) {
+        for (size_t stop = 0; stop < curves->stop_count; stop++) {
+            const cJSON *row = point_row(curves->stops[stop].point, index);
+            double numbers[2 + 2 * MEASURE_COUNT] = {(double)index + 1, curves->stops[stop].x};
+            for (size_t i = 0; i < curves->panel_count; i++) {
+                numbers[2 + 2 * i] = number_at(row, MEASURES[i].path);
+                numbers[3 + 2 * i] = number_at(json_get(row, "ci95"), MEASURES[i].path);
+            }
+            chart_add_row(chart, row_name(curves->roster.rows[index]), numbers,
+                          2 + 2 * curves->panel_count);
+        }
+    }
+}
+
+static struct scale y_scale(const struct curves *curves, size_t panel) {
+    struct span span = {0};
+    for (size_t stop = 0; stop < curves->stop_count; stop++) {
+        for (size_t index = 0; index < curves->roster.count; index++) {
+            const cJSON *row = point_row(curves->stops[stop].point, index);
+            double mean = number_at(row, MEASURES[panel].path);
+            span_add(&span, mean);
+            span_add(&span, mean + number_at(json_get(row, "ci95"), MEASURES[panel].path));
+        }
+    }
+    return panel == SUCCESS ? scale_of_rates(span) : scale_of_amounts(span);
+}
+
+static void add_series(struct chart *chart, const struct curves *curves, size_t index,
+                       bool is_band) {
+    text_printf(&chart->commands, ", \\\n  $data every ::%zu::%zu using ",
+                index * curves->stop_count, (index + 1) * curves->stop_count - 1);
+    if (!curves->axis.numeric) { /* Side by side, and not joined. */
+        double shift = 0.6 * (((double)index + 0.5) / (double)curves->roster.count - 0.5);
+        text_printf(&chart->commands, "($2%+.3f):(mean(0))%s pointtype %d pointsize 0.7", shift,
+                    is_band ? ":(edge(-1)):(edge(1)) with yerrorbars" : " with points",
+                    is_band ? -1 : chart_mark(index));
+    } else if (is_band) {
+        text_add(
+            &chart->commands,
+            "2:(edge(-1)):(edge(1)) with filledcurves fillstyle transparent solid 0.14 noborder");
+    } else { /* Thinner lines lie on thicker ones, so that equal curves all stay in sight. */
+        text_printf(&chart->commands,
+                    "2:(mean(0)) with linespoints linewidth %.2f pointtype %d pointsize 0.45 "
+                    "pointinterval %zu",
+                    2.8 - 0.2 * (double)(index % COLOUR_COUNT), chart_mark(index),
+                    1 + curves->stop_count / MOST_MARKED_POINTS);
+    }
+    text_printf(&chart->commands, " linecolor rgb '%s'", strategy_colour(index));
+}
+
+static void add_knee(struct chart *chart, const struct curves *curves, size_t index, size_t panel) {
+    const cJSON *knee = item_named(array_at(curves->result, "knees"), "strategy",
+                                   row_name(curves->roster.rows[index]));
+    if (strcmp(json_string(knee, "figure", ""), MEASURES[panel].path) != 0) {
+        return;
+    }
+    for (size_t stop = 0; stop < curves->stop_count; stop++) {
+        if (curves->stops[stop].x == number_at(knee, "value")) {
+            size_t row = index * curves->stop_count + stop;
+            text_printf(&chart->commands,
+                        ", \\\n  $data every ::%zu::%zu using 2:(mean(0)) with points pointtype %d "
+                        "pointsize %.2f linewidth 2 linecolor rgb '%s'",
+                        row, row, MARK_RING, 1.2 + 0.15 * (double)(index % COLOUR_COUNT),
+                        strategy_colour(index));
+        }
+    }
+}
+
+static void add_panel(struct chart *chart, const struct curves *curves, size_t panel) {
+    struct box box = chart_add_panel(chart, (struct tiling){2, PANEL_PX, Y_AXIS_PX, X_AXIS_PX},
+                                     panel, MEASURES[panel].heading);
+    struct scale scale = y_scale(curves, panel);
+    chart_set_y(chart, box, scale);
+    if (curves->axis.numeric) {
+        chart_set_x(chart, box, x_scale(curves), curves->axis.key);
+    } else {
+        chart_set_categories(chart, 'x', curves->axis.values, box.width_px);
+        chart_add_x_title(chart, box, curves->axis.key);
+    }
+    text_printf(&chart->commands, "figure = %zu; least = %e; most = %e\nplot NaN",
+                FIRST_MEAN_COLUMN + 2 * panel, fmax(scale.from, 0), scale.percent ? 1 : scale.to);
+    for (size_t i = 0; number_at(curves->result, "runs") > 1 && i < curves->roster.count; i++) {
+        add_series(chart, curves, i, true);
+    }
+    for (size_t i = 0; i < curves->roster.count; i++) {
+        add_series(chart, curves, i, false);
+        add_knee(chart, curves, i, panel);
+    }
+    chart_end_panel(chart);
+}
+
+void chart_curves(struct charts *charts, const cJSON *result) {
+    if (cJSON_GetArraySize(array_at(result, "vary")) != 1 ||
+        !cJSON_GetArraySize(array_at(result, "points"))) {
+        return;
+    }
+    const cJSON *knees = array_at(result, "knees");
+    struct curves curves = {.result = result,
+                            .axis = axis_of(result, 0),
+                            .roster = grid_roster(result, CHART_LABEL_COLUMNS),
+                            .panel_count =
+                                SWEPT_MEASURES +
+                                (item_named(knees, "figure", MEASURES[MAKESPAN].path) ? 1 : 0)};
+    read_stops(&curves);
+    struct text title = {0};
+    struct text explanation = {0};
+    text_printf(&title, "As %s changes", curves.axis.key);
+    text_add(&explanation,
+             !(number_at(result, "runs") > 1) ? "A single run, so chance may explain small gaps."
+             : curves.axis.numeric
+                 ? "Lines are means over the runs, and bands their 95% intervals."
+                 : "Marks are means over the runs, and whiskers their 95% intervals.");
+    text_add(&explanation,
+             cJSON_GetArraySize(knees) ? " A ring marks a knee, where a curve bends most." : "");
+    struct chart *chart = charts_add(charts, "sweep-curves", title.data, explanation.data, result);
+    add_data(chart, &curves);
+    text_add(
+        &chart->commands,
+        "within(y) = y < least ? least : y > most ? most : y\n"
+        "mean(unused) = column(figure)\n"
+        "edge(side) = within(mean(0) + (valid(figure + 1) ? side * column(figure + 1) : 0))\n");
+    for (size_t i = 0; i < curves.roster.count; i++) {
+        chart_add_key(chart, lines_at(&curves.roster.labels, i), strategy_colour(i), chart_mark(i));
+    }
+    for (size_t i = 0; i < curves.panel_count; i++) {
+        add_panel(chart, &curves, i);
+    }
+    text_free(&title);
+    text_free(&explanation);
+    roster_free(&curves.roster);
+    free(curves.stops);
+}

@@ -1,0 +1,155 @@
+/* A sweep of two keys: a chart a figure, with a map for each strategy on one shared scale. */
+#include "reports/charts/scale.h"
+
+#include "common/memory.h"
+#include "reports/columns.h"
+#include "reports/grid.h"
+#include "reports/kind.h"
+#include "reports/measures.h"
+
+#include <math.h>
+
+enum { PANEL_PX = 200, NUMBERED_CELL_PX = 52 };
+
+/* From best to worst. Lightness alone carries the order, so it survives any colour blindness. */
+static const char *const SHADES[] = {"#fcf4c8", "#f3b778", "#d96f68", "#933a78", "#38195c"};
+
+struct maps {
+    const cJSON *result;
+    struct axis across;
+    struct axis up;
+    struct roster roster;
+    const struct measure *measure;
+    struct span span;
+    double log_offset; /* Above 0 for a logarithmic scale, which then holds 0 too. */
+};
+
+static double stretched(const struct maps *maps, double value) {
+    return maps->log_offset > 0 ? log(value + maps->log_offset) : value;
+}
+
+/* From 0 for the best value to 1 for the worst. */
+static double shade_of(const struct maps *maps, double value) {
+    double least = stretched(maps, maps->span.least);
+    double width = stretched(maps, maps->span.most) - least;
+    if (!(width > 0)) {
+        return isnan(value) ? NAN : 0;
+    }
+    double share = (stretched(maps, value) - least) / width;
+    return maps->measure->more_is_better ? 1 - share : share;
+}
+
+static void add_key(struct chart *chart, const struct maps *maps) {
+    size_t last = COUNT_OF(SHADES) - 1;
+    double least = stretched(maps, maps->span.least);
+    double width = stretched(maps, maps->span.most) - least;
+    text_add(&chart->commands, "unset colorbox; set cbrange [0:1]\nset palette defined (");
+    for (size_t i = 0; i <= last; i++) {
+        text_printf(&chart->commands, "%zu '%s'%s", i, SHADES[i], i < last ? ", " : ")\n");
+    }
+    for (size_t i = 0; i <= (width > 0 ? last : 0); i++) {
+        size_t step = maps->measure->more_is_better ? last - i : i;
+        double value = least + width * (double)step / (double)last;
+        value = step == 0              ? maps->span.least
+                : step == last         ? maps->span.most
+                : maps->log_offset > 0 ? exp(value) - maps->log_offset
+                                       : value;
+        chart_add_key(chart, maps->measure->format(value).text, SHADES[i], MARK_SQUARE);
+    }
+}
+
+static void add_data(struct chart *chart, const struct maps *maps) {
+    text_printf(&chart->csv, "name,number,column,row,%s,shade\n", maps->measure->path);
+    const cJSON *point;
+    cJSON_ArrayForEach (point, array_at(maps->result, "points")) {
+        double column = (double)axis_place(&maps->across, point) + 1;
+        double row = (double)axis_place(&maps->up, point) + 1;
+        for (size_t i = 0; i < maps->roster.count; i++) {
+            double value = number_at(point_row(point, i), maps->measure->path);
+            double numbers[] = {(double)i + 1, column, row, value, shade_of(maps, value)};
+            chart_add_row(chart, row_name(maps->roster.rows[i]), numbers, COUNT_OF(numbers));
+        }
+    }
+}
+
+static void add_cell_numbers(struct chart *chart, const struct maps *maps, size_t index,
+                             struct box box) {
+    double width_px = box.width_px / (double)maps->across.count;
+    double height_px = box.height_px / (double)maps->up.count;
+    if (width_px < NUMBERED_CELL_PX || height_px < CHART_LINE_PX) {
+        return;
+    }
+    const cJSON *point;
+    cJSON_ArrayForEach (point, array_at(maps->result, "points")) {
+        double value = number_at(point_row(point, index), maps->measure->path);
+        chart_add_label(chart, maps->measure->format(value).text,
+                        box.left_px +
+                            (int)(((double)axis_place(&maps->across, point) + 0.5) * width_px),
+                        box.top_px + box.height_px -
+                            (int)(((double)axis_place(&maps->up, point) + 0.5) * height_px),
+                        shade_of(maps, value) > 0.6 ? "center font ',12' textcolor rgb '#ffffff'"
+                                                    : "center font ',12'");
+    }
+}
+
+static void add_panel(struct chart *chart, const struct maps *maps, size_t index) {
+    struct tiling tiling = {
+        2, PANEL_PX, maps->up.numeric ? Y_AXIS_PX + 16 : 40 + CATEGORY_COLUMNS * CHART_COLUMN_PX,
+        X_AXIS_PX};
+    struct box box = chart_add_panel(chart, tiling, index, lines_at(&maps->roster.labels, index));
+    struct text title = {0};
+    add_shortened(&title, maps->up.key, (PANEL_PX + CHART_LINE_PX) / CHART_COLUMN_PX);
+    chart_add_label(chart, text_string(&title), box.left_px - tiling.left_px + 18,
+                    box.top_px + PANEL_PX / 2, "center rotate by 90 " CHART_GREY);
+    chart_add_x_title(chart, box, maps->across.key);
+    chart_set_categories(chart, 'x', maps->across.values, box.width_px);
+    chart_set_categories(chart, 'y', maps->up.values, box.height_px);
+    add_cell_numbers(chart, maps, index, box);
+    text_printf(&chart->commands,
+                "plot NaN, $data every %zu::%zu using 2:(valid(5) ? $3 : NaN):(0.5):(0.5):5 with "
+                "boxxyerror "
+                "fillstyle solid noborder linecolor palette",
+                maps->roster.count, index);
+    chart_end_panel(chart);
+    text_free(&title);
+}
+
+static void add_chart(struct charts *charts, struct maps maps) {
+    const cJSON *point;
+    cJSON_ArrayForEach (point, array_at(maps.result, "points")) {
+        for (size_t i = 0; i < maps.roster.count; i++) {
+            span_add(&maps.span, number_at(point_row(point, i), maps.measure->path));
+        }
+    }
+    bool is_wide = !maps.measure->more_is_better && maps.span.most > 30 * fmax(maps.span.least, 1);
+    maps.log_offset = is_wide ? 1 : 0;
+    struct text stem = {0};
+    struct text explanation = {0};
+    text_printf(&stem, "heat-map-%s", maps.measure->brief);
+    text_printf(&explanation, "Darker is worse, on one %sscale for all. A white cell has no value.",
+                is_wide ? "logarithmic " : "");
+    struct chart *chart =
+        charts_add(charts, stem.data, maps.measure->heading, explanation.data, maps.result);
+    chart->is_detail = maps.measure != &MEASURES[SUCCESS] && maps.measure != &MEASURES[P99];
+    add_data(chart, &maps);
+    add_key(chart, &maps);
+    for (size_t i = 0; i < maps.roster.count; i++) {
+        add_panel(chart, &maps, i);
+    }
+    text_free(&stem);
+    text_free(&explanation);
+}
+
+void chart_heat_maps(struct charts *charts, const cJSON *result) {
+    static const int ORDER[] = {SUCCESS, P99, GOODPUT, WASTED};
+    struct maps maps = {.result = result,
+                        .across = axis_of(result, 0),
+                        .up = axis_of(result, 1),
+                        .roster = grid_roster(result, CHART_LABEL_COLUMNS)};
+    bool drawable = cJSON_GetArraySize(array_at(result, "vary")) == 2 && maps.roster.count;
+    for (size_t i = 0; drawable && i < COUNT_OF(ORDER); i++) {
+        maps.measure = &MEASURES[ORDER[i]];
+        add_chart(charts, maps);
+    }
+    roster_free(&maps.roster);
+}

@@ -1,0 +1,171 @@
+#include "reports/charts/scale.h"
+
+#include "reports/charts/gnuplot.h"
+#include "reports/columns.h"
+#include "reports/kind.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define WIDEST_LINEAR_RATIO 30.0
+#define SMALLEST_LOGARITHMIC 1e-9
+#define LARGEST_VALUE 1e100
+
+enum { X_TICK_PX = 55, Y_TICK_PX = 34 };
+
+void span_add(struct span *span, double value) {
+    if (value >= 0 && value < LARGEST_VALUE) {
+        span->least = span->count ? fmin(span->least, value) : value;
+        span->most = fmax(span->most, value);
+        span->count++;
+    }
+}
+
+struct scale scale_around(struct span span, bool logarithmic) {
+    if (logarithmic && span.least >= SMALLEST_LOGARITHMIC) {
+        double factor = fmax(pow(span.most / span.least, 0.04), 1.05);
+        return (struct scale){
+            .from = span.least / factor, .to = span.most * factor, .logarithmic = true};
+    }
+    double width = span.most - span.least;
+    double room = 0.04 * (width > 1e-9 * fmax(span.most, 1) ? width : fmax(span.most, 1));
+    return (struct scale){.from = span.least - room, .to = span.most + room};
+}
+
+struct scale scale_of_rates(struct span span) {
+    double least = span.count && span.least < 0.999 ? span.least : 0.99;
+    struct scale scale =
+        scale_around((struct span){.least = least < 0.5 ? 0 : least, .most = 1}, false);
+    scale.percent = true;
+    return scale;
+}
+
+struct scale scale_of_amounts(struct span span) {
+    if (span.least >= SMALLEST_LOGARITHMIC && span.most > WIDEST_LINEAR_RATIO * span.least) {
+        return scale_around(span, true);
+    }
+    return scale_around((struct span){.most = span.most > SMALLEST_LOGARITHMIC ? span.most : 1},
+                        false);
+}
+
+struct figure figure_tick(double value) {
+    struct figure figure;
+    double unit = value >= 1e6 ? 1e6 : value >= 1e4 ? 1e3 : 1;
+    snprintf(figure.text, sizeof figure.text, "%.5g%s", value / unit,
+             unit == 1e6   ? "M"
+             : unit == 1e3 ? "k"
+                           : "");
+    return figure;
+}
+
+static void add_tick(struct chart *chart, struct scale scale, double value) {
+    if (value >= fmax(scale.from, 0) && value <= scale.to && !(scale.percent && value > 1.000001)) {
+        text_printf(&chart->commands, "%s'%s%s' %.12e",
+                    ends_with(chart->commands.data, "(") ? "" : ", ",
+                    figure_tick(scale.percent ? 100 * value : value).text,
+                    scale.percent ? "%%" : "", value);
+    }
+}
+
+static void add_linear_ticks(struct chart *chart, struct scale scale, int most_ticks) {
+    double rough = (scale.to - scale.from) / most_ticks;
+    double decade = pow(10, floor(log10(rough)));
+    double step = decade * (rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10);
+    for (int i = 0; i <= most_ticks + 1; i++) {
+        add_tick(chart, scale, (floor(scale.from / step) + i) * step);
+    }
+}
+
+static void add_logarithmic_ticks(struct chart *chart, struct scale scale, int most_ticks) {
+    double decades = log10(scale.to / scale.from);
+    int stride = (int)ceil(decades / most_ticks);
+    for (int power = (int)floor(log10(scale.from)); power <= log10(scale.to); power += stride) {
+        add_tick(chart, scale, pow(10, power));
+        if (3 * decades <= most_ticks) {
+            add_tick(chart, scale, 2 * pow(10, power));
+            add_tick(chart, scale, 5 * pow(10, power));
+        } else if (2 * decades <= most_ticks) {
+            add_tick(chart, scale, 3 * pow(10, power));
+        }
+    }
+}
+
+static void set_axis(struct chart *chart, char axis, struct scale scale, int most_ticks) {
+    text_printf(&chart->commands, "unset logscale %c; set %crange [%.12e:%.12e]\n", axis, axis,
+                scale.from, scale.to);
+    if (scale.logarithmic) {
+        text_printf(&chart->commands, "set logscale %c\n", axis);
+    }
+    text_printf(&chart->commands,
+                "set grid %ctics linetype 1 linecolor rgb '#e4e4e4'\nset %ctics (", axis, axis);
+    most_ticks = most_ticks < 3 ? 3 : most_ticks;
+    bool by_decades = scale.logarithmic && scale.to > 8 * scale.from;
+    (by_decades ? add_logarithmic_ticks : add_linear_ticks)(chart, scale, most_ticks);
+    text_add(&chart->commands, ")\n");
+}
+
+void chart_add_x_title(struct chart *chart, struct box box, const char *title) {
+    struct text fitted = {0};
+    add_shortened(&fitted, title, (size_t)(box.width_px + Y_AXIS_PX) / CHART_COLUMN_PX);
+    chart_add_label(chart, text_string(&fitted), box.left_px + box.width_px / 2,
+                    box.top_px + box.height_px + X_AXIS_PX - 12, "center " CHART_GREY);
+    text_free(&fitted);
+}
+
+void chart_set_x(struct chart *chart, struct box box, struct scale scale, const char *title) {
+    struct text words = {0};
+    set_axis(chart, 'x', scale, box.width_px / X_TICK_PX);
+    text_printf(&words, "%s%s", title, scale.logarithmic ? " (log scale)" : "");
+    chart_add_x_title(chart, box, words.data);
+    text_free(&words);
+}
+
+void chart_set_y(struct chart *chart, struct box box, struct scale scale) {
+    set_axis(chart, 'y', scale, box.height_px / Y_TICK_PX);
+    if (scale.logarithmic) {
+        chart_add_label(chart, "log scale", box.left_px + box.width_px, box.top_px - 17,
+                        "right " CHART_GREY);
+    }
+}
+
+/* gnuplot takes a tick's text for a format, so a percent sign is doubled. */
+static void add_tick_text(struct text *commands, const char *words) {
+    struct text format = {0};
+    for (const char *at = words; *at; at++) {
+        text_add(&format, *at == '%' ? "%" : "");
+        text_add_bytes(&format, at, 1);
+    }
+    gnuplot_add_string(commands, text_string(&format));
+    text_free(&format);
+}
+
+void chart_set_categories(struct chart *chart, char axis, const cJSON *values, int room_px) {
+    struct lines labels = {0};
+    int count = cJSON_GetArraySize(values);
+    int columns = axis == 'x' && count ? room_px / count / CHART_COLUMN_PX : 0;
+    const cJSON *value;
+    cJSON_ArrayForEach (value, values) {
+        struct text words = {0};
+        if (cJSON_IsNumber(value)) {
+            text_add(&words, figure_tick(value->valuedouble).text);
+        } else {
+            describe_value(value, &words);
+        }
+        add_shortened(lines_add(&labels), text_string(&words),
+                      (size_t)fmax(columns, CATEGORY_COLUMNS));
+        text_free(&words);
+    }
+    int label_px =
+        axis == 'x' ? (int)lines_widest_columns(&labels) * CHART_COLUMN_PX + 6 : CHART_LINE_PX;
+    int stride = (int)fmax(1, ceil((double)count * label_px / room_px));
+    text_printf(&chart->commands,
+                "unset logscale %c; set %crange [0.5:%d.5]; set grid no%ctics\nset %ctics (", axis,
+                axis, count ? count : 1, axis, axis);
+    for (int i = 0; i < count; i += stride) {
+        text_add(&chart->commands, i ? ", " : "");
+        add_tick_text(&chart->commands, lines_at(&labels, (size_t)i));
+        text_printf(&chart->commands, " %d", i + 1);
+    }
+    text_add(&chart->commands, ")\n");
+    lines_free(&labels);
+}

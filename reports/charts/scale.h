@@ -1,0 +1,47 @@
+/* Axes whose ticks are short, round and few enough for their panel. */
+#ifndef REPORTS_CHARTS_SCALE_H
+#define REPORTS_CHARTS_SCALE_H
+
+#include "reports/charts/chart.h"
+#include "reports/figures.h"
+
+/* The values that an axis must hold. Start from `{0}`. */
+struct span {
+    size_t count;
+    double least;
+    double most;
+};
+
+struct scale {
+    double from;
+    double to;
+    bool logarithmic;
+    bool percent; /* Of fractions. */
+};
+
+/* Ignores NaN, and what no figure can be. */
+void span_add(struct span *span, double value);
+
+/* Each leaves a little room around the span. */
+struct scale scale_around(struct span span, bool logarithmic);
+struct scale scale_of_rates(struct span span);
+
+/* From 0, or logarithmic if the span is too wide for that. */
+struct scale scale_of_amounts(struct span span);
+
+void chart_set_x(struct chart *chart, struct box box, struct scale scale, const char *title);
+void chart_set_y(struct chart *chart, struct box box, struct scale scale);
+
+/* An axis with `values` at 1, 2, 3 and so on, naming as many as fit in `room_px`. `axis` is 'x' or
+ * 'y'. */
+void chart_set_categories(struct chart *chart, char axis, const cJSON *values, int room_px);
+
+void chart_add_x_title(struct chart *chart, struct box box, const char *title);
+
+/* "250", "1.5k", "2M" */
+struct figure figure_tick(double value);
+
+/* The room that these axes take, for a `struct tiling`. */
+enum { Y_AXIS_PX = 66, X_AXIS_PX = 54, CATEGORY_COLUMNS = 12 };
+
+#endif

@@ -1,0 +1,23 @@
+#include "reports/measures.h"
+
+#include <string.h>
+
+const struct measure MEASURES[MEASURE_COUNT] = {
+    [SUCCESS] = {"success_rate", "success", "success", "Success rate", figure_percent, true},
+    [GOODPUT] = {"goodput_per_s", "goodput", "goodput", "Goodput (answers a second)", figure_rate,
+                 true},
+    [P99] = {"latency_s.p99", "p99", "p99 latency", "p99 latency (seconds)", figure_seconds, false},
+    [WASTED] = {"wasted_calls", "wasted", "wasted calls", "Wasted calls", figure_count, false},
+    [MAKESPAN] = {"makespan_s", "makespan", "makespan", "Makespan (seconds)", figure_seconds,
+                  false},
+    [COST] = {"cost", "cost", "cost", "Cost", figure_money, false},
+};
+
+const struct measure *measure_at(const char *path) {
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+        if (strcmp(MEASURES[i].path, path) == 0) {
+            return &MEASURES[i];
+        }
+    }
+    return NULL;
+}
