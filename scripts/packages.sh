@@ -18,6 +18,7 @@ test    python3-pytest        has_python_module pytest
 test    faketime              has_command faketime
 test    nginx-light           has_daemon nginx
 test    openssl               has_command openssl
+test    chromium              has_command chromium
 test    parallel              has_command parallel
 test    python3-jsonschema    has_python_module jsonschema
 test    dpkg-dev              has_command dpkg-shlibdeps
