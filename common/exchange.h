@@ -15,6 +15,7 @@ struct request {
     uint64_t attempt;
     enum dialect dialect;
     bool stream;
+    bool ignores_rate_headers; /* so the memory engine need not work them out */
     int64_t input_tokens;
     int64_t output_tokens;
     int64_t max_tokens;

@@ -2,15 +2,10 @@
 
 #include "common/memory.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
-static bool before(const struct heap_entry *a, const struct heap_entry *b) {
-    return a->key != b->key ? a->key < b->key : a->order < b->order;
-}
-
-static void rise(struct heap_entry *entries, size_t hole, struct heap_entry entry) {
-    while (hole > 0 && before(&entry, &entries[(hole - 1) / 2])) {
+static inline void rise(struct heap_entry *entries, size_t hole, struct heap_entry entry) {
+    while (hole > 0 && heap_is_before(&entry, &entries[(hole - 1) / 2])) {
         entries[hole] = entries[(hole - 1) / 2];
         hole = (hole - 1) / 2;
     }
@@ -30,14 +25,16 @@ struct heap_entry heap_pop(struct heap *heap) {
     struct heap_entry *entries = heap->entries;
     struct heap_entry first = entries[0];
     size_t count = --heap->count;
+    struct heap_entry last = entries[count];
+    entries[count].key = INT64_MAX; /* so that an only child always wins */
     /* The last entry nearly always belongs at the bottom, so sink the hole there unchecked. */
     size_t hole = 0;
     for (size_t child = 1; child < count; child = 2 * hole + 1) {
-        child += child + 1 < count && before(&entries[child + 1], &entries[child]);
+        child += heap_is_before(&entries[child + 1], &entries[child]);
         entries[hole] = entries[child];
         hole = child;
     }
-    rise(entries, hole, entries[count]);
+    rise(entries, hole, last);
     return first;
 }
 

@@ -1,7 +1,9 @@
-/* A priority queue of pointers: least `key` first, and equal keys in the order they were pushed. */
+/* A priority queue of pointers: least `key` first, and equal keys in the order they were pushed.
+ * Keys are below INT64_MAX. */
 #ifndef COMMON_HEAP_H
 #define COMMON_HEAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +25,11 @@ struct heap {
 uint64_t heap_push(struct heap *heap, int64_t key, void *item);
 struct heap_entry heap_pop(struct heap *heap);
 void heap_free(struct heap *heap);
+
+/* Without a branch, which would be a coin toss. */
+static inline bool heap_is_before(const struct heap_entry *a, const struct heap_entry *b) {
+    return a->key < b->key + (a->order < b->order);
+}
 
 static inline const struct heap_entry *heap_first(const struct heap *heap) {
     return heap->count ? heap->entries : NULL;

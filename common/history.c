@@ -3,7 +3,6 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static struct history_entry *entry_at(const struct history *history, size_t index) {
     return &history->ring[(history->first + index) & (history->capacity - 1)];
@@ -16,10 +15,8 @@ void history_add(struct history *history, int64_t time_us, int64_t amount) {
     history->total += amount;
     if (history->count == 0 || history_newest_us(history) != time_us) {
         if (history->count == history->capacity) {
-            history->ring = grow_array(history->ring, &history->capacity, history->count + 1,
-                                       sizeof *history->ring);
-            memcpy(history->ring + history->count, history->ring,
-                   history->first * sizeof *history->ring);
+            history->ring =
+                grow_ring(history->ring, &history->capacity, history->first, sizeof *history->ring);
         }
         history->count++;
     }

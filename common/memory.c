@@ -39,3 +39,10 @@ void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_size)
     *capacity = larger;
     return grown;
 }
+
+void *grow_ring(void *ring, size_t *capacity, size_t first, size_t item_size) {
+    size_t count = *capacity;
+    char *grown = grow_array(ring, capacity, count + 1, item_size);
+    memcpy(grown + count * item_size, grown, first * item_size);
+    return grown;
+}

@@ -15,4 +15,8 @@ char *copy_string(const char *string) __attribute__((returns_nonnull));
 void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_size)
     __attribute__((returns_nonnull));
 
+/* Doubles a full ring whose oldest item is at `first`, which stays its place. */
+void *grow_ring(void *ring, size_t *capacity, size_t first, size_t item_size)
+    __attribute__((returns_nonnull));
+
 #endif

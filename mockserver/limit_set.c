@@ -113,7 +113,9 @@ int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request
                                                    limit_amount(set->active[i], request)));
     }
     for (;;) {
-        int64_t time_us = first_us + round_up(earliest_us - first_us, step_us);
+        int64_t time_us = earliest_us == first_us
+                              ? first_us
+                              : first_us + round_up(earliest_us - first_us, step_us);
         earliest_us = larger(ramp_chance_us(set, time_us),
                              ramp_chance_us(set, time_us + slack_us) - slack_us);
         if (earliest_us == time_us) {

@@ -81,7 +81,8 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
     } else {
         *reply = (struct retrylab_reply){.status = decision->status, .code = code_of(judged)};
         view_hint(judged, reply);
-        if (decision->status && judged->provider->config->rate_headers) {
+        if (decision->status && !judged->request->ignores_rate_headers &&
+            judged->provider->config->rate_headers) {
             reply->requests = view_allowance(judged, allowance_request_limit(decision->set));
             reply->tokens = view_allowance(judged, allowance_token_limit(decision->set));
         }

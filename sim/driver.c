@@ -47,6 +47,7 @@ static void start_job(struct driver *driver, struct process *process, int64_t du
     job->end = (struct job_end){
         .due_us = due_us, .last_cause = CAUSE_NOT_SENT, .reason = RETRYLAB_DEADLINE};
     job->attempt.request.attempt = 0;
+    job->attempt.request.ignores_rate_headers = driver->ignores_rate_headers;
     job->attempt.request.dialect = driver->traffic.dialect;
     workload_request(workload, driver->traffic.seed, process->next_job, &job->attempt.request);
     job->attempt.request.job += driver->traffic.first_job;
@@ -164,6 +165,7 @@ struct driver *driver_open(const struct traffic *traffic, struct transport *tran
     }
     driver->job_bytes = (size_t)round_up(bytes, ALIGNMENT);
     traffic->tally->workload = traffic->workload;
+    driver->ignores_rate_headers = !stack_may_read_rate_headers(stack);
     init_processes(driver);
     arrivals_start(&driver->arrivals, traffic->workload, traffic->seed);
     return driver;
@@ -190,7 +192,7 @@ void driver_close(struct driver *driver) {
     }
     free(driver->gates);
     free(driver->processes);
-    heap_free(&driver->events);
+    agenda_free(&driver->events);
     free(driver);
 }
 
@@ -198,26 +200,33 @@ bool driver_finished(const struct driver *driver) {
     return driver->traffic.tally->jobs == driver->traffic.workload->jobs;
 }
 
-int64_t driver_next_us(struct driver *driver) {
+static inline const struct heap_entry *first_event(struct driver *driver) {
     const struct heap_entry *event;
-    while ((event = heap_first(&driver->events)) &&
+    while ((event = agenda_first(&driver->events)) &&
            ((const struct alarm *)event->item)->order != event->order) {
-        heap_pop(&driver->events); /* it was called off */
+        agenda_remove(&driver->events, event); /* it was called off */
     }
-    return event ? smaller(event->key, driver->arrivals.next_us) : driver->arrivals.next_us;
+    return event && event->key < driver->arrivals.next_us ? event : NULL;
 }
 
-bool driver_step(struct driver *driver, int64_t now_us) {
-    const struct heap_entry *event = heap_first(&driver->events);
+int64_t driver_next_us(struct driver *driver) {
+    const struct heap_entry *event = first_event(driver);
+    return event ? event->key : driver->arrivals.next_us;
+}
+
+/* Without an event, it is the next arrival's turn. */
+static inline void run_event(struct driver *driver, const struct heap_entry *event,
+                             int64_t now_us) {
     driver->now_us = now_us;
     if (now_us > LONGEST_US) {
         driver_fail(driver, now_us >= NEVER_US
                                 ? "never ends: jobs are waiting, and nothing will wake them"
                                 : "runs past the limit of 10 years of virtual time");
-    } else if (!event || driver->arrivals.next_us <= event->key) {
+    } else if (!event) {
         on_arrival(driver);
     } else {
-        struct alarm *alarm = heap_pop(&driver->events).item;
+        struct alarm *alarm = event->item;
+        agenda_remove(&driver->events, event);
         alarm->order = 0;
         if (alarm->is_gate) {
             call_on_gate_alarm(driver, (struct gate *)alarm);
@@ -225,13 +234,27 @@ bool driver_step(struct driver *driver, int64_t now_us) {
             call_on_job_alarm(driver, (struct job *)alarm);
         }
     }
+}
+
+bool driver_step(struct driver *driver, int64_t now_us) {
+    run_event(driver, first_event(driver), now_us);
+    return !driver->failed;
+}
+
+bool driver_run_alone(struct driver *driver, int64_t most_events) {
+    for (; most_events > 0 && !driver->failed && !driver_finished(driver); most_events--) {
+        const struct heap_entry *event = first_event(driver);
+        run_event(driver, event, event ? event->key : driver->arrivals.next_us);
+    }
     return !driver->failed;
 }
 
 void driver_deliver(struct attempt *attempt) {
     struct job *job = (struct job *)((char *)attempt - offsetof(struct job, attempt));
     attempt->driver->awaited--;
-    driver_set_alarm(attempt->driver, &job->alarm, attempt->sent_us + attempt->outcome.delay_us);
+    job->alarm.order = agenda_add_in_lane(
+        &attempt->driver->events, attempt->outcome.reply.status == 200 ? LANE_ANSWERS : LANE_ERRORS,
+        attempt->sent_us + attempt->outcome.delay_us, &job->alarm);
 }
 
 bool driver_is_awaiting(const struct driver *driver) {

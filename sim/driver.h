@@ -34,6 +34,9 @@ int64_t driver_next_us(struct driver *driver);
 /* Runs that event, at its time or later. */
 bool driver_step(struct driver *driver, int64_t now_us);
 
+/* Under virtual time, with no other driver on the transport: runs up to so many events. */
+bool driver_run_alone(struct driver *driver, int64_t most_events);
+
 /* On the wall clock: an attempt has its outcome. */
 void driver_deliver(struct attempt *attempt);
 bool driver_is_awaiting(const struct driver *driver);

@@ -3,7 +3,7 @@
 #ifndef SIM_DRIVER_STATE_H
 #define SIM_DRIVER_STATE_H
 
-#include "common/heap.h"
+#include "sim/agenda.h"
 #include "sim/arrivals.h"
 #include "sim/driver.h"
 
@@ -78,8 +78,9 @@ struct driver {
     struct transport *transport;
     struct error *error;
     bool failed;
+    bool ignores_rate_headers;
     int64_t now_us;
-    struct heap events;
+    struct agenda events;
     struct arrivals arrivals;
     struct process *processes;
     struct gate *gates;
@@ -96,7 +97,7 @@ struct driver {
 };
 
 static inline void driver_set_alarm(struct driver *driver, struct alarm *alarm, int64_t time_us) {
-    alarm->order = heap_push(&driver->events, time_us, alarm);
+    alarm->order = agenda_add(&driver->events, time_us, alarm);
 }
 
 /* Stops the run with an error that names the strategy. */

@@ -8,6 +8,8 @@
 /* Between so many events the wall clock is read again and the sockets are served. */
 enum { EVENTS_A_TURN = 16 };
 
+enum { EVENTS_BETWEEN_INTERRUPTS = 4096 };
+
 struct drivers {
     struct driver **items;
     size_t count;
@@ -31,7 +33,8 @@ static struct driver *soonest(const struct drivers *drivers, int64_t *time_us) {
 static bool run_in_virtual_time(const struct drivers *drivers, struct error *error) {
     int64_t time_us = 0;
     for (struct driver *driver; (driver = soonest(drivers, &time_us));) {
-        if (!driver_step(driver, time_us)) {
+        if (!(drivers->count == 1 ? driver_run_alone(driver, EVENTS_BETWEEN_INTERRUPTS)
+                                  : driver_step(driver, time_us))) {
             return false;
         }
         if (interrupted()) {

@@ -13,7 +13,7 @@ static void widen(struct timeline *timeline) {
     timeline->bin_us *= (int64_t)factor;
 }
 
-void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, int64_t charge) {
+static size_t bin_of(struct timeline *timeline, int64_t sent_us) {
     timeline->bin_us = larger(timeline->bin_us, SECOND_US);
     while (sent_us >= TIMELINE_BINS * timeline->bin_us) {
         widen(timeline);
@@ -22,6 +22,13 @@ void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, 
     if (bin >= timeline->used) {
         timeline->used = bin + 1;
     }
+    timeline->last_bin_start_us = (int64_t)(timeline->used - 1) * timeline->bin_us;
+    return bin;
+}
+
+void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, int64_t charge) {
+    bool in_last = (uint64_t)(sent_us - timeline->last_bin_start_us) < (uint64_t)timeline->bin_us;
+    size_t bin = in_last ? timeline->used - 1 : bin_of(timeline, sent_us);
     if (cause == CAUSE_OK) {
         timeline->bins[bin][SERIES_SERVED]++;
         timeline->bins[bin][SERIES_TOKENS] += charge;

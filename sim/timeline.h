@@ -13,6 +13,7 @@ enum series { SERIES_SERVED, SERIES_REFUSED, SERIES_FAILED, SERIES_TOKENS, SERIE
 struct timeline {
     int64_t bin_us;
     size_t used;
+    int64_t last_bin_start_us; /* most requests fall in the last bin, which spares a division */
     int64_t bins[TIMELINE_BINS][SERIES_COUNT];
 };
 

@@ -11,8 +11,9 @@ struct memory_transport {
     struct account account;
 };
 
-static bool send_attempt(struct transport *transport, struct attempt *attempt,
-                         struct error *error) {
+/* Flattened, since the provider is many small functions and this is the hottest path there is. */
+__attribute__((flatten)) static bool send_attempt(struct transport *transport,
+                                                  struct attempt *attempt, struct error *error) {
     (void)error;
     struct memory_transport *memory = (struct memory_transport *)transport;
     struct decision decision;

@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "strategies/backoff.h"
 #include "strategies/registry.h"
+#include "strategies/retry_loop.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -158,6 +159,16 @@ bool stack_resolve(const struct list *configs, const char *name, struct stack *s
         stack->timeout_us = DEFAULT_TIMEOUT_US;
     }
     return true;
+}
+
+bool stack_may_read_rate_headers(const struct stack *stack) {
+    for (size_t level = 0; level < stack->depth; level++) {
+        const struct retrylab_strategy *strategy = stack->layers[level].strategy;
+        if (strategy->observe || strategy->retry != retry_by_rules) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool stack_is_oracle(const struct stack *stack) {

@@ -35,6 +35,9 @@ extern const struct shape strategy_shape;
 bool stack_resolve(const struct list *configs, const char *name, struct stack *stack,
                    struct error *error);
 
+/* False when every layer is a plain retry loop. */
+bool stack_may_read_rate_headers(const struct stack *stack);
+
 bool stack_is_oracle(const struct stack *stack);
 
 /* Gives `paced` the server's limits, where it has none of its own. Each may be UNSET. */

@@ -161,3 +161,24 @@ def wrk(server, connections, duration_s):
     totals = json.loads(output.splitlines()[-1])
     require(totals["requests"] and not totals["errors"], f"some requests failed:\n{output}")
     return Load(totals["requests"] / totals["duration_us"] * 1e6, cpu_s / totals["requests"] * 1e6)
+
+
+@dataclass
+class Simulation:
+    row: dict
+    cpu_s: float
+    peak_rss_mb: float
+
+
+def simulate(strategy, **scenario):
+    """One run of one strategy on the memory engine, start-up included."""
+    flags = ["-s", strategy, "--engine=memory", "--runs=1", "--no-advice", "--json"]
+    with tempfile.NamedTemporaryFile("w") as file, tempfile.TemporaryFile() as output:
+        json.dump(scenario, file)
+        file.flush()
+        with subprocess.Popen([RETRYLAB, "run", file.name, *flags], stdout=output) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        require(status == 0, f"{strategy} failed on {scenario}")
+        output.seek(0)
+        row = json.load(output)["strategies"][0]
+    return Simulation(row, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
