@@ -4,15 +4,14 @@
 #include "sim/live/consent.h"
 #include "sim/live/fleet.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Lateness spoils the figures when its p99 is above both. */
+/* Lateness spoils the figures when its p99 is above this. Refusals take about 20 ms, so a busy
+ * retry loop already runs at a different pace. */
 #define SPOILING_S 0.05
-#define SPOILING_SHARE_OF_P50 0.05
 
 static bool read_target(const struct arguments *arguments, const struct scenario *scenario,
                         struct target *target, struct error *error) {
@@ -125,10 +124,6 @@ void real_time_describe(const struct run_options *options, const struct comparis
     if (options->engine != ENGINE_LIVE) {
         return;
     }
-    double quickest_s = NAN;
-    for (size_t i = 0; i < comparison->count; i++) {
-        quickest_s = fmin(quickest_s, comparison->summaries[i].mean.of[FIGURE_LATENCY_P50]);
-    }
     double p99_s = histogram_percentile_s(&comparison->lateness, 99);
     cJSON_AddBoolToObject(result, "partial", comparison->unfinished_jobs > 0);
     cJSON *live = cJSON_AddObjectToObject(result, "live");
@@ -139,8 +134,7 @@ void real_time_describe(const struct run_options *options, const struct comparis
     json_put(lateness, "p50", json_figure(histogram_percentile_s(&comparison->lateness, 50)));
     json_put(lateness, "p99", json_figure(p99_s));
     json_put(lateness, "max", json_figure(histogram_percentile_s(&comparison->lateness, 100)));
-    cJSON_AddBoolToObject(live, "spoiled",
-                          p99_s > fmax(SPOILING_S, SPOILING_SHARE_OF_P50 * quickest_s));
+    cJSON_AddBoolToObject(live, "spoiled", p99_s > SPOILING_S);
 }
 
 void real_time_free(struct real_time *real_time) {

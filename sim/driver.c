@@ -214,6 +214,10 @@ int64_t driver_next_us(struct driver *driver) {
     return event ? event->key : driver->arrivals.next_us;
 }
 
+bool driver_next_only_queues(struct driver *driver) {
+    return !first_event(driver) && !has_free_worker(&driver->processes[driver->next_process]);
+}
+
 /* Without an event, it is the next arrival's turn. */
 static inline void run_event(struct driver *driver, const struct heap_entry *event,
                              int64_t now_us) {

@@ -31,6 +31,9 @@ bool driver_finished(const struct driver *driver);
 /* When its next event is due; NEVER_US without one. */
 int64_t driver_next_us(struct driver *driver);
 
+/* That event is a job that will find no free worker, so it does no harm by running late. */
+bool driver_next_only_queues(struct driver *driver);
+
 /* Runs that event, at its time or later. */
 bool driver_step(struct driver *driver, int64_t now_us);
 

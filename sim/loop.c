@@ -67,7 +67,9 @@ static bool run_on_wall_clock(const struct drivers *drivers, const struct traffi
             return driver_step(driver, next_us); /* which says what is wrong */
         }
         for (int turn = 0; driver && next_us <= now_us && turn < EVENTS_A_TURN; turn++) {
-            histogram_add(&watch->lateness, now_us - next_us);
+            if (!driver_next_only_queues(driver)) {
+                histogram_add(&watch->lateness, now_us - next_us);
+            }
             if (!driver_step(driver, now_us)) {
                 return false;
             }
