@@ -43,7 +43,7 @@ void chart_plan_values(struct charts *charts, const cJSON *result) {
         double value = number_at(roster.rows[i], "value");
         double bound = isnan(value) ? NAN : number_at(roster.rows[i], "bound");
         chart_add_row(chart, row_name(roster.rows[i]), (double[]){(double)i + 1, value, bound}, 3);
-        double room = chart_is_narrow(chart) ? 0.45 : 0.12;
+        double room = chart_is_narrow(chart) ? 0.3 : 0.12;
         bool tick_in_the_way = bound > value && bound < value + room * bars.longest;
         bars_add_value(chart, &bars, i, tick_in_the_way ? bound : value,
                        isnan(value) ? "nothing works" : figure_exact(value).text);

@@ -58,6 +58,7 @@ const char *const PAGE_STYLE[] = {
     "  #answer { padding: 12px; }",
     "  ul:has(.labelled), li.labelled { display: block; }",
     "  li.labelled { margin: 10px 0; }",
+    "  li.labelled b { display: block; }",
     "  svg.wide { display: none; }",
     "  svg.narrow { display: block; }",
     "}",
