@@ -52,8 +52,11 @@ static bool check_headers(const cJSON *headers, struct error *error) {
             return fail(error, "headers.%.80s: expected a number or one line of text", name);
         }
         bytes += strlen(name) + (value ? strlen(value) : 0) + 32;
+        if (bytes > most_bytes) {
+            return fail(error, "headers: over the limit of %zu bytes", most_bytes);
+        }
     }
-    return bytes <= most_bytes || fail(error, "headers: over the limit of %zu bytes", most_bytes);
+    return true;
 }
 
 static bool check_own_reply(const struct fault *fault, struct error *error) {
