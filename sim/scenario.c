@@ -50,6 +50,9 @@ static bool parse_rules(struct scenario *scenario, struct error *error) {
     if (!cJSON_IsArray(scenario->expect)) {
         return fail(error, "%s", wrong);
     }
+    if (cJSON_GetArraySize(scenario->expect) > MOST_RULES) {
+        return fail(error, "over the limit of %d rules", MOST_RULES);
+    }
     scenario->rules = allocate((size_t)cJSON_GetArraySize(scenario->expect), sizeof(struct rule));
     const cJSON *text;
     cJSON_ArrayForEach (text, scenario->expect) {

@@ -6,7 +6,7 @@
 #include "sim/lineup.h"
 #include "sim/rule.h"
 
-enum { MOST_RUNS = 10000 };
+enum { MOST_RUNS = 10000, MOST_RULES = 1000 };
 
 #define DEFAULT_STRATEGIES                                                                         \
     "[\"no-retry\", \"naive\", \"exponential\", \"sdk-default\", \"sdk-stacked\", "                \
