@@ -73,7 +73,7 @@ static void add_hints(struct text *out, const cJSON *server) {
     }
 }
 
-static void add_limits(struct text *out, const cJSON *server) {
+static void add_limits(struct text *out, const cJSON *server, bool tries_limits) {
     static const struct {
         const char *key;
         const char *unit;
@@ -86,7 +86,10 @@ static void add_limits(struct text *out, const cJSON *server) {
         add_setting(out, out->length ? ", " : "Limits: ", server, LIMITS[i].key, LIMITS[i].unit);
     }
     bool limited = out->length > 0;
-    text_add(out, limited ? "." : "Limits: none on requests or tokens a minute.");
+    text_add(out, limited        ? "."
+                  : tries_limits ? "Limits: those tried."
+                                 : "Limits: none on requests or tokens a minute.");
+    limited = limited || tries_limits;
     if (limited) {
         add_window(out, server);
     }
@@ -242,11 +245,11 @@ static void add_class(struct text *out, const cJSON *class) {
     add_workload(out, json_get(class, "workload"));
 }
 
-void describe_assumptions(const cJSON *scenario, struct lines *out) {
+void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out) {
     const cJSON *server = json_get(scenario, "server");
     const cJSON *workload = json_get(scenario, "workload");
     if (cJSON_IsObject(server)) {
-        add_limits(lines_add(out), server);
+        add_limits(lines_add(out), server, tries_limits);
         if (has(server, "quota.requests") || has(server, "quota.tokens")) {
             add_quota(lines_add(out), json_get(server, "quota"));
         }

@@ -64,6 +64,20 @@ static void describe_observed(const cJSON *result, const struct roster *roster, 
     }
 }
 
+static bool is_limit_key(const char *key) {
+    return starts_with(key, "server.") && (ends_with(key, "pm") || ends_with(key, "pd"));
+}
+
+/* A plan or a sweep can set a limit that the scenario lacks, and then its window matters too. */
+static bool tries_limits(const cJSON *result) {
+    bool tries = is_limit_key(json_string(result, "find", ""));
+    const cJSON *axis;
+    cJSON_ArrayForEach (axis, json_get(result, "vary")) {
+        tries = tries || is_limit_key(json_string(axis, "key", ""));
+    }
+    return tries;
+}
+
 void describe_setting(const cJSON *result, const struct roster *roster, struct lines *out) {
     const char *url = json_string(json_get(result, "live"), "url", NULL);
     cJSON *scenario = cJSON_Duplicate(json_get(result, "scenario"), true);
@@ -71,7 +85,7 @@ void describe_setting(const cJSON *result, const struct roster *roster, struct l
         text_printf(lines_add(out), "Server: %s, with whatever limits it has.", url);
         cJSON_DeleteItemFromObjectCaseSensitive(scenario, "server");
     }
-    describe_assumptions(scenario, out);
+    describe_assumptions(scenario, tries_limits(result), out);
     cJSON_Delete(scenario);
     if (json_get(result, "live")) {
         text_printf(lines_add(out),

@@ -10,7 +10,7 @@
 void describe_run(const cJSON *result, struct text *out);
 
 /* A line each for the limits, the server, its faults and the load. */
-void describe_assumptions(const cJSON *scenario, struct lines *out);
+void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out);
 
 /* Those lines, and others about a target, the driver's lateness and rows seen from the server. */
 void describe_setting(const cJSON *result, const struct roster *roster, struct lines *out);

@@ -1,0 +1,104 @@
+"""Runs the retrylab commands that the README and the docs show, and checks the output shown."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import RETRYLAB, ROOT, SDK_PYTHON, real_trace, serve
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+PUBLIC_TRACE = "AzureLLMInferenceTrace_code.csv"
+
+# A reader's own things, and the stand-ins for them. Checks and live runs are cut short, since
+# tests of their own run them in full.
+QUICK = shlex.join([sys.executable, "-S", str(ROOT / "tests/clients/quick.py")])
+STAND_INS = [
+    ("build/retrylab", "retrylab"),
+    ("python job.py", QUICK),
+    ("node job.js", QUICK),
+    ("'retry-after-*'", "'retry-after-long*'"),
+    (r"check (--strict )?-- ", r"check \1--only bad-key -- "),
+    ("https://gateway.example", "$GATEWAY"),
+    ("--rate 5 --jobs 300", "--rate 5 --jobs 3"),
+    (r"(--engine live|--client '[^']*')", r"\1 --jobs 8"),
+    ("retrylab serve", "timeout --preserve-status 2 retrylab serve --port 0"),
+]
+
+pytestmark = pytest.mark.skipif("sanitize" in RETRYLAB, reason="the plain build runs these")
+
+
+def examples_of(page):
+    """Yields each example's script, and the output that the page shows for it."""
+    text = page.read_text(encoding="utf-8")
+    for language, block in re.findall(
+        r"^```(sh|console)\n(.*?)^```", text, re.DOTALL | re.MULTILINE
+    ):
+        if language == "console":
+            script, _, shown = block.replace("\\\n", " ").removeprefix("$ ").partition("\n")
+            yield script, shown
+        elif re.search(r"retrylab (?!#)\w", block) and "sudo" not in block:
+            yield re.sub(r"^make .*\n", "", block, flags=re.MULTILINE), ""
+    if page == PAGES[0]:
+        yield from ((cell, "") for cell in re.findall(r"\| `(retrylab [^`]*)` \|", text))
+
+
+EXAMPLES = [example for page in PAGES for example in examples_of(page)]
+
+
+def play(script, folder, gateway):
+    (folder / "retrylab").symlink_to(RETRYLAB)
+    for name in ["examples", "include", ".tools"]:
+        (folder / name).symlink_to(ROOT / name)
+    (folder / "calls.csv").write_text("time,input_tokens,output_tokens\n2030-01-01 09:00,9,9\n")
+    (folder / PUBLIC_TRACE).symlink_to(ROOT.parent / "shared/traces" / PUBLIC_TRACE)
+    for pattern, stand_in in STAND_INS:
+        script = re.sub(pattern, stand_in, script)
+    variables = {"PATH": f"{folder}:{os.environ['PATH']}", "GATEWAY": gateway, "GATEWAY_KEY": "k"}
+    return subprocess.run(
+        ["sh", "-ec", script],
+        cwd=folder,
+        env={**os.environ, **variables},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=180,
+    )
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    with serve("--rpm", 1000) as gateway, ThreadPoolExecutor(3) as pool:
+        yield {
+            script: pool.submit(play, script, tmp_path_factory.mktemp("docs"), gateway.url)
+            for script, _ in EXAMPLES
+        }
+
+
+@pytest.mark.parametrize(("script", "shown"), EXAMPLES, ids=[each[0][:70] for each in EXAMPLES])
+def test_an_example_runs_and_prints_what_is_shown(outcomes, script, shown):
+    if PUBLIC_TRACE in script:
+        real_trace(PUBLIC_TRACE)
+    if ".tools/sdks" in script and not SDK_PYTHON.exists():
+        pytest.skip("the Python SDKs are not installed")
+    done = outcomes[script].result()
+    assert done.returncode == 0, done.stdout + done.stderr
+    for excerpt in shown.split("...\n"):
+        assert excerpt in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_and_make_targets_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    rules = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("mk/*.mk")])
+    for target in re.findall(r"(?:^|`|sudo )make ([a-z-]+)[ `\n]", text, re.MULTILINE):
+        assert re.search(rf"^{target}:", rules, re.MULTILINE), target
