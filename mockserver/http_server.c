@@ -236,7 +236,6 @@ static enum MHD_Result on_request(void *argument, struct MHD_Connection *connect
 
 static void on_completed(void *argument, struct MHD_Connection *connection, void **slot_pointer,
                          enum MHD_RequestTerminationCode code) {
-    (void)connection;
     struct http_server *server = argument;
     struct slot *slot = *slot_pointer;
     if (!slot) {
@@ -245,6 +244,12 @@ static void on_completed(void *argument, struct MHD_Connection *connection, void
     if (slot->handled) {
         server->handler.finish(server->handler.context, &slot->exchange,
                                slot->was_reset || code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    }
+    /* The library frees a stream that broke on resuming only after every older connection has
+     * stirred. With a timeout of its own, it is looked at on each run. */
+    if (slot->exchange.streamed && code != MHD_REQUEST_TERMINATED_COMPLETED_OK) {
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
+        server->run_again = true;
     }
     drop_request_body(slot);
     server->buffered_bytes -= slot->held_bytes;

@@ -1,6 +1,7 @@
 """Bodies, streams and clients that misbehave."""
 
 import json
+import os
 import signal
 import socket
 import time
@@ -78,6 +79,18 @@ def test_a_close_that_comes_with_half_a_request_frees_the_socket(mock, cut):
         client.shutdown(socket.SHUT_WR)
         server.process.send_signal(signal.SIGCONT)
         assert client.recv(4096) == b""
+
+
+def test_an_idle_connection_does_not_keep_an_abandoned_streams_socket(mock):
+    server = mock(script=[{"kind": "stream_stall", "after_tokens": 0}])
+    descriptors = f"/proc/{server.process.pid}/fd"
+    before = len(os.listdir(descriptors))
+    with begin(server, cut=20):
+        time.sleep(0.05)  # so that it is the older one
+        with begin(server, STREAM) as stalled:
+            assert stalled.recv(1)
+            time.sleep(0.05)
+        wait_for(lambda: len(os.listdir(descriptors)) == before + 1, seconds=5)
 
 
 def test_a_stream_outlives_its_scenario_and_a_hang_does_not_block_the_exit(mock):
