@@ -33,6 +33,13 @@ def settled_descriptor_count(server, expected):
     return count
 
 
+def socket_table(server):
+    """The kernel's lines on the server's sockets, whose states tell which side is at fault."""
+    held = {str(path.readlink()) for path in Path(f"/proc/{server.pid}/fd").iterdir()}
+    heading, *lines = Path("/proc/net/tcp").read_text().splitlines()
+    return "\n".join([heading, *(line for line in lines if f"socket:[{line.split()[9]}]" in held)])
+
+
 def main(request_count):
     with serve(**SETTINGS) as server:
         traffic = Traffic(server.port, seed=1)
@@ -46,7 +53,7 @@ def main(request_count):
             count = settled_descriptor_count(server, idle_count)
             sizes_mb.append(resident_mb(server))
             print(f"{traffic.kinds.total():>10} {sizes_mb[-1]:>12.1f} {count:>12}", flush=True)
-            require(count == idle_count, f"{count - idle_count} descriptors leaked")
+            require(count == idle_count, f"a descriptor leaked:\n{socket_table(server)}")
             stats = json.loads(server.request("GET", "/_retrylab/stats")[2])
             require(stats["in_flight"] == 0, "requests are in flight with no client")
         print(f"sent: {dict(traffic.kinds.most_common())}")
