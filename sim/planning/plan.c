@@ -132,8 +132,7 @@ static void explain_none(const struct quest *quest, cJSON *answer) {
         closest = gap < 0 || (gap == 0 && !key_is_load(quest->key)) ? &quest->tried[i] : closest;
     }
     struct error reason;
-    error_set(&reason,
-              "No value from %.9g to %.9g meets the rules. The closest is %.9g, where %s.",
+    error_set(&reason, "No value from %.9g to %.9g meets the rules. The closest is %.9g, where %s.",
               quest->tried[0].value, quest->tried[quest->tried_count - 1].value, closest->value,
               closest->why.message);
     json_put(answer, "reason", cJSON_CreateString(reason.message));
