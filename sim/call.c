@@ -201,11 +201,17 @@ static void come_out(struct driver *driver, struct job *job, size_t levels,
     }
 }
 
+/* Jobs are reused and each line counts for itself, so an entry's order alone proves nothing. */
+static bool still_waits(const struct gate *gate, const struct heap_entry *entry) {
+    const struct job *job = entry->item;
+    return job->line_order == entry->order && job->ticket == entry->key &&
+           job->process->gates[job->level] == gate;
+}
+
 static struct job *head_of_line(struct gate *gate) {
     const struct heap_entry *first;
-    while ((first = heap_first(&gate->line)) &&
-           ((struct job *)first->item)->line_order != first->order) {
-        heap_pop(&gate->line); /* it has left */
+    while ((first = heap_first(&gate->line)) && !still_waits(gate, first)) {
+        heap_pop(&gate->line);
     }
     return first ? first->item : NULL;
 }
@@ -316,5 +322,6 @@ void call_on_job_alarm(struct driver *driver, struct job *job) {
         driver_fail(driver, "never ends: it put off one call a million times");
     } else {
         join_line(driver, job, job->level); /* with its old ticket, so it keeps its place */
+        serve_line(driver, gate);
     }
 }

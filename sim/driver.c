@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 enum { JOBS_A_BLOCK = 256, ALIGNMENT = 16 };
-#define MOST_JOBS_IN_PROGRESS 5000000
 
 void driver_fail(struct driver *driver, const char *what) {
     if (!driver->failed) {

@@ -56,6 +56,15 @@ static void report_progress(const struct traffic *traffics, size_t count, struct
     *reported = ended;
 }
 
+static bool any_awaits_reply(const struct drivers *drivers) {
+    for (size_t i = 0; i < drivers->count; i++) {
+        if (driver_is_awaiting(drivers->items[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool run_on_wall_clock(const struct drivers *drivers, const struct traffic *traffics,
                               struct transport *transport, struct live_watch *watch,
                               struct error *error) {
@@ -63,7 +72,7 @@ static bool run_on_wall_clock(const struct drivers *drivers, const struct traffi
     int64_t reported = 0;
     for (struct driver *driver; !interrupted() && (driver = soonest(drivers, &next_us));) {
         int64_t now_us = transport->now_us(transport);
-        if (next_us >= NEVER_US && !driver_is_awaiting(driver) && drivers->count == 1) {
+        if (next_us >= NEVER_US && !any_awaits_reply(drivers)) {
             return driver_step(driver, next_us); /* which says what is wrong */
         }
         for (int turn = 0; driver && next_us <= now_us && turn < EVENTS_A_TURN; turn++) {
