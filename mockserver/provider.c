@@ -110,7 +110,9 @@ static void judge_unscripted(struct provider *provider, const struct account *ac
         return;
     }
     decision->fault = draw_fault(provider, request, decision->now_us);
-    if (!decision->fault && at_capacity(provider, decision->now_us)) {
+    if ((!decision->fault || decision->fault->cause == CAUSE_OK) &&
+        at_capacity(provider, decision->now_us)) {
+        decision->fault = NULL;
         decision->cause = overload[request->dialect];
         decision->overloaded = true;
     }
@@ -207,6 +209,9 @@ void provider_judge(struct provider *provider, struct account *account,
     *decision = (struct decision){.now_us = now_us, .hint_form = HINT_NONE, .set = set};
 
     decision->fault = forced ? forced : provider_held(provider, now_us);
+    if (decision->fault && fault_breaks_stream(decision->fault) && !request->stream) {
+        decision->fault = NULL;
+    }
     if (!decision->fault && !(decision->fault = next_scripted(provider))) {
         judge_unscripted(provider, account, request, decision);
     }

@@ -64,13 +64,14 @@ static void add_lineup_run(struct work *work, size_t first_row, size_t run,
     const struct scenario *scenario = work->scenario;
     for (size_t i = 0; i < scenario->rows_a_lineup; i++) {
         struct tally tally = tallies[i];
+        const struct limits_config *limits = scenario_limits(scenario, tally.workload);
         for (size_t other = 0; other < scenario->rows_a_lineup; other++) {
-            if (other != i) {
+            if (other != i && scenario_limits(scenario, tallies[other].workload) == limits) {
                 collapse_add_neighbour(&tally.collapse, &tallies[other].collapse);
             }
         }
         struct figures figures;
-        tally_figures(&tally, scenario_limits(scenario, tally.workload), &figures);
+        tally_figures(&tally, limits, &figures);
         if (tally.jobs) {
             add_run(work, first_row + i, run, &tally, &figures);
         }

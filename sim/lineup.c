@@ -7,7 +7,8 @@
 
 static bool check_class(void *target, struct error *error) {
     const struct traffic_class *class = target;
-    return class->name || fail(error, "name: missing");
+    return (class->name && !strstr(class->name, CLASS_SEPARATOR)) ||
+           fail(error, "name: a class needs one, without \"" CLASS_SEPARATOR "\"");
 }
 
 static const struct field class_fields[] = {
@@ -74,6 +75,9 @@ static bool add_row(struct scenario *scenario, struct traffic_class *class, cons
     if (!stack_resolve(&scenario->strategy_configs,
                        class && class->strategy ? class->strategy : tried, &row->stack, error)) {
         return fail_at(error, "classes.%s.strategy", class ? class->name : "");
+    }
+    if (scenario->server.dialect == DIALECT_AZURE && strchr(row->workload->model, '/')) {
+        return fail(error, "workload.model: an azure deployment's name has no /");
     }
     const struct limits_config *limits = scenario_limits(scenario, row->workload);
     stack_tell_limits(&row->stack, limits->size[LIMIT_RPM], limits->size[LIMIT_TPM],

@@ -81,7 +81,8 @@ bool rule_parse(const char *text, struct rule *rule, struct error *error) {
 bool rule_covers(const struct rule *rule, const char *strategy) {
     size_t length = rule->strategy_length;
     return !length || (strncmp(strategy, rule->text, length) == 0 &&
-                       (!strategy[length] || starts_with(strategy + length, CLASS_SEPARATOR)));
+                       (!strategy[length] ||
+                        (rule->may_name_class && starts_with(strategy + length, CLASS_SEPARATOR))));
 }
 
 static bool allows(const struct rule *rule, double value) {

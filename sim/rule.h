@@ -8,6 +8,7 @@
 struct rule {
     const char *text;
     size_t strategy_length; /* how much of the text is a name; 0 for every strategy */
+    bool may_name_class;
     enum figure figure;
     bool allows_less;
     bool allows_equal;

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,18 @@ static bool check_rule_strategy(const struct scenario *scenario, const struct ru
     return false;
 }
 
+static bool check_rule_prices(const struct scenario *scenario, const struct rule *rule,
+                              struct error *error) {
+    bool is_cost = rule->figure == FIGURE_COST || rule->figure == FIGURE_UNUSED_COST;
+    for (const struct row *row = scenario->rows;
+         is_cost && row < scenario->rows + scenario->row_count; row++) {
+        if (rule_covers(rule, row->name) && isnan(row->workload->prices.input)) {
+            return fail(error, "rule \"%.250s\": a cost needs workload.prices", rule->text);
+        }
+    }
+    return true;
+}
+
 static bool parse_rules(struct scenario *scenario, struct error *error) {
     const char *wrong = "expected a list of rules such as \"success_rate>=0.99\"";
     if (!cJSON_IsArray(scenario->expect)) {
@@ -60,8 +73,12 @@ static bool parse_rules(struct scenario *scenario, struct error *error) {
         if (!cJSON_IsString(text) || !is_printable(text->valuestring)) {
             return fail(error, "%s", wrong);
         }
-        if (!rule_parse(text->valuestring, rule, error) ||
-            !check_rule_strategy(scenario, rule, error)) {
+        if (!rule_parse(text->valuestring, rule, error)) {
+            return false;
+        }
+        rule->may_name_class = scenario->classes.count > 0;
+        if (!check_rule_strategy(scenario, rule, error) ||
+            !check_rule_prices(scenario, rule, error)) {
             return false;
         }
     }

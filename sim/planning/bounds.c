@@ -93,20 +93,25 @@ double arithmetic_bound(const struct scenario *scenario, const char *key, double
                         uint64_t seed) {
     static const char *const limit_keys[] = {
         "server.rpm", "server.tpm", "server.itpm", "server.otpm", "server.rpd", "server.tpd", NULL};
+    const struct row *end = scenario->rows + scenario->row_count;
+    const struct row *owner = scenario->rows;
+    while (owner < end && !is_key_of(key, owner)) {
+        owner++;
+    }
+    /* A model with limits of its own takes nothing from the others'. */
+    const struct limits_config *limits = owner == end || starts_with(key, "server.")
+                                             ? &scenario->server.limits
+                                             : scenario_limits(scenario, owner->workload);
     struct demand all = {0};
     struct demand own = {0};
-    const struct row *owner = NULL;
-    for (const struct row *row = scenario->rows; row < scenario->rows + scenario->row_count;
-         row++) {
+    for (const struct row *row = scenario->rows; row < end; row++) {
         struct demand demand = demand_of(scenario, row, seed);
+        bool shares_limits = scenario_limits(scenario, row->workload) == limits;
         all.busy += demand.busy;
-        for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        for (enum limit limit = 0; shares_limits && limit < LIMIT_SLICE; limit++) {
             all.of_limit[limit] += demand.of_limit[limit];
         }
-        if (is_key_of(key, row)) {
-            own = demand;
-            owner = row;
-        }
+        own = row == owner ? demand : own;
     }
     int limit = index_of(key, limit_keys);
     if (limit >= 0) {
@@ -115,7 +120,7 @@ double arithmetic_bound(const struct scenario *scenario, const char *key, double
     if (strcmp(key, "server.capacity") == 0) {
         return all.busy;
     }
-    if (!owner) {
+    if (owner == end) {
         return NAN;
     }
     return ends_with(key, ".workers") ? own.busy : value * room_for(scenario, owner, own, all);
