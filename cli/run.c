@@ -21,10 +21,11 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
     /* The model knows nothing of a target's limits. */
     bool advises = !argument(arguments, FLAG_NO_ADVICE) && !setup->options.target && whole &&
                    !scenario->classes.count;
-    bool shown =
-        (!whole || advice_add(scenario, &setup->options, &comparison, advises, result, error)) &&
-        (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
-        output_result(arguments, result, error);
+    if (whole) {
+        advice_add(scenario, &setup->options, &comparison, advises, result);
+    }
+    bool shown = (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
+                 output_result(arguments, result, error);
     cJSON_Delete(result);
     comparison_free(&comparison);
     return shown && !whole ? EXIT_INTERRUPTED : exit_status_for(shown, all_hold);

@@ -8,18 +8,19 @@ static cJSON *name_json(const struct summary *summary) {
     return summary ? cJSON_CreateString(summary->name) : cJSON_CreateNull();
 }
 
-static bool add_window(const struct scenario *scenario, struct run_options options,
-                       enum window window, size_t winner, cJSON *windows, struct error *error) {
+/* A window under which the run would pass its limits is left out. */
+static void add_window(const struct scenario *scenario, struct run_options options,
+                       enum window window, size_t winner, cJSON *windows) {
     struct scenario changed = *scenario;
     changed.server.window = window;
     options.engine = ENGINE_MEMORY;
-    options.client_count = 0;
     struct comparison there;
-    if (!comparison_run(&changed, &options, &there, error)) {
-        return false;
+    struct error past_limits;
+    if (!comparison_run(&changed, &options, &there, &past_limits)) {
+        return;
     }
     const struct summary *ours = &there.summaries[winner];
-    struct ranking ranking = can_rank(&there) ? rank(&there) : (struct ranking){.best = ours};
+    struct ranking ranking = rank(&there);
     const struct summary *best = ranking.best;
     cJSON *entry = cJSON_CreateObject();
     cJSON_AddStringToObject(entry, "window", window_names[window]);
@@ -31,7 +32,6 @@ static bool add_window(const struct scenario *scenario, struct run_options optio
                           best ? ranks_level(best, ours) : ranking.decided_by == NO_TROUBLE);
     cJSON_AddItemToArray(windows, entry);
     comparison_free(&there);
-    return true;
 }
 
 bool advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
@@ -66,14 +66,13 @@ bool advice_add_oracle(const struct scenario *scenario, const struct run_options
     return true;
 }
 
-bool advice_add(const struct scenario *scenario, const struct run_options *options,
-                const struct comparison *comparison, bool try_other_windows, cJSON *result,
-                struct error *error) {
+void advice_add(const struct scenario *scenario, const struct run_options *options,
+                const struct comparison *comparison, bool try_other_windows, cJSON *result) {
     static const char *const deciders[] = {
         [BY_SUCCESS] = "success_rate", [BY_LATENCY] = "latency",    [BY_WASTE] = "wasted_calls",
         [BY_NOTHING] = "tie",          [NO_TROUBLE] = "no_trouble", [NO_SUCCESS] = "no_success"};
     if (!can_rank(comparison)) {
-        return true;
+        return;
     }
     struct ranking ranking = rank(comparison);
     cJSON *advice = cJSON_AddObjectToObject(result, "advice");
@@ -83,17 +82,15 @@ bool advice_add(const struct scenario *scenario, const struct run_options *optio
     json_put(advice, "beyond_noise",
              ranking.best && scenario->runs > 1 ? cJSON_CreateBool(ranking.beyond_noise)
                                                 : cJSON_CreateNull());
-    if (!try_other_windows || !ranking.best || ranking.best->is_observed ||
+    if (!try_other_windows || !ranking.best || options->client_count ||
         !limits_any(scenario_limits(scenario, scenario->rows->workload))) {
-        return true;
+        return;
     }
     cJSON *windows = cJSON_AddArrayToObject(advice, "windows");
     size_t winner = (size_t)(ranking.best - comparison->summaries);
     for (enum window window = 0; window < WINDOW_COUNT; window++) {
-        if ((int)window != scenario->server.window &&
-            !add_window(scenario, *options, window, winner, windows, error)) {
-            return false;
+        if ((int)window != scenario->server.window) {
+            add_window(scenario, *options, window, winner, windows);
         }
     }
-    return true;
 }

@@ -6,9 +6,8 @@
 #include "sim/comparison.h"
 
 /* Adds `advice` to the result when two strategies or more were compared. */
-bool advice_add(const struct scenario *scenario, const struct run_options *options,
-                const struct comparison *comparison, bool try_other_windows, cJSON *result,
-                struct error *error);
+void advice_add(const struct scenario *scenario, const struct run_options *options,
+                const struct comparison *comparison, bool try_other_windows, cJSON *result);
 
 /* Adds `oracle` to the result, and to each of its rows the makespan against it. Adds nothing
  * when the oracle cannot finish within the limits of a run. */

@@ -83,8 +83,10 @@ static struct podium find_podium(const struct comparison *comparison, const stru
 static bool met_trouble(const struct comparison *comparison) {
     for (size_t i = 0; i < comparison->count; i++) {
         const struct summary *each = &comparison->summaries[i];
-        if (competes(each, NULL) &&
-            (mean(each, FIGURE_WASTED_CALLS) > 0 || mean(each, FIGURE_SUCCESS_RATE) < 1)) {
+        /* A call that its own deadline cut short was neither refused nor faulted. */
+        double cut_short = fmin(mean(each, FIGURE_REPLIES + CAUSE_TIMEOUT),
+                                fmax(0, mean(each, FIGURE_GAVE_UP + RETRYLAB_DEADLINE)));
+        if (competes(each, NULL) && mean(each, FIGURE_WASTED_CALLS) > cut_short + 1e-9) {
             return true;
         }
     }
