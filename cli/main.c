@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct command *const commands[] = {&run_command,    &serve_command, &check_command,
@@ -95,6 +96,21 @@ static int dispatch(int argc, char **argv, struct error *error) {
     return wants_help ? print_help(command) : run(command, argc, argv, error);
 }
 
+/* Arguments end up in results, which are UTF-8. An unquoted header would put its key in a message.
+ */
+static bool check_text(char **argv, struct error *error) {
+    for (int i = 1; argv[i]; i++) {
+        if (mbstowcs(NULL, argv[i], 0) == (size_t)-1) {
+            return fail(error, "argument %d is not UTF-8 text", i);
+        }
+        if (strcmp(argv[1], "run") == 0 && strcmp(argv[i - 1], "--header") == 0 &&
+            (ends_with(argv[i], ":") || ends_with(argv[i], "Bearer"))) {
+            return fail(error, "--header: put the whole 'Name: value' in quotes");
+        }
+    }
+    return true;
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_overview(stderr);
@@ -104,7 +120,7 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct error error = {0};
-    int status = dispatch(argc - 1, argv + 1, &error);
+    int status = check_text(argv, &error) ? dispatch(argc - 1, argv + 1, &error) : EXIT_BAD_INPUT;
     errno = 0; /* if it was an earlier write that failed, its cause is lost by now */
     if ((fflush(stdout) != 0 || ferror(stdout)) && status != EXIT_BAD_INPUT) {
         error_set(&error, "cannot write to standard output: %s",

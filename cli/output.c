@@ -21,9 +21,32 @@ static bool prepare_file(const char *path, struct error *error) {
     return ready;
 }
 
+static bool folder_has(const char *folder, const char *name) {
+    struct text path = {0};
+    text_printf(&path, "%s/%s", folder, name);
+    bool has = access(path.data, F_OK) == 0;
+    text_free(&path);
+    return has;
+}
+
+/* A report's folder always has a result.json, which is written first. */
+static bool prepare_folder(const char *folder, struct error *error) {
+    static const char *const common_names[] = {"index.html",  "report.md",      "results.csv",
+                                               "latency.csv", "comparison.csv", NULL};
+    for (const char *const *name = common_names; *name; name++) {
+        if (folder_has(folder, *name) && !folder_has(folder, "result.json")) {
+            return fail(
+                error,
+                "--out: %s/%s is not from retrylab and would be overwritten; choose another folder",
+                folder, *name);
+        }
+    }
+    return folder_make(folder, error);
+}
+
 bool output_prepare(const struct arguments *arguments, struct error *error) {
     const char *folder = argument(arguments, FLAG_OUT);
-    return (!folder || folder_make(folder, error)) &&
+    return (!folder || prepare_folder(folder, error)) &&
            prepare_file(argument(arguments, FLAG_JUNIT), error) &&
            prepare_file(argument(arguments, FLAG_MARKDOWN), error);
 }

@@ -38,7 +38,7 @@ static bool write_stream(const char *path, const char *mode, const struct text *
     return fclose(file) == 0 && whole;
 }
 
-static bool replace(const char *path, const struct text *content) {
+static bool replace(const char *path, const struct stat *earlier, const struct text *content) {
     struct text draft = {0};
     text_printf(&draft, "%s.%ld.tmp", path, (long)getpid());
     /* Ctrl-C waits for the rename, so that it leaves no draft behind. */
@@ -46,7 +46,9 @@ static bool replace(const char *path, const struct text *content) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool replaced = write_stream(draft.data, "wbxe", content) && rename(draft.data, path) == 0;
+    bool replaced = write_stream(draft.data, "wbxe", content) &&
+                    (!earlier || chmod(draft.data, earlier->st_mode & 0777) == 0) &&
+                    rename(draft.data, path) == 0;
     int cause = errno;
     if (!replaced) {
         unlink(draft.data);
@@ -57,13 +59,21 @@ static bool replace(const char *path, const struct text *content) {
     return replaced;
 }
 
+static bool is_same_file(const struct stat *status, int descriptor) {
+    struct stat open;
+    return fstat(descriptor, &open) == 0 && open.st_dev == status->st_dev &&
+           open.st_ino == status->st_ino;
+}
+
 bool file_write(const char *path, const struct text *content, struct error *error) {
     struct stat status;
-    /* A device or a pipe, such as /dev/stdout, must not be renamed over. */
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    bool exists = stat(path, &status) == 0;
+    /* A device, a pipe or the file behind /dev/stdout is added to, never renamed over. */
+    bool special = exists && (!S_ISREG(status.st_mode) || is_same_file(&status, STDOUT_FILENO) ||
+                              is_same_file(&status, STDERR_FILENO));
     char *target = realpath(path, NULL);
-    bool written =
-        special ? write_stream(path, "wbe", content) : replace(target ? target : path, content);
+    bool written = special ? write_stream(path, "abe", content)
+                           : replace(target ? target : path, exists ? &status : NULL, content);
     if (!written) {
         error_set(error, "cannot write %s: %s", path, strerror(errno));
     }

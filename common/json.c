@@ -67,6 +67,10 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
     if (end > text && (!*end || *end == '\n') && strchr("}]", end[-1])) {
         end--;
     }
+    if (!text[strspn(text, " \t\r\n")]) {
+        error_set(error, "it is empty");
+        return NULL;
+    }
     if (!*end) {
         error_set(error, "line %zu: the JSON ends too early", line_of(text, end));
         return NULL;

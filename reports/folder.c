@@ -11,6 +11,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -97,23 +98,26 @@ static bool put_drawings_and_pages(struct folder *folder, const cJSON *result,
     return written;
 }
 
-static bool is_chart_file(const char *name) {
-    static const char *const ENDINGS[] = {".svg", ".png", ".gp", ".csv", NULL};
+static bool is_chart_stem(const char *stem) {
     static const char *const STEMS[] = {"comparison",   "latency",          "check-requests",
                                         "sweep-curves", "heat-map-success", "heat-map-goodput",
                                         "heat-map-p99", "heat-map-wasted",  "plan-values",
                                         "plan-search",  "tune-front",       NULL};
-    for (const char *const *stem = STEMS; *stem; stem++) {
-        if (starts_with(name, *stem)) {
-            return index_of(name + strlen(*stem), ENDINGS) >= 0;
-        }
-    }
-    if (!starts_with(name, "timeline-")) {
-        return false;
-    }
-    const char *number = name + strlen("timeline-");
-    size_t digits = strspn(number, "0123456789");
-    return digits > 0 && digits <= 4 && *number != '0' && index_of(number + digits, ENDINGS) >= 0;
+    const char *number = starts_with(stem, "timeline-") ? stem + strlen("timeline-") : "";
+    return index_of(stem, STEMS) >= 0 || (*number && !number[strspn(number, "0123456789")]);
+}
+
+/* The name alone proves nothing: a user may have a latency.csv of their own. */
+static bool is_our_chart(const char *folder, const char *stem) {
+    struct text path = {0};
+    struct text script = {0};
+    struct error not_ours;
+    text_printf(&path, "%s/%s.gp", folder, stem);
+    bool ours = is_chart_stem(stem) && file_read(path.data, 64 * MIB, &script, &not_ours) &&
+                starts_with(script.data, CHART_SIGNATURE);
+    text_free(&path);
+    text_free(&script);
+    return ours;
 }
 
 static bool was_written(const struct folder *folder, const char *name) {
@@ -133,10 +137,18 @@ static bool remove_stale_charts(const struct folder *folder, struct error *error
     }
     bool removed = true;
     for (const struct dirent *entry; removed && (entry = readdir(listing));) {
-        if (is_chart_file(entry->d_name) && !was_written(folder, entry->d_name) &&
-            unlinkat(dirfd(listing), entry->d_name, 0) != 0 && errno != ENOENT) {
-            removed = fail(error, "cannot remove the earlier chart %s/%s: %s", folder->path,
-                           entry->d_name, strerror(errno));
+        static const char *const ENDINGS[] = {".svg", ".png", ".csv", ".gp", NULL};
+        char stem[64];
+        snprintf(stem, sizeof stem, "%.*s", (int)strcspn(entry->d_name, "."), entry->d_name);
+        bool ours = ends_with(entry->d_name, ".gp") && is_our_chart(folder->path, stem);
+        for (const char *const *ending = ENDINGS; ours && removed && *ending; ending++) {
+            char name[80];
+            snprintf(name, sizeof name, "%s%s", stem, *ending);
+            if (!was_written(folder, name) && unlinkat(dirfd(listing), name, 0) != 0 &&
+                errno != ENOENT) {
+                removed = fail(error, "cannot remove the earlier chart %s/%s: %s", folder->path,
+                               name, strerror(errno));
+            }
         }
     }
     closedir(listing);

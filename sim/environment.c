@@ -16,7 +16,8 @@ static bool is_provider_secret(const char *name) {
         "TOGETHER", "AZURE_API", "AI_GATEWAY", "BEDROCK"};
     for (size_t i = 0; i < COUNT_OF(providers); i++) {
         if (strstr(name, providers[i])) {
-            return strstr(name, "_KEY") || ends_with(name, "_TOKEN") || ends_with(name, "_SECRET");
+            return strstr(name, "_KEY") || strstr(name, "_SECRET") ||
+                   (strstr(name, "_TOKEN") && !strstr(name, "_TOKENS"));
         }
     }
     return false;

@@ -122,9 +122,9 @@ void chart_end_panel(struct chart *chart) {
 
 void chart_script(const struct chart *chart, struct text *script) {
     text_printf(script,
-                "# Written by retrylab. `gnuplot %s.gp` draws the SVG again, and\n"
-                "# `gnuplot -e png=1 %s.gp` the PNG.\n"
-                "reset\nset encoding utf8\nstem = '%s'; width = %d; height = %d\n",
+                CHART_SIGNATURE " `gnuplot %s.gp` draws the SVG again, and\n"
+                                "# `gnuplot -e png=1 %s.gp` the PNG.\n"
+                                "reset\nset encoding utf8\nstem = '%s'; width = %d; height = %d\n",
                 chart->stem, chart->stem, chart->stem, chart->width_px, chart->height_px);
     text_add(
         script,

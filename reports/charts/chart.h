@@ -16,6 +16,9 @@ enum {
 
 #define CHART_GREY "textcolor rgb '#555555'"
 
+/* Begins every script. */
+#define CHART_SIGNATURE "# Written by retrylab."
+
 /* Given to gnuplot ahead of a script, these send the image to stdout instead of its file. */
 #define CHART_SVG_TO_STDOUT "to_stdout = 1"
 #define CHART_PNG_TO_STDOUT "to_stdout = 1; png = 1"

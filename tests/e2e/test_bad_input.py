@@ -27,7 +27,9 @@ FILES = [
     ('{\n"server": {},\n}', ["line 3", "comma"]),
     ('{"name": "a\\u0000b"}', ["line 1"]),
     ("{} {}", ["line 1"]),
-    ("", ["ends too early"]),
+    ("", ["empty"]),
+    ('{"name":', ["ends too early"]),
+    ('{"expect": ["cost<1"]}', ["workload.prices"]),
     ("[]", ["object"]),
     ("[" * 100000, ["line 1"]),
 ]

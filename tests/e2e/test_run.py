@@ -3,10 +3,11 @@
 import json
 import re
 import socket
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from support import refusal, result, rows, run, scenario_file
+from support import command, refusal, result, rows, run, scenario_file
 
 QUICK = ["--jobs", 700, "--runs", 2, "-s", "no-retry", "-s", "full-jitter-shared"]
 
@@ -135,3 +136,25 @@ def test_proxy_variables_divert_nothing():
         proxy.setblocking(False)
         with pytest.raises(BlockingIOError):
             proxy.accept()
+
+
+def test_a_users_own_files_are_neither_removed_nor_overwritten(tmp_path):
+    (tmp_path / "timeline-9.csv").write_text("mine")
+    run("run", *QUICK, "--engine", "memory", "--out", tmp_path)
+    assert (tmp_path / "timeline-9.csv").read_text() == "mine"
+    (tmp_path / "result.json").unlink()
+    assert "would be overwritten" in refusal("run", "--out", tmp_path)
+
+
+def test_a_report_sent_to_stdout_adds_to_its_file(tmp_path):
+    summary = tmp_path / "summary.md"
+    summary.write_text("earlier\n")
+    with summary.open("a") as file:
+        subprocess.run(command("run", *QUICK, "--markdown", "/dev/stdout"), stdout=file, check=True)
+    assert summary.read_text().startswith("earlier\n")
+    assert "| no-retry" in summary.read_text().replace("\\", "")
+
+
+def test_deadlines_alone_are_no_trouble():
+    flags = ["--rpm", 6000, "--jobs", 100, "--set", "workload.deadline=2.5", "--engine", "memory"]
+    assert result("run", *flags)["advice"]["decided_by"] == "no_trouble"
