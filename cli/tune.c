@@ -7,14 +7,25 @@
 
 #define DEFAULT_RULE "success_rate>=0.99"
 
+static bool any_meets(const cJSON *result) {
+    const cJSON *candidate;
+    cJSON_ArrayForEach (candidate, json_get(result, "candidates")) {
+        if (cJSON_IsTrue(json_get(candidate, "meets"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int work(const struct arguments *arguments, const struct setup *setup,
                 const struct study *study, struct error *error) {
     cJSON *result = setup_begin_result(arguments, setup, "tune");
     bool shown = tune_check(study, error) && output_prepare(arguments, error) &&
                  tune_run(study, result, error) && output_result(arguments, result, error);
-    bool has_winner = cJSON_IsObject(json_get(result, "winner"));
+    bool is_met = cJSON_IsObject(json_get(result, "winner")) ||
+                  (cJSON_IsTrue(json_get(result, "no_trouble")) && any_meets(result));
     cJSON_Delete(result);
-    return exit_status_for(shown, has_winner);
+    return exit_status_for(shown, is_met);
 }
 
 static int run(const struct arguments *arguments, struct error *error) {

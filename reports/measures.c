@@ -4,7 +4,7 @@
 
 const struct measure MEASURES[MEASURE_COUNT] = {
     [SUCCESS] = {"success_rate", "success", "success", "Success rate", figure_percent, true},
-    [GOODPUT] = {"goodput_per_s", "goodput", "goodput", "Goodput (answers a second)", figure_rate,
+    [GOODPUT] = {"goodput_per_s", "goodput", "goodput", "Goodput (jobs a second)", figure_rate,
                  true},
     [P99] = {"latency_s.p99", "p99", "p99 latency", "p99 latency (seconds)", figure_seconds, false},
     [WASTED] = {"wasted_calls", "wasted", "wasted calls", "Wasted calls", figure_count, false},

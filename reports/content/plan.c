@@ -18,11 +18,22 @@ static double value_of(const struct plan *plan, size_t index) {
     return index < plan->roster.count ? number_at(plan->roster.rows[index], "value") : NAN;
 }
 
+static bool is_unbounded(const struct plan *plan, size_t index) {
+    return cJSON_IsTrue(json_get(plan->roster.rows[index], "unbounded"));
+}
+
+/* Whether the answer is one to recommend, or to compare others with. */
+static bool counts(const struct plan *plan, size_t index) {
+    const cJSON *row = cJSON_GetArrayItem(array_at(plan->roster.rows[index], "rows"), 0);
+    return !isnan(value_of(plan, index)) && !is_unbounded(plan, index) &&
+           !cJSON_IsFalse(json_get(row, "deployable"));
+}
+
 static void rank(struct plan *plan) {
     double sign = plan->greatest ? 1 : -1;
     plan->best = plan->worst = plan->roster.count;
     for (size_t i = 0; i < plan->roster.count; i++) {
-        if (isnan(value_of(plan, i))) {
+        if (!counts(plan, i)) {
             continue;
         }
         if (!(sign * value_of(plan, i) <= sign * value_of(plan, plan->best))) {
@@ -59,14 +70,21 @@ static void add_headline(struct document *document, const struct plan *plan) {
     struct text *out =
         &document_add_paragraph(document, isnan(best) ? TONE_BAD : TONE_PLAIN, "")->words;
     if (isnan(best)) {
-        text_printf(out, "No value of %s that was tried meets the rules.", plan->key);
+        bool any = false;
+        for (size_t i = 0; i < plan->roster.count; i++) {
+            any = any || !isnan(value_of(plan, i));
+        }
+        text_printf(out,
+                    any ? "There is no value of %s to recommend."
+                        : "No value of %s that was tried meets the rules.",
+                    plan->key);
         return;
     }
     text_printf(out, "The %s %s that meets the rules is %s, with ",
                 plan->greatest ? "greatest" : "least", plan->key, figure_exact(best).text);
     size_t ties = 0;
     for (size_t i = 0; i < plan->roster.count; i++) {
-        if (value_of(plan, i) == best) {
+        if (value_of(plan, i) == best && counts(plan, i)) {
             text_printf(out, "%s%s", ties++ ? " or " : "", lines_at(&plan->roster.labels, i));
         }
     }
@@ -154,16 +172,17 @@ static void describe_windows(const struct plan *plan, const cJSON *answer, struc
 static void add_headroom_warning(struct document *document, const struct plan *plan) {
     struct text *out = NULL;
     for (size_t i = 0; i < plan->roster.count; i++) {
-        if (number_at(plan->roster.rows[i], "headroom") < 0) {
+        if (counts(plan, i) && number_at(plan->roster.rows[i], "headroom") < 0) {
             const char *separator = out ? ", " : "The headroom is below 0 for ";
             out = out ? out : &document_add_paragraph(document, TONE_WARNING, "")->words;
             text_printf(out, "%s%s", separator, lines_at(&plan->roster.labels, i));
         }
     }
     if (out) {
-        text_add(out, ". Either the run is short enough to live off the first minute's allowance, "
-                      "or the rules allow losses or a backlog. Do not count on that value for a "
-                      "load that lasts.");
+        text_add(
+            out,
+            ". Either the run is short enough to live off the allowance that it starts with, or "
+            "the rules allow losses or a backlog. For a load that lasts, plan with more --jobs.");
     }
 }
 
@@ -175,6 +194,13 @@ static void add_answers(struct document *document, const struct plan *plan) {
         struct text *out = &add_strategy_item(document, &plan->roster, i)->words;
         if (isnan(value_of(plan, i))) {
             text_printf(out, "No answer. %s", json_string(answer, "reason", ""));
+        } else if (is_unbounded(plan, i)) {
+            text_printf(out,
+                        "The rules set no bound: they hold even at %s, where the search ends, "
+                        "since the jobs just queue or fit one burst. Add a rule on latency or "
+                        "makespan, or more --jobs.",
+                        figure_exact(value_of(plan, i)).text);
+            continue;
         } else {
             describe_need(plan, i, out);
             describe_range(answer, out);
@@ -225,7 +251,8 @@ static void add_table(struct document *document, const struct plan *plan, bool b
         } while (row);
     }
     text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
-                "%s: what arithmetic alone allows. headroom: the margin kept from it. The rest are "
+                "%s: what arithmetic allows for a load that lasts. headroom: the margin kept from "
+                "it. The rest are "
                 "means over the runs. p99: latency of the jobs that succeeded. wasted: calls that "
                 "brought no answer. makespan: when the last job ended.",
                 plan->greatest ? "ceiling" : "floor");

@@ -36,7 +36,7 @@ static void describe_knee(const cJSON *result, const cJSON *knee, size_t index, 
     double value = number_at(knee, "value");
     struct axis axis = axis_of(result, 0);
     if (!measure || isnan(value)) {
-        text_add(out, "No knee: its curves are flat or straight. ");
+        text_add(out, "No knee stands out. ");
         return;
     }
     text_printf(out, "The knee in %s is at %s = %s", measure->words, axis.key,
@@ -205,7 +205,7 @@ static void add_points(struct document *document, const cJSON *result,
                     "and in --json. ",
                     shown, count);
     }
-    text_add(caption, "Means over the runs. goodput: answers a second. p99: latency of the jobs "
+    text_add(caption, "Means over the runs. goodput: jobs done a second. p99: latency of the jobs "
                       "that succeeded. wasted: calls that brought no answer. makespan: when the "
                       "last job ended.");
 }

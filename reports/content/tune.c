@@ -47,6 +47,10 @@ static void add_winner(struct document *document, const cJSON *result) {
     if (winner) {
         describe_confirmed(result, winner,
                            &document_add_paragraph(document, TONE_PLAIN, "The winner is ")->words);
+    } else if (cJSON_IsTrue(json_get(result, "no_trouble"))) {
+        document_add_paragraph(document, TONE_PLAIN,
+                               "Nothing was refused or faulted, so no setting was put to the test, "
+                               "and there is no winner. Tighten a limit, or add a fault.");
     } else {
         document_add_paragraph(document, TONE_BAD,
                                "There is no winner: no setting reliably meets the rules. Loosen "

@@ -44,9 +44,32 @@ static const struct library sdk = {"official SDKs", write_sdk};
 static const struct library tenacity = {"tenacity", write_tenacity};
 static const struct library p_retry = {"p-retry", write_p_retry};
 
-const struct library *library_of(const struct row *row) {
+/* What the scenario changes in a built-in strategy's own row, which `extends` would not inherit. */
+static cJSON *changes_to(const struct scenario *scenario, const struct row *row) {
+    cJSON *changes = cJSON_CreateObject();
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json_get(scenario->filled, "strategies")) {
+        if (strcmp(json_string(item, "name", ""), row->name) != 0 ||
+            json_string(item, "extends", NULL)) {
+            continue;
+        }
+        const cJSON *setting;
+        cJSON_ArrayForEach (setting, item) {
+            if (!cJSON_IsNull(setting) &&
+                index_of(setting->string, (const char *[]){"name", "listed", NULL}) < 0) {
+                json_put(changes, setting->string, cJSON_Duplicate(setting, true));
+            }
+        }
+    }
+    return changes;
+}
+
+const struct library *library_of(const struct scenario *scenario, const struct row *row) {
     const struct retrylab_strategy *strategy = row->stack.layers[0].strategy;
-    if (row->stack.depth > 1 || strcmp(row->name, strategy->name) != 0) {
+    cJSON *changes = changes_to(scenario, row);
+    bool is_changed = changes->child;
+    cJSON_Delete(changes);
+    if (is_changed || row->stack.depth > 1 || strcmp(row->name, strategy->name) != 0) {
         return NULL; /* the scenario's own, whose other settings a snippet would leave out */
     }
     if (strategy == &tenacity_strategy || strategy == &p_retry_strategy) {
@@ -58,44 +81,44 @@ const struct library *library_of(const struct row *row) {
                : NULL;
 }
 
-static void add_one(const struct row *row, int attempts, double base_s, int concurrency,
-                    cJSON *list) {
-    const struct library *library = library_of(row);
+static void add_one(const struct scenario *scenario, const struct row *row, int attempts,
+                    double base_s, int concurrency, cJSON *list) {
+    const struct library *library = library_of(scenario, row);
     struct text name = {0};
-    cJSON *item = cJSON_CreateObject();
+    cJSON *item = changes_to(scenario, row);
     text_printf(&name, "%.150s attempts=%d", row->name, attempts);
     cJSON_AddStringToObject(item, "name", "");
     cJSON_AddStringToObject(item, "extends", row->name);
-    cJSON_AddNumberToObject(item, "max_attempts", attempts);
+    json_put(item, "max_attempts", cJSON_CreateNumber(attempts));
     if (library != &sdk) {
         text_printf(&name, " base=%g", base_s);
-        cJSON_AddNumberToObject(item, "base", base_s);
+        json_put(item, "base", cJSON_CreateNumber(base_s));
     }
     if (library == &p_retry) {
         cJSON_AddStringToObject(item, "jitter", "double");
     } else if (library != &sdk) {
-        cJSON_AddNumberToObject(item, "cap", CAP_IN_BASES * base_s);
+        json_put(item, "cap", cJSON_CreateNumber(CAP_IN_BASES * base_s));
     }
     if (row->stack.layers[0].settings.max_elapsed_us) {
-        cJSON_AddNumberToObject(item, "max_elapsed", PATIENCE_S);
+        json_put(item, "max_elapsed", cJSON_CreateNumber(PATIENCE_S));
     }
     if (concurrency) {
         text_printf(&name, " concurrency=%d", concurrency);
-        cJSON_AddNumberToObject(item, "concurrency", concurrency);
+        json_put(item, "concurrency", cJSON_CreateNumber(concurrency));
     }
     json_put(item, "name", cJSON_CreateString(name.data));
     cJSON_AddItemToArray(list, item);
     text_free(&name);
 }
 
-void candidates_add(const struct row *row, cJSON *list) {
-    const struct library *library = library_of(row);
+void candidates_add(const struct scenario *scenario, const struct row *row, cJSON *list) {
+    const struct library *library = library_of(scenario, row);
     for (size_t a = 0; a < COUNT_OF(attempt_counts); a++) {
         size_t bases = library == &sdk || attempt_counts[a] == 1 ? 1 : COUNT_OF(bases_s);
         for (size_t b = 0; b < bases; b++) {
             for (size_t c = 0; c < (library ? 1 : COUNT_OF(concurrencies)); c++) {
-                add_one(row, attempt_counts[a], bases == 1 ? 1 : bases_s[b], concurrencies[c],
-                        list);
+                add_one(scenario, row, attempt_counts[a], bases == 1 ? 1 : bases_s[b],
+                        concurrencies[c], list);
             }
         }
     }

@@ -16,9 +16,9 @@ struct library {
 };
 
 /* The library whose settings this row's candidates stay within, or NULL. */
-const struct library *library_of(const struct row *row);
+const struct library *library_of(const struct scenario *scenario, const struct row *row);
 
 /* Adds to `list` the items that extend the row's strategy. */
-void candidates_add(const struct row *row, cJSON *list);
+void candidates_add(const struct scenario *scenario, const struct row *row, cJSON *list);
 
 #endif

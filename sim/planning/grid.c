@@ -41,7 +41,8 @@ static bool read_range(char *text, char *dots, struct range *range) {
            (range->factor == 0 || range->from > 0);
 }
 
-static void add_range(struct range range, struct strings *values) {
+/* False if it has too many steps. */
+static bool add_range(struct range range, struct strings *values) {
     bool is_bare = range.step == 0 && range.factor == 0;
     bool whole = range.from == floor(range.from) && range.to == floor(range.to) && range.to > 1 &&
                  range.step == 0;
@@ -51,7 +52,7 @@ static void add_range(struct range range, struct strings *values) {
         double value =
             range.factor > 0 ? range.from * pow(range.factor, i) : range.from + range.step * i;
         if (value > range.to + 1e-9 * fabs(range.to)) {
-            return;
+            return true;
         }
         value = whole ? round(value) : value;
         if (value != last) {
@@ -59,6 +60,7 @@ static void add_range(struct range range, struct strings *values) {
         }
         last = value;
     }
+    return is_bare;
 }
 
 static bool add_item(char *item, struct strings *values, struct error *error) {
@@ -77,8 +79,8 @@ static bool add_item(char *item, struct strings *values, struct error *error) {
     if (range.from > range.to) {
         return fail(error, "the range is empty; put the lower end first");
     }
-    add_range(range, values);
-    return true;
+    return add_range(range, values) ||
+           fail(error, "the range is over the limit of %d points", MOST_POINTS);
 }
 
 /* Commas inside brackets belong to a JSON value. */

@@ -5,12 +5,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Of the curve's whole rise; nearer the line than this, it is straight. */
-#define LEAST_BEND 0.05
+/* Of the curve's whole rise; nearer the line than this, or than its noise, it is straight. */
+#define LEAST_BEND 0.1
 
 struct place {
     double x;
     double y;
+    double noise;
 };
 
 static const struct {
@@ -30,8 +31,10 @@ static size_t collect(const cJSON *points, int row, const char *path, struct pla
     cJSON_ArrayForEach (point, points) {
         const cJSON *values = json_get(point, "values");
         const cJSON *figures = cJSON_GetArrayItem(json_get(point, "strategies"), row);
-        places[count] = (struct place){cJSON_GetNumberValue(values ? values->child : NULL),
-                                       cJSON_GetNumberValue(json_at(figures, path))};
+        places[count] =
+            (struct place){cJSON_GetNumberValue(values ? values->child : NULL),
+                           cJSON_GetNumberValue(json_at(figures, path)),
+                           fmax(0, cJSON_GetNumberValue(json_at(json_get(figures, "ci95"), path)))};
         count += !isnan(places[count].x) && !isnan(places[count].y);
     }
     qsort(places, count, sizeof *places, by_x);
@@ -47,7 +50,7 @@ static double find_knee(const struct place *places, size_t count, double rise, d
     for (size_t i = 1; i + 1 < count; i++) {
         double on_line =
             first.y + (last.y - first.y) * (places[i].x - first.x) / (last.x - first.x);
-        if (side * (places[i].y - on_line) > farthest) {
+        if (side * (places[i].y - on_line) > fmax(farthest, places[i].noise)) {
             farthest = side * (places[i].y - on_line);
             knee = places[i].x;
         }

@@ -159,6 +159,9 @@ static bool answer_lineup(void *context, size_t lineup, struct error *error) {
     json_put(answer, "value", json_figure(value));
     json_put(answer, "reason", cJSON_CreateNull());
     bool at_start = works.first == quest.search.first_step;
+    cJSON_AddBoolToObject(answer, "unbounded",
+                          at_start && (is_load || starts_with(quest.key, "server.")) &&
+                              !ends_with(quest.key, ".capacity"));
     add_tried(&quest, is_load ? far_end : value,
               !is_load   ? far_end
               : at_start ? NAN

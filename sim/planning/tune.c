@@ -160,7 +160,8 @@ static cJSON *candidates_json(const struct tuning *tuning) {
          each < tuning->candidates + tuning->count; each++) {
         double other =
             any_meets ? each->mean.of[FIGURE_LATENCY_P99] : -each->mean.of[FIGURE_SUCCESS_RATE];
-        bool on_front = each->meets == any_meets && other < lowest;
+        bool on_front =
+            each->meets == any_meets && each->confirmation != REJECTED && other < lowest;
         lowest = on_front ? other : lowest;
         cJSON *json = candidate_json(each);
         cJSON_AddBoolToObject(json, "on_front", on_front);
@@ -179,12 +180,18 @@ static void show_row(struct candidate *candidate, cJSON *rows) {
 static void add_finalists(struct tuning *tuning, cJSON *result) {
     const struct scenario *base = tuning->study->base;
     cJSON *rows = cJSON_AddArrayToObject(result, "strategies");
+    /* First, so that the winner is sought among all that is confirmed. */
+    for (const struct row *family = base->rows; family < base->rows + base->row_count; family++) {
+        if (library_of(base, family)) {
+            confirm_best(tuning, family);
+        }
+    }
     struct candidate *winner = confirm_best(tuning, NULL);
     json_put(result, "winner", candidate_json(winner));
     show_row(winner, rows);
     cJSON *libraries = cJSON_AddArrayToObject(result, "libraries");
     for (const struct row *family = base->rows; family < base->rows + base->row_count; family++) {
-        const struct library *library = library_of(family);
+        const struct library *library = library_of(base, family);
         if (!library) {
             continue;
         }
@@ -226,7 +233,7 @@ bool tune_run(const struct study *study, cJSON *result, struct error *error) {
     cJSON *all_settings = cJSON_CreateArray();
     size_t capacity = 0;
     for (const struct row *family = base->rows; family < base->rows + base->row_count; family++) {
-        candidates_add(family, all_settings);
+        candidates_add(base, family, all_settings);
         for (const cJSON *item = cJSON_GetArrayItem(all_settings, (int)tuning.count); item;
              item = item->next) {
             tuning.candidates = grow_array(tuning.candidates, &capacity, tuning.count + 1,
@@ -241,7 +248,16 @@ bool tune_run(const struct study *study, cJSON *result, struct error *error) {
     if (finished) {
         qsort(tuning.candidates, tuning.count, sizeof *tuning.candidates, by_merit);
         json_put(result, "rules", rule_texts_json(base));
-        add_finalists(&tuning, result);
+        /* They are in order of waste, so the last has the most. */
+        bool no_trouble = tuning.candidates[tuning.count - 1].mean.of[FIGURE_WASTED_CALLS] == 0;
+        cJSON_AddBoolToObject(result, "no_trouble", no_trouble);
+        if (no_trouble) {
+            json_put(result, "winner", cJSON_CreateNull());
+            cJSON_AddArrayToObject(result, "strategies");
+            cJSON_AddArrayToObject(result, "libraries");
+        } else {
+            add_finalists(&tuning, result);
+        }
         add_confirmation(&tuning, result);
         json_put(result, "candidates", candidates_json(&tuning));
     }

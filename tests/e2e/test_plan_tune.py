@@ -2,7 +2,7 @@
 
 import pytest
 from pytest import approx
-from support import real_trace, refusal, result, scenario_file
+from support import real_trace, refusal, result, run, scenario_file
 
 ALL = ["--expect", "success_rate>=1"]
 
@@ -83,6 +83,7 @@ def test_tune_finds_the_attempts_that_the_rule_needs(tmp_path):
     for snippet, words in zip(snippets, ["max_retries=5", "attempt(6)", "retries: 5"], strict=True):
         assert words in snippet
     meeting = [each for each in found["candidates"] if each["meets"]]
+    meeting = [each for each in meeting if each["name"] not in found["confirmation"]["rejected"]]
     for one in filter(lambda each: each["on_front"], meeting):
         assert not any(
             other["wasted_calls"] < one["wasted_calls"] and other["p99_s"] < one["p99_s"]
@@ -93,3 +94,19 @@ def test_tune_finds_the_attempts_that_the_rule_needs(tmp_path):
 def test_tune_names_no_winner_where_nothing_works():
     found = result("tune", "quota", "-s", "sdk-default", "--runs", 1, status=1)
     assert (found["winner"], found["libraries"][0]["snippet"]) == (None, None)
+
+
+def test_tune_names_no_winner_where_nothing_went_wrong():
+    found = result("tune", "--rpm", 6000, "--jobs", 20, "--runs", 1)
+    assert (found["winner"], found["no_trouble"]) == (None, True)
+
+
+def test_tune_keeps_the_settings_that_it_does_not_vary():
+    flags = ["-s", "naive", "--set", "strategies.naive.timeout=7", "--jobs", 50, "--runs", 1]
+    assert {each["settings"]["timeout"] for each in result("tune", *flags)["candidates"]} == {7}
+
+
+def test_the_end_of_the_search_is_no_answer():
+    flags = ["--rpm", 600, "--jobs", 100, "--find", "workload.rate", "-s", "no-retry", *ALL]
+    assert result("plan", *flags)["answers"][0]["unbounded"]
+    assert "The rules set no bound" in run("plan", *flags).stdout
