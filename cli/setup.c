@@ -68,8 +68,20 @@ static bool blame_flag(const struct given_flag *given, struct error *error) {
     return fail_at(error, "--%s %.200s", flag_specs[given->flag].name, given->value);
 }
 
-/* A new trace comes first, so that it neither undoes its own options nor inherits a job count. */
-static bool apply_flags(const struct arguments *arguments, bool traces, cJSON *draft,
+/* A trace or a load brings its own times and count, in place of the scenario's. */
+static bool sets_arrivals(const char *key) {
+    return strcmp(key, "workload.trace") == 0 || strcmp(key, "workload.load") == 0;
+}
+
+static void clear_arrivals(cJSON *draft) {
+    static const char *const keys[] = {"jobs", "rate", "load", "trace", NULL};
+    for (const char *const *key = keys; *key; key++) {
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(draft, "workload"), *key);
+    }
+}
+
+/* New arrivals come first, so that they undo no other flag. */
+static bool apply_flags(const struct arguments *arguments, bool arrivals, cJSON *draft,
                         struct error *error) {
     struct text key = {0};
     bool valid = true;
@@ -78,13 +90,11 @@ static bool apply_flags(const struct arguments *arguments, bool traces, cJSON *d
         const char *value;
         if (!key_of(given, &key, &value)) {
             valid = given->flag != FLAG_SET || fail(error, "expected KEY=VALUE");
-        } else if (traces == (strcmp(key.data, "workload.trace") == 0)) {
-            valid = draft_set(draft, key.data, value, error);
-            if (valid && traces && strcmp(value, "null") != 0) {
-                draft_set(draft, "workload.jobs", "null", error);
-                draft_set(draft, "workload.rate", "null", error);
-                draft_set(draft, "workload.load", "null", error);
+        } else if (arrivals == sets_arrivals(key.data)) {
+            if (arrivals && strcmp(value, "null") != 0) {
+                clear_arrivals(draft);
             }
+            valid = draft_set(draft, key.data, value, error);
         }
         valid = valid || blame_flag(given, error);
     }

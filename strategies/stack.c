@@ -82,7 +82,11 @@ static bool unknown(const struct list *configs, const char *name, struct error *
         }
     }
     error_set(error, "unknown strategy \"%s\"", name);
-    error_suggest(error, name, names);
+    if (strchr(name, ',')) {
+        error_set(error, "%s; repeat -s for each one", error->message);
+    } else {
+        error_suggest(error, name, names);
+    }
     free((void *)names);
     return false;
 }

@@ -24,7 +24,7 @@ static const struct {
     {"slow_down", "429 slow_down"},
     {"quota", "429 quota"},
     {"too_large", "429 too large"},
-    {"other_status", "another status"},
+    {"other_status", "another status, such as 404"},
     {"reset", "connection reset"},
     {"stream_cut", "stream cut"},
     {"stream_error", "stream error"},
@@ -73,7 +73,7 @@ static void add_counts(struct text *out, const char *opening, const cJSON *count
 void describe_losses(const cJSON *row, struct text *out) {
     size_t start = out->length;
     if (cJSON_IsTrue(json_get(row, "observed"))) {
-        add_counts(out, "unknown to the server, whose replies were ", json_get(row, "replies"));
+        add_counts(out, "", json_get(row, "replies"));
     }
     add_counts(out, "", json_get(row, "gave_up"));
     add_counts(out, out->length > start ? "; lost to " : "lost to ", json_get(row, "lost_to"));

@@ -137,6 +137,10 @@ static void add_figures(struct document *document, const cJSON *result,
     text_add(caption, "p50 to p99: latency of the jobs that succeeded, waiting included. wasted: "
                       "calls that brought no answer. amplif.: calls a job. makespan: when the last "
                       "job ended.");
+    if (number_at(result, "scenario.workload.calls") > 1) {
+        text_add(caption, " A job is a task here: wasted includes the answered calls of tasks that "
+                          "failed, and amplif. is against the calls that all tasks need.");
+    }
     if (cJSON_IsObject(json_get(result, "oracle"))) {
         text_add(caption, " /oracle: makespan against that of a client that knows the limits; a "
                           "strategy that drops jobs can finish sooner.");
@@ -149,14 +153,17 @@ static void add_figures(struct document *document, const cJSON *result,
     }
 }
 
-static void add_losses(struct document *document, const struct roster *roster) {
+/* The server knows only its replies, not why a real program gave up. */
+static void add_losses(struct document *document, const struct roster *roster, bool observed) {
     bool first = true;
     for (size_t i = 0; i < roster->count; i++) {
         struct text losses = {0};
         describe_losses(roster->rows[i], &losses);
-        if (losses.length) {
+        if (losses.length && observed == cJSON_IsTrue(json_get(roster->rows[i], "observed"))) {
             if (first) {
-                document_add(document, BLOCK_HEADING, "Why jobs gave up (jobs a run)");
+                document_add(document, BLOCK_HEADING,
+                             observed ? "What the server replied (requests a run)"
+                                      : "Why jobs gave up (jobs a run)");
             }
             first = false;
             text_add(&add_strategy_item(document, roster, i)->words, losses.data);
@@ -212,7 +219,8 @@ void add_run(struct document *document, const cJSON *result) {
     document->part = PART_FIGURES;
     add_figures(document, result, &roster);
     add_full_names(document, &roster);
-    add_losses(document, &roster);
+    add_losses(document, &roster, false);
+    add_losses(document, &roster, true);
     add_assumptions(document, result, &roster);
     roster_free(&roster);
 }

@@ -118,7 +118,10 @@ static bool check_served(const struct muster *muster, struct error *error) {
         return fail(error, "the mock could not serve its requests: %s",
                     witness->last_refusal.message);
     }
-    const struct text *said = &muster->programs[0].last_output;
+    struct text *said = &muster->programs[0].last_output;
+    for (char *newline = said->data; newline && (newline = strchr(newline, '\n'));) {
+        *newline = ' ';
+    }
     return witness->count ||
            fail(error,
                 "it exited with status %d without calling the mock at OPENAI_BASE_URL, "
