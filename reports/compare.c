@@ -29,6 +29,7 @@ struct comparison {
     cJSON *notes;
     const cJSON *point; /* Of a sweep, while its rows are compared. */
     bool regressed;
+    size_t pairs;
 };
 
 static cJSON *add_item(struct comparison *comparison, const char *name, const char *change) {
@@ -118,6 +119,7 @@ static void compare_lists(struct comparison *comparison, const cJSON *old, const
         const char *name = json_string(item, key, "");
         const cJSON *earlier = item_named(array_at(old, list), key, name);
         if (earlier) {
+            comparison->pairs++;
             compare(comparison, earlier, item);
         } else {
             add_item(comparison, name, "added");
@@ -245,6 +247,12 @@ bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struc
     case RESULT_TUNE:
         compare_tunings(&comparison, baseline, result);
         break;
+    }
+    if (!comparison.pairs && kind_of(result) != RESULT_TUNE) {
+        cJSON_Delete(comparison.items);
+        cJSON_Delete(comparison.notes);
+        return fail(
+            error, "the baseline has no row in common with the result, so nothing can be compared");
     }
     cJSON *changes = cJSON_CreateObject();
     cJSON_AddBoolToObject(changes, "regressed", comparison.regressed);
