@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/planning.h"
+#include "cli/result.h"
 
 static int work(const struct arguments *arguments, const struct setup *setup,
                 const struct study *study, struct error *error) {
@@ -12,7 +13,7 @@ static int work(const struct arguments *arguments, const struct setup *setup,
         return EXIT_BAD_INPUT;
     }
     bool all_found = true;
-    cJSON *result = setup_begin_result(arguments, setup, "plan");
+    cJSON *result = result_begin(arguments, setup, "plan");
     bool shown =
         plan_check(study, key, error) && output_prepare(arguments, error) &&
         plan_run(study, key, !argument(arguments, FLAG_NO_ADVICE), result, &all_found, error) &&

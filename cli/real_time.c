@@ -9,10 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Lateness spoils the figures when its p99 is above this. Refusals take about 20 ms, so a busy
- * retry loop already runs at a different pace. */
-#define SPOILING_S 0.05
-
 static bool read_target(const struct arguments *arguments, const struct scenario *scenario,
                         struct target *target, struct error *error) {
     const char *variable = argument(arguments, FLAG_KEY_ENV);
@@ -113,28 +109,6 @@ bool real_time_prepare(const struct arguments *arguments, struct setup *setup,
         interrupts_catch();
     }
     return true;
-}
-
-void real_time_describe(const struct run_options *options, const struct comparison *comparison,
-                        cJSON *result) {
-    if (options->engine != ENGINE_LIVE && !options->client_count) {
-        return;
-    }
-    cJSON_AddNumberToObject(result, "speed", options->speed);
-    if (options->engine != ENGINE_LIVE) {
-        return;
-    }
-    double p99_s = histogram_percentile_s(&comparison->lateness, 99);
-    cJSON_AddBoolToObject(result, "partial", comparison->unfinished_jobs > 0);
-    cJSON *live = cJSON_AddObjectToObject(result, "live");
-    json_put(live, "url",
-             options->target ? cJSON_CreateString(options->target->url.data) : cJSON_CreateNull());
-    cJSON_AddNumberToObject(live, "unfinished_jobs", (double)comparison->unfinished_jobs);
-    cJSON *lateness = cJSON_AddObjectToObject(live, "lateness_s");
-    json_put(lateness, "p50", json_figure(histogram_percentile_s(&comparison->lateness, 50)));
-    json_put(lateness, "p99", json_figure(p99_s));
-    json_put(lateness, "max", json_figure(histogram_percentile_s(&comparison->lateness, 100)));
-    cJSON_AddBoolToObject(live, "spoiled", p99_s > SPOILING_S);
 }
 
 void real_time_free(struct real_time *real_time) {

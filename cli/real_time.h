@@ -20,10 +20,6 @@ struct real_time {
 bool real_time_prepare(const struct arguments *arguments, struct setup *setup,
                        struct real_time *real_time, struct error *error);
 
-/* Adds `live` and `partial` to the result, where they apply. */
-void real_time_describe(const struct run_options *options, const struct comparison *comparison,
-                        cJSON *result);
-
 void real_time_free(struct real_time *real_time);
 
 #endif

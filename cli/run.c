@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/real_time.h"
+#include "cli/result.h"
 #include "sim/advice.h"
 
 static int compare(const struct arguments *arguments, const struct setup *setup,
@@ -12,8 +13,8 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
     }
     bool all_hold = true;
     bool whole = !comparison.unfinished_jobs;
-    cJSON *result = setup_begin_result(arguments, setup, "run");
-    real_time_describe(&setup->options, &comparison, result);
+    cJSON *result = result_begin(arguments, setup, "run");
+    result_add_real_time(&setup->options, &comparison, result);
     json_put(result, "strategies", comparison_json(&comparison, true));
     json_put(result, "expectations",
              rules_json(scenario->rules, whole ? scenario->rule_count : 0, comparison.summaries,

@@ -2,11 +2,9 @@
 
 #include "cli/progress.h"
 #include "common/memory.h"
-#include "common/version.h"
 #include "sim/builtin.h"
 #include "sim/draft.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -46,7 +44,7 @@ static bool open_draft(const struct arguments *arguments, struct setup *setup,
         return setup->draft;
     }
     text_printf(&setup->origin, "built-in scenario %s", name);
-    setup->draft = draft_builtin(name);
+    setup->draft = cJSON_Parse(builtin_json(name));
     return setup->draft || no_such_scenario(name, error);
 }
 
@@ -235,42 +233,4 @@ void setup_free(struct setup *setup) {
     text_free(&setup->origin);
     cJSON_Delete(setup->draft);
     scenario_free(&setup->scenario);
-}
-
-/* A --header may hold a key, and the rest change nothing in the result. */
-static cJSON *reproduce_json(const struct arguments *arguments, const char *command) {
-    struct text line = {0};
-    text_printf(&line, "retrylab %s", command);
-    if (arguments->operand_count) {
-        text_add(&line, " ");
-        text_add_shell_word(&line, arguments->operands[0]);
-    }
-    arguments_repeat(
-        arguments,
-        ~(OUTPUT_FLAGS | BIT(FLAG_HEADER) | BIT(FLAG_YES) | BIT(FLAG_THREADS) | BIT(FLAG_SHARD)),
-        &line);
-    cJSON *json = mbstowcs(NULL, line.data, 0) == (size_t)-1 ? cJSON_CreateNull()
-                                                             : cJSON_CreateString(line.data);
-    text_free(&line);
-    return json;
-}
-
-cJSON *setup_begin_result(const struct arguments *arguments, const struct setup *setup,
-                          const char *command) {
-    cJSON *result = cJSON_CreateObject();
-    cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
-    cJSON_AddStringToObject(result, "command", command);
-    json_put(result, "reproduce", reproduce_json(arguments, command));
-    cJSON_AddStringToObject(result, "engine", engine_names[setup->options.engine]);
-    json_put(result, "seed", json_seed(setup->options.seed));
-    cJSON_AddNumberToObject(result, "runs", (double)setup->scenario.runs);
-    cJSON_AddStringToObject(result, "origin", setup->origin.data);
-    json_put(result, "scenario", cJSON_Duplicate(setup->scenario.filled, true));
-    const int64_t *sizes = scenario_limits(&setup->scenario, setup->scenario.rows->workload)->size;
-    cJSON *limits = cJSON_AddObjectToObject(result, "limits");
-    json_put(limits, "rpm",
-             json_figure(sizes[LIMIT_RPM] == UNSET ? NAN : (double)sizes[LIMIT_RPM]));
-    json_put(limits, "tpm",
-             json_figure(sizes[LIMIT_TPM] == UNSET ? NAN : (double)sizes[LIMIT_TPM]));
-    return result;
 }

@@ -24,8 +24,4 @@ bool setup_read(const struct arguments *arguments, const struct setup_defaults *
                 struct setup *setup, struct error *error);
 void setup_free(struct setup *setup);
 
-/* The keys that every result begins with. */
-cJSON *setup_begin_result(const struct arguments *arguments, const struct setup *setup,
-                          const char *command);
-
 #endif

@@ -83,11 +83,9 @@ static int run(const struct arguments *arguments, struct error *error) {
     if (registry_find(name)) {
         return show_strategy(name, error) ? EXIT_FINE : EXIT_BAD_INPUT;
     }
-    for (const struct builtin_scenario *builtin = builtin_scenarios; builtin->name; builtin++) {
-        if (strcmp(builtin->name, name) == 0) {
-            fputs(builtin->json, stdout);
-            return EXIT_FINE;
-        }
+    if (builtin_json(name)) {
+        fputs(builtin_json(name), stdout);
+        return EXIT_FINE;
     }
     suggest(name, error);
     return EXIT_BAD_INPUT;

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/planning.h"
 #include "cli/progress.h"
+#include "cli/result.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/random.h"
@@ -64,7 +65,7 @@ static uint64_t fingerprint_of(const struct arguments *arguments, const struct s
 
 static cJSON *begin_result(const struct arguments *arguments, const struct setup *setup,
                            const struct sweep *sweep) {
-    cJSON *result = setup_begin_result(arguments, setup, "sweep");
+    cJSON *result = result_begin(arguments, setup, "sweep");
     json_put(result, "vary", grid_json(sweep->grid));
     json_put(result, "fingerprint", json_seed(fingerprint_of(arguments, &setup->scenario, result)));
     if (argument(arguments, FLAG_SHARD)) {

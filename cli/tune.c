@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/planning.h"
+#include "cli/result.h"
 #include "sim/planning/candidates.h"
 
 #define DEFAULT_RULE "success_rate>=0.99"
@@ -19,7 +20,7 @@ static bool any_meets(const cJSON *result) {
 
 static int work(const struct arguments *arguments, const struct setup *setup,
                 const struct study *study, struct error *error) {
-    cJSON *result = setup_begin_result(arguments, setup, "tune");
+    cJSON *result = result_begin(arguments, setup, "tune");
     bool shown = tune_check(study, error) && output_prepare(arguments, error) &&
                  tune_run(study, result, error) && output_result(arguments, result, error);
     bool is_met = cJSON_IsObject(json_get(result, "winner")) ||

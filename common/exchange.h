@@ -8,6 +8,9 @@
 
 #define MOST_TOKENS INT64_C(100000000)
 
+/* A timer can fire a little early, so a retry this much before its hint is on time. */
+#define HINT_GRACE_US (50 * MILLISECOND_US)
+
 enum dialect { DIALECT_OPENAI, DIALECT_ANTHROPIC, DIALECT_AZURE };
 
 struct request {

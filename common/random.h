@@ -8,6 +8,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The 99th percentile of the standard normal distribution. */
+#define NORMAL_P99 2.3263478740408408
+
 enum stream_label { STREAM_ARRIVALS = 1, STREAM_SIZES, STREAM_SERVER, STREAM_STRATEGY };
 
 static inline uint64_t random_derive(uint64_t seed, uint64_t label) {
@@ -31,10 +34,9 @@ static inline double random_exponential(uint64_t *stream) {
 }
 
 static inline double random_log_normal(uint64_t *stream, double median, double p99) {
-    const double normal_p99 = 2.3263478740408408;
     double radius = sqrt(2 * random_exponential(stream)); /* Box-Muller */
     double normal = radius * cos(2 * M_PI * retrylab_uniform(stream));
-    return median * pow(p99 / median, normal / normal_p99);
+    return median * pow(p99 / median, normal / NORMAL_P99);
 }
 
 #endif

@@ -33,15 +33,4 @@ const char *headers_find(const struct headers *headers, const char *name);
 void wire_read_reply(int status, const struct headers *headers, const char *body,
                      int64_t now_unix_us, struct retrylab_reply *reply);
 
-/* Follows a stream of server-sent events. Start from `{0}`. */
-struct event_reader {
-    struct text line;
-    int64_t text_events;
-    bool finished;
-    bool failed;
-};
-
-void event_reader_feed(struct event_reader *reader, const char *bytes, size_t count);
-enum retrylab_ending event_reader_ending(const struct event_reader *reader);
-
 #endif

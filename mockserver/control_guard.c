@@ -1,8 +1,8 @@
 #include "mockserver/control_guard.h"
 
+#include "common/network.h"
 #include "common/text.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -11,9 +11,7 @@ static bool is_loopback_name(const char *host) {
     char name[64];
     size_t length = *host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
     snprintf(name, sizeof name, "%.*s", (int)length, host);
-    struct in_addr address;
-    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
-           (inet_pton(AF_INET, name, &address) == 1 && starts_with(name, "127."));
+    return is_loopback_host(name);
 }
 
 static bool is_cross_origin(const struct control_claim *claim) {

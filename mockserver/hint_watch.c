@@ -1,14 +1,11 @@
 #include "mockserver/hint_watch.h"
 
+#include "common/exchange.h"
 #include "common/memory.h"
-#include "common/units.h"
 
 #include <stdlib.h>
 
 enum { PLACES = 1 << 17 };
-
-/* Timers fire a little early at times. */
-#define GRACE_US (50 * MILLISECOND_US)
 
 struct watched_call {
     uint64_t call;
@@ -37,7 +34,7 @@ bool hint_watch_is_early(struct hint_watch *watch, uint64_t call, int64_t now_us
         return false;
     }
     watched->outstanding--;
-    return now_us < watched->over_us - GRACE_US;
+    return now_us < watched->over_us - HINT_GRACE_US;
 }
 
 void hint_watch_free(struct hint_watch *watch) {

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/heap.h"
 #include "common/memory.h"
+#include "common/network.h"
 #include "mockserver/leavers.h"
 #include "mockserver/socket.h"
 

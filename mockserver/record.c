@@ -2,7 +2,7 @@
 
 #include "common/calendar.h"
 
-const char *record_cause(const struct record *record) {
+static const char *record_cause(const struct record *record) {
     return record->api ? cause_names[record->cause] : "invalid";
 }
 

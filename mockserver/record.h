@@ -27,7 +27,4 @@ struct record {
 /* One line of JSON, without the newline. */
 void record_write(const struct record *record, struct text *out);
 
-/* The cause's name, or "invalid" for a request that never reached the provider. */
-const char *record_cause(const struct record *record);
-
 #endif

@@ -6,7 +6,6 @@
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static void describe(struct listener *listener) {
@@ -53,17 +52,4 @@ bool socket_listen(const char *host, int port, struct listener *listener, struct
 void socket_reset(int descriptor) {
     struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     (void)connect(descriptor, &nowhere, sizeof nowhere);
-}
-
-bool socket_can_open(void) {
-    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    return descriptor >= 0 && close(descriptor) == 0;
-}
-
-size_t socket_raise_limit(void) {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur;
 }

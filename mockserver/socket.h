@@ -15,9 +15,4 @@ bool socket_listen(const char *host, int port, struct listener *listener, struct
 /* Sends RST. A zero linger would not do, since libmicrohttpd shuts the socket down first. */
 void socket_reset(int descriptor);
 
-bool socket_can_open(void);
-
-/* Raises the limit on open files as far as it goes, and returns it. */
-size_t socket_raise_limit(void);
-
 #endif

@@ -10,4 +10,7 @@ struct builtin_scenario {
 /* By name; ends in `{0}`. */
 extern const struct builtin_scenario builtin_scenarios[];
 
+/* NULL for a name that is not built in. */
+const char *builtin_json(const char *name);
+
 #endif

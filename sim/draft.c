@@ -1,22 +1,12 @@
 #include "sim/draft.h"
 
 #include "common/file.h"
-#include "sim/builtin.h"
 #include "sim/scenario.h"
 #include "strategies/registry.h"
 
 #include <string.h>
 
 #define MOST_SCENARIO_BYTES (4 * MIB)
-
-cJSON *draft_builtin(const char *name) {
-    for (const struct builtin_scenario *builtin = builtin_scenarios; builtin->name; builtin++) {
-        if (strcmp(builtin->name, name) == 0) {
-            return cJSON_Parse(builtin->json);
-        }
-    }
-    return NULL;
-}
 
 static void rebase_trace(cJSON *workload, const char *scenario_path) {
     cJSON *trace = json_get(workload, "trace");

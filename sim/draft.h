@@ -4,9 +4,6 @@
 
 #include "common/json.h"
 
-/* NULL for a name that is not built in. */
-cJSON *draft_builtin(const char *name);
-
 /* Relative paths in the file are rewritten to work from the current folder. */
 cJSON *draft_from_file(const char *path, struct error *error);
 

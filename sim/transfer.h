@@ -2,6 +2,7 @@
 #ifndef SIM_TRANSFER_H
 #define SIM_TRANSFER_H
 
+#include "common/event_reader.h"
 #include "common/strings.h"
 #include "common/wire.h"
 

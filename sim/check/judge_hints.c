@@ -2,7 +2,7 @@
 
 /* Under libfaketime a sleep is rounded to real milliseconds. */
 static int64_t grace_us(const struct probe *probe) {
-    return 50 * MILLISECOND_US + (probe->speed > 1 ? (int64_t)(probe->speed * 2000) : 0);
+    return HINT_GRACE_US + (probe->speed > 1 ? (int64_t)(probe->speed * 2000) : 0);
 }
 
 /* An attempt that is surely a retry and came before a hint's end, and the refusal that gave it. */

@@ -3,7 +3,6 @@
 
 /* A request this soon after a hint may have set out before the hint arrived. */
 #define IN_FLIGHT_US (500 * MILLISECOND_US)
-#define GRACE_US (50 * MILLISECOND_US)
 
 /* A lull this long, with jobs still unsent, shows that the pool holds them back. */
 #define LULL_US SECOND_US
@@ -63,7 +62,7 @@ void judge_pool_pause(const struct evidence *evidence, struct finding *finding) 
     }
     if (!hint || !next) {
         conclude(finding, VERDICT_INCONCLUSIVE, "no request followed the hint");
-    } else if (next->time_us < hint->time_us + hint->hint_us - GRACE_US) {
+    } else if (next->time_us < hint->time_us + hint->hint_us - HINT_GRACE_US) {
         conclude(finding, VERDICT_WARN, "a request went out %.2f s into a pause of %.0f s",
                  seconds_of(next->time_us - hint->time_us), seconds_of(hint->hint_us));
     } else if (jobs_seen_before(probe, next->time_us) >= POOL_JOBS) {

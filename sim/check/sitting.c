@@ -111,6 +111,16 @@ static bool holds_marker_twice(const char *path, const char *marker) {
     return twice;
 }
 
+/* The probe stays. */
+static void sitting_end(struct sitting *sitting) {
+    program_end(&sitting->probe.program);
+    if (sitting->mock) {
+        mock_free(sitting->mock);
+    }
+    sitting->mock = NULL;
+    sitting->state = SITTING_OVER;
+}
+
 void sitting_step(struct sitting *sitting) {
     struct probe *probe = &sitting->probe;
     program_poll(&probe->program); /* first, so that a request sent just before an exit is seen */
@@ -121,15 +131,6 @@ void sitting_step(struct sitting *sitting) {
         probe->result_joined = *sitting->marker && sitting->options->result_file &&
                                holds_marker_twice(sitting->options->result_file, sitting->marker);
     }
-}
-
-void sitting_end(struct sitting *sitting) {
-    program_end(&sitting->probe.program);
-    if (sitting->mock) {
-        mock_free(sitting->mock);
-    }
-    sitting->mock = NULL;
-    sitting->state = SITTING_OVER;
 }
 
 void sitting_free(struct sitting *sitting) {

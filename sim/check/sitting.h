@@ -35,8 +35,6 @@ bool sitting_start(struct sitting *sitting, struct error *error);
 /* Serves the process, and ends it when it has exited, shown enough or run out of time. */
 void sitting_step(struct sitting *sitting);
 
-/* Ends what still runs. The probe stays. */
-void sitting_end(struct sitting *sitting);
 void sitting_free(struct sitting *sitting);
 
 #endif

@@ -2,11 +2,10 @@
 
 #include "common/file.h"
 #include "common/json.h"
+#include "common/network.h"
 #include "sim/transfer.h"
 
-#include <arpa/inet.h>
 #include <string.h>
-#include <strings.h>
 
 enum { CONNECT_SECONDS = 10 };
 
@@ -15,12 +14,6 @@ static bool has_part(CURLU *parsed, CURLUPart part) {
     bool has = curl_url_get(parsed, part, &value, 0) == CURLUE_OK;
     curl_free(value);
     return has;
-}
-
-static bool is_loopback(const char *host) {
-    struct in_addr address;
-    return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
-           (inet_pton(AF_INET, host, &address) == 1 && starts_with(host, "127."));
 }
 
 static void drop_ending(struct text *text, const char *ending) {
@@ -51,7 +44,7 @@ bool target_set_url(struct target *target, const char *url, struct error *error)
         if (strchr(target->url.data + strlen("https://"), '/')) {
             drop_ending(&target->url, "/v1");
         }
-        target->loopback = is_loopback(host);
+        target->loopback = is_loopback_host(host);
         target->encrypted = starts_with(whole, "https://");
     }
     curl_free(host);

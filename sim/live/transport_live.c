@@ -1,8 +1,8 @@
 /* The live engine: many real requests at once, on the wall clock. */
 #include "common/calendar.h"
 #include "common/memory.h"
+#include "common/network.h"
 #include "common/virtual_header.h"
-#include "mockserver/socket.h"
 #include "sim/live/mock_thread.h"
 #include "sim/live/sockets.h"
 #include "sim/live/target.h"

@@ -1,5 +1,6 @@
 #include "sim/planning/bounds.h"
 
+#include "common/random.h"
 #include "mockserver/limit_set.h"
 #include "sim/arrivals.h"
 
@@ -15,10 +16,9 @@ struct demand {
 };
 
 static double mean_latency_s(const struct latency_config *latency) {
-    double sigma =
-        latency->p99_us > latency->median_us
-            ? log((double)latency->p99_us / (double)latency->median_us) / 2.3263478740408408
-            : 0;
+    double sigma = latency->p99_us > latency->median_us
+                       ? log((double)latency->p99_us / (double)latency->median_us) / NORMAL_P99
+                       : 0;
     return seconds_of(latency->median_us) * exp(sigma * sigma / 2);
 }
 

@@ -26,17 +26,10 @@ struct run_options study_task_options(const struct study *study, size_t tasks) {
 }
 
 bool meets_rules(const struct scenario *scenario, const struct comparison *comparison) {
-    for (const struct rule *rule = scenario->rules; rule < scenario->rules + scenario->rule_count;
-         rule++) {
-        for (size_t i = 0; i < comparison->count; i++) {
-            double observed;
-            if (rule_covers(rule, comparison->summaries[i].name) &&
-                !rule_holds(rule, &comparison->summaries[i], &observed)) {
-                return false;
-            }
-        }
-    }
-    return true;
+    bool all_hold = true;
+    cJSON_Delete(rules_json(scenario->rules, scenario->rule_count, comparison->summaries,
+                            comparison->count, &all_hold));
+    return all_hold;
 }
 
 cJSON *rule_texts_json(const struct scenario *scenario) {

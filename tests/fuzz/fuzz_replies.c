@@ -1,4 +1,5 @@
 /* A server's reply: a status, header lines, an empty line, and a body or a stream of events. */
+#include "common/event_reader.h"
 #include "common/wire.h"
 #include "tests/fuzz/input.h"
 

@@ -1,0 +1,14 @@
+/* The keys of a result that say how it was made. */
+#ifndef CLI_RESULT_H
+#define CLI_RESULT_H
+
+#include "cli/setup.h"
+
+cJSON *result_begin(const struct arguments *arguments, const struct setup *setup,
+                    const char *command);
+
+/* Adds `speed`, `live` and `partial`, where they apply. */
+void result_add_real_time(const struct run_options *options, const struct comparison *comparison,
+                          cJSON *result);
+
+#endif
