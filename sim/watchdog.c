@@ -20,12 +20,13 @@ struct guarded_process {
 
 struct watch {
     _Atomic(const char *) running; /* the strategy's name, while it has the thread */
+    atomic_bool taken;
     atomic_ulong calls;
     unsigned long calls_seen;
     int stuck_s;
 };
 
-/* Threads come and go in teams of at most 1024, so a place is free again when it comes round. */
+static pthread_key_t release_key;
 static struct watch watches[MOST_THREADS];
 static _Thread_local struct watch *own_watch;
 
@@ -68,7 +69,12 @@ static void on_crash(int signal_number) {
     raise(signal_number);
 }
 
+static void release(void *watch) {
+    ((struct watch *)watch)->taken = false;
+}
+
 static void start(void) {
+    pthread_key_create(&release_key, release);
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(crashes); i++) {
@@ -89,10 +95,19 @@ static void ensure_signal_stack(void) {
     }
 }
 
+/* A thread keeps its watch until it ends. */
+static struct watch *take_watch(void) {
+    struct watch *watch = watches;
+    while (atomic_exchange(&watch->taken, true) && watch + 1 < watches + MOST_THREADS) {
+        watch++;
+    }
+    pthread_setspecific(release_key, watch);
+    return watch;
+}
+
 static void begin_watch(const struct retrylab_strategy *strategy) {
-    static atomic_size_t threads;
     if (!own_watch) {
-        own_watch = &watches[threads++ % MOST_THREADS];
+        own_watch = take_watch();
         ensure_signal_stack();
     }
     own_watch->calls++;
