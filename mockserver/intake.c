@@ -78,9 +78,16 @@ static bool is_plain_path(const struct server_config *config, const char *path) 
 
 static bool answer_model_list(const struct server_config *config, struct http_exchange *exchange,
                               const char *path, enum dialect dialect) {
-    const char *id = starts_with(path, "/models/") ? path + strlen("/models/") : NULL;
-    if (strcmp(exchange->method, "GET") != 0 ||
-        (id ? !*id || !is_printable(id) : strcmp(path, "/models") != 0)) {
+    if (strcmp(exchange->method, "GET") != 0) {
+        return false;
+    }
+    const char *id = NULL;
+    if (starts_with(path, "/models/")) {
+        id = path + strlen("/models/");
+        if (!*id || !is_printable(id)) {
+            return false;
+        }
+    } else if (strcmp(path, "/models") != 0) {
         return false;
     }
     exchange->status = 200;
