@@ -52,6 +52,14 @@ def test_a_scenario_can_tune_and_wrap_a_plug_in(build, tmp_path):
     assert rows(result("run", scenario, "--plugin", build(EXAMPLE)))["mine"]["attempts"] == 20
 
 
+def test_a_line_keeps_its_order_while_deadlines_take_jobs_out_of_it(build, tmp_path):
+    workload = {"jobs": 20000, "rate": 4, "processes": 4, "calls": 3, "deadline": "8s"}
+    scenario = scenario_file(tmp_path, workload=workload, strategies=["in-order"])
+    flags = ["--plugin", build("tests/plugins/in_order.c"), "--engine", "memory", "--runs", 1]
+    row = rows(result("run", scenario, "--no-advice", *flags))["in-order"]
+    assert list(row["gave_up"]) == ["deadline"]
+
+
 def test_a_missing_file_and_a_non_library_are_refused(tmp_path):
     path = tmp_path / "mine.so"
     assert "mine.so" in refusal("run", "--plugin", path)
