@@ -49,7 +49,7 @@ static cJSON *advised(const char *server, const char *strategies) {
     simulate(&scenario, options.engine, options.seed, &comparison);
     cJSON *result = cJSON_CreateObject();
     json_put(result, "strategies", comparison_json(&comparison, false));
-    assert_true(advice_add(&scenario, &options, &comparison, true, result, &error));
+    advice_add(&scenario, &options, &comparison, true, result);
     assert_true(advice_add_oracle(&scenario, &options, result, &error));
     comparison_free(&comparison);
     scenario_free(&scenario);
