@@ -41,6 +41,8 @@ bool interrupted(void) {
 void wait_readable(int descriptor, int64_t timeout_us) {
     struct pollfd watched[] = {{.fd = descriptor, .events = POLLIN},
                                {.fd = bell, .events = POLLIN}};
+    /* Linux may overrun a timeout by up to 0.5%, so end early and let the caller wait again. */
+    timeout_us -= timeout_us / 100;
     struct timespec timeout = {timeout_us / SECOND_US, timeout_us % SECOND_US * 1000};
     if (timeout_us > 0) {
         ppoll(watched, COUNT_OF(watched), &timeout, NULL);
