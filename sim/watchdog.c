@@ -18,8 +18,9 @@ struct guarded_process {
     max_align_t state[];
 };
 
+/* A cache line each, since every thread writes to its own on every call. */
 struct watch {
-    _Atomic(const char *) running; /* the strategy's name, while it has the thread */
+    _Alignas(64) _Atomic(const char *) running; /* the strategy's name, while it has the thread */
     atomic_bool taken;
     atomic_ulong calls;
     unsigned long calls_seen;
