@@ -1,4 +1,5 @@
 /* What flags carry, one a line: each is tried as a rule, as a --vary and as a --set. */
+#include "sim/builtin.h"
 #include "sim/draft.h"
 #include "sim/planning/grid.h"
 #include "tests/fuzz/input.h"
@@ -34,7 +35,7 @@ static void try_axes(char *const *lines, size_t count) {
 }
 
 static void try_settings(char *const *lines, size_t count) {
-    cJSON *draft = draft_builtin("outage-529");
+    cJSON *draft = cJSON_Parse(builtin_json("outage-529"));
     struct error error = {0};
     bool valid = true;
     for (size_t i = 0; valid && i < count; i++) {
