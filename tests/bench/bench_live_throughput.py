@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 from harness import (
     CHAT_BODY,
@@ -16,7 +15,7 @@ from harness import (
     RETRYLAB,
     Load,
     find_program,
-    report,
+    report_rounds,
     require,
     serve,
 )
@@ -74,14 +73,7 @@ def main():
         commands = live_command(url, body_path), hey_command(url, body_path)
         rounds = [[measure(mock, command) for command in commands] for _ in range(ROUNDS)]
     print(f"live against hey: {CONNECTIONS} connections, medians of {ROUNDS} rounds")
-    for name, loads in zip(("live", "hey"), zip(*rounds, strict=True), strict=True):
-        requests_per_s = median(load.requests_per_s for load in loads)
-        cpu_us = median(load.cpu_us_per_request for load in loads)
-        print(f"  {name:<16} {requests_per_s:>16,.0f} requests/s, {cpu_us:.2f} us of CPU each")
-    ratios = [ours.requests_per_s / theirs.requests_per_s for ours, theirs in rounds]
-    figure = f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
-    target = f"at least {LEAST_RATIO}, goal {GOAL_RATIO}"
-    report("ratio", figure, target, median(ratios) >= LEAST_RATIO)
+    report_rounds(("live", "hey"), rounds, LEAST_RATIO, GOAL_RATIO)
 
 
 if __name__ == "__main__":

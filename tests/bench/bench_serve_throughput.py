@@ -1,14 +1,14 @@
 """Requests a second of `serve` against one nginx worker with limit_req, in alternating rounds."""
 
 import json
-from statistics import median
 
-from harness import CHAT_PATH, nginx, report, require, serve, wrk
+from harness import CHAT_PATH, nginx, report_rounds, require, serve, wrk
 
 CONNECTIONS = 64
 ROUNDS = 7
 ROUND_S = 1
 LEAST_RATIO = 0.7
+GOAL_RATIO = 1.0
 UNREACHED_RPM = 100_000_000
 TIGHT_PATH = "/tight"
 
@@ -40,13 +40,7 @@ def nginx_locations(headers, body):
 def compare(mock, rival):
     rounds = [[wrk(each, CONNECTIONS, ROUND_S) for each in (mock, rival)] for _ in range(ROUNDS)]
     print(f"serve against nginx: {CONNECTIONS} connections, medians of {ROUNDS} rounds")
-    for name, loads in zip(("serve", "nginx"), zip(*rounds, strict=True), strict=True):
-        requests_per_s = median(load.requests_per_s for load in loads)
-        cpu_us = median(load.cpu_us_per_request for load in loads)
-        print(f"  {name:<16} {requests_per_s:>16,.0f} requests/s, {cpu_us:.2f} us of CPU each")
-    ratios = [ours.requests_per_s / theirs.requests_per_s for ours, theirs in rounds]
-    figure = f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
-    report("ratio", figure, f"at least {LEAST_RATIO}, goal 1.0", median(ratios) >= LEAST_RATIO)
+    report_rounds(("serve", "nginx"), rounds, LEAST_RATIO, GOAL_RATIO)
 
 
 def main():

@@ -14,6 +14,7 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 RETRYLAB = os.environ.get("RETRYLAB", str(HERE.parents[1] / "build/retrylab"))
@@ -90,6 +91,18 @@ def require(condition, problem):
 def report(name, figure, target, met):
     """A miss is printed but is no failure, as a busy machine can cause one."""
     print(f"  {name:<16} {figure:>16}   target: {target:<24} {'met' if met else 'MISSED'}")
+
+
+def report_rounds(names, rounds, least_ratio, goal_ratio):
+    """Each round is a pair of Loads: ours, then the rival's."""
+    for name, loads in zip(names, zip(*rounds, strict=True), strict=True):
+        requests_per_s = median(load.requests_per_s for load in loads)
+        cpu_us = median(load.cpu_us_per_request for load in loads)
+        print(f"  {name:<16} {requests_per_s:>16,.0f} requests/s, {cpu_us:.2f} us of CPU each")
+    ratios = [ours.requests_per_s / theirs.requests_per_s for ours, theirs in rounds]
+    figure = f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
+    target = f"at least {least_ratio}, goal {goal_ratio}"
+    report("ratio", figure, target, median(ratios) >= least_ratio)
 
 
 def find_program(name):

@@ -45,6 +45,24 @@ void simulate(const struct scenario *scenario, enum engine engine, uint64_t seed
     }
 }
 
+static char *rows_of(const struct scenario *scenario, enum engine engine, uint64_t seed) {
+    struct comparison comparison;
+    simulate(scenario, engine, seed, &comparison);
+    cJSON *rows = comparison_json(&comparison, true);
+    char *printed = cJSON_PrintUnformatted(rows);
+    cJSON_Delete(rows);
+    comparison_free(&comparison);
+    return printed;
+}
+
+void assert_same_as_memory(const struct scenario *scenario, enum engine engine, uint64_t seed) {
+    char *first = rows_of(scenario, ENGINE_MEMORY, seed);
+    char *second = rows_of(scenario, engine, seed);
+    assert_string_equal(first, second);
+    cJSON_free(first);
+    cJSON_free(second);
+}
+
 struct figures means_of(const char *format, ...) {
     struct scenario scenario;
     va_list arguments;

@@ -20,6 +20,8 @@ void read_scenario(struct scenario *scenario, const char *format, ...)
 void simulate(const struct scenario *scenario, enum engine engine, uint64_t seed,
               struct comparison *comparison);
 
+void assert_same_as_memory(const struct scenario *scenario, enum engine engine, uint64_t seed);
+
 /* The means of the scenario's first strategy, on the memory engine. */
 struct figures means_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

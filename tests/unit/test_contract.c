@@ -130,25 +130,6 @@ static void it_ends_every_job_within_its_own_limits(void **state) {
     assert_true(audited_retries > 1000);
 }
 
-static char *rows_of(const struct scenario *scenario, enum engine engine, uint64_t seed) {
-    struct comparison comparison;
-    simulate(scenario, engine, seed, &comparison);
-    cJSON *rows = comparison_json(&comparison, true);
-    char *printed = cJSON_PrintUnformatted(rows);
-    cJSON_Delete(rows);
-    comparison_free(&comparison);
-    return printed;
-}
-
-static void assert_same_as_memory(const struct scenario *scenario, enum engine engine,
-                                  uint64_t seed) {
-    char *first = rows_of(scenario, ENGINE_MEMORY, seed);
-    char *second = rows_of(scenario, engine, seed);
-    assert_string_equal(first, second);
-    cJSON_free(first);
-    cJSON_free(second);
-}
-
 static void check_repeats(struct scenario *scenario, uint64_t seed) {
     assert_same_as_memory(scenario, ENGINE_MEMORY, seed);
 }

@@ -14,27 +14,13 @@ static void read_random(uint64_t *random, struct scenario *scenario) {
     text_free(&json);
 }
 
-static char *rows_of(const struct scenario *scenario, enum engine engine, uint64_t seed) {
-    struct comparison comparison;
-    simulate(scenario, engine, seed, &comparison);
-    cJSON *rows = comparison_json(&comparison, true);
-    char *printed = cJSON_PrintUnformatted(rows);
-    cJSON_Delete(rows);
-    comparison_free(&comparison);
-    return printed;
-}
-
 static void http_and_memory_give_identical_rows(void **state) {
     (void)state;
     uint64_t random = 1;
     for (uint64_t seed = 0; seed < 80; seed++) {
         struct scenario scenario;
         read_random(&random, &scenario);
-        char *over_http = rows_of(&scenario, ENGINE_HTTP, seed);
-        char *in_memory = rows_of(&scenario, ENGINE_MEMORY, seed);
-        assert_string_equal(over_http, in_memory);
-        cJSON_free(over_http);
-        cJSON_free(in_memory);
+        assert_same_as_memory(&scenario, ENGINE_HTTP, seed);
         scenario_free(&scenario);
     }
 }
