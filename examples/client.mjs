@@ -8,15 +8,19 @@ const MAX_ATTEMPTS = 5;
 const MAX_IN_FLIGHT = 8;
 const MAX_BACKOFF_MS = 30_000;
 const MAX_HINT_MS = 60_000; // told to wait longer, it gives up
+const TIMEOUT_MS = 120_000; // of silence; an answer that is dropped is still billed
 
-/** How long the server asks us to wait, if it says so in a usable way. */
-function hintMs(headers) {
+/** The longest wait that the server asks for in a usable way, or 0. */
+function hintMs({ headers, message }) {
   const retryAfter = headers?.get("retry-after");
   const seconds = Number(retryAfter);
-  return [
-    Number(headers?.get("retry-after-ms")),
+  const words = /try again in (?:(\d+)m)?([\d.]+)s/.exec(message);
+  const waitsMs = [
     Number.isNaN(seconds) ? Date.parse(retryAfter) - Date.now() : seconds * 1000,
-  ].find((ms) => ms > 0 && Number.isFinite(ms));
+    Number(headers?.get("retry-after-ms")),
+    words && (words[1] ?? 0) * 60_000 + words[2] * 1000,
+  ];
+  return Math.max(0, ...waitsMs.filter(Number.isFinite));
 }
 
 function canPassLater(error) {
@@ -26,7 +30,7 @@ function canPassLater(error) {
     return !outOfQuota && !error.message.includes("Request too large");
   }
   return (
-    error instanceof OpenAI.APIConnectionError ||
+    error instanceof OpenAI.APIConnectionError || // a timeout is one too
     [408, 409].includes(error.status) ||
     error.status >= 500
   );
@@ -48,11 +52,13 @@ class Retrier {
     else this.#freeSlots++;
   }
 
+  #pause(waitMs) {
+    const untilMs = performance.now() + Math.min(waitMs, MAX_HINT_MS);
+    this.#pausedUntilMs = Math.max(this.#pausedUntilMs, untilMs);
+  }
+
   async #waitOutPause() {
     for (let leftMs; (leftMs = this.#pausedUntilMs - performance.now()) > 0; ) {
-      if (leftMs > MAX_HINT_MS) {
-        throw new Error(`the server asks for a wait of ${Math.round(leftMs / 1000)} s`);
-      }
       await sleep(leftMs + Math.random() * 1000); // so that jobs do not return together
     }
   }
@@ -66,9 +72,9 @@ class Retrier {
         return await call();
       } catch (error) {
         if (!canPassLater(error)) throw error;
-        waitMs = hintMs(error.headers);
-        if (waitMs) this.#pausedUntilMs = Math.max(this.#pausedUntilMs, performance.now() + waitMs);
-        if (attempts === MAX_ATTEMPTS) throw error;
+        waitMs = hintMs(error);
+        this.#pause(waitMs);
+        if (attempts === MAX_ATTEMPTS || waitMs > MAX_HINT_MS) throw error;
       } finally {
         this.#freeSlot();
       }
@@ -80,7 +86,7 @@ class Retrier {
 }
 
 // The SDK's own retries would multiply ours.
-const client = new OpenAI({ maxRetries: 0 });
+const client = new OpenAI({ maxRetries: 0, timeout: TIMEOUT_MS });
 
 async function ask(content) {
   const messages = [{ role: "user", content }];
@@ -88,18 +94,28 @@ async function ask(content) {
   return reply.choices[0].message.content;
 }
 
-/** A break in mid-stream throws nothing that Retrier retries, so no text is replayed. */
 async function askStreaming(content) {
   const messages = [{ role: "user", content }];
   const stream = await client.chat.completions.create({ model: MODEL, messages, stream: true });
+  // The SDK's timeout ends when the headers arrive.
+  const stall = setTimeout(() => stream.controller.abort(), TIMEOUT_MS);
   let text = "";
   let finished = false;
-  for await (const chunk of stream) {
-    text += chunk.choices[0]?.delta.content ?? "";
-    finished ||= Boolean(chunk.choices[0]?.finish_reason);
+  try {
+    for await (const chunk of stream) {
+      stall.refresh();
+      text += chunk.choices[0]?.delta.content ?? "";
+      finished ||= Boolean(chunk.choices[0]?.finish_reason);
+    }
+    // The SDK takes an early end for a normal one.
+    if (!finished) throw new Error("the stream ended before the answer did");
+  } catch (cause) {
+    // Retrier does not retry this, so no text is replayed.
+    if (text) throw new Error("the stream broke after some text", { cause });
+    throw new OpenAI.APIConnectionError({ cause });
+  } finally {
+    clearTimeout(stall);
   }
-  // The SDK takes an early end for a normal one.
-  if (!finished) throw new Error("the stream ended before the answer did");
   return text;
 }
 

@@ -4,12 +4,12 @@ Check it with: retrylab check --strict -- python examples/client.py
 """
 
 import asyncio
-import math
 import os
 import random
+import re
 import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from email.utils import mktime_tz, parsedate_tz
 
 import openai
@@ -19,25 +19,23 @@ MAX_ATTEMPTS = 5
 MAX_IN_FLIGHT = 8
 MAX_BACKOFF_S = 30
 MAX_HINT_S = 60  # told to wait longer, it gives up
+TIMEOUT_S = 120  # of silence, in a stream too; an answer that is dropped is still billed
 
 
-def positive_number(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if 0 < number < math.inf else None
+def number(text: str) -> float:
+    return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else 0
 
 
-def hint_s(headers: Mapping[str, str]) -> float | None:
-    """How long the server asks us to wait, if it says so in a usable way."""
-    if milliseconds := positive_number(headers.get("retry-after-ms", "")):
-        return milliseconds / 1000
+def hint_s(error: openai.APIStatusError) -> float:
+    """The longest wait that the server asks for in a usable way, or 0."""
+    headers = error.response.headers
     retry_after = headers.get("retry-after", "")
+    waits_s = [number(retry_after), number(headers.get("retry-after-ms", "")) / 1000]
     if date := parsedate_tz(retry_after):
-        seconds = mktime_tz(date) - time.time()
-        return seconds if seconds > 0 else None
-    return positive_number(retry_after)
+        waits_s.append(mktime_tz(date) - time.time())
+    if words := re.search(r"try again in (?:(\d+)m)?([\d.]+)s", error.message):
+        waits_s.append(60 * number(words[1] or "") + number(words[2]))
+    return max(waits_s)
 
 
 def can_pass_later(error: openai.APIStatusError) -> bool:
@@ -55,30 +53,32 @@ class Retrier:
         self.slots = asyncio.Semaphore(MAX_IN_FLIGHT)
         self.paused_until_s = 0.0
 
+    def pause(self, wait_s: float) -> None:
+        until_s = time.monotonic() + min(wait_s, MAX_HINT_S)
+        self.paused_until_s = max(self.paused_until_s, until_s)
+
     async def wait_out_pause(self) -> None:
         while (left_s := self.paused_until_s - time.monotonic()) > 0:
-            if left_s > MAX_HINT_S:
-                raise TimeoutError(f"the server asks for a wait of {left_s:.0f} s")
             await asyncio.sleep(left_s + random.random())  # so that jobs do not return together
 
     async def run(self, call: Callable[[], Awaitable[str]]) -> str:
-        attempts = 0
+        attempts = 0  # of this call alone
         while True:
             attempts += 1
-            wait_s = None
+            wait_s = 0.0
             async with self.slots:
                 await self.wait_out_pause()  # last, as a pause may begin while we queue
                 try:
                     return await call()
-                except openai.APIConnectionError:
+                except openai.APIConnectionError:  # a timeout is one too
                     if attempts == MAX_ATTEMPTS:
                         raise
                 except openai.APIStatusError as error:
                     if not can_pass_later(error):
                         raise
-                    if wait_s := hint_s(error.response.headers):
-                        self.paused_until_s = max(self.paused_until_s, time.monotonic() + wait_s)
-                    if attempts == MAX_ATTEMPTS:
+                    wait_s = hint_s(error)
+                    self.pause(wait_s)
+                    if attempts == MAX_ATTEMPTS or wait_s > MAX_HINT_S:
                         raise
             if not wait_s:
                 await asyncio.sleep(random.uniform(0, min(MAX_BACKOFF_S, 2 ** (attempts - 1))))
@@ -92,19 +92,23 @@ async def ask(client: openai.AsyncOpenAI, prompt: str) -> str:
 
 
 async def ask_streaming(client: openai.AsyncOpenAI, prompt: str) -> str:
-    """A break in mid-stream raises nothing that Retrier retries, so no text is replayed."""
     stream = await client.chat.completions.create(
         model=MODEL, messages=[{"role": "user", "content": prompt}], stream=True
     )
     text = ""
     finished = False
-    async with stream:
-        async for chunk in stream:
-            for choice in chunk.choices:
-                text += choice.delta.content or ""
-                finished = finished or choice.finish_reason is not None
-    if not finished:  # the SDK takes an early end for a normal one
-        raise EOFError("the stream ended before the answer did")
+    try:
+        async with stream:  # gives the connection back, whatever happens
+            async for chunk in stream:
+                for choice in chunk.choices:
+                    text += choice.delta.content or ""
+                    finished = finished or choice.finish_reason is not None
+        if not finished:  # the SDK takes an early end for a normal one
+            raise EOFError("the stream ended before the answer did")
+    except Exception as error:
+        if text:  # Retrier does not retry this, so no text is replayed
+            raise RuntimeError("the stream broke after some text") from error
+        raise openai.APIConnectionError(request=stream.response.request) from error
     return text
 
 
@@ -114,7 +118,7 @@ async def main() -> int:
     retrier = Retrier()
 
     # The SDK's own retries would multiply ours.
-    async with openai.AsyncOpenAI(max_retries=0) as client:
+    async with openai.AsyncOpenAI(max_retries=0, timeout=TIMEOUT_S) as client:
 
         async def run_job(job: int) -> bool:
             try:
