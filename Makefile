@@ -26,7 +26,8 @@ CLI_SOURCES := $(wildcard cli/*.c)
 TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c tests/fuzz/*.c)
 SCENARIOS := $(wildcard scenarios/*.json)
 PAGE_FILES := reports/render/page/style.css reports/render/page/script.js
-EMBEDDED_OBJECTS := $(BUILD)/obj/builtin_scenarios.o $(BUILD)/obj/page_files.o
+EXAMPLE_CLIENTS := examples/client.py examples/client.mjs
+EMBEDDED_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,builtin_scenarios page_files example_clients)
 CORE_OBJECTS := $(call objects_of,$(CORE_SOURCES)) $(EMBEDDED_OBJECTS)
 OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES) $(TEST_SOURCES))
 
@@ -50,6 +51,9 @@ $(BUILD)/builtin_scenarios.c: scripts/embed-files.sh $(SCENARIOS) $(BUILD)/sourc
 
 $(BUILD)/page_files.c: scripts/embed-files.sh $(PAGE_FILES)
 	$(call step,GEN) $< reports/render/page_files.h page_file page_files $(PAGE_FILES) >$@
+
+$(BUILD)/example_clients.c: scripts/embed-files.sh $(EXAMPLE_CLIENTS)
+	$(call step,GEN) $< check/example_lines.h example_client example_clients $(EXAMPLE_CLIENTS) >$@
 
 # Rewritten only when they differ, so that a new flag or a deleted file causes a rebuild.
 $(BUILD)/flags.txt: export CONTENT = $(CC) $(FLAGS) $(LDFLAGS) $(LIBS)
