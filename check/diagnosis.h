@@ -1,7 +1,10 @@
 /* Whether a program works against a healthy mock, and if not, the likely cause and its cure. */
-#pragma once
+#ifndef CHECK_DIAGNOSIS_H
+#define CHECK_DIAGNOSIS_H
 
 #include "check/check.h"
 
 /* `probe` is a finished run in which the mock injected no fault. */
 bool diagnose_connection(const struct probe *probe, bool intercepts, struct error *error);
+
+#endif
