@@ -1,16 +1,42 @@
 #include "reports/content/checks.h"
 
+#include "reports/text/columns.h"
+
 #include <string.h>
 
-static void describe_totals(const struct checks *checks, struct text *out) {
+enum { SHORT_LINE_COLUMNS = 88 };
+#define RERUN_START "retrylab check --only "
+
+static void add_totals(struct document *document, const struct checks *checks) {
+    int counts[VERDICT_COUNT] = {0};
+    int blocking = 0;
+    int excused = 0;
+    bool policy_blocks = false;
+    FOR_EACH (check, *checks) {
+        counts[check->verdict]++;
+        blocking += check->blocking;
+        excused += check->excused != NULL;
+        policy_blocks = policy_blocks || (check->blocking && check->verdict != VERDICT_FAIL);
+    }
+    struct text *out = &document_add_paragraph(document, blocking ? TONE_BAD : TONE_GOOD,
+                                               blocking ? "FAILED: " : "PASSED: ")
+                            ->words;
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        int count = 0;
-        FOR_EACH (check, *checks) {
-            count += check->verdict == verdict;
+        if (counts[verdict] || verdict != VERDICT_SKIP) {
+            text_printf(out, "%s%d %s", verdict ? ", " : "", counts[verdict],
+                        VERDICT_NAMES[verdict]);
         }
-        if (count || verdict != VERDICT_SKIP) {
-            text_printf(out, "%s%d %s", verdict ? ", " : "", count, VERDICT_NAMES[verdict]);
-        }
+    }
+    text_add(out, ".");
+    if (excused) {
+        text_printf(out, " %d %s allowed or known.", excused, excused == 1 ? "is" : "are");
+    }
+    if (policy_blocks) {
+        text_add(out, checks->strict ? " Under --strict, warn and inconclusive fail too."
+                                     : " A check that passed in the baseline is now inconclusive.");
+    } else if (!blocking && !checks->strict &&
+               counts[VERDICT_WARN] + counts[VERDICT_INCONCLUSIVE]) {
+        text_add(out, " Warn and inconclusive fail only under --strict.");
     }
 }
 
@@ -59,19 +85,87 @@ static enum tone tone_of(const struct check *check) {
     return TONES[check->verdict];
 }
 
+static const int GRAVITY[VERDICT_COUNT] = {[VERDICT_PASS] = 0,
+                                           [VERDICT_SKIP] = 1,
+                                           [VERDICT_INCONCLUSIVE] = 2,
+                                           [VERDICT_WARN] = 3,
+                                           [VERDICT_FAIL] = 4};
+
+/* Like verdicts stand together, and the gravest where the eye lands: a page's top, a terminal's
+ * end. */
 static void add_verdicts(struct document *document, const struct checks *checks) {
     struct table *table = document_add_table(document);
     table->is_checklist = true;
     table_add_column(table, "Check", COLUMN_NAMES);
     table_add_column(table, "Verdict", COLUMN_NAMES);
     table_add_column(table, "Observed", COLUMN_PROSE);
-    FOR_EACH (check, *checks) {
-        table_add_words(table, check->id);
-        struct cell *verdict = table_add_words(table, "");
-        describe_verdict(check, &verdict->words);
-        verdict->tone = tone_of(check);
-        table_add_words(table, check->observed);
+    for (int step = 0; step < VERDICT_COUNT; step++) {
+        int gravity = document->room.is_terminal ? step : VERDICT_COUNT - 1 - step;
+        FOR_EACH (check, *checks) {
+            if (GRAVITY[check->verdict] != gravity) {
+                continue;
+            }
+            table_add_words(table, check->id);
+            struct cell *verdict = table_add_words(table, "");
+            describe_verdict(check, &verdict->words);
+            verdict->tone = tone_of(check);
+            table_add_words(table, check->observed)->tone =
+                gravity <= GRAVITY[VERDICT_SKIP] ? TONE_FAINT : TONE_PLAIN;
+        }
     }
+}
+
+/* Whether `other` is a further finding with the cause of `check`. */
+static bool is_kin(const struct check *check, const struct check *other) {
+    return other != check && is_finding(other) && check->cause && other->cause &&
+           strcmp(check->cause, other->cause) == 0;
+}
+
+static int weight_of(const struct check *check) {
+    return check->blocking * VERDICT_COUNT + GRAVITY[check->verdict];
+}
+
+/* The gravest finding of a cause, or the first of those, stands for the others. */
+static bool leads(const struct checks *checks, const struct check *check) {
+    FOR_EACH (other, *checks) {
+        if (is_kin(check, other) && weight_of(other) + (other < check) > weight_of(check)) {
+            return false;
+        }
+    }
+    return is_finding(check);
+}
+
+/* The finding's own command, with its kin added to --only. */
+static void describe_rerun(const struct checks *checks, const struct check *check,
+                           struct text *out) {
+    struct text own = {0};
+    struct text ids = {0};
+    text_add(&own, RERUN_START);
+    text_add_shell_word(&own, check->id);
+    text_add(&ids, check->id);
+    FOR_EACH (other, *checks) {
+        if (is_kin(check, other)) {
+            text_printf(&ids, ",%s", other->id);
+        }
+    }
+    bool is_usual = starts_with(check->rerun, own.data);
+    if (is_usual) {
+        text_add(out, RERUN_START);
+        text_add_shell_word(out, ids.data);
+    }
+    text_add(out, check->rerun + (is_usual ? own.length : 0));
+    text_free(&own);
+    text_free(&ids);
+}
+
+static void add_kin(struct document *document, const struct check *other) {
+    struct text line = {0};
+    text_printf(&line, "%s, ", other->id);
+    describe_verdict(other, &line);
+    text_printf(&line, ": %s", other->observed);
+    add_shortened(&document_add_item(document, "also", "")->words, line.data,
+                  document->room.is_terminal ? SHORT_LINE_COLUMNS : SIZE_MAX);
+    text_free(&line);
 }
 
 static void add_detail(struct document *document, const char *label, const char *words) {
@@ -80,7 +174,8 @@ static void add_detail(struct document *document, const char *label, const char 
     }
 }
 
-static void add_finding(struct document *document, const struct check *check) {
+static void add_finding(struct document *document, const struct checks *checks,
+                        const struct check *check) {
     struct block *heading = document_add(document, BLOCK_HEADING, check->id);
     describe_verdict(check, &heading->label);
     heading->tone = tone_of(check);
@@ -89,8 +184,16 @@ static void add_finding(struct document *document, const struct check *check) {
     add_detail(document, "expected", check->expected);
     add_detail(document, "observed", check->observed);
     add_detail(document, "requests", text_string(&attempts));
+    FOR_EACH (other, *checks) {
+        if (is_kin(check, other)) {
+            add_kin(document, other);
+        }
+    }
     add_detail(document, "fix", check->fix);
-    text_add(&document_add(document, BLOCK_CODE, check->rerun)->label, "rerun");
+    add_detail(document, "example", check->example);
+    struct block *rerun = document_add(document, BLOCK_CODE, "");
+    text_add(&rerun->label, "rerun");
+    describe_rerun(checks, check, &rerun->words);
     text_free(&attempts);
 }
 
@@ -98,11 +201,18 @@ static void add_finding(struct document *document, const struct check *check) {
 static void add_overview(struct document *document, const struct result *result) {
     const struct checks *checks = result->details;
     FOR_EACH (check, *checks) {
-        if (is_finding(check)) {
+        if (leads(checks, check)) {
             struct block *item = document_add_item(document, "", "");
             describe_verdict(check, &item->label);
             item->tone = tone_of(check);
             text_printf(&item->words, "%s: %s", check->id, check->observed);
+            int kin = 0;
+            FOR_EACH (other, *checks) {
+                kin += is_kin(check, other);
+            }
+            if (kin) {
+                text_printf(&item->words, " (and %d more with the same cause)", kin);
+            }
         }
     }
     document->part = PART_ASSUMPTIONS;
@@ -119,8 +229,6 @@ static void add_overview(struct document *document, const struct result *result)
         text_printf(&document_add_item(document, "", "")->words,
                     "Long waits ran up to %s times as fast.", figure_exact(result->speed).text);
     }
-    document->part = PART_FIGURES;
-    document_add(document, BLOCK_HEADING, "Checks");
 }
 
 void add_check(struct document *document, const struct result *result) {
@@ -133,15 +241,20 @@ void add_check(struct document *document, const struct result *result) {
     add_changes(document, result);
     document->answer_last = true;
     document->part = PART_ANSWER;
-    describe_totals(checks, &document_add_paragraph(document, TONE_PLAIN, "")->words);
+    add_totals(document, checks);
     if (!document->room.is_terminal) {
         add_overview(document, result);
     }
     document->part = PART_FIGURES;
+    if (!document->room.is_terminal) {
+        document_add(document, BLOCK_HEADING, "Checks");
+    }
     add_verdicts(document, checks);
+    /* On a page they come before the chart and the table, both of which are long. */
+    document->part = document->room.is_terminal ? PART_FIGURES : PART_RULES;
     FOR_EACH (check, *checks) {
-        if (is_finding(check)) {
-            add_finding(document, check);
+        if (leads(checks, check)) {
+            add_finding(document, checks, check);
         }
     }
 }

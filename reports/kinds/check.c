@@ -5,8 +5,9 @@
 #include "reports/content/checks.h"
 
 static void add_csv(struct text *out, const struct result *result) {
-    static const char *const KEYS[] = {"id",       "verdict",  "blocking", "excused", "requests",
-                                       "expected", "observed", "fix",      "rerun",   NULL};
+    static const char *const KEYS[] = {"id",       "verdict",  "blocking", "excused",
+                                       "requests", "expected", "observed", "fix",
+                                       "rerun",    "cause",    "example",  NULL};
     const struct checks *checks = result->details;
     csv_add_fields(out, NULL, KEYS, "\n");
     FOR_EACH (check, *checks) {
@@ -27,7 +28,11 @@ static void add_cases(struct junit *junit, const struct result *result) {
         if (is_finding(check)) {
             text_printf(&message, " Expected: %s. Requests: ", check->expected);
             describe_attempts(check, &message);
-            text_printf(&message, ". Fix: %s Rerun: %s", check->fix, check->rerun);
+            text_printf(&message, ". Fix: %s", check->fix);
+            if (*check->example) {
+                text_printf(&message, " Example: %s.", check->example);
+            }
+            text_printf(&message, " Rerun: %s", check->rerun);
         }
         junit_add_case(junit, "retrylab check", check->id,
                        check->blocking       ? CASE_FAILED
@@ -38,10 +43,32 @@ static void add_cases(struct junit *junit, const struct result *result) {
     }
 }
 
+/* A fault that is known in one kind of call is news in another. An entry with no names knows of
+ * one. */
+static bool has_spread(const cJSON *known, const cJSON *calls) {
+    int news = cJSON_GetArraySize(calls) - !cJSON_GetArraySize(known);
+    const cJSON *call;
+    const cJSON *earlier;
+    cJSON_ArrayForEach (call, calls) {
+        cJSON_ArrayForEach (earlier, known) {
+            news -= cJSON_Compare(call, earlier, true);
+        }
+    }
+    return news > 0;
+}
+
 static void compare_checks(struct comparison *comparison, const void *old, const void *new) {
     static const int SEVERITY[VERDICT_COUNT] = {[VERDICT_WARN] = 1, [VERDICT_FAIL] = 2};
     const struct check *before = old;
     const struct check *after = new;
+    const cJSON *known = json_get(before->json, "calls");
+    const cJSON *calls = json_get(after->json, "calls");
+    bool was_known =
+        before->verdict == after->verdict || SEVERITY[before->verdict] > SEVERITY[after->verdict];
+    if (was_known && is_finding(after) && has_spread(known, calls)) {
+        comparison_add_figure(comparison, after->id, WORSE, "calls", cJSON_Duplicate(known, true),
+                              cJSON_Duplicate(calls, true));
+    }
     if (before->verdict == after->verdict) {
         return;
     }

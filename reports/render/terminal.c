@@ -55,9 +55,10 @@ static void add_fitted(const struct screen *screen, enum tone tone, const char *
     text_free(&fitted);
 }
 
-static void add_paragraph(const struct screen *screen, const char *style, const char *words) {
+static void add_paragraph(const struct screen *screen, const char *style, const char *words,
+                          size_t indent) {
     struct text wrapped = {0};
-    add_wrapped(&wrapped, words, 0, TERMINAL_COLUMNS);
+    add_wrapped(&wrapped, words, indent, TERMINAL_COLUMNS);
     wrapped.data[--wrapped.length] = '\0';
     add_styled(screen, style, wrapped.data);
     text_add(screen->out, "\n");
@@ -69,16 +70,22 @@ static size_t within(size_t columns, size_t least, size_t most) {
 }
 
 static void add_checklist(const struct screen *screen, const struct table *table) {
+    size_t verdict_columns =
+        within(table_column_width(table, 1) + 2, VERDICT_COLUMNS, WIDEST_LABEL_COLUMNS);
+    size_t name_columns =
+        within(table_column_width(table, 0), CHECK_ID_COLUMNS, WIDEST_LABEL_COLUMNS);
     for (size_t row = 1; row < table_row_count(table); row++) {
-        const char *name = text_string(&table_cell(table, row, 0)->words);
         const struct cell *verdict = table_cell(table, row, 1);
-        size_t columns = within(columns_of(name), CHECK_ID_COLUMNS, WIDEST_LABEL_COLUMNS);
-        add_fitted(screen, verdict->tone, text_string(&verdict->words), VERDICT_COLUMNS, false,
+        const struct cell *observed = table_cell(table, row, 2);
+        bool ends_calm = row > 1 && table_cell(table, row - 1, 2)->tone != observed->tone;
+        text_add(screen->out, ends_calm ? "\n" : "");
+        add_fitted(screen, verdict->tone, text_string(&verdict->words), verdict_columns, false,
                    false);
-        add_fitted(screen, TONE_PLAIN, name, columns, false, false);
+        add_fitted(screen, TONE_PLAIN, text_string(&table_cell(table, row, 0)->words), name_columns,
+                   false, false);
         add_spaces(screen, 1);
-        add_wrapped(screen->out, text_string(&table_cell(table, row, 2)->words),
-                    VERDICT_COLUMNS + columns + 1, TERMINAL_COLUMNS);
+        add_paragraph(screen, STYLES[observed->tone], text_string(&observed->words),
+                      verdict_columns + name_columns + 1);
     }
 }
 
@@ -165,7 +172,7 @@ static size_t add_label(const struct screen *screen, const struct block *block, 
 static void add_heading(struct screen *screen, const struct block *block) {
     screen->item_indent = block->label.length ? 2 : 0;
     if (!block->label.length) {
-        add_paragraph(screen, BOLD, text_string(&block->words));
+        add_paragraph(screen, BOLD, text_string(&block->words), 0);
         return;
     }
     add_fitted(screen, block->tone, block->label.data, VERDICT_COLUMNS, false, false);
@@ -189,7 +196,7 @@ static void add_block(struct screen *screen, const struct document *document, si
         add_heading(screen, block);
         break;
     case BLOCK_PARAGRAPH:
-        add_paragraph(screen, STYLES[block->tone], words);
+        add_paragraph(screen, STYLES[block->tone], words, 0);
         break;
     case BLOCK_ITEM:
         add_wrapped(screen->out, words, add_label(screen, block, label_columns(document, place)),

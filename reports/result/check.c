@@ -22,6 +22,8 @@ static void decode_check(struct decoder *decoder, const cJSON *json, void *item)
         .expected = json_string(json, "expected", ""),
         .observed = json_string(json, "observed", ""),
         .fix = json_string(json, "fix", ""),
+        .example = json_string(json, "example", ""),
+        .cause = json_string(json, "cause", NULL),
         .rerun = json_string(json, "rerun", ""),
         .requests = number_at(json, "requests"),
     };

@@ -29,6 +29,8 @@ struct check {
     const char *expected;
     const char *observed;
     const char *fix;
+    const char *example; /* Where the fix can be seen, or "". */
+    const char *cause;   /* Findings that share one are shown together. NULL: its own. */
     const char *rerun;
     double requests;
     LIST_OF(struct seen_request) timeline; /* Only the first few. */
