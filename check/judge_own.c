@@ -5,11 +5,12 @@
 
 #include <math.h>
 
-static bool ignores_workload(const struct probe *probe, struct finding *finding) {
-    const struct observation *last = &probe->observer.observations[probe->observer.count - 1];
-    if (probe->trial->calls > 1 && probe->observer.observations->job < 0 && last->job < 0) {
+static bool ignores_workload(const struct probe *probe, struct job_count count,
+                             struct finding *finding) {
+    if (count.never_sent && !count.fewest_lost && probe->program.exited &&
+        !probe->program.exit_status && count.answers <= (int64_t)probe->context->normal->count) {
         conclude(finding, VERDICT_INCONCLUSIVE,
-                 "it did not send prompts job-0, job-1, ... although RETRYLAB_CALLS was %lld",
+                 "it made no more calls than usual, although RETRYLAB_CALLS was %lld",
                  (long long)probe->trial->calls);
         return true;
     }
@@ -25,10 +26,14 @@ void judge_own(const struct evidence *evidence, struct finding *finding) {
     const struct scenario *scenario = probe->trial->own;
     struct figures figures;
     struct tally tally = {0};
-    observed_batch(&probe->observer, larger(1, probe->trial->calls), 1, &tally, &figures);
+    struct batch batch = {larger(1, probe->trial->calls), 1,
+                          (int64_t)probe->context->normal->count};
+    struct job_count count = observed_batch(&probe->observer, batch, &tally, &figures);
+    figures.of[FIGURE_EXIT_STATUS] =
+        probe->program.exited ? (double)probe->program.exit_status : NAN;
     tally_free(&tally);
-    struct summary summary = {.runs = &figures, .run_count = 1};
-    if (ignores_workload(probe, finding)) {
+    struct summary summary = {.runs = &figures, .run_count = 1, .is_observed = true};
+    if (ignores_workload(probe, count, finding)) {
         return;
     }
     if (came_back_early(probe)) {
@@ -44,9 +49,16 @@ void judge_own(const struct evidence *evidence, struct finding *finding) {
         if (rule_holds(rule, &summary, &value)) {
             continue;
         }
-        if (isnan(value)) {
-            conclude(finding, VERDICT_INCONCLUSIVE, "%s: the server has no such figure",
+        if (isnan(value) && rule->figure == FIGURE_EXIT_STATUS) {
+            conclude(finding, VERDICT_FAIL, "%s: it was still running when its time was up",
                      rule->text);
+            return;
+        }
+        if (isnan(value)) {
+            conclude(finding, VERDICT_INCONCLUSIVE, "%s: %s", rule->text,
+                     count.succeeded == UNSET ? "its calls cannot be matched to its jobs; put "
+                                                "job-0, job-1, ... in their prompts"
+                                              : "the server has no such figure");
         } else {
             conclude(finding, VERDICT_FAIL, "%s: it was %g%s", rule->text, value,
                      probe->program.exited ? "" : " when the program was stopped");

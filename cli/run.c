@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "cli/real_time.h"
 #include "cli/result.h"
+#include "platform/waiting.h"
 #include "sim/advice.h"
 #include "sim/bottleneck.h"
 #include "sim/metrics/expectations.h"
@@ -26,18 +27,29 @@ static bool compare_bound(const struct study *study, const void *context, cJSON 
     return true;
 }
 
+static void add_never_sent(const struct comparison *comparison, const cJSON *rows) {
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct summary *summary = &comparison->summaries[i];
+        if (summary->is_observed) {
+            json_put(cJSON_GetArrayItem(rows, (int)i), "never_sent",
+                     json_figure(summary->mean.of[FIGURE_NEVER_SENT]));
+        }
+    }
+}
+
 static int compare(const struct arguments *arguments, const struct setup *setup,
                    struct error *error) {
     const struct scenario *scenario = &setup->scenario;
     struct comparison comparison;
     if (!comparison_run(scenario, &setup->options, &comparison, error)) {
-        return EXIT_BAD_INPUT;
+        return interrupted() ? EXIT_INTERRUPTED : EXIT_BAD_INPUT;
     }
     bool all_hold = true;
     bool whole = !comparison.unfinished_jobs;
     cJSON *result = result_begin(arguments, setup, "run");
     result_add_real_time(&setup->options, &comparison, result);
     json_put(result, "strategies", comparison_json(&comparison, true));
+    add_never_sent(&comparison, json_get(result, "strategies"));
     json_put(result, "expectations",
              rules_json(scenario->rules, whole ? scenario->rule_count : 0, comparison.summaries,
                         comparison.count, &all_hold));
@@ -58,7 +70,7 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
                  output_result(arguments, result, error);
     cJSON_Delete(result);
     comparison_free(&comparison);
-    return shown && !whole ? EXIT_INTERRUPTED : exit_status_for(shown, all_hold);
+    return shown && (!whole || interrupted()) ? EXIT_INTERRUPTED : exit_status_for(shown, all_hold);
 }
 
 /* Counts them in memory, unless the jobs alone are too many. */

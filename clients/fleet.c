@@ -2,7 +2,7 @@
 
 #include "clients/faketime.h"
 #include "clients/observed.h"
-#include "clients/program.h"
+#include "clients/unserved.h"
 #include "common/memory.h"
 #include "common/secrets.h"
 #include "mockserver/mock.h"
@@ -130,37 +130,37 @@ static bool serve_until_exit(struct muster *muster, struct error *error) {
     return true;
 }
 
-static bool blame_program(const struct program *program, const char *how, struct error *error) {
+static bool add_last_words(const struct program *program, struct error *error) {
     struct text said = {0};
     program_add_output(program, SHOWN_OUTPUT_BYTES, &said);
     for (char *newline = said.data; (newline = strchr(newline, '\n'));) {
         *newline = ' ';
     }
-    error_set(error, "it exited with status %d %s. It printed%s%s", program->exit_status, how,
-              said.length ? ": " : " nothing", said.data);
+    struct error blame = *error;
+    error_set(error, "%s. It printed%s%s", blame.message, said.length ? ": " : " nothing",
+              said.data);
     text_free(&said);
     return false;
 }
 
+static bool blame_program(const struct program *program, const char *how, struct error *error) {
+    error_set(error, "it exited with status %d %s", program->exit_status, how);
+    return add_last_words(program, error);
+}
+
 static bool check_served(const struct muster *muster, struct error *error) {
-    const struct observer *observer = &muster->observer;
-    if (*observer->last_refusal.message &&
-        mock_stats(muster->mock)->invalid == mock_stats(muster->mock)->requests) {
-        return fail(error, "the mock could not serve its requests: %s",
-                    observer->last_refusal.message);
+    const struct stats *stats = mock_stats(muster->mock);
+    if (muster->observer.count && stats->invalid < stats->requests) {
+        return true;
     }
-    return observer->count ||
-           blame_program(muster->programs,
-                         "without calling the mock at OPENAI_BASE_URL, ANTHROPIC_BASE_URL or "
-                         "RETRYLAB_URL",
-                         error);
+    explain_unserved(muster->programs, &muster->observer, muster->fleet->intercepts, error);
+    return !*muster->observer.last_refusal.message && add_last_words(muster->programs, error);
 }
 
 /* A program may exit with a failure after giving up on a job, which its figures show. Any other
  * failure is a crash, after which an answer that was delivered need not be a job that was done. */
-static bool check_exits(const struct muster *muster, cJSON **exit, struct error *error) {
-    const struct workload *workload = &muster->fleet->scenario->workload;
-    int64_t excuses = observed_jobs_failed(&muster->observer, workload->jobs, workload->processes);
+static bool check_exits(const struct muster *muster, int64_t excuses, cJSON **exit,
+                        struct error *error) {
     const struct program *failed = NULL;
     for (size_t i = 0; i < muster->count; i++) {
         int status = muster->programs[i].exit_status;
@@ -210,17 +210,19 @@ bool fleet_run(const struct fleet *fleet, struct tally *tally, struct figures *f
     while (fine && muster.count < processes) {
         fine = start_program(&muster, error);
     }
-    fine = fine && serve_until_exit(&muster, error) && check_served(&muster, error) &&
-           check_exits(&muster, exit, error);
-    for (size_t i = 0; i < muster.count; i++) {
-        program_end(&muster.programs[i]);
-        text_free(&muster.programs[i].last_output);
-    }
+    fine = fine && serve_until_exit(&muster, error) && check_served(&muster, error);
     if (muster.mock) {
         mock_free(muster.mock);
     }
     if (fine) {
-        observed_batch(&muster.observer, workload->jobs, workload->processes, tally, figures);
+        struct batch batch = {workload->jobs, (int64_t)processes};
+        struct job_count count = observed_batch(&muster.observer, batch, tally, figures);
+        fine = check_exits(&muster, count.most_lost, exit, error);
+        figures->of[FIGURE_EXIT_STATUS] = *exit ? json_number(*exit, "status") : 0;
+    }
+    for (size_t i = 0; i < muster.count; i++) {
+        program_end(&muster.programs[i]);
+        text_free(&muster.programs[i].last_output);
     }
     observer_free(&muster.observer);
     free(muster.programs);

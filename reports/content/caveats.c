@@ -20,6 +20,14 @@ void describe_warnings(const struct result *result, struct lines *out) {
         cJSON_IsNull(json_get(result->trace, "failed"))) {
         text_add(lines_add(out), "The log has no statuses, so every request counts as answered.");
     }
+    FOR_EACH (row, result->rows) {
+        if (row->never_sent > 0) {
+            text_printf(lines_add(out),
+                        "%s never sent at least %s of its jobs, which count as lost. It stopped "
+                        "early, or does not take their number from RETRYLAB_CALLS.",
+                        row->name, figure_count(row->never_sent).text);
+        }
+    }
     if (result->live.spoiled) {
         text_printf(
             lines_add(out),
@@ -39,10 +47,12 @@ static void describe_observed(const struct result *result, const struct roster *
         text_add(line, " These figures are of requests, not jobs, so success and latency are left "
                        "out; `retrylab explain` counts the jobs that were lost.");
     } else if (isnan(row->mean[SUCCESS])) {
-        text_printf(line,
-                    " The server cannot tell which requests were one job%s, so success and "
-                    "latency are unknown.",
-                    result->scenario ? " (the prompts lack job-0, job-1, ...)" : "");
+        text_add(line, " The server cannot tell which requests were one job, so success and "
+                       "latency are unknown.");
+        text_add(line, result->scenario
+                           ? " Give --jobs the number that the program does, or put job-0, job-1, "
+                             "... in the prompts of jobs that take several calls."
+                           : "");
     }
     if (result->tpm > 0) {
         text_add(line, " Its own prompts count against the token limit, not the sizes above.");

@@ -100,6 +100,7 @@ void decode_row(struct decoder *decoder, const cJSON *json, void *item) {
                        .lifted = decode_summary(decoder, bottleneck)},
         .observed = is_true_at(json, "observed"),
         .early_retries = number_at(json, "early_retries"),
+        .never_sent = number_at(json, "never_sent"),
         .exit_status = number_at(json, "exit.status"),
         .exit_output = json_string(json_get(json, "exit"), "output", ""),
     };

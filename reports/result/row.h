@@ -76,6 +76,7 @@ struct row {
     /* A real program, seen only from the server. */
     bool observed;
     double early_retries;
+    double never_sent;
     double exit_status;
     const char *exit_output;
 };

@@ -18,6 +18,10 @@ static double margin(const struct rule *rule, double value) {
 }
 
 bool rule_holds(const struct rule *rule, const struct summary *summary, double *observed) {
+    if (rule_is_about_program(rule) && !summary->is_observed) {
+        *observed = NAN;
+        return false;
+    }
     *observed = summary->runs[0].of[rule->figure];
     for (size_t run = 1; run < summary->run_count; run++) {
         double value = summary->runs[run].of[rule->figure];
@@ -42,11 +46,13 @@ bool rule_holds(const struct rule *rule, const struct summary *summary, double *
 cJSON *rules_json(const struct rule *rules, size_t rule_count, const struct summary *summaries,
                   size_t summary_count, bool *all_hold) {
     cJSON *list = cJSON_CreateArray();
+    bool has_programs = summary_count && summaries[summary_count - 1].is_observed;
     for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
         struct text field = {0};
         figure_path(rule->figure, &field);
         for (size_t i = 0; i < summary_count; i++) {
-            if (!rule_covers(rule, summaries[i].name)) {
+            if (!rule_covers(rule, summaries[i].name) ||
+                (has_programs && rule_is_about_program(rule) && !summaries[i].is_observed)) {
                 continue;
             }
             double observed;

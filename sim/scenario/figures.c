@@ -33,6 +33,8 @@ static const struct figure_name names[FIGURE_COUNT] = {
     [FIGURE_REFUSED_BY + LIMIT_TPD] = {"refused_by", "tpd"},
     [FIGURE_REFUSED_BY + LIMIT_SLICE] = {"refused_by", "enforce_per"},
     [FIGURE_COLLAPSED] = {NULL, "collapsed_runs"},
+    [FIGURE_EXIT_STATUS] = {NULL, "exit_status"},
+    [FIGURE_NEVER_SENT] = {NULL, "never_sent"},
     [FIGURE_COLLAPSE_BEGAN] = {NULL, "collapse_began_s"},
 };
 

@@ -31,6 +31,8 @@ enum figure_id {
     FIGURE_LOST_TO = FIGURE_GAVE_UP + REASON_COUNT,   /* + enum cause */
     FIGURE_REFUSED_BY = FIGURE_LOST_TO + CAUSE_COUNT, /* + enum limit; slices are one */
     FIGURE_COLLAPSED = FIGURE_REFUSED_BY + LIMIT_SLICE + 1,
+    FIGURE_EXIT_STATUS, /* this and the next: only of a real program */
+    FIGURE_NEVER_SENT,
     FIGURE_COLLAPSE_BEGAN,
     FIGURE_COUNT
 };

@@ -84,3 +84,24 @@ bool rule_covers(const struct rule *rule, const char *strategy) {
                        (!strategy[length] ||
                         (rule->may_name_class && starts_with(strategy + length, CLASS_SEPARATOR))));
 }
+
+bool rule_is_about_program(const struct rule *rule) {
+    return rule->figure == FIGURE_EXIT_STATUS || rule->figure == FIGURE_NEVER_SENT;
+}
+
+bool rules_check_programs(const struct rule *rules, size_t count, const char *const *programs,
+                          struct error *error) {
+    for (const struct rule *rule = rules; rule < rules + count; rule++) {
+        bool has_meaning = !rule_is_about_program(rule);
+        for (const char *const *program = programs; *program; program++) {
+            has_meaning = has_meaning || rule_covers(rule, *program);
+        }
+        if (!has_meaning) {
+            return fail(error,
+                        "rule \"%.250s\": only a real program has %s, in `check --check` or "
+                        "`run --client`",
+                        rule->text, figure_name(rule->figure).key);
+        }
+    }
+    return true;
+}

@@ -23,4 +23,11 @@ bool rule_parse(const char *text, struct rule *rule, struct error *error);
 #define CLASS_SEPARATOR " / "
 bool rule_covers(const struct rule *rule, const char *strategy);
 
+/* Whether its figure is one that a real program has, and a simulated strategy does not. */
+bool rule_is_about_program(const struct rule *rule);
+
+/* Refuses such a rule unless it covers one of `programs`, a list of commands that ends in NULL. */
+bool rules_check_programs(const struct rule *rules, size_t count, const char *const *programs,
+                          struct error *error);
+
 #endif

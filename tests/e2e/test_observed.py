@@ -30,9 +30,11 @@ def test_a_program_takes_a_row_beside_the_strategies(tmp_path):
     assert found[QUICK]["gave_up"] is None
     assert found[QUICK]["exit"]["status"] == 1
     assert "gave up on job-" in found[QUICK]["exit"]["output"]
-    assert (found[ignorant]["attempts"], found[ignorant]["success_rate"]) == (2, None)
+    assert (found[ignorant]["succeeded"], found[ignorant]["never_sent"]) == (2, 19)
     assert (tmp_path / "out/timeline-3.svg").exists()
-    assert "cannot tell" in " ".join(run("report", tmp_path / "out/result.json").stdout.split())
+    assert "never sent at least 19" in " ".join(
+        run("report", tmp_path / "out/result.json").stdout.split()
+    )
 
 
 @pytest.mark.full
