@@ -4,6 +4,7 @@ Check it with: retrylab check --strict -- python examples/client.py
 """
 
 import asyncio
+import gc
 import os
 import random
 import re
@@ -132,4 +133,5 @@ async def main() -> int:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # a short run ends sooner if the collector skips the SDK's many classes
     sys.exit(asyncio.run(main()))
