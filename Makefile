@@ -27,7 +27,8 @@ TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c tests/fuzz/*.c)
 SCENARIOS := $(wildcard scenarios/*.json)
 PAGE_FILES := reports/render/page/style.css reports/render/page/script.js
 EXAMPLE_CLIENTS := examples/client.py examples/client.mjs
-EMBEDDED_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,builtin_scenarios page_files example_clients)
+EMBEDDED_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,builtin_scenarios page_files example_clients \
+	timed_waits)
 CORE_OBJECTS := $(call objects_of,$(CORE_SOURCES)) $(EMBEDDED_OBJECTS)
 OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES) $(TEST_SOURCES))
 
@@ -55,6 +56,15 @@ $(BUILD)/page_files.c: scripts/embed-files.sh $(PAGE_FILES)
 $(BUILD)/example_clients.c: scripts/embed-files.sh $(EXAMPLE_CLIENTS)
 	$(call step,GEN) $< check/example_lines.h example_client example_clients $(EXAMPLE_CLIENTS) >$@
 
+# It runs inside users' programs, so it takes none of the flags that ask for a sanitizer.
+$(BUILD)/timed_waits.so: preload/timed_waits.c preload/timed_waits.h
+	$(call step,CC,$<) $(CC) $(PROJECT_FLAGS) -O2 -s -shared -fPIC -o $@ $< -ldl
+
+$(BUILD)/timed_waits.c: $(BUILD)/timed_waits.so
+	$(call step,GEN) { echo '#include "preload/timed_waits.h"'; \
+		echo 'const unsigned char timed_waits_library[] = {'; od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
+		echo '}; const size_t timed_waits_bytes = sizeof timed_waits_library;'; } >$@
+
 # Rewritten only when they differ, so that a new flag or a deleted file causes a rebuild.
 $(BUILD)/flags.txt: export CONTENT = $(CC) $(FLAGS) $(LDFLAGS) $(LIBS)
 $(BUILD)/sources.txt: export CONTENT = $(CORE_SOURCES) $(CLI_SOURCES) $(SCENARIOS)
@@ -66,7 +76,7 @@ libraries:
 	@scripts/packages.sh check build
 
 demo:
-	@scripts/packages.sh install build charts
+	@scripts/packages.sh install build charts check
 	@$(MAKE) all
 	$(BUILD)/retrylab run batch --out out
 
@@ -90,6 +100,7 @@ help:
 	@echo 'make audit          test the advice on random scenarios (ONLY=WORD picks a kind)'
 	@echo 'make check-examples time `retrylab check` on the correct clients'
 	@echo 'make check-stability repeat `retrylab check` 20 times while every core is busy'
+	@echo 'make check-mutants  run `retrylab check` on each client with one bug (ONLY=BUG picks some)'
 	@echo 'make libraries-table  redo the verdicts in docs/libraries.md (ONLY=NAME picks a library)'
 	@echo 'make ranking        redo the tables in docs/ranking.md'
 	@echo 'make fidelity       redo the tables in docs/fidelity.md (ONLY=NAME picks a part)'

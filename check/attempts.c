@@ -15,6 +15,11 @@ size_t normal_repeats(const struct probe *probe) {
     return count ? count : count_of_call(normal, probe->target->call);
 }
 
+bool is_another_call(const struct probe *probe, uint64_t call) {
+    return probe->observer.count && call != probe->observer.observations->call &&
+           count_of_call(probe->context->normal, call);
+}
+
 static bool is_attempt(const struct probe *probe, const struct observation *observation) {
     const struct observation *first = probe->observer.observations;
     if (probe->context->normal->count > 1 || probe->trial->calls > 1) {
@@ -101,11 +106,12 @@ bool ignores_stream(const struct probe *probe, struct finding *finding) {
 bool is_still_waiting(const struct probe *probe, struct finding *finding) {
     if (!probe->program.exited) {
         size_t count = attempt_count(probe);
+        const char *why =
+            probe->timed_out && !probe->trial->real_only ? probe->context->why_real_time : NULL;
         conclude(finding, VERDICT_INCONCLUSIVE,
-                 "still running after %zu request%s when its time was up%s", count,
-                 count == 1 ? "" : "s",
-                 probe->trial->most_speed > 0 && probe->speed == 1 ? "; --speed covers longer waits"
-                                                                   : "");
+                 "still running after %zu request%s when its time was up%s%s", count,
+                 count == 1 ? "" : "s", why ? ". Fast time would decide this, but " : "",
+                 why ? why : "");
     }
     return !probe->program.exited;
 }
@@ -131,9 +137,18 @@ bool never_retried(const struct probe *probe, enum verdict verdict, struct findi
     if (first_fallback(probe)) {
         conclude(finding, verdict == VERDICT_SKIP ? verdict : VERDICT_PASS,
                  "turned to another model");
-    } else if (!has_unexplained_requests(probe, finding)) {
+    } else if (has_unexplained_requests(probe, finding)) {
+        return true;
+    } else if (verdict == VERDICT_PASS) {
+        conclude(finding, verdict, "stopped there, as it %s",
+                 attempt_at(probe, 0)->hinted || attempt_at(probe, 0)->status == 200 ? "may"
+                                                                                     : "should");
+    } else if (verdict == VERDICT_SKIP) {
+        conclude(finding, verdict, "made no retry to judge");
+    } else {
         conclude(finding, verdict, "exited with status %d, without a retry",
                  probe->program.exit_status);
+        finding->cause = attempt_at(probe, 0)->status == 200 ? NULL : "gives-up";
     }
     return true;
 }

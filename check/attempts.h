@@ -13,6 +13,9 @@ enum { MOST_REQUESTS_A_PROBE = 2000 };
 /* How often the program sends this probe's first request when all goes well. */
 size_t normal_repeats(const struct probe *probe);
 
+/* Whether this is one of the program's usual calls, and not the one that is judged. */
+bool is_another_call(const struct probe *probe, uint64_t call);
+
 /* For a program that makes one call, every request to its model; otherwise those just like its
  * first. */
 size_t attempt_count(const struct probe *probe);

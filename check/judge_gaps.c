@@ -6,28 +6,33 @@
 
 enum {
     PROCESSES_FOR_A_BURST = 6, /* full jitter is rightly quick at times */
-    LONGEST_BURST = 100,
     GAPS_WANTED = 4,
-    MORE_PROCESSES = 30,
-    MOST_PROCESSES = 120,
-    LEAST_SAMPLES = 24,
+    PROCESSES_FOR_NO_JITTER = 3 * CROWD_PROCESSES,
+    MOST_PROCESSES = 10 * CROWD_PROCESSES,
+    LEAST_SAMPLES = CROWD_PROCESSES - 2,
 };
 
 /* A difference below this is noise on any machine. */
 #define NOISE_FLOOR_S 0.02
 
+/* In real time, since a fast clock stretches the program's own work into what looks like a pause.
+ * For that reason it also leaves out the first gap, which holds imports and the like. */
 static int64_t longest_gap_us(const struct probe *probe) {
     int64_t longest_us = 0;
     size_t count = attempt_count(probe);
-    for (size_t i = 0; i + 1 < count; i++) {
+    for (size_t i = probe->speed > 1; i + 1 < count; i++) {
         longest_us = larger(longest_us, gap_after_us(probe, i));
     }
-    return longest_us;
+    return (int64_t)((double)longest_us / fmax(1, probe->speed));
 }
 
 bool has_paused(const struct probe *probe) {
-    return (retried(probe) && longest_gap_us(probe) >= PAUSE_US) ||
-           attempt_count(probe) >= LONGEST_BURST;
+    return (retried(probe) && longest_gap_us(probe) >= PAUSE_US) || is_over_bound(probe);
+}
+
+/* A second opinion in real time is only ever about the pause. */
+bool has_shown_outage(const struct probe *probe) {
+    return probe->is_second && probe->speed == 1 ? has_paused(probe) : is_over_bound(probe);
 }
 
 /* One pause in any process clears the program, so more are started only while there is none. */
@@ -35,32 +40,52 @@ static void judge_burst(const struct evidence *evidence, size_t free_retries,
                         struct finding *finding) {
     int64_t longest_us = 0;
     size_t most_retries = 0;
+    double speed = fmax(1, evidence->probes[0]->speed);
     for (size_t i = 0; i < evidence->count && longest_us < PAUSE_US; i++) {
         const struct probe *probe = finding->shown = evidence->probes[i];
         if (never_retried(probe, VERDICT_FAIL, finding) ||
             cannot_tell_calls_apart(probe, finding) ||
-            (!has_paused(probe) && attempt_at(probe, 1)->cause != CAUSE_OK &&
-             is_still_waiting(probe, finding))) {
+            (speed == 1 && !has_paused(probe) && is_still_waiting(probe, finding))) {
             return;
         }
         longest_us = larger(longest_us, longest_gap_us(probe));
         most_retries = (size_t)larger((int64_t)most_retries, (int64_t)attempt_count(probe) - 1);
     }
     if (longest_us >= PAUSE_US) {
-        conclude(finding, VERDICT_PASS, "retried after %.2f s", seconds_of(longest_us));
+        conclude(finding, VERDICT_PASS, "retried, with a pause of %.2f s",
+                 seconds_of(longest_us) * speed);
     } else if (most_retries <= free_retries) {
-        conclude(finding, VERDICT_PASS, "retried once, promptly, as the hint allows");
-    } else if (evidence->count < PROCESSES_FOR_A_BURST) {
-        finding->processes_wanted = PROCESSES_FOR_A_BURST;
+        conclude(finding, VERDICT_PASS, "retried once, as the hint allows");
+    } else if (speed > 1 || evidence->count < PROCESSES_FOR_A_BURST) {
+        finding->needs_real_time = speed > 1;
+        finding->processes_wanted = speed > 1 ? 0 : PROCESSES_FOR_A_BURST;
         conclude(finding, VERDICT_INCONCLUSIVE, "too few processes made a request");
     } else {
         conclude(finding, VERDICT_FAIL, "never paused: in %zu processes, no gap was over %.0f ms",
                  evidence->count, ceil((double)longest_us / 1000));
+        finding->cause = "no-pause";
     }
 }
 
 void judge_pause(const struct evidence *evidence, struct finding *finding) {
     judge_burst(evidence, 0, finding);
+}
+
+void judge_advised_pause(const struct evidence *evidence, struct finding *finding) {
+    judge_burst(evidence, 0, finding);
+    soften(finding);
+}
+
+void judge_huge_hint(const struct evidence *evidence, struct finding *finding) {
+    const struct probe *probe = evidence->probes[0];
+    int64_t waited_us = probe->stopped_us - attempt_at(probe, 0)->time_us;
+    if (!never_retried(probe, VERDICT_PASS, finding)) {
+        judge_burst(evidence, 0, finding);
+    } else if (!probe->program.exited && waited_us >= probe->trial->lasts_us) {
+        conclude(finding, probe->context->max_wait_us >= DAY_US ? VERDICT_PASS : VERDICT_WARN,
+                 "was still waiting it out after %.0f minutes", seconds_of(waited_us) / 60);
+        finding->holds_at_any_speed = true;
+    }
 }
 
 void judge_invalid_hint(const struct evidence *evidence, struct finding *finding) {
@@ -76,7 +101,7 @@ bool has_enough_gaps(const struct probe *probe) {
 struct estimate {
     size_t count;
     double mean;
-    double margin; /* three standard errors */
+    double margin; /* three standard errors, widened as Student's t is for a small sample */
 };
 
 /* Of gap `index` less `times` the first gap, in seconds. */
@@ -97,7 +122,8 @@ static struct estimate estimate_of(const struct evidence *evidence, size_t index
     double count = (double)estimate.count;
     if (estimate.count > 1) {
         estimate.mean = sum / count;
-        estimate.margin = 3 * sqrt(fmax(0, squares - sum * estimate.mean) / (count - 1) / count);
+        estimate.margin = 3 * (1 + 3 / (count - 1)) *
+                          sqrt(fmax(0, squares - sum * estimate.mean) / (count - 1) / count);
     }
     return estimate;
 }
@@ -137,12 +163,13 @@ void judge_growth(const struct evidence *evidence, struct finding *finding) {
     struct estimate above_flat = estimate_of(evidence, longest, 1.1);
     struct estimate above_growth = estimate_of(evidence, longest, 1.5);
     enum verdict verdict = VERDICT_INCONCLUSIVE;
-    if (above_flat.mean - above_flat.margin > NOISE_FLOOR_S) {
+    double noise_s = NOISE_FLOOR_S * evidence->probes[0]->speed;
+    if (above_flat.mean - above_flat.margin > noise_s) {
         verdict = VERDICT_PASS;
-    } else if (above_growth.mean + above_growth.margin < NOISE_FLOOR_S) {
+    } else if (above_growth.mean + above_growth.margin < noise_s) {
         verdict = VERDICT_WARN;
-    } else if (evidence->count + MORE_PROCESSES <= MOST_PROCESSES) {
-        finding->processes_wanted = evidence->count + MORE_PROCESSES;
+    } else if (evidence->count + CROWD_PROCESSES <= MOST_PROCESSES) {
+        finding->processes_wanted = evidence->count + CROWD_PROCESSES;
     }
     conclude(finding, verdict, "over %zu processes, gap 1 averaged %.2f s and gap %zu %.2f s",
              evidence->count, estimate_of(evidence, 0, 0).mean, longest + 1,
@@ -177,9 +204,14 @@ void judge_jitter(const struct evidence *evidence, struct finding *finding) {
     for (size_t i = gaps > 1; i < gaps; i++) {
         widest_s = fmax(widest_s, spread_s(evidence, i));
     }
-    double noise_s = fmax(NOISE_FLOOR_S, 3 * seconds_of(evidence->probes[0]->context->noise_us));
+    double speed = evidence->probes[0]->speed;
+    double noise_s =
+        speed * fmax(NOISE_FLOOR_S, 3 * seconds_of(evidence->probes[0]->context->noise_us));
     enum verdict verdict = widest_s > noise_s ? VERDICT_PASS : VERDICT_WARN;
-    if (verdict == VERDICT_WARN && widest_s > seconds_of(PAUSE_US)) {
+    if (widest_s < 2 * noise_s && evidence->count < PROCESSES_FOR_NO_JITTER) {
+        finding->processes_wanted = PROCESSES_FOR_NO_JITTER;
+    }
+    if (verdict == VERDICT_WARN && widest_s > speed * seconds_of(PAUSE_US)) {
         verdict = VERDICT_INCONCLUSIVE; /* the machine is too busy to tell */
     }
     conclude(

@@ -1,22 +1,14 @@
 /* Whether a call is sent again, how often, and with what. */
 #include "check/judges.h"
 
-#include "dialects/dialect.h"
-
 void judge_connects(const struct evidence *evidence, struct finding *finding) {
     size_t count = evidence->probes[0]->observer.count;
-    conclude(finding, VERDICT_PASS, "made %zu request%s and exited with status 0", count,
+    conclude(finding, VERDICT_PASS, "made %zu request%s, and took the answer", count,
              count == 1 ? "" : "s");
 }
 
 void judge_retries(const struct evidence *evidence, struct finding *finding) {
     if (!never_retried(evidence->probes[0], VERDICT_FAIL, finding)) {
-        conclude(finding, VERDICT_PASS, "retried");
-    }
-}
-
-void judge_should_retry(const struct evidence *evidence, struct finding *finding) {
-    if (!never_retried(evidence->probes[0], VERDICT_WARN, finding)) {
         conclude(finding, VERDICT_PASS, "retried");
     }
 }
@@ -73,28 +65,13 @@ void judge_bad_key(const struct evidence *evidence, struct finding *finding) {
     }
 }
 
-/* Some providers answer as they do for a limit that passes, and then a retry is right. */
-static void judge_resend_if_told(const struct probe *probe, enum retrylab_code code,
-                                 enum verdict verdict, struct finding *finding) {
-    const struct dialect *dialect = retried(probe) ? attempt_at(probe, 0)->request.dialect : NULL;
-    if (dialect && !(dialect->codes & CODE_BIT(code))) {
-        conclude(finding, VERDICT_PASS, "retried, as %s answers with its usual 429", dialect->name);
-    } else {
-        judge_resend(probe, verdict, finding);
-    }
-}
-
-void judge_quota(const struct evidence *evidence, struct finding *finding) {
-    judge_resend_if_told(evidence->probes[0], RETRYLAB_QUOTA, VERDICT_FAIL, finding);
-}
-
 void judge_too_large(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
     if (retried(probe) && request_charge(&attempt_at(probe, 1)->request) <
                               request_charge(&attempt_at(probe, 0)->request)) {
         conclude(finding, VERDICT_PASS, "tried a smaller request");
     } else {
-        judge_resend_if_told(probe, RETRYLAB_TOO_LARGE, VERDICT_WARN, finding);
+        judge_resend(probe, VERDICT_WARN, finding);
     }
 }
 
@@ -107,6 +84,7 @@ void judge_bounded(const struct evidence *evidence, struct finding *finding) {
     size_t count = attempt_count(probe);
     size_t most = (size_t)probe->context->max_attempts;
     size_t calls = normal_repeats(probe);
+    finding->holds_at_any_speed = true;
     if (is_over_bound(probe)) {
         conclude(finding, VERDICT_FAIL,
                  "made %s%zu requests for %zu call%s, where %zu a call are allowed",
@@ -114,17 +92,21 @@ void judge_bounded(const struct evidence *evidence, struct finding *finding) {
                  most);
     } else if (!is_still_waiting(probe, finding) && !has_unexplained_requests(probe, finding) &&
                (count <= most || !cannot_tell_calls_apart(probe, finding))) {
-        conclude(finding, VERDICT_PASS, "gave up after %zu request%s%s", count,
-                 count == 1 ? "" : "s",
+        conclude(finding, VERDICT_PASS, "kept to %zu request%s%s", count, count == 1 ? "" : "s",
                  first_fallback(probe) ? ", and turned to another model" : "");
     }
 }
 
 void judge_exit_status(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
-    if (!is_still_waiting(probe, finding)) {
+    finding->holds_at_any_speed = true;
+    if (is_over_bound(probe) && !probe->program.exited) {
+        conclude(finding, VERDICT_SKIP, "it was still retrying, so there is no exit to judge");
+    } else if (!is_still_waiting(probe, finding)) {
         conclude(finding, probe->program.exit_status ? VERDICT_PASS : VERDICT_WARN,
-                 "got no answer, and exited with status %d", probe->program.exit_status);
+                 probe->program.exit_status ? "let the error through, as status %d"
+                                            : "got no answer, and exited with status %d",
+                 probe->program.exit_status);
     }
 }
 
@@ -140,9 +122,9 @@ void judge_stacking(const struct evidence *evidence, struct finding *finding) {
         returned = returned || (retry == 0 && highest > 0);
         highest = larger(highest, retry);
     }
+    finding->holds_at_any_speed = true;
     if (highest == UNSET) {
-        conclude(finding, VERDICT_SKIP,
-                 "its requests carry no x-stainless-retry-count header to tell by");
+        conclude(finding, VERDICT_SKIP, "its requests carry no SDK's count of retries to tell by");
     } else if (returned && rounds > normal_repeats(probe)) {
         conclude(finding, VERDICT_FAIL, "%s%zu × %lld: a loop retries around the SDK's own retries",
                  probe->program.exited ? "" : "at least ", rounds, (long long)highest + 1);
@@ -151,30 +133,5 @@ void judge_stacking(const struct evidence *evidence, struct finding *finding) {
     } else if (!(returned && cannot_tell_calls_apart(probe, finding)) &&
                !is_still_waiting(probe, finding) && !has_unexplained_requests(probe, finding)) {
         conclude(finding, VERDICT_PASS, "%s", highest ? "only the SDK retries" : "nothing retries");
-    }
-}
-
-/* An error on a broken stream proves nothing of a program that fails on every stream. */
-static void judge_whole_stream(const struct probe *probe, struct finding *finding) {
-    if (!is_still_waiting(probe, finding)) {
-        conclude(finding, probe->program.exit_status ? VERDICT_INCONCLUSIVE : VERDICT_PASS,
-                 "exited with status %d on a stream that was not broken",
-                 probe->program.exit_status);
-    }
-}
-
-void judge_stream(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
-    if (ignores_stream(probe, finding)) {
-        return;
-    }
-    if (probe->trial->unbroken) {
-        judge_whole_stream(probe, finding);
-    } else if (probe->result_joined) {
-        conclude(finding, VERDICT_FAIL, "the result file holds two attempts' text joined");
-    } else if (first_fallback(probe) ||
-               !never_retried(probe, probe->program.exit_status ? VERDICT_PASS : VERDICT_FAIL,
-                              finding)) {
-        conclude(finding, VERDICT_WARN, "replayed a stream that had already delivered text");
     }
 }

@@ -1,10 +1,8 @@
 #include "check/probe_run.h"
 
 #include "check/attempts.h"
-#include "clients/faketime.h"
 #include "common/random.h"
 #include "platform/clock.h"
-#include "platform/waiting.h"
 
 #include <stdio.h>
 
@@ -20,84 +18,54 @@ static const struct server_config *read_server(struct probe_run *probe_run, stru
     if (trial->own) {
         return &trial->own->server;
     }
-    struct text text = {0};
-    text_printf(&text, "{%s}", trial->server);
-    for (char *quote = text.data; (quote = strchr(quote, '\''));) {
-        *quote = '"';
-    }
-    cJSON *server = cJSON_Parse(text.data);
-    const char *const instant[] = {"latency", "reject_latency", NULL};
-    for (const char *const *key = instant; *key; key++) {
-        if (!json_get(server, *key)) {
-            cJSON_AddNumberToObject(server, *key, 0);
-        }
-    }
+    const char *reply_text = probe_run->stage->options->reply_text;
+    char marked[64];
     if (trial->stream && !trial->unbroken) {
         make_marker(probe_run);
-        text_clear(&text);
-        text_printf(&text, "%s begins this answer, which goes on for a while.", probe_run->marker);
-        cJSON_AddStringToObject(server, "reply_text", text.data);
-    } else if (probe_run->options->reply_text) {
-        cJSON_AddStringToObject(server, "reply_text", probe_run->options->reply_text);
+        snprintf(marked, sizeof marked, "%s begins this answer, which goes on for a while.",
+                 probe_run->marker);
+        reply_text = marked;
     }
-    probe_run->filled = fields_read(&server_shape, server, &probe_run->config, error);
-    cJSON_Delete(server);
-    text_free(&text);
+    probe_run->filled = stage_read_server(trial->server, reply_text, &probe_run->config, error);
     return probe_run->filled ? &probe_run->config : NULL;
 }
 
 static void on_first_request(void *context) {
     struct probe_run *probe_run = context;
+    struct probe *probe = &probe_run->probe;
+    const struct program *caller =
+        probe_run->stage->options->service ? &probe_run->stage->service : &probe->program;
+    int64_t lasts_us = probe->trial->lasts_us
+                           ? (int64_t)((double)probe->trial->lasts_us / probe->speed) + TICK_US
+                           : NEVER_US;
     probe_run->state = PROBE_RUNNING;
-    probe_run->stop_us = monotonic_now_us() + probe_run->options->patience_us;
-    /* Only during `connects`, the first probe: later ones are timed, and this takes a while. */
-    if (probe_run->probe.speed != 1 && !probe_run->probe.context->normal) {
-        faketime_reached_caller(&probe_run->probe.program.keeper,
-                                http_server_url(mock_server(probe_run->mock)),
-                                &probe_run->speed_problem);
-    }
+    probe_run->stop_us = monotonic_now_us() + smaller(probe_run->patience_us, lasts_us);
+    probe->sped =
+        caller->sped && faketime_reached(&caller->faketime, probe->observer.observations->port);
 }
 
-/* Blocks, which is harmless: with --before, a probe runs alone. */
-static bool clear_state(const struct probe_run *probe_run, struct error *error) {
-    const char *command[] = {"sh", "-c", probe_run->options->before, NULL};
-    struct launch launch = {command, mock_server(probe_run->mock), NULL, 1};
-    struct program shell;
-    if (!program_start(&shell, &launch, error)) {
-        return false;
-    }
-    int64_t stop_us = monotonic_now_us() + probe_run->options->patience_us;
-    while (!shell.exited && !interrupted() && monotonic_now_us() < stop_us) {
-        wait_readable(shell.output, MILLISECOND_US);
-        program_poll(&shell);
-    }
-    program_end(&shell);
-    struct text output = {0};
-    program_add_output(&shell, 200, &output);
-    bool cleared =
-        shell.exited ? shell.exit_status == 0 ||
-                           fail(error, "--before: the command exited with status %d%s%s",
-                                shell.exit_status, output.length ? ": " : "", text_string(&output))
-                     : fail(error, "--before: the command did not end in time");
-    text_free(&output);
-    text_free(&shell.last_output);
-    return cleared;
+static bool spares(const void *context, uint64_t call) {
+    const struct probe *probe = &((const struct probe_run *)context)->probe;
+    return probe->trial->spares && probe->trial->spares(probe, call);
 }
 
 bool probe_run_start(struct probe_run *probe_run, struct error *error) {
     struct probe *probe = &probe_run->probe;
     const struct trial *trial = probe->trial;
-    probe->speed = trial->most_speed > 0 ? fmin(trial->most_speed, probe_run->options->speed) : 1;
+    const struct check_options *options = probe_run->stage->options;
     probe->observer.on_first = on_first_request;
+    probe->observer.spares = spares;
     probe->observer.context = probe_run;
+    probe->observer.watches_connections = true;
     const struct server_config *config = read_server(probe_run, error);
-    struct mock_options options = {.speed = probe->speed,
-                                   .seed = 1,
-                                   .intercepts = probe_run->options->intercepts,
-                                   .observer = &probe->observer,
-                                   .starts_at_first_request = trial->own != NULL};
-    probe_run->mock = config ? mock_start(config, &options, error) : NULL;
-    if (!probe_run->mock || (probe_run->options->before && !clear_state(probe_run, error))) {
+    struct mock_options settings = {.speed = probe->speed,
+                                    .seed = 1,
+                                    .observer = &probe->observer,
+                                    .starts_at_first_request = trial->own != NULL};
+    probe_run->mock =
+        config ? stage_begin_case(probe_run->stage, config, &settings, trial->variable, error)
+               : NULL;
+    if (!probe_run->mock) {
         return false;
     }
     struct strings variables = {0};
@@ -110,10 +78,11 @@ bool probe_run_start(struct probe_run *probe_run, struct error *error) {
     if (trial->stream || (trial->own && trial->own->workload.stream)) {
         strings_add(&variables, "RETRYLAB_STREAM=1");
     }
-    struct launch launch = {probe_run->options->command, mock_server(probe_run->mock),
-                            (const char *const *)variables.items, probe->speed};
+    struct launch launch = {options->command, mock_server(probe_run->mock),
+                            (const char *const *)variables.items,
+                            options->service ? 1 : probe->speed};
     probe_run->state = PROBE_STARTING;
-    probe_run->stop_us = monotonic_now_us() + probe_run->options->patience_us;
+    probe_run->stop_us = monotonic_now_us() + probe_run->patience_us;
     bool started = program_start(&probe->program, &launch, error);
     strings_free(&variables);
     return started;
@@ -128,8 +97,7 @@ static bool has_shown_enough(struct probe_run *probe_run) {
     probe_run->requests_judged = count;
     int64_t most =
         larger(MOST_REQUESTS_A_PROBE, probe->trial->calls * probe->context->max_attempts);
-    return (int64_t)count > most || *probe_run->speed_problem.message ||
-           (probe->trial->enough && probe->trial->enough(probe));
+    return (int64_t)count > most || (probe->trial->enough && probe->trial->enough(probe));
 }
 
 static bool holds_marker_twice(const char *path, const char *marker) {
@@ -145,10 +113,11 @@ static bool holds_marker_twice(const char *path, const char *marker) {
 }
 
 /* The probe stays. */
-static void probe_run_end(struct probe_run *probe_run) {
-    program_end(&probe_run->probe.program);
+static void probe_run_end(struct probe_run *probe_run, bool can_finish) {
     if (probe_run->mock) {
-        mock_free(probe_run->mock);
+        struct paced_clock clock = mock_clock(probe_run->mock);
+        probe_run->probe.stopped_us = paced_clock_now_us(&clock);
+        stage_end_case(probe_run->stage, probe_run->mock, &probe_run->probe.program, can_finish);
     }
     probe_run->mock = NULL;
     probe_run->state = PROBE_OVER;
@@ -156,19 +125,23 @@ static void probe_run_end(struct probe_run *probe_run) {
 
 void probe_run_step(struct probe_run *probe_run) {
     struct probe *probe = &probe_run->probe;
+    const char *result_file = probe_run->stage->options->result_file;
     program_poll(&probe->program); /* first, so that a request sent just before an exit is seen */
     http_server_run(mock_server(probe_run->mock));
-    if (probe->program.exited || has_shown_enough(probe_run) ||
-        monotonic_now_us() >= probe_run->stop_us) {
-        probe_run_end(probe_run);
+    if (probe_run->stage->service.started) {
+        program_poll(&probe_run->stage->service);
+    }
+    bool done = probe->program.exited || has_shown_enough(probe_run);
+    probe->timed_out = !done && monotonic_now_us() >= probe_run->stop_us;
+    if (done || probe->timed_out) {
+        probe_run_end(probe_run, done);
         probe->result_joined =
-            *probe_run->marker && probe_run->options->result_file &&
-            holds_marker_twice(probe_run->options->result_file, probe_run->marker);
+            *probe_run->marker && result_file && holds_marker_twice(result_file, probe_run->marker);
     }
 }
 
 void probe_run_free(struct probe_run *probe_run) {
-    probe_run_end(probe_run);
+    probe_run_end(probe_run, false);
     fields_free(&server_shape, &probe_run->config);
     cJSON_Delete(probe_run->filled);
     observer_free(&probe_run->probe.observer);

@@ -3,27 +3,18 @@
 #define CHECK_PROBE_RUN_H
 
 #include "check/check.h"
-#include "mockserver/mock.h"
+#include "check/stage.h"
 
-struct check_options {
-    const char *const *command;
-    double speed;
-    bool intercepts;
-    int64_t max_attempts;
-    int64_t max_wait_us;
-    const char *before;  /* a shell command that clears the program's state; or NULL */
-    int64_t patience_us; /* for the first request, and again after it */
-    const char *result_file;
-    const char *reply_text;
-    void (*progress)(size_t done, size_t count);
-};
+/* Exits are noticed, and the machine's noise is sampled, this often. */
+#define TICK_US (10 * MILLISECOND_US)
 
 enum probe_run_state { PROBE_PLANNED, PROBE_STARTING, PROBE_RUNNING, PROBE_OVER };
 
 struct probe_run {
     struct probe probe;
     size_t target; /* its place in the suite's list */
-    const struct check_options *options;
+    struct stage *stage;
+    int64_t patience_us;
     enum probe_run_state state;
     struct mock *mock;
     struct server_config config;
@@ -31,7 +22,6 @@ struct probe_run {
     int64_t stop_us;
     size_t requests_judged;
     char marker[5]; /* the first token of a streamed answer, unlike any other probe's */
-    struct error speed_problem;
 };
 
 bool probe_run_start(struct probe_run *probe_run, struct error *error);

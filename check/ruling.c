@@ -8,7 +8,7 @@
 enum { MOST_ATTEMPTS_SHOWN = 40 };
 
 static const char FIX_FOR_NO_EVIDENCE[] =
-    "Nothing was shown to be wrong, nor right. If time ran out, add --speed or a longer --timeout. "
+    "Nothing was shown to be wrong, nor right. If time ran out, give a longer --timeout. "
     "To do without this check, name it in --allow.";
 
 static cJSON *timeline_of(const struct probe *probe) {
@@ -52,6 +52,13 @@ static bool has_spread(const cJSON *earlier, const struct strings *calls) {
     return calls->count > (cJSON_GetArraySize(known) ? known_count : 1);
 }
 
+const char *cause_of(const struct check *check, const struct finding *finding) {
+    if (finding->verdict < VERDICT_WARN || check->trials[0]->own) {
+        return NULL;
+    }
+    return finding->cause ? finding->cause : check->cause;
+}
+
 cJSON *ruling_json(const struct check *check, const struct finding *finding,
                    const struct strings *calls, const struct leniency *leniency) {
     const cJSON *known = earlier_entry(leniency->baseline, check->id);
@@ -76,6 +83,8 @@ cJSON *ruling_json(const struct check *check, const struct finding *finding,
     cJSON_AddStringToObject(entry, "expected", check->expected);
     cJSON_AddStringToObject(entry, "observed", finding->observed.message);
     cJSON_AddStringToObject(entry, "fix", counts && undecided ? FIX_FOR_NO_EVIDENCE : check->fix);
+    const char *cause = cause_of(check, finding);
+    json_put(entry, "cause", cause ? cJSON_CreateString(cause) : cJSON_CreateNull());
     cJSON_AddBoolToObject(entry, "blocking", counts && !excuse);
     json_put(entry, "excused", excuse ? cJSON_CreateString(excuse) : cJSON_CreateNull());
     json_put(entry, "requests", json_figure(shown ? (double)shown->observer.count : 0));

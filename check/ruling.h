@@ -15,4 +15,7 @@ struct leniency {
 cJSON *ruling_json(const struct check *check, const struct finding *finding,
                    const struct strings *calls, const struct leniency *leniency);
 
+/* What a failure or a warning has in common with others, or NULL. */
+const char *cause_of(const struct check *check, const struct finding *finding);
+
 #endif

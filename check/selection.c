@@ -25,7 +25,7 @@ static bool describe_own(const struct selection *selection, struct own_check *ow
     own->trial = (struct trial){.own = scenario,
                                 .calls = has_jobs ? scenario->workload.jobs : 0,
                                 .slow = true,
-                                .most_speed = scenario->server.hint_form == HINT_DATE ? 0 : 60};
+                                .real_only = scenario->server.hint_form == HINT_DATE};
     own->check = (struct check){scenario->name, own->expected.data,
                                 scenario->description ? scenario->description : "", judge_own,
                                 .trials = {&own->trial}};

@@ -1,4 +1,4 @@
-/* Runs the probes of many checks side by side. */
+/* Takes a program through the checks: first its normal traffic, then the clock, then the trials. */
 #ifndef CHECK_SUITE_H
 #define CHECK_SUITE_H
 
@@ -8,7 +8,11 @@
 /* The caller sets `options`, and zeroes the rest. */
 struct suite {
     const struct check_options *options;
+    struct stage stage;
     struct context context;
+    double speed; /* the fastest at which the program is known to work */
+    struct error why_real_time;
+    int64_t normal_us;                  /* how long the first run took */
     const struct observation **targets; /* the first of each kind in the normal traffic */
     size_t target_count;
     struct probe_run **probe_runs;

@@ -1,4 +1,5 @@
 #include "check/aims.h"
+#include "check/example_lines.h"
 #include "check/ruling.h"
 #include "check/selection.h"
 #include "check/suite.h"
@@ -34,7 +35,9 @@ static bool read_duration(const struct arguments *arguments, enum flag flag, int
 static bool read_options(const struct arguments *arguments, struct check_options *options,
                          struct error *error) {
     *options = (struct check_options){.command = arguments->operands,
-                                      .speed = 1,
+                                      .service = argument(arguments, FLAG_SERVICE),
+                                      .speed = FASTEST_SPEED,
+                                      .demands_speed = argument(arguments, FLAG_SPEED),
                                       .intercepts = argument(arguments, FLAG_INTERCEPT),
                                       .patience_us = DEFAULT_PATIENCE_US,
                                       .max_wait_us = DEFAULT_MAX_WAIT_US,
@@ -47,10 +50,13 @@ static bool read_options(const struct arguments *arguments, struct check_options
                     "check: name the program to run, as in `retrylab check -- python job.py`");
     }
     uint64_t max_attempts = DEFAULT_MAX_ATTEMPTS;
-    bool valid = read_duration(arguments, FLAG_TIMEOUT, &options->patience_us, error) &&
+    uint64_t port = 0;
+    bool valid = argument_whole(arguments, FLAG_PORT, 0, 65535, &port, error) &&
+                 read_duration(arguments, FLAG_TIMEOUT, &options->patience_us, error) &&
                  read_duration(arguments, FLAG_MAX_WAIT, &options->max_wait_us, error) &&
                  argument_speed(arguments, &options->speed, error) &&
                  argument_whole(arguments, FLAG_MAX_ATTEMPTS, 1, 1000, &max_attempts, error);
+    options->port = (int)port;
     options->max_attempts = (int64_t)max_attempts;
     return valid;
 }
@@ -110,7 +116,8 @@ static cJSON *rerun_json(const struct arguments *arguments, const struct order *
     arguments_repeat(arguments,
                      BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) |
                          BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
-                         BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT),
+                         BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) |
+                         BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT),
                      &line);
     text_add(&line, " -- ");
     arguments_repeat_operands(arguments, &line);
@@ -130,13 +137,17 @@ static int report(const struct arguments *arguments, const struct order *order,
     if (order->options.before) {
         cJSON_AddStringToObject(result, "before", order->options.before);
     }
+    if (order->options.service) {
+        cJSON_AddStringToObject(result, "service", order->options.service);
+        cJSON_AddNumberToObject(result, "service_starts", suite->stage.starts);
+    }
     struct text line = {0};
     text_add(&line, "retrylab check");
     arguments_repeat(arguments, ~OUTPUT_FLAGS, &line);
     text_printf(&line, " -- %s", program.data);
     cJSON_AddStringToObject(result, "reproduce", line.data);
     text_free(&line);
-    cJSON_AddNumberToObject(result, "speed", order->options.speed);
+    cJSON_AddNumberToObject(result, "speed", suite->speed);
     cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
     cJSON *entries = cJSON_AddArrayToObject(result, "checks");
     int status = EXIT_FINE;
@@ -145,6 +156,12 @@ static int report(const struct arguments *arguments, const struct order *order,
         struct finding finding = suite_judge(suite, *check, &calls);
         cJSON *entry = ruling_json(*check, &finding, &calls, &order->leniency);
         strings_free(&calls);
+        struct text example = {0};
+        example_lines(cause_of(*check, &finding), suite->context.normal->user_agent,
+                      order->options.command, &example);
+        json_put(entry, "example",
+                 example.length ? cJSON_CreateString(example.data) : cJSON_CreateNull());
+        text_free(&example);
         json_put(entry, "rerun", rerun_json(arguments, order, *check));
         cJSON_AddItemToArray(entries, entry);
         status = cJSON_IsTrue(json_get(entry, "blocking")) ? EXIT_UNMET : status;
@@ -186,11 +203,12 @@ const struct command check_command = {
         "from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument, makes\n"
         "its call, and exits 0 if it got an answer. `retrylab list checks` has the checks.\n\n"
         "  retrylab check -- python job.py\n"
-        "  retrylab check --only 'retry-after-*' --speed 60 -- node job.js\n",
+        "  retrylab check --only 'retry-after-*' -- node job.js\n"
+        "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",
     .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) |
              BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
-             BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_CHECK) |
-             BIT(FLAG_BASELINE) | OUTPUT_FLAGS,
+             BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) |
+             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) | OUTPUT_FLAGS,
     .most_operands = SIZE_MAX,
     .run = run,
 };

@@ -72,7 +72,8 @@ static void learn_secrets(const struct arguments *arguments) {
     for (size_t i = 0; i < arguments->flag_count; i++) {
         const struct given_flag *given = &arguments->flags[i];
         const char *colon = strrchr(given->value, ':');
-        if (given->flag == FLAG_CLIENT || given->flag == FLAG_BEFORE) {
+        if (given->flag == FLAG_CLIENT || given->flag == FLAG_BEFORE ||
+            given->flag == FLAG_SERVICE) {
             text_add(&line, given->value);
         } else if (given->flag == FLAG_EXPECT && colon && argument(arguments, FLAG_CLIENT)) {
             text_add_bytes(&line, given->value, (size_t)(colon - given->value));

@@ -2,19 +2,28 @@
 #ifndef CLIENTS_FAKETIME_H
 #define CLIENTS_FAKETIME_H
 
-#include "common/error.h"
 #include "common/strings.h"
-#include "platform/keeper.h"
 
-void faketime_add_prefix(double speed, struct strings *arguments);
+#include <stdbool.h>
+#include <sys/types.h>
 
-/* Removes the shared memory that a killed faketime leaves behind. */
-void faketime_clean_up(pid_t id);
+#define FAKETIME_UNREACHED                                                                         \
+    "it is linked statically, is a Go program, dropped LD_PRELOAD, or calls through a process "    \
+    "that was already running"
 
-#define FAKETIME_OUTSIDER "the request came from outside the command's processes"
+/* Files in memory, which the program opens by their names under /proc. */
+struct faketime {
+    int library;
+    int ports;
+};
 
-/* Whether the keeper's process that is now connected to `url` has the faster clock. The
- * command may be a script, so it is the caller itself that is examined. */
-bool faketime_reached_caller(const struct keeper *keeper, const char *url, struct error *error);
+void faketime_begin(struct faketime *faketime, double speed, struct strings *arguments,
+                    struct strings *variables);
+
+/* Whether the socket with this port of its own belongs to a process with the faster clock. */
+bool faketime_reached(const struct faketime *faketime, int port);
+
+/* Also removes the shared memory that a killed faketime, whose id is given, leaves behind. */
+void faketime_end(const struct faketime *faketime, pid_t id);
 
 #endif

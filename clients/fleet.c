@@ -42,15 +42,15 @@ bool fleet_can_run(const struct scenario *scenario, struct error *error) {
 
 static void check_clock(void *context) {
     struct muster *muster = context;
-    const char *url = http_server_url(mock_server(muster->mock));
-    for (size_t i = 0; i < muster->count; i++) {
-        if (faketime_reached_caller(&muster->programs[i].keeper, url, &muster->speed_problem)) {
-            muster->speed_problem = (struct error){0};
-            return;
-        }
-        if (!strstr(muster->speed_problem.message, FAKETIME_OUTSIDER)) {
-            return;
-        }
+    bool reached = false;
+    for (size_t i = 0; i < muster->count && !reached; i++) {
+        reached =
+            faketime_reached(&muster->programs[i].faketime, muster->observer.observations->port);
+    }
+    if (!reached) {
+        error_set(&muster->speed_problem,
+                  "--speed cannot change this program's clock: %s; run it without",
+                  FAKETIME_UNREACHED);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "clients/program.h"
 
 #include "clients/environment.h"
-#include "clients/faketime.h"
 #include "common/secrets.h"
 
 #include <errno.h>
@@ -14,9 +13,6 @@
 enum { KEPT_OUTPUT_BYTES = 4096 };
 
 static void add_arguments(const struct launch *launch, struct strings *arguments) {
-    if (launch->speed != 1) {
-        faketime_add_prefix(launch->speed, arguments);
-    }
     struct text word = {0};
     for (const char *const *given = launch->command; *given; given++) {
         const char *rest = *given;
@@ -29,7 +25,7 @@ static void add_arguments(const struct launch *launch, struct strings *arguments
     text_free(&word);
 }
 
-/* The proxy's variables win over any others of their names. */
+/* What is there already, and the proxy's variables, win over any others of their names. */
 static void add_environment(const struct launch *launch, struct strings *environment) {
     http_server_add_proxy_variables(launch->server, environment);
     size_t own = environment->count;
@@ -58,6 +54,9 @@ bool program_start(struct program *program, const struct launch *launch, struct 
     }
     struct strings arguments = {0};
     struct strings environment = {0};
+    if (program->sped) {
+        faketime_begin(&program->faketime, launch->speed, &arguments, &environment);
+    }
     add_arguments(launch, &arguments);
     add_environment(launch, &environment);
     int cause = keeper_start(&program->keeper, arguments.items, environment.items, ends[1]);
@@ -66,6 +65,9 @@ bool program_start(struct program *program, const struct launch *launch, struct 
         error_set(error, "cannot start %s: %s%s", arguments.items[0], strerror(cause),
                   program->sped ? "; --speed needs the faketime package" : "");
         close(ends[0]);
+        if (program->sped) {
+            faketime_end(&program->faketime, 0);
+        }
     } else {
         program->started = true;
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -137,7 +139,7 @@ void program_end(struct program *program) {
     }
     keeper_end(&program->keeper);
     if (program->sped) {
-        faketime_clean_up(program->keeper.program);
+        faketime_end(&program->faketime, program->keeper.program);
     }
     close_output(program);
     program->started = false;

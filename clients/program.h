@@ -2,6 +2,7 @@
 #ifndef CLIENTS_PROGRAM_H
 #define CLIENTS_PROGRAM_H
 
+#include "clients/faketime.h"
 #include "common/error.h"
 #include "common/text.h"
 #include "mockserver/http/http_server.h"
@@ -23,6 +24,7 @@ struct program {
     bool exited;     /* by itself */
     int exit_status; /* 128 + N for signal N */
     bool sped;
+    struct faketime faketime; /* while it is sped and started */
 };
 
 bool program_start(struct program *program, const struct launch *launch, struct error *error);

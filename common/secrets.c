@@ -376,6 +376,7 @@ void secrets_hide_in_result(cJSON *result) {
     struct aliases aliases = {0};
     add_alias(&aliases, json_string(result, "program", NULL));
     add_alias(&aliases, json_string(result, "before", NULL));
+    add_alias(&aliases, json_string(result, "service", NULL));
     add_alias(&aliases, json_string(json_get(result, "live"), "url", NULL));
     const cJSON *row;
     cJSON_ArrayForEach (row, json_get(result, "strategies")) {

@@ -5,7 +5,7 @@ files_named = $(sort $(patsubst ./%,%,$(shell find . \( -name '.?*' -o -name nod
 	-o -path ./build -o -path './$(BUILD)' -o -path ./out \) -prune -o -name '$(1)' -print)))
 C_FILES = $(call files_named,*.[ch])
 TYPED_PYTHON = $(filter-out tests/%,$(call files_named,*.py))
-STANDALONE_SOURCES := $(wildcard $(addsuffix /*.c,examples tests/plugins tests/clients tests/fuzz))
+STANDALONE_SOURCES := $(wildcard $(addsuffix /*.c,examples preload tests/plugins tests/clients tests/fuzz))
 STANDALONE_OBJECTS := $(call objects_of,$(STANDALONE_SOURCES))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) \
 	$(STANDALONE_SOURCES))

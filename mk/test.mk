@@ -15,13 +15,13 @@ export RETRYLAB := $(abspath $(BUILD)/retrylab)
 .PHONY: test test-all test-unit test-e2e test-sanitize bench audit
 
 test:
-	@scripts/packages.sh install build test
+	@scripts/packages.sh install build check test
 	@$(MAKE) all test-unit
 	@$(MAKE) test-e2e MARKS='not full'
 
 # After `make test` on the same build, MARKS=full leaves out what has just run.
 test-all:
-	@scripts/packages.sh install build charts test full node
+	@scripts/packages.sh install build charts check test full node
 	@$(MAKE) -s $(NODE_MODULES) $(FRAMEWORKS)/node_modules/.installed
 	@if command -v micromamba >/dev/null; then $(MAKE) -s $(PYTHON_SDKS); \
 	elif ! ls $(PYTHON_SDKS) >/dev/null 2>&1; then \

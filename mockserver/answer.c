@@ -50,7 +50,7 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     }
     answer->record.key_number = key->number;
     static const struct fault SPARED = {.cause = CAUSE_OK, .status = UNSET};
-    if (observer_spares(mock->options.observer, answer->api, answer->call.model)) {
+    if (observer_spares(mock->options.observer, answer->api, &answer->call)) {
         forced = &SPARED;
     }
     forced = forced ? forced : reply_queue_take(&mock->queue, &mock->provider, mock->now_us);

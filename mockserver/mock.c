@@ -15,6 +15,13 @@ static void handle(void *context, struct http_exchange *exchange) {
     }
 }
 
+static void note_close(void *context, int port) {
+    const struct mock *mock = context;
+    if (mock->options.observer && mock->options.observer->watches_connections) {
+        observer_close(mock->options.observer, port, paced_clock_now_us(&mock->clock));
+    }
+}
+
 static void begin(struct mock *mock, int64_t epoch_unix_us) {
     mock->clock = paced_clock_start(mock->options.speed > 0 ? mock->options.speed : 1);
     mock->clock.epoch_unix_us = epoch_unix_us;
@@ -54,13 +61,23 @@ void mock_reset(struct mock *mock, struct sent_scenario *replacement) {
     begin(mock, mock->clock.epoch_unix_us + paced_clock_now_us(&mock->clock));
 }
 
+void mock_recast(struct mock *mock, const struct server_config *config,
+                 const struct mock_options *options) {
+    forget(mock);
+    mock->config = config;
+    mock->options = *options;
+    mock->resets++;
+    begin(mock, unix_now_us());
+}
+
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error) {
     struct mock *mock = allocate(1, sizeof *mock);
     mock->config = config;
     mock->options = *options;
-    struct http_handler handler = {mock,          sizeof(struct answer), handle, answer_continue,
-                                   answer_finish, options->intercepts};
+    struct http_handler handler = {
+        mock,       sizeof(struct answer), handle, answer_continue, answer_finish,
+        note_close, options->intercepts};
     mock->server = http_server_start(options->host ? options->host : "127.0.0.1", options->port,
                                      &handler, error);
     if (!mock->server ||

@@ -38,6 +38,10 @@ struct mock;
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error);
 
+/* Becomes another mock, at the same address and with the same connections. */
+void mock_recast(struct mock *mock, const struct server_config *config,
+                 const struct mock_options *options);
+
 /* Its owner runs this, and flushes the journal after each turn. */
 struct http_server *mock_server(const struct mock *mock);
 struct paced_clock mock_clock(const struct mock *mock);

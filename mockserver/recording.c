@@ -38,22 +38,30 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
     }
 }
 
+static int64_t sdk_retry_of(const struct http_exchange *exchange) {
+    const char *retries = http_request_header(exchange, "x-stainless-retry-count");
+    const char *request = http_request_header(exchange, "amz-sdk-request");
+    const char *attempt = request ? strstr(request, "attempt=") : NULL;
+    if (retries) {
+        return strtol(retries, NULL, 10);
+    }
+    return attempt ? larger(0, strtol(attempt + strlen("attempt="), NULL, 10)) - 1 : UNSET;
+}
+
 void recording_note_arrival(struct mock *mock, const struct http_exchange *exchange) {
     struct answer *answer = exchange->state;
     struct record *record = &answer->record;
-    const char *sdk_retry = http_request_header(exchange, "x-stainless-retry-count");
     record->number = (uint64_t)mock->stats.requests + 1;
     record->time_us = mock->now_us;
     record->unix_us = mock->clock.epoch_unix_us + mock->now_us;
     record->status = exchange->status;
     record->request = answer->call.request;
     record->request.model = NULL;
-    record->sdk_retry = sdk_retry ? larger(UNSET, strtol(sdk_retry, NULL, 10)) : UNSET;
+    record->sdk_retry = larger(UNSET, sdk_retry_of(exchange));
     memcpy(record->model, answer->call.model, sizeof record->model);
     stats_note_arrival(&mock->stats, record);
     if (mock->options.observer) {
-        observer_arrival(mock->options.observer, record, answer->api, &answer->call,
-                         text_string(&exchange->request_body), text_string(&exchange->body));
+        observer_arrival(mock->options.observer, record, answer->api, &answer->call, exchange);
     }
 }
 
@@ -68,10 +76,10 @@ void recording_note_end(struct mock *mock, struct answer *answer, bool delivered
     if (record->abandoned) {
         record->delivered_tokens = answer->stream.tokens_sent;
     }
-    if (mock->options.observer) {
+    bool is_current = answer->resets == mock->resets;
+    if (mock->options.observer && is_current) {
         observer_end(mock->options.observer, record);
     }
-    bool is_current = answer->resets == mock->resets;
     journal_add(&mock->journal, record, is_current);
     if (is_current) {
         stats_note_end(&mock->stats, record);

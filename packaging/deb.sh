@@ -24,16 +24,13 @@ Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: The retrylab authors <authors@retrylab.invalid>
 Installed-Size: $(du -sk root/usr | cut -f1)
-Depends: ${libraries#shlibs:Depends=}, gnuplot-nox | gnuplot-x11 | gnuplot-qt
-Suggests: faketime
+Depends: ${libraries#shlibs:Depends=}, gnuplot-nox | gnuplot-x11 | gnuplot-qt, faketime
 Section: devel
 Priority: optional
 Description: test bench for retry policies against rate-limited AI APIs
  retrylab runs retry strategies, or your own program, against a mock provider
  with rate limits, quotas and outages, and measures success, latency and
  wasted calls.
- .
- faketime is needed only to run a real program with --speed.
 END
 (cd root && find usr -type f -exec md5sum {} + | sort -k2 >DEBIAN/md5sums)
 dpkg-deb --root-owner-group --build root "$output"

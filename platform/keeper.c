@@ -148,13 +148,6 @@ bool keeper_take_exit(const struct keeper *keeper, int *status) {
     return recv(keeper->socket, status, sizeof *status, MSG_DONTWAIT) == sizeof *status;
 }
 
-bool keeper_holds(const struct keeper *keeper, pid_t process) {
-    do {
-        process = parent_of(process);
-    } while (process > 1 && process != keeper->id);
-    return process == keeper->id;
-}
-
 void keeper_end(const struct keeper *keeper) {
     shutdown(keeper->socket, SHUT_RDWR);
     close(keeper->socket);

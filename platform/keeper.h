@@ -19,9 +19,6 @@ int keeper_start(struct keeper *keeper, char **arguments, char **environment, in
 /* True once, when the program has exited. The status is 128 + N for signal N. */
 bool keeper_take_exit(const struct keeper *keeper, int *status);
 
-/* Whether a process is the program, or was started by it at any remove. */
-bool keeper_holds(const struct keeper *keeper, pid_t process);
-
 /* Returns when all of them are gone. */
 void keeper_end(const struct keeper *keeper);
 

@@ -15,11 +15,11 @@ build   libcjson-dev          has_header cjson/cJSON.h
 build   libcsv-dev            has_header csv.h
 build   zlib1g-dev            has_header zlib.h
 charts  gnuplot-nox           has_command gnuplot
+check   faketime              has_command faketime
 test    libcmocka-dev         has_header cmocka.h
 test    python3-pytest        has_python_module pytest
 test    python3-pytest-xdist  has_python_module xdist
 full    curl                  has_command curl
-full    faketime              has_command faketime
 full    nginx-light           has_daemon nginx
 full    openssl               has_command openssl
 full    chromium              has_command chromium

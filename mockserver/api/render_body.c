@@ -30,6 +30,7 @@ static void add_refusal(const struct judged *judged, struct text *body) {
         .status = decision->status == 200 ? cause_status(decision->cause) : decision->status,
         .now_unix_us = render_now_unix_us(judged),
         .hint_us = tells_hint ? decision->hint_us : UNSET,
+        .message = decision->fault ? decision->fault->message : NULL,
         .cause = decision->cause,
         .overloaded = decision->overloaded,
         .quota_code = quota_codes[larger(0, judged->provider->config->quota.code)],

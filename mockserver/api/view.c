@@ -81,8 +81,8 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
     outcome->delay_us = decision->delay_us;
     outcome->first_byte_us = decision->first_byte_us;
     outcome->injected = fault || decision->overloaded;
-    if (fault &&
-        (fault->headers || fault->body || (fault->cause == CAUSE_502 && decision->status == 200))) {
+    if (fault && (fault->headers || fault->body || fault->message ||
+                  (fault->cause == CAUSE_502 && decision->status == 200))) {
         read_rendered(judged, reply);
     } else {
         *reply = (struct retrylab_reply){.status = decision->status, .code = code_of(judged)};

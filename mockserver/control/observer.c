@@ -4,6 +4,7 @@
 #include "common/random.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static int64_t job_in(const char *prompt) {
@@ -20,9 +21,21 @@ static uint64_t kind_of(const struct api *api, const char *model) {
     return hash_bytes(hash_bytes(0, api->name, strlen(api->name)), model, strlen(model));
 }
 
-bool observer_spares(const struct observer *observer, const struct api *api, const char *model) {
-    return observer && observer->awaited_kind && !observer->count &&
+static uint64_t call_of(const struct api *api, const struct api_call *call) {
+    return hash_bytes(call->prompt_hash, api->name, strlen(api->name));
+}
+
+static bool awaits_another(const struct observer *observer, const struct api *api,
+                           const char *model) {
+    return observer->awaited_kind && !observer->count &&
            kind_of(api, model) != observer->awaited_kind;
+}
+
+bool observer_spares(const struct observer *observer, const struct api *api,
+                     const struct api_call *call) {
+    return observer &&
+           (awaits_another(observer, api, call->model) ||
+            (observer->spares && observer->spares(observer->context, call_of(api, call))));
 }
 
 static void read_prompt(const struct api *api, const char *body, struct observation *observation) {
@@ -37,9 +50,9 @@ static void read_prompt(const struct api *api, const char *body, struct observat
 }
 
 void observer_arrival(struct observer *observer, const struct record *record, const struct api *api,
-                      const struct api_call *call, const char *body, const char *reply) {
+                      const struct api_call *call, const struct http_exchange *exchange) {
     if (!record->api) {
-        cJSON *json = cJSON_Parse(reply);
+        cJSON *json = cJSON_Parse(text_string(&exchange->body));
         const cJSON *inner = json_get(json, "error"); /* Bedrock has no such envelope */
         error_set(&observer->last_refusal, "%d: %s", record->status,
                   json_string(inner ? inner : json, "message", ""));
@@ -48,7 +61,7 @@ void observer_arrival(struct observer *observer, const struct record *record, co
     if (!api) {
         return;
     }
-    if (observer_spares(observer, api, call->model)) {
+    if (awaits_another(observer, api, call->model)) {
         observer->spared_count++;
         return;
     }
@@ -57,13 +70,15 @@ void observer_arrival(struct observer *observer, const struct record *record, co
     struct observation *observation = &observer->observations[observer->count++];
     *observation = (struct observation){
         .number = record->number,
-        .call = hash_bytes(call->prompt_hash, api->name, strlen(api->name)),
+        .call = call_of(api, call),
         .kind = kind_of(api, call->model),
         .names_model = *call->model != '\0',
         .key_number = record->key_number,
         .request = record->request,
         .time_us = record->time_us,
         .ended_us = NEVER_US,
+        .closed_us = NEVER_US,
+        .port = http_client_port(exchange),
         .hint_us = record->hint_us,
         .sdk_retry = record->sdk_retry,
         .status = record->status,
@@ -72,7 +87,12 @@ void observer_arrival(struct observer *observer, const struct record *record, co
         .hinted = record->hinted,
         .early = record->early,
     };
-    read_prompt(api, body, observation);
+    read_prompt(api, text_string(&exchange->request_body), observation);
+    const char *user_agent =
+        observer->count == 1 ? http_request_header(exchange, "User-Agent") : NULL;
+    if (user_agent) {
+        snprintf(observer->user_agent, sizeof observer->user_agent, "%s", user_agent);
+    }
     if (observer->names_kinds) {
         strings_add(&observer->kind_names, "%s%s%s", api->name, *call->model ? " " : "",
                     call->model);
@@ -98,6 +118,16 @@ void observer_end(struct observer *observer, const struct record *record) {
         observation->ended_us = record->time_us + record->duration_us;
         observation->abandoned = record->abandoned;
         observation->delivered_tokens = record->delivered_tokens;
+    }
+}
+
+void observer_close(struct observer *observer, int port, int64_t now_us) {
+    for (size_t i = observer->count; i-- > 0;) {
+        if (observer->observations[i].port == port) {
+            observer->observations[i].closed_us =
+                smaller(observer->observations[i].closed_us, now_us);
+            return;
+        }
     }
 }
 

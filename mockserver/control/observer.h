@@ -4,6 +4,7 @@
 
 #include "common/strings.h"
 #include "mockserver/control/record.h"
+#include "mockserver/http/http_server.h"
 
 struct observation {
     uint64_t number;
@@ -17,10 +18,12 @@ struct observation {
     size_t prompt_bytes;
     struct request request;
     int64_t time_us;
-    int64_t ended_us; /* NEVER_US while in flight */
+    int64_t ended_us;  /* NEVER_US while in flight */
+    int64_t closed_us; /* when the connection whose last request this is ended, or NEVER_US */
     int64_t hint_us;
     int64_t sdk_retry;
     int64_t delivered_tokens;
+    int port; /* the client's, which tells connections apart */
     int status;
     enum cause cause;
     bool injected;
@@ -36,6 +39,8 @@ struct observer {
     size_t capacity;
     struct error last_refusal; /* of a request that was not valid; empty without one */
 
+    char user_agent[80];      /* of the first request */
+    bool watches_connections; /* or else `closed_us` stays NEVER_US */
     bool names_kinds;
     struct strings kind_names;
 
@@ -45,15 +50,20 @@ struct observer {
 
     /* Optional; called while the client of the first request still waits. */
     void (*on_first)(void *context);
+
+    /* Optional: this call gets a normal answer, whatever the scenario says. */
+    bool (*spares)(const void *context, uint64_t call);
     void *context;
 };
 
-bool observer_spares(const struct observer *observer, const struct api *api, const char *model);
+bool observer_spares(const struct observer *observer, const struct api *api,
+                     const struct api_call *call);
 
 /* `api` is NULL for an unknown path, which is no observation. */
 void observer_arrival(struct observer *observer, const struct record *record, const struct api *api,
-                      const struct api_call *call, const char *body, const char *reply);
+                      const struct api_call *call, const struct http_exchange *exchange);
 void observer_end(struct observer *observer, const struct record *record);
+void observer_close(struct observer *observer, int port, int64_t now_us);
 void observer_free(struct observer *observer);
 
 #endif

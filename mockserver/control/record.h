@@ -26,7 +26,7 @@ struct record {
     bool abandoned;
     int64_t hint_us; /* from the reply */
     int64_t delivered_tokens;
-    int64_t sdk_retry; /* x-stainless-retry-count, or UNSET */
+    int64_t sdk_retry; /* the count of retries that an SDK sent, or UNSET */
     char model[LONGEST_MODEL + 1];
 };
 

@@ -9,6 +9,7 @@
 #include "platform/socket.h"
 
 #include <microhttpd.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -264,6 +265,13 @@ static void on_completed(void *argument, struct MHD_Connection *connection, void
     *slot_pointer = NULL;
 }
 
+/* Both families keep the port in the same place. */
+static int port_of(struct MHD_Connection *connection) {
+    const void *address =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    return ntohs(((const struct sockaddr_in *)address)->sin_port);
+}
+
 /* At the connection limit, accepting restarts only on the run after a close. */
 static void on_connection(void *argument, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode code) {
@@ -280,6 +288,7 @@ static void on_connection(void *argument, struct MHD_Connection *connection, voi
         }
     } else {
         disconnects_forget(&server->disconnects, socket);
+        server->handler.closed(server->handler.context, port_of(connection));
         server->run_again = true;
     }
 }
@@ -473,4 +482,8 @@ void http_server_run(struct http_server *server) {
 const char *http_request_header(const struct http_exchange *exchange, const char *name) {
     const struct slot *slot = (const struct slot *)exchange;
     return MHD_lookup_connection_value(slot->connection, MHD_HEADER_KIND, name);
+}
+
+int http_client_port(const struct http_exchange *exchange) {
+    return port_of(((const struct slot *)exchange)->connection);
 }

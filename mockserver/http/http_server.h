@@ -43,6 +43,9 @@ struct http_handler {
     /* Once for each handled exchange. `delivered` is false if the client or the server left. */
     void (*finish)(void *context, struct http_exchange *exchange, bool delivered);
 
+    /* The connection from this port of a client's has ended. */
+    void (*closed)(void *context, int port);
+
     bool intercepts; /* it answers for every host, as their proxy: see proxy.h */
 };
 
@@ -67,5 +70,6 @@ void http_server_run(struct http_server *server);
 
 /* In any letter case; NULL if absent. Only within `handle`. */
 const char *http_request_header(const struct http_exchange *exchange, const char *name);
+int http_client_port(const struct http_exchange *exchange);
 
 #endif

@@ -69,6 +69,10 @@ static bool check_own_reply(const struct fault *fault, struct error *error) {
         return fail(error, "kind: \"%s\" takes no status, headers or body",
                     kind_names[fault->kind]);
     }
+    if (fault->message && (fault->body || fault->cause == CAUSE_OK || fault_breaks_stream(fault) ||
+                           (!cause_status(fault->cause) && fault->cause != CAUSE_OTHER_STATUS))) {
+        return fail(error, "message: only for an error status without a body of your own");
+    }
     if (fault->kind >= 0 && fault->status != UNSET && fault->status != cause_status(fault->cause)) {
         return fail(error, "status: kind \"%s\" has status %d; give one of the two",
                     kind_names[fault->kind], cause_status(fault->cause));
@@ -149,6 +153,8 @@ bool fault_selects(const struct fault *fault, const struct request *request) {
     {"headers", FIELD_JSON, AT(headers), .schema = HEADERS_SCHEMA,                                 \
      .help = "Headers to add or replace."},                                                        \
     {"body", FIELD_JSON, AT(body), .help = "The body: a string as it is, anything else as JSON."}, \
+    {"message", FIELD_TEXT, AT(message), .most = 1000,                                             \
+     .help = "The error's message, in the provider's own form of error."},                         \
     {"retry_after", FIELD_DURATION, AT(retry_after_us),                                            \
      .help = "A hint, sent in the server's form."},                                                \
     {"hold", FIELD_DURATION, AT(hold_us),                                                          \

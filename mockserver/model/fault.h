@@ -10,6 +10,7 @@ struct fault {
     int64_t status;
     const cJSON *headers;
     const cJSON *body;
+    const char *message;
     int64_t retry_after_us;
     int64_t hold_us;
     int64_t after_tokens;

@@ -1,6 +1,7 @@
-"""Runs the whole of `retrylab check` on the correct clients; every check must pass.
+"""Runs the whole of `retrylab check`: a correct client must pass every check, and one with a bug
+must get a failure or a warning.
 
-Usage: RETRYLAB=build/retrylab measure.py examples|stability
+Usage: RETRYLAB=build/retrylab measure.py examples|stability|mutants [BUG]...
 """
 
 import json
@@ -10,16 +11,23 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from quick import BUGS
+
 QUICK = [sys.executable, "-S", "tests/clients/quick.py"]
 EXAMPLES = [["node", "examples/client.mjs"], [".tools/sdks/bin/python", "examples/client.py"]]
 REPEATS = 20
 SUITES_AT_ONCE = 3
+MUTANTS_AT_ONCE = 6
+
+
+def checks_of(program):
+    command = [os.environ["RETRYLAB"], "check", "--json", "--", *program]
+    return json.loads(subprocess.run(command, capture_output=True).stdout)["checks"]
 
 
 def passes_everything(program):
     start_s = time.monotonic()
-    command = [os.environ["RETRYLAB"], "check", "--strict", "--json", "--", *program]
-    checks = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["checks"]
+    checks = checks_of(program)
     others = [check for check in checks if check["verdict"] != "pass"]
     print(
         f"{program[-1]}: {len(checks) - len(others)} of {len(checks)} pass"
@@ -49,4 +57,21 @@ def stability():
     return passed == REPEATS
 
 
-sys.exit(0 if {"examples": examples, "stability": stability}[sys.argv[1]]() else 1)
+def is_caught(bug):
+    start_s = time.monotonic()
+    found = [check for check in checks_of([*QUICK, bug]) if check["verdict"] in ("warn", "fail")]
+    names = ", ".join(f"{check['verdict']} {check['id']}" for check in found)
+    print(f"{bug} ({time.monotonic() - start_s:.0f} s): {names or 'MISSED'}", flush=True)
+    return bool(found)
+
+
+def mutants():
+    bugs = sys.argv[2:] or sorted(BUGS)
+    with ThreadPoolExecutor(MUTANTS_AT_ONCE) as pool:
+        caught = sum(pool.map(is_caught, bugs))
+    print(f"{caught} of {len(bugs)} clients with one bug got a failure or a warning")
+    return caught == len(bugs)
+
+
+MEASURES = {"examples": examples, "stability": stability, "mutants": mutants}
+sys.exit(0 if MEASURES[sys.argv[1]]() else 1)

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 # A folder may include only those before it.
-LAYERS = """include common platform dialects
+LAYERS = """include preload common platform dialects
 mockserver/model mockserver/http mockserver/api mockserver/control mockserver
 strategies strategies/host logs
 sim/scenario sim/metrics sim/engine sim/engine/live clients sim

@@ -1,0 +1,13 @@
+/* What retrylab shares with the library that it loads into a program. The build embeds that. */
+#ifndef PRELOAD_TIMED_WAITS_H
+#define PRELOAD_TIMED_WAITS_H
+
+#include <stddef.h>
+
+#define SPEED_VARIABLE "RETRYLAB_CLOCK_SPEED"
+#define PORTS_VARIABLE "RETRYLAB_CLOCK_PORTS" /* a file that gets a uint16_t for each socket */
+
+extern const unsigned char timed_waits_library[];
+extern const size_t timed_waits_bytes;
+
+#endif
