@@ -8,16 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool describe_own(const struct selection *selection, struct own_check *own, bool has_jobs,
-                         struct error *error) {
+static bool describe_own(struct own_check *own, bool has_jobs, struct error *error) {
     const struct scenario *scenario = &own->scenario;
     if (!scenario->name || strpbrk(scenario->name, ",*?[\\") || !scenario->rule_count) {
         return fail(error, "a check needs `expect` rules, and a `name` without , * ? [ or \\");
-    }
-    for (size_t i = 0; i < selection->count; i++) {
-        if (strcmp(selection->checks[i]->id, scenario->name) == 0) {
-            return fail(error, "name: there is a check \"%s\" already", scenario->name);
-        }
     }
     for (size_t i = 0; i < scenario->rule_count; i++) {
         text_printf(&own->expected, "%s%s", i ? ", " : "", scenario->rules[i].text);
@@ -32,8 +26,22 @@ static bool describe_own(const struct selection *selection, struct own_check *ow
     return true;
 }
 
+/* It takes the place of a built-in check of its name, so that a new one breaks nobody's file. */
+static bool place_own(struct selection *selection, const struct check *own, struct error *error) {
+    size_t i = 0;
+    while (i < selection->count && strcmp(selection->checks[i]->id, own->id) != 0) {
+        i++;
+    }
+    if (i < selection->count && (i == 0 || selection->checks[i]->trials[0]->own)) {
+        return fail(error, "name: there is a check \"%s\" already", own->id);
+    }
+    selection->count += i == selection->count;
+    selection->checks[i] = own;
+    return true;
+}
+
 static bool add_own(struct selection *selection, const char *path, struct error *error) {
-    if (selection->count == MOST_CHECKS) {
+    if (selection->count == MOST_CHECKS || selection->own_count == MOST_CHECKS) {
         return fail(error, "%s: over the limit of %d checks", path, MOST_CHECKS);
     }
     cJSON *json = scenario_json_from_file(path, error);
@@ -42,11 +50,10 @@ static bool add_own(struct selection *selection, const char *path, struct error 
     }
     struct own_check *own = selection->own[selection->own_count++] = allocate(1, sizeof *own);
     own->path = path;
-    bool valid =
-        scenario_read(json, &own->scenario, error) &&
-        describe_own(selection, own, cJSON_IsNumber(json_at(json, "workload.jobs")), error);
+    bool valid = scenario_read(json, &own->scenario, error) &&
+                 describe_own(own, cJSON_IsNumber(json_at(json, "workload.jobs")), error) &&
+                 place_own(selection, &own->check, error);
     cJSON_Delete(json);
-    selection->checks[selection->count++] = &own->check;
     return valid || fail_at(error, "%s", path);
 }
 

@@ -87,9 +87,7 @@ static bool check_combination(const struct arguments *arguments, const struct se
             return fail(error, "the oracle runs only under virtual time; use --engine memory");
         }
     }
-    return check_clients(setup, error) &&
-           rules_check_programs(setup->scenario.rules, setup->scenario.rule_count, options->clients,
-                                error);
+    return check_clients(setup, error);
 }
 
 bool real_time_prepare(const struct arguments *arguments, struct setup *setup,

@@ -250,6 +250,11 @@ bool setup_read(const struct arguments *arguments, const struct setup_defaults *
     }
     if (valid) {
         add_rules_about_clients(arguments, &setup->scenario);
+        size_t count;
+        const char **clients = argument_list(arguments, FLAG_CLIENT, &count);
+        valid =
+            rules_check_programs(setup->scenario.rules, setup->scenario.rule_count, clients, error);
+        free((void *)clients);
     }
     return valid;
 }

@@ -18,10 +18,6 @@ static double margin(const struct rule *rule, double value) {
 }
 
 bool rule_holds(const struct rule *rule, const struct summary *summary, double *observed) {
-    if (rule_is_about_program(rule) && !summary->is_observed) {
-        *observed = NAN;
-        return false;
-    }
     *observed = summary->runs[0].of[rule->figure];
     for (size_t run = 1; run < summary->run_count; run++) {
         double value = summary->runs[run].of[rule->figure];

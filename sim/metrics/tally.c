@@ -103,6 +103,7 @@ void tally_figures(const struct tally *tally, const struct limits_config *limits
     of[FIGURE_LATENCY_P99] = histogram_percentile_s(latency, 99);
     of[FIGURE_LATENCY_MAX] = histogram_percentile_s(latency, 100);
     int64_t began_us = limits ? collapse_began_us(&tally->collapse, limits) : UNSET;
+    of[FIGURE_EXIT_STATUS] = of[FIGURE_NEVER_SENT] = NAN;
     of[FIGURE_COLLAPSED] = began_us != UNSET;
     of[FIGURE_COLLAPSE_BEGAN] = began_us == UNSET ? NAN : seconds_of(began_us);
 }
