@@ -9,19 +9,23 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import RETRYLAB, ROOT, SDK_PYTHON, serve
+from test_check_programs import free_port
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
 
 # A reader's own things, and the stand-ins for them. Checks and live runs are cut short, since
 # tests of their own run them in full.
 QUICK = shlex.join([sys.executable, "-S", str(ROOT / "tests/clients/quick.py")])
+SERVICE = ROOT / "tests/libraries/frameworks/express_service.mjs"
 STAND_INS = [
     ("build/retrylab", "retrylab"),
-    ("python job.py", QUICK),
+    ("python (job|agent).py", QUICK),
+    ("'uvicorn app:app --port 8000'", f'"node {SERVICE} $PORT"'),
+    (":8000/ask", ":$PORT/ask"),
     ("node job.js", QUICK),
     ("'retry-after-*'", "'retry-after-long*'"),
     (
-        r"check (--strict |--json |--baseline \S+ |--before '.*' )?-- ",
+        r"check (--strict |--json |--baseline \S+ |--(?:before|reply-text|service) .*? )?-- ",
         r"check \1--only bad-key -- ",
     ),
     ("https://gateway.example", "$GATEWAY"),
@@ -71,6 +75,7 @@ def play(script, folder, gateway):
     for pattern, stand_in in STAND_INS:
         script = re.sub(pattern, stand_in, script)
     variables = {"PATH": f"{folder}:{os.environ['PATH']}", "GATEWAY": gateway, "GATEWAY_KEY": "k"}
+    variables["PORT"] = str(free_port())
     return subprocess.run(
         ["sh", "-ec", script],
         cwd=folder,
@@ -98,6 +103,8 @@ def outcomes(tmp_path_factory):
 def test_an_example_runs_and_prints_what_is_shown(outcomes, script, shown, status):
     if ".tools/sdks" in script and not SDK_PYTHON.exists():
         pytest.skip("the Python SDKs are not installed")
+    if "uvicorn" in script and not (SERVICE.parent / "node_modules").exists():
+        pytest.skip("the Node frameworks are not installed")
     done = outcomes[script].result()
     assert done.returncode == status, done.stdout + done.stderr
     for excerpt in shown.split("...\n"):

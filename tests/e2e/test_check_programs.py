@@ -1,0 +1,76 @@
+"""`check` on the kinds of program that people have, each once right and once with a bug."""
+
+import json
+import shlex
+import socket
+
+import pytest
+from support import ROOT, run
+
+pytestmark = pytest.mark.full
+
+FRAMEWORKS = ROOT / "tests/libraries/frameworks"
+PYTHON = ROOT / ".tools/frameworks/bin/python"
+
+needs_python = pytest.mark.skipif(not PYTHON.exists(), reason="no Python frameworks are installed")
+needs_node = pytest.mark.skipif(
+    not (FRAMEWORKS / "node_modules").exists(), reason="no Node frameworks are installed"
+)
+right_and_with_a_bug = pytest.mark.parametrize("bug", [[], ["--bug"]], ids=["right", "bug"])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def expect(bug, with_bug, *arguments, **options):
+    """`with_bug` has the checks to run, and their verdicts on the bug. Without it, all pass."""
+    only = ["--strict", "--only", ",".join(with_bug)]
+    done = run("check", "--json", *only, *arguments, status=None, timeout=180, **options)
+    assert done.returncode == (1 if bug else 0), done.stdout + done.stderr
+    verdicts = {check["id"]: check["verdict"] for check in json.loads(done.stdout)["checks"]}
+    assert verdicts == {
+        "connects": "pass",
+        **(with_bug if bug else dict.fromkeys(with_bug, "pass")),
+    }
+
+
+@needs_python
+@right_and_with_a_bug
+def test_a_langgraph_agent(bug):
+    verdicts = {"stacking": "fail", "bad-request": "fail", "overload-503": "pass"}
+    env = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+    expect(bug, verdicts, "--", PYTHON, FRAMEWORKS / "langgraph_agent.py", *bug, env=env)
+
+
+@needs_node
+@right_and_with_a_bug
+def test_an_express_service(bug):
+    port = str(free_port())
+    service = shlex.join(["node", str(FRAMEWORKS / "express_service.mjs"), port, *bug])
+    verdicts = {"retry-after-seconds": "fail", "bad-request": "pass", "exit-status": "pass"}
+    trigger = ["curl", "-fsS", f"http://127.0.0.1:{port}/ask"]
+    expect(bug, verdicts, "--service", service, "--", *trigger)
+
+
+@needs_python
+@right_and_with_a_bug
+def test_a_checkpointing_batch(bug, tmp_path):
+    verdicts = {"exit-status": "warn", "bad-request": "pass"}
+    batch = [PYTHON, FRAMEWORKS / "checkpointing_batch.py", *bug]
+    expect(bug, verdicts, "--before", "rm -f checkpoint.json", "--", *batch, cwd=tmp_path)
+
+
+@needs_python
+def test_a_checkpoint_that_is_not_cleared_gives_no_verdicts(tmp_path):
+    batch = [PYTHON, FRAMEWORKS / "checkpointing_batch.py"]
+    done = run("check", "--only", "bad-request", "--", *batch, status=2, cwd=tmp_path)
+    assert "--before" in done.stderr
+
+
+@needs_python
+@right_and_with_a_bug
+def test_a_boto3_program(bug):
+    verdicts = {"stacking": "fail", "bad-request": "fail", "quota": "fail", "overload-503": "pass"}
+    expect(bug, verdicts, "--", PYTHON, FRAMEWORKS / "bedrock_job.py", *bug)
