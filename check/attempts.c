@@ -49,6 +49,10 @@ int64_t gap_after_us(const struct probe *probe, size_t index) {
     return attempt_at(probe, index + 1)->time_us - attempt_at(probe, index)->time_us;
 }
 
+int64_t least_gap_after_us(const struct probe *probe, size_t index) {
+    return larger(0, attempt_at(probe, index + 1)->earliest_us - attempt_at(probe, index)->time_us);
+}
+
 bool retried(const struct probe *probe) {
     size_t count = attempt_count(probe);
     for (size_t i = 1; i < count; i++) {

@@ -24,6 +24,9 @@ const struct observation *attempt_at(const struct probe *probe, size_t index);
 /* From the reply to attempt `index`, stamped before it was written, to the next attempt. */
 int64_t gap_after_us(const struct probe *probe, size_t index);
 
+/* The same, less any time for which the next attempt may have waited for a busy mock. */
+int64_t least_gap_after_us(const struct probe *probe, size_t index);
+
 /* Whether some attempt is surely a retry, and not a call that the program makes anyway. */
 bool retried(const struct probe *probe);
 

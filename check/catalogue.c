@@ -386,8 +386,7 @@ const struct check built_in_checks[] = {
      "Close or read every reply, a failed one too. Keep one HTTP client for all calls.",
      judge_leak,
      {TRIAL(NULL, "'latency': 0.1, " ALWAYS("'503'"), .calls = POOL_JOBS, .stream = true,
-            .unbroken = true, .real_only = true, .spares = is_spared_among_many,
-            .enough = has_shown_connections)},
+            .unbroken = true, .spares = is_spared_among_many, .enough = has_shown_connections)},
      "leak"},
 
     {"stream-replay",

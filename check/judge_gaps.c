@@ -21,7 +21,7 @@ static int64_t longest_gap_us(const struct probe *probe) {
     int64_t longest_us = 0;
     size_t count = attempt_count(probe);
     for (size_t i = probe->speed > 1; i + 1 < count; i++) {
-        longest_us = larger(longest_us, gap_after_us(probe, i));
+        longest_us = larger(longest_us, least_gap_after_us(probe, i));
     }
     return (int64_t)((double)longest_us / fmax(1, probe->speed));
 }
@@ -40,6 +40,8 @@ static void judge_burst(const struct evidence *evidence, size_t free_retries,
                         struct finding *finding) {
     int64_t longest_us = 0;
     size_t most_retries = 0;
+    size_t gaps = 0;
+    size_t long_gaps = 0; /* which a busy mock may have made so */
     double speed = fmax(1, evidence->probes[0]->speed);
     for (size_t i = 0; i < evidence->count && longest_us < PAUSE_US; i++) {
         const struct probe *probe = finding->shown = evidence->probes[i];
@@ -49,6 +51,9 @@ static void judge_burst(const struct evidence *evidence, size_t free_retries,
             return;
         }
         longest_us = larger(longest_us, longest_gap_us(probe));
+        for (size_t gap = 0; gap + 1 < attempt_count(probe); gap++, gaps++) {
+            long_gaps += gap_after_us(probe, gap) >= PAUSE_US;
+        }
         most_retries = (size_t)larger((int64_t)most_retries, (int64_t)attempt_count(probe) - 1);
     }
     if (longest_us >= PAUSE_US) {
@@ -60,9 +65,13 @@ static void judge_burst(const struct evidence *evidence, size_t free_retries,
         finding->needs_real_time = speed > 1;
         finding->processes_wanted = speed > 1 ? 0 : PROCESSES_FOR_A_BURST;
         conclude(finding, VERDICT_INCONCLUSIVE, "too few processes made a request");
+    } else if (3 * long_gaps > gaps) {
+        conclude(finding, VERDICT_PASS, "retried, with pauses of about %.2f s",
+                 seconds_of(PAUSE_US));
     } else {
-        conclude(finding, VERDICT_FAIL, "never paused: in %zu processes, no gap was over %.0f ms",
-                 evidence->count, ceil((double)longest_us / 1000));
+        conclude(finding, VERDICT_FAIL,
+                 "never paused: in %zu processes, %zu of %zu gaps were under %.0f ms",
+                 evidence->count, gaps - long_gaps, gaps, 1000 * seconds_of(PAUSE_US));
         finding->cause = "no-pause";
     }
 }
@@ -184,14 +193,17 @@ static int ascending(const void *a, const void *b) {
 /* The range of the middle half, which a few late wake-ups do not widen. */
 static double spread_s(const struct evidence *evidence, size_t index) {
     int64_t gaps_us[MOST_PROCESSES] = {0};
+    int64_t least_us[MOST_PROCESSES] = {0};
     size_t count = 0;
     for (size_t i = 0; i < evidence->count && count < MOST_PROCESSES; i++) {
         if (attempt_count(evidence->probes[i]) > index + 1) {
+            least_us[count] = least_gap_after_us(evidence->probes[i], index);
             gaps_us[count++] = gap_after_us(evidence->probes[i], index);
         }
     }
     qsort(gaps_us, count, sizeof *gaps_us, ascending);
-    return seconds_of(gaps_us[count * 3 / 4] - gaps_us[count / 4]);
+    qsort(least_us, count, sizeof *least_us, ascending);
+    return seconds_of(larger(0, least_us[count * 3 / 4] - gaps_us[count / 4]));
 }
 
 void judge_jitter(const struct evidence *evidence, struct finding *finding) {
@@ -214,8 +226,6 @@ void judge_jitter(const struct evidence *evidence, struct finding *finding) {
     if (verdict == VERDICT_WARN && widest_s > speed * seconds_of(PAUSE_US)) {
         verdict = VERDICT_INCONCLUSIVE; /* the machine is too busy to tell */
     }
-    conclude(
-        finding, verdict,
-        "over %zu processes, the middle half of a gap spread by %.0f ms; noise here is %.0f ms",
-        evidence->count, widest_s * 1000, noise_s * 1000);
+    conclude(finding, verdict, "over %zu processes, a gap spread by %.0f ms (noise: %.0f ms)",
+             evidence->count, widest_s * 1000, noise_s * 1000);
 }

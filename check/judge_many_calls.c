@@ -132,7 +132,8 @@ static struct connections count_connections(const struct probe *probe, int64_t u
             connections.refused++;
             connections.released += released;
             connections.passed_over +=
-                !released && seen->observations[i].time_us + IDLE_US < opened_us;
+                !released &&
+                seen->observations[i].time_us + (int64_t)(IDLE_US * probe->speed) < opened_us;
         }
     }
     return connections;
@@ -154,7 +155,7 @@ void judge_leak(const struct evidence *evidence, struct finding *finding) {
     const struct probe *probe = evidence->probes[0];
     struct connections connections = connections_so_far(probe);
     struct retries retries = count_retries(&probe->observer);
-    bool stranded = probe->timed_out ? retries.sent_again &&
+    bool stranded = probe->timed_out ? (retries.sent_again || probe->speed > 1) &&
                                            !count_connections(probe, probe->stopped_us).released
                                      : !connections.released && retries.dropped;
     if (connections.passed_over >= LEAKS_TO_BE_SURE && connections.released < RELEASES_TO_BE_SURE) {

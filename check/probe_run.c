@@ -4,6 +4,7 @@
 #include "common/random.h"
 #include "platform/clock.h"
 
+#include <poll.h>
 #include <stdio.h>
 
 static void make_marker(struct probe_run *probe_run) {
@@ -127,6 +128,12 @@ void probe_run_step(struct probe_run *probe_run) {
     struct probe *probe = &probe_run->probe;
     const char *result_file = probe_run->stage->options->result_file;
     program_poll(&probe->program); /* first, so that a request sent just before an exit is seen */
+    struct paced_clock clock = mock_clock(probe_run->mock);
+    int64_t now_us = paced_clock_now_us(&clock);
+    if (!poll(&(struct pollfd){http_server_descriptor(mock_server(probe_run->mock)), POLLIN}, 1,
+              0)) {
+        probe->observer.quiet_us = now_us;
+    }
     http_server_run(mock_server(probe_run->mock));
     if (probe_run->stage->service.started) {
         program_poll(&probe_run->stage->service);

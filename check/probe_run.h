@@ -6,7 +6,7 @@
 #include "check/stage.h"
 
 /* Exits are noticed, and the machine's noise is sampled, this often. */
-#define TICK_US (10 * MILLISECOND_US)
+#define TICK_US (5 * MILLISECOND_US)
 
 enum probe_run_state { PROBE_PLANNED, PROBE_STARTING, PROBE_RUNNING, PROBE_OVER };
 

@@ -75,6 +75,7 @@ void observer_arrival(struct observer *observer, const struct record *record, co
         .names_model = *call->model != '\0',
         .key_number = record->key_number,
         .request = record->request,
+        .earliest_us = observer->quiet_us,
         .time_us = record->time_us,
         .ended_us = NEVER_US,
         .closed_us = NEVER_US,

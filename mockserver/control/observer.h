@@ -17,6 +17,7 @@ struct observation {
     size_t key_number;
     size_t prompt_bytes;
     struct request request;
+    int64_t earliest_us; /* it arrived between this and `time_us`, when the mock took it up */
     int64_t time_us;
     int64_t ended_us;  /* NEVER_US while in flight */
     int64_t closed_us; /* when the connection whose last request this is ended, or NEVER_US */
@@ -39,6 +40,7 @@ struct observer {
     size_t capacity;
     struct error last_refusal; /* of a request that was not valid; empty without one */
 
+    int64_t quiet_us;         /* optional: when the mock was last seen with nothing to read */
     char user_agent[80];      /* of the first request */
     bool watches_connections; /* or else `closed_us` stays NEVER_US */
     bool names_kinds;

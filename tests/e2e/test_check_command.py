@@ -5,6 +5,7 @@ import os
 import pty
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -161,7 +162,7 @@ def test_a_check_of_ones_own(tmp_path, faults, workload, rules, verdict):
 
 @pytest.mark.parametrize(
     ("scenario", "words"),
-    [({"name": "mine"}, "`expect`"), ({"name": "quota", "expect": ["attempts<=1"]}, "already")],
+    [({"name": "mine"}, "`expect`"), ({"name": "connects", "expect": ["attempts<=1"]}, "already")],
 )
 def test_a_bad_check_of_ones_own_is_refused(tmp_path, scenario, words):
     assert words in refusal("check", "--check", scenario_file(tmp_path, **scenario), "--", "true")
@@ -190,9 +191,11 @@ def static_client(tmp_path_factory):
 
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$0"; exit $?']])
 @pytest.mark.full
-def test_speed_refuses_a_static_program(static_client, wrapper):
+def test_fast_time_cannot_reach_a_static_program(static_client, wrapper):
     program = [*wrapper, static_client]
-    assert entries("--only", "connects", program=program)["connects"]["verdict"] == "pass"
+    silent = entries("--only", "silent-server", "--timeout", "2s", program=program)["silent-server"]
+    assert silent["verdict"] == "inconclusive"
+    assert "linked statically" in silent["observed"]
     assert "linked statically" in refusal("check", "--speed", 60, "--", *program)
 
 
@@ -321,8 +324,72 @@ def test_a_before_that_fails_stops_the_suite(before, words):
 def test_a_rule_that_is_unmet_when_time_runs_out_fails(tmp_path):
     server = {"latency": 0, "script": [{"kind": "429", "retry_after": 30}]}
     path = scenario_file(tmp_path, name="mine", server=server, expect=["succeeded>=1"])
-    mine = entries("--check", path, "--only", "mine", "--timeout", "3s", status=1)["mine"]
+    mine = entries("--check", path, "--only", "mine", "--timeout", "3s", "--speed", 1, status=1)[
+        "mine"
+    ]
     assert mine["observed"] == "succeeded>=1: it was 0 when the program was stopped"
+    assert (
+        entries("--check", path, "--only", "mine", "--timeout", "3s")["mine"]["verdict"] == "pass"
+    )
+
+
+def test_a_check_of_ones_own_replaces_a_built_in_one_of_its_name(tmp_path):
+    path = scenario_file(tmp_path, name="quota", server={"latency": 0}, expect=["attempts>=2"])
+    found = entries("--check", path, "--only", "quota", status=1)
+    assert found["quota"]["expected"] == "attempts>=2"
+
+
+def test_a_program_that_breaks_under_a_fast_clock_is_checked_in_real_time():
+    program = shell('[ -z "$FAKETIME" ] && "$@"')
+    result = json.loads(check("--json", "--only", "overload-503", program=program).stdout)
+    assert (result["speed"], result["checks"][1]["verdict"]) == (1, "pass")
+
+
+def test_port_fixes_the_address(tmp_path):
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        port = taken.getsockname()[1]
+        taken.listen()
+        assert str(port) in refusal("check", "--port", port, "--", *QUICK)
+    program = shell(f'RETRYLAB_URL=http://127.0.0.1:{port} "$@" retries-401')
+    found = entries("--port", port, "--only", "bad-*", program=program, status=1)
+    assert [entry["verdict"] for entry in found.values()] == ["pass", "pass", "fail"]
+
+
+def service(faults=""):
+    """Flags for a service that makes a call whenever the trigger writes to a pipe."""
+    call = shlex.join([*QUICK, *faults.split()])
+    loop = f"while read -r _ <asks; do {call}; echo $? >answers; done"
+    return ["--service", f"echo >>starts; rm -f asks answers; mkfifo answers asks; {loop}"]
+
+
+TRIGGER = shell('[ -p asks ] && echo >asks && exit "$(cat answers)"')
+
+
+@pytest.mark.parametrize(("faults", "verdict"), [("", "pass"), ("retries-401", "fail")])
+def test_a_service_is_started_once_and_triggered_for_each_case(tmp_path, faults, verdict):
+    flags = [*service(faults), "--only", "bad-*,same-body"]
+    found = entries(*flags, program=TRIGGER, status=int(verdict == "fail"), cwd=tmp_path)
+    assert [entry["verdict"] for entry in found.values()] == ["pass", "pass", "pass", verdict]
+    assert (tmp_path / "starts").read_text() == "\n"
+
+
+@slow
+def test_a_service_gets_a_fast_clock_where_it_must(tmp_path):
+    found = entries(*service(), "--only", "silent-server", program=TRIGGER, cwd=tmp_path)
+    assert found["silent-server"]["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("command", "trigger", "words"),
+    [
+        ("echo no database; exit 3", "false", "status 3: no database"),
+        ("sleep 30", "echo refused; exit 7", "the trigger exited with status 7: refused"),
+        ("sleep 30", "true", "must wait for the service's answer"),
+    ],
+)
+def test_a_service_that_does_not_work_exits_2(command, trigger, words):
+    assert words in refusal("check", "--service", command, "--timeout", "1s", "--", *shell(trigger))
 
 
 def test_a_program_may_decline_a_kind_of_case():

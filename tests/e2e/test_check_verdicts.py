@@ -47,7 +47,7 @@ def case(program, says="", flags="", sanitized=False, **ids_by_verdict):
 def textbook_cases(*program):
     return [
         case([*program], fail="quota overload-529 retry-after-date retry-after-ms"),
-        case([*program, "--sdk-retries"], "5 × 3", fail="quota bounded stacking"),
+        case([*program, "--sdk-retries"], "4 × 3", fail="quota bounded stacking"),
     ]
 
 
@@ -60,13 +60,36 @@ CASES = [
     case("", flags="--strict", sanitized=True),
     *textbook_cases(NODE, "tests/clients/textbook.mjs"),
     *textbook_cases(PYTHON, "tests/clients/textbook.py"),
-    case("many-attempts", "made 12 requests", fail="bounded", pass_="stacking"),
+    case("many-attempts", "11 requests", fail="bounded", pass_="stacking"),
     case("ignores-ms", fail="retry-after-ms", pass_="retry-after-seconds", flags="--speed 10"),
     example_case(NODE, "examples/client.mjs"),
     example_case(PYTHON, "examples/client.py"),
     case("ignores-seconds", "it came back after", fail="retry-after-seconds"),
     case("ignores-date", "it came back after", fail="retry-after-date", sanitized=True),
     case("endless-429", "at least 11", fail="bounded-429", pass_="bounded"),
+    case("endless-504", "504: made at least 11", fail="bounded", pass_="bounded-429"),
+    case("endless-and-patient", flags="--timeout 15s", fail="bounded-429"),
+    case(
+        "pauses-a-minute retries-400", flags="--timeout 5s", fail="bad-request", pass_="same-body"
+    ),
+    case("no-timeout", "20 minutes", fail="silent-server stream-stall", pass_="slow-answer"),
+    case("no-stream-timeout", fail="stream-stall", pass_="silent-server"),
+    case("long-timeout", warn="silent-server stream-stall"),
+    case("short-timeout", warn="slow-answer", pass_="silent-server", sanitized=True),
+    case("accepts-stalled-stream", "timed out, and then", fail="stream-stall", sanitized=True),
+    case("quits-on-first-event", warn="stream-first-error"),
+    case("prefers-seconds", "4000 ms", warn="retry-after-conflict"),
+    case("bad-ms-hides-seconds", "soon", warn="retry-after-conflict"),
+    case("ignores-message-hint", warn="retry-after-body"),
+    case("overflows-timer", "never paused", fail="retry-after-overflow"),
+    case("waits-any-hint", "5 minutes", warn="retry-after-overflow"),
+    case("no-date-on-529", "529", fail="retry-after-overload"),
+    case("no-pause-on-502", "502", warn="server-errors", pass_="overload-503"),
+    case("shares-count", warn="every-call", sanitized=True),
+    case("calls=a,b,c ignores-calls trusts-later-calls", "request 3 was", warn="every-call"),
+    case("leaks-connections", "opened new ones", warn="connection-leak", sanitized=True),
+    case("drains-pool", "runs dry", flags="--timeout 8s", warn="connection-leak"),
+    case("waits-on-event waits-long-hint", pass_="retry-after-long overload-503"),
     case("local-date", "time zone", fail="retry-after-date"),
     case("hints-on-429-only", fail="retry-after-overload"),
     case("quits-on-500", "500", warn="server-errors", pass_="overload-503"),
@@ -80,8 +103,10 @@ CASES = [
     case("", flags="--max-wait 2m", fail="retry-after-long"),
     case("keeps-first-hint", "told to wait 6.00 s", fail="retry-after-changes"),
     case("retries-long-hint", "told to wait 90.00 s", fail="retry-after-long"),
-    case("waits-long-hint", "--speed", flags="--timeout 5s", inconclusive="retry-after-long"),
-    case("waits-long-hint", "it waited", flags="--speed 60", pass_="retry-after-long"),
+    case(
+        "waits-long-hint", "--speed is 1", "--timeout 5s --speed 1", inconclusive="retry-after-long"
+    ),
+    case("waits-long-hint", "it waited", pass_="retry-after-long"),
     case("trusts-invalid-hint", "never paused", fail="retry-after-invalid"),
     case("quits-on-invalid-hint", "without a retry", fail="retry-after-invalid"),
     case("quits-on-slow-down", fail="slow-down", pass_="overload-503"),
@@ -150,7 +175,15 @@ if "sanitize" in RETRYLAB:
     CASES = [case for case in CASES if case.sanitized]
 
 # A busy machine stretches and spreads gaps, which can hide these faults but never invents one.
-HIDDEN_BY_LOAD = {"trusts-invalid-hint", "never-pauses", "no-jitter", "flat-backoff", "unlimited"}
+HIDDEN_BY_LOAD = {
+    "trusts-invalid-hint",
+    "never-pauses",
+    "no-pause-on-502",
+    "overflows-timer",
+    "no-jitter",
+    "flat-backoff",
+    "unlimited",
+}
 
 
 def run_case(case):
@@ -191,6 +224,6 @@ def test_verdicts(case, runs):
     if case.verdicts:
         assert verdicts_of(done) == {"connects": "pass", **case.verdicts}, observed
     else:
-        assert [check["verdict"] for check in checks] == ["pass"] * 33, observed
+        assert [check["verdict"] for check in checks] == ["pass"] * 43, observed
     assert case.says in observed
     assert done.returncode == ("fail" in case.verdicts.values())
