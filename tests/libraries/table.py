@@ -15,10 +15,11 @@ HERE = Path("tests/libraries")
 FRAMEWORKS = HERE / "frameworks"
 PAGE = Path("docs/libraries.md")
 START, END = "<!-- table: start -->", "<!-- table: end -->"
-# A pool and an exit status belong to the program, not to the library.
-SKIPPED = {"pool-pause", "concurrency", "exit-status"}
+# Many calls and an exit status belong to the program, not to the library.
+SKIPPED = {"pool-pause", "concurrency", "every-call", "connection-leak", "exit-status"}
 # Settings that could turn tracing on, or change what a client does.
 DROPPED = ("LANGCHAIN_", "LANGSMITH_", "OTEL_", "OPENAI_", "ANTHROPIC_", "RETRYLAB_")
+DROPPED += ("GOOGLE_", "GEMINI_", "AWS_", "LITELLM_")
 
 
 def output(*command):
@@ -47,6 +48,9 @@ LIBRARIES = {
     "anthropic-py": python("sdks", "anthropic_python.py", "anthropic"),
     "openai-js": node(".", HERE / "openai_node.mjs", "openai"),
     "anthropic-js": node(".", HERE / "anthropic_node.mjs", "@anthropic-ai/sdk"),
+    "google-genai": python("frameworks", "genai_python.py", "google-genai"),
+    "boto3": python("frameworks", "boto3_python.py", "boto3"),
+    "litellm": python("frameworks", "litellm_python.py", "litellm", "openai"),
     "tenacity": python("libraries", "tenacity_python.py", "tenacity", "openai"),
     "langchain": node(
         FRAMEWORKS, FRAMEWORKS / "langchain.mjs", "@langchain/openai", "@langchain/core", "openai"
@@ -59,7 +63,7 @@ LIBRARIES = {
 def measure(retrylab, name, checks):
     command, versions = LIBRARIES[name]
     result = subprocess.run(
-        [retrylab, "check", "--json", "--speed", "60", "--only", ",".join(checks), "--", *command],
+        [retrylab, "check", "--json", "--only", ",".join(checks), "--", *command],
         env={key: value for key, value in os.environ.items() if not key.startswith(DROPPED)},
         stdout=subprocess.PIPE,
         text=True,
