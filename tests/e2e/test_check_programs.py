@@ -2,10 +2,12 @@
 
 import json
 import shlex
+import shutil
 import socket
+import subprocess
 
 import pytest
-from support import ROOT, run
+from support import RETRYLAB, ROOT, run
 
 pytestmark = pytest.mark.full
 
@@ -74,3 +76,15 @@ def test_a_checkpoint_that_is_not_cleared_gives_no_verdicts(tmp_path):
 def test_a_boto3_program(bug):
     verdicts = {"stacking": "fail", "bad-request": "fail", "quota": "fail", "overload-503": "pass"}
     expect(bug, verdicts, "--", PYTHON, FRAMEWORKS / "bedrock_job.py", *bug)
+
+
+def test_an_installed_retrylab_points_to_its_installed_example(tmp_path):
+    (tmp_path / "bin").mkdir()
+    examples = shutil.copytree(ROOT / "examples", tmp_path / "share/doc/retrylab/examples")
+    installed = shutil.copy(RETRYLAB, tmp_path / "bin")
+    check = [installed, "check", "--json", "--only", "overload-503", "--"]
+    body = '{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}'
+    curl = ["curl", "-f", "{url}/v1/chat/completions", "-d", body]
+    done = subprocess.run(check + curl, capture_output=True, text=True, timeout=60)
+    _, failed = json.loads(done.stdout)["checks"]
+    assert failed["example"].startswith(f"{examples.resolve()}/client.py, lines ")

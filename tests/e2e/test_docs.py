@@ -20,8 +20,8 @@ SERVICE = ROOT / "tests/libraries/frameworks/express_service.mjs"
 STAND_INS = [
     ("build/retrylab", "retrylab"),
     ("python (job|agent).py", QUICK),
-    ("'uvicorn app:app --port 8000'", f'"node {SERVICE} $PORT"'),
-    (":8000/ask", ":$PORT/ask"),
+    ("--service '[^']*'", f'--service "node {SERVICE} $PORT"'),
+    (r":\d+/ask", ":$PORT/ask"),
     ("node job.js", QUICK),
     ("'retry-after-*'", "'retry-after-long*'"),
     (
@@ -103,7 +103,7 @@ def outcomes(tmp_path_factory):
 def test_an_example_runs_and_prints_what_is_shown(outcomes, script, shown, status):
     if ".tools/sdks" in script and not SDK_PYTHON.exists():
         pytest.skip("the Python SDKs are not installed")
-    if "uvicorn" in script and not (SERVICE.parent / "node_modules").exists():
+    if "--service" in script and not (SERVICE.parent / "node_modules").exists():
         pytest.skip("the Node frameworks are not installed")
     done = outcomes[script].result()
     assert done.returncode == status, done.stdout + done.stderr
