@@ -86,7 +86,8 @@ bool view_retried_fallback(const struct probe *probe, struct probe *view) {
     *view = *probe;
     view->observer.observations += earlier;
     view->observer.count -= earlier;
-    return fallback && fallback->cause != CAUSE_OK && retried(view);
+    return fallback && fallback->cause != CAUSE_OK &&
+           (retried(view) || fallback->cause == CAUSE_TIMEOUT);
 }
 
 bool cannot_tell_calls_apart(const struct probe *probe, struct finding *finding) {

@@ -34,7 +34,8 @@ bool retried(const struct probe *probe);
  * for this prompt. */
 const struct observation *first_fallback(const struct probe *probe);
 
-/* If the program retried its fallback, `view` is the probe from the turn on, to judge alike. */
+/* If the program retried its fallback, or that got no reply, `view` is the probe from the turn on,
+ * to judge alike. */
 bool view_retried_fallback(const struct probe *probe, struct probe *view);
 
 /* Each concludes that it cannot judge, and returns true, in its case. */

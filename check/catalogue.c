@@ -345,11 +345,11 @@ const struct check built_in_checks[] = {
      "swallows"},
 
     {"silent-server",
-     "stops waiting for a server that never answers, within 7 minutes",
+     "stops waiting for a server that never answers, within 9 minutes",
      "Give every call a timeout of a few minutes. OpenAI's and Anthropic's SDKs wait for ten "
      "unless told.",
      judge_silence,
-     {TRIAL(NULL, ONCE("'hang'"), SILENCE, .enough = retried)},
+     {TRIAL(NULL, ALWAYS("'hang'"), SILENCE, .spares = is_another_call, .enough = is_over_bound)},
      "timeout"},
     {"slow-answer",
      "waits for an answer that takes 90 s, or at least does not pay for it twice",
@@ -415,7 +415,7 @@ const struct check built_in_checks[] = {
                            .stream = true, .enough = retried)},
      "stream"},
     {"stream-stall",
-     "stops waiting for a stream that has gone silent, within 7 minutes",
+     "stops waiting for a stream that has gone silent, within 9 minutes",
      "Time the gaps between events, or the whole call. A timeout on the headers alone ends when "
      "they arrive.",
      judge_stall,

@@ -1,6 +1,6 @@
 /* A check is a judge and some trials. A trial is a situation that the server presents. A probe is
- * one fresh process against one fresh mock, in one trial, aimed at one kind of call: an API and a
- * model. Checks can share a trial's probes. */
+ * one fresh process against one fresh mock, in one trial, aimed at one kind of call: an API, a
+ * model and a style. Checks can share a trial's probes. */
 #ifndef CHECK_CHECK_H
 #define CHECK_CHECK_H
 

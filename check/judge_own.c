@@ -32,7 +32,8 @@ void judge_own(const struct evidence *evidence, struct finding *finding) {
     figures.of[FIGURE_EXIT_STATUS] =
         probe->program.exited ? (double)probe->program.exit_status : NAN;
     tally_free(&tally);
-    struct summary summary = {.runs = &figures, .run_count = 1, .is_observed = true};
+    struct summary summary = {
+        .runs = &figures, .run_count = 1, .is_observed = true, .long_run = {NAN, NAN}};
     if (ignores_workload(probe, count, finding)) {
         return;
     }

@@ -2,7 +2,7 @@
 #include "check/judges.h"
 
 /* Between the common defaults of five minutes and ten, so that neither is left to chance. */
-#define LONGEST_GOOD_TIMEOUT_US (7 * MINUTE_US)
+#define LONGEST_GOOD_TIMEOUT_US (9 * MINUTE_US)
 #define LONGEST_DEFAULT_TIMEOUT_US (12 * MINUTE_US)
 
 /* Until it hung up on its first request, sent another attempt, or ended. */

@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <stdio.h>
 
+#define QUIET_SERVICE_US (5 * SECOND_US)
+
 static void make_marker(struct probe_run *probe_run) {
     uint64_t random = (uint64_t)unix_now_us();
     uint64_t bits = retrylab_random(&random);
@@ -113,6 +115,28 @@ static bool holds_marker_twice(const char *path, const char *marker) {
     return twice;
 }
 
+/* A handler may time out and leave its call running. One that gives up does so just after a reply;
+ * otherwise the service is watched until it has been quiet for long. */
+static bool service_may_work_on(struct probe_run *probe_run, int64_t now_us) {
+    const struct probe *probe = &probe_run->probe;
+    struct stage *stage = probe_run->stage;
+    int64_t last_us = 0;
+    int64_t longest_us = 0;
+    bool refused = false;
+    for (size_t i = 0; i < probe->observer.count; i++) {
+        const struct observation *request = &probe->observer.observations[i];
+        stage->works_on |= request->time_us > probe_run->exit_us;
+        longest_us = larger(longest_us, larger(i ? request->time_us - last_us : 0,
+                                               smaller(request->hint_us, 2 * MINUTE_US)));
+        last_us = larger(last_us, request->ended_us);
+        refused = request->cause != CAUSE_OK;
+    }
+    int64_t prompt_us = (int64_t)((double)stage->trigger_us * probe->speed);
+    bool doubtful = refused && (stage->works_on || probe_run->exit_us - last_us > prompt_us);
+    return last_us >= NEVER_US ||
+           (doubtful && now_us - last_us < 2 * longest_us + QUIET_SERVICE_US);
+}
+
 /* The probe stays. */
 static void probe_run_end(struct probe_run *probe_run, bool can_finish) {
     if (probe_run->mock) {
@@ -138,10 +162,15 @@ void probe_run_step(struct probe_run *probe_run) {
     if (probe_run->stage->service.started) {
         program_poll(&probe_run->stage->service);
     }
-    bool done = probe->program.exited || has_shown_enough(probe_run);
+    bool exited = probe->program.exited;
+    probe_run->exit_us = exited && !probe_run->exit_us ? now_us : probe_run->exit_us;
+    bool works_on =
+        exited && probe_run->stage->service.started && service_may_work_on(probe_run, now_us);
+    bool done = (exited && !works_on) || has_shown_enough(probe_run);
     probe->timed_out = !done && monotonic_now_us() >= probe_run->stop_us;
     if (done || probe->timed_out) {
-        probe_run_end(probe_run, done);
+        probe->program.exited = exited && !works_on;
+        probe_run_end(probe_run, done && !works_on);
         probe->result_joined =
             *probe_run->marker && result_file && holds_marker_twice(result_file, probe_run->marker);
     }

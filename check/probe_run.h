@@ -20,6 +20,7 @@ struct probe_run {
     struct server_config config;
     cJSON *filled;
     int64_t stop_us;
+    int64_t exit_us; /* on the mock's clock; 0 until the program exits */
     size_t requests_judged;
     char marker[5]; /* the first token of a streamed answer, unlike any other probe's */
 };

@@ -13,7 +13,6 @@ enum { MOST_STARTING = 8 };
 
 struct probe_run *schedule_add(struct suite *suite, struct aim aim, double speed) {
     const struct observation *target = suite->targets ? suite->targets[aim.target] : NULL;
-    uint64_t awaited_kind = target && targets_of(suite, aim.trial) > 1 ? target->kind : 0;
     struct probe_run *probe_run = allocate(1, sizeof *probe_run);
     *probe_run = (struct probe_run){
         .probe = {.trial = aim.trial,
@@ -21,7 +20,9 @@ struct probe_run *schedule_add(struct suite *suite, struct aim aim, double speed
                   .target = target,
                   .speed = speed,
                   .is_second = aim.is_second,
-                  .observer = {.awaited_kind = awaited_kind, .names_kinds = !target}},
+                  .observer = {.awaited = targets_of(suite, aim.trial) > 1 ? target : NULL,
+                               .ignored_styles = aim.trial->stream ? STYLE_STREAMED : 0,
+                               .names_kinds = !target}},
         .target = aim.target,
         .stage = &suite->stage,
         .patience_us = suite->options->patience_us};
@@ -131,7 +132,12 @@ bool schedule_run(struct suite *suite, const struct check *const *checks, struct
         /* One at a time, since the others' mocks wait meanwhile. */
         struct probe_run *next = next_to_start(suite);
         if (next && !probe_run_start(next, error)) {
-            return false;
+            /* A service that does not come up under a fast clock is no error, only no evidence. */
+            if (!suite->options->service || next->probe.speed == 1) {
+                return false;
+            }
+            next->state = PROBE_OVER;
+            schedule_follow_ups(suite, checks, aim_of(next));
         }
         wait_for_work(suite);
         done = 0;

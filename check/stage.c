@@ -46,7 +46,8 @@ bool stage_open(struct stage *stage, struct error *error) {
 }
 
 static void heal(struct stage *stage, struct observer *observer) {
-    mock_recast(stage->mock, &stage->healthy, &(struct mock_options){.observer = observer});
+    mock_recast(stage->mock, &stage->healthy,
+                &(struct mock_options){.speed = stage->speed, .observer = observer});
 }
 
 /* Until `program` exits or the time is up. */
@@ -197,13 +198,14 @@ struct mock *stage_begin_case(struct stage *stage, const struct server_config *c
 
 void stage_end_case(struct stage *stage, struct mock *mock, struct program *program,
                     bool can_finish) {
+    bool was_refused = mock_stats(mock)->requests > mock_stats(mock)->causes[CAUSE_OK];
     bool exited = program->exited; /* what it does from here on is not judged */
     if (stage->service.started && can_finish && !exited) {
         heal(stage, NULL);
         serve(stage, mock, program, monotonic_now_us() + stage->options->patience_us);
     }
     program_end(program);
-    if (!program->exited) {
+    if (!program->exited || (stage->works_on && was_refused)) {
         end_service(stage);
     }
     program->exited = exited;

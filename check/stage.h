@@ -17,6 +17,7 @@ struct stage {
     double speed;         /* of the service's clock */
     const char *variable; /* that it was started with */
     int64_t trigger_us;   /* how long the trigger took when it last worked */
+    bool works_on;        /* it has been seen to call after its trigger had ended */
     int starts;
 };
 

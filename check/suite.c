@@ -27,7 +27,8 @@ static void find_targets(struct suite *suite, const struct observer *normal) {
         const struct observation *request = &normal->observations[i];
         bool seen = false;
         for (size_t target = 0; target < suite->target_count; target++) {
-            seen = seen || suite->targets[target]->kind == request->kind;
+            seen = seen || (suite->targets[target]->kind == request->kind &&
+                            suite->targets[target]->style == request->style);
         }
         if (!seen) {
             suite->targets[suite->target_count++] = request;

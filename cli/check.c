@@ -158,7 +158,9 @@ static int report(const struct arguments *arguments, const struct order *order,
         strings_free(&calls);
         struct text example = {0};
         example_lines(cause_of(*check, &finding), suite->context.normal->user_agent,
-                      order->options.command, &example);
+                      order->options.service ? (const char *[]){order->options.service, NULL}
+                                             : order->options.command,
+                      &example);
         json_put(entry, "example",
                  example.length ? cJSON_CreateString(example.data) : cJSON_CreateNull());
         text_free(&example);

@@ -21,6 +21,8 @@ void faketime_begin(struct faketime *faketime, double speed, struct strings *arg
     strings_add(variables, "LD_PRELOAD=/proc/%ld/fd/%d%s%s", (long)getpid(), faketime->library,
                 others ? ":" : "", others ? others : "");
     strings_add(variables, PORTS_VARIABLE "=/proc/%ld/fd/%d", (long)getpid(), faketime->ports);
+    /* Or files would seem changed, and Python would compile every module again. */
+    strings_add(variables, "NO_FAKE_STAT=1");
     strings_add(variables, SPEED_VARIABLE "=%.9g", speed);
 }
 

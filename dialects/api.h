@@ -48,7 +48,7 @@ struct api_call {
     uint64_t prompt_hash; /* of the whole body */
     struct api_wishes wishes;
     int64_t more_choices;   /* copies of the reply beyond the first */
-    int64_t earlier_rounds; /* wishes.tool_rounds, for an API whose ids must carry it */
+    int64_t earlier_rounds; /* wishes.tool_rounds, which outlives the wishes */
 
     /* Embeddings; `vectors` also counts the results of a moderation. */
     int64_t vectors;

@@ -43,7 +43,7 @@ static bool read_response(const cJSON *body, struct api_call *call, struct api_p
     if (input && !cJSON_IsNull(input) && !cJSON_IsString(input) && !cJSON_IsArray(input)) {
         return api_refuse(problem, "input", "must be a string or a list");
     }
-    call->earlier_rounds = call->wishes.tool_rounds = count_rounds(input);
+    call->wishes.tool_rounds = count_rounds(input);
     return api_read_count(body, "max_output_tokens", MOST_TOKENS, &call->request.max_tokens,
                           problem) &&
            read_openai_wishes(body, json_get(json_get(body, "text"), "format"), call, problem);

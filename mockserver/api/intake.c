@@ -189,6 +189,7 @@ static bool read_call(struct composer *composer, struct http_exchange *exchange,
         valid = read_filler_tokens(exchange, &composer->filler_tokens, &error) &&
                 compose_reply(composer, call, &error);
     }
+    call->earlier_rounds = call->wishes.tool_rounds;
     api_forget_wishes(call);
     if (route->streaming != STREAMS_IF_BODY_ASKS) {
         call->request.stream = valid && route->streaming == STREAMS_ALWAYS;

@@ -25,16 +25,23 @@ static uint64_t call_of(const struct api *api, const struct api_call *call) {
     return hash_bytes(call->prompt_hash, api->name, strlen(api->name));
 }
 
+static unsigned style_of(const struct api_call *call) {
+    return (call->request.stream ? STYLE_STREAMED : 0) |
+           (call->earlier_rounds ? STYLE_AFTER_TOOL : 0);
+}
+
 static bool awaits_another(const struct observer *observer, const struct api *api,
-                           const char *model) {
-    return observer->awaited_kind && !observer->count &&
-           kind_of(api, model) != observer->awaited_kind;
+                           const struct api_call *call) {
+    const struct observation *awaited = observer->awaited;
+    return awaited && !observer->count &&
+           (kind_of(api, call->model) != awaited->kind ||
+            (style_of(call) ^ awaited->style) & ~observer->ignored_styles);
 }
 
 bool observer_spares(const struct observer *observer, const struct api *api,
                      const struct api_call *call) {
     return observer &&
-           (awaits_another(observer, api, call->model) ||
+           (awaits_another(observer, api, call) ||
             (observer->spares && observer->spares(observer->context, call_of(api, call))));
 }
 
@@ -61,7 +68,7 @@ void observer_arrival(struct observer *observer, const struct record *record, co
     if (!api) {
         return;
     }
-    if (awaits_another(observer, api, call->model)) {
+    if (awaits_another(observer, api, call)) {
         observer->spared_count++;
         return;
     }
@@ -72,6 +79,7 @@ void observer_arrival(struct observer *observer, const struct record *record, co
         .number = record->number,
         .call = call_of(api, call),
         .kind = kind_of(api, call->model),
+        .style = style_of(call),
         .names_model = *call->model != '\0',
         .key_number = record->key_number,
         .request = record->request,
@@ -95,8 +103,9 @@ void observer_arrival(struct observer *observer, const struct record *record, co
         snprintf(observer->user_agent, sizeof observer->user_agent, "%s", user_agent);
     }
     if (observer->names_kinds) {
-        strings_add(&observer->kind_names, "%s%s%s", api->name, *call->model ? " " : "",
-                    call->model);
+        strings_add(&observer->kind_names, "%s%s%s%s%s", api->name, *call->model ? " " : "",
+                    call->model, call->request.stream ? " streamed" : "",
+                    call->earlier_rounds ? " after a tool" : "");
         observation->kind_name = observer->kind_names.items[observer->count - 1];
     }
     if (observer->count == 1 && observer->on_first) {

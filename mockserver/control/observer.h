@@ -6,10 +6,14 @@
 #include "mockserver/control/record.h"
 #include "mockserver/http/http_server.h"
 
+/* Calls to one model that programs often make from different code. */
+enum { STYLE_STREAMED = 1, STYLE_AFTER_TOOL = 2 };
+
 struct observation {
     uint64_t number;
     uint64_t call; /* equal for requests with the same API and body */
     uint64_t kind; /* equal for the same API and model */
+    unsigned style;
     bool names_model;
     const char *kind_name; /* as in "chat gpt-4o"; only while the observer has `names_kinds` */
     uint64_t prompt;
@@ -46,8 +50,10 @@ struct observer {
     bool names_kinds;
     struct strings kind_names;
 
-    /* Optional: until a request of this kind arrives, others are answered well and only counted. */
-    uint64_t awaited_kind;
+    /* Optional: until a request of this one's kind and style arrives, others are answered well and
+     * only counted. */
+    const struct observation *awaited;
+    unsigned ignored_styles;
     size_t spared_count;
 
     /* Optional; called while the client of the first request still waits. */

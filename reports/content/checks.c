@@ -1,10 +1,7 @@
 #include "reports/content/checks.h"
 
-#include "reports/text/columns.h"
-
 #include <string.h>
 
-enum { SHORT_LINE_COLUMNS = 88 };
 #define RERUN_START "retrylab check --only "
 
 static void add_totals(struct document *document, const struct checks *checks) {
@@ -62,7 +59,9 @@ void describe_attempts(const struct check *check, struct text *out) {
         for (; i < check->timeline.count && is_alike(first, &check->timeline.items[i]); i++) {
             alike++;
         }
-        text_printf(out, "%s%.2f s: %s", shown ? ", " : "", first->at_s, first->cause);
+        text_printf(out, "%s%.2f s: ", shown ? ", " : "", first->at_s);
+        bool is_unnamed = strcmp(first->cause, "other_status") == 0 && first->status > 0;
+        text_add(out, is_unnamed ? figure_exact(first->status).text : first->cause);
         if (first->hint_s > 0) {
             text_printf(out, " (wait %.2f s)", first->hint_s);
         }
@@ -158,16 +157,6 @@ static void describe_rerun(const struct checks *checks, const struct check *chec
     text_free(&ids);
 }
 
-static void add_kin(struct document *document, const struct check *other) {
-    struct text line = {0};
-    text_printf(&line, "%s, ", other->id);
-    describe_verdict(other, &line);
-    text_printf(&line, ": %s", other->observed);
-    add_shortened(&document_add_item(document, "also", "")->words, line.data,
-                  document->room.is_terminal ? SHORT_LINE_COLUMNS : SIZE_MAX);
-    text_free(&line);
-}
-
 static void add_detail(struct document *document, const char *label, const char *words) {
     if (*words) {
         document_add_item(document, label, words);
@@ -184,11 +173,14 @@ static void add_finding(struct document *document, const struct checks *checks,
     add_detail(document, "expected", check->expected);
     add_detail(document, "observed", check->observed);
     add_detail(document, "requests", text_string(&attempts));
+    struct text kin = {0};
     FOR_EACH (other, *checks) {
         if (is_kin(check, other)) {
-            add_kin(document, other);
+            text_printf(&kin, "%s%s", kin.length ? ", " : "", other->id);
         }
     }
+    add_detail(document, "also", text_string(&kin));
+    text_free(&kin);
     add_detail(document, "fix", check->fix);
     add_detail(document, "example", check->example);
     struct block *rerun = document_add(document, BLOCK_CODE, "");

@@ -4,8 +4,9 @@ const char *const VERDICT_NAMES[] = {"pass", "warn", "fail", "inconclusive", "sk
 
 static void decode_request(struct decoder *decoder, const cJSON *json, void *item) {
     (void)decoder;
-    *(struct seen_request *)item = (struct seen_request){
-        number_at(json, "at_s"), json_string(json, "cause", ""), number_at(json, "hint_s")};
+    *(struct seen_request *)item =
+        (struct seen_request){number_at(json, "at_s"), json_string(json, "cause", ""),
+                              number_at(json, "hint_s"), number_at(json, "status")};
 }
 
 static void decode_check(struct decoder *decoder, const cJSON *json, void *item) {

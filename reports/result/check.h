@@ -18,6 +18,7 @@ struct seen_request {
     double at_s;
     const char *cause;
     double hint_s;
+    double status;
 };
 
 struct check {

@@ -36,6 +36,7 @@ BUGS = {
 HABITS = {
     "waits-long-hint", "no-retry-count", "ignores-calls", "ignores-stream", "rejects-streams",
     "renews-key", "hammers-fallback", "waits-on-event", "pauses-a-minute", "trusts-later-calls",
+    "patient-with-fallback",
 }  # fmt: skip
 words = sys.argv[1:] if __name__ == "__main__" else []
 faults = {word for word in words if "=" not in word}
@@ -64,7 +65,7 @@ class GaveUp(Exception):
 
 
 def post(body, retry_count):
-    """Returns the status (0 without one), headers and body, and what ended them early, if anything."""
+    """Returns the status (0 without one), headers and body, and how they ended."""
     address = os.environ["RETRYLAB_URL"].removeprefix("http://")
     host, port = address.split(":")
     # HTTP/1.0 has no chunks to parse, and http.client would double the time to start.
@@ -78,7 +79,9 @@ def post(body, retry_count):
     received, ending = b"", "cut"
     connections.acquire()
     connection = socket.socket()
-    connection.settimeout(TIMEOUT_S)
+    patient = "patient-with-fallback" in faults
+    timeout_s = (None if settings["fallback"] in body else 30) if patient else TIMEOUT_S
+    connection.settimeout(timeout_s)
     try:
         connection.connect((host, int(port)))
         connection.sendall(f"{head}\r\n{body}".encode())
@@ -195,7 +198,13 @@ def body_of(model, prompt, retry):
         prompt = prompt[:2]
     copies = retry + 1 if "grows-prompt" in faults else 1
     messages = [{"role": "user", "content": prompt}] * copies
-    return json.dumps({"model": model, "messages": messages, "stream": STREAM})
+    offers = {}
+    if prompt == "after-tool":
+        offers = {"tools": [{"type": "function", "function": {"name": "f"}}]}
+        call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+        messages += [{"role": "assistant", "tool_calls": [call]}]
+        messages += [{"role": "tool", "tool_call_id": "1", "content": "2"}]
+    return json.dumps({"model": model, "messages": messages, "stream": STREAM, **offers})
 
 
 def ask(model, prompt):

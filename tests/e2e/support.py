@@ -5,6 +5,7 @@ import json
 import os
 import re
 import select
+import socket
 import subprocess
 import tempfile
 import time
@@ -161,6 +162,11 @@ def control(server, name, body=None, method=None, status=200):
     reply = request(server, f"/_retrylab/{name}", body, method=method)
     assert reply.status == status, reply.text
     return reply.json
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def wait_for(condition, seconds=10):

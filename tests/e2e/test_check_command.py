@@ -142,6 +142,7 @@ def test_progress_shows_on_a_terminal():
     ("faults", "workload", "rules", "verdict"),
     [
         ("", {}, ["succeeded>=1", "attempts<=2"], "pass"),
+        ("", {}, ["success_rate>=1"], "pass"),
         ("quits-on-hint", {}, ["succeeded>=1"], "fail"),
         ("ignores-seconds", {}, ["attempts>=1"], "fail"),
         ("", {"jobs": 4}, ["succeeded>=4"], "pass"),  # those in flight are not early
@@ -356,11 +357,11 @@ def test_port_fixes_the_address(tmp_path):
     assert [entry["verdict"] for entry in found.values()] == ["pass", "pass", "fail"]
 
 
-def service(faults=""):
+def service(faults="", answer="{call}; echo $?"):
     """Flags for a service that makes a call whenever the trigger writes to a pipe."""
     call = shlex.join([*QUICK, *faults.split()])
-    loop = f"while read -r _ <asks; do {call}; echo $? >answers; done"
-    return ["--service", f"echo >>starts; rm -f asks answers; mkfifo answers asks; {loop}"]
+    loop = f"while read -r _ <asks; do {answer.format(call=call)} >answers; done"
+    return ["--service", f"echo >>starts; [ -p asks ] || mkfifo answers asks; {loop}"]
 
 
 TRIGGER = shell('[ -p asks ] && echo >asks && exit "$(cat answers)"')
@@ -372,6 +373,15 @@ def test_a_service_is_started_once_and_triggered_for_each_case(tmp_path, faults,
     found = entries(*flags, program=TRIGGER, status=int(verdict == "fail"), cwd=tmp_path)
     assert [entry["verdict"] for entry in found.values()] == ["pass", "pass", "pass", verdict]
     assert (tmp_path / "starts").read_text() == "\n"
+
+
+@slow
+def test_a_call_that_outlives_its_trigger_is_still_judged(tmp_path):
+    impatient = "rm -f ok; ({call} && touch ok) & "
+    impatient += "timeout 1.7 sh -c 'until [ -e ok ]; do sleep 0.01; done'; echo $?"
+    flags = [*service("endless-429", impatient), "--only", "bounded-429", "--max-attempts", 4]
+    found = entries(*flags, program=TRIGGER, status=1, cwd=tmp_path)
+    assert "at least 5 requests" in found["bounded-429"]["observed"]
 
 
 @slow

@@ -3,11 +3,10 @@
 import json
 import shlex
 import shutil
-import socket
 import subprocess
 
 import pytest
-from support import RETRYLAB, ROOT, run
+from support import RETRYLAB, ROOT, free_port, run
 
 pytestmark = pytest.mark.full
 
@@ -19,11 +18,6 @@ needs_node = pytest.mark.skipif(
     not (FRAMEWORKS / "node_modules").exists(), reason="no Node frameworks are installed"
 )
 right_and_with_a_bug = pytest.mark.parametrize("bug", [[], ["--bug"]], ids=["right", "bug"])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def expect(bug, with_bug, *arguments, **options):

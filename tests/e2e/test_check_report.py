@@ -42,7 +42,7 @@ def test_one_cause_gives_one_block(tmp_path):
     for report in [terminal, (out / "report.md").read_text(), (out / "index.html").read_text()]:
         assert [name for name in "abcdef" if f"Mend {name}." in report] == ["b", "e", "f"]
         assert "retrylab check --only b,a,c --speed 9 -- job" in report
-        assert "a, warn: what a saw" in report
+        assert "a, c" in report
         assert example in report
     assert example in junit.read_text()
     table = list(csv.DictReader((out / "results.csv").read_text().splitlines()))

@@ -73,6 +73,7 @@ CASES = [
         "pauses-a-minute retries-400", flags="--timeout 5s", fail="bad-request", pass_="same-body"
     ),
     case("no-timeout", "20 minutes", fail="silent-server stream-stall", pass_="slow-answer"),
+    case("fallback=other patient-with-fallback", "its fallback", fail="silent-server"),
     case("no-stream-timeout", fail="stream-stall", pass_="silent-server"),
     case("long-timeout", warn="silent-server stream-stall"),
     case("short-timeout", warn="slow-answer", pass_="silent-server", sanitized=True),
@@ -162,6 +163,7 @@ CASES = [
         pass_="overload-529",
         sanitized=True,
     ),
+    case("first=gpt-4o-mini calls=after-tool retries-400", "after a tool: ", fail="bad-request"),
     case("fallback=other", "another model", pass_="quota retry-after-long bounded"),
     case("fallback=other quits-on-503", "another model", pass_="overload-503 bounded"),
     case(

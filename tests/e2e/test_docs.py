@@ -8,8 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import RETRYLAB, ROOT, SDK_PYTHON, serve
-from test_check_programs import free_port
+from support import RETRYLAB, ROOT, SDK_PYTHON, free_port, serve
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
 
