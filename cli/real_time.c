@@ -83,6 +83,10 @@ static bool check_combination(const struct arguments *arguments, const struct se
         return fail(error, "--intercept goes with --client");
     }
     for (size_t i = 0; is_live && i < setup->scenario.row_count; i++) {
+        if (has_url && stack_routes(&setup->scenario.rows[i].stack)) {
+            return fail(error, "\"%s\" has a route, and --url is one server",
+                        setup->scenario.rows[i].name);
+        }
         if (stack_sees_provider(&setup->scenario.rows[i].stack)) {
             return fail(error, "the oracle runs only under virtual time; use --engine memory");
         }

@@ -36,6 +36,10 @@ bool fleet_can_run(const struct scenario *scenario, struct error *error) {
         return fail(error, "--client: a program gets all its jobs at once, so the scenario can "
                            "have no rate, load, trace, deadline, tasks or classes");
     }
+    if (scenario->endpoints.count) {
+        return fail(error, "--client: a program gets one server; for `endpoints`, run it against "
+                           "`retrylab serve`");
+    }
     return workload->processes <= MOST_PROCESSES ||
            fail(error, "--client: at most %d processes", MOST_PROCESSES);
 }

@@ -13,6 +13,7 @@
 #define HINT_GRACE_US (50 * MILLISECOND_US)
 
 struct dialect;
+struct ticket;
 
 /* Azure's weight for GPT-4.1's output. Other models have others. */
 enum { PROVISIONED_OUTPUT_RATE = 4 };
@@ -84,6 +85,8 @@ struct outcome {
     struct retrylab_reply reply;
     int64_t delay_us;      /* from sending to the end; NEVER_US for a hang or a stall */
     int64_t first_byte_us; /* from sending to the status line */
+    int64_t per_token_us;
+    struct ticket *ticket; /* under virtual time, at a server with a queue */
     bool injected;         /* by a fault or a script, not by a limit */
     int refused_by;        /* 1 + the enum limit, or 0; UNSET from a server that is not ours */
 };

@@ -164,7 +164,7 @@ static void add_candidates(const struct incident *incident, struct trial client,
             meter_amount(found->meter, &incident->log.requests[i]) / (double)incident->log.count;
     }
     double workers =
-        floor(found->value / 60 / mean_amount * scenario_mean_latency_s(trials->study->base, 0));
+        floor(found->value / 60 / mean_amount * scenario_mean_latency_s(trials->study->base, 0, 0));
     if (json_at(trials->study->json, "server.latency")) {
         add_trial(trials, changed(client, CURE_WORKERS, "workload.workers", fmax(1, workers)));
     }

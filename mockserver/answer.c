@@ -2,6 +2,8 @@
 #include "mockserver/api/intake.h"
 #include "mockserver/mock_state.h"
 
+#include <stdlib.h>
+
 static bool is_virtual(const struct mock *mock) {
     return mock->options.mode == MOCK_VIRTUAL;
 }
@@ -29,8 +31,7 @@ static void write_reply(struct mock *mock, struct http_exchange *exchange,
         if (!exchange->streamed) {
             answer->api->write_reply(call, &exchange->body);
         } else {
-            stream_begin(&answer->stream, answer->api, call, decision,
-                         mock->config->latency.per_token_us, &exchange->body);
+            stream_begin(&answer->stream, answer->api, call, decision, &exchange->body);
         }
     }
     render_headers(judged,
@@ -63,11 +64,29 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     } else {
         private_headers_declare_delay(exchange, &decision);
     }
-    if (!is_virtual(mock)) {
-        exchange->due_us = due_at_us(answer, mock->now_us, mock->now_us + decision.first_byte_us);
-    } else if (decision.cause == CAUSE_TIMEOUT && !decision.status) {
-        exchange->status = 204; /* a hang is declared too, so it needs a reply to ride on */
+    if (is_virtual(mock)) {
+        mock->last_ticket = decision.ticket;
+        /* A hang is declared too, so it needs a reply to ride on. */
+        exchange->status =
+            decision.cause == CAUSE_TIMEOUT && !decision.status ? 204 : exchange->status;
+        return;
     }
+    answer->ticket = decision.ticket;
+    answer->first_byte_us = decision.first_byte_us;
+    if (decision.ticket) {
+        decision.ticket->owner = exchange;
+    }
+    int64_t started_us = decision.ticket ? decision.ticket->started_us : mock->now_us;
+    exchange->due_us = due_at_us(answer, mock->now_us, started_us + decision.first_byte_us);
+}
+
+void answer_start(struct ticket *ticket) {
+    struct http_exchange *exchange = ticket->owner;
+    struct answer *answer = exchange->state;
+    stream_delay(&answer->stream, ticket->started_us - ticket->arrived_us);
+    exchange->due_us =
+        paced_clock_monotonic_us(&answer->clock, ticket->started_us + answer->first_byte_us);
+    http_exchange_wake(exchange);
 }
 
 void answer_request(struct mock *mock, struct http_exchange *exchange) {
@@ -105,6 +124,12 @@ enum stream_state answer_continue(void *context, struct http_exchange *exchange)
 
 void answer_finish(void *context, struct http_exchange *exchange, bool delivered) {
     struct answer *answer = exchange->state;
-    recording_note_end(context, answer, delivered);
+    struct mock *mock = context;
+    if (answer->ticket && answer->resets == mock->resets) {
+        service_leave(&mock->provider.service, answer->ticket, paced_clock_now_us(&mock->clock));
+    } else if (answer->ticket) {
+        free(answer->ticket);
+    }
+    recording_note_end(mock, answer, delivered);
     strings_free(&answer->call.texts);
 }

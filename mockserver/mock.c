@@ -22,6 +22,18 @@ static void note_close(void *context, int port) {
     }
 }
 
+/* Under virtual time the engine moves the queue. */
+static int64_t move_queue(void *context) {
+    struct mock *mock = context;
+    struct service *service = &mock->provider.service;
+    if (!service->waiting || mock->options.mode == MOCK_VIRTUAL) {
+        return NEVER_US;
+    }
+    service_advance(service, paced_clock_now_us(&mock->clock));
+    return service->waiting ? paced_clock_monotonic_us(&mock->clock, service_next_start_us(service))
+                            : NEVER_US;
+}
+
 static void begin(struct mock *mock, int64_t epoch_unix_us) {
     mock->clock = paced_clock_start(mock->options.speed > 0 ? mock->options.speed : 1);
     mock->clock.epoch_unix_us = epoch_unix_us;
@@ -29,6 +41,7 @@ static void begin(struct mock *mock, int64_t epoch_unix_us) {
     mock->stats = (struct stats){0};
     mock->journal.added = 0;
     provider_init(&mock->provider, mock->config, mock->options.seed, epoch_unix_us);
+    mock->provider.service.on_start = answer_start;
     /* Only `serve` has a control API. A run or a check keeps to the limiter that it reports. */
     mock->provider.path_decides = mock->options.fill_scenario != NULL;
 }
@@ -76,8 +89,8 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
     mock->config = config;
     mock->options = *options;
     struct http_handler handler = {
-        mock,       sizeof(struct answer), handle, answer_continue, answer_finish,
-        note_close, options->intercepts};
+        mock,       sizeof(struct answer), handle, answer_continue, answer_finish, note_close,
+        move_queue, options->intercepts};
     mock->server = http_server_start(options->host ? options->host : "127.0.0.1", options->port,
                                      &handler, error);
     if (!mock->server ||
@@ -85,7 +98,10 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
         mock_free(mock);
         return NULL;
     }
-    begin(mock, options->mode == MOCK_VIRTUAL ? VIRTUAL_EPOCH_UNIX_US : unix_now_us());
+    begin(mock, options->mode == MOCK_VIRTUAL ? VIRTUAL_EPOCH_UNIX_US
+                : options->clock              ? options->clock->epoch_unix_us
+                                              : unix_now_us());
+    mock->clock = options->clock ? *options->clock : mock->clock;
     return mock;
 }
 
@@ -104,6 +120,14 @@ bool mock_flush_journal(struct mock *mock, struct error *error) {
 int64_t mock_admits_at_us(struct mock *mock, const struct request *request, int64_t now_us) {
     struct key *key = keys_find(&mock->keys, mock->config, NULL);
     return provider_admits_at_us(&mock->provider, &key->account, request, now_us);
+}
+
+struct service *mock_service(struct mock *mock) {
+    return &mock->provider.service;
+}
+
+struct ticket *mock_last_ticket(const struct mock *mock) {
+    return mock->last_ticket;
 }
 
 void mock_stop(struct mock *mock) {

@@ -5,7 +5,7 @@
 #include "mockserver/control/observer.h"
 #include "mockserver/control/stats.h"
 #include "mockserver/http/http_server.h"
-#include "mockserver/model/config.h"
+#include "mockserver/model/service.h"
 #include "platform/clock.h"
 
 enum mock_mode {
@@ -18,8 +18,9 @@ struct mock_options {
     enum mock_mode mode;
     const char *host; /* NULL: 127.0.0.1 */
     int port;
-    bool intercepts; /* is a proxy too, which answers for every host */
-    double speed;    /* 0: 1 */
+    bool intercepts;                 /* is a proxy too, which answers for every host */
+    double speed;                    /* 0: 1 */
+    const struct paced_clock *clock; /* optional: one to share, in place of `speed` */
     uint64_t seed;
     const char *journal_path;
     struct observer *observer;
@@ -49,6 +50,10 @@ bool mock_flush_journal(struct mock *mock, struct error *error);
 
 /* provider_admits_at_us, for requests without a key. */
 int64_t mock_admits_at_us(struct mock *mock, const struct request *request, int64_t now_us);
+
+/* Under virtual time, where the engine moves the queue, and holds the tickets. */
+struct service *mock_service(struct mock *mock);
+struct ticket *mock_last_ticket(const struct mock *mock);
 
 /* Ends what is in flight. The stats and the journal can still be had. */
 void mock_stop(struct mock *mock);

@@ -37,6 +37,7 @@ struct mock {
     struct reply_queue queue;
     struct hint_watch hints;
     struct stats stats;
+    struct ticket *last_ticket; /* under virtual time, where the engine holds it */
 };
 
 /* The state of one exchange. It points to nothing that a reset frees. */
@@ -47,6 +48,8 @@ struct answer {
     struct record record;
     struct paced_clock clock;
     uint64_t resets;
+    struct ticket *ticket; /* which a reset leaves to it to free */
+    int64_t first_byte_us; /* from the start of its work */
 };
 
 /* Forgets all that clients did, and starts again from time 0. Takes over `replacement`, if any. */
@@ -56,6 +59,7 @@ void sent_scenario_free(struct sent_scenario *sent);
 /* answer.c: the HTTP server's three callbacks, for an API request. */
 void answer_request(struct mock *mock, struct http_exchange *exchange);
 enum stream_state answer_continue(void *context, struct http_exchange *exchange);
+void answer_start(struct ticket *ticket); /* the queue's, once a request has waited */
 void answer_finish(void *context, struct http_exchange *exchange, bool delivered);
 
 /* private_headers.c. If a reader returns false, the exchange already holds its error. */

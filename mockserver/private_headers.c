@@ -52,6 +52,7 @@ void private_headers_declare_delay(struct http_exchange *exchange,
     struct virtual_reply declared = {.delay_us = decision->delay_us,
                                      .first_byte_us = decision->first_byte_us,
                                      .output_tokens = decision->output_tokens,
+                                     .per_token_us = decision->per_token_us,
                                      .streamed = exchange->streamed,
                                      .injected = decision->fault || decision->overloaded,
                                      .refused_by = decision_refused_by(decision)};

@@ -49,7 +49,8 @@ static struct demand demand_of(const struct scenario *scenario, const struct row
         }
     }
     demand.busy = weight * (double)sampled *
-                  scenario_mean_latency_s(scenario, demand.of_limit[LIMIT_OTPM] / (double)sampled);
+                  scenario_mean_latency_s(scenario, demand.of_limit[LIMIT_ITPM] / (double)sampled,
+                                          demand.of_limit[LIMIT_OTPM] / (double)sampled);
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         demand.of_limit[limit] *= weight;
     }

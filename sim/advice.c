@@ -149,7 +149,7 @@ void advice_add(const struct scenario *scenario, const struct run_options *optio
     }
     size_t winner = (size_t)(ranking.best - comparison->summaries);
     add_fresh_runs(scenario, *options, winner, advice);
-    if (!limits_any(scenario->rows->workload->limits)) {
+    if (scenario->endpoints.count || !limits_any(scenario->rows->workload->limits)) {
         return;
     }
     cJSON *windows = cJSON_AddArrayToObject(advice, "windows");

@@ -26,12 +26,13 @@ struct work {
 static struct transport *open_transport(const struct work *work, uint64_t seed,
                                         struct error *error) {
     const struct run_options *options = work->options;
-    const struct server_config *server = &work->scenario->server;
+    struct servers servers = scenario_servers(work->scenario);
+    servers.count = options->target ? 1 : servers.count;
     if (options->engine == ENGINE_LIVE) {
-        return live_transport_open(server, seed, options->speed, options->target, error);
+        return live_transport_open(servers, seed, options->speed, options->target, error);
     }
-    return options->engine == ENGINE_HTTP ? http_transport_open(server, seed, error)
-                                          : memory_transport_open(server, seed);
+    return options->engine == ENGINE_HTTP ? http_transport_open(servers, seed, error)
+                                          : memory_transport_open(servers, seed);
 }
 
 static int64_t jobs_in_all(const struct scenario *scenario) {
@@ -60,15 +61,30 @@ static void add_run(struct work *work, size_t row, size_t run, const struct tall
     pthread_mutex_unlock(&work->lock);
 }
 
+/* At a queue. The slots of several endpoints are not added up. */
+static double slot_share_s(const struct scenario *scenario, const struct row *row,
+                           const struct tally *tally) {
+    const struct server_config *server = scenario_servers(scenario).of[0];
+    bool is_known =
+        tally->queue_wait.count && (scenario->endpoints.count < 2 || !row_uses_all_endpoints(row));
+    return is_known ? tally->full_work_us / 1e6 / (double)tally->queue_wait.count *
+                          (double)row->workload->calls / (double)server->capacity /
+                          server->latency.at_capacity
+                    : 0;
+}
+
 /* Classes that share a limit also share its collapse, so each is judged with its neighbours. */
-static void add_arm_run(struct work *work, size_t first_row, size_t run,
-                        const struct tally *tallies) {
+static void add_arm_run(struct work *work, size_t first_row, size_t run, struct tally *tallies) {
     const struct scenario *scenario = work->scenario;
+    const struct row *rows = scenario->rows + first_row;
+    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
+        tallies[i].collapse.slot_share_s = slot_share_s(scenario, &rows[i], &tallies[i]);
+    }
     for (size_t i = 0; i < scenario->rows_per_arm; i++) {
         struct tally tally = tallies[i];
-        const struct limits_config *limits = scenario_limits(scenario, tally.workload);
+        const struct limits_config *limits = row_limits(scenario, &rows[i]);
         for (size_t other = 0; other < scenario->rows_per_arm; other++) {
-            if (other != i && scenario_limits(scenario, tallies[other].workload) == limits) {
+            if (other != i && row_limits(scenario, &rows[other]) == limits) {
                 collapse_add_neighbour(&tally.collapse, &tallies[other].collapse);
             }
         }
@@ -101,6 +117,10 @@ static bool run_arm(void *context, size_t index, struct error *error) {
         const struct row *row = &scenario->rows[first_row + i];
         traffics[i] = (struct traffic){row->workload,       &row->stack, scenario->server.dialect,
                                        class_seed(seed, i), &tallies[i], i * MOST_JOBS};
+        if (!work->options->target && scenario->endpoints.count) {
+            traffics[i].endpoints = scenario->endpoints.items;
+            traffics[i].endpoint_count = scenario->endpoints.count;
+        }
     }
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
     bool finished = loop_run(traffics, count, transport, &watch, error);

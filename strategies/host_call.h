@@ -8,11 +8,11 @@
 struct host_call {
     struct retrylab_call call; /* first, so that `admit` can cast its argument */
 
-    /* Now if the provider would admit the request now. Otherwise an instant before which it would
-     * not, or NEVER_US. */
+    /* Now if some endpoint would admit the request now, and the call then goes there. Otherwise an
+     * instant before which it would not, or NEVER_US. */
     int64_t (*admits_at_us)(const struct host_call *host);
-    void *provider;
-    const struct request *request;
+    struct run *run;
+    struct job *job;
 };
 
 #endif

@@ -3,11 +3,18 @@
 #define STRATEGIES_REGISTRY_H
 
 #include "include/retrylab.h"
+#include "strategies/host_settings.h"
 
 /* What the host does for a built-in strategy beyond the public interface. */
 struct traits {
     bool is_told_limits; /* its rpm and tpm default to the server's */
     bool sees_provider;  /* see host_call.h. It needs virtual time, and is never recommended. */
+    struct host_settings host;
+
+    /* For a router's preset. */
+    bool (*fails_over)(const struct retrylab_reply *reply); /* NULL: whatever another could cure */
+    bool picks_anew;  /* an endpoint that has failed the call may be picked again at once */
+    int refuses_with; /* the status that its caller sees when no endpoint is left; 0: none */
 };
 
 /* clang-format off */
@@ -44,9 +51,10 @@ struct traits {
     X(google_genai_strategy) \
     X(google_genai_retry_strategy) \
     X(grpc_throttle_strategy) \
-    X(retry_budget_strategy) \
+    X(retry_budget_strategy, .traits.host = {.budget_ratio = 0.2, .budget_bucket = 100}) \
     X(sre_throttle_strategy) \
-    X(circuit_breaker_strategy) \
+    X(circuit_breaker_strategy, \
+      .traits.host = {.breaker_threshold = 5, .breaker_open_us = 30 * RETRYLAB_SECOND_US}) \
     X(aimd_strategy) \
     X(paced_strategy, .traits.is_told_limits = true) \
     X(oracle_strategy, .traits.sees_provider = true)

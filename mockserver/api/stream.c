@@ -12,7 +12,7 @@ static void plan_next(struct stream *stream) {
 }
 
 void stream_begin(struct stream *stream, const struct api *api, const struct api_call *call,
-                  const struct decision *decision, int64_t per_token_us, struct text *out) {
+                  const struct decision *decision, struct text *out) {
     int64_t choices = 1 + call->more_choices; /* each token goes to them all */
     *stream = (struct stream){
         .api = api->stream,
@@ -21,7 +21,7 @@ void stream_begin(struct stream *stream, const struct api *api, const struct api
         .cause = decision->cause,
         .clean = decision->fault && decision->fault->clean,
         .first_byte_us = decision->now_us + decision->first_byte_us,
-        .per_token_us = per_token_us * choices,
+        .per_token_us = decision->per_token_us * choices,
         .end_us = decision->now_us + decision->delay_us,
     };
     for (size_t i = 0; i < call->part_count; i++) {
@@ -33,6 +33,12 @@ void stream_begin(struct stream *stream, const struct api *api, const struct api
         stream->api->write_opening(call, &stream->events);
         stream->api->start_part(call, 0, &stream->events);
     }
+    plan_next(stream);
+}
+
+void stream_delay(struct stream *stream, int64_t wait_us) {
+    stream->first_byte_us += wait_us;
+    stream->end_us += wait_us;
     plan_next(stream);
 }
 

@@ -25,9 +25,12 @@ struct stream {
 
 /* Writes the opening. The reply has at least one part; `call` and `out` must outlive the stream. */
 void stream_begin(struct stream *stream, const struct api *api, const struct api_call *call,
-                  const struct decision *decision, int64_t per_token_us, struct text *out);
+                  const struct decision *decision, struct text *out);
 
 /* Writes what is due by `now_us`. */
 enum stream_state stream_continue(struct stream *stream, int64_t now_us);
+
+/* Its request has waited so long in a queue. */
+void stream_delay(struct stream *stream, int64_t wait_us);
 
 #endif

@@ -80,6 +80,8 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
     struct retrylab_reply *reply = &outcome->reply;
     outcome->delay_us = decision->delay_us;
     outcome->first_byte_us = decision->first_byte_us;
+    outcome->per_token_us = decision->per_token_us;
+    outcome->ticket = decision->ticket;
     outcome->injected = fault || decision->overloaded;
     if (fault && (fault->headers || fault->body || fault->message ||
                   (fault->cause == CAUSE_502 && decision->status == 200))) {

@@ -49,16 +49,18 @@ bool virtual_request_read(const char *value, int64_t *now_us, struct request *re
 }
 
 void virtual_reply_write(const struct virtual_reply *reply, struct text *out) {
-    const int64_t row[] = {reply->delay_us, reply->first_byte_us, reply->output_tokens,
-                           reply->streamed, reply->injected,      reply->refused_by};
+    const int64_t row[] = {reply->delay_us,    reply->first_byte_us, reply->output_tokens,
+                           reply->streamed,    reply->injected,      reply->refused_by,
+                           reply->per_token_us};
     write_row(row, COUNT_OF(row), out);
 }
 
 bool virtual_reply_read(const char *value, struct virtual_reply *reply) {
-    int64_t row[6];
+    int64_t row[7];
     if (!read_row(value, row, COUNT_OF(row)) || row[5] > LIMIT_COUNT) {
         return false;
     }
-    *reply = (struct virtual_reply){row[0], row[1], row[2], row[3] != 0, row[4] != 0, (int)row[5]};
+    *reply = (struct virtual_reply){row[0],      row[1],      row[2], row[3] != 0,
+                                    row[4] != 0, (int)row[5], row[6]};
     return true;
 }

@@ -19,6 +19,7 @@ struct virtual_reply {
     bool streamed;
     bool injected;
     int refused_by;
+    int64_t per_token_us;
 };
 
 /* The time, the job, the attempt and the exact token counts. Readers take NULL, and refuse it. */

@@ -51,6 +51,7 @@ struct http_server {
     struct disconnects disconnects;
     struct heap timers;
     int64_t timers_paused_until_us;
+    int64_t tick_us; /* 0 before the first */
     struct slot *free_slots;
     struct slot *made_slots;
     size_t suspended;
@@ -423,6 +424,9 @@ int64_t http_server_wait_us(const struct http_server *server) {
                 smaller(wait_us, smaller((int64_t)library_ms * MILLISECOND_US, LEAVERS_SWEEP_US));
         }
     }
+    if (server->tick_us && server->tick_us < NEVER_US) {
+        wait_us = larger(0, smaller(wait_us, server->tick_us - monotonic_now_us()));
+    }
     const struct heap_entry *timer = heap_first(&server->timers);
     if (!timer) {
         return wait_us;
@@ -477,6 +481,14 @@ void http_server_run(struct http_server *server) {
         MHD_run(server->daemons[i]);
     }
     disconnects_sweep(&server->disconnects);
+    server->tick_us = server->handler.tick(server->handler.context);
+}
+
+void http_exchange_wake(struct http_exchange *exchange) {
+    struct slot *slot = (struct slot *)exchange;
+    if (slot->suspended) {
+        slot->timer = heap_push(&slot->server->timers, exchange->due_us, slot);
+    }
 }
 
 const char *http_request_header(const struct http_exchange *exchange, const char *name) {

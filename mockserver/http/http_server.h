@@ -46,6 +46,9 @@ struct http_handler {
     /* The connection from this port of a client's has ended. */
     void (*closed)(void *context, int port);
 
+    /* After each run. Returns the monotonic instant by which it must be called again. */
+    int64_t (*tick)(void *context);
+
     bool intercepts; /* it answers for every host, as their proxy: see proxy.h */
 };
 
@@ -67,6 +70,9 @@ void http_server_add_proxy_variables(const struct http_server *server, struct st
 int http_server_descriptor(const struct http_server *server);
 int64_t http_server_wait_us(const struct http_server *server);
 void http_server_run(struct http_server *server);
+
+/* The `due_us` of an exchange that is waiting has changed. */
+void http_exchange_wake(struct http_exchange *exchange);
 
 /* In any letter case; NULL if absent. Only within `handle`. */
 const char *http_request_header(const struct http_exchange *exchange, const char *name);

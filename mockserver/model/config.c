@@ -1,5 +1,6 @@
 #include "mockserver/model/config.h"
 
+#include "mockserver/model/service.h"
 #include <fnmatch.h>
 #include <string.h>
 
@@ -64,10 +65,28 @@ static const struct field latency_fields[] = {
      .help = "Makes that time log-normal."},
     {"per_token", FIELD_DURATION, offsetof(struct latency_config, per_token_us), "0", .most = 3600,
      .help = "Added for each output token."},
+    {"per_input_token", FIELD_DURATION, offsetof(struct latency_config, per_input_token_us), "0",
+     .most = 3600,
+     .help = "Added to the time to the first token for each input token that is not cached."},
+    {"at_capacity", FIELD_NUMBER, offsetof(struct latency_config, at_capacity), "1", .least = 1,
+     .most = 1000,
+     .help = "How many times as long a request takes when every other slot is in use."},
     {0},
 };
 static const struct shape latency_shape = {latency_fields, sizeof(struct latency_config), "median",
                                            check_latency};
+
+static const struct field queue_fields[] = {
+    {"size", FIELD_COUNT, offsetof(struct queue_config, size), .most = MOST_WAITING,
+     .help = "Requests that may wait; more are refused. Without it there is no limit."},
+    {"order", FIELD_CHOICE, offsetof(struct queue_config, order), "\"fifo\"",
+     .choices = (const char *const[]){"fifo", "lifo", NULL},
+     .help = "Who gets a free slot: the oldest or the newest."},
+    {"cancel", FIELD_FLAG, offsetof(struct queue_config, cancel), "false",
+     .help = "A request whose client has left is dropped, and not worked on."},
+    {0},
+};
+static const struct shape queue_shape = {queue_fields, sizeof(struct queue_config)};
 
 #define LIMIT_FIELD(name, base, member, text)                                                      \
     {                                                                                              \
@@ -150,6 +169,10 @@ static bool check_server(void *target, struct error *error) {
         return fail(error, "%s: over the limit of 100 models and 1000 faults",
                     config->models.count > 100 ? "models" : "faults");
     }
+    if (config->capacity < 1 && (server_has_queue(config) || config->latency.at_capacity > 1)) {
+        return fail(error, "%s: needs a capacity of at least 1",
+                    server_has_queue(config) ? "queue" : "latency.at_capacity");
+    }
     return check_paths(config->paths, error);
 }
 
@@ -189,6 +212,8 @@ static const struct field server_fields[] = {
     {"quota", FIELD_OBJECT, AT(quota), .shape = &quota_shape,
      .help = "A budget that waiting does not renew."},
     {"capacity", FIELD_COUNT, AT(capacity), .most = 1e9, .help = "Requests in service at once."},
+    {"queue", FIELD_OBJECT, AT(queue), .shape = &queue_shape,
+     .help = "Requests over capacity wait for a slot, and are not refused."},
     {"latency", FIELD_OBJECT, AT(latency), "1", .shape = &latency_shape,
      .help = "How long a served request takes."},
     {"reject_latency", FIELD_DURATION, AT(reject_latency_us), "0.02", .most = 86400,

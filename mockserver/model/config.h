@@ -31,6 +31,16 @@ struct latency_config {
     int64_t median_us;
     int64_t p99_us;
     int64_t per_token_us;
+    int64_t per_input_token_us;
+    double at_capacity;
+};
+
+enum queue_order { ORDER_FIFO, ORDER_LIFO };
+
+struct queue_config {
+    int64_t size;
+    int order; /* below 0 without a queue */
+    bool cancel;
 };
 
 /* What a real client is told when its request matches. */
@@ -62,6 +72,7 @@ struct server_config {
     struct ramp_config slow_down;
     struct quota_config quota;
     int64_t capacity;
+    struct queue_config queue;
     struct latency_config latency;
     int64_t reject_latency_us;
     int64_t reply_tokens;
@@ -77,6 +88,10 @@ struct server_config {
 extern const struct shape server_shape;
 extern const struct shape set_reply_shape;
 extern const char *const quota_codes[];
+
+static inline bool server_has_queue(const struct server_config *config) {
+    return config->queue.order >= 0;
+}
 
 /* The dialect's way of counting, with what the scenario says in its place. */
 struct counting server_counting(const struct server_config *config, const struct dialect *dialect);

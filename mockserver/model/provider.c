@@ -11,6 +11,7 @@ void provider_init(struct provider *provider, const struct server_config *config
         .config = config,
         .seed = random_derive(seed, STREAM_SERVER),
         .epoch_unix_us = epoch_unix_us,
+        .service = {config},
         .fault_candidates = allocate(config->faults.count, sizeof *provider->fault_candidates),
         .held_until_us = allocate(config->faults.count, sizeof *provider->held_until_us),
     };
@@ -19,7 +20,7 @@ void provider_init(struct provider *provider, const struct server_config *config
 void provider_free(struct provider *provider) {
     free(provider->fault_candidates);
     free(provider->held_until_us);
-    heap_free(&provider->in_service);
+    service_free(&provider->service);
 }
 
 static size_t set_count(const struct server_config *config) {
@@ -148,15 +149,6 @@ static const struct fault *draw_fault(struct provider *provider, const struct re
     return drawn;
 }
 
-static bool at_capacity(struct provider *provider, int64_t now_us) {
-    struct heap *in_service = &provider->in_service;
-    while (in_service->count && heap_first(in_service)->key <= now_us) {
-        heap_pop(in_service);
-    }
-    int64_t capacity = provider->config->capacity;
-    return capacity != UNSET && (int64_t)in_service->count >= capacity;
-}
-
 static bool is_worked_on(const struct fault *fault) {
     return !fault || fault->cause == CAUSE_OK || fault_breaks_stream(fault);
 }
@@ -172,7 +164,7 @@ static void judge_unscripted(struct provider *provider, const struct account *ac
         return;
     }
     decision->fault = held ? held : draw_fault(provider, request, decision->now_us);
-    if (is_worked_on(decision->fault) && at_capacity(provider, decision->now_us)) {
+    if (is_worked_on(decision->fault) && service_refuses(&provider->service)) {
         decision->fault = NULL;
         decision->cause = request->dialect->overload;
         decision->overloaded = true;
@@ -223,9 +215,17 @@ static void set_status_and_timing(const struct provider *provider, const struct 
         tokens = fault->after_tokens == UNSET ? divide_up(tokens, 2)
                                               : smaller(tokens, fault->after_tokens);
     }
-    int64_t latency_us = draw_latency_us(provider, request);
+    int64_t latency_us = draw_latency_us(provider, request) +
+                         request->input_tokens * config->latency.per_input_token_us;
+    decision->per_token_us = config->latency.per_token_us;
+    if (config->latency.at_capacity > 1) {
+        double slowdown = service_slowdown(&provider->service);
+        latency_us = llround(fmin((double)latency_us * slowdown, LONGEST_US));
+        decision->per_token_us =
+            llround(fmin((double)decision->per_token_us * slowdown, 60 * MINUTE_US));
+    }
     decision->output_tokens = tokens;
-    decision->delay_us = latency_us + tokens * config->latency.per_token_us;
+    decision->delay_us = latency_us + tokens * decision->per_token_us;
     decision->first_byte_us = request->stream ? latency_us : decision->delay_us;
     if (broken_stream) {
         decision->delay_us =
@@ -264,11 +264,11 @@ static void set_hint(const struct provider *provider, const struct request *requ
 
 /* A stalled stream never ends, so it keeps its slot for as long as its whole answer would have. */
 static void charge_work(struct provider *provider, struct account *account, struct limit_set *set,
-                        const struct request *request, const struct decision *decision) {
+                        const struct request *request, struct decision *decision) {
     const struct server_config *config = provider->config;
     struct request done = *request;
     done.output_tokens = decision->output_tokens;
-    int64_t per_token_us = config->latency.per_token_us;
+    int64_t per_token_us = decision->per_token_us;
     int64_t busy_us = decision->delay_us < NEVER_US
                           ? decision->delay_us
                           : decision->first_byte_us + request->output_tokens * per_token_us;
@@ -279,7 +279,7 @@ static void charge_work(struct provider *provider, struct account *account, stru
     account->served_requests++;
     account->served_tokens += done.input_tokens + done.output_tokens;
     if (config->capacity != UNSET) {
-        heap_push(&provider->in_service, decision->now_us + busy_us, NULL);
+        decision->ticket = service_enter(&provider->service, decision->now_us, busy_us);
     }
 }
 
@@ -301,6 +301,7 @@ void provider_judge(struct provider *provider, struct account *account,
     struct request copy;
     request = as_charged(config, request, &copy);
     struct limit_set *set = limits_now(provider, account, request, now_us);
+    service_advance(&provider->service, now_us);
     *decision = (struct decision){.now_us = now_us, .hint_form = HINT_NONE, .set = set};
 
     const struct fault *imposed = forced ? forced : held_for(provider, request, now_us);
@@ -358,6 +359,8 @@ int64_t provider_admits_at_us(struct provider *provider, struct account *account
     if (held) {
         ready_us = larger(ready_us, hold_ends_us(provider, held));
     }
-    return at_capacity(provider, now_us) ? larger(ready_us, heap_first(&provider->in_service)->key)
-                                         : ready_us;
+    service_advance(&provider->service, now_us);
+    return service_has_free_slot(&provider->service)
+               ? ready_us
+               : larger(ready_us, service_next_end_us(&provider->service));
 }

@@ -1,12 +1,12 @@
 /* The provider as a pure state machine: (request, time) -> decision. It does no I/O and reads no
  * clock. A request is judged at the instant it is sent, in the order: script, quota, limits, ramp,
  * faults, capacity. A stream that breaks was worked on, so it is admitted and charged as an answer
- * is. */
+ * is. One that waits in the queue is charged on arrival. */
 #ifndef MOCKSERVER_MODEL_PROVIDER_H
 #define MOCKSERVER_MODEL_PROVIDER_H
 
-#include "common/heap.h"
 #include "mockserver/model/limit_set.h"
+#include "mockserver/model/service.h"
 
 /* What is kept for each API key. */
 struct account {
@@ -27,7 +27,7 @@ struct provider {
     int64_t held_since_us;
     int64_t *held_until_us; /* for each fault that is for one model or path */
     int64_t last_held_until_us;
-    struct heap in_service; /* by end time */
+    struct service service;
 };
 
 struct decision {
@@ -39,6 +39,9 @@ struct decision {
     int64_t now_us;
     int64_t first_byte_us; /* from now */
     int64_t delay_us;      /* from now to the end; NEVER_US for a hang or a stall */
+    int64_t per_token_us;
+    struct ticket
+        *ticket; /* with a queue. Its wait comes on top of the times, and it must be left. */
     int64_t output_tokens; /* delivered */
     enum hint_form hint_form;
     int64_t hint_us;             /* from now; a whole number of the wire's units, or a whole date */

@@ -13,7 +13,9 @@
  * - After job_finish the object may be another job's, so nothing reads it again. */
 #include "sim/engine/call.h"
 
+#include "sim/engine/hedge.h"
 #include "sim/engine/in_flight.h"
+#include "sim/engine/route.h"
 #include "strategies/host_call.h"
 
 #include <string.h>
@@ -29,13 +31,14 @@ static void serve_line(struct run *run, struct gate *gate);
 static void come_out(struct run *run, struct job *job, size_t levels,
                      const struct retrylab_reply *reply);
 
-static const struct layer *layer_at(const struct run *run, size_t level) {
-    return &run->traffic.stack->layers[level];
+static inline bool is_routed(const struct run *run, size_t level) {
+    return level == run->traffic.stack->route_level;
 }
 
+/* Under a route, the strategy sees only what the call did at this endpoint. */
 static struct retrylab_call call_of(const struct run *run, struct job *job, size_t level) {
-    const struct layer *layer = layer_at(run, level);
-    const struct gate *gate = job->process->gates[level];
+    const struct gate *gate = job->gates[level];
+    const struct layer *layer = gate->layer;
     const struct call_state *state = &job->calls[level];
     struct request largest = job->request; /* a client cannot know the output's size */
     largest.output_tokens = largest.max_tokens;
@@ -43,9 +46,10 @@ static struct retrylab_call call_of(const struct run *run, struct job *job, size
         .now_us = run->now_us,
         .settings = &layer->settings,
         .rules = layer->strategy->rules,
-        .job = (char *)job + run->state_offsets[level],
+        .job = (char *)job + run->state_offsets[level] + job->endpoint * run->state_strides[level],
         .process = gate->state,
-        .attempts = state->attempts,
+        .attempts =
+            is_routed(run, level) ? job_visits(run, job)[job->endpoint].attempts : state->attempts,
         .in_flight = gate->in_flight,
         .in_line = gate->in_line - (job->line_order != 0),
         .workers = gate->workers,
@@ -69,7 +73,16 @@ static void wait_until(struct run *run, struct job *job, enum job_state state, s
 
 static void go_in(struct run *run, struct job *job, size_t level) {
     struct call_state *state = &job->calls[level];
-    job->process->gates[level]->in_flight++;
+    struct gate *gate = job->gates[level];
+    gate->in_flight++;
+    int64_t earlier =
+        is_routed(run, level) ? job_visits(run, job)[job->endpoint].attempts++ : state->attempts;
+    if (gate->has_line) {
+        breaker_note_send(&gate->breaker, &gate->layer->host, run->now_us);
+    }
+    if (gate->has_line && !earlier) {
+        budget_note_call(&gate->budget, &gate->layer->host, run->now_us);
+    }
     state->sent_us = run->now_us;
     state->counted_from_us =
         state->attempts++ ? state->counted_from_us + run->now_us - state->queued_us : run->now_us;
@@ -77,13 +90,14 @@ static void go_in(struct run *run, struct job *job, size_t level) {
         call_begin(run, job, level + 1);
     } else {
         job->state = JOB_IN_FLIGHT;
-        in_flight_send(run, job, run->transport,
-                       smaller(run->traffic.stack->timeout_us, job->deadline_us - run->now_us));
+        if (in_flight_send(run, job, job->endpoint) && run->traffic.stack->hedge_after_us) {
+            hedge_arm(run, job);
+        }
     }
 }
 
 static void join_line(struct run *run, struct job *job, size_t level) {
-    struct gate *gate = job->process->gates[level];
+    struct gate *gate = job->gates[level];
     wait_until(run, job, JOB_IN_LINE, level, NEVER_US);
     job->line_order = heap_push(&gate->line, job->ticket, job);
     gate->in_line++;
@@ -105,7 +119,7 @@ static void ask_to_send(struct run *run, struct job *job, size_t level) {
         run_fail(run, "never ends a job: it is past the limit of 100,000 attempts");
     } else if (++run->asks > MOST_ATTEMPTS_A_RUN) {
         run_fail(run, "is past the limit of 2 billion attempts in a run");
-    } else if (job->process->gates[level]->has_line) {
+    } else if (job->gates[level]->has_line) {
         job->ticket = ++run->tickets;
         join_line(run, job, level);
     } else {
@@ -115,7 +129,12 @@ static void ask_to_send(struct run *run, struct job *job, size_t level) {
 
 void call_begin(struct run *run, struct job *job, size_t level) {
     job->calls[level].attempts = 0;
-    memset((char *)job + run->state_offsets[level], 0, layer_at(run, level)->strategy->job_size);
+    size_t bytes = run->traffic.stack->layers[level].strategy->job_size;
+    if (is_routed(run, level)) {
+        bytes = run->state_strides[level] * run->traffic.endpoint_count;
+        route_begin(run, job);
+    }
+    memset((char *)job + run->state_offsets[level], 0, bytes);
     ask_to_send(run, job, level);
 }
 
@@ -128,30 +147,10 @@ static bool note_reason(struct run *run, struct job *job, struct retrylab_step s
     return true;
 }
 
-/* True if the layer keeps the job for another attempt. */
-static bool retries(struct run *run, struct job *job, size_t level,
-                    const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    const struct layer *layer = layer_at(run, level);
-    const struct retrylab_settings *settings = &layer->settings;
-    if (run->now_us >= job->deadline_us) {
-        job->end.reason = RETRYLAB_DEADLINE;
-        return false;
-    }
-    if (call->attempts >= settings->max_attempts || !layer->strategy->retry) {
-        /* A layer that only limits has nothing to add to the reason of the one it wraps. */
-        if (call->attempts > 1 || level + 1 == run->traffic.stack->depth) {
-            job->end.reason = RETRYLAB_MAX_ATTEMPTS;
-        }
-        return false;
-    }
-    struct retrylab_step step = layer->strategy->retry(call, reply);
-    if (step.action != RETRYLAB_WAIT && step.action != RETRYLAB_SEND) {
-        note_reason(run, job, step);
-        return false;
-    }
-    int64_t until_us = larger(step.action == RETRYLAB_WAIT ? step.until_us : 0, run->now_us);
-    if (settings->max_elapsed_us &&
-        until_us - job->calls[level].counted_from_us > settings->max_elapsed_us) {
+/* True, unless that would take the call past its time. */
+static bool tries_again_at(struct run *run, struct job *job, size_t level, int64_t until_us) {
+    int64_t max_elapsed_us = job->gates[level]->layer->settings.max_elapsed_us;
+    if (max_elapsed_us && until_us - job->calls[level].counted_from_us > max_elapsed_us) {
         job->end.reason = RETRYLAB_MAX_ELAPSED;
         return false;
     }
@@ -159,20 +158,87 @@ static bool retries(struct run *run, struct job *job, size_t level,
     return true;
 }
 
+/* A layer that only limits has nothing to add to the reason of the one it wraps. */
+static bool is_out_of_attempts(const struct run *run, struct job *job, size_t level) {
+    if (job->calls[level].attempts > 1 || level + 1 == run->traffic.stack->depth) {
+        job->end.reason = RETRYLAB_MAX_ATTEMPTS;
+    }
+    return false;
+}
+
+static bool strategy_retries(struct run *run, struct job *job, size_t level,
+                             const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    struct gate *gate = job->gates[level];
+    if (!gate->layer->strategy->retry) {
+        return is_out_of_attempts(run, job, level);
+    }
+    struct retrylab_step step = gate->layer->strategy->retry(call, reply);
+    if (step.action != RETRYLAB_WAIT && step.action != RETRYLAB_SEND) {
+        note_reason(run, job, step);
+        return false;
+    }
+    if (gate->has_line && !budget_take_retry(&gate->budget, &gate->layer->host, run->now_us)) {
+        job->end.reason = RETRYLAB_RETRY_BUDGET;
+        return false;
+    }
+    return tries_again_at(run, job, level,
+                          larger(step.action == RETRYLAB_WAIT ? step.until_us : 0, run->now_us));
+}
+
+/* Goes on to another endpoint, or backs off from one that may yet answer. `reply` is NULL where the
+ * job's own has refused it unsent. */
+static bool fails_over(struct run *run, struct job *job, size_t level,
+                       const struct retrylab_reply *reply) {
+    size_t next = route_untried(run, job);
+    if (next != NO_ENDPOINT) {
+        job_move(run, job, next);
+        job->calls[level].counted_from_us =
+            job->calls[level].attempts ? job->calls[level].counted_from_us : run->now_us;
+        return tries_again_at(run, job, level, run->now_us);
+    }
+    next = route_again(run, job);
+    if (next != NO_ENDPOINT) {
+        job_move(run, job, next);
+        reply = &job_visits(run, job)[next].failure;
+    }
+    struct retrylab_call call = call_of(run, job, level);
+    return reply && strategy_retries(run, job, level, &call, reply);
+}
+
+/* True if the layer keeps the job for another attempt. */
+static bool retries(struct run *run, struct job *job, size_t level,
+                    const struct retrylab_call *call, const struct retrylab_reply *reply) {
+    bool is_curable = is_routed(run, level) && route_note_failure(run, job, job->endpoint, reply);
+    if (run->now_us >= job->deadline_us) {
+        job->end.reason = RETRYLAB_DEADLINE;
+        return false;
+    }
+    if (job->calls[level].attempts >= call->settings->max_attempts) {
+        return is_out_of_attempts(run, job, level);
+    }
+    return is_curable ? fails_over(run, job, level, reply)
+                      : strategy_retries(run, job, level, call, reply);
+}
+
 /* Shows the reply to the `levels` outermost layers, from the inside. */
 static void come_out(struct run *run, struct job *job, size_t levels,
                      const struct retrylab_reply *reply) {
     struct process *process = job->process;
+    struct gate **gates = job->gates; /* which a route may change */
     bool succeeded = retrylab_succeeded(reply);
     bool kept = false;
     size_t level = levels;
     while (!kept && level > 0) {
-        const struct retrylab_strategy *strategy = layer_at(run, --level)->strategy;
-        process->gates[level]->in_flight--;
-        if (strategy->observe || !succeeded) {
+        struct gate *gate = gates[--level];
+        const struct layer *layer = gate->layer;
+        gate->in_flight--;
+        if (layer->strategy->observe || layer->host.breaker_threshold || !succeeded) {
             struct retrylab_call call = call_of(run, job, level);
-            if (strategy->observe) {
-                strategy->observe(&call, reply);
+            if (layer->host.breaker_threshold) {
+                breaker_observe(&gate->breaker, &layer->host, &call, reply);
+            }
+            if (layer->strategy->observe) {
+                layer->strategy->observe(&call, reply);
             }
             kept = !succeeded && retries(run, job, level, &call, reply);
         }
@@ -187,7 +253,7 @@ static void come_out(struct run *run, struct job *job, size_t levels,
         job_finish(run, job);
     }
     while (levels > level) {
-        struct gate *gate = process->gates[--levels];
+        struct gate *gate = gates[--levels];
         if (gate->in_line) {
             serve_line(run, gate);
         }
@@ -202,7 +268,7 @@ static void come_out(struct run *run, struct job *job, size_t levels,
 static bool still_waits(const struct gate *gate, const struct heap_entry *entry) {
     const struct job *job = entry->item;
     return job->line_order == entry->order && job->ticket == entry->key &&
-           job->process->gates[job->level] == gate;
+           job->gates[job->level] == gate;
 }
 
 static struct job *head_of_line(struct gate *gate) {
@@ -214,23 +280,24 @@ static struct job *head_of_line(struct gate *gate) {
 }
 
 static int64_t admits_at_us(const struct host_call *host) {
-    struct transport *transport = host->provider;
-    return transport->admits_at_us(transport, host->request, host->call.now_us);
+    return route_to_soonest(host->run, host->job);
 }
 
 static struct retrylab_step ask_admit(struct run *run, struct gate *gate, struct job *job) {
-    const struct layer *layer = layer_at(run, gate->level);
+    const struct layer *layer = gate->layer;
     if (run->now_us >= job->deadline_us) {
         return retrylab_give_up(RETRYLAB_DEADLINE);
     }
     if (layer->settings.concurrency && gate->in_flight >= layer->settings.concurrency) {
         return retrylab_park();
     }
+    if (breaker_refuses(&gate->breaker, &layer->host, run->now_us)) {
+        return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
+    }
     if (!layer->strategy->admit) {
         return retrylab_send();
     }
-    struct host_call host = {call_of(run, job, gate->level), admits_at_us, run->transport,
-                             &job->request};
+    struct host_call host = {call_of(run, job, gate->level), admits_at_us, run, job};
     return layer->strategy->admit(&host.call);
 }
 
@@ -243,6 +310,18 @@ static void hold_line(struct run *run, struct gate *gate, int64_t until_us) {
     }
 }
 
+static void refuse(struct run *run, struct job *job, const struct gate *gate) {
+    if (is_routed(run, gate->level) && run->now_us < job->deadline_us) {
+        job_visits(run, job)[job->endpoint].dead = true;
+        if (fails_over(run, job, gate->level, NULL)) {
+            return;
+        }
+    }
+    int status = gate->layer->traits.refuses_with;
+    come_out(run, job, gate->level,
+             status ? &(struct retrylab_reply){.status = status} : &not_sent);
+}
+
 /* Asks the layer about the head of its line, until it tells one to wait. */
 static void serve_line(struct run *run, struct gate *gate) {
     if (gate->serving) {
@@ -251,21 +330,29 @@ static void serve_line(struct run *run, struct gate *gate) {
     gate->serving = true;
     for (struct job *job; !run->failed && (job = head_of_line(gate));) {
         struct retrylab_step step = ask_admit(run, gate, job);
+        size_t instead = NO_ENDPOINT;
         if (step.action == RETRYLAB_WAIT) {
             hold_line(run, gate, step.until_us);
+            instead = is_routed(run, gate->level) ? route_instead(run, job) : NO_ENDPOINT;
         }
-        if (step.action == RETRYLAB_WAIT || step.action == RETRYLAB_PARK) {
+        if ((step.action == RETRYLAB_WAIT && instead == NO_ENDPOINT) ||
+            step.action == RETRYLAB_PARK) {
             break;
         }
         heap_pop(&gate->line);
         leave_line(gate, job);
-        if (step.action == RETRYLAB_SEND) {
+        if (instead != NO_ENDPOINT) {
+            job->calls[gate->level].counted_from_us +=
+                run->now_us - job->calls[gate->level].queued_us;
+            job_move(run, job, instead);
+            wait_until(run, job, JOB_BACKING_OFF, gate->level, run->now_us);
+        } else if (step.action == RETRYLAB_SEND) {
             go_in(run, job, gate->level);
         } else if (step.action == RETRYLAB_STEP_ASIDE) {
             gate->in_flight++;
             wait_until(run, job, JOB_ASIDE, gate->level, step.until_us);
         } else if (note_reason(run, job, step)) {
-            come_out(run, job, gate->level, &not_sent);
+            refuse(run, job, gate);
         }
     }
     gate->serving = false;
@@ -280,12 +367,20 @@ void call_on_gate_alarm(struct run *run, struct gate *gate) {
 
 void call_on_attempt_alarm(struct run *run, struct attempt *attempt) {
     in_flight_end(attempt);
-    come_out(run, attempt->job, run->traffic.stack->depth, &attempt->outcome.reply);
+    const struct retrylab_reply *reply =
+        run->traffic.stack->hedge_after_us ? hedge_settle(run, attempt) : &attempt->outcome.reply;
+    if (reply) {
+        come_out(run, attempt->job, run->traffic.stack->depth, reply);
+    }
     in_flight_release(attempt);
 }
 
 void call_on_job_alarm(struct run *run, struct job *job) {
-    struct gate *gate = job->process->gates[job->level];
+    if (job->state == JOB_IN_FLIGHT) {
+        hedge_send(run, job);
+        return;
+    }
+    struct gate *gate = job->gates[job->level];
     if (job->state == JOB_IN_LINE) {
         leave_line(gate, job);
     }

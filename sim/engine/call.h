@@ -3,12 +3,15 @@
 #define SIM_ENGINE_CALL_H
 
 #include "sim/engine/job.h"
+#include "strategies/guards.h"
 
-/* One layer of the strategy in one process: its state, and the line of calls that wait for it. */
+/* One layer of the strategy in one process, and under a route at one endpoint: its state, and the
+ * line of calls that wait for it. */
 struct gate {
     struct alarm alarm;
     int64_t alarm_us;
     size_t level;
+    const struct layer *layer;
     bool has_line;
     bool serving; /* serve_line is on the stack */
     int64_t workers;
@@ -17,6 +20,9 @@ struct gate {
     int64_t idle_asks; /* since a call last moved */
     struct heap line;  /* of jobs, by ticket */
     void *state;
+    struct budget budget;
+    struct breaker breaker;
+    int64_t cools_until_us;
 };
 
 /* Begins the job's call to the layer at `level`; 0 is the outermost. */

@@ -21,7 +21,15 @@ struct driver *driver_open(const struct traffic *traffic, struct transport *tran
                                .transport = transport,
                                .error = error,
                                .attempts.item_bytes = sizeof(struct attempt)};
-    traffic->tally->workload = traffic->workload;
+    struct tally *tally = traffic->tally;
+    tally->workload = traffic->workload;
+    tally->may_hedge = traffic->stack->hedge_after_us;
+    tally->endpoint_count = traffic->endpoint_count;
+    tally->endpoints =
+        traffic->endpoints ? allocate(traffic->endpoint_count, sizeof *tally->endpoints) : NULL;
+    for (size_t i = 0; i < traffic->endpoint_count; i++) {
+        tally->endpoints[i].name = traffic->endpoints[i].name;
+    }
     jobs_prepare(&driver->run);
     workers_open(&driver->workers, &driver->run);
     arrivals_start(&driver->arrivals, traffic->workload, traffic->seed);
@@ -45,7 +53,7 @@ static void check_accounts(const struct driver *driver) {
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         replies += run->traffic.tally->replies[cause];
     }
-    invariant(run->attempts_sent == replies + run->attempts_cancelled,
+    invariant(run->attempts_sent == replies + run->traffic.tally->cancelled,
               "every attempt is accounted for");
     invariant(!driver_finished(driver) ||
                   (!pool_in_use(&run->jobs) && driver->arrivals.next_us >= NEVER_US),

@@ -4,6 +4,8 @@
  *   driver.c     takes the next event: an arrival or an alarm
  *   workers.c    gives a job to a free worker, or keeps it in a backlog
  *   call.c       takes a job through the layers of its strategy
+ *   hedge.c      sends a second attempt beside a slow one
+ *   route.c      picks endpoints
  *   in_flight.c  sends, ends and cancels attempts, over a transport
  *   job.c        makes a job, and counts it when it ends
  *

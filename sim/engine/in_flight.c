@@ -1,17 +1,23 @@
 #include "sim/engine/in_flight.h"
 
+#include "mockserver/model/service.h"
 #include "sim/engine/invariant.h"
 
-struct attempt *in_flight_send(struct run *run, struct job *job, struct transport *transport,
-                               int64_t timeout_us) {
+struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint) {
+    struct transport *transport = run->transport;
     struct attempt *attempt = pool_take(&run->attempts);
     attempt->run = run;
     attempt->job = job;
-    attempt->transport = transport;
+    attempt->endpoint = endpoint;
     attempt->request = job->request; /* first: a copy just after a write to its source stalls */
     attempt->request.attempt = ++job->request.attempt;
     attempt->sent_us = run->now_us;
-    attempt->timeout_us = timeout_us;
+    attempt->timeout_us = smaller(run->traffic.stack->timeout_us, job->deadline_us - run->now_us);
+    traffic_address(&run->traffic, endpoint, &attempt->request);
+    if (transport->queues[endpoint] && transport->queues[endpoint]->waiting >= MOST_WAITING - 1 &&
+        transport->queues[endpoint]->config->queue.size == UNSET) {
+        run_fail(run, "has 5 million requests in the server's queue at once; set queue.size");
+    }
     if (run->failed || !transport->send(transport, attempt, run->error)) {
         run->failed = true;
         in_flight_release(attempt);
@@ -29,14 +35,41 @@ struct attempt *in_flight_send(struct run *run, struct job *job, struct transpor
     return attempt;
 }
 
+/* On the wall clock the transport has seen to the timeout. */
+static void set_alarm(struct attempt *attempt) {
+    int64_t end_us = attempt->started_us + attempt->outcome.delay_us;
+    if (!attempt->run->transport->exchange) {
+        end_us = smaller(end_us, attempt->sent_us + attempt->timeout_us);
+    }
+    attempt->alarm.order = agenda_add_in_lane(
+        &attempt->run->events, attempt->outcome.reply.status == 200 ? LANE_ANSWERS : LANE_ERRORS,
+        end_us, &attempt->alarm);
+}
+
 void in_flight_deliver(struct attempt *attempt) {
     invariant(attempt->state == ATTEMPT_SENT, "every attempt is accounted for");
     invariant(attempt->outcome.delay_us >= 0, "time never goes back");
+    struct ticket *ticket = attempt->outcome.ticket;
     attempt->state = ATTEMPT_ANSWERED;
     attempt->run->attempts_awaited--;
-    attempt->alarm.order = agenda_add_in_lane(
-        &attempt->run->events, attempt->outcome.reply.status == 200 ? LANE_ANSWERS : LANE_ERRORS,
-        attempt->sent_us + attempt->outcome.delay_us, &attempt->alarm);
+    attempt->started_us = ticket ? ticket->started_us : attempt->sent_us;
+    if (ticket) {
+        ticket->owner = attempt;
+    }
+    set_alarm(attempt);
+}
+
+void in_flight_start(struct ticket *ticket) {
+    struct attempt *attempt = ticket->owner;
+    attempt->started_us = ticket->started_us;
+    set_alarm(attempt);
+}
+
+bool in_flight_has_first_byte(const struct attempt *attempt) {
+    const struct run *run = attempt->run;
+    return run->transport->exchange
+               ? run->transport->has_first_byte(attempt)
+               : attempt->started_us + attempt->outcome.first_byte_us <= run->now_us;
 }
 
 static void leave_job(struct attempt *attempt) {
@@ -49,29 +82,120 @@ static void leave_job(struct attempt *attempt) {
     *link = attempt->sibling;
 }
 
+/* The output that the server had made after so long at work. */
+static int64_t tokens_made(const struct attempt *attempt, int64_t worked_us) {
+    const struct outcome *outcome = &attempt->outcome;
+    int64_t tokens = outcome->reply.output_tokens;
+    int64_t begins_us = attempt->request.stream
+                            ? outcome->first_byte_us
+                            : outcome->delay_us - tokens * outcome->per_token_us;
+    if (worked_us < begins_us) {
+        return 0;
+    }
+    return outcome->per_token_us > 0
+               ? smaller(tokens, (worked_us - begins_us) / outcome->per_token_us)
+               : tokens;
+}
+
+/* Under virtual time, the client leaves before the end: cuts the outcome to what it has seen.
+ * Returns the output that is billed beyond that, or UNSET if the server does no work for it. */
+static int64_t cut_short(struct attempt *attempt, bool stops_work) {
+    struct outcome *outcome = &attempt->outcome;
+    int64_t worked_us = attempt->run->now_us - attempt->started_us;
+    bool is_billed = cause_of_status(outcome->reply.status) == CAUSE_OK &&
+                     outcome->first_byte_us < NEVER_US && !(stops_work && worked_us <= 0);
+    int64_t made = tokens_made(attempt, worked_us);
+    int64_t billed = stops_work ? made : outcome->reply.output_tokens;
+    if (worked_us < outcome->first_byte_us) {
+        outcome->reply = (struct retrylab_reply){0};
+    } else {
+        outcome->reply.output_tokens = made;
+    }
+    outcome->reply.ending = RETRYLAB_TIMED_OUT;
+    return is_billed ? billed - outcome->reply.output_tokens : UNSET;
+}
+
+/* Ends the client's side of the attempt. Returns what cut_short does. */
+static inline int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
+    struct run *run = attempt->run;
+    struct ticket *ticket = attempt->outcome.ticket;
+    leave_job(attempt);
+    if (run->transport->exchange) {
+        /* A real client cannot tell a server that hangs from one that works on. */
+        run->traffic.tally->billing_unknown |=
+            is_cancelled || attempt->outcome.reply.ending == RETRYLAB_TIMED_OUT;
+        return UNSET;
+    }
+    struct service *queue = run->transport->queues[attempt->endpoint];
+    bool leaves_early = attempt->started_us + attempt->outcome.delay_us > run->now_us;
+    if (ticket) {
+        run->traffic.tally->full_work_us += (double)ticket->work_us;
+        tally_work(run->traffic.tally, attempt->sent_us,
+                   smaller(attempt->started_us, run->now_us) - attempt->sent_us,
+                   service_leave(queue, ticket, run->now_us), leaves_early || is_cancelled);
+    }
+    return leaves_early ? cut_short(attempt, ticket && queue->config->queue.cancel) : UNSET;
+}
+
+/* Returns its cost. */
+static double bill_endpoint(const struct attempt *attempt, struct token_counts billed) {
+    const struct traffic *traffic = &attempt->run->traffic;
+    double cost =
+        cost_of(billed, endpoint_prices(&traffic->endpoints[attempt->endpoint], traffic->workload));
+    traffic->tally->endpoints[attempt->endpoint].counts.cost += cost;
+    return cost;
+}
+
 void in_flight_end(struct attempt *attempt) {
     struct tally *tally = attempt->run->traffic.tally;
+    const struct request *request = &attempt->request;
     const struct retrylab_reply *reply = &attempt->outcome.reply;
-    enum cause cause = cause_of_reply(reply);
-    leave_job(attempt);
-    attempt->job->end.last_cause = cause;
-    attempt->job->end.injected = attempt->outcome.injected;
-    tally_attempt(tally, &attempt->request, attempt->sent_us, cause, reply->output_tokens);
+    struct job_end *end = &attempt->job->end;
+    int64_t unseen_tokens = hang_up(attempt, false);
+    enum cause cause = end->last_cause = cause_of_reply(reply);
+    end->injected = attempt->outcome.injected;
+    end->lost_in_queue = cause == CAUSE_TIMEOUT && attempt->started_us > attempt->sent_us;
+    tally_attempt(tally, request, attempt->sent_us, cause, reply->output_tokens);
     if (cause_is_429(cause)) {
         tally_refusal(tally, attempt->outcome.refused_by);
     }
     if (cause != CAUSE_OK) {
-        tally_unused(tally, &attempt->request, reply, attempt->unseen_tokens,
-                     attempt->transport->exchange);
+        tally_unused(tally, tokens_billed(request, reply, unseen_tokens));
+    }
+    if (tally->endpoints) {
+        struct endpoint_tally *there = &tally->endpoints[attempt->endpoint];
+        there->counts.replies[cause]++;
+        timeline_add(&there->timeline, attempt->sent_us, cause, request_charge(request));
+        if (cause == CAUSE_OK) {
+            end->answered_cost += bill_endpoint(
+                attempt, (struct token_counts){request->input_tokens, request->cached_tokens,
+                                               request->output_tokens});
+        } else {
+            bill_endpoint(attempt, tokens_billed(request, reply, unseen_tokens));
+        }
     }
 }
 
 void in_flight_cancel(struct attempt *attempt) {
-    attempt->run->attempts_awaited -= attempt->state == ATTEMPT_SENT;
-    attempt->run->attempts_cancelled++;
+    struct run *run = attempt->run;
+    struct tally *tally = run->traffic.tally;
+    run->attempts_awaited -= attempt->state == ATTEMPT_SENT;
+    int64_t unseen_tokens = hang_up(attempt, true);
     attempt->alarm.order = 0;
-    leave_job(attempt);
-    if (attempt->transport->cancel) {
-        attempt->transport->cancel(attempt->transport, attempt);
+    struct token_counts billed =
+        run->transport->exchange
+            ? (struct token_counts){0}
+            : tokens_billed(&attempt->request, &attempt->outcome.reply, unseen_tokens);
+    tally->cancelled++;
+    tally_unused(tally, billed);
+    timeline_add_to(&tally->timeline, attempt->sent_us, SERIES_CANCELLED, 1);
+    if (tally->endpoints) {
+        tally->endpoints[attempt->endpoint].counts.cancelled++;
+        timeline_add_to(&tally->endpoints[attempt->endpoint].timeline, attempt->sent_us,
+                        SERIES_CANCELLED, 1);
+        bill_endpoint(attempt, billed);
+    }
+    if (run->transport->cancel) {
+        run->transport->cancel(run->transport, attempt);
     }
 }

@@ -6,16 +6,20 @@
 #include "sim/engine/job.h"
 
 /* Sends the job's request once more. NULL if the transport fails, and the run with it. */
-struct attempt *in_flight_send(struct run *run, struct job *job, struct transport *transport,
-                               int64_t timeout_us);
+struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint);
 
 /* The transport has filled in the outcome: sets the attempt's alarm. */
 void in_flight_deliver(struct attempt *attempt);
 
+/* Under virtual time: the work of an attempt that was in a queue begins. */
+void in_flight_start(struct ticket *ticket);
+
+bool in_flight_has_first_byte(const struct attempt *attempt);
+
 /* Its alarm rang. Counts the reply, and notes it as the job's latest. */
 void in_flight_end(struct attempt *attempt);
 
-/* Hangs up. The alarm will not ring, and no reply is counted. */
+/* Hangs up. The alarm will not ring, and the attempt is counted without a reply. */
 void in_flight_cancel(struct attempt *attempt);
 
 /* After either of those, once nothing points into the attempt. */

@@ -5,12 +5,19 @@
 
 void jobs_prepare(struct run *run) {
     const struct stack *stack = run->traffic.stack;
+    int64_t endpoints = larger(1, (int64_t)run->traffic.endpoint_count);
     int64_t bytes = (int64_t)(sizeof(struct job) + stack->depth * sizeof(struct call_state));
     for (size_t level = 0; level < stack->depth; level++) {
         bytes = round_up(bytes, POOL_ALIGNMENT);
         run->state_offsets[level] = (size_t)bytes;
-        bytes += (int64_t)stack->layers[level].strategy->job_size;
+        int64_t each = round_up((int64_t)stack->layers[level].strategy->job_size, POOL_ALIGNMENT);
+        run->state_strides[level] = level == stack->route_level ? (size_t)each : 0;
+        bytes += each * (level == stack->route_level ? endpoints : 1);
     }
+    run->visits_offset = (size_t)bytes;
+    bytes += stack_routes(stack) || stack->hedge_after_us
+                 ? endpoints * (int64_t)sizeof(struct visit)
+                 : 0;
     run->jobs.item_bytes = (size_t)round_up(bytes, POOL_ALIGNMENT);
     run->strategy_seed = random_derive(run->traffic.seed, STREAM_STRATEGY);
     run->ignores_rate_headers = !stack_may_read_rate_headers(stack);
@@ -32,6 +39,7 @@ struct job *job_start(struct run *run, struct process *process, int64_t due_us, 
     job->request.dialect = run->traffic.dialect;
     workload_request_of_row(workload, run->traffic.seed, process->next_job, row, &job->request);
     job->request.job += run->traffic.first_job;
+    job_move(run, job, 0);
     job->calls_done = 0;
     process->next_job += workload->processes;
     process->busy++;

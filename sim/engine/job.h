@@ -22,10 +22,12 @@ struct call_state {
 };
 
 struct job {
-    struct alarm alarm; /* for the end of a wait; attempts have their own */
+    struct alarm alarm; /* for the end of a wait, or a hedge; attempts have their own */
     enum job_state state;
     uint32_t level; /* the layer that it waits at */
     struct process *process;
+    size_t endpoint;
+    struct gate **gates;       /* the process's, at that endpoint */
     struct attempt *in_flight; /* a list, through `sibling` */
     int64_t ticket;            /* the lowest goes first in a line */
     int64_t calls_done;
@@ -38,6 +40,15 @@ struct job {
     struct call_state calls[]; /* one a layer; the strategies' own states follow */
 };
 
+/* What a call has met at one endpoint. */
+struct visit {
+    int64_t attempts;
+    int64_t hint_ends_us;
+    bool tried;                    /* since the call last backed off */
+    bool dead;                     /* waiting will not help there */
+    struct retrylab_reply failure; /* its last */
+};
+
 /* Jobs that became due at one instant, from one row, and have no worker yet. */
 struct backlog_entry {
     int64_t due_us;
@@ -47,7 +58,9 @@ struct backlog_entry {
 
 /* One copy of the client program: its workers, and the jobs that wait for one. */
 struct process {
-    struct gate *gates[MOST_LAYERS];
+    struct gate **gates; /* MOST_LAYERS for each endpoint */
+    size_t next_turn;    /* of round-robin */
+    double hedges_earned;
     int64_t workers; /* 0: no limit */
     int64_t busy;
     int64_t next_job;
@@ -60,6 +73,16 @@ struct process {
 
 /* Works out the size of the run's jobs, which depends on its strategy. */
 void jobs_prepare(struct run *run);
+
+static inline struct visit *job_visits(const struct run *run, struct job *job) {
+    return (struct visit *)((char *)job + run->visits_offset);
+}
+
+static inline void job_move(const struct run *run, struct job *job, size_t endpoint) {
+    job->endpoint = endpoint;
+    job->gates = job->process->gates + endpoint * MOST_LAYERS;
+    traffic_address(&run->traffic, endpoint, &job->request);
+}
 
 /* The process's next job takes a worker. `row` is its row in a trace. */
 struct job *job_start(struct run *run, struct process *process, int64_t due_us, size_t row);

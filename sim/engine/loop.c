@@ -1,6 +1,7 @@
 #include "sim/engine/loop.h"
 
 #include "common/memory.h"
+#include "mockserver/model/service.h"
 #include "platform/waiting.h"
 #include "sim/engine/in_flight.h"
 
@@ -32,11 +33,40 @@ static struct driver *soonest(const struct drivers *drivers, int64_t *time_us) {
     return first;
 }
 
-static bool run_in_virtual_time(const struct drivers *drivers, struct error *error) {
+/* Moves the queue in which work begins first, if that is by `time_us`. A slot that comes free at an
+ * instant goes to those that wait, ahead of whatever else happens then. */
+static bool move_a_queue(struct service *const *queues, size_t count, int64_t time_us) {
+    struct service *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (service_next_start_us(queues[i]) <= smaller(time_us, NEVER_US - 1)) {
+            first = queues[i];
+            time_us = service_next_start_us(first);
+        }
+    }
+    if (first) {
+        service_advance(first, time_us);
+    }
+    return first;
+}
+
+static bool run_in_virtual_time(const struct drivers *drivers, struct transport *transport,
+                                struct error *error) {
+    struct service *queues[MOST_ENDPOINTS];
+    size_t queue_count = 0;
+    for (size_t i = 0; i < MOST_ENDPOINTS; i++) {
+        if (transport->queues[i]) {
+            transport->queues[i]->on_start = in_flight_start;
+            queues[queue_count++] = transport->queues[i];
+        }
+    }
+    bool is_alone = drivers->count == 1 && !queue_count;
     int64_t time_us = 0;
     for (struct driver *driver; (driver = soonest(drivers, &time_us));) {
-        if (!(drivers->count == 1 ? driver_run_alone(driver, EVENTS_BETWEEN_INTERRUPTS)
-                                  : driver_step(driver, time_us))) {
+        if (move_a_queue(queues, queue_count, time_us)) {
+            continue;
+        }
+        if (!(is_alone ? driver_run_alone(driver, EVENTS_BETWEEN_INTERRUPTS)
+                       : driver_step(driver, time_us))) {
             return false;
         }
         if (interrupted()) {
@@ -101,7 +131,7 @@ bool loop_run(const struct traffic *traffics, size_t count, struct transport *tr
         drivers.items[i] = driver_open(&traffics[i], transport, error);
     }
     bool fine = transport->exchange ? run_on_wall_clock(&drivers, traffics, transport, watch, error)
-                                    : run_in_virtual_time(&drivers, error);
+                                    : run_in_virtual_time(&drivers, transport, error);
     for (size_t i = 0; i < count; i++) {
         driver_close(drivers.items[i]);
     }

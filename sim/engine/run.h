@@ -19,12 +19,13 @@ struct run {
 
     struct pool jobs;
     size_t state_offsets[MOST_LAYERS]; /* of each layer's state within a job */
+    size_t state_strides[MOST_LAYERS]; /* from one endpoint's to the next; 0 if there is one */
+    size_t visits_offset; /* of a job's, one for each endpoint, if it has a route or hedges */
     uint64_t strategy_seed;
     bool ignores_rate_headers;
 
     struct pool attempts;
     int64_t attempts_sent;
-    int64_t attempts_cancelled;
     int64_t attempts_awaited; /* that the transport has yet to deliver */
 
     int64_t asks;    /* to send, at any layer */

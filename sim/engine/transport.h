@@ -4,12 +4,14 @@
 
 #include "common/error.h"
 #include "sim/engine/attempt.h"
+#include "sim/scenario/endpoints.h"
 
-struct server_config;
+struct service;
 struct target;
 
 struct transport {
-    /* Under virtual time it fills in the outcome, whose delay is at most the timeout. */
+    /* Under virtual time it fills in the outcome, as if the client waited for ever, and no queue
+     * held it up. */
     bool (*send)(struct transport *transport, struct attempt *attempt, struct error *error);
 
     /* The client hangs up, and the attempt must not be delivered after this. NULL where that takes
@@ -17,25 +19,27 @@ struct transport {
     void (*cancel)(struct transport *transport, struct attempt *attempt);
 
     /* Under virtual time only: see provider_admits_at_us. */
-    int64_t (*admits_at_us)(struct transport *transport, const struct request *request,
-                            int64_t now_us);
+    int64_t (*admits_at_us)(struct transport *transport, size_t endpoint,
+                            const struct request *request, int64_t now_us);
     void (*close)(struct transport *transport);
+
+    /* Under virtual time, the engine moves these along. NULL for an endpoint without one. */
+    struct service *queues[MOST_ENDPOINTS];
 
     /* On the wall clock only, where `send` just begins an attempt. `exchange` works the sockets, at
      * most until `until_us`, and delivers the attempts that have ended. */
     int64_t (*now_us)(struct transport *transport);
+    bool (*has_first_byte)(const struct attempt *attempt);
     bool (*exchange)(struct transport *transport, int64_t until_us,
                      void (*deliver)(struct attempt *), struct error *error);
 };
 
-/* Each has a provider of its own. `config` must outlive it. */
-struct transport *memory_transport_open(const struct server_config *config, uint64_t seed);
-struct transport *http_transport_open(const struct server_config *config, uint64_t seed,
-                                      struct error *error);
+/* Each has providers of its own. The servers must outlive it. */
+struct transport *memory_transport_open(struct servers servers, uint64_t seed);
+struct transport *http_transport_open(struct servers servers, uint64_t seed, struct error *error);
 
-/* With a target, only the dialect is taken from `config`. */
-struct transport *live_transport_open(const struct server_config *config, uint64_t seed,
-                                      double speed, const struct target *target,
-                                      struct error *error);
+/* With a target, only the dialect is taken from the one server. */
+struct transport *live_transport_open(struct servers servers, uint64_t seed, double speed,
+                                      const struct target *target, struct error *error);
 
 #endif

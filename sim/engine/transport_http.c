@@ -14,8 +14,7 @@
 enum { TURNS_BEFORE_SLEEP = 16 };
 #define LONGEST_EXCHANGE_US (30 * SECOND_US)
 
-struct http_transport {
-    struct transport transport;
+struct http_endpoint {
     const struct server_config *config;
     struct mock *mock;
     CURLM *multi;
@@ -24,7 +23,12 @@ struct http_transport {
     struct text time_header;
 };
 
-static CURLcode take_turns(struct http_transport *http) {
+struct http_transport {
+    struct transport transport;
+    struct http_endpoint endpoints[MOST_ENDPOINTS];
+};
+
+static CURLcode take_turns(struct http_endpoint *http) {
     struct http_server *server = mock_server(http->mock);
     int64_t give_up_us = monotonic_now_us() + LONGEST_EXCHANGE_US;
     int running = 1;
@@ -42,7 +46,7 @@ static CURLcode take_turns(struct http_transport *http) {
     return message ? message->data.result : CURLE_FAILED_INIT;
 }
 
-static bool read_outcome(struct http_transport *http, CURLcode result, struct attempt *attempt,
+static bool read_outcome(struct http_endpoint *http, CURLcode result, struct attempt *attempt,
                          struct error *error) {
     struct transfer *transfer = &http->transfer;
     struct virtual_reply declared;
@@ -65,13 +69,15 @@ static bool read_outcome(struct http_transport *http, CURLcode result, struct at
     outcome->first_byte_us = declared.first_byte_us;
     outcome->injected = declared.injected;
     outcome->refused_by = declared.refused_by;
-    attempt_apply_timeout(attempt, http->config->latency.per_token_us);
+    outcome->per_token_us = declared.per_token_us;
+    outcome->ticket = mock_last_ticket(http->mock);
     return true;
 }
 
 static bool send_attempt(struct transport *transport, struct attempt *attempt,
                          struct error *error) {
-    struct http_transport *http = (struct http_transport *)transport;
+    struct http_endpoint *http =
+        &((struct http_transport *)transport)->endpoints[attempt->endpoint];
     struct transfer *transfer = &http->transfer;
     const struct request *request = &attempt->request;
     if (!http->base_headers) {
@@ -92,32 +98,38 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
     return read_outcome(http, result, attempt, error);
 }
 
-static int64_t admits_at_us(struct transport *transport, const struct request *request,
-                            int64_t now_us) {
-    return mock_admits_at_us(((struct http_transport *)transport)->mock, request, now_us);
+static int64_t admits_at_us(struct transport *transport, size_t endpoint,
+                            const struct request *request, int64_t now_us) {
+    return mock_admits_at_us(((struct http_transport *)transport)->endpoints[endpoint].mock,
+                             request, now_us);
 }
 
 static void close_transport(struct transport *transport) {
-    struct http_transport *http = (struct http_transport *)transport;
-    transfer_free(&http->transfer);
-    curl_multi_cleanup(http->multi);
-    curl_slist_free_all(http->base_headers);
-    text_free(&http->time_header);
-    mock_free(http->mock);
-    free(http);
+    struct http_endpoint *endpoints = ((struct http_transport *)transport)->endpoints;
+    for (struct http_endpoint *http = endpoints; http < endpoints + MOST_ENDPOINTS && http->mock;
+         http++) {
+        transfer_free(&http->transfer);
+        curl_multi_cleanup(http->multi);
+        curl_slist_free_all(http->base_headers);
+        text_free(&http->time_header);
+        mock_free(http->mock);
+    }
+    free(transport);
 }
 
-struct transport *http_transport_open(const struct server_config *config, uint64_t seed,
-                                      struct error *error) {
-    struct mock *mock =
-        mock_start(config, &(struct mock_options){.mode = MOCK_VIRTUAL, .seed = seed}, error);
-    if (!mock) {
-        return NULL;
-    }
+struct transport *http_transport_open(struct servers servers, uint64_t seed, struct error *error) {
     struct http_transport *http = allocate(1, sizeof *http);
-    *http = (struct http_transport){
-        .transport = {.send = send_attempt, .admits_at_us = admits_at_us, .close = close_transport},
-        .config = config,
-        .mock = mock};
+    http->transport = (struct transport){
+        .send = send_attempt, .admits_at_us = admits_at_us, .close = close_transport};
+    for (size_t i = 0; i < servers.count; i++) {
+        struct mock_options options = {.mode = MOCK_VIRTUAL, .seed = endpoint_seed(seed, i)};
+        struct mock *mock = mock_start(servers.of[i], &options, error);
+        if (!mock) {
+            close_transport(&http->transport);
+            return NULL;
+        }
+        http->endpoints[i] = (struct http_endpoint){servers.of[i], mock};
+        http->transport.queues[i] = server_has_queue(servers.of[i]) ? mock_service(mock) : NULL;
+    }
     return &http->transport;
 }

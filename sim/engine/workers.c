@@ -71,49 +71,93 @@ bool workers_can_start(const struct workers *workers) {
     return has_free_worker(&workers->processes[workers->next_process]);
 }
 
-void workers_open(struct workers *workers, struct run *run) {
-    run->on_free_worker = fill_workers;
-    const struct workload *workload = run->traffic.workload;
-    const struct stack *stack = run->traffic.stack;
-    workers->processes = allocate((size_t)workload->processes, sizeof *workers->processes);
-    workers->gates = allocate((size_t)workload->processes * stack->depth, sizeof *workers->gates);
-    struct gate *gate = workers->gates;
-    for (int64_t index = 0; index < workload->processes; index++) {
-        struct process *process = &workers->processes[index];
-        process->workers = workload_workers_of(workload, index);
-        process->next_job = index;
-        for (size_t level = 0; level < stack->depth; level++, gate++) {
-            const struct layer *layer = &stack->layers[level];
-            bool shared = layer->settings.shared;
-            process->gates[level] = shared ? &workers->gates[level] : gate;
-            if (process->gates[level] == gate) {
-                *gate = (struct gate){
-                    .alarm.kind = ALARM_GATE,
-                    .level = level,
-                    .has_line = layer->strategy->admit || layer->settings.concurrency,
-                    .workers = shared ? larger(0, workload->workers) : process->workers,
-                    .state = allocate(1, layer->strategy->process_size),
-                };
-            }
+static size_t endpoints_routed(const struct run *run) {
+    return stack_routes(run->traffic.stack) ? run->traffic.endpoint_count : 1;
+}
+
+static void open_stacks(struct workers *workers, const struct run *run) {
+    const struct traffic *traffic = &run->traffic;
+    workers->stacks = allocate(endpoints_routed(run), sizeof *workers->stacks);
+    for (size_t i = 0; i < endpoints_routed(run); i++) {
+        struct stack *stack = &workers->stacks[i];
+        *stack = *traffic->stack;
+        for (size_t level = stack->route_level; level < stack->depth; level++) {
+            const struct limits_config *limits =
+                endpoint_limits(&traffic->endpoints[i], traffic->workload);
+            layer_tell_limits(&stack->layers[level], limits->size[LIMIT_RPM],
+                              limits->size[LIMIT_TPM], traffic->workload->processes);
         }
     }
 }
 
-void workers_close(struct workers *workers, const struct run *run) {
+static size_t gates_a_process(const struct run *run) {
+    return MOST_LAYERS * (size_t)larger(1, (int64_t)run->traffic.endpoint_count);
+}
+
+/* Where a gate is kept that this place shares: layers above a route have one for all endpoints. */
+static size_t owner_of(const struct run *run, size_t place) {
     const struct stack *stack = run->traffic.stack;
+    size_t level = place % MOST_LAYERS;
+    size_t within = place % gates_a_process(run);
+    return (stack->layers[level].settings.shared ? 0 : place - within) +
+           (level < stack->route_level ? level : within);
+}
+
+void workers_open(struct workers *workers, struct run *run) {
+    run->on_free_worker = fill_workers;
+    const struct workload *workload = run->traffic.workload;
+    size_t each = gates_a_process(run);
+    open_stacks(workers, run);
+    workers->processes = allocate((size_t)workload->processes, sizeof *workers->processes);
+    workers->gates =
+        (struct gate **)allocate((size_t)workload->processes * each, sizeof(struct gate *));
+    for (int64_t index = 0; index < workload->processes; index++) {
+        workers->processes[index] =
+            (struct process){.gates = workers->gates + (size_t)index * each,
+                             .workers = workload_workers_of(workload, index),
+                             .next_job = index,
+                             .next_turn = (size_t)index};
+    }
+    for (size_t place = 0; place < (size_t)workload->processes * each; place++) {
+        size_t level = place % MOST_LAYERS;
+        if (level >= run->traffic.stack->depth || owner_of(run, place) != place) {
+            workers->gates[place] = workers->gates[owner_of(run, place)];
+            continue;
+        }
+        const struct layer *layer = &workers->stacks[place % each / MOST_LAYERS].layers[level];
+        struct gate *gate = workers->gates[place] = allocate(1, sizeof *gate);
+        *gate = (struct gate){
+            .alarm.kind = ALARM_GATE,
+            .level = level,
+            .layer = layer,
+            .has_line = layer->strategy->admit || layer->settings.concurrency ||
+                        layer->host.budget_bucket || layer->host.breaker_threshold,
+            .workers = layer->settings.shared ? larger(0, workload->workers)
+                                              : workers->processes[place / each].workers,
+            .state = allocate(1, layer->strategy->process_size),
+        };
+    }
+}
+
+void workers_close(struct workers *workers, const struct run *run) {
     size_t processes = (size_t)run->traffic.workload->processes;
-    for (size_t i = 0; i < processes * stack->depth; i++) {
-        struct gate *gate = &workers->gates[i];
-        const struct retrylab_strategy *strategy = stack->layers[gate->level].strategy;
-        if (strategy->close && gate->state) {
-            strategy->close(gate->state);
+    for (size_t place = 0; place < processes * gates_a_process(run); place++) {
+        struct gate *gate = workers->gates[place];
+        if (!gate || owner_of(run, place) != place) {
+            continue;
+        }
+        if (gate->layer->strategy->close) {
+            gate->layer->strategy->close(gate->state);
         }
         free(gate->state);
         heap_free(&gate->line);
+        budget_free(&gate->budget);
+        free(gate);
     }
     for (size_t i = 0; i < processes; i++) {
         free(workers->processes[i].backlog);
     }
-    free(workers->gates);
+    free((void *)workers->gates);
+    free(workers->stacks);
     free(workers->processes);
 }

@@ -6,7 +6,8 @@
 
 struct workers {
     struct process *processes;
-    struct gate *gates; /* one a layer for each process; a shared layer uses the first process's */
+    struct gate **gates;  /* each process's; a shared layer uses the first process's */
+    struct stack *stacks; /* for each endpoint, whose limits some layers are told */
     int64_t next_process;
 };
 

@@ -14,7 +14,7 @@ enum { LEAST_MINUTES = 3 };
 /* A job belongs to the minute in which it ended. By the minute in which it was due, the last
  * arrivals would look healthy only because the traffic behind them stops. */
 void collapse_note_job(struct collapse_watch *watch, const struct request *request, int64_t calls,
-                       int64_t due_us, int64_t ended_us, bool lost_to_limit) {
+                       int64_t due_us, int64_t ended_us, bool lost_to_limit, bool lost_in_queue) {
     size_t minute = (size_t)(ended_us / MINUTE_US);
     if (minute >= watch->capacity) {
         watch->minutes =
@@ -23,7 +23,7 @@ void collapse_note_job(struct collapse_watch *watch, const struct request *reque
     watch->minutes[due_us / MINUTE_US].due++;
     watch->minutes[minute].ended++;
     watch->lost += lost_to_limit;
-    watch->minutes[minute].lost += lost_to_limit;
+    watch->minutes[minute].lost += lost_to_limit || lost_in_queue;
     watch->last_due_us = larger(watch->last_due_us, due_us);
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         int64_t amount = calls * limit_amount(limit, request);
@@ -52,6 +52,7 @@ double limits_utilisation(const struct limits_config *limits, const int64_t amou
 static double utilisation_during(const struct collapse_watch *watch,
                                  const struct limits_config *limits, size_t first, size_t end) {
     int64_t offered[LIMIT_SLICE] = {0};
+    double slots_s = 0;
     for (size_t i = 0; i <= watch->neighbour_count; i++) {
         const struct collapse_watch *each = i ? watch->neighbours[i - 1] : watch;
         double due[2] = {0}; /* in all, and in these minutes */
@@ -59,18 +60,26 @@ static double utilisation_during(const struct collapse_watch *watch,
             due[0] += each->minutes[minute].due;
             due[1] += minute >= first && minute < end ? each->minutes[minute].due : 0;
         }
+        slots_s += due[1] * each->slot_share_s;
         for (enum limit limit = 0; due[0] > 0 && limit < LIMIT_SLICE; limit++) {
             offered[limit] += llround((double)each->offered[limit] * due[1] / due[0]);
         }
     }
-    return limits_utilisation(limits, offered, 60.0 * (double)(end - first));
+    double span_s = 60.0 * (double)(end - first);
+    return fmax(slots_s / span_s, limits_utilisation(limits, offered, span_s));
 }
 
-int64_t collapse_began_us(const struct collapse_watch *watch, const struct limits_config *limits) {
+int64_t collapse_began_us(const struct collapse_watch *watch, const struct limits_config *limits,
+                          int64_t stuck_since_us) {
     int64_t began_us = UNSET;
     int64_t bad_minutes = 0;
     /* The last arrival of a load of whole minutes comes just before its end. */
     size_t end = (size_t)((watch->last_due_us + 5 * SECOND_US) / MINUTE_US);
+    size_t after = (size_t)divide_up(larger(0, stuck_since_us), MINUTE_US);
+    if (stuck_since_us != UNSET && after < end &&
+        utilisation_during(watch, limits, after, end) < 1) {
+        return stuck_since_us;
+    }
     for (int64_t minute = (int64_t)end - 1; minute >= 0; minute--) {
         const struct collapse_minute *jobs = &watch->minutes[minute];
         if (jobs->ended && 2 * jobs->lost <= jobs->ended) {

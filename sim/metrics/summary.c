@@ -32,6 +32,10 @@ void summary_add_run(struct summary *summary, size_t run, const struct tally *ta
         summary->timeline = tally->timeline;
         summary->timeline_run = run + 1;
     }
+    if (tally->endpoints) {
+        split_add_run(&summary->split, run, summary->run_count, tally->endpoints,
+                      tally->endpoint_count, summary->timeline_run == run + 1);
+    }
 }
 
 static void summarise(struct summary *summary, enum figure_id figure) {
@@ -53,13 +57,23 @@ void summary_finish(struct summary *summary) {
     }
 }
 
+static void put_figure(cJSON *json, enum figure_id figure, double value, bool is_shown) {
+    struct figure_name name = figure_name(figure);
+    cJSON *group = name.group ? json_get(json, name.group) : json;
+    group = group ? group : cJSON_AddObjectToObject(json, name.group);
+    if (is_shown) {
+        cJSON_AddItemToObject(group, name.key, json_figure(value));
+    }
+}
+
 static cJSON *figures_json(cJSON *json, const struct figures *figures, enum figure_id end) {
     for (enum figure_id figure = 0; figure < end; figure++) {
-        struct figure_name name = figure_name(figure);
-        cJSON *group = name.group ? json_get(json, name.group) : json;
-        group = group ? group : cJSON_AddObjectToObject(json, name.group);
-        if (figure < FIGURE_REPLIES || figures->of[figure] > 0) {
-            cJSON_AddItemToObject(group, name.key, json_figure(figures->of[figure]));
+        put_figure(json, figure, figures->of[figure],
+                   figure < FIGURE_REPLIES || figures->of[figure] > 0);
+    }
+    for (enum figure_id figure = FIGURE_CANCELLED; figure <= FIGURE_RECOVERY; figure++) {
+        if (!isnan(figures->of[figure])) {
+            put_figure(json, figure, figures->of[figure], true);
         }
     }
     return json;
@@ -122,6 +136,14 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
     json_put(row, "collapsed_runs",
              json_figure(round(summary->mean.of[FIGURE_COLLAPSED] * (double)summary->run_count)));
     json_put(row, "collapse_began_s", json_figure(summary->worst.of[FIGURE_COLLAPSE_BEGAN]));
+    if (!isnan(summary->mean.of[FIGURE_UNRECOVERED])) {
+        json_put(
+            row, "unrecovered_runs",
+            json_figure(round(summary->mean.of[FIGURE_UNRECOVERED] * (double)summary->run_count)));
+    }
+    if (summary->split.count) {
+        json_put(row, "endpoints", split_json(&summary->split, summary->run_count, with_charts));
+    }
     json_put(row, "by_run", by_run_json(summary));
     if (!isnan(summary->long_run.success_rate)) {
         cJSON *long_run = cJSON_AddObjectToObject(row, "long_run");
@@ -141,5 +163,6 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
 
 void summary_free(struct summary *summary) {
     free(summary->runs);
+    split_free(&summary->split);
     histogram_free(&summary->latency);
 }

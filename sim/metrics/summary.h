@@ -22,7 +22,8 @@ struct summary {
 
     struct histogram latency; /* of all runs */
     struct timeline timeline; /* of the run with the fewest successes */
-    size_t timeline_run;      /* from 1 */
+    struct split split;
+    size_t timeline_run; /* from 1 */
 };
 
 void summary_init(struct summary *summary, const char *name, size_t run_count);

@@ -4,7 +4,8 @@
 
 #include "sim/metrics/collapse.h"
 #include "sim/metrics/histogram.h"
-#include "sim/metrics/timeline.h"
+#include "sim/metrics/recovery.h"
+#include "sim/metrics/split.h"
 #include "sim/scenario/figures.h"
 #include "sim/scenario/workload.h"
 
@@ -31,6 +32,21 @@ struct tally {
     struct histogram latency;
     struct timeline timeline;
     struct collapse_watch collapse;
+    struct recovery_watch recovery;
+
+    bool may_hedge;
+    int64_t hedges;
+    int64_t cancelled; /* attempts, which have no reply */
+
+    /* At servers with a queue, under virtual time. */
+    struct histogram queue_wait;
+    double full_work_us; /* had none been cancelled */
+    double work_us;
+    double abandoned_work_us; /* for clients that left */
+
+    struct endpoint_tally *endpoints; /* NULL for a lone server */
+    size_t endpoint_count;
+    double used_cost; /* with endpoints, whose prices differ */
 };
 
 struct job_end {
@@ -38,6 +54,8 @@ struct job_end {
     int64_t ended_us;
     enum cause last_cause;
     bool injected;
+    bool lost_in_queue;          /* its last attempt timed out, having waited for a slot */
+    double answered_cost;        /* with endpoints */
     enum retrylab_reason reason; /* unless the last cause is OK */
 };
 
@@ -47,10 +65,18 @@ void tally_attempt(struct tally *tally, const struct request *request, int64_t s
 /* Counts a 429, by its outcome's `refused_by`. */
 void tally_refusal(struct tally *tally, int refused_by);
 
-/* Counts what a failed attempt was billed. `unseen_tokens` is the output that the server made after
- * the client left, or UNSET; on the wall clock it is not known. */
-void tally_unused(struct tally *tally, const struct request *request,
-                  const struct retrylab_reply *reply, int64_t unseen_tokens, bool on_wall_clock);
+/* What an attempt was billed. `unseen_tokens` is the output that the server made after the client
+ * left, or UNSET if it did no such work or that is not known. */
+struct token_counts tokens_billed(const struct request *request, const struct retrylab_reply *reply,
+                                  int64_t unseen_tokens);
+double cost_of(struct token_counts tokens, struct prices prices);
+
+/* Counts what an attempt that failed or was cancelled was billed. */
+void tally_unused(struct tally *tally, struct token_counts billed);
+
+/* An attempt's time in a queue and in a slot. */
+void tally_work(struct tally *tally, int64_t sent_us, int64_t wait_us, int64_t work_us,
+                bool abandoned);
 
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,
                int64_t calls_done);

@@ -37,20 +37,38 @@ void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, 
     }
 }
 
+void timeline_add_to(struct timeline *timeline, int64_t sent_us, enum series series,
+                     int64_t amount) {
+    timeline->bins[bin_of(timeline, sent_us)][series] += amount;
+}
+
+static int64_t sent_in(const int64_t *counts) {
+    return counts[SERIES_SERVED] + counts[SERIES_REFUSED] + counts[SERIES_FAILED] +
+           counts[SERIES_CANCELLED];
+}
+
 cJSON *timeline_json(const struct timeline *timeline) {
-    static const char *const names[SERIES_COUNT] = {"served", "refused", "failed", "served_tokens"};
+    static const char *const names[SERIES_COUNT] = {"served",        "refused",   "failed",
+                                                    "served_tokens", "cancelled", "queue_wait_s"};
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "bin_s", seconds_of(larger(timeline->bin_us, SECOND_US)));
     cJSON *sent = cJSON_AddArrayToObject(json, "sent");
     for (size_t bin = 0; bin < timeline->used; bin++) {
-        const int64_t *counts = timeline->bins[bin];
-        int64_t total = counts[SERIES_SERVED] + counts[SERIES_REFUSED] + counts[SERIES_FAILED];
-        cJSON_AddItemToArray(sent, cJSON_CreateNumber((double)total));
+        cJSON_AddItemToArray(sent, cJSON_CreateNumber((double)sent_in(timeline->bins[bin])));
     }
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         cJSON *values = cJSON_AddArrayToObject(json, names[series]);
+        bool is_shown = series < SERIES_CANCELLED;
         for (size_t bin = 0; bin < timeline->used; bin++) {
-            cJSON_AddItemToArray(values, cJSON_CreateNumber((double)timeline->bins[bin][series]));
+            const int64_t *counts = timeline->bins[bin];
+            is_shown = is_shown || counts[series];
+            cJSON_AddItemToArray(values, series == SERIES_WAIT_US
+                                             ? json_figure(seconds_of(counts[series]) /
+                                                           (double)larger(1, sent_in(counts)))
+                                             : cJSON_CreateNumber((double)counts[series]));
+        }
+        if (!is_shown) {
+            cJSON_DeleteItemFromObject(json, names[series]);
         }
     }
     return json;

@@ -7,7 +7,15 @@
 
 enum { TIMELINE_BINS = 240 };
 
-enum series { SERIES_SERVED, SERIES_REFUSED, SERIES_FAILED, SERIES_TOKENS, SERIES_COUNT };
+enum series {
+    SERIES_SERVED,
+    SERIES_REFUSED,
+    SERIES_FAILED,
+    SERIES_TOKENS,
+    SERIES_CANCELLED,
+    SERIES_WAIT_US,
+    SERIES_COUNT
+};
 
 /* Start from `{0}`. */
 struct timeline {
@@ -18,6 +26,10 @@ struct timeline {
 };
 
 void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, int64_t charge);
+
+/* For the series that few runs have: hedges that lost, and the time spent in a server's queue. */
+void timeline_add_to(struct timeline *timeline, int64_t sent_us, enum series series,
+                     int64_t amount);
 cJSON *timeline_json(const struct timeline *timeline);
 
 #endif

@@ -63,6 +63,16 @@ static bool check_classes(const struct scenario *scenario, struct error *error) 
     return true;
 }
 
+bool row_uses_all_endpoints(const struct row *row) {
+    return stack_routes(&row->stack) || stack_sees_provider(&row->stack);
+}
+
+const struct limits_config *row_limits(const struct scenario *scenario, const struct row *row) {
+    return scenario->endpoints.count && !row_uses_all_endpoints(row)
+               ? endpoint_limits(scenario->endpoints.items, row->workload)
+               : scenario_limits(scenario, row->workload);
+}
+
 /* `tried` is the listed strategy of this arm, or NULL when every class has its own. */
 static bool add_row(struct scenario *scenario, struct traffic_class *class, const char *tried,
                     struct error *error) {
@@ -78,15 +88,26 @@ static bool add_row(struct scenario *scenario, struct traffic_class *class, cons
                        class && class->strategy ? class->strategy : tried, &row->stack, error)) {
         return fail_at(error, "classes.%s.strategy", class ? class->name : "");
     }
-    if (scenario->server.dialect->has_deployments && strchr(row->workload->model, '/')) {
-        return fail(error, "workload.model: an %s deployment's name has no /",
-                    scenario->server.dialect->name);
+    if (!endpoints_check_route(&scenario->endpoints, &row->stack, error)) {
+        return fail_at(error, "strategies");
     }
-    const struct limits_config *limits = scenario_limits(scenario, row->workload);
-    row->workload->limits = limits;
+    const struct endpoint *endpoints = scenario->endpoints.items;
+    struct servers servers = scenario_servers(scenario);
+    for (size_t i = 0; i < servers.count; i++) {
+        const char *model = scenario->endpoints.count ? endpoint_model(&endpoints[i], row->workload)
+                                                      : row->workload->model;
+        if (servers.of[i]->dialect->has_deployments && strchr(model, '/')) {
+            return fail(error, "workload.model: an %s deployment's name has no /",
+                        servers.of[i]->dialect->name);
+        }
+    }
+    row->workload->limits = scenario_limits(scenario, row->workload);
     row->workload->charging = scenario->server.charging;
-    stack_tell_limits(&row->stack, limits->size[LIMIT_RPM], limits->size[LIMIT_TPM],
-                      row->workload->processes);
+    const struct limits_config *limits = row_limits(scenario, row);
+    for (size_t level = 0; level < row->stack.route_level; level++) { /* the rest: by endpoint */
+        layer_tell_limits(&row->stack.layers[level], limits->size[LIMIT_RPM],
+                          limits->size[LIMIT_TPM], row->workload->processes);
+    }
     return true;
 }
 

@@ -34,6 +34,10 @@ static inline uint64_t class_seed(uint64_t run_seed, size_t place) {
     return run_seed + place;
 }
 
+/* Without a route, a row has only the first endpoint, and so only that one's limits. */
+bool row_uses_all_endpoints(const struct row *row);
+const struct limits_config *row_limits(const struct scenario *scenario, const struct row *row);
+
 size_t arm_count(const struct scenario *scenario);
 
 /* Whether a rule covers any of its rows. */

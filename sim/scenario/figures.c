@@ -35,6 +35,13 @@ static const struct figure_name names[FIGURE_COUNT] = {
     [FIGURE_COLLAPSED] = {NULL, "collapsed_runs"},
     [FIGURE_EXIT_STATUS] = {NULL, "exit_status"},
     [FIGURE_NEVER_SENT] = {NULL, "never_sent"},
+    [FIGURE_CANCELLED] = {NULL, "cancelled_calls"},
+    [FIGURE_HEDGES] = {NULL, "hedges"},
+    [FIGURE_QUEUE_WAIT_MEAN] = {"queue_wait_s", "mean"},
+    [FIGURE_QUEUE_WAIT_P99] = {"queue_wait_s", "p99"},
+    [FIGURE_ABANDONED_WORK] = {NULL, "abandoned_work_share"},
+    [FIGURE_RECOVERY] = {NULL, "recovery_s"},
+    [FIGURE_UNRECOVERED] = {NULL, "unrecovered_runs"},
     [FIGURE_COLLAPSE_BEGAN] = {NULL, "collapse_began_s"},
 };
 

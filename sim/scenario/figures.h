@@ -33,6 +33,13 @@ enum figure_id {
     FIGURE_COLLAPSED = FIGURE_REFUSED_BY + LIMIT_SLICE + 1,
     FIGURE_EXIT_STATUS, /* this and the next: only of a real program */
     FIGURE_NEVER_SENT,
+    FIGURE_CANCELLED, /* this and the next six are null where they do not apply */
+    FIGURE_HEDGES,
+    FIGURE_QUEUE_WAIT_MEAN,
+    FIGURE_QUEUE_WAIT_P99,
+    FIGURE_ABANDONED_WORK,
+    FIGURE_RECOVERY,
+    FIGURE_UNRECOVERED,
     FIGURE_COLLAPSE_BEGAN,
     FIGURE_COUNT
 };

@@ -38,7 +38,8 @@ static struct job_size size_of(const struct scenario *scenario, const struct wor
         }
     }
     size.busy_s =
-        calls * scenario_mean_latency_s(scenario, size.of_limit[LIMIT_OTPM] / SAMPLED_JOBS);
+        calls * scenario_mean_latency_s(scenario, size.of_limit[LIMIT_ITPM] / SAMPLED_JOBS,
+                                        size.of_limit[LIMIT_OTPM] / SAMPLED_JOBS);
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         size.of_limit[limit] *= calls / SAMPLED_JOBS;
     }
@@ -111,8 +112,7 @@ static double class_end_s(const struct mix *mix, size_t place) {
 }
 
 /* When the quota runs out or comes back; NaN if that is beyond any run. */
-static double quota_event_s(const struct mix *mix) {
-    const struct quota_config *quota = &mix->scenario->server.quota;
+static double quota_event_s(const struct mix *mix, const struct quota_config *quota) {
     double tokens_per_s = demand_per_s(mix, NULL, LIMIT_ITPM) + demand_per_s(mix, NULL, LIMIT_OTPM);
     double spent_s = fmin(quota->requests == UNSET
                               ? NAN
@@ -123,17 +123,26 @@ static double quota_event_s(const struct mix *mix) {
                : NAN;
 }
 
-/* When the last thing that happens only once is over; NaN without any. */
-static double last_event_s(const struct mix *mix) {
-    const struct scenario *scenario = mix->scenario;
-    const struct server_config *server = &scenario->server;
+static double last_server_event_s(const struct mix *mix, const struct server_config *server) {
     const struct fault *faults = server->faults.items;
     bool starts_oddly = server->script.count || server->slow_down.floor_rpm != UNSET;
-    double end_s = fmax(quota_event_s(mix), starts_oddly ? 0 : NAN);
+    double end_s = fmax(quota_event_s(mix, &server->quota), starts_oddly ? 0 : NAN);
     for (const struct fault *fault = faults; fault < faults + server->faults.count; fault++) {
         if (fault->from_us > 0 || fault->until_us != UNSET || fault->first != UNSET) {
             end_s = fmax(end_s, seconds_of(larger(fault->from_us, fault->until_us)));
         }
+    }
+    /* A queue takes minutes to show whether it recovers. */
+    return end_s + (server_has_queue(server) ? AROUND_EVENT_S : 0);
+}
+
+/* When the last thing that happens only once is over; NaN without any. */
+static double last_event_s(const struct mix *mix) {
+    const struct scenario *scenario = mix->scenario;
+    struct servers servers = scenario_servers(scenario);
+    double end_s = NAN;
+    for (size_t i = 0; i < servers.count; i++) {
+        end_s = fmax(end_s, last_server_event_s(mix, servers.of[i]));
     }
     for (size_t i = 0; i < scenario->rows_per_arm; i++) {
         end_s = scenario->rows[i].workload->lasts ? end_s : fmax(end_s, class_end_s(mix, i));

@@ -16,6 +16,8 @@ static const struct field scenario_fields[] = {
     {"name", FIELD_TEXT, AT(name), .most = 200, .help = "A title for reports."},
     {"description", FIELD_TEXT, AT(description), .most = 2000, .help = "What it shows."},
     {"server", FIELD_OBJECT, AT(server), "{}", .shape = &server_shape, .help = "The provider."},
+    {"endpoints", FIELD_LIST, AT(endpoints), "[]", .shape = &endpoint_shape,
+     .help = "Several providers or deployments, in order of preference, in place of the server."},
     {"workload", FIELD_OBJECT, AT(workload), "{}", .shape = &workload_shape, .help = "The jobs."},
     {"classes", FIELD_LIST, AT(classes), "[]", .shape = &class_shape,
      .help = "Kinds of traffic that share the key, in place of the workload."},
@@ -53,8 +55,10 @@ static bool check_rule_prices(const struct scenario *scenario, const struct rule
     bool is_cost = rule->figure == FIGURE_COST || rule->figure == FIGURE_UNUSED_COST;
     for (const struct row *row = scenario->rows;
          is_cost && row < scenario->rows + scenario->row_count; row++) {
-        if (rule_covers(rule, row->name) && isnan(row->workload->prices.input)) {
-            return fail(error, "rule \"%.250s\": a cost needs workload.prices", rule->text);
+        if (rule_covers(rule, row->name) &&
+            !endpoints_have_prices(&scenario->endpoints, row->workload)) {
+            return fail(error, "rule \"%.250s\": a cost needs workload.prices%s", rule->text,
+                        scenario->endpoints.count ? ", or prices for every endpoint" : "");
         }
     }
     return true;
@@ -122,15 +126,53 @@ static bool drop_unused_workload(const cJSON *json, struct scenario *scenario,
            fail(error, "workload: each class has its own; set classes.NAME.workload.KEY");
 }
 
+static void widen(int64_t span_us[2], int64_t from_us, int64_t until_us) {
+    span_us[0] = smaller(span_us[0], from_us);
+    span_us[1] = larger(span_us[1], until_us);
+}
+
+/* An outage is a fault with an end. A spike is any part of a load above the steady rate that it
+ * ends on. */
+static void find_trouble(struct scenario *scenario) {
+    int64_t span_us[2] = {NEVER_US, 0};
+    struct servers servers = scenario_servers(scenario);
+    for (size_t i = 0; i < servers.count; i++) {
+        const struct fault *faults = servers.of[i]->faults.items;
+        for (size_t k = 0; k < servers.of[i]->faults.count; k++) {
+            if (faults[k].until_us != UNSET) {
+                widen(span_us, faults[k].from_us, faults[k].until_us);
+            }
+        }
+    }
+    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
+        const struct list *load = &scenario->rows[i].workload->load;
+        const struct load_segment *segments = load->items;
+        int64_t at_us = 0;
+        for (size_t k = 0; k + 1 < load->count; at_us += segments[k++].length_us) {
+            const struct load_segment *last = &segments[load->count - 1];
+            if (last->rate_per_s == last->to_per_s &&
+                fmax(segments[k].rate_per_s, segments[k].to_per_s) > last->rate_per_s) {
+                widen(span_us, at_us, at_us + segments[k].length_us);
+            }
+        }
+    }
+    for (size_t i = 0; span_us[1] && i < scenario->rows_per_arm; i++) {
+        scenario->rows[i].workload->trouble_from_us = span_us[0];
+        scenario->rows[i].workload->trouble_until_us = span_us[1];
+    }
+}
+
 bool scenario_read(const cJSON *json, struct scenario *scenario, struct error *error) {
     *scenario = (struct scenario){0};
-    scenario->sets_latency = json_at(json, "server.latency") != NULL;
+    scenario->sets_latency =
+        json_at(json, "server.latency") || cJSON_GetArraySize(json_get(json, "endpoints"));
     scenario->filled = fields_read(&scenario_shape, json, scenario, error);
     if (scenario->filled && drop_unused_workload(json, scenario, error) &&
-        arms_resolve(scenario, error) &&
+        endpoints_resolve(json, scenario, error) && arms_resolve(scenario, error) &&
         (parse_rules(scenario, error) || fail_at(error, "expect"))) {
         lasting_resolve(scenario);
         record_jobs(scenario);
+        find_trouble(scenario);
         return true;
     }
     scenario_free(scenario);
@@ -146,7 +188,8 @@ static void use_latency_of(struct scenario *scenario, const struct trace *trace)
     scenario->server.latency =
         (struct latency_config){.median_us = llround(json_number(seen, "median") * 1e6),
                                 .p99_us = isnan(p99_s) ? UNSET : llround(p99_s * 1e6),
-                                .per_token_us = llround(json_number(seen, "per_token") * 1e6)};
+                                .per_token_us = llround(json_number(seen, "per_token") * 1e6),
+                                .at_capacity = 1};
     json_put(json_get(scenario->filled, "server"), "latency", cJSON_Duplicate(seen, true));
     scenario->sets_latency = true;
 }
@@ -175,12 +218,14 @@ bool scenario_load_traces(struct scenario *scenario, struct error *error) {
     return scenario_borrow_traces(scenario, scenario, error);
 }
 
-double scenario_mean_latency_s(const struct scenario *scenario, double output_tokens) {
+double scenario_mean_latency_s(const struct scenario *scenario, double input_tokens,
+                               double output_tokens) {
     const struct latency_config *latency = &scenario->server.latency;
     double sigma = latency->p99_us > latency->median_us
                        ? log((double)latency->p99_us / (double)latency->median_us) / NORMAL_P99
                        : 0;
     return seconds_of(latency->median_us) * exp(sigma * sigma / 2) +
+           input_tokens * seconds_of(latency->per_input_token_us) +
            output_tokens * seconds_of(latency->per_token_us);
 }
 

@@ -4,6 +4,7 @@
 
 #include "mockserver/model/config.h"
 #include "sim/scenario/arms.h"
+#include "sim/scenario/endpoints.h"
 #include "sim/scenario/rule.h"
 
 enum { MOST_RUNS = 10000, MOST_RULES = 1000 };
@@ -16,7 +17,8 @@ struct scenario {
     const char *schema;
     const char *name;
     const char *description;
-    struct server_config server;
+    struct server_config server; /* with endpoints: see endpoints_resolve */
+    struct list endpoints;       /* of struct endpoint */
     struct workload workload;
     struct list classes; /* of struct traffic_class */
     struct list strategy_configs;
@@ -47,8 +49,9 @@ bool scenario_borrow_traces(struct scenario *scenario, const struct scenario *fr
 /* Cuts each load that lasts to DEFAULT_JOBS, for the wall clock, where an hour is an hour. */
 void scenario_shorten_lasting(struct scenario *scenario);
 
-/* Of an answer with so many tokens of output, on average. */
-double scenario_mean_latency_s(const struct scenario *scenario, double output_tokens);
+/* Of an answer with so many tokens, on average, and without other load. */
+double scenario_mean_latency_s(const struct scenario *scenario, double input_tokens,
+                               double output_tokens);
 
 /* The limits on the workload's model. */
 const struct limits_config *scenario_limits(const struct scenario *scenario,

@@ -67,7 +67,7 @@ static const struct field price_fields[] = {
      .help = "For a million tokens read from the cache; the input's price by default."},
     {0},
 };
-static const struct shape prices_shape = {price_fields, sizeof(struct prices), NULL, check_prices};
+const struct shape prices_shape = {price_fields, sizeof(struct prices), NULL, check_prices};
 
 void workload_set_duration(struct workload *workload, int64_t duration_us) {
     struct load_segment *segment = reallocate(workload->load.items, 1, sizeof *segment);

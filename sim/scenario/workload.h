@@ -54,6 +54,10 @@ struct workload {
     const struct limits_config *limits; /* on its model */
     struct charging charging;           /* the server's */
 
+    /* From the start of the first spike or outage to the end of the last; both 0 without any. */
+    int64_t trouble_from_us;
+    int64_t trouble_until_us;
+
     /* For a rate that the user did not bound; see lasting.h. */
     bool lasts;
     int64_t long_run_us;      /* the duration that shows the long run, at least `duration_us` */
@@ -62,6 +66,7 @@ struct workload {
 };
 
 extern const struct shape workload_shape;
+extern const struct shape prices_shape;
 
 static inline double load_segment_jobs(const struct load_segment *segment) {
     return (segment->rate_per_s + segment->to_per_s) / 2 * seconds_of(segment->length_us);

@@ -3,7 +3,13 @@
 #include "common/units.h"
 #include "strategies/backoff.h"
 
+#include <math.h>
+#include <string.h>
+
 enum { LONGEST_NAME = 200 };
+
+static const char *const route_names[] = {"first",    "failover",   "round-robin",
+                                          "weighted", "least-busy", NULL};
 
 static bool check_strategy(void *target, struct error *error) {
     const struct strategy_config *config = target;
@@ -42,26 +48,71 @@ static const struct field strategy_fields[] = {
      .help = "The request limit that paced is told."},
     {"tpm", FIELD_COUNT, AT(settings.tpm), .least = 1, .most = 1e10,
      .help = "The token limit that paced is told."},
+    {"route", FIELD_CHOICE, AT(host.route), .choices = route_names,
+     .help = "How a call picks among the endpoints."},
+    {"weights", FIELD_JSON, AT(host.weights),
+     .help = "For the weighted route: each endpoint's share, by its name.",
+     .schema = "{\"type\": [\"object\"], \"additionalProperties\": {\"type\": \"number\", "
+               "\"minimum\": 0}}"},
+    {"cooldown", FIELD_DURATION, AT(host.cooldown_us),
+     .help = "How long a process avoids an endpoint that failed."},
+    {"hedge_after", FIELD_DURATION, AT(host.hedge_after_us), .least = 1e-6,
+     .help = "With no first byte by then, one more attempt goes beside the first."},
+    {"hedge_share", FIELD_NUMBER, AT(host.hedge_share), .least = 1e-6, .most = 1,
+     .help = "The most hedges, as a share of the other attempts."},
+    {"budget_ratio", FIELD_NUMBER, AT(host.budget_ratio), .most = 1000,
+     .help = "A retry budget: the retries that each call earns."},
+    {"budget_bucket", FIELD_COUNT, AT(host.budget_bucket), .least = 1, .most = 1e9,
+     .help = "A retry budget: the retries allowed in any 10 s beyond those earned."},
+    {"breaker_threshold", FIELD_COUNT, AT(host.breaker_threshold), .least = 1, .most = 1e9,
+     .help = "A circuit breaker: the failures in a row that open it."},
+    {"breaker_open", FIELD_DURATION, AT(host.breaker_open_us), .least = 1e-6,
+     .help = "A circuit breaker: how long it stays open before a trial."},
     {0},
 };
 
 const struct shape strategy_shape = {strategy_fields, sizeof(struct strategy_config), "name",
                                      check_strategy};
 
-void strategy_config_apply(const struct strategy_config *config,
-                           struct retrylab_settings *settings) {
+/* The size of the field's value if the config gives one, or else 0. */
+static size_t given_bytes(const struct field *field, const void *value) {
+    switch (field->type) {
+    case FIELD_CHOICE:
+        return *(const int *)value >= 0 ? sizeof(int) : 0;
+    case FIELD_NUMBER:
+        return isnan(*(const double *)value) ? 0 : sizeof(double);
+    case FIELD_JSON:
+        return *(const void *const *)value ? sizeof(void *) : 0;
+    default:
+        return *(const int64_t *)value == UNSET ? 0 : sizeof(int64_t);
+    }
+}
+
+/* Either setting of a guard turns it on, with a usual value for the other. */
+static void complete_guards(const struct host_settings *given, struct host_settings *host) {
+    if (!host->budget_bucket && (!isnan(given->budget_ratio) || given->budget_bucket != UNSET)) {
+        host->budget_ratio = 0.1;
+        host->budget_bucket = 10;
+    }
+    if (!host->breaker_threshold &&
+        (given->breaker_threshold != UNSET || given->breaker_open_us != UNSET)) {
+        host->breaker_threshold = 5;
+        host->breaker_open_us = 30 * SECOND_US;
+    }
+}
+
+void strategy_config_apply(const struct strategy_config *config, struct retrylab_settings *settings,
+                           struct host_settings *host) {
+    complete_guards(&config->host, host);
+    struct strategy_config merged = {.settings = *settings, .host = *host};
     for (const struct field *field = strategy_fields; field->name; field++) {
         const void *own = (const char *)config + field->offset;
-        if (field->offset < AT(settings)) {
-            continue;
-        }
-        void *inherited = (char *)settings + field->offset - AT(settings);
-        if (field->type == FIELD_CHOICE && *(const int *)own >= 0) {
-            *(int *)inherited = *(const int *)own;
-        } else if (field->type != FIELD_CHOICE && *(const int64_t *)own != UNSET) {
-            *(int64_t *)inherited = *(const int64_t *)own;
+        if (field->offset >= AT(settings)) {
+            memcpy((char *)&merged + field->offset, own, given_bytes(field, own));
         }
     }
+    *settings = merged.settings;
+    *host = merged.host;
     if (config->shared) {
         settings->shared = cJSON_IsTrue(config->shared);
     }

@@ -58,18 +58,44 @@ static bool resolve_layer(const struct list *configs, const char *name, int gene
             return false;
         }
     } else if (registered) {
-        *layer = (struct layer){registered, registered->settings, registry_traits(registered)};
+        *layer = (struct layer){registered, registered->settings, registry_traits(registered),
+                                registry_traits(registered).host};
         *wraps = registered->wraps;
     } else {
         return unknown(configs, name, error);
     }
     if (config) {
-        strategy_config_apply(config, &layer->settings);
+        strategy_config_apply(config, &layer->settings, &layer->host);
         if ((config->settings.rpm != UNSET || config->settings.tpm != UNSET) &&
             registry_is_built_in(layer->strategy) && !layer->traits.is_told_limits) {
             return fail(error, "\"%s\": rpm and tpm are for paced; extend it, or wrap it", name);
         }
         *wraps = config->wraps ? config->wraps : *wraps;
+    }
+    return true;
+}
+
+static bool resolve_host(struct stack *stack, struct error *error) {
+    stack->route_level = stack->depth;
+    for (size_t level = stack->depth; level-- > 0;) {
+        const struct host_settings *host = &stack->layers[level].host;
+        const char *idle =
+            host->route == ROUTE_FIRST && host->cooldown_us  ? "cooldown needs a route"
+            : host->route != ROUTE_WEIGHTED && host->weights ? "weights need the route \"weighted\""
+            : !host->hedge_after_us && host->hedge_share > 0 ? "hedge_share needs hedge_after"
+            : host->route != ROUTE_FIRST && stack_routes(stack)
+                ? "only one of its layers may have a route"
+            : host->route != ROUTE_FIRST && stack_sees_provider(stack)
+                ? "the oracle picks its own endpoints"
+                : NULL;
+        if (idle) {
+            return fail(error, "\"%s\": %s", stack->name, idle);
+        }
+        stack->route_level = host->route == ROUTE_FIRST ? stack->route_level : level;
+        if (host->hedge_after_us) {
+            stack->hedge_after_us = host->hedge_after_us;
+            stack->hedge_share = host->hedge_share;
+        }
     }
     return true;
 }
@@ -92,7 +118,7 @@ bool stack_resolve(const struct list *configs, const char *name, struct stack *s
     if (stack->timeout_us == NEVER_US) {
         stack->timeout_us = DEFAULT_TIMEOUT_US;
     }
-    return true;
+    return resolve_host(stack, error);
 }
 
 bool stack_may_read_rate_headers(const struct stack *stack) {
@@ -114,13 +140,11 @@ bool stack_sees_provider(const struct stack *stack) {
     return false;
 }
 
-void stack_tell_limits(struct stack *stack, int64_t rpm, int64_t tpm, int64_t processes) {
-    for (struct layer *layer = stack->layers; layer < stack->layers + stack->depth; layer++) {
-        struct retrylab_settings *settings = &layer->settings;
-        int64_t parts = settings->shared ? 1 : processes;
-        if (layer->traits.is_told_limits) {
-            settings->rpm = settings->rpm || rpm == UNSET ? settings->rpm : larger(1, rpm / parts);
-            settings->tpm = settings->tpm || tpm == UNSET ? settings->tpm : larger(1, tpm / parts);
-        }
+void layer_tell_limits(struct layer *layer, int64_t rpm, int64_t tpm, int64_t processes) {
+    struct retrylab_settings *settings = &layer->settings;
+    int64_t parts = settings->shared ? 1 : processes;
+    if (layer->traits.is_told_limits) {
+        settings->rpm = settings->rpm || rpm == UNSET ? settings->rpm : larger(1, rpm / parts);
+        settings->tpm = settings->tpm || tpm == UNSET ? settings->tpm : larger(1, tpm / parts);
     }
 }

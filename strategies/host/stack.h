@@ -14,13 +14,17 @@ struct layer {
     const struct retrylab_strategy *strategy;
     struct retrylab_settings settings;
     struct traits traits;
+    struct host_settings host;
 };
 
 struct stack {
     const char *name;
     size_t depth;
     struct layer layers[MOST_LAYERS];
-    int64_t timeout_us; /* the shortest that any layer sets */
+    int64_t timeout_us;     /* the shortest that any layer sets */
+    size_t route_level;     /* the layer whose attempts pick an endpoint; `depth` if none does */
+    int64_t hedge_after_us; /* of the outermost layer that has it; 0: never */
+    double hedge_share;     /* 0: no cap */
 };
 
 /* `name` is one of `configs` (a list of struct strategy_config) or in the registry. */
@@ -33,7 +37,11 @@ bool stack_may_read_rate_headers(const struct stack *stack);
 /* True when some layer knows what no real client can. */
 bool stack_sees_provider(const struct stack *stack);
 
-/* Gives the server's limits, which may be UNSET, to layers that are told them and have none set. */
-void stack_tell_limits(struct stack *stack, int64_t rpm, int64_t tpm, int64_t processes);
+static inline bool stack_routes(const struct stack *stack) {
+    return stack->route_level < stack->depth;
+}
+
+/* Gives the server's limits, which may be UNSET, to a layer that is told them and has none set. */
+void layer_tell_limits(struct layer *layer, int64_t rpm, int64_t tpm, int64_t processes);
 
 #endif

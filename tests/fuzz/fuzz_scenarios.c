@@ -30,7 +30,7 @@ static void run_briefly(const struct scenario *scenario, const struct row *row) 
                               .dialect = scenario->server.dialect,
                               .seed = SEED,
                               .tally = &tally};
-    struct transport *transport = memory_transport_open(&scenario->server, SEED);
+    struct transport *transport = memory_transport_open(scenario_servers(scenario), SEED);
     struct driver *driver = driver_open(&traffic, transport, &error);
     bool fine = true;
     int64_t now_us = 0;

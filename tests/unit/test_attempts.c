@@ -6,6 +6,7 @@ struct bench {
     struct scenario scenario;
     struct tally tally;
     struct error error;
+    struct gate *gates[MOST_LAYERS];
     struct process process;
     struct run run;
     struct job *job;
@@ -19,15 +20,18 @@ static void start(struct bench *bench, enum engine engine) {
     const struct server_config *server = &bench->scenario.server;
     const struct row *row = bench->scenario.rows;
     bench->tally.workload = row->workload;
-    bench->run =
-        (struct run){.traffic = {row->workload, &row->stack, server->dialect, 1, &bench->tally},
-                     .transport = engine == ENGINE_MEMORY ? memory_transport_open(server, 1)
-                                  : engine == ENGINE_HTTP
-                                      ? http_transport_open(server, 1, &bench->error)
-                                      : live_transport_open(server, 1, 20, NULL, &bench->error),
-                     .error = &bench->error,
-                     .attempts.item_bytes = sizeof(struct attempt)};
+    bench->run = (struct run){
+        .traffic = {row->workload, &row->stack, server->dialect, 1, &bench->tally},
+        .transport = engine == ENGINE_MEMORY
+                         ? memory_transport_open(scenario_servers(&bench->scenario), 1)
+                     : engine == ENGINE_HTTP
+                         ? http_transport_open(scenario_servers(&bench->scenario), 1, &bench->error)
+                         : live_transport_open(scenario_servers(&bench->scenario), 1, 20, NULL,
+                                               &bench->error),
+        .error = &bench->error,
+        .attempts.item_bytes = sizeof(struct attempt)};
     assert_non_null(bench->run.transport);
+    bench->process.gates = bench->gates;
     jobs_prepare(&bench->run);
     bench->job = job_start(&bench->run, &bench->process, 0, 0);
 }
@@ -44,8 +48,7 @@ static void stop(struct bench *bench) {
 }
 
 static struct attempt *send_one(struct bench *bench) {
-    struct attempt *attempt =
-        in_flight_send(&bench->run, bench->job, bench->run.transport, 5 * MINUTE_US);
+    struct attempt *attempt = in_flight_send(&bench->run, bench->job, 0);
     assert_non_null(attempt);
     return attempt;
 }
@@ -63,6 +66,7 @@ static void run_events(struct bench *bench) {
     for (const struct heap_entry *event; (event = agenda_first(&bench->run.events));) {
         struct attempt *attempt = event->item;
         if (attempt->alarm.order == event->order) {
+            bench->run.now_us = event->key;
             in_flight_end(attempt);
         }
         agenda_remove(&bench->run.events, event);
@@ -106,7 +110,7 @@ static void a_cancelled_attempt_is_never_heard_of_again(void **state) {
         await_outcome(&bench, winner);
         await_outcome(&bench, send_one(&bench)); /* by now the loser's reply would have come */
         run_events(&bench);
-        assert_int_equal(bench.run.attempts_cancelled, 2);
+        assert_int_equal(bench.tally.cancelled, 2);
         assert_int_equal(bench.tally.replies[CAUSE_503], 0);
         assert_int_equal(bench.tally.replies[CAUSE_OK], 2);
         stop(&bench);

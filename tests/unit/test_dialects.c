@@ -159,7 +159,7 @@ static struct api_call call_with_tools(const struct dialect *dialect) {
 
 static void play(const struct api *api, struct api_call *call, struct text *out) {
     struct stream stream;
-    stream_begin(&stream, api, call, &(struct decision){.output_tokens = 100}, 0, out);
+    stream_begin(&stream, api, call, &(struct decision){.output_tokens = 100}, out);
     assert_int_equal(stream_continue(&stream, 0), STREAM_MORE);
     assert_true(stream.ended);
 }

@@ -27,14 +27,13 @@ static void *serve(void *argument) {
 }
 
 struct mock_thread *mock_thread_start(const struct server_config *config, uint64_t seed,
-                                      double speed, struct paced_clock *clock, struct text *url,
+                                      const struct paced_clock *clock, struct text *url,
                                       struct error *error) {
-    struct mock_options options = {.mode = MOCK_LIVE, .speed = speed, .seed = seed};
+    struct mock_options options = {.mode = MOCK_LIVE, .clock = clock, .seed = seed};
     struct mock *mock = mock_start(config, &options, error);
     if (!mock) {
         return NULL;
     }
-    *clock = mock_clock(mock);
     text_add(url, http_server_url(mock_server(mock)));
     struct mock_thread *thread = allocate(1, sizeof *thread);
     thread->mock = mock;

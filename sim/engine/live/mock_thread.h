@@ -6,9 +6,9 @@
 
 struct mock_thread;
 
-/* `clock` gets the provider's, for the client to share. */
+/* The provider shares the client's `clock`. */
 struct mock_thread *mock_thread_start(const struct server_config *config, uint64_t seed,
-                                      double speed, struct paced_clock *clock, struct text *url,
+                                      const struct paced_clock *clock, struct text *url,
                                       struct error *error);
 void mock_thread_stop(struct mock_thread *thread);
 

@@ -25,16 +25,20 @@ struct flight {
     struct flight *next_made;
 };
 
-struct live_transport {
-    struct transport transport;
-    const struct target *target; /* NULL: our own mock */
+struct live_endpoint {
     struct mock_thread *mock;
-    struct paced_clock clock;
-    struct sockets sockets;
     struct text base_url;
     struct curl_slist *headers;
-    struct text prompt;
     struct flight *idle;
+};
+
+struct live_transport {
+    struct transport transport;
+    const struct target *target; /* NULL: our own mocks */
+    struct live_endpoint endpoints[MOST_ENDPOINTS];
+    struct paced_clock clock;
+    struct sockets sockets;
+    struct text prompt;
     struct flight *made;
 };
 
@@ -46,16 +50,16 @@ static void give_own_cache(struct flight *flight) {
     curl_easy_setopt(flight->transfer.curl, CURLOPT_SHARE, flight->connection_cache);
 }
 
-static struct flight *take_flight(struct live_transport *live) {
-    struct flight *flight = live->idle;
+static struct flight *take_flight(struct live_transport *live, struct live_endpoint *endpoint) {
+    struct flight *flight = endpoint->idle;
     if (flight) {
-        live->idle = flight->next_idle;
+        endpoint->idle = flight->next_idle;
         return flight;
     }
     flight = allocate(1, sizeof *flight);
     flight->next_made = live->made;
     live->made = flight;
-    transfer_init(&flight->transfer, live->base_url.data,
+    transfer_init(&flight->transfer, endpoint->base_url.data,
                   live->target ? live->target->ca_file : NULL);
     curl_easy_setopt(flight->transfer.curl, CURLOPT_PRIVATE, flight);
     give_own_cache(flight);
@@ -94,8 +98,9 @@ static void write_request(struct live_transport *live, struct flight *flight) {
         text_add(header, OUTPUT_TOKENS_HEADER ": ");
         text_add_integer(header, smaller(request->output_tokens, MOST_REPLY_TOKENS));
     }
-    flight->headers = (struct curl_slist){header->data, live->headers};
-    transfer_prepare(&flight->transfer, request, header->length ? &flight->headers : live->headers);
+    struct curl_slist *usual = live->endpoints[flight->attempt->endpoint].headers;
+    flight->headers = (struct curl_slist){header->data, usual};
+    transfer_prepare(&flight->transfer, request, header->length ? &flight->headers : usual);
     if (target && target->is_exact) {
         curl_easy_setopt(flight->transfer.curl, CURLOPT_URL, target->url.data);
     }
@@ -104,7 +109,7 @@ static void write_request(struct live_transport *live, struct flight *flight) {
 static bool send_attempt(struct transport *transport, struct attempt *attempt,
                          struct error *error) {
     struct live_transport *live = (struct live_transport *)transport;
-    struct flight *flight = take_flight(live);
+    struct flight *flight = take_flight(live, &live->endpoints[attempt->endpoint]);
     flight->attempt = attempt;
     attempt->handle = flight;
     write_request(live, flight);
@@ -117,16 +122,22 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
 /* Removing a handle in mid-transfer closes its connection, which is how the server can tell. */
 static void release_flight(struct live_transport *live, struct flight *flight) {
     curl_multi_remove_handle(live->sockets.multi, flight->transfer.curl);
+    struct live_endpoint *endpoint = &live->endpoints[flight->attempt->endpoint];
     flight->attempt->handle = NULL;
     flight->attempt = NULL;
-    flight->next_idle = live->idle;
-    live->idle = flight;
+    flight->next_idle = endpoint->idle;
+    endpoint->idle = flight;
 }
 
 static void cancel_attempt(struct transport *transport, struct attempt *attempt) {
     if (attempt->handle) {
         release_flight((struct live_transport *)transport, attempt->handle);
     }
+}
+
+static bool has_first_byte(const struct attempt *attempt) {
+    const struct flight *flight = attempt->handle;
+    return !flight || flight->transfer.headers.pairs.length;
 }
 
 static int64_t now_us(struct transport *transport) {
@@ -204,33 +215,40 @@ static void close_transport(struct transport *transport) {
         free(flight);
     }
     sockets_close(&live->sockets);
-    mock_thread_stop(live->mock);
-    curl_slist_free_all(live->headers);
-    text_free(&live->base_url);
+    for (size_t i = 0; i < MOST_ENDPOINTS; i++) {
+        mock_thread_stop(live->endpoints[i].mock);
+        curl_slist_free_all(live->endpoints[i].headers);
+        text_free(&live->endpoints[i].base_url);
+    }
     text_free(&live->prompt);
     free(live);
 }
 
-struct transport *live_transport_open(const struct server_config *config, uint64_t seed,
-                                      double speed, const struct target *target,
-                                      struct error *error) {
+struct transport *live_transport_open(struct servers servers, uint64_t seed, double speed,
+                                      const struct target *target, struct error *error) {
     struct live_transport *live = allocate(1, sizeof *live);
     live->transport = (struct transport){.send = send_attempt,
                                          .cancel = cancel_attempt,
                                          .close = close_transport,
                                          .now_us = now_us,
+                                         .has_first_byte = has_first_byte,
                                          .exchange = exchange};
     live->target = target;
     socket_raise_limit();
     sockets_open(&live->sockets);
-    live->headers = transfer_base_headers(config->dialect, target ? &target->headers : NULL);
-    if (target) {
-        text_add(&live->base_url, target->url.data);
-        live->clock = paced_clock_start(speed);
-    } else if (!(live->mock = mock_thread_start(config, seed, speed, &live->clock, &live->base_url,
-                                                error))) {
-        close_transport(&live->transport);
-        return NULL;
+    live->clock = paced_clock_start(speed);
+    for (size_t i = 0; i < servers.count; i++) {
+        struct live_endpoint *endpoint = &live->endpoints[i];
+        endpoint->headers =
+            transfer_base_headers(servers.of[i]->dialect, target ? &target->headers : NULL);
+        if (target) {
+            text_add(&endpoint->base_url, target->url.data);
+        } else if (!(endpoint->mock =
+                         mock_thread_start(servers.of[i], endpoint_seed(seed, i), &live->clock,
+                                           &endpoint->base_url, error))) {
+            close_transport(&live->transport);
+            return NULL;
+        }
     }
     return &live->transport;
 }

@@ -1,0 +1,51 @@
+#include "sim/engine/hedge.h"
+
+#include "sim/engine/in_flight.h"
+#include "sim/engine/route.h"
+
+/* Each attempt earns `hedge_share` of a hedge. A calm spell would pay for a storm, so only this
+ * many attempts' worth is saved up, or that of the jobs in progress if they are more. */
+enum { ATTEMPTS_SAVED = 1000 };
+
+void hedge_arm(struct run *run, struct job *job) {
+    const struct stack *stack = run->traffic.stack;
+    double *earned = &job->process->hedges_earned;
+    double most = fmax(1, (double)larger(ATTEMPTS_SAVED, job->process->busy) * stack->hedge_share);
+    *earned = fmin(*earned + stack->hedge_share, most);
+    run_set_alarm(run, &job->alarm, run->now_us + stack->hedge_after_us);
+}
+
+void hedge_send(struct run *run, struct job *job) {
+    bool is_capped = run->traffic.stack->hedge_share > 0;
+    if (run->now_us >= job->deadline_us || in_flight_has_first_byte(job->in_flight) ||
+        (is_capped && job->process->hedges_earned < 1 - 1e-9)) {
+        return;
+    }
+    job->process->hedges_earned -= is_capped;
+    run->traffic.tally->hedges += in_flight_send(run, job, route_hedge(run, job)) != NULL;
+}
+
+const struct retrylab_reply *hedge_settle(struct run *run, struct attempt *attempt) {
+    struct job *job = attempt->job;
+    struct retrylab_reply *reply = &attempt->outcome.reply;
+    struct retrylab_reply *own_failure = &job_visits(run, job)[job->endpoint].failure;
+    bool is_elsewhere = attempt->endpoint != job->endpoint;
+    if (retrylab_succeeded(reply)) {
+        if (job->in_flight) {
+            struct attempt *loser = job->in_flight;
+            in_flight_cancel(loser);
+            in_flight_release(loser);
+        }
+        if (is_elsewhere) { /* they are not the headers of the endpoint that the strategy watches */
+            reply->requests = reply->tokens = (struct retrylab_allowance){0};
+        }
+        return reply;
+    }
+    if (is_elsewhere) {
+        route_note_failure(run, job, attempt->endpoint, reply);
+    } else {
+        *own_failure = *reply;
+    }
+    *reply = *own_failure;
+    return job->in_flight ? NULL : reply;
+}
