@@ -68,8 +68,7 @@ static double slot_share_s(const struct scenario *scenario, const struct row *ro
     bool is_known =
         tally->queue_wait.count && (scenario->endpoints.count < 2 || !row_uses_all_endpoints(row));
     return is_known ? tally->full_work_us / 1e6 / (double)tally->queue_wait.count *
-                          (double)row->workload->calls / (double)server->capacity /
-                          server->latency.at_capacity
+                          (double)row->workload->calls / (double)server->capacity
                     : 0;
 }
 
@@ -87,6 +86,14 @@ static void add_arm_run(struct work *work, size_t first_row, size_t run, struct 
             if (other != i && row_limits(scenario, &rows[other]) == limits) {
                 collapse_add_neighbour(&tally.collapse, &tallies[other].collapse);
             }
+        }
+        struct workload reached = *tally.workload; /* the long run, on what the row can reach */
+        if (scenario->endpoints.count && !row_uses_all_endpoints(&rows[i])) {
+            reached.limits = limits;
+            reached.slot_utilisation =
+                fmax(reached.slot_utilisation,
+                     server_utilisation(scenario_servers(scenario).of[0], reached.busy_slots));
+            tally.workload = &reached;
         }
         struct figures figures;
         tally_figures(&tally, limits, &figures);

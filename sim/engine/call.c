@@ -367,10 +367,8 @@ void call_on_gate_alarm(struct run *run, struct gate *gate) {
 
 void call_on_attempt_alarm(struct run *run, struct attempt *attempt) {
     in_flight_end(attempt);
-    const struct retrylab_reply *reply =
-        run->traffic.stack->hedge_after_us ? hedge_settle(run, attempt) : &attempt->outcome.reply;
-    if (reply) {
-        come_out(run, attempt->job, run->traffic.stack->depth, reply);
+    if (!run->traffic.stack->hedge_after_us || hedge_settle(run, attempt)) {
+        come_out(run, attempt->job, run->traffic.stack->depth, &attempt->outcome.reply);
     }
     in_flight_release(attempt);
 }

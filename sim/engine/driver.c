@@ -27,7 +27,7 @@ struct driver *driver_open(const struct traffic *traffic, struct transport *tran
     tally->endpoint_count = traffic->endpoint_count;
     tally->endpoints =
         traffic->endpoints ? allocate(traffic->endpoint_count, sizeof *tally->endpoints) : NULL;
-    for (size_t i = 0; i < traffic->endpoint_count; i++) {
+    for (size_t i = 0; tally->endpoints && i < traffic->endpoint_count; i++) {
         tally->endpoints[i].name = traffic->endpoints[i].name;
     }
     jobs_prepare(&driver->run);

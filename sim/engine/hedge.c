@@ -25,21 +25,21 @@ void hedge_send(struct run *run, struct job *job) {
     run->traffic.tally->hedges += in_flight_send(run, job, route_hedge(run, job)) != NULL;
 }
 
-const struct retrylab_reply *hedge_settle(struct run *run, struct attempt *attempt) {
+bool hedge_settle(struct run *run, struct attempt *attempt) {
     struct job *job = attempt->job;
     struct retrylab_reply *reply = &attempt->outcome.reply;
     struct retrylab_reply *own_failure = &job_visits(run, job)[job->endpoint].failure;
     bool is_elsewhere = attempt->endpoint != job->endpoint;
     if (retrylab_succeeded(reply)) {
-        if (job->in_flight) {
-            struct attempt *loser = job->in_flight;
+        struct attempt *loser = job->in_flight;
+        if (loser) {
             in_flight_cancel(loser);
             in_flight_release(loser);
         }
         if (is_elsewhere) { /* they are not the headers of the endpoint that the strategy watches */
             reply->requests = reply->tokens = (struct retrylab_allowance){0};
         }
-        return reply;
+        return true;
     }
     if (is_elsewhere) {
         route_note_failure(run, job, attempt->endpoint, reply);
@@ -47,5 +47,5 @@ const struct retrylab_reply *hedge_settle(struct run *run, struct attempt *attem
         *own_failure = *reply;
     }
     *reply = *own_failure;
-    return job->in_flight ? NULL : reply;
+    return !job->in_flight;
 }

@@ -16,8 +16,8 @@ void hedge_arm(struct run *run, struct job *job);
 /* The job's alarm has rung with that attempt in flight. */
 void hedge_send(struct run *run, struct job *job);
 
-/* An attempt has ended. Returns the reply for the strategy, or NULL while the other may still win.
- */
-const struct retrylab_reply *hedge_settle(struct run *run, struct attempt *attempt);
+/* An attempt has ended. False while the other may still win; otherwise its reply is now the one for
+ * the strategy. */
+bool hedge_settle(struct run *run, struct attempt *attempt);
 
 #endif

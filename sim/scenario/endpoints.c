@@ -52,7 +52,8 @@ static void stand_for_all(const struct endpoint *endpoints, size_t count,
                 adds ? sum_of(i ? all->limits.size[limit] : 0, server->limits.size[limit]) : UNSET;
         }
         bool holds_alike = memcmp(&server->latency, &first->latency,
-                                  offsetof(struct latency_config, at_capacity)) == 0;
+                                  offsetof(struct latency_config, at_capacity)) == 0 &&
+                           server->latency.at_capacity == first->latency.at_capacity;
         all->capacity = holds_alike ? sum_of(i ? all->capacity : 0, server->capacity) : UNSET;
     }
 }
@@ -90,8 +91,8 @@ static bool check_weights(const struct list *list, const cJSON *weights, struct 
         names[i] = ((const struct endpoint *)list->items)[i].name;
     }
     double sum = 0;
-    const cJSON *weight;
-    cJSON_ArrayForEach (weight, (cJSON_IsObject(weights) ? weights : NULL)) {
+    for (const cJSON *weight = cJSON_IsObject(weights) ? weights->child : NULL; weight;
+         weight = weight->next) {
         if (index_of(weight->string, names) < 0) {
             error_set(error, "weights: there is no endpoint \"%.80s\"", weight->string);
             error_suggest(error, weight->string, names);

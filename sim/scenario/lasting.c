@@ -189,8 +189,9 @@ void lasting_resolve(struct scenario *scenario) {
         }
         double busy = jobs_per_s(workload) * mix.sizes[i].busy_s;
         double job_us = 1e6 / jobs_per_s(workload); /* a rare class still gets one */
+        workload->busy_slots = busy;
         workload->slot_utilisation =
-            fmax(busy / (double)workload->workers, busy / (double)scenario->server.capacity);
+            fmax(busy / (double)workload->workers, server_utilisation(&scenario->server, busy));
         workload->joint_utilisation = scenario->classes.count ? pressure.utilisation : NAN;
         set_duration(workload, scenario->is_on_wall_clock ? llround(DEFAULT_JOBS * job_us)
                                                           : larger(shown_us, llround(job_us)));

@@ -62,6 +62,7 @@ struct workload {
     bool lasts;
     int64_t long_run_us;      /* the duration that shows the long run, at least `duration_us` */
     double joint_utilisation; /* of the limits, by all the classes that last; NaN without classes */
+    double busy_slots;        /* that its jobs hold on average, without other load */
     double slot_utilisation;  /* of its workers or the server's capacity, whichever is tighter */
 };
 

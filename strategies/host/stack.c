@@ -75,21 +75,33 @@ static bool resolve_layer(const struct list *configs, const char *name, int gene
     return true;
 }
 
+/* NULL if the layer's settings go together, with those of the layers inside it. */
+static const char *misfit_of(const struct stack *stack, const struct host_settings *host) {
+    bool routes = host->route != ROUTE_FIRST;
+    const struct {
+        bool is_so;
+        const char *words;
+    } misfits[] = {
+        {!routes && host->cooldown_us, "cooldown needs a route"},
+        {host->route != ROUTE_WEIGHTED && host->weights, "weights need the route \"weighted\""},
+        {!host->hedge_after_us && host->hedge_share > 0, "hedge_share needs hedge_after"},
+        {routes && stack_routes(stack), "only one of its layers may have a route"},
+        {routes && stack_sees_provider(stack), "the oracle picks its own endpoints"},
+    };
+    for (size_t i = 0; i < COUNT_OF(misfits); i++) {
+        if (misfits[i].is_so) {
+            return misfits[i].words;
+        }
+    }
+    return NULL;
+}
+
 static bool resolve_host(struct stack *stack, struct error *error) {
     stack->route_level = stack->depth;
     for (size_t level = stack->depth; level-- > 0;) {
         const struct host_settings *host = &stack->layers[level].host;
-        const char *idle =
-            host->route == ROUTE_FIRST && host->cooldown_us  ? "cooldown needs a route"
-            : host->route != ROUTE_WEIGHTED && host->weights ? "weights need the route \"weighted\""
-            : !host->hedge_after_us && host->hedge_share > 0 ? "hedge_share needs hedge_after"
-            : host->route != ROUTE_FIRST && stack_routes(stack)
-                ? "only one of its layers may have a route"
-            : host->route != ROUTE_FIRST && stack_sees_provider(stack)
-                ? "the oracle picks its own endpoints"
-                : NULL;
-        if (idle) {
-            return fail(error, "\"%s\": %s", stack->name, idle);
+        if (misfit_of(stack, host)) {
+            return fail(error, "\"%s\": %s", stack->name, misfit_of(stack, host));
         }
         stack->route_level = host->route == ROUTE_FIRST ? stack->route_level : level;
         if (host->hedge_after_us) {

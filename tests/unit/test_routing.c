@@ -118,6 +118,21 @@ static void the_oracle_and_paced_know_each_endpoints_limit(void **state) {
     assert_near(paced.attempts[1] / paced.attempts[0], 2, 0.1);
 }
 
+static void without_a_route_the_long_run_has_only_the_first_limit(void **state) {
+    (void)state;
+    struct scenario scenario;
+    struct comparison comparison;
+    read_scenario(&scenario, "{'endpoints': [{'name': 'a', 'server': {'rpm': 600}}, {'name': 'b', "
+                             "'server': {'rpm': 600}}], 'runs': 1,"
+                             " 'workload': {'rate': 10.1}, 'strategies': ['adaptive', {'name': "
+                             "'both', 'extends': 'adaptive', " FAILOVER "}]}");
+    simulate(&scenario, ENGINE_MEMORY, 1, &comparison);
+    assert_near(comparison.summaries[0].long_run.success_rate, 10 / 10.1, 1e-4);
+    assert_near(comparison.summaries[1].long_run.success_rate, 1, 0);
+    comparison_free(&comparison);
+    scenario_free(&scenario);
+}
+
 /* Of a log-normal with a median of 1 s and a p99 of 10 s. */
 static double survival(double time_s) {
     return time_s <= 0 ? 1 : erfc(log(time_s) / (log(10) / NORMAL_P99) / sqrt(2)) / 2;
@@ -226,6 +241,7 @@ int main(void) {
         cmocka_unit_test(an_endpoint_is_avoided_while_it_cools_pauses_or_is_broken),
         cmocka_unit_test(routes_share_out_the_calls),
         cmocka_unit_test(the_oracle_and_paced_know_each_endpoints_limit),
+        cmocka_unit_test(without_a_route_the_long_run_has_only_the_first_limit),
         cmocka_unit_test(a_hedge_makes_1_plus_s_calls_and_multiplies_the_tails),
         cmocka_unit_test(a_hedge_goes_to_another_endpoint_and_not_beside_a_stream_that_has_begun),
         cmocka_unit_test(a_budget_allows_its_bucket_and_its_ratio),
