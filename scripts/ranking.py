@@ -101,7 +101,11 @@ def replace_section(page: str, name: str, content: str) -> str:
 
 
 def main(retrylab: str, path: Path) -> None:
-    strategies = built_in(retrylab, "strategies")
+    strategies = [  # a route needs endpoints
+        name
+        for name in built_in(retrylab, "strategies")
+        if "\n  route " not in output_of(retrylab, "show", name)
+    ]
     rankings = {
         scenario: compare(retrylab, scenario, strategies)
         for scenario in built_in(retrylab, "scenarios")

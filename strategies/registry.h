@@ -5,16 +5,25 @@
 #include "include/retrylab.h"
 #include "strategies/host_settings.h"
 
+/* Where a gateway departs from the usual way of a route. */
+struct router_rules {
+    bool (*fails_over)(const struct retrylab_reply *reply);
+
+    /* Optional: sees each such failure, with the endpoint's state. */
+    void (*note_failure)(void *process, int64_t now_us, const struct retrylab_reply *reply,
+                         bool is_last_endpoint);
+    bool picks_anew;  /* an endpoint that has failed the call may be picked again at once */
+    int refuses_with; /* the status that its caller sees when no endpoint is left; 0: none */
+};
+
+extern const struct router_rules litellm_rules, nginx_rules, spillover_rules;
+
 /* What the host does for a built-in strategy beyond the public interface. */
 struct traits {
     bool is_told_limits; /* its rpm and tpm default to the server's */
     bool sees_provider;  /* see host_call.h. It needs virtual time, and is never recommended. */
     struct host_settings host;
-
-    /* For a router's preset. */
-    bool (*fails_over)(const struct retrylab_reply *reply); /* NULL: whatever another could cure */
-    bool picks_anew;  /* an endpoint that has failed the call may be picked again at once */
-    int refuses_with; /* the status that its caller sees when no endpoint is left; 0: none */
+    const struct router_rules *router; /* NULL: any but a gateway's preset */
 };
 
 /* clang-format off */
@@ -40,6 +49,11 @@ struct traits {
     X(vercel_ai_strategy) \
     X(p_retry_strategy) \
     X(urllib3_strategy) \
+    X(litellm_router_strategy, .traits = {.host.route = ROUTE_WEIGHTED, .router = &litellm_rules}) \
+    X(nginx_upstream_strategy, \
+      .traits = {.host.route = ROUTE_ROUND_ROBIN, .router = &nginx_rules}) \
+    X(azure_spillover_strategy, \
+      .traits = {.host.route = ROUTE_FAILOVER, .router = &spillover_rules}) \
     X(fixed_delay_strategy) \
     X(semaphore_strategy) \
     X(equal_jitter_strategy) \

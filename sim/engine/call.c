@@ -317,7 +317,7 @@ static void refuse(struct run *run, struct job *job, const struct gate *gate) {
             return;
         }
     }
-    int status = gate->layer->traits.refuses_with;
+    int status = gate->layer->traits.router ? gate->layer->traits.router->refuses_with : 0;
     come_out(run, job, gate->level,
              status ? &(struct retrylab_reply){.status = status} : &not_sent);
 }

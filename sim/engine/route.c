@@ -89,17 +89,22 @@ static bool is_dead_end(const struct retrylab_reply *reply) {
 bool route_note_failure(struct run *run, struct job *job, size_t endpoint,
                         const struct retrylab_reply *reply) {
     const struct layer *layer = router(run);
-    bool is_curable = layer->traits.fails_over
-                          ? layer->traits.fails_over(reply)
-                          : is_dead_end(reply) ||
-                                failure_of(reply) & (FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408);
+    const struct router_rules *rules = layer->traits.router;
+    bool is_curable = rules ? rules->fails_over(reply)
+                            : is_dead_end(reply) || failure_of(reply) & (FAILURE_TEMPORARY |
+                                                                         FAILURE_5XX | FAILURE_408);
     struct visit *visit = &job_visits(run, job)[endpoint];
     int64_t hint_us;
     visit->failure = *reply;
     if (!is_curable) {
         return false;
     }
-    if (!layer->traits.picks_anew) {
+    if (rules && rules->note_failure) {
+        int64_t attempts = job->calls[run->traffic.stack->route_level].attempts;
+        rules->note_failure(gate_at(run, job, endpoint)->state, run->now_us, reply,
+                            attempts >= (int64_t)run->traffic.endpoint_count);
+    }
+    if (!rules || !rules->picks_anew) {
         visit->tried = true;
         visit->dead = is_dead_end(reply);
         visit->hint_ends_us =
@@ -112,7 +117,9 @@ bool route_note_failure(struct run *run, struct job *job, size_t endpoint,
 }
 
 size_t route_untried(struct run *run, struct job *job) {
-    return choose(run, job, UNTRIED);
+    size_t next = choose(run, job, UNTRIED);
+    /* Or else the one after an endpoint that refuses unsent would get two turns. */
+    return job->calls[run->traffic.stack->route_level].attempts ? next : take_turn(job, next);
 }
 
 size_t route_again(struct run *run, struct job *job) {

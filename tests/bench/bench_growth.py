@@ -78,6 +78,8 @@ with tempfile.TemporaryDirectory() as folder:
 print("CPU time for five times the workers and jobs, under one limit:")
 listing = subprocess.check_output([RETRYLAB, "list", "strategies"], text=True)
 for name in re.findall(r"^  (\S+)", listing, re.MULTILINE):
+    if b"\n  route " in subprocess.check_output([RETRYLAB, "show", name]):
+        continue  # it needs endpoints
     growth = fivefold_growth(name)
     target = f"at most {MOST_FIVEFOLD_GROWTH}"
     report(f"{name:<20}", f"{growth:.1f}", target, growth <= MOST_FIVEFOLD_GROWTH)

@@ -64,6 +64,11 @@ static void add_audits(struct stack *stack, struct audited *audits) {
     }
 }
 
+/* A gateway's preset needs endpoints, and is tested with the routes. */
+static bool is_gateway(const char *name) {
+    return registry_traits(registry_find(name)).router;
+}
+
 /* By turns alone, wrapping another and wrapped by another. */
 static void read_random(uint64_t *random, const char *name, int turn, struct scenario *scenario) {
     int count = 0;
@@ -71,6 +76,7 @@ static void read_random(uint64_t *random, const char *name, int turn, struct sce
         count++;
     }
     const char *other = registry_at((size_t)pick(random, 0, count - 1))->name;
+    other = is_gateway(other) ? name : other;
     struct text strategies = {0};
     text_printf(&strategies, "[{'name': 'tested', 'extends': '%s'", turn % 3 == 2 ? other : name);
     if (turn % 3) {
@@ -89,7 +95,7 @@ static void read_random(uint64_t *random, const char *name, int turn, struct sce
 static void for_each_case(int turns, void (*check)(struct scenario *scenario, uint64_t seed)) {
     for (size_t index = 0; registry_at(index); index++) {
         uint64_t random = index;
-        for (int turn = 0; turn < turns; turn++) {
+        for (int turn = 0; turn < turns && !is_gateway(registry_at(index)->name); turn++) {
             struct scenario scenario;
             read_random(&random, registry_at(index)->name, turn, &scenario);
             check(&scenario, retrylab_random(&random));

@@ -60,6 +60,38 @@ static void a_dead_quota_or_a_bad_key_fails_over_and_a_bad_request_does_not(void
     assert_near(got.attempts[1], 1, 0);
 }
 
+static void litellm_picks_anew_and_cools_an_endpoint_for_its_hint(void **state) {
+    (void)state;
+    const char *litellm = "'name': 'litellm-router'";
+    /* A 409 cools nothing, so each of three attempts fails with chance 1/2. */
+    struct outcome_of_two got = on_two("'faults': [{'status': 409}]", "", "'jobs': 20000", litellm);
+    assert_near(got.of[FIGURE_SUCCESS_RATE], 1 - 0.125, 0.01);
+    const char *limited = "'faults': [{'kind': '429', 'retry_after': 50}]";
+    got = on_two(limited, limited, "'jobs': 9, 'workers': 1", litellm);
+    assert_near(got.attempts[0] + got.attempts[1], 2, 0);
+    got = on_two(limited, "", "'jobs': 90, 'workers': 1", litellm);
+    assert_near(got.attempts[0], 2, 0);
+    assert_near(got.of[FIGURE_SUCCEEDED], 90, 0);
+}
+
+static void nginx_drops_an_endpoint_that_fails_unless_it_was_the_last(void **state) {
+    (void)state;
+    const char *nginx = "'name': 'nginx-upstream'";
+    struct outcome_of_two got = on_two(FAILS("503", 1), "", "'jobs': 30, 'workers': 1", nginx);
+    assert_near(got.attempts[0], 3, 0); /* at 0, 11 and 22 s */
+    assert_near(got.of[FIGURE_SUCCEEDED], 30, 0);
+    got = on_two(FAILS("503", 1), FAILS("503", 1), "'jobs': 9, 'workers': 1", nginx);
+    assert_near(got.attempts[0], 1, 0);
+    assert_near(got.attempts[1], 2, 0);
+}
+
+static void azure_spills_a_429_but_not_a_502(void **state) {
+    (void)state;
+    const char *azure = "'name': 'azure-spillover'";
+    assert_near(on_two("'rpm': 6", "", "'jobs': 9", azure).attempts[1], 3, 0);
+    assert_near(on_two(FAILS("502", 1), "", "'jobs': 9", azure).attempts[1], 0, 0);
+}
+
 static void a_call_returns_to_the_endpoint_whose_hint_ends_first(void **state) {
     (void)state;
     struct outcome_of_two got =
@@ -237,6 +269,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(failover_succeeds_1_less_pq_in_1_plus_p_calls),
         cmocka_unit_test(a_dead_quota_or_a_bad_key_fails_over_and_a_bad_request_does_not),
+        cmocka_unit_test(litellm_picks_anew_and_cools_an_endpoint_for_its_hint),
+        cmocka_unit_test(nginx_drops_an_endpoint_that_fails_unless_it_was_the_last),
+        cmocka_unit_test(azure_spills_a_429_but_not_a_502),
         cmocka_unit_test(a_call_returns_to_the_endpoint_whose_hint_ends_first),
         cmocka_unit_test(an_endpoint_is_avoided_while_it_cools_pauses_or_is_broken),
         cmocka_unit_test(routes_share_out_the_calls),
