@@ -13,6 +13,10 @@ static bool describe_own(struct own_check *own, bool has_jobs, struct error *err
     if (!scenario->name || strpbrk(scenario->name, ",*?[\\") || !scenario->rule_count) {
         return fail(error, "a check needs `expect` rules, and a `name` without , * ? [ or \\");
     }
+    if (scenario->endpoints.count) {
+        return fail(error, "endpoints: a check gives the program one address, so it needs one "
+                           "`server`; to test failover, run the program against `retrylab serve`");
+    }
     for (size_t i = 0; i < scenario->rule_count; i++) {
         text_printf(&own->expected, "%s%s", i ? ", " : "", scenario->rules[i].text);
     }

@@ -6,8 +6,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_PORT = 8429 };
+enum { DEFAULT_PORT = 8429, LAST_PORT = 65535 };
 #define TOKEN_VARIABLE "RETRYLAB_CONTROL_TOKEN"
+
+_Static_assert((int)MOST_ENDPOINTS <= MOST_AWAITED, "one wait covers every endpoint");
+
+/* One for each endpoint, or for the scenario's only server. */
+struct mocks {
+    size_t count;
+    struct mock *of[MOST_ENDPOINTS];
+    const struct endpoint *endpoints; /* NULL for a lone server */
+};
 
 static cJSON *fill_scenario(const cJSON *json, struct error *error) {
     struct scenario scenario;
@@ -39,7 +48,7 @@ static bool read_options(const struct arguments *arguments, const struct setup *
                                      .fill_scenario = fill_scenario,
                                      .scenario = setup->scenario.filled,
                                      .control_token = token && *token ? token : NULL};
-    bool valid = argument_whole(arguments, FLAG_PORT, 0, 65535, &port, error) &&
+    bool valid = argument_whole(arguments, FLAG_PORT, 0, LAST_PORT, &port, error) &&
                  argument_speed(arguments, &options->speed, error);
     options->port = (int)port;
     return valid;
@@ -62,48 +71,112 @@ static void announce_proxy(const struct http_server *server) {
 }
 
 static void announce(const struct setup *setup, const struct mock_options *options,
-                     const struct http_server *server) {
+                     const struct mocks *mocks) {
+    const struct http_server *server = mock_server(mocks->of[0]);
     const char *url = http_server_url(server);
     printf("listening on %s\n", url);
+    for (size_t i = 0; mocks->endpoints && i < mocks->count; i++) {
+        printf("endpoint %s on %s\n", mocks->endpoints[i].name,
+               http_server_url(mock_server(mocks->of[i])));
+    }
     fflush(stdout);
-    fprintf(stderr,
-            "Serving %s. Ctrl-C stops. Point a client here with:\n"
-            "  export OPENAI_BASE_URL=%s/v1 ANTHROPIC_BASE_URL=%s\n",
-            setup->origin.data, url, url);
+    fprintf(stderr, "Serving %s. Ctrl-C stops. ", setup->origin.data);
+    if (mocks->endpoints) {
+        fputs("Give your gateway or router the endpoints' addresses.\n", stderr);
+    } else {
+        fprintf(stderr,
+                "Point a client here with:\n"
+                "  export OPENAI_BASE_URL=%s/v1 ANTHROPIC_BASE_URL=%s\n",
+                url, url);
+    }
     announce_proxy(server);
     if (!http_server_is_loopback(server) && !options->control_token) {
         fputs("The control API is shut on this address until " TOKEN_VARIABLE " is set.\n", stderr);
     }
 }
 
+static bool start_mocks(const struct scenario *scenario, const struct mock_options *options,
+                        struct mocks *mocks, struct error *error) {
+    struct servers servers = scenario_servers(scenario);
+    mocks->endpoints = scenario->endpoints.count ? scenario->endpoints.items : NULL;
+    if (options->intercepts && servers.count > 1) {
+        return fail(error, "--intercept answers for every host as one server, so it cannot serve "
+                           "several `endpoints`");
+    }
+    if (options->port + (int)servers.count - 1 > LAST_PORT) {
+        return fail(error, "--port: %zu endpoints need as many ports in a row, and the last is %d",
+                    servers.count, LAST_PORT);
+    }
+    for (size_t i = 0; i < servers.count; i++) {
+        struct mock_options own = *options;
+        own.port += own.port ? (int)i : 0;
+        own.seed = endpoint_seed(options->seed, i);
+        own.endpoint = mocks->endpoints ? mocks->endpoints[i].name : NULL;
+        mocks->of[i] = i ? mock_start_beside(mocks->of[0], servers.of[i], &own, error)
+                         : mock_start(servers.of[i], &own, error);
+        if (!mocks->of[i]) {
+            return own.endpoint && i ? fail_at(error, "endpoint %s", own.endpoint) : false;
+        }
+        mocks->count++;
+    }
+    return true;
+}
+
+static void take_turn(const struct mocks *mocks) {
+    int descriptors[MOST_ENDPOINTS];
+    int64_t wait_us = NEVER_US;
+    for (size_t i = 0; i < mocks->count; i++) {
+        descriptors[i] = http_server_descriptor(mock_server(mocks->of[i]));
+        wait_us = smaller(wait_us, http_server_wait_us(mock_server(mocks->of[i])));
+    }
+    wait_any_readable(descriptors, mocks->count, wait_us);
+    for (size_t i = 0; i < mocks->count; i++) {
+        http_server_run(mock_server(mocks->of[i]));
+    }
+}
+
+/* Whoever read the first line may have closed the pipe since, which is no failure. */
+static void print_summary(const struct mocks *mocks) {
+    struct text summary = {0};
+    for (size_t i = 0; i < mocks->count; i++) {
+        if (mocks->endpoints) {
+            text_printf(&summary, "\nEndpoint %s\n", mocks->endpoints[i].name);
+        }
+        stats_write_summary(mock_stats(mocks->of[i]), &summary);
+    }
+    dprintf(fileno(stdout), "%s", summary.data);
+    text_free(&summary);
+}
+
+static bool serve_until_interrupted(const struct mocks *mocks, struct error *error) {
+    bool journalled = true;
+    while (journalled && !interrupted()) {
+        take_turn(mocks);
+        journalled = mock_flush_journal(mocks->of[0], error);
+    }
+    for (size_t i = 0; i < mocks->count; i++) {
+        mock_stop(mocks->of[i]);
+    }
+    journalled = journalled && mock_flush_journal(mocks->of[0], error);
+    print_summary(mocks);
+    return journalled;
+}
+
 static int serve(const struct arguments *arguments, const struct setup *setup,
                  struct error *error) {
     struct mock_options options;
+    struct mocks mocks = {0};
     interrupts_catch();
-    struct mock *mock = read_options(arguments, setup, &options, error)
-                            ? mock_start(&setup->scenario.server, &options, error)
-                            : NULL;
-    if (!mock) {
-        return EXIT_BAD_INPUT;
+    bool fine = read_options(arguments, setup, &options, error) &&
+                start_mocks(&setup->scenario, &options, &mocks, error);
+    if (fine) {
+        announce(setup, &options, &mocks);
+        fine = serve_until_interrupted(&mocks, error);
     }
-    struct http_server *server = mock_server(mock);
-    announce(setup, &options, server);
-    bool journalled = true;
-    while (journalled && !interrupted()) {
-        wait_readable(http_server_descriptor(server), http_server_wait_us(server));
-        http_server_run(server);
-        journalled = mock_flush_journal(mock, error);
+    while (mocks.count) {
+        mock_free(mocks.of[--mocks.count]);
     }
-    mock_stop(mock);
-    journalled = journalled && mock_flush_journal(mock, error);
-
-    /* Whoever read the first line may have closed the pipe since, which is no failure. */
-    struct text summary = {0};
-    stats_write_summary(mock_stats(mock), &summary);
-    dprintf(fileno(stdout), "%s", summary.data);
-    text_free(&summary);
-    mock_free(mock);
-    return journalled ? EXIT_FINE : EXIT_BAD_INPUT;
+    return fine ? EXIT_FINE : EXIT_BAD_INPUT;
 }
 
 static int run(const struct arguments *arguments, struct error *error) {

@@ -82,10 +82,13 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
 
 void answer_start(struct ticket *ticket) {
     struct http_exchange *exchange = ticket->owner;
+    if (!exchange) {
+        return; /* its client is just leaving */
+    }
     struct answer *answer = exchange->state;
     stream_delay(&answer->stream, ticket->started_us - ticket->arrived_us);
     exchange->due_us =
-        paced_clock_monotonic_us(&answer->clock, ticket->started_us + answer->first_byte_us);
+        due_at_us(answer, ticket->arrived_us, ticket->started_us + answer->first_byte_us);
     http_exchange_wake(exchange);
 }
 
@@ -122,13 +125,24 @@ enum stream_state answer_continue(void *context, struct http_exchange *exchange)
     return state;
 }
 
+static void hand_back_ticket(struct mock *mock, struct answer *answer) {
+    struct ticket *ticket = answer->ticket;
+    int64_t now_us = paced_clock_now_us(&answer->clock);
+    ticket->owner = NULL;
+    answer->record.has_queue = true;
+    answer->record.queue_us = smaller(ticket->started_us, now_us) - ticket->arrived_us;
+    if (answer->resets == mock->resets) {
+        service_leave(&mock->provider.service, ticket, now_us);
+    } else {
+        free(ticket);
+    }
+}
+
 void answer_finish(void *context, struct http_exchange *exchange, bool delivered) {
     struct answer *answer = exchange->state;
     struct mock *mock = context;
-    if (answer->ticket && answer->resets == mock->resets) {
-        service_leave(&mock->provider.service, answer->ticket, paced_clock_now_us(&mock->clock));
-    } else if (answer->ticket) {
-        free(answer->ticket);
+    if (answer->ticket) {
+        hand_back_ticket(mock, answer);
     }
     recording_note_end(mock, answer, delivered);
     strings_free(&answer->call.texts);

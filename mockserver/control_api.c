@@ -31,7 +31,7 @@ static bool get_metrics(struct control_call *call) {
 }
 
 static bool get_journal(struct control_call *call) {
-    journal_write(&call->mock->journal, call->reply);
+    journal_write(&call->mock->first->journal, call->reply);
     return true;
 }
 
@@ -42,28 +42,59 @@ static bool get_scenario(struct control_call *call) {
 }
 
 static bool post_reset(struct control_call *call) {
-    mock_reset(call->mock, NULL);
+    mock_reset(call->mock);
     text_add(call->reply, "{\"ok\":true}\n");
     return true;
 }
 
+/* Each endpoint has a port, which was opened at the start. */
+static bool keeps_endpoints(const struct mock *first, const cJSON *endpoints, struct error *error) {
+    const cJSON *endpoint = cJSON_IsArray(endpoints) ? endpoints->child : NULL;
+    const struct mock *mock = first->options.endpoint ? first : NULL;
+    while (mock && endpoint &&
+           strcmp(mock->options.endpoint, json_string(endpoint, "name", "")) == 0) {
+        mock = mock->next;
+        endpoint = endpoint->next;
+    }
+    return (!mock && !endpoint) ||
+           fail(error,
+                "endpoints: each has its own port, so a scenario sent here needs %s. For "
+                "others, start `serve` again",
+                first->options.endpoint ? "the names that `serve` began with, in their order"
+                                        : "one `server`, as `serve` began with");
+}
+
+/* As it was sent: the filled copy no longer tells whether the window is left to the path. */
+static bool read_replacement(struct mock *mock, const cJSON *whole, const cJSON *server,
+                             struct error *error) {
+    struct sent_scenario *sent = mock->replacement = allocate(1, sizeof *sent);
+    sent->whole = cJSON_Duplicate(whole, true);
+    sent->server =
+        fields_read(&server_shape, cJSON_IsObject(server) ? server : &(cJSON){.type = cJSON_Object},
+                    &sent->config, error);
+    return sent->server;
+}
+
 static bool put_scenario(struct control_call *call) {
-    struct sent_scenario *sent = allocate(1, sizeof *sent);
-    sent->whole = call->mock->options.fill_scenario(call->body, &call->error);
-    if (sent->whole) {
-        /* As it was sent: the filled copy no longer tells whether the window is left to the path.
-         */
-        const cJSON *server = json_get(call->body, "server");
-        sent->server = fields_read(&server_shape,
-                                   cJSON_IsObject(server) ? server : &(cJSON){.type = cJSON_Object},
-                                   &sent->config, &call->error);
+    struct mock *first = call->mock->first;
+    const cJSON *endpoints = json_get(call->body, "endpoints");
+    cJSON *whole = first->options.fill_scenario(call->body, &call->error);
+    bool valid = whole && keeps_endpoints(first, endpoints, &call->error);
+    int index = 0;
+    for (struct mock *mock = first; valid && mock; mock = mock->next) {
+        const cJSON *owner =
+            first->options.endpoint ? cJSON_GetArrayItem(endpoints, index++) : call->body;
+        valid = read_replacement(mock, whole, json_get(owner, "server"), &call->error);
     }
-    if (!sent->server) {
-        sent_scenario_free(sent);
-        return false;
+    cJSON_Delete(whole);
+    for (struct mock *mock = first; !valid && mock; mock = mock->next) {
+        sent_scenario_free(mock->replacement);
+        mock->replacement = NULL;
     }
-    mock_reset(call->mock, sent);
-    return get_scenario(call);
+    if (valid) {
+        mock_reset(first);
+    }
+    return valid && get_scenario(call);
 }
 
 static bool post_script(struct control_call *call) {

@@ -6,7 +6,7 @@
 static void handle(void *context, struct http_exchange *exchange) {
     struct mock *mock = context;
     if (mock->options.starts_at_first_request && !mock->stats.requests) {
-        mock_reset(mock, NULL);
+        mock_reset(mock);
     }
     if (mock->options.fill_scenario && starts_with(exchange->path, CONTROL_PREFIX)) {
         control_request(mock, exchange);
@@ -26,10 +26,11 @@ static void note_close(void *context, int port) {
 static int64_t move_queue(void *context) {
     struct mock *mock = context;
     struct service *service = &mock->provider.service;
-    if (!service->waiting || mock->options.mode == MOCK_VIRTUAL) {
+    if (!server_has_queue(mock->config) || mock->options.mode == MOCK_VIRTUAL) {
         return NEVER_US;
     }
     service_advance(service, paced_clock_now_us(&mock->clock));
+    stats_note_queue(&mock->stats, service->waiting);
     return service->waiting ? paced_clock_monotonic_us(&mock->clock, service_next_start_us(service))
                             : NEVER_US;
 }
@@ -62,16 +63,22 @@ void sent_scenario_free(struct sent_scenario *sent) {
     }
 }
 
-void mock_reset(struct mock *mock, struct sent_scenario *replacement) {
-    forget(mock);
-    if (replacement) {
-        sent_scenario_free(mock->sent);
-        mock->sent = replacement;
-        mock->config = &replacement->config;
-    }
-    mock->resets++;
+void mock_reset(struct mock *mock) {
+    struct mock *first = mock->first;
     /* The date goes on from where it was, which under a faster clock is not today's. */
-    begin(mock, mock->clock.epoch_unix_us + paced_clock_now_us(&mock->clock));
+    int64_t epoch_unix_us = first->clock.epoch_unix_us + paced_clock_now_us(&first->clock);
+    for (mock = first; mock; mock = mock->next) {
+        forget(mock);
+        if (mock->replacement) {
+            sent_scenario_free(mock->sent);
+            mock->sent = mock->replacement;
+            mock->replacement = NULL;
+            mock->config = &mock->sent->config;
+        }
+        mock->resets++;
+        begin(mock, epoch_unix_us);
+        mock->clock = first->clock;
+    }
 }
 
 void mock_recast(struct mock *mock, const struct server_config *config,
@@ -86,6 +93,7 @@ void mock_recast(struct mock *mock, const struct server_config *config,
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error) {
     struct mock *mock = allocate(1, sizeof *mock);
+    mock->first = mock;
     mock->config = config;
     mock->options = *options;
     struct http_handler handler = {
@@ -105,6 +113,22 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
     return mock;
 }
 
+struct mock *mock_start_beside(struct mock *first, const struct server_config *config,
+                               const struct mock_options *options, struct error *error) {
+    struct mock_options own = *options;
+    own.clock = &first->clock;
+    own.journal_path = NULL;
+    struct mock *last = first;
+    while (last->next) {
+        last = last->next;
+    }
+    last->next = mock_start(config, &own, error);
+    if (last->next) {
+        last->next->first = first;
+    }
+    return last->next;
+}
+
 struct http_server *mock_server(const struct mock *mock) {
     return mock->server;
 }
@@ -114,7 +138,7 @@ struct paced_clock mock_clock(const struct mock *mock) {
 }
 
 bool mock_flush_journal(struct mock *mock, struct error *error) {
-    return journal_flush(&mock->journal, error);
+    return journal_flush(&mock->first->journal, error);
 }
 
 int64_t mock_admits_at_us(struct mock *mock, const struct request *request, int64_t now_us) {

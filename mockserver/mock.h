@@ -23,6 +23,7 @@ struct mock_options {
     const struct paced_clock *clock; /* optional: one to share, in place of `speed` */
     uint64_t seed;
     const char *journal_path;
+    const char *endpoint; /* its name, if it is one of a scenario's endpoints */
     struct observer *observer;
     bool starts_at_first_request; /* time 0, so that a program's start-up is not on the clock */
 
@@ -38,6 +39,11 @@ struct mock;
 /* `config` and what the options point to must outlive the mock. */
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error);
+
+/* Starts a further endpoint, with the clock and the journal of `first`. They are reset together.
+ * Free `first` last. */
+struct mock *mock_start_beside(struct mock *first, const struct server_config *config,
+                               const struct mock_options *options, struct error *error);
 
 /* Becomes another mock, at the same address and with the same connections. */
 void mock_recast(struct mock *mock, const struct server_config *config,

@@ -26,7 +26,9 @@ struct mock {
     struct http_server *server;
     const struct server_config *config;
     struct sent_scenario *sent;
-    struct journal journal;
+    struct sent_scenario *replacement; /* which the next reset takes up */
+    struct mock *first, *next;         /* of a scenario's endpoints; a lone mock is its own first */
+    struct journal journal;            /* only the first's is used */
     uint64_t resets;
 
     /* Begun anew by a reset. */
@@ -52,8 +54,8 @@ struct answer {
     int64_t first_byte_us; /* from the start of its work */
 };
 
-/* Forgets all that clients did, and starts again from time 0. Takes over `replacement`, if any. */
-void mock_reset(struct mock *mock, struct sent_scenario *replacement);
+/* Forgets all that clients did, and starts again from time 0. Every endpoint does. */
+void mock_reset(struct mock *mock);
 void sent_scenario_free(struct sent_scenario *sent);
 
 /* answer.c: the HTTP server's three callbacks, for an API request. */

@@ -30,7 +30,7 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
     }
     uint64_t call = hash_bytes(answer->call.prompt_hash + record->key_number, exchange->path,
                                strlen(exchange->path));
-    record->call = journal_label(&mock->journal, call);
+    record->call = journal_label(&mock->first->journal, call);
     record->early = hint_watch_is_early(&mock->hints, call, decision->now_us);
     if (record->hinted) {
         hint_watch_note(&mock->hints, call, decision->now_us + decision->first_byte_us,
@@ -52,6 +52,7 @@ void recording_note_arrival(struct mock *mock, const struct http_exchange *excha
     struct answer *answer = exchange->state;
     struct record *record = &answer->record;
     record->number = (uint64_t)mock->stats.requests + 1;
+    record->endpoint = mock->options.endpoint;
     record->time_us = mock->now_us;
     record->unix_us = mock->clock.epoch_unix_us + mock->now_us;
     record->status = exchange->status;
@@ -80,7 +81,7 @@ void recording_note_end(struct mock *mock, struct answer *answer, bool delivered
     if (mock->options.observer && is_current) {
         observer_end(mock->options.observer, record);
     }
-    journal_add(&mock->journal, record, is_current);
+    journal_add(&mock->first->journal, record, is_current);
     if (is_current) {
         stats_note_end(&mock->stats, record);
     }

@@ -39,12 +39,18 @@ bool interrupted(void) {
 }
 
 void wait_readable(int descriptor, int64_t timeout_us) {
-    struct pollfd watched[] = {{.fd = descriptor, .events = POLLIN},
-                               {.fd = bell, .events = POLLIN}};
+    wait_any_readable(&descriptor, 1, timeout_us);
+}
+
+void wait_any_readable(const int *descriptors, size_t count, int64_t timeout_us) {
+    struct pollfd watched[MOST_AWAITED + 1] = {{.fd = bell, .events = POLLIN}};
+    for (size_t i = 0; i < count; i++) {
+        watched[i + 1] = (struct pollfd){.fd = descriptors[i], .events = POLLIN};
+    }
     /* Linux may overrun a timeout by up to 0.5%, so end early and let the caller wait again. */
     timeout_us -= timeout_us / 100;
     struct timespec timeout = {timeout_us / SECOND_US, timeout_us % SECOND_US * 1000};
     if (timeout_us > 0) {
-        ppoll(watched, COUNT_OF(watched), &timeout, NULL);
+        ppoll(watched, count + 1, &timeout, NULL);
     }
 }

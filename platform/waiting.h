@@ -3,6 +3,7 @@
 #define PLATFORM_WAITING_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* From now on SIGINT, SIGTERM and SIGHUP only end a wait and make `interrupted` true. */
@@ -10,5 +11,8 @@ void interrupts_catch(void);
 bool interrupted(void);
 
 void wait_readable(int descriptor, int64_t timeout_us);
+
+enum { MOST_AWAITED = 16 };
+void wait_any_readable(const int *descriptors, size_t count, int64_t timeout_us);
 
 #endif

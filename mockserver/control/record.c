@@ -42,6 +42,17 @@ static void add_allowance(struct text *out, const char *limit_key, const char *r
     add_count(out, remaining_key, allowance.limit > 0 ? allowance.remaining : UNSET);
 }
 
+/* Each endpoint numbers its own keys and has its own limits, so readers must keep them apart. */
+static void add_key(struct text *out, const struct record *record) {
+    struct text label = {0};
+    text_add(&label, record->endpoint ? record->endpoint : "");
+    if (record->key_number) {
+        text_printf(&label, "%skey-%zu", record->endpoint ? "/" : "", record->key_number);
+    }
+    add_string(out, "key", text_string(&label));
+    text_free(&label);
+}
+
 static const char *refuser_of(const struct record *record) {
     static const char *const names[LIMIT_SLICE] = {
         [LIMIT_RPM] = "rpm",   [LIMIT_TPM] = "tpm", [LIMIT_ITPM] = "itpm",
@@ -55,8 +66,8 @@ void record_write(const struct record *record, struct text *out) {
     iso_time_format(out, record->unix_us);
     text_add(out, "\"");
     add_seconds(out, "time_s", record->unix_us, true);
-    text_printf(out, record->key_number ? ",\"key\":\"key-%zu\"" : ",\"key\":null",
-                record->key_number);
+    add_string(out, "endpoint", record->endpoint);
+    add_key(out, record);
     text_printf(out, record->api ? ",\"call\":\"%012llx\"" : ",\"call\":null",
                 (unsigned long long)record->call);
     add_string(out, "api", record->api);
@@ -78,6 +89,7 @@ void record_write(const struct record *record, struct text *out) {
     add_allowance(out, "limit_requests", "remaining_requests", record->requests);
     add_allowance(out, "limit_tokens", "remaining_tokens", record->tokens);
     add_seconds(out, "duration_s", record->duration_us, true);
+    add_seconds(out, "queue_s", record->queue_us, record->has_queue);
     add_flag(out, "abandoned", record->abandoned);
     text_add(out, "}");
 }

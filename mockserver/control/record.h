@@ -12,6 +12,8 @@ struct record {
     int64_t time_us; /* on the provider's clock, as are the other times */
     int64_t unix_us;
     int64_t duration_us;
+    int64_t queue_us;     /* the part of that spent waiting for a slot */
+    const char *endpoint; /* NULL for a lone server */
     size_t key_number;
     const char *api; /* NULL where the request itself was refused, ahead of the provider */
     struct request request;
@@ -24,6 +26,7 @@ struct record {
     bool hinted;
     bool early; /* the same call had been given a hint that was not over */
     bool abandoned;
+    bool has_queue;
     int64_t hint_us; /* from the reply */
     int64_t delivered_tokens;
     int64_t sdk_retry; /* the count of retries that an SDK sent, or UNSET */

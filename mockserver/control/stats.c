@@ -23,6 +23,9 @@ static const struct measure {
     COUNTER(output_tokens, "Output tokens served."),
     GAUGE(in_flight, "Requests not yet answered in full."),
     GAUGE(peak_in_flight, "The most requests in flight at once."),
+    COUNTER(waited_ms, "Time that finished requests spent in the queue."),
+    GAUGE(waiting, "Requests in the queue, whether or not their clients have left."),
+    GAUGE(peak_waiting, "The most requests in the queue at once."),
     GAUGE(keys, "API keys seen."),
 };
 
@@ -52,6 +55,12 @@ void stats_note_arrival(struct stats *stats, const struct record *record) {
 void stats_note_end(struct stats *stats, const struct record *record) {
     stats->in_flight--;
     stats->abandoned += record->abandoned;
+    stats->waited_ms += (record->queue_us + MILLISECOND_US / 2) / MILLISECOND_US;
+}
+
+void stats_note_queue(struct stats *stats, int64_t waiting) {
+    stats->waiting = waiting;
+    stats->peak_waiting = larger(stats->peak_waiting, waiting);
 }
 
 void stats_write_json(const struct stats *stats, struct text *out) {
@@ -102,6 +111,11 @@ void stats_write_summary(const struct stats *stats, struct text *out) {
     if (stats->hinted) {
         text_printf(out, "Hints given: %lld. Calls that came back before theirs was over: %lld.\n",
                     (long long)stats->hinted, (long long)stats->early);
+    }
+    if (stats->peak_waiting) {
+        text_printf(out, "In the queue: at most %lld at once, for %.3f s a request on average.\n",
+                    (long long)stats->peak_waiting,
+                    (double)stats->waited_ms / 1e3 / (double)stats->requests);
     }
     if (stats->abandoned) {
         text_printf(out, "Left before the reply ended: %lld.\n", (long long)stats->abandoned);

@@ -17,10 +17,14 @@ struct stats {
     int64_t input_tokens; /* served */
     int64_t output_tokens;
     int64_t keys;
+    int64_t waiting;
+    int64_t peak_waiting;
+    int64_t waited_ms;
 };
 
 void stats_note_arrival(struct stats *stats, const struct record *record);
 void stats_note_end(struct stats *stats, const struct record *record);
+void stats_note_queue(struct stats *stats, int64_t waiting);
 
 void stats_write_json(const struct stats *stats, struct text *out);
 void stats_write_metrics(const struct stats *stats, struct text *out);

@@ -24,7 +24,9 @@ SOURCES = {
         "sim/scenario/workload.c",
         "mockserver/model/config.c",
         "mockserver/model/fault.c",
+        "sim/scenario/endpoints.c",
         "strategies/*.c",
+        "strategies/host/config.c",
     ],
     "schemas": ["dialects/schema/*.c"],
     "traces": ["logs/*.c", "clients/log_result.c"],
@@ -49,12 +51,23 @@ SERVERS = [
         "models": [{"name": "m*", "rpm": 2}],
         "script": ["reset", {"kind": "529", "times": 2}],
     },
+    {"capacity": 1, "queue": {}, "latency": {"median": 1, "p99": 9, "at_capacity": 2}},
+    {"capacity": 2, "queue": {"size": 2, "order": "lifo", "cancel": True}, "faults": FAULTS},
 ]
 WORKLOADS = [
     {"jobs": 9, "workers": 4, "processes": 2, "calls": 2, "stream": True, "max_tokens": 9},
     {"rate": 5, "scale": 2, "deadline": "9s", "input_tokens": {"median": 9, "p99": 900}},
     {"load": [{"for": "2s", "rate": 1, "to": 9}], "output_tokens": {"min": 1, "max": 9}},
     {"jobs": 9, "prices": {"input": 1, "output": 9}},
+    {"jobs": 9, "deadline": "3s"},
+    {"rate": 5, "duration": "4s", "stream": True},
+]
+ROUTED = [
+    ["litellm-router", "nginx-upstream", "azure-spillover", "oracle"],
+    [{"name": "sdk-default", "wraps": "nginx-upstream", "timeout": 2}],
+    [{"name": "adaptive", "route": "failover", "cooldown": 2, "breaker_threshold": 2}],
+    [{"name": "naive", "route": "weighted", "weights": {"a": 3, "b": 1}, "budget_ratio": 0.1}],
+    [{"name": "aimd", "route": "least-busy", "hedge_after": 1, "hedge_share": 0.5}],
 ]
 STRATEGIES = [
     ["adaptive", "oracle", "sdk-stacked"],
@@ -84,6 +97,11 @@ def scenarios():
     for server, workload in zip(SERVERS, WORKLOADS, strict=True):
         for strategies in STRATEGIES:
             yield json.dumps({"server": server, "workload": workload, "strategies": strategies})
+    for strategies, first, second in zip(ROUTED, SERVERS, SERVERS[1:], strict=False):
+        endpoints = [{"name": "a", "server": first}, {"name": "b", "server": second, "model": "m"}]
+        yield json.dumps(
+            {"endpoints": endpoints, "workload": WORKLOADS[0], "strategies": strategies}
+        )
     classes = [{"name": "a", "strategy": "naive"}, {"name": "b", "workload": WORKLOADS[1]}]
     yield json.dumps({"classes": classes, "expect": ["a:success_rate>0"], "runs": 1})
 
@@ -101,6 +119,7 @@ def requests():
     yield request("/_retrylab/script", ["503", {"status": 429, "hold": 1, "body": {}}]) + call * 2
     for server in SERVERS:
         yield request("/_retrylab/scenario", {"server": server}) + call * 3
+    yield request("/_retrylab/scenario", {"endpoints": [{"name": "a"}, {"name": "b"}]}) + call
     for name in ["stats", "metrics", "journal", "scenario"]:
         yield call + request(f"/_retrylab/{name}", None, method="GET")
 
