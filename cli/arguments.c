@@ -31,6 +31,8 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
                    "A key to vary, over a list or a range; repeat it for a grid"},
     [FLAG_SHARD] = {"shard", "I/N", "Run only part I of N, for `report` to merge"},
     [FLAG_FIND] = {"find", "KEY", "The key whose value is sought"},
+    [FLAG_TIERS] = {"tiers", "FILE", "Find the cheapest of these tiers, in place of a key"},
+    [FLAG_ENDPOINT] = {"endpoint", "NAME", "The endpoint that the tiers are for"},
     [FLAG_SAVE] = {"save", "FILE", "Write the twin there as a scenario, with its jobs beside it"},
     [FLAG_PORT] = {"port", "N", "The mock's port; 0 picks a free one (serve's default: 8429)"},
     [FLAG_HOST] = {"host", "ADDRESS", "Address to listen on (default 127.0.0.1)"},

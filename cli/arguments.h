@@ -24,6 +24,8 @@ enum flag {
     FLAG_VARY,
     FLAG_SHARD,
     FLAG_FIND,
+    FLAG_TIERS,
+    FLAG_ENDPOINT,
     FLAG_SAVE,
     FLAG_PORT,
     FLAG_HOST,

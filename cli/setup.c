@@ -15,7 +15,7 @@ static bool starts_empty(const struct arguments *arguments) {
     return !arguments->operand_count &&
            (argument(arguments, FLAG_RPM) || argument(arguments, FLAG_TPM) ||
             argument(arguments, FLAG_RATE) || argument(arguments, FLAG_URL) ||
-            argument(arguments, FLAG_TRACE));
+            argument(arguments, FLAG_TRACE) || argument(arguments, FLAG_TIERS));
 }
 
 /* Whether the command line sets, varies or seeks the rate. */
@@ -225,7 +225,7 @@ static bool read_options(const struct arguments *arguments, enum engine default_
 
 /* `plan` and `tune`, which must not meet their rules by dropping jobs. */
 static bool is_search(const struct arguments *arguments, const struct setup_defaults *defaults) {
-    return argument(arguments, FLAG_FIND) || defaults->rule;
+    return argument(arguments, FLAG_FIND) || argument(arguments, FLAG_TIERS) || defaults->rule;
 }
 
 bool setup_read(const struct arguments *arguments, const struct setup_defaults *defaults,

@@ -40,8 +40,8 @@ const struct command tune_command = {
     .usage = "[SCENARIO] [--expect RULE]... [OPTION]...",
     .summary = "Find the retry settings that meet your rules with the fewest wasted calls",
     .details =
-        "It varies attempts, backoff, cap and concurrency, and confirms each answer on fresh "
-        "seeds.\n"
+        "It varies attempts, backoff, cap and concurrency, and timeouts, hedging and routes where\n"
+        "they matter. It confirms each answer on fresh seeds.\n"
         "Without a rule, it asks for '" DEFAULT_RULE "'. -s limits the strategies searched.\n\n"
         "  retrylab tune outage-503 --expect 'success_rate>=0.999' --expect 'latency_s.p99<=60'\n",
     .flags = SIMULATION_FLAGS | OUTPUT_FLAGS,

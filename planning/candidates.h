@@ -9,7 +9,17 @@
     "\"anthropic-python\", \"anthropic-node\", \"tenacity\", \"p-retry\", \"full-jitter\", "       \
     "\"full-jitter-shared\", \"paced\", \"adaptive\"]"
 
-enum axis { AXIS_CONCURRENCY, AXIS_ATTEMPTS, AXIS_JITTER, AXIS_CAP, AXIS_BASE, AXIS_COUNT };
+enum axis {
+    AXIS_CONCURRENCY,
+    AXIS_ATTEMPTS,
+    AXIS_JITTER,
+    AXIS_CAP,
+    AXIS_BASE,
+    AXIS_TIMEOUT,
+    AXIS_HEDGE,
+    AXIS_ROUTE,
+    AXIS_COUNT
+};
 
 /* Each setting has a ladder of round values, and a candidate stands on one rung of each. */
 struct rungs {
@@ -26,6 +36,14 @@ struct library {
     const char *opening;    /* of a snippet that only sets the retries */
     const char *closing;    /* what follows their number */
     const char *jitters[2]; /* that it can express; none if its backoff is fixed */
+    const char *timeout;    /* what goes before the client's timeout; NULL if it has none */
+    double timeout_units_per_s;
+};
+
+/* Rung 0 is the strategy's own setting, and the next `count` run down the waits from `longest`. */
+struct delays {
+    int longest;
+    int count;
 };
 
 /* One of the scenario's strategies, with all the settings that it could have. */
@@ -34,6 +52,11 @@ struct family {
     const struct row *row;
     const struct library *library; /* whose settings it stays within, or NULL */
     struct rungs home;             /* nearest the settings that it comes with */
+
+    /* Each is empty unless the scenario makes it matter, and the strategy can have it. */
+    struct delays timeouts;
+    struct delays hedges;
+    int route_count;
 };
 
 struct family family_of_row(const struct scenario *scenario, const struct row *row);

@@ -83,7 +83,7 @@ static int64_t with_margin(const struct confirmation *confirmation, int64_t wors
     double margin = spread * fmax(0, log(RARITY / runs)) / log(runs);
     double value = key_search_value(search, worst);
     double unit = pow(10, floor(log10(spread)));
-    if (spread > 0 && key_is_load(search->key)) {
+    if (spread > 0 && key_seeks_greatest(search->key)) {
         value = fmax(value / 2, unit * floor(value * value / (value + margin) / unit + 1e-9));
     } else if (spread > 0) {
         value = unit * ceil((value + floor(margin)) / unit);

@@ -10,27 +10,34 @@
 #include <stdlib.h>
 
 /* Loads run down from 10^TOP, through 999, 998, ... 100 in each decade. */
-enum { STEPS_A_DECADE = 900, RATE_TOP = 5, SCALE_TOP = 2, LOAD_BOTTOM = -3 };
+enum { STEPS_A_DECADE = 900, RATE_TOP = 5, DELAY_TOP = 3, SCALE_TOP = 2, LOAD_BOTTOM = -3 };
+enum { MOST_WEIGHT = 10000 };
 #define MOST_JOBS_A_TRIAL 2e6
 
 /* At full utilisation a queue, or a bucket's level, wanders without bound, and a run of N jobs
  * cannot tell that from a load within about 2 / sqrt(N) of it. */
 #define LEAST_HEADROOM 1.01
 
-bool key_is_load(const char *key) {
-    return ends_with(key, ".rate") || ends_with(key, ".scale");
+static bool is_load(const char *key) {
+    return ends_with(key, "workload.rate") || ends_with(key, "workload.scale");
+}
+
+bool key_seeks_greatest(const char *key) {
+    return is_load(key) || ends_with(key, ".hedge_after");
 }
 
 double key_probe_value(const char *key) {
-    return key_is_load(key) ? 2 : 100000;
+    return key_seeks_greatest(key) ? 2 : 100000;
 }
 
 static int top_decade(const struct key_search *search) {
-    return ends_with(search->key, ".rate") ? RATE_TOP : SCALE_TOP;
+    return ends_with(search->key, ".rate") ? RATE_TOP
+           : is_load(search->key)          ? SCALE_TOP
+                                           : DELAY_TOP;
 }
 
 double key_search_value(const struct key_search *search, int64_t step) {
-    if (step < 0 || !key_is_load(search->key)) {
+    if (step < 0 || !key_seeks_greatest(search->key)) {
         return step < 0 ? NAN : (double)step;
     }
     int64_t decade = divide_up(step, STEPS_A_DECADE);
@@ -41,7 +48,7 @@ double key_search_value(const struct key_search *search, int64_t step) {
 }
 
 int64_t key_search_step(const struct key_search *search, double value) {
-    if (!key_is_load(search->key)) {
+    if (!key_seeks_greatest(search->key)) {
         return (int64_t)ceil(value - 1e-9);
     }
     double decade = floor(log10(value) + 1e-12);
@@ -85,6 +92,11 @@ static void judge(const struct scenario *scenario, const struct comparison *comp
                           rule->text, observed);
             }
         }
+        if (trial->passed && collapses_in_queue(scenario, row)) {
+            trial->passed = false;
+            trial->shortfall = 1;
+            error_set(&trial->why, "the queue collapses and does not recover");
+        }
     }
 }
 
@@ -93,7 +105,9 @@ static bool read_variant(const struct key_search *search, double value, struct s
     char digits[32];
     snprintf(digits, sizeof digits, "%.12g", value);
     const struct change changes[] = {{search->key, digits}, search->other_change};
-    return study_variant(search->study, changes, search->other_change.key ? 2 : 1, variant, error);
+    size_t first = search->key ? 0 : 1;
+    size_t end = search->other_change.key ? 2 : 1;
+    return study_variant(search->study, changes + first, end - first, variant, error);
 }
 
 static struct trial untried(double value) {
@@ -153,9 +167,10 @@ static struct trial try_value(const struct key_search *search, double value, cJS
         *fingerprint = refused || !trial.passed ? 0 : *fingerprint;
         if (answer) {
             json_put(answer, "rows", comparison_json(&comparison, false));
-            json_put(
-                answer, "bound",
-                json_figure(arithmetic_bound(&alone, search->key, value, search->options.seed)));
+            json_put(answer, "bound",
+                     json_figure(search->key ? arithmetic_bound(&alone, search->key, value, 1,
+                                                                search->options.seed)
+                                             : NAN));
         }
         comparison_free(&comparison);
     }
@@ -198,22 +213,29 @@ static int64_t most_that_matters(const struct key_search *search) {
     if (ends_with(search->key, ".workers")) {
         return smaller(jobs, MOST_JOBS);
     }
-    return ends_with(search->key, ".capacity") ? smaller(100 * jobs, MOST_JOBS) : MOST_WHOLE_VALUE;
+    if (strstr(search->key, ".weights.")) {
+        return MOST_WEIGHT;
+    }
+    return ends_with(search->key, ".capacity") || ends_with(search->key, ".queue.size")
+               ? smaller(100 * jobs, MOST_JOBS)
+               : MOST_WHOLE_VALUE;
+}
+
+double share_to_carry(const struct scenario *arm) {
+    double least_success = 1;
+    for (const struct row *row = arm->rows; row < arm->rows + arm->row_count; row++) {
+        least_success =
+            row->workload->lasts ? fmin(least_success, fmax(0, row_least_success(arm, row))) : 0;
+    }
+    return LEAST_HEADROOM * least_success;
 }
 
 /* The hardest value that arithmetic leaves a load that lasts, or NaN. */
 static double sustainable_value(const struct key_search *search, const struct scenario *probe) {
-    double least_success = 1;
-    for (const struct row *row = probe->rows; row < probe->rows + probe->row_count; row++) {
-        least_success =
-            row->workload->lasts ? fmin(least_success, fmax(0, row_least_success(probe, row))) : 0;
-    }
-    if (least_success == 0) {
-        return NAN;
-    }
-    return arithmetic_bound(probe, search->key, key_probe_value(search->key),
-                            search->options.seed) *
-           pow(LEAST_HEADROOM * least_success, key_is_load(search->key) ? -1 : 1);
+    double share = share_to_carry(probe);
+    return share > 0 ? arithmetic_bound(probe, search->key, key_probe_value(search->key), share,
+                                        search->options.seed)
+                     : NAN;
 }
 
 /* The greatest load that is quick enough to simulate for a duration that the user set, or NaN. */
@@ -224,20 +246,20 @@ static double affordable_value(const struct key_search *search, const struct sce
             most = fmin(most, MOST_JOBS_A_TRIAL / (double)row->workload->jobs);
         }
     }
-    return key_is_load(search->key) ? most * key_probe_value(search->key) : NAN;
+    return is_load(search->key) ? most * key_probe_value(search->key) : NAN;
 }
 
 struct stretch key_search_run(struct key_search *search) {
-    bool is_load = key_is_load(search->key);
+    bool is_greatest = key_seeks_greatest(search->key);
     struct search *scale = &search->search;
-    *scale = (struct search){.first_step = is_load ? 0 : 1,
-                             .last_step = is_load ? (int64_t)(top_decade(search) - LOAD_BOTTOM) *
-                                                        STEPS_A_DECADE
-                                                  : most_that_matters(search),
-                             .stride = is_load ? stride_down_load : stride_up,
-                             .stops_at_first = is_load, /* less load is no worse */
-                             .test = test_step,
-                             .context = search};
+    *scale = (struct search){
+        .first_step = is_greatest ? 0 : 1,
+        .last_step = is_greatest ? (int64_t)(top_decade(search) - LOAD_BOTTOM) * STEPS_A_DECADE
+                                 : most_that_matters(search),
+        .stride = is_greatest ? stride_down_load : stride_up,
+        .stops_at_first = is_greatest, /* less load, or an earlier hedge, is not sought */
+        .test = test_step,
+        .context = search};
     struct scenario variant;
     struct error shown_by_trials;
     if (read_variant(search, key_probe_value(search->key), &variant, &shown_by_trials)) {

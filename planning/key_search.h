@@ -22,7 +22,7 @@ struct key_search {
     const struct study *study;
     struct run_options options;
     size_t arm;
-    const char *key;
+    const char *key;            /* NULL to try the study as it is */
     struct change other_change; /* made to every trial; its key may be NULL */
 
     struct search search;
@@ -33,12 +33,15 @@ struct key_search {
     size_t capacity;
 };
 
-/* A load is sought from the top, to three digits; anything else is a whole number, from 1. Either
- * way, later steps are easier on the rules. */
-bool key_is_load(const char *key);
+/* A load or a hedge's delay is sought from the top, to three digits; anything else is a whole
+ * number, from 1. Either way, later steps are easier on the rules. */
+bool key_seeks_greatest(const char *key);
 
 /* A value with which any scenario that has the key is valid. */
 double key_probe_value(const char *key);
+
+/* The multiple of an arm's mean load that its servers must carry; 0 unless the load lasts. */
+double share_to_carry(const struct scenario *arm);
 
 /* NaN for step -1. */
 double key_search_value(const struct key_search *search, int64_t step);

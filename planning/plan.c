@@ -1,19 +1,21 @@
 #include "planning/plan.h"
 
 #include "common/memory.h"
+#include "planning/bounds.h"
 #include "planning/confirm.h"
 #include "platform/waiting.h"
 #include "sim/bottleneck.h"
+#include "sim/scenario/overrides.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const findable[] = {
-    "server.rpm", "server.tpm",      "server.itpm",      "server.otpm",   "server.rpd",
-    "server.tpd", "server.capacity", "workload.workers", "workload.rate", "workload.scale",
-    NULL};
+static const char *const findable[] = {"server.rpm",      "server.tpm",        "server.itpm",
+                                       "server.otpm",     "server.rpd",        "server.tpd",
+                                       "server.capacity", "workload.workers",  "workload.rate",
+                                       "workload.scale",  "server.queue.size", NULL};
 
 /* One arm under one window. */
 struct part {
@@ -31,15 +33,32 @@ struct planning {
     cJSON **answers;    /* by arm; NULL where no rule covers it */
 };
 
+/* A listed strategy's key is sought for it alone. */
+static bool key_concerns(const struct scenario *base, const char *key, size_t arm) {
+    size_t length = key_strategy_length(key);
+    for (size_t i = 0; length && i < arm_count(base); i++) {
+        const char *name = arm_alone(base, i).rows->arm_name;
+        if (strlen(name) == length && starts_with(key + strlen("strategies."), name)) {
+            return i == arm;
+        }
+    }
+    return true;
+}
+
 bool plan_check(const struct study *study, const char *key, struct error *error) {
     const char *in_class = starts_with(key, "classes.") ? strstr(key, ".workload.") : NULL;
-    if (index_of(in_class ? in_class + 1 : key, findable) < 0) {
+    const char *plain = in_class ? in_class + 1 : key_in_server(key);
+    if (key_strategy_length(key)) {
+        if (!ends_with(key, ".hedge_after") && !strstr(key, ".weights.")) {
+            return fail(error,
+                        "--find: \"%.80s\" cannot be sought; of a strategy's keys, hedge_after and "
+                        "weights.ENDPOINT can, and `tune` searches the rest",
+                        key);
+        }
+    } else if (index_of(plain, findable) < 0) {
         error_set(error, "--find: \"%.80s\" cannot be sought", key);
-        error_suggest(error, key, findable);
+        error_suggest(error, plain, findable);
         return false;
-    }
-    if (!study->base->rule_count) {
-        return fail(error, "plan: say what must hold, such as --expect 'success_rate>=0.999'");
     }
     struct scenario variant;
     char digits[32];
@@ -47,12 +66,19 @@ bool plan_check(const struct study *study, const char *key, struct error *error)
     if (!study_variant(study, &(struct change){key, digits}, 1, &variant, error)) {
         return fail_at(error, "--find %s", key);
     }
+    bool is_judged = false;
+    for (size_t arm = 0; arm < arm_count(&variant); arm++) {
+        struct scenario alone = arm_alone(&variant, arm);
+        is_judged = is_judged || (arm_has_rule(&alone) && key_concerns(&variant, key, arm));
+    }
     scenario_free(&variant);
-    return true;
+    return is_judged || !study->base->rule_count ||
+           fail(error, "--find %s: no rule covers that strategy", key);
 }
 
 static bool key_is_limit(const char *key) {
-    return starts_with(key, "server.") && !ends_with(key, ".capacity");
+    return starts_with(key_in_server(key), "server.") && !ends_with(key, ".capacity") &&
+           !ends_with(key, ".queue.size");
 }
 
 static bool passes_with(const struct key_search *search, struct change change, double value) {
@@ -60,31 +86,46 @@ static bool passes_with(const struct key_search *search, struct change change, d
     return key_search_try(&changed, value, NULL).passed;
 }
 
-/* By experiment: which limits, lifted alone, let a failing value pass. */
-static cJSON *binds_json(const struct key_search *search, double failing_value, bool has_answer) {
-    static const char *const liftable[] = {
-        "server.rpm",   "server.tpm",    "server.itpm",      "server.otpm",
-        "server.rpd",   "server.tpd",    "server.capacity",  "server.slow_down",
-        "server.quota", "server.faults", "workload.workers", "workload.deadline"};
+/* Adds those of the object's keys that, lifted alone, let a failing value pass. */
+static void add_binds(const struct key_search *search, double failing_value, const char *prefix,
+                      const cJSON *object, cJSON *binds) {
+    /* A limit is raised rather than removed, since other keys may need it. */
+    static const struct change lifts[] = {
+        {"server.rpm", "1e10"},       {"server.tpm", "1e10"},        {"server.itpm", "1e10"},
+        {"server.otpm", "1e10"},      {"server.rpd", "1e10"},        {"server.tpd", "1e10"},
+        {"server.capacity", "1e6"},   {"server.queue.size", "null"}, {"server.slow_down", "null"},
+        {"server.quota", "null"},     {"server.faults", "null"},     {"workload.workers", "null"},
+        {"workload.deadline", "null"}};
+    struct text key = {0};
+    for (const struct change *lift = lifts; lift < lifts + COUNT_OF(lifts); lift++) {
+        const cJSON *setting = json_at(object, lift->key);
+        text_clear(&key);
+        text_printf(&key, "%s%s", prefix, lift->key);
+        if ((cJSON_IsNumber(setting) || (setting && setting->child)) &&
+            (!search->key || strcmp(key.data, search->key) != 0) &&
+            passes_with(search, (struct change){key.data, lift->value}, failing_value)) {
+            cJSON_AddItemToArray(binds, cJSON_CreateString(key.data));
+        }
+    }
+    text_free(&key);
+}
+
+cJSON *plan_binds(const struct key_search *search, double failing_value, bool has_answer) {
     const struct scenario *base = search->study->base;
     cJSON *binds = cJSON_CreateArray();
-    if (has_answer && !key_is_load(search->key)) {
+    if (has_answer && !key_seeks_greatest(search->key)) {
         cJSON_AddItemToArray(binds, cJSON_CreateString(search->key));
     }
     if (isnan(failing_value)) {
         return binds;
     }
-    for (size_t i = 0; i < COUNT_OF(liftable); i++) {
-        const cJSON *setting = json_at(base->filled, liftable[i]);
-        bool is_limit = cJSON_IsNumber(setting);
-        bool is_set = is_limit || (setting && setting->child);
-        /* A limit is raised rather than removed, since other keys may need it. */
-        struct change lifted = {liftable[i], is_limit && i < LIMIT_SLICE ? "1e10" : "null"};
-        if (is_set && strcmp(liftable[i], search->key) != 0 &&
-            passes_with(search, lifted, failing_value)) {
-            cJSON_AddItemToArray(binds, cJSON_CreateString(liftable[i]));
-        }
+    const cJSON *endpoint;
+    cJSON_ArrayForEach (endpoint, json_get(base->filled, "endpoints")) {
+        char prefix[96];
+        snprintf(prefix, sizeof prefix, "endpoints.%s.", json_string(endpoint, "name", ""));
+        add_binds(search, failing_value, prefix, endpoint, binds);
     }
+    add_binds(search, failing_value, "", base->filled, binds);
     struct text key = {0};
     char uncapped[32];
     text_printf(&key, "strategies.%s.concurrency", arm_alone(base, search->arm).rows->arm_name);
@@ -123,7 +164,8 @@ static void explain_none(const struct part *part, cJSON *answer) {
     for (size_t i = 1; i < search->trial_count; i++) {
         /* Among equals, the most generous value: there the key itself is least in the way. */
         double gap = search->trials[i].shortfall - closest->shortfall;
-        closest = gap < 0 || (gap == 0 && !key_is_load(search->key)) ? &search->trials[i] : closest;
+        closest = gap < 0 || (gap == 0 && !key_seeks_greatest(search->key)) ? &search->trials[i]
+                                                                            : closest;
     }
     struct error reason;
     if (part->works.first < 0 && closest->value >= MOST_WHOLE_VALUE) {
@@ -144,7 +186,7 @@ static void explain_none(const struct part *part, cJSON *answer) {
     }
     json_put(answer, "reason", cJSON_CreateString(reason.message));
     json_put(answer, "binds",
-             binds_json(search, part->works.first < 0 ? closest->value : NAN, false));
+             plan_binds(search, part->works.first < 0 ? closest->value : NAN, false));
     json_put(answer, "rows", cJSON_CreateArray());
     json_put(answer, "bound", cJSON_CreateNull());
 }
@@ -155,7 +197,7 @@ static bool search_part(void *context, size_t index, struct error *error) {
     struct part *part = &planning->parts[index];
     size_t arm = index / planning->windows;
     struct scenario alone = arm_alone(study->base, arm);
-    if (!arm_has_rule(&alone)) {
+    if (!arm_has_rule(&alone) || !key_concerns(study->base, planning->key, arm)) {
         return true;
     }
     struct key_search *search = &part->search;
@@ -164,14 +206,14 @@ static bool search_part(void *context, size_t index, struct error *error) {
         planning->key};
     size_t nth = index % planning->windows;
     if (nth) {
-        size_t window = nth - (nth <= (size_t)study->base->server.window);
-        search->other_change = (struct change){"server.window", window_names[window]};
+        search->other_change = windows_of(study->base).changes[nth];
         search->options.engine = ENGINE_MEMORY;
     }
     part->works = key_search_run(search);
-    part->is_unbounded = part->works.first == search->search.first_step &&
-                         !search->starts_at_arithmetic &&
-                         (key_is_load(search->key) || key_is_limit(search->key));
+    part->is_unbounded =
+        part->works.first == search->search.first_step && !search->starts_at_arithmetic &&
+        (key_seeks_greatest(search->key) || key_is_limit(search->key) ||
+         ends_with(search->key, ".queue.size") || starts_with(search->key, "endpoints."));
     part->confirmed = part->works.first < 0 || part->is_unbounded
                           ? (struct confirmed){key_search_value(search, part->works.first), NAN}
                           : confirm(search, part->works);
@@ -179,7 +221,7 @@ static bool search_part(void *context, size_t index, struct error *error) {
 }
 
 static bool is_easier(const char *key, double value, double than) {
-    return key_is_load(key) ? value <= than : value >= than;
+    return key_seeks_greatest(key) ? value <= than : value >= than;
 }
 
 /* Adds the answer under each other window, and the value that holds under all of them. */
@@ -216,7 +258,7 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
     if (!search->study) {
         return true;
     }
-    bool is_load = key_is_load(search->key);
+    bool is_greatest = key_seeks_greatest(search->key);
     bool at_start = part->works.first == search->search.first_step;
     double value = part->confirmed.value;
     double far_end = isnan(value) ? NAN : key_search_value(search, part->works.last);
@@ -227,23 +269,23 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
     cJSON_AddBoolToObject(answer, "unbounded", part->is_unbounded);
     json_put(answer, "spread", json_figure(part->confirmed.spread));
     cJSON_AddNumberToObject(answer, "fresh_runs", (double)part->confirmed.fresh_runs);
-    json_put(answer, "works_from", json_figure(is_load ? NAN : value));
+    json_put(answer, "works_from", json_figure(is_greatest ? NAN : value));
     json_put(answer, "works_to",
-             json_figure(!is_load             ? far_end
+             json_figure(!is_greatest         ? far_end
                          : part->is_unbounded ? NAN
                                               : value));
     cJSON_AddArrayToObject(answer, "fails_at");
     if (!isnan(value)) {
         key_search_add_trial(search, key_search_try(search, value, answer));
         double failing = at_start ? NAN : key_search_value(search, part->works.first - 1);
-        json_put(answer, "binds", binds_json(search, failing, !part->is_unbounded));
+        json_put(answer, "binds", plan_binds(search, failing, !part->is_unbounded));
     }
     json_put(answer, "tried", trials_json(search));
     if (isnan(value)) {
         explain_none(part, answer);
     }
     double bound = json_number(answer, "bound");
-    json_put(answer, "headroom", json_figure((is_load ? bound / value : value / bound) - 1));
+    json_put(answer, "headroom", json_figure((is_greatest ? bound / value : value / bound) - 1));
     if (planning->windows > 1) {
         add_windows(planning, part, answer);
     }
@@ -262,7 +304,7 @@ static void state_load_at_answer(const struct study *study, const char *key, cJS
     snprintf(digits, sizeof digits, "%.12g", isnan(value) ? key_probe_value(key) : value);
     struct scenario variant;
     struct error checked_before;
-    if (ends_with(key, ".rate") &&
+    if (ends_with(key, "workload.rate") &&
         study_variant(study, &(struct change){key, digits}, 1, &variant, &checked_before)) {
         json_put(result, "scenario", cJSON_Duplicate(variant.filled, true));
         scenario_free(&variant);
@@ -277,7 +319,11 @@ bool plan_run(const struct study *study, const char *key, bool try_other_windows
     for (size_t i = 0; i < base->rows_per_arm; i++) {
         has_limit = has_limit || limits_any(base->rows[i].workload->limits);
     }
-    size_t windows = has_limit && try_other_windows ? WINDOW_COUNT : 1;
+    const struct endpoint *endpoints = base->endpoints.items;
+    for (size_t i = 0; i < base->endpoints.count; i++) {
+        has_limit = has_limit || limits_any(endpoint_limits(&endpoints[i], base->rows->workload));
+    }
+    size_t windows = has_limit && try_other_windows ? windows_of(base).count : 1;
     struct planning planning = {study, key, windows, allocate(count * windows, sizeof(struct part)),
                                 allocate(count, sizeof(cJSON *))};
     struct parallel quietly = {study->options.parallel.threads};
@@ -285,8 +331,9 @@ bool plan_run(const struct study *study, const char *key, bool try_other_windows
         parallel_for(&study->options.parallel, count * windows, search_part, &planning, error) &&
         parallel_for(&quietly, count, answer_arm, &planning, error);
     cJSON_AddStringToObject(result, "find", key);
-    cJSON_AddStringToObject(result, "seeks", key_is_load(key) ? "greatest" : "least");
-    cJSON_AddBoolToObject(result, "window_given", base->server.window_given);
+    cJSON_AddStringToObject(result, "seeks", key_seeks_greatest(key) ? "greatest" : "least");
+    cJSON_AddStringToObject(result, "window", windows_of(base).own);
+    cJSON_AddBoolToObject(result, "window_given", windows_of(base).are_given);
     json_put(result, "rules", rule_texts_json(base));
     cJSON *answers = cJSON_AddArrayToObject(result, "answers");
     for (size_t i = 0; i < count; i++) {

@@ -2,7 +2,7 @@
 #ifndef PLANNING_PLAN_H
 #define PLANNING_PLAN_H
 
-#include "planning/study.h"
+#include "planning/key_search.h"
 
 /* Whether the key can be sought in this study. It runs nothing. */
 bool plan_check(const struct study *study, const char *key, struct error *error);
@@ -10,5 +10,8 @@ bool plan_check(const struct study *study, const char *key, struct error *error)
 /* Adds `find`, `seeks`, `rules` and `answers`. Clears `*all_found` if an answer is null. */
 bool plan_run(const struct study *study, const char *key, bool try_other_windows, cJSON *result,
               bool *all_found, struct error *error);
+
+/* By experiment: the keys that, lifted alone, let a failing value pass. */
+cJSON *plan_binds(const struct key_search *search, double failing_value, bool has_answer);
 
 #endif

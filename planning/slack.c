@@ -4,6 +4,8 @@
  * Where a figure has an exponential tail, the worst of n runs lies about ln n times a constant from
  * the mean. That carries the worst run seen to the worst of many, and overshoots a normal tail. */
 #include "planning/slack.h"
+
+#include "planning/study.h"
 #include "sim/metrics/expectations.h"
 
 #include <float.h>
@@ -32,7 +34,7 @@ static double room(const struct rule *rule, double value, double jobs) {
 static double slack_at(const struct scenario *scenario, const struct summary *summary,
                        double stretch) {
     double least = 1;
-    double shortfall = 0;
+    double shortfall = collapses_in_queue(scenario, summary) ? -1 : 0;
     for (size_t i = 0; i < scenario->rule_count; i++) {
         const struct rule *rule = &scenario->rules[i];
         double worst;

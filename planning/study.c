@@ -52,6 +52,47 @@ bool meets_rules(const struct scenario *scenario, const struct comparison *compa
     return all_hold;
 }
 
+bool scenario_has_queue(const struct scenario *scenario) {
+    struct servers servers = scenario_servers(scenario);
+    bool any = false;
+    for (size_t i = 0; i < servers.count; i++) {
+        any = any || server_has_queue(servers.of[i]);
+    }
+    return any;
+}
+
+bool collapses_in_queue(const struct scenario *scenario, const struct summary *summary) {
+    bool collapses = false;
+    for (size_t run = 0; run < summary->run_count; run++) {
+        collapses = collapses || summary->runs[run].of[FIGURE_COLLAPSED] > 0;
+    }
+    for (size_t i = 0; i < scenario->rule_count; i++) {
+        const struct rule *rule = &scenario->rules[i];
+        collapses =
+            collapses && !(rule->figure == FIGURE_COLLAPSED && rule_covers(rule, summary->name));
+    }
+    return collapses && scenario_has_queue(scenario);
+}
+
+struct windows windows_of(const struct scenario *scenario) {
+    struct servers servers = scenario_servers(scenario);
+    int own = servers.of[0]->window;
+    struct windows windows = {.are_given = true, .count = 1};
+    for (size_t i = 0; i < servers.count; i++) {
+        own = servers.of[i]->window == own ? own : -1;
+        windows.are_given = windows.are_given && servers.of[i]->window_given;
+    }
+    windows.own = own < 0 ? "mixed" : window_names[own];
+    for (int window = 0; window < WINDOW_COUNT; window++) {
+        if (window != own) {
+            windows.changes[windows.count++] = (struct change){
+                scenario->endpoints.count ? "endpoints.*.server.window" : "server.window",
+                window_names[window]};
+        }
+    }
+    return windows;
+}
+
 cJSON *rule_texts_json(const struct scenario *scenario) {
     return cJSON_Duplicate(scenario->expect, true);
 }

@@ -31,6 +31,21 @@ uint64_t fresh_seed(uint64_t seed);
 /* Whether every rule holds for every row that it covers. */
 bool meets_rules(const struct scenario *scenario, const struct comparison *comparison);
 
+bool scenario_has_queue(const struct scenario *scenario);
+
+/* Such a run is no answer, whatever losses the rules allow, unless one is about collapses. */
+bool collapses_in_queue(const struct scenario *scenario, const struct summary *summary);
+
+/* The windows to try. The first change is none, and each other gives all servers one window. */
+struct windows {
+    const char *own; /* "mixed" where endpoints differ */
+    bool are_given;
+    size_t count;
+    struct change changes[1 + WINDOW_COUNT];
+};
+
+struct windows windows_of(const struct scenario *scenario);
+
 cJSON *rule_texts_json(const struct scenario *scenario);
 
 #endif

@@ -97,6 +97,9 @@ static cJSON *candidate_json(const struct candidate *candidate) {
     json_put(json, "wasted_calls", json_figure(candidate->mean.of[FIGURE_WASTED_CALLS]));
     json_put(json, "p99_s", json_figure(candidate->mean.of[FIGURE_LATENCY_P99]));
     json_put(json, "makespan_s", json_figure(candidate->mean.of[FIGURE_MAKESPAN]));
+    if (!isnan(candidate->mean.of[FIGURE_COST])) {
+        json_put(json, "cost", json_figure(candidate->mean.of[FIGURE_COST]));
+    }
     cJSON_AddBoolToObject(json, "meets", meets(candidate));
     if (candidate->confirmation == NARROW && !is_rejected(candidate)) {
         cJSON_AddTrueToObject(json, "narrow");
@@ -173,6 +176,10 @@ bool tune_run(const struct study *study, cJSON *result, struct error *error) {
     for (size_t i = 0; i < base->row_count; i++) {
         lineages[i].family = family_of_row(base, &base->rows[i]);
         tuning_add(&tuning, &lineages[i], lineages[i].family.home);
+        /* A load that is too much for the first endpoint may not be for all. */
+        struct rungs routed = lineages[i].family.home;
+        routed.on[AXIS_ROUTE] = 1;
+        tuning_add(&tuning, &lineages[i], routed);
     }
     tuning.batches_expected = (base->row_count + 1) * BATCHES_A_FAMILY;
     /* The strategies as they come show whether there is anything to search for. */

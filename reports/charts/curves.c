@@ -11,6 +11,9 @@
 /* The data: the strategy's number, x, then the mean and ci95 of each measure. */
 enum { FIRST_MEAN_COLUMN = 3, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
 
+/* Of all curves together, to keep the page small. A category has a mark and whiskers. */
+enum { MOST_POINTS_ON_LINES = 2400, MOST_CATEGORY_MARKS = 320 };
+
 struct stop {
     double x; /* The value, or the place of a category, from 1. */
     const struct point *point;
@@ -23,6 +26,8 @@ struct curves {
     struct roster roster;
     struct stop *stops;
     size_t stop_count;
+    size_t drawn; /* How many of the strategies. */
+    enum measure_id panels[MEASURE_COUNT];
     size_t panel_count;
 };
 
@@ -42,6 +47,32 @@ static void read_stops(struct curves *curves) {
     qsort(curves->stops, curves->stop_count, sizeof *curves->stops, by_x);
 }
 
+static bool is_knee(const struct sweep *sweep, double x) {
+    bool any = false;
+    FOR_EACH (knee, sweep->knees) {
+        any = any || knee->value == x;
+    }
+    return any;
+}
+
+/* Keeps evenly spread stops, the last, and the knees. */
+static void thin_stops(struct curves *curves, struct text *explanation) {
+    size_t count = curves->stop_count;
+    size_t most =
+        (curves->axis.numeric ? MOST_POINTS_ON_LINES : MOST_CATEGORY_MARKS) / curves->drawn;
+    size_t stride = (count + most - 1) / most;
+    curves->stop_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i % stride == 0 || i == count - 1 || is_knee(curves->sweep, curves->stops[i].x)) {
+            curves->stops[curves->stop_count++] = curves->stops[i];
+        }
+    }
+    if (curves->stop_count < count) {
+        text_printf(explanation, " It draws %zu of the %zu points; results.csv has all.",
+                    curves->stop_count, count);
+    }
+}
+
 /* A geometric range has its middle value nearer the geometric mean of its ends. */
 static struct scale x_scale(const struct curves *curves) {
     struct span span = {0};
@@ -58,16 +89,17 @@ static struct scale x_scale(const struct curves *curves) {
 static void add_data(struct chart *chart, const struct curves *curves) {
     text_printf(&chart->csv, "name,number,%s", curves->axis.numeric ? "value" : "category");
     for (size_t i = 0; i < curves->panel_count; i++) {
-        text_printf(&chart->csv, ",%s,ci95.%s", MEASURES[i].path, MEASURES[i].path);
+        text_printf(&chart->csv, ",%s,ci95.%s", MEASURES[curves->panels[i]].path,
+                    MEASURES[curves->panels[i]].path);
     }
     text_add(&chart->csv, "\n");
-    for (size_t index = 0; index < curves->roster.count; index++) {
+    for (size_t index = 0; index < curves->drawn; index++) {
         for (size_t stop = 0; stop < curves->stop_count; stop++) {
             const struct row *row = row_at(curves->stops[stop].point->rows, index);
             double numbers[2 + 2 * MEASURE_COUNT] = {(double)index + 1, curves->stops[stop].x};
             for (size_t i = 0; i < curves->panel_count; i++) {
-                numbers[2 + 2 * i] = row->mean[i];
-                numbers[3 + 2 * i] = row->ci95[i];
+                numbers[2 + 2 * i] = row->mean[curves->panels[i]];
+                numbers[3 + 2 * i] = row->ci95[curves->panels[i]];
             }
             chart_add_row(chart, lines_at(&curves->roster.names, index), numbers,
                           2 + 2 * curves->panel_count);
@@ -78,11 +110,11 @@ static void add_data(struct chart *chart, const struct curves *curves) {
 static struct scale y_scale(const struct curves *curves, size_t panel) {
     struct span span = {0};
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
-        for (size_t index = 0; index < curves->roster.count; index++) {
+        for (size_t index = 0; index < curves->drawn; index++) {
             const struct row *row = row_at(curves->stops[stop].point->rows, index);
-            double mean = row->mean[panel];
+            double mean = row->mean[curves->panels[panel]];
             span_add(&span, mean);
-            span_add(&span, mean + row->ci95[panel]);
+            span_add(&span, mean + row->ci95[curves->panels[panel]]);
         }
     }
     return panel == SUCCESS ? scale_of_rates(span) : scale_of_amounts(span);
@@ -93,7 +125,7 @@ static void add_series(struct chart *chart, const struct curves *curves, size_t 
     text_printf(&chart->commands, ", \\\n  $data every ::%zu::%zu using ",
                 index * curves->stop_count, (index + 1) * curves->stop_count - 1);
     if (!curves->axis.numeric) { /* Side by side, and not joined. */
-        double shift = 0.6 * (((double)index + 0.5) / (double)curves->roster.count - 0.5);
+        double shift = 0.6 * (((double)index + 0.5) / (double)curves->drawn - 0.5);
         text_printf(&chart->commands, "($2%+.3f):(mean(0))%s pointtype %d pointsize 0.7", shift,
                     is_band ? ":(edge(-1)):(edge(1)) with yerrorbars" : " with points",
                     is_band ? -1 : chart_mark(index));
@@ -114,7 +146,7 @@ static void add_series(struct chart *chart, const struct curves *curves, size_t 
 static void add_knee(struct chart *chart, const struct curves *curves, size_t index, size_t panel) {
     const struct knee *knee =
         FIND_NAMED(curves->sweep->knees, lines_at(&curves->roster.names, index));
-    if (!knee || knee->measure != panel) {
+    if (!knee || knee->measure != curves->panels[panel]) {
         return;
     }
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
@@ -131,7 +163,7 @@ static void add_knee(struct chart *chart, const struct curves *curves, size_t in
 
 static void add_panel(struct chart *chart, const struct curves *curves, size_t panel) {
     struct box box = chart_add_panel(chart, (struct tiling){2, PANEL_PX, Y_AXIS_PX, X_AXIS_PX},
-                                     panel, MEASURES[panel].heading);
+                                     panel, MEASURES[curves->panels[panel]].heading);
     struct scale scale = y_scale(curves, panel);
     chart_set_y(chart, box, scale);
     if (curves->axis.numeric) {
@@ -142,10 +174,10 @@ static void add_panel(struct chart *chart, const struct curves *curves, size_t p
     }
     text_printf(&chart->commands, "figure = %zu; least = %e; most = %e\nplot NaN",
                 FIRST_MEAN_COLUMN + 2 * panel, fmax(scale.from, 0), scale.percent ? 1 : scale.to);
-    for (size_t i = 0; curves->several_runs && i < curves->roster.count; i++) {
+    for (size_t i = 0; curves->several_runs && i < curves->drawn; i++) {
         add_series(chart, curves, i, true);
     }
-    for (size_t i = 0; i < curves->roster.count; i++) {
+    for (size_t i = 0; i < curves->drawn; i++) {
         add_series(chart, curves, i, false);
         add_knee(chart, curves, i, panel);
     }
@@ -161,11 +193,15 @@ void chart_curves(struct charts *charts, const struct result *result) {
                             .several_runs = result->runs > 1,
                             .axis = sweep->axes.items[0],
                             .roster = sweep_roster(sweep, CHART_LABEL_COLUMNS),
+                            .panels = {SUCCESS, GOODPUT, P99, WASTED, MAKESPAN},
                             .panel_count = WASTED + 1};
     FOR_EACH (knee, sweep->knees) {
         if (knee->measure == MAKESPAN) { /* It gets a panel only to show a knee. */
             curves.panel_count = MAKESPAN + 1;
         }
+    }
+    if (sweep->has_cost) {
+        curves.panels[curves.panel_count++] = COST;
     }
     read_stops(&curves);
     struct text title = {0};
@@ -178,6 +214,8 @@ void chart_curves(struct charts *charts, const struct result *result) {
                  : "Marks are means over the runs, and whiskers their 95% intervals.");
     text_add(&explanation,
              sweep->knees.count ? " A ring marks a knee, where a curve bends most." : "");
+    curves.drawn = sweep_charted(&curves.roster, &explanation);
+    thin_stops(&curves, &explanation);
     struct chart *chart = charts_add(charts, "sweep-curves", title.data, explanation.data, result);
     add_data(chart, &curves);
     text_add(
@@ -185,7 +223,7 @@ void chart_curves(struct charts *charts, const struct result *result) {
         "within(y) = y < least ? least : y > most ? most : y\n"
         "mean(unused) = column(figure)\n"
         "edge(side) = within(mean(0) + (valid(figure + 1) ? side * column(figure + 1) : 0))\n");
-    for (size_t i = 0; i < curves.roster.count; i++) {
+    for (size_t i = 0; i < curves.drawn; i++) {
         chart_add_key(chart, lines_at(&curves.roster.labels, i), strategy_colour(i), chart_mark(i));
     }
     for (size_t i = 0; i < curves.panel_count; i++) {

@@ -7,8 +7,12 @@
 #include "reports/text/columns.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { PANEL_PX = 200, NUMBERED_CELL_PX = 52 };
+
+/* In all maps of one figure, to keep the page small. */
+enum { MOST_CELLS = 2000 };
 
 /* From best to worst. Lightness alone carries the order, so it survives any colour blindness. */
 static const char *const SHADES[] = {"#fcf4c8", "#f3b778", "#d96f68", "#933a78", "#38195c"};
@@ -19,6 +23,10 @@ struct maps {
     struct axis across;
     struct axis up;
     struct roster roster;
+    size_t drawn;   /* How many of the strategies. */
+    size_t columns; /* Of cells, each of which may cover several points. */
+    size_t rows;
+    size_t *cell_of_point;
     enum measure_id id;
     const struct measure *measure;
     struct span span;
@@ -59,24 +67,47 @@ static void add_key(struct chart *chart, const struct maps *maps) {
     }
 }
 
+/* How many of an axis's values lie before this one of its cells. */
+static double values_before(const struct axis *axis, size_t cell, size_t cells) {
+    return ceil((double)(cell * axis->count) / (double)cells);
+}
+
 static void add_data(struct chart *chart, const struct maps *maps) {
-    text_printf(&chart->csv, "name,number,column,row,%s,shade\n", maps->measure->path);
-    FOR_EACH (point, maps->sweep->points) {
-        double column = (double)axis_place(&maps->across, point) + 1;
-        double row = (double)axis_place(&maps->up, point) + 1;
-        for (size_t i = 0; i < maps->roster.count; i++) {
-            double value = row_at(point->rows, i)->mean[maps->id];
-            double numbers[] = {(double)i + 1, column, row, value, shade_of(maps, value)};
+    size_t cells = maps->columns * maps->rows;
+    double *worst = allocate(cells * maps->drawn, sizeof *worst);
+    for (size_t i = 0; i < cells * maps->drawn; i++) {
+        worst[i] = NAN;
+    }
+    for (size_t place = 0; place < maps->sweep->points.count; place++) {
+        for (size_t i = 0; maps->cell_of_point[place] < cells && i < maps->drawn; i++) {
+            double *cell = &worst[maps->cell_of_point[place] * maps->drawn + i];
+            double value = row_at(maps->sweep->points.items[place].rows, i)->mean[maps->id];
+            *cell = maps->measure->more_is_better ? fmin(*cell, value) : fmax(*cell, value);
+        }
+    }
+    text_printf(&chart->csv, "name,number,column,row,%s,shade,columns,rows\n", maps->measure->path);
+    for (size_t cell = 0; cell < cells; cell++) {
+        double left = values_before(&maps->across, cell / maps->rows, maps->columns);
+        double right = values_before(&maps->across, cell / maps->rows + 1, maps->columns);
+        double bottom = values_before(&maps->up, cell % maps->rows, maps->rows);
+        double top = values_before(&maps->up, cell % maps->rows + 1, maps->rows);
+        for (size_t i = 0; i < maps->drawn; i++) {
+            double value = worst[cell * maps->drawn + i];
+            double numbers[] = {(double)i + 1, (left + right + 1) / 2, (bottom + top + 1) / 2,
+                                value,         shade_of(maps, value),  right - left,
+                                top - bottom};
             chart_add_row(chart, lines_at(&maps->roster.names, i), numbers, COUNT_OF(numbers));
         }
     }
+    free(worst);
 }
 
 static void add_cell_numbers(struct chart *chart, const struct maps *maps, size_t index,
                              struct box box) {
     double width_px = box.width_px / (double)maps->across.count;
     double height_px = box.height_px / (double)maps->up.count;
-    if (width_px < NUMBERED_CELL_PX || height_px < CHART_LINE_PX) {
+    if (maps->columns * maps->rows < maps->across.count * maps->up.count ||
+        width_px < NUMBERED_CELL_PX || height_px < CHART_LINE_PX) {
         return;
     }
     FOR_EACH (point, maps->sweep->points) {
@@ -105,17 +136,17 @@ static void add_panel(struct chart *chart, const struct maps *maps, size_t index
     chart_set_categories(chart, 'y', maps->up.values, box.height_px);
     add_cell_numbers(chart, maps, index, box);
     text_printf(&chart->commands,
-                "plot NaN, $data every %zu::%zu using 2:(valid(5) ? $3 : NaN):(0.5):(0.5):5 with "
+                "plot NaN, $data every %zu::%zu using 2:(valid(5) ? $3 : NaN):($6/2):($7/2):5 with "
                 "boxxyerror "
                 "fillstyle solid noborder linecolor palette",
-                maps->roster.count, index);
+                maps->drawn, index);
     chart_end_panel(chart);
     text_free(&title);
 }
 
 static void add_chart(struct charts *charts, struct maps maps) {
     FOR_EACH (point, maps.sweep->points) {
-        for (size_t i = 0; i < maps.roster.count; i++) {
+        for (size_t i = 0; i < maps.drawn; i++) {
             span_add(&maps.span, row_at(point->rows, i)->mean[maps.id]);
         }
     }
@@ -126,20 +157,42 @@ static void add_chart(struct charts *charts, struct maps maps) {
     text_printf(&stem, "heat-map-%s", maps.measure->brief);
     text_printf(&explanation, "Darker is worse, on one %sscale for all. A white cell has no value.",
                 is_wide ? "logarithmic " : "");
+    if (maps.columns * maps.rows < maps.across.count * maps.up.count) {
+        text_add(&explanation,
+                 " A cell shows the worst of the points that it covers; results.csv has all.");
+    }
+    sweep_charted(&maps.roster, &explanation);
     struct chart *chart =
         charts_add(charts, stem.data, maps.measure->heading, explanation.data, maps.result);
-    chart->is_detail = maps.id != SUCCESS && maps.id != P99;
+    chart->is_detail = maps.id != SUCCESS && maps.id != P99 && maps.id != COST;
     add_data(chart, &maps);
     add_key(chart, &maps);
-    for (size_t i = 0; i < maps.roster.count; i++) {
+    for (size_t i = 0; i < maps.drawn; i++) {
         add_panel(chart, &maps, i);
     }
     text_free(&stem);
     text_free(&explanation);
 }
 
+static void lay_out_cells(struct maps *maps) {
+    maps->drawn =
+        maps->roster.count < MOST_CHARTED_STRATEGIES ? maps->roster.count : MOST_CHARTED_STRATEGIES;
+    maps->columns = maps->across.count;
+    maps->rows = maps->up.count;
+    while (maps->columns * maps->rows * maps->drawn > MOST_CELLS) {
+        --*(maps->columns > maps->rows ? &maps->columns : &maps->rows);
+    }
+    maps->cell_of_point = allocate(maps->sweep->points.count, sizeof *maps->cell_of_point);
+    for (size_t i = 0; i < maps->sweep->points.count; i++) {
+        const struct point *point = &maps->sweep->points.items[i];
+        size_t column = axis_place(&maps->across, point) * maps->columns / maps->across.count;
+        size_t row = axis_place(&maps->up, point) * maps->rows / maps->up.count;
+        maps->cell_of_point[i] = row < maps->rows ? column * maps->rows + row : SIZE_MAX;
+    }
+}
+
 void chart_heat_maps(struct charts *charts, const struct result *result) {
-    static const enum measure_id ORDER[] = {SUCCESS, P99, GOODPUT, WASTED};
+    static const enum measure_id ORDER[] = {SUCCESS, P99, GOODPUT, WASTED, COST};
     const struct sweep *sweep = result->details;
     if (sweep->axes.count != 2) {
         return;
@@ -149,10 +202,12 @@ void chart_heat_maps(struct charts *charts, const struct result *result) {
                         .across = sweep->axes.items[0],
                         .up = sweep->axes.items[1],
                         .roster = sweep_roster(sweep, CHART_LABEL_COLUMNS)};
-    for (size_t i = 0; maps.roster.count && i < COUNT_OF(ORDER); i++) {
+    lay_out_cells(&maps);
+    for (size_t i = 0; maps.drawn && i < COUNT_OF(ORDER) - !sweep->has_cost; i++) {
         maps.id = ORDER[i];
         maps.measure = &MEASURES[ORDER[i]];
         add_chart(charts, maps);
     }
+    free(maps.cell_of_point);
     roster_free(&maps.roster);
 }

@@ -33,6 +33,8 @@ static void add_amount(struct text *out, const struct plan *plan, double value) 
         {".rpd", "request", " a day"},
         {".tpd", "token", " a day"},
         {".capacity", "slot", ""},
+        {".queue.size", "place", " in the queue"},
+        {".hedge_after", "second", ""},
         {".workers", "worker", ""},
         {".rate", "job", " a second"},
         {".scale", "time", " the traffic"},
@@ -63,12 +65,18 @@ static const struct answer *best_answer(const struct plan *plan, enum scope scop
 static void add_best(struct text *out, const struct plan *plan, const struct roster *roster,
                      enum scope scope) {
     double best = value_of(best_answer(plan, scope), scope);
+    const struct answer *first = best_answer(plan, scope);
+    const char *tier = scope == OWN_WINDOW ? first->tier : first->safe_tier;
+    if (plan->shown_tier) {
+        text_printf(out, "%s, at ", tier);
+    }
     add_amount(out, plan, best);
     struct text names = {0};
     size_t ties = 0;
     for (size_t i = 0; i < roster->count; i++) {
         const struct answer *answer = &plan->answers.items[i];
-        if (value_of(answer, scope) == best && is_recommended(answer)) {
+        if (value_of(answer, scope) == best && is_recommended(answer) &&
+            strcmp(scope == OWN_WINDOW ? answer->tier : answer->safe_tier, tier) == 0) {
             text_printf(&names, "%s%s", ties++ ? " or " : "", lines_at(&roster->labels, i));
         }
     }
@@ -85,10 +93,29 @@ static bool any_has_value(const struct plan *plan, enum scope scope) {
     return any;
 }
 
+static void add_safe_value(struct text *out, const struct plan *plan, const struct roster *roster) {
+    text_add(out, " If you do not know your provider's window, ");
+    if (best_answer(plan, ANY_WINDOW)) {
+        text_add(out, "plan for ");
+        add_best(out, plan, roster, ANY_WINDOW);
+        const struct answer *safest = best_answer(plan, ANY_WINDOW);
+        bool overdraws = (safest->safe.value - safest->bound) * (plan->seeks_greatest ? 1 : -1) > 0;
+        text_add(out, overdraws ? ": that holds under all three, again only for this load."
+                                : ": that is safe under all three.");
+    } else {
+        text_add(out, "no value is safe: none holds under all three.");
+    }
+}
+
 static void add_headline(struct document *document, const struct plan *plan,
                          const struct roster *roster) {
     const struct answer *best = best_answer(plan, OWN_WINDOW);
     struct text *out = &document_add_paragraph(document, best ? TONE_PLAIN : TONE_BAD, "")->words;
+    if (!best && plan->shown_tier) {
+        text_add(out, any_has_value(plan, OWN_WINDOW) ? "There is no tier to recommend."
+                                                      : "No tier meets the rules.");
+        return;
+    }
     if (!best) {
         text_printf(out,
                     any_has_value(plan, OWN_WINDOW)
@@ -97,10 +124,17 @@ static void add_headline(struct document *document, const struct plan *plan,
                     plan->key);
         return;
     }
-    text_printf(out, "The %s %s that meets the rules is ",
-                plan->seeks_greatest ? "greatest" : "least", plan->key);
+    if (plan->shown_tier) {
+        text_printf(out, "The cheapest tier%s%s that meets the rules is ",
+                    plan->endpoint ? " for " : "", plan->endpoint ? plan->endpoint : "");
+    } else {
+        text_printf(out, "The %s %s that meets the rules is ",
+                    plan->seeks_greatest ? "greatest" : "least", plan->key);
+    }
     add_best(out, plan, roster, OWN_WINDOW);
-    if (best->has_windows) {
+    if (best->safe.was_sought && plan->windows_differ) {
+        text_add(out, ", with each endpoint under its own window");
+    } else if (best->has_windows || best->safe.was_sought) {
         text_printf(out, ", under a %s window", plan->window);
     }
     if (best->headroom < 0) {
@@ -111,18 +145,7 @@ static void add_headline(struct document *document, const struct plan *plan,
     }
     text_add(out, ".");
     if (best->safe.was_sought && !plan->window_given) {
-        text_add(out, " If you do not know your provider's window, ");
-        if (best_answer(plan, ANY_WINDOW)) {
-            text_add(out, "plan for ");
-            add_best(out, plan, roster, ANY_WINDOW);
-            const struct answer *safest = best_answer(plan, ANY_WINDOW);
-            bool overdraws =
-                (safest->safe.value - safest->bound) * (plan->seeks_greatest ? 1 : -1) > 0;
-            text_add(out, overdraws ? ": that holds under all three, again only for this load."
-                                    : ": that is safe under all three.");
-        } else {
-            text_add(out, "no value is safe: none holds under all three.");
-        }
+        add_safe_value(out, plan, roster);
     }
 }
 
@@ -136,10 +159,10 @@ static void add_found(struct table *table, struct found found) {
 
 static void add_values(struct document *document, const struct plan *plan,
                        const struct roster *roster) {
-    static const char *const WINDOWS[] = {"bucket", "sliding", "fixed"};
+    static const char *const WINDOWS[] = {"bucket", "sliding", "fixed", "mixed"};
     size_t windows = 1;
     FOR_EACH (answer, plan->answers) {
-        windows = answer->has_windows ? COUNT_OF(WINDOWS) : windows;
+        windows = answer->has_windows ? COUNT_OF(WINDOWS) - !plan->windows_differ : windows;
     }
     bool has_safe = any_has_value(plan, ANY_WINDOW);
     struct table *table = document_add_table(document);
@@ -173,6 +196,16 @@ static void describe_answer(const struct plan *plan, const struct answer *answer
                             struct text *out) {
     if (isnan(answer->own.value)) {
         text_printf(out, " No answer. %s", answer->reason);
+    } else if (answer->unbounded && !starts_with(plan->key, "workload.") &&
+               !starts_with(plan->key, "classes.") &&
+               (!starts_with(plan->key, "server.") || ends_with(plan->key, ".queue.size"))) {
+        text_printf(out, " The rules set no bound: they hold even at %s, where the search ends. %s",
+                    figure_exact(answer->own.value).text,
+                    plan->seeks_greatest ? "They need no hedge."
+                    : ends_with(plan->key, ".queue.size")
+                        ? "They need no longer queue there."
+                        : "Other endpoints take the load, or the rules let it wait.");
+        return;
     } else if (answer->unbounded) {
         text_printf(out,
                     " The rules set no bound: they hold even at %s, where the search ends. Add a "
@@ -216,6 +249,41 @@ static void add_notes(struct document *document, const struct plan *plan,
     lines_free(&notes);
 }
 
+/* The tier of each strategy, and why each cheaper one fails. */
+static void add_tiers(struct document *document, const struct plan *plan,
+                      const struct roster *roster) {
+    bool has_safe = plan->answers.items->safe.was_sought && !plan->window_given;
+    struct table *table = document_add_table(document);
+    table_add_column(table, "strategy", COLUMN_NAMES);
+    for (int i = 0; i <= has_safe; i++) {
+        table_add_column(table, i ? "any window" : "tier", COLUMN_NAMES);
+        table_add_column(table, "price", COLUMN_NUMBERS);
+    }
+    for (size_t row = 0; row < roster->count; row++) {
+        const struct answer *answer = &plan->answers.items[row];
+        add_strategy_cell(table, roster, row);
+        for (int i = 0; i <= has_safe; i++) {
+            table_add_words(table, i ? answer->safe_tier : answer->tier);
+            table_add_number(table, value_of(answer, i ? ANY_WINDOW : OWN_WINDOW), figure_exact);
+        }
+    }
+    for (size_t row = 0; row < roster->count; row++) {
+        FOR_EACH (tier, plan->answers.items[row].tiers) {
+            if (!tier->reason) {
+                continue;
+            }
+            struct text *out = &add_strategy_item(document, roster, row)->words;
+            text_printf(out, "%s, at %s, %s %s.", tier->name, figure_exact(tier->price).text,
+                        tier->passed ? "holds, but" : "fails:", tier->reason);
+            if (cJSON_GetArraySize(tier->binds)) {
+                text_add(out, " What holds it back is ");
+                describe_list(tier->binds, " or ", out);
+                text_add(out, ".");
+            }
+        }
+    }
+}
+
 static void add_confirmation(struct document *document, const struct plan *plan) {
     double fresh_runs = NAN;
     FOR_EACH (answer, plan->answers) {
@@ -223,11 +291,25 @@ static void add_confirmation(struct document *document, const struct plan *plan)
             fresh_runs = fmin(fresh_runs, answer->fresh_runs);
         }
     }
-    if (fresh_runs > 0) {
+    if (fresh_runs > 0 && plan->shown_tier) {
+        text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
+                    "Each tier chosen met the rules on at least %s fresh seeds. That rules out, "
+                    "with 95%% confidence, that it breaks one in over %s of runs.",
+                    figure_exact(fresh_runs).text,
+                    figure_percent(1 - pow(0.05, 1 / fresh_runs)).text);
+    } else if (fresh_runs > 0) {
         text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
                     "Each value covers at least %s fresh seeds, with a margin where they differ.",
                     figure_exact(fresh_runs).text);
     }
+}
+
+static bool is_tabulated(const struct plan *plan, enum measure_id id) {
+    bool has_cost = false;
+    FOR_EACH (answer, plan->answers) {
+        has_cost = has_cost || !isnan(row_at(answer->rows, 0)->mean[COST]);
+    }
+    return id == COST ? has_cost : id <= MAKESPAN && id != GOODPUT;
 }
 
 static void add_table_row(struct table *table, const struct plan *plan, const struct roster *roster,
@@ -238,10 +320,12 @@ static void add_table_row(struct table *table, const struct plan *plan, const st
         table_add_words(table, row->class ? row->class : "-");
     }
     table_add_number(table, answer->own.value, figure_exact);
-    table_add_number(table, answer->bound, figure_rate);
-    table_add_number(table, answer->headroom, figure_signed_percent);
-    for (size_t i = 0; i <= MAKESPAN; i++) {
-        if (i != GOODPUT) {
+    if (!plan->shown_tier) {
+        table_add_number(table, answer->bound, figure_rate);
+        table_add_number(table, answer->headroom, figure_signed_percent);
+    }
+    for (enum measure_id i = 0; i < MEASURE_COUNT; i++) {
+        if (is_tabulated(plan, i)) {
             table_add_number(table, row->mean[i], MEASURES[i].format);
         }
     }
@@ -258,11 +342,14 @@ static void add_table(struct document *document, const struct plan *plan,
     if (by_class) {
         table_add_column(table, "class", COLUMN_NAMES);
     }
-    table_add_column(table, plan->key, COLUMN_NUMBERS);
-    table_add_column(table, plan->seeks_greatest ? "ceiling" : "floor", COLUMN_NUMBERS);
-    table_add_column(table, "headroom", COLUMN_NUMBERS);
-    for (size_t i = 0; i <= MAKESPAN; i++) {
-        if (i != GOODPUT) {
+    bool is_long = starts_with(plan->key, "endpoints.") || starts_with(plan->key, "strategies.");
+    table_add_column(table, is_long ? "value" : plan->key, COLUMN_NUMBERS);
+    if (!plan->shown_tier) {
+        table_add_column(table, plan->seeks_greatest ? "ceiling" : "floor", COLUMN_NUMBERS);
+        table_add_column(table, "headroom", COLUMN_NUMBERS);
+    }
+    for (enum measure_id i = 0; i < MEASURE_COUNT; i++) {
+        if (is_tabulated(plan, i)) {
             table_add_column(table, MEASURES[i].brief, COLUMN_NUMBERS);
         }
     }
@@ -273,23 +360,34 @@ static void add_table(struct document *document, const struct plan *plan,
             add_table_row(table, plan, roster, i, row_at(rows, k), by_class);
         }
     }
-    text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
-                "%s: what arithmetic allows for a load that lasts. headroom: the margin kept from "
-                "it. The rest are "
-                "means over the runs. p99: latency of the jobs that succeeded. wasted: calls that "
-                "brought no answer. makespan: when the last job ended.",
-                plan->seeks_greatest ? "ceiling" : "floor");
+    struct text *caption = &document_add_paragraph(document, TONE_FAINT, "")->words;
+    if (!plan->shown_tier) {
+        text_printf(
+            caption,
+            "%s: what arithmetic allows for a load that lasts. headroom: the margin kept from it. ",
+            plan->seeks_greatest ? "ceiling" : "floor");
+    }
+    text_printf(caption,
+                "%s means over the runs. p99: latency of the jobs that succeeded. "
+                "wasted: calls that brought no answer. makespan: when the last job ended.%s",
+                plan->shown_tier ? "These are" : "The rest are",
+                is_tabulated(plan, COST) ? " cost: of a run's tokens." : "");
 }
 
 void add_plan(struct document *document, const struct result *result) {
     const struct plan *plan = result->details;
     struct roster roster = plan_roster(plan, label_room(document));
-    add_opening(document, result, "Capacity plan for ", plan->key);
+    add_opening(document, result, "Capacity plan for ",
+                plan->shown_tier ? "a list of tiers" : plan->key);
     document->part = PART_ANSWER;
     document_add(document, BLOCK_HEADING, "Answer");
     add_headline(document, plan, &roster);
-    add_values(document, plan, &roster);
-    add_notes(document, plan, &roster);
+    if (plan->shown_tier) {
+        add_tiers(document, plan, &roster);
+    } else {
+        add_values(document, plan, &roster);
+        add_notes(document, plan, &roster);
+    }
     add_rules(document, result->rules);
     add_confirmation(document, plan);
     add_if_retried(document, result, &roster);
@@ -298,6 +396,8 @@ void add_plan(struct document *document, const struct result *result) {
     add_full_names(document, &roster);
     add_assumptions(document, result, &roster);
     text_printf(&document_add_item(document, "", "")->words,
-                "Searched, in place of any value above: %s.", plan->key);
+                plan->shown_tier ? "The limits above are those of the tier %s."
+                                 : "Searched, in place of any value above: %s.",
+                plan->shown_tier ? plan->shown_tier : plan->key);
     roster_free(&roster);
 }

@@ -10,6 +10,9 @@
 
 enum { MOST_STRETCHES = 6 };
 
+/* What the table may take of a page, and what a cell takes beyond its words. */
+enum { MOST_TABLE_BYTES = 1000000, CELL_BYTES = 80 };
+
 static void describe_span(const struct sweep *sweep, size_t index, enum measure_id id,
                           struct text *out) {
     const struct measure *measure = &MEASURES[id];
@@ -127,6 +130,10 @@ static void add_answer(struct document *document, const struct sweep *sweep,
         describe_span(sweep, i, SUCCESS, words);
         text_add(words, ", and p99 ");
         describe_span(sweep, i, P99, words);
+        if (sweep->has_cost) {
+            text_add(words, ". The cost of a run ");
+            describe_span(sweep, i, COST, words);
+        }
         text_add(words, ".");
     }
     add_rules_of_points(document, sweep->points.items->expectations);
@@ -151,6 +158,23 @@ static void add_row(struct table *table, const struct sweep *sweep, const struct
     for (size_t i = 0; i <= MAKESPAN; i++) {
         table_add_number(table, row->mean[i], MEASURES[i].format);
     }
+    if (sweep->has_cost) {
+        table_add_number(table, row->mean[COST], MEASURES[COST].format);
+    }
+}
+
+static size_t most_row_bytes(const struct sweep *sweep, const struct roster *roster,
+                             size_t columns) {
+    struct text words = {0};
+    size_t longest = 0;
+    FOR_EACH (point, sweep->points) {
+        text_clear(&words);
+        describe_point(point->values, &words);
+        longest = words.length > longest ? words.length : longest;
+    }
+    text_free(&words);
+    /* Markup can double the words. */
+    return columns * CELL_BYTES + 2 * (longest + lines_widest_columns(&roster->labels));
 }
 
 static void add_points(struct document *document, const struct result *result,
@@ -169,8 +193,13 @@ static void add_points(struct document *document, const struct result *result,
     for (size_t i = 0; i <= MAKESPAN; i++) {
         table_add_column(table, MEASURES[i].brief, COLUMN_NUMBERS);
     }
+    if (sweep->has_cost) {
+        table_add_column(table, MEASURES[COST].brief, COLUMN_NUMBERS);
+    }
     size_t count = sweep->points.count;
-    size_t fitting = document->room.most_rows / roster->count;
+    size_t rows = MOST_TABLE_BYTES / most_row_bytes(sweep, roster, table->column_count);
+    size_t fitting =
+        (rows < document->room.most_rows ? rows : document->room.most_rows) / roster->count;
     size_t wanted = fitting >= count ? count : fitting < 2 ? 2 : fitting;
     size_t place = 0;
     size_t shown = 0;
@@ -193,6 +222,7 @@ static void add_points(struct document *document, const struct result *result,
     text_add(caption, "Means over the runs. goodput: jobs done a second. p99: latency of the jobs "
                       "that succeeded. wasted: calls that brought no answer. makespan: when the "
                       "last job ended.");
+    text_add(caption, sweep->has_cost ? " cost: of a run's tokens." : "");
 }
 
 /* Where the client, and not the provider, sets the pace. */

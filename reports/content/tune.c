@@ -17,6 +17,9 @@ static void describe_confirmed(const struct result *result, const struct winner 
                     figure_percent(row->mean[SUCCESS]).text, figure_count(row->mean[WASTED]).text,
                     figure_seconds(row->mean[P99]).text);
     }
+    if (row && !isnan(row->mean[COST])) {
+        text_printf(out, ", at a cost of %s a run", MEASURES[COST].format(row->mean[COST]).text);
+    }
     text_add(out, ".");
     if (winner->narrow) {
         text_add(out, " It met the rules in every run, but with little to spare.");
@@ -76,6 +79,11 @@ static void add_winner(struct document *document, const struct result *result) {
                                "Its settings, for a scenario's \"strategies\":");
         json_print(&document_add(document, BLOCK_CODE, "")->words, settings);
     }
+    if (json_get(settings, "hedge_after") || json_get(settings, "route")) {
+        document_add_paragraph(document, TONE_FAINT,
+                               "The official SDKs have no setting for a hedge or a route. Those "
+                               "take code of your own, or a gateway.");
+    }
 }
 
 static void add_libraries(struct document *document, const struct result *result) {
@@ -98,12 +106,15 @@ static void add_libraries(struct document *document, const struct result *result
     }
 }
 
-static void add_candidate(struct table *table, const struct candidate *candidate) {
+static void add_candidate(struct table *table, bool has_cost, const struct candidate *candidate) {
     table_add_words(table, candidate->name)->colour = strategy_colour(candidate->family_place);
     table_add_number(table, candidate->figures.success_rate, figure_percent);
     table_add_number(table, candidate->figures.wasted_calls, figure_count);
     table_add_number(table, candidate->figures.p99_s, figure_seconds);
     table_add_number(table, candidate->figures.makespan_s, figure_seconds);
+    if (has_cost) {
+        table_add_number(table, candidate->cost, MEASURES[COST].format);
+    }
 }
 
 static void add_front(struct document *document, const struct tuning *tuning) {
@@ -115,10 +126,13 @@ static void add_front(struct document *document, const struct tuning *tuning) {
     for (const char *const *heading = HEADINGS; *heading; heading++) {
         table_add_column(table, *heading, COLUMN_NUMBERS);
     }
+    if (tuning->has_cost) {
+        table_add_column(table, MEASURES[COST].brief, COLUMN_NUMBERS);
+    }
     size_t count = tuning->front.count;
     for (size_t i = 0; i < count; i++) {
         if (i < MOST_FRONT_ROWS || i == count - 1) {
-            add_candidate(table, &tuning->front.items[i]);
+            add_candidate(table, tuning->has_cost, &tuning->front.items[i]);
         }
     }
     struct text *caption = &document_add_paragraph(document, TONE_FAINT, "")->words;

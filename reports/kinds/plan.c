@@ -13,19 +13,25 @@
 
 static void add_charts(struct charts *charts, const struct result *result) {
     chart_plan_values(charts, result);
-    chart_plan_search(charts, result);
+    const struct plan *plan = result->details;
+    if (!plan->shown_tier) {
+        chart_plan_search(charts, result);
+    }
 }
 
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const KEYS[] = {"strategy", "value", "works_from", "works_to", "bound",
                                        "headroom", "binds", "reason",     NULL};
+    static const char *const TIER_KEYS[] = {"strategy",   "tier",   "value", "safe_tier",
+                                            "safe_value", "reason", NULL};
     const struct plan *plan = result->details;
-    csv_add_fields(out, NULL, KEYS, ",");
+    const char *const *keys = plan->shown_tier ? TIER_KEYS : KEYS;
+    csv_add_fields(out, NULL, keys, ",");
     csv_add_row_heading(out);
     FOR_EACH (answer, plan->answers) {
         /* An answer with no value has no rows, and still gets a line. */
         for (size_t i = 0; i == 0 || i < answer->rows.count; i++) {
-            csv_add_fields(out, answer->json, KEYS, ",");
+            csv_add_fields(out, answer->json, keys, ",");
             csv_add_row(out, row_at(answer->rows, i));
         }
     }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 static void add_csv(struct text *out, const struct result *result) {
+    const struct tuning *tuning = result->details;
     const char *const keys[] = {"name",
                                 summary_key(SUCCESS),
                                 summary_key(WASTED),
@@ -16,8 +17,8 @@ static void add_csv(struct text *out, const struct result *result) {
                                 "meets",
                                 "on_front",
                                 "settings",
+                                tuning->has_cost ? summary_key(COST) : NULL,
                                 NULL};
-    const struct tuning *tuning = result->details;
     csv_add_fields(out, NULL, keys, "\n");
     FOR_EACH (candidate, tuning->candidates) {
         csv_add_fields(out, candidate->json, keys, "\n");

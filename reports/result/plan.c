@@ -17,11 +17,20 @@ static void decode_tried(struct decoder *decoder, const cJSON *json, void *item)
         number_at(json, "value"), is_true_at(json, "passed"), decode_summary(decoder, json)};
 }
 
+static void decode_tier(struct decoder *decoder, const cJSON *json, void *item) {
+    (void)decoder;
+    *(struct tier_verdict *)item = (struct tier_verdict){
+        json_string(json, "name", ""), number_at(json, "price"), is_true_at(json, "passed"),
+        json_string(json, "reason", NULL), array_at(json, "binds")};
+}
+
 static void decode_answer(struct decoder *decoder, const cJSON *json, void *item) {
     struct answer *answer = item;
     *answer = (struct answer){
         .strategy = json_string(json, "strategy", ""),
         .json = json,
+        .tier = json_string(json, "tier", "none"),
+        .safe_tier = json_string(json, "safe_tier", "none"),
         .own = decode_found(json, "value"),
         .safe = decode_found(json, "safe_value"),
         .has_windows = array_at(json, "windows"),
@@ -41,6 +50,7 @@ static void decode_answer(struct decoder *decoder, const cJSON *json, void *item
     DECODE_LIST(decoder, answer->rows, json, "rows", decode_row);
     DECODE_LIST(decoder, answer->other_windows, json, "windows", decode_window);
     DECODE_LIST(decoder, answer->binds, json, "binds", decode_string);
+    DECODE_LIST(decoder, answer->tiers, json, "tiers", decode_tier);
     DECODE_LIST(decoder, answer->tried, json, "tried", decode_tried);
 }
 
@@ -50,7 +60,11 @@ void decode_plan(struct decoder *decoder, struct result *result) {
     *plan = (struct plan){
         .key = json_string(json, "find", ""),
         .seeks_greatest = strcmp(json_string(json, "seeks", ""), "greatest") == 0,
-        .window = json_string(json_get(result->scenario, "server"), "window", "bucket"),
+        .window = json_string(
+            json, "window", json_string(json_get(result->scenario, "server"), "window", "bucket")),
+        .windows_differ = strcmp(json_string(json, "window", ""), "mixed") == 0,
+        .shown_tier = json_string(json, "shown_tier", NULL),
+        .endpoint = json_string(json, "endpoint", NULL),
         .window_given = is_true_at(json, "window_given"),
     };
     REQUIRE(decoder, result->searched_key, "find must be a key");

@@ -22,6 +22,14 @@ struct tried_value {
     struct row_summary worst;
 };
 
+struct tier_verdict {
+    const char *name;
+    double price;
+    bool passed;
+    const char *reason; /* Why it fails, if only under another window; NULL if it never does. */
+    const cJSON *binds;
+};
+
 /* What one strategy needs, or can take. */
 struct answer {
     const char *strategy;
@@ -40,6 +48,9 @@ struct answer {
     const cJSON *fails_at;
     LIST_OF(const char *) binds;
     LIST_OF(struct tried_value) tried;
+    LIST_OF(struct tier_verdict) tiers; /* By rising price. */
+    const char *tier;
+    const char *safe_tier;
     struct rows rows; /* One for each class; none without a value. */
 };
 
@@ -48,6 +59,9 @@ struct plan {
     bool seeks_greatest; /* The key is a load, of which more is better. */
     const char *window;
     bool window_given;
+    bool windows_differ;    /* Between endpoints. */
+    const char *shown_tier; /* That the scenario has; NULL in the search for a key. */
+    const char *endpoint;   /* That the tiers are for, or NULL. */
     LIST_OF(struct answer) answers;
 };
 

@@ -5,6 +5,9 @@
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
 
+/* More would be neither legible nor small. */
+enum { MOST_CHARTED_STRATEGIES = 16 };
+
 struct axis {
     const char *key;
     const cJSON *values;
@@ -31,6 +34,7 @@ struct sweep {
     LIST_OF(struct point) points;
     LIST_OF(struct knee) knees;
     double grid_size; /* A shard or an interrupted sweep has fewer points, or none. */
+    bool has_cost;
     bool is_shard;
     double shard_index;
     double shard_count;
@@ -40,6 +44,9 @@ void decode_sweep(struct decoder *decoder, struct result *result);
 
 /* The strategies, from the first point. */
 struct roster sweep_roster(const struct sweep *sweep, size_t label_columns);
+
+/* Those of them that a chart draws. If that is not all, it adds a sentence to `explanation`. */
+size_t sweep_charted(const struct roster *roster, struct text *explanation);
 
 const cJSON *point_value(const struct point *point, const struct axis *axis);
 

@@ -12,6 +12,7 @@ static void decode_candidate(struct decoder *decoder, const cJSON *json, void *i
         .family = cJSON_IsString(settings) ? settings->valuestring
                                            : json_string(settings, "extends", name),
         .figures = decode_summary(decoder, json),
+        .cost = number_at(json, summary_key(COST)),
         .meets = is_true_at(json, "meets"),
         .on_front = is_true_at(json, "on_front"),
     };
@@ -79,6 +80,7 @@ void decode_tuning(struct decoder *decoder, struct result *result) {
     sort_front(decoder, tuning);
     FOR_EACH (candidate, tuning->candidates) {
         tuning->meeting_count += candidate->meets;
+        tuning->has_cost |= candidate->cost >= 0;
     }
     result->details = tuning;
 }

@@ -11,6 +11,7 @@ struct candidate {
     const char *family;
     size_t family_place; /* In order of first appearance. */
     struct row_summary figures;
+    double cost; /* NaN without prices. */
     bool meets;
     bool on_front;
 };
@@ -35,6 +36,7 @@ struct tuning {
     size_t meeting_count;
     struct winner winner;
     LIST_OF(struct library) libraries;
+    bool has_cost;
     bool no_trouble;
     double overload;
     double fresh_runs;

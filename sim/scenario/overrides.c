@@ -5,6 +5,7 @@
 #include "sim/scenario/scenario.h"
 #include "strategies/registry.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -100,7 +101,69 @@ static void unset_rival(cJSON *json, const char *key, const char *own, const cha
     }
 }
 
+/* `path` is NAME.KEY, where NAME may be * for all. */
+static bool set_in_endpoints(cJSON *json, const char *path, const char *value,
+                             struct error *error) {
+    size_t length = strcspn(path, ".");
+    struct text names = {0};
+    bool is_found = false;
+    bool valid = true;
+    cJSON *endpoint;
+    cJSON_ArrayForEach (endpoint, json_get(json, "endpoints")) {
+        const char *name = json_string(endpoint, "name", "");
+        text_printf(&names, "%s%s", names.length ? ", " : "", name);
+        if (starts_with(path, "*.") || (strlen(name) == length && starts_with(path, name))) {
+            is_found = true;
+            valid = valid && (path[length] || fail(error, "expected endpoints.NAME.KEY")) &&
+                    set_in(&endpoint_shape, endpoint, path + length + 1, value, error);
+        }
+    }
+    if (!is_found) {
+        valid = fail(error, "there is no endpoint \"%.*s\"; the scenario has %s", (int)length, path,
+                     names.length ? names.data : "none");
+    }
+    text_free(&names);
+    return valid;
+}
+
+/* The other endpoints keep the weights that the strategy has or inherits, or else get 1. */
+static void set_weight(cJSON *json, cJSON *strategy, const char *name, const char *value) {
+    const cJSON *owner = strategy;
+    for (int i = 0; i < MOST_STRATEGIES && owner && !cJSON_IsObject(json_get(owner, "weights"));
+         i++) {
+        owner = find_strategy(json_get(json, "strategies"), json_string(owner, "extends", ""));
+    }
+    cJSON *weights = cJSON_Duplicate(json_get(owner, "weights"), true);
+    if (!cJSON_IsObject(weights)) {
+        cJSON_Delete(weights);
+        weights = cJSON_CreateObject();
+        const cJSON *endpoint;
+        cJSON_ArrayForEach (endpoint, json_get(json, "endpoints")) {
+            json_put(weights, json_string(endpoint, "name", ""), cJSON_CreateNumber(1));
+        }
+    }
+    cJSON *weight = json_parse(value, strlen(value), &(struct error){0});
+    json_put(weights, name, weight ? weight : cJSON_CreateString(value));
+    json_put(strategy, "weights", weights);
+}
+
+size_t key_strategy_length(const char *key) {
+    const char *name = key + strlen("strategies.");
+    const char *dot = starts_with(key, "strategies.") ? strrchr(name, '.') : NULL;
+    const char *weights = dot ? strstr(name, ".weights.") : NULL;
+    return dot ? (size_t)((weights ? weights : dot) - name) : 0;
+}
+
 bool override_key(cJSON *json, const char *key, const char *value, struct error *error) {
+    if (starts_with(key, "endpoints.") && !isdigit((unsigned char)key[strlen("endpoints.")])) {
+        return set_in_endpoints(json, key + strlen("endpoints."), value, error);
+    }
+    if (starts_with(key, "server.") && cJSON_GetArraySize(json_get(json, "endpoints"))) {
+        return fail(error,
+                    "each of the scenario's endpoints has its own server; name one, as in "
+                    "endpoints.%s.%.80s",
+                    json_string(json_get(json, "endpoints")->child, "name", "NAME"), key);
+    }
     if (!starts_with(key, "strategies.")) {
         if (strcmp(value, "null") != 0) {
             unset_rival(json, key, "workload.jobs", "workload.duration");
@@ -109,8 +172,8 @@ bool override_key(cJSON *json, const char *key, const char *value, struct error 
         return set_in(&scenario_shape, json, key, value, error);
     }
     const char *name_start = key + strlen("strategies.");
-    const char *dot = strrchr(name_start, '.');
-    if (!dot) {
+    const char *dot = name_start + key_strategy_length(key);
+    if (dot == name_start) {
         return fail(error, "expected strategies.NAME.KEY");
     }
     struct text name = {0};
@@ -123,6 +186,10 @@ bool override_key(cJSON *json, const char *key, const char *value, struct error 
         return false;
     }
     fields_expand(&strategy_shape, strategies, &strategy);
+    if (starts_with(dot, ".weights.")) {
+        set_weight(json, strategy, dot + strlen(".weights."), value);
+        return true;
+    }
     return set_in(&strategy_shape, strategy, dot + 1, value, error);
 }
 

@@ -7,8 +7,12 @@
 /* Relative paths in the file are rewritten to work from the current folder. */
 cJSON *scenario_json_from_file(const char *path, struct error *error);
 
-/* `value` is JSON, or else plain text. A strategy's keys are strategies.NAME.KEY. */
+/* `value` is JSON, or else plain text. A strategy's keys are strategies.NAME.KEY, and an
+ * endpoint's are endpoints.NAME.KEY, with * for all. */
 bool override_key(cJSON *json, const char *key, const char *value, struct error *error);
+
+/* Of the NAME in strategies.NAME.KEY; 0 for any other key. */
+size_t key_strategy_length(const char *key);
 
 /* Runs just these strategies, in this order, and drops the rules about the others. */
 void override_strategies(cJSON *json, const char *const *names, size_t count);
