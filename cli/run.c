@@ -8,6 +8,7 @@
 #include "sim/advice.h"
 #include "sim/bottleneck.h"
 #include "sim/metrics/expectations.h"
+#include "sim/queue_cures.h"
 
 /* About two seconds of HTTP on one core. So many tokens take as long as one more small request. */
 #define MOST_HTTP_REQUESTS 30000
@@ -58,6 +59,7 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
                    !scenario->classes.count;
     if (advises) {
         advice_add_oversize(scenario, setup->options.seed, result);
+        queue_cures_add(scenario, &setup->options, &comparison, json_get(result, "strategies"));
         bottlenecks_add(scenario, &setup->options, &comparison, json_get(result, "strategies"));
     }
     if (whole) {

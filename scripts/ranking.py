@@ -109,6 +109,8 @@ def main(retrylab: str, path: Path) -> None:
     rankings = {
         scenario: compare(retrylab, scenario, strategies)
         for scenario in built_in(retrylab, "scenarios")
+        # The point of these is in their own strategies' timeouts, routes and hedges.
+        if "strategies" not in json.loads(output_of(retrylab, "show", scenario))
     }
     page = path.read_text(encoding="utf-8")
     page = replace_section(page, "places", places_table(rankings))

@@ -7,6 +7,9 @@
 
 enum route { ROUTE_FIRST, ROUTE_FAILOVER, ROUTE_ROUND_ROBIN, ROUTE_WEIGHTED, ROUTE_LEAST_BUSY };
 
+#define USUAL_BUDGET_RATIO 0.1
+enum { USUAL_BUDGET_BUCKET = 10 };
+
 /* In a layer, zeros are off. */
 struct host_settings {
     int route; /* enum route */

@@ -9,7 +9,7 @@
 
 enum { PANEL_PX = 280 };
 
-static struct span add_data(struct chart *chart, struct rows rows) {
+static struct span add_data(struct chart *chart, struct rows rows, bool is_tail) {
     struct span latencies_s = {0};
     text_printf(&chart->csv, "name,number,%s,percentile,latency_s\n", MEASURES[SUCCESS].path);
     for (size_t i = 0; i < rows.count; i++) {
@@ -17,7 +17,8 @@ static struct span add_data(struct chart *chart, struct rows rows) {
         FOR_EACH (pair, row->latency_curve) {
             double percentile = pair->percent;
             double seconds = pair->latency_s;
-            if (isfinite(percentile) && seconds >= 0 && seconds < 1e300) {
+            if (isfinite(percentile) && (!is_tail || percentile < 100) && seconds >= 0 &&
+                seconds < 1e300) {
                 double numbers[] = {(double)i + 1, row->mean[SUCCESS], percentile, seconds};
                 chart_add_row(chart, row->name, numbers, COUNT_OF(numbers));
                 span_add(&latencies_s, seconds);
@@ -42,29 +43,54 @@ static void add_curve(struct chart *chart, const struct roster *roster, size_t i
     text_free(&words);
 }
 
-void chart_latency(struct charts *charts, const struct result *result) {
+static void add_panels(struct chart *chart, const struct result *result, bool is_tail) {
     struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
-    struct chart *chart =
-        charts_add(charts, "latency", "How long successful jobs took",
-                   "Further left is faster. Lost jobs are not in the curves, so read each with "
-                   "its success rate.",
-                   result);
-    struct span latencies_s = add_data(chart, result->rows);
+    struct span latencies_s = add_data(chart, result->rows, is_tail);
     for (size_t first = 0; first < roster.count; first += COLOUR_COUNT) {
         size_t end = first + COLOUR_COUNT < roster.count ? first + COLOUR_COUNT : roster.count;
         for (size_t i = first; i < end; i++) {
             add_curve(chart, &roster, i, &result->rows.items[i]);
         }
-        struct box box = chart_add_panel(
-            chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0,
-            latencies_s.count ? "Successful jobs done by then" : "No successful job to show");
-        chart_set_x(chart, box, scale_of_amounts(latencies_s), "seconds since the job was due");
-        chart_set_y(chart, box, (struct scale){.to = 1.02, .percent = true});
+        struct box box =
+            chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0,
+                            !latencies_s.count ? "No successful job to show"
+                            : is_tail          ? "Of 1,000 successful jobs, those still waiting"
+                                               : "Successful jobs done by then");
+        chart_set_x(chart, box,
+                    is_tail ? (struct scale){.to = fmax(1e-3, 1.05 * latencies_s.most)}
+                            : scale_of_amounts(latencies_s),
+                    "seconds since the job was due");
+        chart_set_y(chart, box,
+                    is_tail ? (struct scale){1, 1000, .logarithmic = true}
+                            : (struct scale){.to = 1.02, .percent = true});
         text_printf(&chart->commands,
-                    "plot NaN, for [number=%zu:%zu] $data using ($1 == number ? $4 : NaN):($3/100) "
+                    "plot NaN, for [number=%zu:%zu] $data using ($1 == number ? $4 : NaN):(%s) "
                     "with lines linestyle number",
-                    first + 1, end);
+                    first + 1, end, is_tail ? "1000-10*$3" : "$3/100");
         chart_end_panel(chart);
     }
     roster_free(&roster);
+}
+
+void chart_latency(struct charts *charts, const struct result *result) {
+    add_panels(
+        charts_add(charts, "latency", "How long successful jobs took",
+                   "Further left is faster. Lost jobs are not in the curves, so read each with "
+                   "its success rate.",
+                   result),
+        result, false);
+}
+
+void chart_tail(struct charts *charts, const struct result *result) {
+    FOR_EACH (row, result->rows) {
+        if (row->mean[HEDGES] > 0) {
+            add_panels(
+                charts_add(
+                    charts, "tail", "The slow tail",
+                    "A curve that falls sooner has a shorter tail. It crosses 10 at the p99.",
+                    result),
+                result, true);
+            return;
+        }
+    }
 }

@@ -8,4 +8,10 @@ void chart_comparison(struct charts *charts, const struct result *result);
 void chart_latency(struct charts *charts, const struct result *result);
 void chart_timelines(struct charts *charts, const struct result *result);
 
+/* Every row's timeline on the same axes, split by endpoint. Only with a queue or endpoints. */
+void chart_overview(struct charts *charts, const struct result *result);
+
+/* The slowest jobs, which the latency chart flattens. Only with hedges. */
+void chart_tail(struct charts *charts, const struct result *result);
+
 #endif

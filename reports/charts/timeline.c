@@ -7,10 +7,11 @@
 
 #include <math.h>
 
-enum { PANEL_PX = 190, MOST_STEPS = 80 };
+enum { PANEL_PX = 190, OVERVIEW_PANEL_PX = 120, MOST_STEPS = 80 };
 
 #define REFUSED_COLOUR "#c8c8c8"
 #define FAILED_COLOUR "#555555"
+#define CANCELLED_COLOUR "#8e6bbf"
 
 /* The close-up reaches this many times the limit, and is drawn if the peak is twice that again. */
 #define CLOSE_UP_HEIGHT 2.5
@@ -19,6 +20,7 @@ struct rates {
     double step_s;
     size_t step_count;
     double per_minute[SERIES_COUNT][MOST_STEPS];
+    double waited_s[MOST_STEPS]; /* in the queue, by a minute's requests together */
 };
 
 /* Few enough steps to read, and a round number of seconds where the bins allow. */
@@ -34,6 +36,27 @@ static size_t bins_a_step(size_t bin_count, double bin_s) {
     return least;
 }
 
+/* Sets the rates of steps that are already chosen. An endpoint's bins can be finer than its row's.
+ */
+static void fill_rates(const struct timeline *timeline, struct rates *rates) {
+    *rates = (struct rates){rates->step_s, rates->step_count};
+    for (size_t series = 0; series < SERIES_COUNT; series++) {
+        for (size_t bin = 0; bin < timeline->series[series].count; bin++) {
+            double count = timeline->series[series].items[bin];
+            double step = ((double)bin + 0.5) * timeline->bin_s / rates->step_s;
+            if (!(step >= 0 && step < (double)rates->step_count && count > 0 && count < 1e100)) {
+                continue;
+            }
+            double per_minute = count * 60 / rates->step_s;
+            rates->per_minute[series][(size_t)step] += per_minute;
+            if (series == SERIES_SENT && bin < timeline->queue_wait_s.count) {
+                rates->waited_s[(size_t)step] +=
+                    per_minute * fmin(timeline->queue_wait_s.items[bin], 1e100);
+            }
+        }
+    }
+}
+
 static bool read_rates(const struct timeline *timeline, struct rates *rates) {
     double bin_s = timeline->bin_s;
     size_t bin_count = timeline->series[SERIES_SENT].count;
@@ -41,17 +64,15 @@ static bool read_rates(const struct timeline *timeline, struct rates *rates) {
         return false;
     }
     size_t merged = bins_a_step(bin_count, bin_s);
-    *rates = (struct rates){.step_s = bin_s * (double)merged,
-                            .step_count = (bin_count + merged - 1) / merged};
-    for (size_t series = 0; series < SERIES_COUNT; series++) {
-        for (size_t bin = 0; bin < timeline->series[series].count; bin++) {
-            double count = timeline->series[series].items[bin];
-            if (bin < bin_count && count > 0 && count < 1e100) {
-                rates->per_minute[series][bin / merged] += count * 60 / rates->step_s;
-            }
-        }
-    }
+    rates->step_s = bin_s * (double)merged;
+    rates->step_count = (bin_count + merged - 1) / merged;
+    fill_rates(timeline, rates);
     return true;
+}
+
+static double wait_at(const struct rates *rates, size_t step) {
+    double sent = rates->per_minute[SERIES_SENT][step];
+    return sent > 0 ? rates->waited_s[step] / sent : 0;
 }
 
 static double peak_of(const struct rates *rates, size_t series) {
@@ -62,19 +83,24 @@ static double peak_of(const struct rates *rates, size_t series) {
     return peak;
 }
 
-static void add_data(struct chart *chart, const struct rates *rates) {
-    text_add(&chart->csv, "from_s,until_s");
-    for (size_t series = 0; series < SERIES_COUNT; series++) {
-        text_printf(&chart->csv, ",%s_per_minute", SERIES_KEYS[series]);
+/* `part` tells apart the rows or endpoints of one chart, and is $10 in its commands. */
+static void add_data(struct chart *chart, const struct rates *rates, const char *name,
+                     size_t part) {
+    if (!chart->csv.length) {
+        text_add(&chart->csv, name ? "name,from_s,until_s" : "from_s,until_s");
+        for (size_t series = 0; series < SERIES_COUNT; series++) {
+            text_printf(&chart->csv, ",%s_per_minute", SERIES_KEYS[series]);
+        }
+        text_add(&chart->csv, ",queue_wait_s,part\n");
     }
-    text_add(&chart->csv, "\n");
     for (size_t step = 0; step < rates->step_count; step++) {
-        double numbers[2 + SERIES_COUNT] = {(double)step * rates->step_s,
-                                            (double)(step + 1) * rates->step_s};
+        double numbers[4 + SERIES_COUNT] = {
+            (double)step * rates->step_s, (double)(step + 1) * rates->step_s,
+            [2 + SERIES_COUNT] = wait_at(rates, step), (double)part};
         for (size_t series = 0; series < SERIES_COUNT; series++) {
             numbers[2 + series] = rates->per_minute[series][step];
         }
-        chart_add_row(chart, NULL, numbers, COUNT_OF(numbers));
+        chart_add_row(chart, name, numbers, COUNT_OF(numbers));
     }
 }
 
@@ -108,11 +134,8 @@ static struct chart *start_chart(struct charts *charts, const struct result *res
 }
 
 /* Starts the `plot` command, too. */
-static void start_panel(struct chart *chart, const struct rates *rates, const char *heading,
-                        double top, double limit) {
-    double end_s = rates->step_s * (double)rates->step_count;
-    struct box box =
-        chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0, heading);
+static void start_plot(struct chart *chart, struct box box, double end_s, double top,
+                       double limit) {
     double unit_s = chart_set_time_x(chart, box, end_s, "since the start");
     chart_set_y(chart, box, (struct scale){.to = fmin(fmax(top, 1), 1e300)});
     if (!isnan(limit)) {
@@ -128,50 +151,85 @@ static void start_panel(struct chart *chart, const struct rates *rates, const ch
     text_printf(&chart->commands, "unit_s = %.1f; set style fill solid noborder\nplot NaN", unit_s);
 }
 
-/* Bars from 0 to `height`, an expression in the data columns. Later ones cover earlier ones. */
-static void add_bars(struct chart *chart, const char *height, const char *colour) {
-    text_printf(
-        &chart->commands,
-        ", \\\n  $data using ($1/unit_s):(0):($1/unit_s):($2/unit_s):(0):(%s) with boxxyerror "
-        "linecolor rgb '%s'",
-        height, colour);
+static double end_of(const struct rates *rates) {
+    return rates->step_s * (double)rates->step_count;
 }
 
-static void add_requests(struct chart *chart, const char *colour) {
-    add_bars(chart, "$4+$5+$6", FAILED_COLOUR);
-    add_bars(chart, "$4+$5", REFUSED_COLOUR);
-    add_bars(chart, "$4", colour);
+static void start_panel(struct chart *chart, const struct rates *rates, const char *heading,
+                        double top, double limit) {
+    struct box box =
+        chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0, heading);
+    start_plot(chart, box, end_of(rates), top, limit);
+}
+
+/* Bars from 0 to `height`, an expression in the data columns. Later ones cover earlier ones. */
+static void add_bars(struct chart *chart, size_t part, const char *height, const char *colour) {
+    text_printf(&chart->commands,
+                ", \\\n  $data using ($10 == %zu ? $1/unit_s : "
+                "NaN):(0):($1/unit_s):($2/unit_s):(0):(%s) with boxxyerror "
+                "linecolor rgb '%s'",
+                part, height, colour);
+}
+
+static void add_requests(struct chart *chart, size_t part, const char *colour) {
+    add_bars(chart, part, "$4+$5+$6+$8", CANCELLED_COLOUR);
+    add_bars(chart, part, "$4+$5+$6", FAILED_COLOUR);
+    add_bars(chart, part, "$4+$5", REFUSED_COLOUR);
+    add_bars(chart, part, "$4", colour);
     chart_end_panel(chart);
+}
+
+static void add_failure_keys(struct chart *chart, bool hedges) {
+    chart_add_key(chart, "refused (429)", REFUSED_COLOUR, MARK_SQUARE);
+    chart_add_key(chart, "other failures", FAILED_COLOUR, MARK_SQUARE);
+    if (hedges) {
+        chart_add_key(chart, "cancelled", CANCELLED_COLOUR, MARK_SQUARE);
+    }
+}
+
+static double longest_wait(const struct rates *rates) {
+    double longest_s = 0;
+    for (size_t step = 0; step < rates->step_count; step++) {
+        longest_s = fmax(longest_s, wait_at(rates, step));
+    }
+    return longest_s;
 }
 
 static void add_timeline(struct charts *charts, const struct result *result,
                          const struct roster *roster, size_t index) {
+    const struct row *row = &result->rows.items[index];
+    const char *colour = strategy_colour(index);
     struct rates rates;
-    if (!read_rates(&result->rows.items[index].timeline, &rates)) {
+    if (!read_rates(&row->timeline, &rates)) {
         return;
     }
-    double rpm = result->rpm;
-    double tpm = result->tpm;
+    /* Each endpoint has its own limits, which the overview draws. */
+    double rpm = row->endpoints.count ? NAN : result->rpm;
+    double tpm = row->endpoints.count ? NAN : result->tpm;
     double peak_sent = peak_of(&rates, SERIES_SENT);
     double close_up_top = CLOSE_UP_HEIGHT * (isnan(rpm) ? peak_of(&rates, SERIES_SERVED) : rpm);
 
     struct chart *chart = start_chart(charts, result, roster, index, rates.step_s);
-    add_data(chart, &rates);
-    chart_add_key(chart, "served", strategy_colour(index), MARK_SQUARE);
-    chart_add_key(chart, "refused (429)", REFUSED_COLOUR, MARK_SQUARE);
-    chart_add_key(chart, "other failures", FAILED_COLOUR, MARK_SQUARE);
+    add_data(chart, &rates, NULL, 0);
+    chart_add_key(chart, "served", colour, MARK_SQUARE);
+    add_failure_keys(chart, row->mean[CANCELLED] > 0);
     start_panel(chart, &rates, "Requests a minute", 1.1 * fmax(peak_sent, rpm), rpm);
-    add_requests(chart, strategy_colour(index));
+    add_requests(chart, 0, colour);
     if (close_up_top > 0 && peak_sent > 2 * close_up_top) {
         start_panel(chart, &rates, "Close-up, tall bars cut off", close_up_top, rpm);
-        add_requests(chart, strategy_colour(index));
+        add_requests(chart, 0, colour);
     }
     if (!isnan(tpm)) {
         double peak = peak_of(&rates, SERIES_TOKENS);
         bool cut_off = tpm > 0 && peak > 2 * CLOSE_UP_HEIGHT * tpm;
         start_panel(chart, &rates, cut_off ? "Tokens a minute, cut off" : "Tokens a minute",
                     cut_off ? CLOSE_UP_HEIGHT * tpm : 1.1 * fmax(peak, tpm), tpm);
-        add_bars(chart, "$7", strategy_colour(index));
+        add_bars(chart, 0, "$7", colour);
+        chart_end_panel(chart);
+    }
+    if (longest_wait(&rates) > 0) {
+        start_panel(chart, &rates, "Mean seconds in the queue", 1.1 * longest_wait(&rates), NAN);
+        add_bars(chart, 0, "$9", colour);
         chart_end_panel(chart);
     }
 }
@@ -180,6 +238,82 @@ void chart_timelines(struct charts *charts, const struct result *result) {
     struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
     for (size_t i = 0; i < roster.count; i++) {
         add_timeline(charts, result, &roster, i);
+    }
+    roster_free(&roster);
+}
+
+/* What all panels of the overview share. */
+struct overview {
+    struct chart *chart;
+    struct tiling tiling;
+    size_t panels;
+    double end_s;
+    double top;
+};
+
+static void add_overview_panel(struct overview *overview, const struct rates *rates,
+                               const char *heading, double limit, const char *colour) {
+    struct chart *chart = overview->chart;
+    size_t part = overview->panels++;
+    add_data(chart, rates, heading, part);
+    struct box box = chart_add_panel(chart, overview->tiling, part, heading);
+    start_plot(chart, box, overview->end_s, overview->top, limit < overview->top ? limit : NAN);
+    add_requests(chart, part, colour);
+}
+
+static void add_overview_row(struct overview *overview, const struct result *result, size_t index,
+                             const char *label) {
+    const struct row *row = &result->rows.items[index];
+    struct rates rates;
+    if (!read_rates(&row->timeline, &rates)) {
+        return;
+    }
+    struct text heading = {0};
+    if (!row->endpoints.count) {
+        text_printf(&heading, "%s: %s success", label, figure_percent(row->worst[SUCCESS]).text);
+        add_overview_panel(overview, &rates, heading.data, result->rpm, strategy_colour(index));
+    }
+    for (size_t i = 0; i < row->endpoints.count; i++) {
+        const struct endpoint_share *endpoint = &row->endpoints.items[i];
+        text_clear(&heading);
+        text_printf(&heading, "%s at %s", label, endpoint->name);
+        if (row->mean[COST] > 0) {
+            text_printf(&heading, ": mean cost %s", figure_money(endpoint->cost).text);
+        }
+        fill_rates(&endpoint->timeline, &rates);
+        add_overview_panel(overview, &rates, heading.data,
+                           number_at(server_at(result->scenario, (int)i), "rpm"),
+                           strategy_colour(index));
+    }
+    text_free(&heading);
+}
+
+void chart_overview(struct charts *charts, const struct result *result) {
+    struct overview overview = {.tiling = {1, OVERVIEW_PANEL_PX, Y_AXIS_PX, X_AXIS_PX}};
+    bool is_wanted = false;
+    bool hedges = false;
+    FOR_EACH (row, result->rows) {
+        struct rates rates;
+        if (read_rates(&row->timeline, &rates)) {
+            is_wanted = is_wanted || row->endpoints.count || longest_wait(&rates) > 0;
+            hedges = hedges || row->mean[CANCELLED] > 0;
+            overview.end_s = fmax(overview.end_s, end_of(&rates));
+            overview.tiling.columns = row->endpoints.count > 1 ? 2 : overview.tiling.columns;
+            overview.top = fmax(overview.top, 1.1 * peak_of(&rates, SERIES_SENT));
+        }
+    }
+    if (!is_wanted) {
+        return;
+    }
+    overview.chart =
+        charts_add(charts, "overview",
+                   overview.tiling.columns > 1 ? "Requests a minute, by endpoint"
+                                               : "Requests a minute, side by side",
+                   "The worst run of each, on the same axes. Colour is what was served.", result);
+    add_failure_keys(overview.chart, hedges);
+    struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
+    for (size_t i = 0; i < roster.count; i++) {
+        add_overview_row(&overview, result, i, lines_at(&roster.labels, i));
     }
     roster_free(&roster);
 }

@@ -20,6 +20,7 @@ static const struct threshold {
     {COLLAPSES, ALWAYS, 0.05, 0},         {P99, ALWAYS, 0.01, 0.02},
     {WASTED, IF_SAME_JOBS, 1, 0.02},      {AMPLIFICATION, IF_OTHER_JOBS, 0.002, 0},
     {MAKESPAN, IF_LOAD_ENDS, 0.01, 0.02}, {COST, IF_SAME_JOBS, 0, 0.02},
+    {UNRECOVERED, ALWAYS, 0.05, 0},       {RECOVERY, ALWAYS, 5, 0.1},
 };
 
 /* Multiples of a threshold. A LARGE gap is reported even if the test cannot confirm it. Without

@@ -20,7 +20,7 @@ struct pairing {
 /* 1 if `runs` is unknown. */
 size_t run_count(double runs);
 
-enum { COMPARED_FIGURES = 8 };
+enum { COMPARED_FIGURES = 10 };
 
 struct row_change {
     enum measure_id measure;

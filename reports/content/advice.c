@@ -162,25 +162,3 @@ void describe_advice(const struct result *result, const struct roster *roster, s
     }
     add_oracles(result, roster, out);
 }
-
-void describe_collapses(const struct result *result, const struct roster *roster,
-                        struct lines *out) {
-    double runs = result->runs;
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct row *row = &result->rows.items[i];
-        double collapsed_runs = row->mean[COLLAPSES];
-        if (!(collapsed_runs > 0)) {
-            continue;
-        }
-        struct text *line = lines_add(out);
-        text_printf(line, "%s collapsed in %s of %s run%s", lines_at(&roster->labels, i),
-                    figure_exact(collapsed_runs).text, figure_exact(runs).text, plural(runs));
-        double began_s = row->mean[COLLAPSE_BEGAN];
-        if (!isnan(began_s)) {
-            text_printf(line, ", beginning %s %s s", collapsed_runs > 1 ? "as early as" : "at",
-                        figure_exact(began_s).text);
-        }
-        text_add(line,
-                 ": from then on it lost most jobs to 429s, though the load fits the limits.");
-    }
-}

@@ -55,8 +55,16 @@ void add_value(struct text *out, const cJSON *value) {
 
 void note_idle(struct assumptions *all, bool is_idle, const char *key, const char *needs) {
     if (is_idle) {
-        text_printf(&all->idle, "%s%s, which needs %s", all->idle.length ? "; " : "", key, needs);
+        text_add(&all->idle, all->idle.length ? "; " : "");
+        if (all->endpoint) {
+            text_printf(&all->idle, "endpoints.%s.", name_of(all->endpoint));
+        }
+        text_printf(&all->idle, "%s, which needs %s", key, needs);
     }
+}
+
+const char *model_asked(const struct assumptions *all, const cJSON *workload) {
+    return json_string(all->endpoint, "model", json_string(workload, "model", ""));
 }
 
 const cJSON *workload_at(const cJSON *scenario, int index) {
@@ -122,6 +130,18 @@ static void add_real_clients(struct assumptions *all, struct text *out) {
     }
 }
 
+static void add_queue(struct text *out, const cJSON *queue) {
+    if (!cJSON_IsObject(queue)) {
+        return;
+    }
+    text_printf(out, " Others wait in a queue, %s first",
+                setting_is(queue, "order", "lifo") ? "newest" : "oldest");
+    add_setting(out, ", and are refused once ", queue, "size", " are waiting.");
+    text_add(out, has_setting(queue, "size") ? "" : ", of any length.");
+    text_printf(out, " A request whose client has left is %s.",
+                is_true_at(queue, "cancel") ? "dropped" : "still worked on");
+}
+
 static void assume_server(struct assumptions *all) {
     const cJSON *server = all->server;
     struct text *out = lines_add(all->out);
@@ -132,20 +152,63 @@ static void assume_server(struct assumptions *all) {
         if (number_at(server, "latency.per_token") > 0) {
             add_setting(out, " plus ", server, "latency.per_token", " s a token");
         }
+        if (number_at(server, "latency.per_input_token") > 0) {
+            add_setting(out, " plus ", server, "latency.per_input_token",
+                        " s an uncached input token");
+        }
         add_setting(out, ", an error ", server, "reject_latency", " s");
         text_add(out, ".");
     }
     add_setting(out, " It serves at most ", server, "capacity", " at once.");
+    if (number_at(server, "latency.at_capacity") > 1) {
+        add_setting(out, " Answers slow with load, to ", server, "latency.at_capacity",
+                    " times as long when it is full.");
+    }
+    add_queue(out, json_get(server, "queue"));
     add_real_clients(all, out);
+}
+
+static void assume_provider(struct assumptions *all) {
+    assume_limits(all);
+    assume_quota(all, json_get(all->server, "quota"));
+    assume_server(all);
+    assume_faults(all);
+}
+
+/* All that a lone server gets, on one line. */
+static void assume_endpoint(struct assumptions *all, const cJSON *endpoint) {
+    struct lines parts = {0};
+    struct assumptions own = {all->scenario,     json_get(endpoint, "server"),
+                              all->tries_limits, &parts,
+                              all->idle,         endpoint};
+    assume_provider(&own);
+    all->idle = own.idle;
+    struct text *out = lines_add(all->out);
+    text_printf(out, "Endpoint %s.", name_of(endpoint));
+    for (size_t i = 0; i < parts.count; i++) {
+        text_printf(out, " %s", lines_at(&parts, i));
+    }
+    if (json_string(endpoint, "model", NULL)) {
+        text_printf(out, " Jobs ask it for the model %s.", model_asked(&own, NULL));
+    }
+    add_prices(out, endpoint);
+    lines_free(&parts);
+}
+
+void add_prices(struct text *out, const cJSON *owner) {
+    add_setting(out, " A million tokens cost ", owner, "prices.input", " in");
+    add_setting(out, " and ", owner, "prices.output", " out.");
+    add_setting(out, " A million cache reads cost ", owner, "prices.cached", ".");
 }
 
 void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out) {
     struct assumptions all = {scenario, json_get(scenario, "server"), tries_limits, out, {0}};
     if (cJSON_IsObject(all.server)) {
-        assume_limits(&all);
-        assume_quota(&all, json_get(all.server, "quota"));
-        assume_server(&all);
-        assume_faults(&all);
+        assume_provider(&all);
+    }
+    const cJSON *endpoint;
+    cJSON_ArrayForEach (endpoint, array_at(scenario, "endpoints")) {
+        assume_endpoint(&all, endpoint);
     }
     assume_load(&all);
     assume_strategies(&all);

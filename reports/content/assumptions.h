@@ -12,12 +12,16 @@ struct assumptions {
     bool tries_limits; /* a plan or a sweep sets limits that the scenario may lack */
     struct lines *out;
     struct text idle;
+    const cJSON *endpoint; /* whose server that is, or NULL */
 };
 
 void assume_limits(struct assumptions *all);
 void assume_faults(struct assumptions *all);
 void assume_load(struct assumptions *all);
 void assume_strategies(struct assumptions *all);
+
+/* The model that a workload asks the server for. */
+const char *model_asked(const struct assumptions *all, const cJSON *workload);
 
 /* Whether a fault or a scripted reply has a hint. */
 bool faults_give_hints(const cJSON *server);
@@ -39,6 +43,7 @@ bool setting_is(const cJSON *object, const char *key, const char *value);
 /* Adds `before`, the setting and `after`, or nothing when the setting is off. */
 void add_setting(struct text *out, const char *before, const cJSON *object, const char *path,
                  const char *after);
+void add_prices(struct text *out, const cJSON *owner);
 void add_counted(struct text *out, const char *before, double count, const char *noun);
 void add_distribution(struct text *out, const cJSON *value, const char *unit);
 

@@ -41,7 +41,7 @@ static bool binds_a_job(const struct assumptions *all, const cJSON *limits) {
     for (int i = 0; (workload = workload_at(all->scenario, i)); i++) {
         const cJSON *model;
         cJSON_ArrayForEach (model, array_at(all->server, "models")) {
-            if (fnmatch(name_of(model), json_string(workload, "model", ""), 0) == 0) {
+            if (fnmatch(name_of(model), model_asked(all, workload), 0) == 0) {
                 break;
             }
         }
@@ -155,7 +155,7 @@ static void add_token_charge(const struct assumptions *all, struct text *out, un
     bool provisioned = is_true_at(all->server, "provisioned");
     double given = number_at(all->server, "output_rate");
     struct request request = {.dialect = dialect,
-                              .model = json_string(workload, "model", NULL),
+                              .model = model_asked(all, workload),
                               .charging.output_rate = given >= 1 && given <= INT32_MAX
                                                           ? (int32_t)given
                                                       : provisioned ? PROVISIONED_OUTPUT_RATE

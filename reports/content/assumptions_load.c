@@ -113,9 +113,7 @@ static void add_workload(struct text *out, const cJSON *workload) {
         text_add(out, " Answers are streamed.");
     }
     add_setting(out, " Each job has a deadline of ", workload, "deadline", " s.");
-    add_setting(out, " A million tokens cost ", workload, "prices.input", " in");
-    add_setting(out, " and ", workload, "prices.output", " out.");
-    add_setting(out, " A million cache reads cost ", workload, "prices.cached", ".");
+    add_prices(out, workload);
 }
 
 static void add_class(struct text *out, const cJSON *class) {

@@ -1,6 +1,7 @@
 /* The settings that the scenario gives its strategies. */
 #include "reports/content/assumptions.h"
 
+#include "reports/text/figures.h"
 #include "strategies/host/describe.h"
 #include "strategies/registry.h"
 
@@ -42,9 +43,12 @@ static void add_settings(struct assumptions *all, struct text *out, const struct
             struct text key = {0};
             text_printf(&key, "strategies.%s.%s", name, field->name);
             note_idle(all, true, key.data,
-                      !strcmp(field->name, "shared") ? "a limiter"
-                      : json_get(used, "base")       ? "a base above 0"
-                                                     : "a strategy that retries");
+                      !strcmp(field->name, "shared")        ? "a limiter"
+                      : !strcmp(field->name, "hedge_share") ? "hedge_after"
+                      : field->offset >= offsetof(struct strategy_config, host)
+                          ? "a route over the endpoints"
+                      : json_get(used, "base") ? "a base above 0"
+                                               : "a strategy that retries");
             text_free(&key);
             continue;
         }
@@ -53,6 +57,64 @@ static void add_settings(struct assumptions *all, struct text *out, const struct
         text_add(out, field->type == FIELD_DURATION ? " s" : "");
     }
     cJSON_Delete(used);
+}
+
+static void add_route(struct text *out, const struct host_settings *host) {
+    static const char *const WORDS[] = {
+        [ROUTE_FIRST] = "uses the first endpoint",
+        [ROUTE_FAILOVER] = "tries the endpoints in order",
+        [ROUTE_ROUND_ROBIN] = "takes the endpoints in turn",
+        [ROUTE_WEIGHTED] = "picks endpoints by weight",
+        [ROUTE_LEAST_BUSY] = "picks the least busy endpoint",
+    };
+    text_printf(out, " It %s", WORDS[host->route]);
+    if (host->cooldown_us) {
+        text_printf(out, ", and avoids one that failed for %s s",
+                    figure_exact(seconds_of(host->cooldown_us)).text);
+    }
+    text_add(out, ".");
+}
+
+static void add_guards(struct text *out, const struct host_settings *host) {
+    if (host->budget_bucket) {
+        text_printf(out, " Each call earns %s of a retry, and %s more may go in any 10 s.",
+                    figure_exact(host->budget_ratio).text,
+                    figure_exact((double)host->budget_bucket).text);
+    }
+    if (host->breaker_threshold) {
+        add_counted(out, " A breaker opens after ", (double)host->breaker_threshold, "failure");
+        text_printf(out, " in a row, for %s s.",
+                    figure_exact(seconds_of(host->breaker_open_us)).text);
+    }
+}
+
+/* What the host does for it, inherited and default values included. */
+static void add_hosting(const struct assumptions *all, struct text *out, const struct list *configs,
+                        const char *name) {
+    struct stack stack;
+    struct error unshown;
+    if (!stack_resolve(configs, name, &stack, &unshown)) {
+        return;
+    }
+    const cJSON *endpoints = array_at(all->scenario, "endpoints");
+    if (stack_routes(&stack)) {
+        add_route(out, &stack.layers[stack.route_level].host);
+    } else if (cJSON_GetArraySize(endpoints) > 1 && !stack_sees_provider(&stack)) {
+        text_printf(out, " It has no route, so it uses only the first endpoint, %s.",
+                    name_of(endpoints->child));
+    }
+    if (stack.hedge_after_us) {
+        text_printf(out, " It hedges a call with no first byte after %s s",
+                    figure_exact(seconds_of(stack.hedge_after_us)).text);
+        if (stack.hedge_share > 0) {
+            text_printf(out, ", for at most %s%% of calls",
+                        figure_exact(100 * stack.hedge_share).text);
+        }
+        text_add(out, ".");
+    }
+    for (size_t level = 0; level < stack.depth; level++) {
+        add_guards(out, &stack.layers[level].host);
+    }
 }
 
 void assume_strategies(struct assumptions *all) {
@@ -68,13 +130,17 @@ void assume_strategies(struct assumptions *all) {
         if (cJSON_IsObject(strategy)) {
             add_settings(all, &settings, filled ? &configs : &(struct list){0}, strategy);
         }
-        if (settings.length) {
-            text_printf(lines_add(all->out), "Strategy %s%s: %s.", name_of(strategy),
+        const char *name = cJSON_IsString(strategy) ? strategy->valuestring : name_of(strategy);
+        struct text hosting = {0};
+        add_hosting(all, &hosting, filled ? &configs : &(struct list){0}, name);
+        if (settings.length || hosting.length) {
+            text_printf(lines_add(all->out), "Strategy %s%s%s%s.%s", name,
                         cJSON_IsFalse(json_get(strategy, "listed")) ? " (with no row of its own)"
                                                                     : "",
-                        settings.data);
+                        settings.length ? ": " : "", text_string(&settings), text_string(&hosting));
         }
         text_free(&settings);
+        text_free(&hosting);
     }
     fields_free(&list_shape, &configs);
     cJSON_Delete(filled);

@@ -72,7 +72,8 @@ static void describe_observed(const struct result *result, const struct roster *
 }
 
 static bool is_limit_key(const char *key) {
-    return starts_with(key, "server.") && (ends_with(key, "pm") || ends_with(key, "pd"));
+    return (starts_with(key, "server.") || starts_with(key, "endpoints.")) &&
+           (ends_with(key, "pm") || ends_with(key, "pd"));
 }
 
 /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters too. */
@@ -90,6 +91,7 @@ void describe_setting(const struct result *result, const struct roster *roster, 
     if (url) {
         text_printf(lines_add(out), "Server: %s, with whatever limits it has.", url);
         cJSON_DeleteItemFromObjectCaseSensitive(scenario, "server");
+        cJSON_DeleteItemFromObjectCaseSensitive(scenario, "endpoints");
     }
     describe_trace(result->trace, out);
     const cJSON *trace;

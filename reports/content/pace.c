@@ -14,13 +14,16 @@ static void add_name(struct text *names, const struct roster *roster, size_t ind
 
 void describe_overload(const struct result *result, const struct roster *roster,
                        struct lines *out) {
-    double utilisation = 0;
+    /* A row with no route has only the first endpoint's limits, which do not bind the others. */
+    bool has_endpoints = row_at(result->rows, 0)->endpoints.count;
+    double utilisation = has_endpoints ? INFINITY : 0;
     struct text behind = {0};
     struct text fading = {0};
     for (size_t i = 0; i < roster->count; i++) {
         const struct row *row = &result->rows.items[i];
         double lasting_success = row->mean[LONG_RUN_SUCCESS];
-        utilisation = fmax(utilisation, row->long_run.utilisation);
+        utilisation =
+            (has_endpoints ? fmin : fmax)(utilisation, fmax(0, row->long_run.utilisation));
         if (row->long_run.falls_behind) {
             add_name(&behind, roster, i);
         } else if (lasting_success < row->worst[SUCCESS] - NOTABLE_FALL ||

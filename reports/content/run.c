@@ -1,6 +1,7 @@
 /* The report of a run, or of a journal. */
 #include "reports/content/run.h"
 
+#include "reports/content/recovery.h"
 #include "reports/content/sentences.h"
 #include "reports/content/trace.h"
 
@@ -10,7 +11,7 @@ enum { WIDEST_LABEL_COLUMNS = 40, ROOMY_LABEL_COLUMNS = 20 };
 
 struct column {
     enum measure_id measure;
-    enum { ALWAYS, WITH_SEVERAL_RUNS, WITH_ORACLE, UNLESS_ALL_ZERO } shown;
+    enum { ALWAYS, WITH_SEVERAL_RUNS, WITH_ORACLE, UNLESS_ALL_ZERO, IF_KNOWN } shown;
     enum { MEAN, CI95, WORST } statistic;
     const char *heading; /* If not the measure's own. */
 };
@@ -41,13 +42,29 @@ static const struct column BILL[] = {{UNUSED_TOKENS, UNLESS_ALL_ZERO},
                                      {UNUSED_COST, UNLESS_ALL_ZERO},
                                      {NO_MEASURE}};
 
+static const struct column STRAIN[] = {
+    {GOODPUT},
+    {QUEUE_WAIT, IF_KNOWN},
+    {QUEUE_WAIT_P99, IF_KNOWN},
+    {ABANDONED_WORK, IF_KNOWN},
+    {UNRECOVERED, IF_KNOWN, MEAN, "recovery"},
+    {HEDGES, IF_KNOWN},
+    {CANCELLED, IF_KNOWN},
+    {NO_MEASURE},
+};
+
 static double value_in(const struct column *column, const struct row *row) {
     const double *figures[] = {[MEAN] = row->mean, [CI95] = row->ci95, [WORST] = row->worst};
     return figures[column->statistic][column->measure];
 }
 
-static void add_cell(struct table *table, const struct column *column, const struct row *row) {
+static void add_cell(struct table *table, const struct column *column, const struct row *row,
+                     double runs) {
     double value = value_in(column, row);
+    if (column->measure == UNRECOVERED) {
+        add_recovery_cell(table, row->mean[RECOVERY], value, runs);
+        return;
+    }
     bool is_interval = column->statistic == CI95;
     value = is_interval && value == 0 ? NAN : value; /* equal runs give no interval */
     struct cell *cell = table_add_words(table, is_interval && value > 0 ? "±" : "");
@@ -58,9 +75,10 @@ static void add_cell(struct table *table, const struct column *column, const str
 }
 
 static bool is_shown(const struct column *column, const struct result *result) {
-    if (column->shown == UNLESS_ALL_ZERO) {
+    if (column->shown == UNLESS_ALL_ZERO || column->shown == IF_KNOWN) {
         FOR_EACH (row, result->rows) {
-            if (value_in(column, row) > 0) {
+            double value = value_in(column, row);
+            if (value > 0 || (value == 0 && column->shown == IF_KNOWN)) {
                 return true;
             }
         }
@@ -86,7 +104,7 @@ static struct table table_of(const struct column *columns, const struct result *
         add_strategy_cell(&table, roster, i);
         for (const struct column *column = columns; column->measure != NO_MEASURE; column++) {
             if (is_shown(column, result)) {
-                add_cell(&table, column, &result->rows.items[i]);
+                add_cell(&table, column, &result->rows.items[i], result->runs);
             }
         }
     }
@@ -156,6 +174,68 @@ static void add_what_is_ruled_out(struct document *document, const struct result
     }
 }
 
+static void add_strain(struct document *document, const struct result *result,
+                       const struct roster *roster) {
+    static const char *const CAPTIONS[MEASURE_COUNT] = {
+        [QUEUE_WAIT] = " queued: a request's mean wait for a slot.",
+        [ABANDONED_WORK] = " for nobody: the server's work for clients that had left.",
+        [UNRECOVERED] = " recovery: from the end of the spike or outage until new jobs do as well "
+                        "as before it; never means not while jobs arrived.",
+        [HEDGES] = " hedges: calls sent beside a slow one. cancelled: calls that lost that race; "
+                   "they are wasted, and billed.",
+    };
+    struct text caption = {0};
+    for (const struct column *column = STRAIN; column->measure != NO_MEASURE; column++) {
+        if (CAPTIONS[column->measure] && is_shown(column, result)) {
+            text_add(&caption, CAPTIONS[column->measure]);
+        }
+    }
+    if (caption.length) {
+        add_table(document, "Under strain", STRAIN, result, roster);
+        text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
+                    "goodput: jobs that succeeded, a second.%s", caption.data);
+    }
+    text_free(&caption);
+}
+
+static void add_endpoint_cells(struct table *table, const struct endpoint_share *endpoint,
+                               const struct row *row) {
+    const struct count *ok = FIND_NAMED(endpoint->replies, "ok");
+    double failed = 0;
+    FOR_EACH (count, endpoint->replies) {
+        failed += count == ok ? 0 : count->mean;
+    }
+    table_add_words(table, endpoint->name);
+    table_add_number(table, endpoint->attempts, figure_count);
+    table_add_number(table, endpoint->attempts / row->mean[ATTEMPTS], figure_percent);
+    table_add_number(table, ok ? ok->mean : 0, figure_count);
+    table_add_number(table, failed, figure_count);
+    table_add_number(table, endpoint->cancelled_calls, figure_count);
+    table_add_number(table, isnan(row->mean[COST]) ? NAN : endpoint->cost, figure_money);
+}
+
+static void add_endpoints(struct document *document, const struct result *result,
+                          const struct roster *roster) {
+    static const char *const HEADINGS[] = {"calls",     "share", "served", "failed",
+                                           "cancelled", "cost",  NULL};
+    if (!row_at(result->rows, 0)->endpoints.count) {
+        return;
+    }
+    document_add(document, BLOCK_HEADING, "By endpoint (a run)");
+    struct table *table = document_add_table(document);
+    table_add_column(table, result->has_classes ? "class" : "strategy", COLUMN_NAMES);
+    table_add_column(table, "endpoint", COLUMN_NAMES);
+    for (const char *const *heading = HEADINGS; *heading; heading++) {
+        table_add_column(table, *heading, COLUMN_NUMBERS);
+    }
+    for (size_t i = 0; i < roster->count; i++) {
+        FOR_EACH (endpoint, result->rows.items[i].endpoints) {
+            add_strategy_cell(table, roster, i);
+            add_endpoint_cells(table, endpoint, &result->rows.items[i]);
+        }
+    }
+}
+
 static void add_figures(struct document *document, const struct result *result,
                         const struct roster *roster) {
     add_table(document, document->room.is_terminal ? NULL : "Figures", FIGURES, result, roster);
@@ -180,10 +260,13 @@ static void add_figures(struct document *document, const struct result *result,
     if (!document->room.is_terminal) {
         add_table(document, "95% intervals of the means", INTERVALS, result, roster);
     }
+    add_strain(document, result, roster);
+    add_endpoints(document, result, roster);
     if (add_table(document, "What a run is billed for", BILL, result, roster)) {
-        document_add_paragraph(document, TONE_FAINT,
-                               "unused: billed, but in a call that timed out or broke, or in a "
-                               "task that failed.");
+        document_add_paragraph(
+            document, TONE_FAINT,
+            "unused: billed, but in a call that timed out, broke or was cancelled, or in a "
+            "task that failed.");
     }
 }
 
@@ -207,20 +290,24 @@ static void add_losses(struct document *document, const struct result *result,
     }
 }
 
-static bool has_several_limits(const cJSON *server) {
+static int count_limits(const cJSON *server) {
     static const char *const keys[] = {"rpm", "tpm", "itpm",        "otpm",
                                        "rpd", "tpd", "enforce_per", NULL};
     int count = 2 * cJSON_GetArraySize(array_at(server, "models"));
     for (const char *const *key = keys; *key; key++) {
         count += number_at(server, *key) > 0;
     }
-    return count > 1;
+    return count;
 }
 
 static void add_refusals(struct document *document, const struct result *result,
                          const struct roster *roster) {
     bool first = true;
-    bool is_open_question = has_several_limits(json_get(result->scenario, "server"));
+    bool is_open_question = false;
+    const cJSON *server;
+    for (int i = 0; (server = server_at(result->scenario, i)); i++) {
+        is_open_question = is_open_question || count_limits(server) > 1;
+    }
     for (size_t i = 0; is_open_question && i < roster->count; i++) {
         struct text refusals = {0};
         describe_refusals(&result->rows.items[i], &refusals);
@@ -242,11 +329,14 @@ static void describe_late_faults(const struct result *result, struct lines *out)
         end_s = fmax(end_s, row->worst[MAKESPAN]);
     }
     const cJSON *fault;
-    cJSON_ArrayForEach (fault, array_at(json_get(result->scenario, "server"), "faults")) {
-        if (number_at(fault, "from") > end_s) {
-            text_printf(lines_add(out),
-                        "The fault from %s never struck: every run had ended by %s.",
-                        figure_seconds(number_at(fault, "from")).text, figure_seconds(end_s).text);
+    const cJSON *server;
+    for (int i = 0; (server = server_at(result->scenario, i)); i++) {
+        cJSON_ArrayForEach (fault, array_at(server, "faults")) {
+            if (number_at(fault, "from") > end_s) {
+                text_printf(
+                    lines_add(out), "The fault from %s never struck: every run had ended by %s.",
+                    figure_seconds(number_at(fault, "from")).text, figure_seconds(end_s).text);
+            }
         }
     }
 }
@@ -255,7 +345,6 @@ static void add_verdict(struct document *document, const struct result *result,
                         const struct roster *roster) {
     struct lines overload = {0};
     struct lines advice = {0};
-    struct lines collapses = {0};
     describe_overload(result, roster, &overload);
     describe_late_faults(result, &overload);
     if (result->oversize.share > 0) {
@@ -268,7 +357,6 @@ static void add_verdict(struct document *document, const struct result *result,
     }
     describe_advice(result, roster, &advice);
     describe_bottlenecks(result, roster, &advice);
-    describe_collapses(result, roster, &collapses);
     document_add(document, BLOCK_HEADING, "Verdict");
     document_take_lines(document, BLOCK_PARAGRAPH, TONE_BAD, &overload);
     /* A report starts with an answer even when there is nothing to rank. */
@@ -277,7 +365,7 @@ static void add_verdict(struct document *document, const struct result *result,
                          &add_strategy_item(document, roster, i)->words);
     }
     document_take_lines(document, BLOCK_PARAGRAPH, TONE_PLAIN, &advice);
-    document_take_lines(document, BLOCK_PARAGRAPH, TONE_BAD, &collapses);
+    add_recovery(document, result, roster);
 }
 
 static void add_expectations(struct document *document, const struct result *result,

@@ -33,10 +33,6 @@ void describe_overload(const struct result *result, const struct roster *roster,
 void describe_bottlenecks(const struct result *result, const struct roster *roster,
                           struct lines *out);
 
-/* A line for each strategy that collapsed. */
-void describe_collapses(const struct result *result, const struct roster *roster,
-                        struct lines *out);
-
 /* What was observed for one item of `expectations`. */
 void describe_observation(const struct expectation *expectation, struct rows rows,
                           struct text *out);

@@ -10,6 +10,8 @@ static void decode(struct decoder *decoder, struct result *result) {
 }
 
 static void add_charts(struct charts *charts, const struct result *result) {
+    chart_overview(charts, result);
+    chart_tail(charts, result);
     chart_comparison(charts, result);
     chart_latency(charts, result);
     chart_timelines(charts, result);

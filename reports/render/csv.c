@@ -12,6 +12,9 @@ static const enum measure_id FIGURES[] = {
 static const enum measure_id COLLAPSE[] = {COLLAPSES, COLLAPSE_BEGAN, NO_MEASURE};
 static const enum measure_id LAST[] = {UNUSED_TOKENS, COST, UNUSED_COST, MAKESPAN_VS_ORACLE,
                                        NO_MEASURE};
+static const enum measure_id QUEUE_AND_HEDGES[] = {QUEUE_WAIT, QUEUE_WAIT_P99, ABANDONED_WORK,
+                                                   RECOVERY,   UNRECOVERED,    HEDGES,
+                                                   CANCELLED,  NO_MEASURE};
 static const char *const REASONS[] = {
     "max_attempts", "max_elapsed",     "not_retryable", "hint_too_long",
     "retry_budget", "refused_locally", "deadline",      NULL};
@@ -63,13 +66,17 @@ static void add_numbers(struct line line, const struct row *row) {
 void csv_add_row_heading(struct text *out) {
     text_add(out, "name");
     add_numbers((struct line){out, .is_heading = true}, &NO_ROW);
-    text_add(out, ",deployable\n");
+    text_add(out, ",deployable");
+    add_figures((struct line){out, .is_heading = true}, "", QUEUE_AND_HEDGES, NO_ROW.mean);
+    text_add(out, "\n");
 }
 
 void csv_add_row(struct text *out, const struct row *row) {
     csv_add_text(out, row->name);
     add_numbers((struct line){out}, row);
-    text_add(out, row == &NO_ROW ? ",\n" : row->deployable ? ",true\n" : ",false\n");
+    text_add(out, row == &NO_ROW ? "," : row->deployable ? ",true" : ",false");
+    add_figures((struct line){out}, "", QUEUE_AND_HEDGES, row->mean);
+    text_add(out, "\n");
 }
 
 void csv_add_value(struct text *out, const cJSON *value) {

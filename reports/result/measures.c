@@ -27,6 +27,14 @@ const struct measure MEASURES[MEASURE_COUNT] = {
     [LONG_RUN_SUCCESS] = {"long_run.success_rate", figure_percent,
                           .words = "success in the long run", .more_is_better = true},
     [MAKESPAN_VS_ORACLE] = {"makespan_vs_oracle", figure_ratio, "/oracle"},
+    [QUEUE_WAIT] = {"queue_wait_s.mean", figure_seconds, "queued"},
+    [QUEUE_WAIT_P99] = {"queue_wait_s.p99", figure_seconds, "queued p99", "p99 time in the queue"},
+    [ABANDONED_WORK] = {"abandoned_work_share", figure_percent, "for nobody",
+                        "work done for nobody"},
+    [RECOVERY] = {"recovery_s", figure_seconds, "recovery", "time to recover"},
+    [UNRECOVERED] = {"unrecovered_runs", figure_count, .words = "runs that never recovered"},
+    [HEDGES] = {"hedges", figure_count, "hedges"},
+    [CANCELLED] = {"cancelled_calls", figure_count, "cancelled"},
 };
 
 enum measure_id measure_at(const char *path) {

@@ -113,6 +113,12 @@ struct result decode_result(struct decoder *decoder, const cJSON *json) {
     };
 }
 
+const cJSON *server_at(const cJSON *scenario, int index) {
+    const cJSON *endpoints = array_at(scenario, "endpoints");
+    bool is_own = !index && !cJSON_GetArraySize(endpoints);
+    return json_get(is_own ? scenario : cJSON_GetArrayItem(endpoints, index), "server");
+}
+
 void describe_run(const struct result *result, struct text *out) {
     text_add(out, result->origin ? result->origin : "unnamed scenario");
     if (!result->engine) {

@@ -102,6 +102,9 @@ struct result {
 /* All but `details`, which the kind's decoder then adds. */
 struct result decode_result(struct decoder *decoder, const cJSON *json);
 
+/* The scenario's own server, or that of each endpoint in turn; NULL past the last. */
+const cJSON *server_at(const cJSON *scenario, int index);
+
 /* "batch: engine memory, seed 1, 5 runs" */
 void describe_run(const struct result *result, struct text *out);
 

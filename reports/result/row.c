@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-const char *const SERIES_KEYS[SERIES_COUNT] = {"sent", "served", "refused", "failed",
-                                               "served_tokens"};
+const char *const SERIES_KEYS[SERIES_COUNT] = {"sent",   "served",        "refused",
+                                               "failed", "served_tokens", "cancelled"};
 
 const struct row NO_ROW = {.name = "",
                            .deployable = true,
@@ -61,7 +61,31 @@ static struct timeline decode_timeline(struct decoder *decoder, const cJSON *jso
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         DECODE_LIST(decoder, timeline.series[series], json, SERIES_KEYS[series], decode_number);
     }
+    DECODE_LIST(decoder, timeline.queue_wait_s, json, "queue_wait_s", decode_number);
     return timeline;
+}
+
+static void decode_endpoint(struct decoder *decoder, const cJSON *json, void *item) {
+    *(struct endpoint_share *)item = (struct endpoint_share){
+        .name = json_string(json, "name", ""),
+        .attempts = decode_figure(decoder, json, "", MEASURES[ATTEMPTS].path),
+        .cancelled_calls = decode_figure(decoder, json, "", MEASURES[CANCELLED].path),
+        .cost = decode_figure(decoder, json, "", MEASURES[COST].path),
+        .replies = decode_counts(decoder, json_get(json, "replies")),
+        .timeline = decode_timeline(decoder, json_get(json, "timeline")),
+    };
+}
+
+static void decode_cure(struct decoder *decoder, const cJSON *json, void *item) {
+    struct queue_cure *cure = item;
+    *cure = (struct queue_cure){
+        .name = json_string(json, "name", ""),
+        .cured = is_true_at(json, "cured"),
+        .success_rate = decode_figure(decoder, json, "", MEASURES[SUCCESS].path),
+        .recovery_s = decode_figure(decoder, json, "", MEASURES[RECOVERY].path),
+        .unrecovered_runs = decode_figure(decoder, json, "", MEASURES[UNRECOVERED].path),
+    };
+    DECODE_LIST(decoder, cure->settings, json, "set", decode_string);
 }
 
 static void decode_figures(struct decoder *decoder, const cJSON *json, struct row *row) {
@@ -105,6 +129,8 @@ void decode_row(struct decoder *decoder, const cJSON *json, void *item) {
         .exit_output = json_string(json_get(json, "exit"), "output", ""),
     };
     decode_figures(decoder, json, row);
+    DECODE_LIST(decoder, row->endpoints, json, "endpoints", decode_endpoint);
+    DECODE_LIST(decoder, row->cures, json, "cures", decode_cure);
     DECODE_LIST(decoder, row->latency_curve, json, "latency_curve", decode_percentile);
 }
 

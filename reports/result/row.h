@@ -36,6 +36,7 @@ enum series {
     SERIES_REFUSED,
     SERIES_FAILED,
     SERIES_TOKENS,
+    SERIES_CANCELLED,
     SERIES_COUNT
 };
 extern const char *const SERIES_KEYS[SERIES_COUNT];
@@ -45,6 +46,27 @@ struct timeline {
     double run;
     double bin_s;
     LIST_OF(double) series[SERIES_COUNT];
+    LIST_OF(double) queue_wait_s;
+};
+
+/* A row's calls to one endpoint, in a run. */
+struct endpoint_share {
+    const char *name;
+    double attempts;
+    double cancelled_calls;
+    double cost;
+    struct counts replies;
+    struct timeline timeline;
+};
+
+/* The row again, with one change against a retry storm. */
+struct queue_cure {
+    const char *name;
+    LIST_OF(const char *) settings;
+    bool cured;
+    double success_rate;
+    double recovery_s;
+    double unrecovered_runs;
 };
 
 struct row {
@@ -62,6 +84,8 @@ struct row {
     struct counts refused_by;
     LIST_OF(struct percentile) latency_curve;
     struct timeline timeline;
+    LIST_OF(struct endpoint_share) endpoints;
+    LIST_OF(struct queue_cure) cures;
     struct {
         bool applies; /* The load lasts, and was simulated only for a while. */
         bool falls_behind;

@@ -91,8 +91,8 @@ static size_t given_bytes(const struct field *field, const void *value) {
 /* Either setting of a guard turns it on, with a usual value for the other. */
 static void complete_guards(const struct host_settings *given, struct host_settings *host) {
     if (!host->budget_bucket && (!isnan(given->budget_ratio) || given->budget_bucket != UNSET)) {
-        host->budget_ratio = 0.1;
-        host->budget_bucket = 10;
+        host->budget_ratio = USUAL_BUDGET_RATIO;
+        host->budget_bucket = USUAL_BUDGET_BUCKET;
     }
     if (!host->breaker_threshold &&
         (given->breaker_threshold != UNSET || given->breaker_open_us != UNSET)) {
