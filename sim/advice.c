@@ -94,6 +94,9 @@ bool advice_add_oracle(const struct scenario *scenario, const struct run_options
 
 void advice_add_oversize(const struct scenario *scenario, uint64_t seed, cJSON *result) {
     enum { SAMPLED_JOBS = 1000 };
+    if (scenario->endpoints.count) {
+        return; /* what is too large for one may fit another */
+    }
     const struct workload *workload = scenario->rows->workload;
     int64_t sampled = smaller(workload->jobs, SAMPLED_JOBS);
     struct limit_set set;

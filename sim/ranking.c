@@ -25,7 +25,10 @@ static bool beyond_noise(const struct summary *a, const struct summary *b, enum 
 
 static double waste_factor(const struct summary *summary) {
     double calls = mean(summary, FIGURE_ATTEMPTS) / mean(summary, FIGURE_AMPLIFICATION);
-    return cbrt(mean(summary, FIGURE_WASTED_CALLS) + NEGLIGIBLE_WASTE * calls);
+    double cancelled = fmax(0, mean(summary, FIGURE_CANCELLED));
+    double failed = mean(summary, FIGURE_WASTED_CALLS) - cancelled;
+    return cbrt(failed + NEGLIGIBLE_WASTE * calls) *
+           (cancelled ? pow(1 + cancelled / calls, 2) : 1);
 }
 
 /* A millisecond is added, lest answers that take no time hide the waste. */

@@ -6,7 +6,9 @@
  *     p99 x cbrt(wasted calls + 0.5% of the calls)
  *
  * wins. So half the p99 is worth eight times the waste, and a p99 that is 10% lower only 1.4 times.
- * Noise never changes the order; it only says how sure the order is. */
+ * A call that lost a hedge's race is a price paid on purpose, and no sign of trouble. It is left
+ * out of that waste, and multiplies the whole by (1 + cancelled / calls)^2. Noise never changes the
+ * order; it only says how sure the order is. */
 #ifndef SIM_RANKING_H
 #define SIM_RANKING_H
 

@@ -298,7 +298,8 @@ void chart_overview(struct charts *charts, const struct result *result) {
             is_wanted = is_wanted || row->endpoints.count || longest_wait(&rates) > 0;
             hedges = hedges || row->mean[CANCELLED] > 0;
             overview.end_s = fmax(overview.end_s, end_of(&rates));
-            overview.tiling.columns = row->endpoints.count > 1 ? 2 : overview.tiling.columns;
+            overview.tiling.columns =
+                row->endpoints.count && row->endpoints.count % 2 == 0 ? 2 : overview.tiling.columns;
             overview.top = fmax(overview.top, 1.1 * peak_of(&rates, SERIES_SENT));
         }
     }
@@ -307,8 +308,8 @@ void chart_overview(struct charts *charts, const struct result *result) {
     }
     overview.chart =
         charts_add(charts, "overview",
-                   overview.tiling.columns > 1 ? "Requests a minute, by endpoint"
-                                               : "Requests a minute, side by side",
+                   result->rows.items->endpoints.count ? "Requests a minute, by endpoint"
+                                                       : "Requests a minute, side by side",
                    "The worst run of each, on the same axes. Colour is what was served.", result);
     add_failure_keys(overview.chart, hedges);
     struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);

@@ -101,7 +101,9 @@ def test_hedges_are_stated_and_counted(tmp_path):
         workload={"jobs": 10},
         strategies=[{"name": "h", "extends": "no-retry", "hedge_after": 1}],
     )
-    assert "hedges a call with no first byte after 1 s" in said("run", path, "--out", tmp_path / "o")
+    assert "hedges a call with no first byte after 1 s" in said(
+        "run", path, "--out", tmp_path / "o"
+    )
     with (tmp_path / "o/results.csv").open() as file:
         (row,) = csv.DictReader(file)
     assert (row["attempts"], row["hedges"], row["cancelled_calls"]) == ("20", "10", "10")

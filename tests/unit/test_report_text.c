@@ -86,8 +86,8 @@ static void the_oracle_is_a_column_and_is_marked_as_not_deployable(void **state)
     text_clear(&out);
     report_csv(decoded(result), &out);
     assert_says(",makespan_vs_oracle,deployable,queue_wait_s.mean,");
-    assert_says(",0.75,true\n");
-    assert_says(",,false\n");
+    assert_says(",0.75,true,,,,,,,\n");
+    assert_says(",,false,,,,,,,\n");
 }
 
 static void the_verdict_has_its_caveats(void **state) {
