@@ -90,7 +90,7 @@ static void every_chart_is_drawn_beside_its_data(void **state) {
     assert_true(holds("timeline-1.svg", "limit 600"));
     assert_true(holds("timeline-1.svg", "limit 450,000"));
     /* 320 sent, 300 served, 20 failed and 150,000 tokens in 10 s, times six. */
-    assert_true(holds("timeline-1.csv", "\n0,10,1920,1800,0,120,900000\n"));
+    assert_true(holds("timeline-1.csv", "\n0,10,1920,1800,0,120,900000,0,0,0\n"));
     /* Peaks of 18,900 and 1,920 a minute, against 600. */
     assert_true(holds("timeline-1.svg", "Close-up"));
     assert_false(holds("timeline-2.svg", "Close-up"));
