@@ -28,6 +28,7 @@ SETTINGS = {
     "output_tokens": {"median": 5},
     "prices": {"input": 1, "output": 2},
     "classes": {"name": "mine"},
+    "endpoints": {"name": "mine"},
     "strategies": {"name": "mine", "extends": "paced", "max_attempts": 2},
 }
 
@@ -44,6 +45,9 @@ OWN_SETTINGS = {
     "refusal": {"refusal": "No."},
     "tool": {"tool": "search"},
     "arguments": {"tool": "search"},
+    "hedge_share": {"name": "mine", "extends": "paced", "hedge_after": 1},
+    "weights": {"name": "mine", "extends": "paced", "route": "weighted"},
+    "cooldown": {"name": "mine", "extends": "paced", "route": "failover"},
     "scale": {"rate": 1, "jobs": 20},
 }
 
@@ -52,6 +56,8 @@ VALUES = {
     "status": 409,
     "rate": 0.5,
     "cached_share": 0.5,
+    "hedge_share": 0.5,
+    "weights": {"a": 2, "b": 1},
     "headers": {"x-should-retry": "false"},
     "body": "busy",
     "arguments": {"city": "Oslo"},
@@ -131,8 +137,13 @@ def test_each_key_changes_the_assumptions_or_is_refused(tmp_path, path, schema, 
 
     def report(inner, status):
         scenario = nest(parents if inner else [], inner)
-        for item in scenario.get("classes", []):
+        for item in [*scenario.get("classes", []), *scenario.get("endpoints", [])]:
             item.setdefault("name", "mine")
+        if in_company and name in ("route", "weights", "cooldown"):
+            scenario["endpoints"] = [{"name": "a"}, {"name": "b"}]
+        if in_company and (owner == "queue" or name == "at_capacity"):
+            holder = scenario.get("endpoints", [scenario])[0]
+            holder.setdefault("server", {})["capacity"] = 2
         (tmp_path / "keys.json").write_text(json.dumps(scenario))
         return run("run", tmp_path / "keys.json", *QUICK, status=status)
 

@@ -56,7 +56,7 @@ def test_built_in_scenarios_are_valid_as_written_and_filled_in():
     assert "batch" in names
     for name in names:
         VALIDATOR.validate(json.loads(run("show", name).stdout))
-        VALIDATOR.validate(result("run", name, "--jobs", 5, *QUICK)["scenario"])
+        VALIDATOR.validate(result("run", name, *QUICK)["scenario"])
 
 
 def test_scenarios_in_the_docs_are_valid_as_written_and_filled_in(tmp_path):
