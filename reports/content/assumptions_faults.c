@@ -50,6 +50,9 @@ static void add_details(struct text *out, const cJSON *server, const cJSON *repl
                                                         : ", with Retry-After ",
                 reply, "retry_after",
                 setting_is(server, "retry_after", "date") ? " s ahead as a date" : " s");
+    if (json_string(reply, "message", NULL)) {
+        text_printf(out, ", with the message \"%s\"", json_string(reply, "message", ""));
+    }
     const cJSON *header;
     cJSON_ArrayForEach (header, json_get(reply, "headers")) {
         text_printf(out, ", with the header %s: ", header->string ? header->string : "");

@@ -29,6 +29,17 @@ static cJSON *settings_in_use(const struct list *configs, const char *name) {
     return is_plain ? layer_describe(own) : NULL;
 }
 
+static const char *need_of(const struct field *idle, const cJSON *used) {
+    if (strcmp(idle->name, "shared") == 0) {
+        return "a limiter";
+    }
+    if (idle->offset >= offsetof(struct strategy_config, host)) {
+        return strcmp(idle->name, "hedge_share") == 0 ? "hedge_after"
+                                                      : "a route over the endpoints";
+    }
+    return json_get(used, "base") ? "a base above 0" : "a strategy that retries";
+}
+
 static void add_settings(struct assumptions *all, struct text *out, const struct list *configs,
                          const cJSON *strategy) {
     const char *name = name_of(strategy);
@@ -42,13 +53,7 @@ static void add_settings(struct assumptions *all, struct text *out, const struct
         if (used && field->type != FIELD_TEXT && !json_get(used, field->name)) {
             struct text key = {0};
             text_printf(&key, "strategies.%s.%s", name, field->name);
-            note_idle(all, true, key.data,
-                      !strcmp(field->name, "shared")        ? "a limiter"
-                      : !strcmp(field->name, "hedge_share") ? "hedge_after"
-                      : field->offset >= offsetof(struct strategy_config, host)
-                          ? "a route over the endpoints"
-                      : json_get(used, "base") ? "a base above 0"
-                                               : "a strategy that retries");
+            note_idle(all, true, key.data, need_of(field, used));
             text_free(&key);
             continue;
         }

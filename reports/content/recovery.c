@@ -24,6 +24,9 @@ static void add_who_recovers(struct document *document, const struct result *res
                              const struct roster *roster) {
     struct text stuck = {0};
     struct text well = {0};
+    enum { MOST_NAMED = 3 };
+    size_t recovered = 0;
+    double slowest_s = 0;
     for (size_t i = 0; i < roster->count; i++) {
         const double *mean = result->rows.items[i].mean;
         const char *label = lines_at(&roster->labels, i);
@@ -33,7 +36,14 @@ static void add_who_recovers(struct document *document, const struct result *res
                         figure_exact(result->runs).text, plural(result->runs));
         } else if (!isnan(mean[RECOVERY])) {
             text_printf(&well, "%s recovers in %s; ", label, figure_seconds(mean[RECOVERY]).text);
+            recovered++;
+            slowest_s = fmax(slowest_s, mean[RECOVERY]);
         }
+    }
+    if (recovered > MOST_NAMED) {
+        text_clear(&well);
+        text_printf(&well, "%zu recover, the slowest in %s; ", recovered,
+                    figure_seconds(slowest_s).text);
     }
     if (stuck.length) {
         text_printf(&document_add_paragraph(document, TONE_WARNING, "")->words,

@@ -179,10 +179,10 @@ static void add_strain(struct document *document, const struct result *result,
     static const char *const CAPTIONS[MEASURE_COUNT] = {
         [QUEUE_WAIT] = " queued: a request's mean wait for a slot.",
         [ABANDONED_WORK] = " for nobody: the server's work for clients that had left.",
-        [UNRECOVERED] = " recovery: from the end of the spike or outage until new jobs do as well "
-                        "as before it; never means not while jobs arrived.",
-        [HEDGES] = " hedges: calls sent beside a slow one. cancelled: calls that lost that race; "
-                   "they are wasted, and billed.",
+        [UNRECOVERED] = (" recovery: from the end of the spike or outage until new jobs do as well "
+                         "as before it; never means not while jobs arrived."),
+        [HEDGES] = " hedges: calls sent beside a slow one.",
+        [CANCELLED] = " cancelled: calls that lost that race; they are wasted, and billed.",
     };
     struct text caption = {0};
     for (const struct column *column = STRAIN; column->measure != NO_MEASURE; column++) {

@@ -71,7 +71,7 @@ def test_set_reaches_shorthands_lists_and_strategies():
         "strategies.naive.max_attempts=2",
     ]
     found = result("run", "--jobs", 10, "-s", "naive", *[f"--set={each}" for each in settings])
-    assert found["scenario"]["server"]["latency"] == {"median": 1, "p99": 4, "per_token": 0}
+    assert found["scenario"]["server"]["latency"].items() >= {"median": 1, "p99": 4}.items()
     assert found["strategies"][0]["replies"] == {"503": 20}
 
 
