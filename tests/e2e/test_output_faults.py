@@ -93,7 +93,7 @@ def test_a_full_disk_stops_serve_and_leaves_whole_lines(tmp_path):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=disk_with_room_for(1000),
+        preexec_fn=disk_with_room_for(1500),
     ) as process:
         try:
             server = Server("", int(process.stdout.readline().rpartition(":")[2]), process)

@@ -98,7 +98,7 @@ def test_check_blames_no_client_for_what_its_provider_does_not_say():
     checks = json.loads(
         run("check", "--json", "--only", "quota,too-large", "--", "sh", "-c", curl).stdout
     )["checks"]
-    assert {check["verdict"] for check in checks} == {"pass"}
+    assert [check["verdict"] for check in checks] == ["pass", "skip", "skip"]
 
 
 def test_bedrock_knows_a_caller_by_its_credential(mock):
