@@ -1,10 +1,11 @@
 # The simulator against real programs and the live engine. It takes minutes, so CI leaves it out.
-# ONLY='NAME...' redoes just those tables, scenarios or clients. RUNS=N runs each client N times.
+# ONLY='NAME...' redoes just those tables, scenarios, clients or gateways. RUNS=N runs each N times.
 
 .PHONY: fidelity explain-fidelity
 
 fidelity: $(BUILD)/retrylab sdks .tools/libraries/.installed .tools/frameworks/.installed \
 		$(FRAMEWORKS)/node_modules/.installed tests/fidelity/node_modules/.installed
+	@scripts/packages.sh install fidelity
 	$(PYTHON) tests/fidelity/tables.py $(ONLY)
 
 TOKEN_BUCKET := tests/fidelity/token_bucket

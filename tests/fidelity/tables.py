@@ -1,6 +1,6 @@
 """Measures, and rewrites the tables in docs/fidelity.md: tables.py [NAME]...
 
-A name is a table (fleets, engines), a scenario or a client. Rows that it leaves out are kept.
+A name is a table (fleets, gateways, engines), a scenario, a client or a gateway. Other rows stay.
 Exits with 1 if a row that was measured is a miss.
 """
 
@@ -8,10 +8,11 @@ import sys
 
 import engines
 import fleets
+import gateways
 from trials import ROOT, VERDICTS
 
 PAGE = ROOT / "docs/fidelity.md"
-TABLES = {"fleets": fleets, "engines": engines}
+TABLES = {"fleets": fleets, "gateways": gateways, "engines": engines}
 
 
 def line_of(cells):
