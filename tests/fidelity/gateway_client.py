@@ -4,6 +4,7 @@ Prints how many succeeded, how many calls it made itself, and how late its lates
 """
 
 import asyncio
+import gc
 import json
 import math
 import os
@@ -74,4 +75,5 @@ async def main():
     print(json.dumps([sum(successes), sum(calls), max(late_s)]))
 
 
+gc.disable()  # a full collection of LiteLLM's heap would hold up the arrivals
 asyncio.run(main())
