@@ -81,6 +81,9 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
 }
 
 void answer_start(struct ticket *ticket) {
+    if (!ticket->held) {
+        return;
+    }
     struct http_exchange *exchange = ticket->owner;
     if (!exchange) {
         return; /* its client is just leaving */

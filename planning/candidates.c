@@ -193,7 +193,8 @@ static void open_ladders(struct family *family) {
         struct request request = {.dialect = servers.of[i]->dialect};
         workload_request(family->row->workload, 0, 0, &request);
         int64_t tokens_us = limit_amount(LIMIT_OTPM, &request) * latency->per_token_us;
-        median_s = fmin(median_s, seconds_of(latency->median_us));
+        median_s =
+            fmin(median_s, seconds_of(latency->median_us + (request.stream ? 0 : tokens_us)));
         slow_s = fmax(slow_s, seconds_of(larger(latency->median_us, latency->p99_us) + tokens_us));
         has_tail = has_tail || latency->p99_us >= SLOW_TAIL * larger(1, latency->median_us);
         const struct fault *faults = servers.of[i]->faults.items;

@@ -5,6 +5,7 @@
 #include "common/random.h"
 #include "platform/waiting.h"
 #include "sim/engine/loop.h"
+#include "sim/metrics/room.h"
 #include "sim/scenario/lasting.h"
 
 #include <pthread.h>
@@ -57,7 +58,11 @@ static void on_jobs_ended(void *context, int64_t count) {
 static void add_run(struct work *work, size_t row, size_t run, const struct tally *tally,
                     const struct figures *figures) {
     pthread_mutex_lock(&work->lock);
-    summary_add_run(&work->comparison->summaries[row], run, tally, figures);
+    struct summary *summary = &work->comparison->summaries[row];
+    summary_add_run(summary, run, tally, figures);
+    if (tally->endpoints && tally->workload->lasts) {
+        room_note_overdraft(&work->scenario->endpoints, tally, &summary->long_run);
+    }
     pthread_mutex_unlock(&work->lock);
 }
 
@@ -87,14 +92,18 @@ static void add_arm_run(struct work *work, size_t first_row, size_t run, struct 
                 collapse_add_neighbour(&tally.collapse, &tallies[other].collapse);
             }
         }
+        struct limits_config room;
         struct workload reached = *tally.workload; /* the long run, on what the row can reach */
         if (scenario->endpoints.count && !row_uses_all_endpoints(&rows[i])) {
             reached.limits = limits;
             reached.slot_utilisation =
                 fmax(reached.slot_utilisation,
                      server_utilisation(scenario_servers(scenario).of[0], reached.busy_slots));
-            tally.workload = &reached;
+        } else if (scenario->endpoints.count) {
+            room = room_of_all(&scenario->endpoints, &tally);
+            reached.limits = limits = &room;
         }
+        tally.workload = &reached;
         struct figures figures;
         tally_figures(&tally, limits, &figures);
         if (tally.jobs) {
@@ -240,12 +249,17 @@ static bool run_and_summarise(const struct scenario *scenario, const struct run_
     return true;
 }
 
-/* Where the figures come from a short run around an event, the long run needs one of its own. */
+/* The long run needs a run of its own where the figures come from a short one around an event, or
+ * lean on an endpoint's allowance. */
 static void add_long_runs(const struct scenario *scenario, const struct run_options *options,
                           struct comparison *comparison) {
     struct workload workloads[MOST_CLASSES];
     struct load_segment segments[MOST_CLASSES];
-    bool is_short = false;
+    bool spends_allowance = false;
+    for (size_t i = 0; i < comparison->count; i++) {
+        spends_allowance |= comparison->summaries[i].long_run.spends_allowance;
+    }
+    bool is_short = spends_allowance;
     for (size_t i = 0; i < scenario->rows_per_arm; i++) {
         workloads[i] = *scenario->rows[i].workload;
         if (workloads[i].lasts && workloads[i].long_run_us > workloads[i].duration_us) {
@@ -257,6 +271,15 @@ static void add_long_runs(const struct scenario *scenario, const struct run_opti
         return;
     }
     struct scenario stretched = *scenario;
+    struct endpoint steady[MOST_ENDPOINTS];
+    for (size_t i = 0; spends_allowance && i < scenario->endpoints.count; i++) {
+        steady[i] = ((const struct endpoint *)scenario->endpoints.items)[i];
+        steady[i].server.limits = *endpoint_limits(&steady[i], workloads);
+        steady[i].server.models.count = 0;
+        room_without_allowance(&steady[i].server.limits,
+                               larger(10 * MINUTE_US, workloads->duration_us));
+        stretched.endpoints.items = steady;
+    }
     stretched.rows = allocate(scenario->row_count, sizeof *stretched.rows);
     for (size_t i = 0; i < scenario->row_count; i++) {
         stretched.rows[i] = scenario->rows[i];
@@ -268,7 +291,14 @@ static void add_long_runs(const struct scenario *scenario, const struct run_opti
                           &(struct run_options){ENGINE_MEMORY, options->seed, options->parallel},
                           &longer, &past_limits)) {
         for (size_t i = 0; i < longer.count; i++) {
-            long_run_merge(&comparison->summaries[i].long_run, longer.summaries[i].long_run);
+            struct long_run *long_run = &comparison->summaries[i].long_run;
+            struct long_run there = longer.summaries[i].long_run;
+            /* Arithmetic on limits that were cut would count the allowance out twice. */
+            if (spends_allowance) {
+                there = (struct long_run){NAN, longer.summaries[i].worst.of[FIGURE_SUCCESS_RATE],
+                                          .collapses = there.collapses};
+            }
+            long_run_merge(long_run, there);
         }
         comparison_free(&longer);
     }

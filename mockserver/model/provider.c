@@ -301,7 +301,9 @@ void provider_judge(struct provider *provider, struct account *account,
     struct request copy;
     request = as_charged(config, request, &copy);
     struct limit_set *set = limits_now(provider, account, request, now_us);
-    service_advance(&provider->service, now_us);
+    if (provider->service.ends.count) {
+        service_advance(&provider->service, now_us);
+    }
     *decision = (struct decision){.now_us = now_us, .hint_form = HINT_NONE, .set = set};
 
     const struct fault *imposed = forced ? forced : held_for(provider, request, now_us);

@@ -24,13 +24,11 @@ static void free_slot(struct service *service, int64_t now_us) {
             service->config->queue.order == ORDER_LIFO ? service->newest : service->oldest;
         unlink_ticket(service, next);
         start(service, next, now_us);
-        if (next->held) {
-            service->on_start(next);
-        }
+        service->on_start(next);
     }
 }
 
-void service_advance(struct service *service, int64_t now_us) {
+__attribute__((noinline)) void service_advance(struct service *service, int64_t now_us) {
     while (service->ends.count && heap_first(&service->ends)->key <= now_us) {
         struct heap_entry end = heap_pop(&service->ends);
         struct ticket *ticket = end.item;
@@ -60,7 +58,8 @@ double service_slowdown(const struct service *service) {
     return 1 + (service->config->latency.at_capacity - 1) * share;
 }
 
-struct ticket *service_enter(struct service *service, int64_t now_us, int64_t work_us) {
+__attribute__((noinline)) struct ticket *service_enter(struct service *service, int64_t now_us,
+                                                       int64_t work_us) {
     if (!server_has_queue(service->config)) {
         service->busy++;
         heap_push(&service->ends, now_us + work_us, NULL);

@@ -27,7 +27,7 @@ struct ticket {
 /* Start from `{config}`. */
 struct service {
     const struct server_config *config;
-    void (*on_start)(struct ticket *ticket); /* of one that had to wait, and is still held */
+    void (*on_start)(struct ticket *ticket); /* of one that had to wait */
     struct heap ends;                        /* of tickets; of NULLs without a queue */
     int64_t busy;
     int64_t waiting;

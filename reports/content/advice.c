@@ -135,7 +135,14 @@ static void add_oracles(const struct result *result, const struct roster *roster
 
 void describe_advice(const struct result *result, const struct roster *roster, struct lines *out) {
     const struct advice *advice = &result->advice;
-    if (advice->decided_by == NO_TROUBLE) {
+    bool fades = false;
+    FOR_EACH (row, result->rows) {
+        fades = fades || row->long_run.overdraws;
+    }
+    if (advice->decided_by == NO_TROUBLE && fades) {
+        text_add(lines_add(out), "The run ended before a limit was met, so there is no winner. "
+                                 "Give a longer workload.duration to meet it.");
+    } else if (advice->decided_by == NO_TROUBLE) {
         text_add(lines_add(out),
                  "Nothing was refused or faulted, so there is no winner. Raise the "
                  "load, lower a limit or add a fault to tell the strategies apart.");

@@ -43,6 +43,16 @@ void describe_overload(const struct result *result, const struct roster *roster,
                     "so over a longer time it can do worse than here.",
                     figure_percent(fmin(1, utilisation)).text);
     }
+    for (size_t i = 0; has_endpoints && i < roster->count; i++) {
+        double own = result->rows.items[i].long_run.utilisation;
+        if (own > fmax(1, utilisation) + 1e-9) {
+            text_printf(
+                lines_add(out),
+                "Without a route, the load is %s times what the first endpoint's limits allow.",
+                figure_ratio(own).text);
+            break;
+        }
+    }
     if (behind.length) {
         text_printf(lines_add(out),
                     "The queue grows without end under %s. Its jobs finish only because the "

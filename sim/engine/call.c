@@ -36,7 +36,7 @@ static inline bool is_routed(const struct run *run, size_t level) {
 }
 
 /* Under a route, the strategy sees only what the call did at this endpoint. */
-static struct retrylab_call call_of(const struct run *run, struct job *job, size_t level) {
+static HOT struct retrylab_call call_of(const struct run *run, struct job *job, size_t level) {
     const struct gate *gate = job->gates[level];
     const struct layer *layer = gate->layer;
     const struct call_state *state = &job->calls[level];
@@ -148,7 +148,7 @@ static bool note_reason(struct run *run, struct job *job, struct retrylab_step s
 }
 
 /* True, unless that would take the call past its time. */
-static bool tries_again_at(struct run *run, struct job *job, size_t level, int64_t until_us) {
+static HOT bool tries_again_at(struct run *run, struct job *job, size_t level, int64_t until_us) {
     int64_t max_elapsed_us = job->gates[level]->layer->settings.max_elapsed_us;
     if (max_elapsed_us && until_us - job->calls[level].counted_from_us > max_elapsed_us) {
         job->end.reason = RETRYLAB_MAX_ELAPSED;
@@ -166,8 +166,9 @@ static bool is_out_of_attempts(const struct run *run, struct job *job, size_t le
     return false;
 }
 
-static bool strategy_retries(struct run *run, struct job *job, size_t level,
-                             const struct retrylab_call *call, const struct retrylab_reply *reply) {
+static HOT bool strategy_retries(struct run *run, struct job *job, size_t level,
+                                 const struct retrylab_call *call,
+                                 const struct retrylab_reply *reply) {
     struct gate *gate = job->gates[level];
     if (!gate->layer->strategy->retry) {
         return is_out_of_attempts(run, job, level);

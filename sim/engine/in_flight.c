@@ -3,6 +3,30 @@
 #include "mockserver/model/service.h"
 #include "sim/engine/invariant.h"
 
+/* On the wall clock the transport has seen to the timeout. */
+static HOT void set_alarm(struct attempt *attempt) {
+    int64_t end_us = attempt->started_us + attempt->outcome.delay_us;
+    if (!attempt->run->transport->exchange) {
+        end_us = smaller(end_us, attempt->sent_us + attempt->timeout_us);
+    }
+    attempt->alarm.order = agenda_add_in_lane(
+        &attempt->run->events, attempt->outcome.reply.status == 200 ? LANE_ANSWERS : LANE_ERRORS,
+        end_us, &attempt->alarm);
+}
+
+static HOT void deliver(struct attempt *attempt) {
+    invariant(attempt->state == ATTEMPT_SENT, "every attempt is accounted for");
+    invariant(attempt->outcome.delay_us >= 0, "time never goes back");
+    struct ticket *ticket = attempt->outcome.ticket;
+    attempt->state = ATTEMPT_ANSWERED;
+    attempt->run->attempts_awaited--;
+    attempt->started_us = ticket ? ticket->started_us : attempt->sent_us;
+    if (ticket) {
+        ticket->owner = attempt;
+    }
+    set_alarm(attempt);
+}
+
 struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint) {
     struct transport *transport = run->transport;
     struct attempt *attempt = pool_take(&run->attempts);
@@ -30,36 +54,20 @@ struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint
     run->attempts_sent++;
     run->attempts_awaited++;
     if (!transport->exchange) {
-        in_flight_deliver(attempt);
+        deliver(attempt);
     }
     return attempt;
 }
 
-/* On the wall clock the transport has seen to the timeout. */
-static void set_alarm(struct attempt *attempt) {
-    int64_t end_us = attempt->started_us + attempt->outcome.delay_us;
-    if (!attempt->run->transport->exchange) {
-        end_us = smaller(end_us, attempt->sent_us + attempt->timeout_us);
-    }
-    attempt->alarm.order = agenda_add_in_lane(
-        &attempt->run->events, attempt->outcome.reply.status == 200 ? LANE_ANSWERS : LANE_ERRORS,
-        end_us, &attempt->alarm);
-}
-
 void in_flight_deliver(struct attempt *attempt) {
-    invariant(attempt->state == ATTEMPT_SENT, "every attempt is accounted for");
-    invariant(attempt->outcome.delay_us >= 0, "time never goes back");
-    struct ticket *ticket = attempt->outcome.ticket;
-    attempt->state = ATTEMPT_ANSWERED;
-    attempt->run->attempts_awaited--;
-    attempt->started_us = ticket ? ticket->started_us : attempt->sent_us;
-    if (ticket) {
-        ticket->owner = attempt;
-    }
-    set_alarm(attempt);
+    deliver(attempt);
 }
 
 void in_flight_start(struct ticket *ticket) {
+    if (!ticket->held) { /* its owner is now the tally */
+        tally_wait(ticket->owner, ticket->arrived_us, ticket->started_us - ticket->arrived_us);
+        return;
+    }
     struct attempt *attempt = ticket->owner;
     attempt->started_us = ticket->started_us;
     set_alarm(attempt);
@@ -115,10 +123,27 @@ static int64_t cut_short(struct attempt *attempt, bool stops_work) {
     return is_billed ? billed - outcome->reply.output_tokens : UNSET;
 }
 
-/* Ends the client's side of the attempt. Returns what cut_short does. */
-static inline int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
+/* A request that stays in the queue has its wait counted when that is over. */
+static void leave_queue(struct attempt *attempt, bool is_abandoned) {
     struct run *run = attempt->run;
+    struct tally *tally = run->traffic.tally;
+    struct service *queue = run->transport->queues[attempt->endpoint];
     struct ticket *ticket = attempt->outcome.ticket;
+    service_advance(queue, run->now_us);
+    if (attempt->started_us < NEVER_US || queue->config->queue.cancel) {
+        tally_wait(tally, attempt->sent_us,
+                   smaller(attempt->started_us, run->now_us) - attempt->sent_us);
+    }
+    ticket->owner = tally;
+    tally->full_work_us += (double)ticket->work_us;
+    double work_us = (double)service_leave(queue, ticket, run->now_us);
+    tally->work_us += work_us;
+    tally->abandoned_work_us += is_abandoned ? work_us : 0;
+}
+
+/* Ends the client's side of the attempt. Returns what cut_short does. */
+static HOT int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
+    struct run *run = attempt->run;
     leave_job(attempt);
     if (run->transport->exchange) {
         /* A real client cannot tell a server that hangs from one that works on. */
@@ -126,15 +151,16 @@ static inline int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
             is_cancelled || attempt->outcome.reply.ending == RETRYLAB_TIMED_OUT;
         return UNSET;
     }
-    struct service *queue = run->transport->queues[attempt->endpoint];
     bool leaves_early = attempt->started_us + attempt->outcome.delay_us > run->now_us;
-    if (ticket) {
-        run->traffic.tally->full_work_us += (double)ticket->work_us;
-        tally_work(run->traffic.tally, attempt->sent_us,
-                   smaller(attempt->started_us, run->now_us) - attempt->sent_us,
-                   service_leave(queue, ticket, run->now_us), leaves_early || is_cancelled);
+    bool has_ticket = attempt->outcome.ticket;
+    if (has_ticket) {
+        leave_queue(attempt, leaves_early || is_cancelled);
     }
-    return leaves_early ? cut_short(attempt, ticket && queue->config->queue.cancel) : UNSET;
+    return leaves_early
+               ? cut_short(attempt,
+                           has_ticket &&
+                               run->transport->queues[attempt->endpoint]->config->queue.cancel)
+               : UNSET;
 }
 
 /* Returns its cost. */

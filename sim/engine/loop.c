@@ -73,6 +73,9 @@ static bool run_in_virtual_time(const struct drivers *drivers, struct transport 
             return fail(error, "interrupted");
         }
     }
+    for (size_t i = 0; i < queue_count; i++) { /* for the waits of those whose clients left */
+        service_advance(queues[i], NEVER_US);
+    }
     return true;
 }
 

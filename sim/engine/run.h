@@ -7,6 +7,9 @@
 #include "sim/engine/traffic.h"
 #include "sim/engine/transport.h"
 
+/* For a step of every attempt that has several callers. */
+#define HOT inline __attribute__((always_inline))
+
 struct process;
 
 struct run {

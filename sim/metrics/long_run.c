@@ -48,5 +48,6 @@ void long_run_merge(struct long_run *worst, struct long_run other) {
     worst->success_rate = fmin(worst->success_rate, other.success_rate);
     worst->falls_behind |= other.falls_behind;
     worst->overdraws |= other.overdraws;
+    worst->spends_allowance |= other.spends_allowance;
     worst->collapses |= other.collapses;
 }

@@ -15,6 +15,7 @@ struct long_run {
     bool falls_behind; /* its queue grows without end, so latency has no bound */
     bool overdraws;    /* the run ended before a limit told, so no figure of it will last */
     bool collapses;
+    bool spends_allowance; /* at some endpoint: see room.h */
 };
 
 struct long_run long_run_of(const struct tally *tally, const struct figures *figures);

@@ -34,12 +34,9 @@ void tally_unused(struct tally *tally, struct token_counts billed) {
     tally->unused.output += billed.output;
 }
 
-void tally_work(struct tally *tally, int64_t sent_us, int64_t wait_us, int64_t work_us,
-                bool abandoned) {
+void tally_wait(struct tally *tally, int64_t sent_us, int64_t wait_us) {
     histogram_add(&tally->queue_wait, wait_us);
     timeline_add_to(&tally->timeline, sent_us, SERIES_WAIT_US, wait_us);
-    tally->work_us += (double)work_us;
-    tally->abandoned_work_us += abandoned ? (double)work_us : 0;
 }
 
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,

@@ -74,9 +74,8 @@ double cost_of(struct token_counts tokens, struct prices prices);
 /* Counts what an attempt that failed or was cancelled was billed. */
 void tally_unused(struct tally *tally, struct token_counts billed);
 
-/* An attempt's time in a queue and in a slot. */
-void tally_work(struct tally *tally, int64_t sent_us, int64_t wait_us, int64_t work_us,
-                bool abandoned);
+/* A request's time in a queue. */
+void tally_wait(struct tally *tally, int64_t sent_us, int64_t wait_us);
 
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,
                int64_t calls_done);

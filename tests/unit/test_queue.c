@@ -31,6 +31,7 @@ static void clients_that_leave_are_worked_for_unless_the_queue_cancels(void **st
     struct figures kept = crowd("{}");
     assert_near(kept.of[FIGURE_SUCCEEDED], 3, 0);
     assert_near(kept.of[FIGURE_ABANDONED_WORK], 0.7, 1e-9);
+    assert_near(kept.of[FIGURE_QUEUE_WAIT_MEAN], 4.5, 1e-9); /* 0 to 9 s, left or not */
     assert_near(kept.of[FIGURE_UNUSED_TOKENS], 700, 0);
     /* The fourth is worked on for half a second, and the rest never. */
     struct figures cancelled = crowd("{'cancel': true}");

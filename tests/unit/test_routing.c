@@ -165,6 +165,34 @@ static void without_a_route_the_long_run_has_only_the_first_limit(void **state) 
     scenario_free(&scenario);
 }
 
+static struct long_run long_run_on(const char *a, const char *b) {
+    struct scenario scenario;
+    struct comparison comparison;
+    read_scenario(
+        &scenario,
+        "{'endpoints': [{'name': 'a', 'server': {%s}}, {'name': 'b', 'server': {%s}}], 'runs': 1,"
+        " 'workload': {'rate': 10}, 'strategies': [{'name': 'adaptive', 'max_attempts': "
+        "2, " FAILOVER "}]}",
+        a, b);
+    simulate(&scenario, ENGINE_MEMORY, 1, &comparison);
+    struct long_run long_run = comparison.summaries->long_run;
+    comparison_free(&comparison);
+    scenario_free(&scenario);
+    return long_run;
+}
+
+static void no_endpoints_allowance_passes_for_the_long_run(void **state) {
+    (void)state;
+    /* Of 864,000 calls a day, 400,000 fit at a, and 200,000 of 500 tokens at b. */
+    assert_near(long_run_on("'rpd': 400000", "'tpd': 1e8").utilisation, 864.0 / 600, 1e-6);
+    struct long_run broken = long_run_on("'rpd': 400000", FAILS("400", 1));
+    assert_near(broken.success_rate, 400.0 / 864, 0.01);
+    assert_true(broken.overdraws);
+    struct long_run spilling = long_run_on("'rpm': 300", "'rpm': 310");
+    assert_near(spilling.success_rate, 1, 0);
+    assert_false(spilling.overdraws || spilling.falls_behind);
+}
+
 /* Of a log-normal with a median of 1 s and a p99 of 10 s. */
 static double survival(double time_s) {
     return time_s <= 0 ? 1 : erfc(log(time_s) / (log(10) / NORMAL_P99) / sqrt(2)) / 2;
@@ -277,6 +305,7 @@ int main(void) {
         cmocka_unit_test(routes_share_out_the_calls),
         cmocka_unit_test(the_oracle_and_paced_know_each_endpoints_limit),
         cmocka_unit_test(without_a_route_the_long_run_has_only_the_first_limit),
+        cmocka_unit_test(no_endpoints_allowance_passes_for_the_long_run),
         cmocka_unit_test(a_hedge_makes_1_plus_s_calls_and_multiplies_the_tails),
         cmocka_unit_test(a_hedge_goes_to_another_endpoint_and_not_beside_a_stream_that_has_begun),
         cmocka_unit_test(a_budget_allows_its_bucket_and_its_ratio),
