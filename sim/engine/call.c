@@ -36,7 +36,7 @@ static inline bool is_routed(const struct run *run, size_t level) {
 }
 
 /* Under a route, the strategy sees only what the call did at this endpoint. */
-static HOT struct retrylab_call call_of(const struct run *run, struct job *job, size_t level) {
+static struct retrylab_call call_of(const struct run *run, struct job *job, size_t level) {
     const struct gate *gate = job->gates[level];
     const struct layer *layer = gate->layer;
     const struct call_state *state = &job->calls[level];
@@ -127,7 +127,7 @@ static void ask_to_send(struct run *run, struct job *job, size_t level) {
     }
 }
 
-void call_begin(struct run *run, struct job *job, size_t level) {
+COLD void call_begin(struct run *run, struct job *job, size_t level) {
     job->calls[level].attempts = 0;
     size_t bytes = run->traffic.stack->layers[level].strategy->job_size;
     if (is_routed(run, level)) {
@@ -148,7 +148,7 @@ static bool note_reason(struct run *run, struct job *job, struct retrylab_step s
 }
 
 /* True, unless that would take the call past its time. */
-static HOT bool tries_again_at(struct run *run, struct job *job, size_t level, int64_t until_us) {
+static bool tries_again_at(struct run *run, struct job *job, size_t level, int64_t until_us) {
     int64_t max_elapsed_us = job->gates[level]->layer->settings.max_elapsed_us;
     if (max_elapsed_us && until_us - job->calls[level].counted_from_us > max_elapsed_us) {
         job->end.reason = RETRYLAB_MAX_ELAPSED;
@@ -166,9 +166,8 @@ static bool is_out_of_attempts(const struct run *run, struct job *job, size_t le
     return false;
 }
 
-static HOT bool strategy_retries(struct run *run, struct job *job, size_t level,
-                                 const struct retrylab_call *call,
-                                 const struct retrylab_reply *reply) {
+static bool strategy_retries(struct run *run, struct job *job, size_t level,
+                             const struct retrylab_call *call, const struct retrylab_reply *reply) {
     struct gate *gate = job->gates[level];
     if (!gate->layer->strategy->retry) {
         return is_out_of_attempts(run, job, level);
@@ -188,8 +187,8 @@ static HOT bool strategy_retries(struct run *run, struct job *job, size_t level,
 
 /* Goes on to another endpoint, or backs off from one that may yet answer. `reply` is NULL where the
  * job's own has refused it unsent. */
-static bool fails_over(struct run *run, struct job *job, size_t level,
-                       const struct retrylab_reply *reply) {
+static COLD bool fails_over(struct run *run, struct job *job, size_t level,
+                            const struct retrylab_reply *reply) {
     size_t next = route_untried(run, job);
     if (next != NO_ENDPOINT) {
         job_move(run, job, next);
@@ -311,7 +310,7 @@ static void hold_line(struct run *run, struct gate *gate, int64_t until_us) {
     }
 }
 
-static void refuse(struct run *run, struct job *job, const struct gate *gate) {
+static COLD void refuse(struct run *run, struct job *job, const struct gate *gate) {
     if (is_routed(run, gate->level) && run->now_us < job->deadline_us) {
         job_visits(run, job)[job->endpoint].dead = true;
         if (fails_over(run, job, gate->level, NULL)) {
@@ -324,7 +323,7 @@ static void refuse(struct run *run, struct job *job, const struct gate *gate) {
 }
 
 /* Asks the layer about the head of its line, until it tells one to wait. */
-static void serve_line(struct run *run, struct gate *gate) {
+static COLD void serve_line(struct run *run, struct gate *gate) {
     if (gate->serving) {
         return;
     }

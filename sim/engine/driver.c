@@ -135,7 +135,8 @@ bool driver_step(struct driver *driver, int64_t now_us) {
     return !driver->run.failed;
 }
 
-bool driver_run_alone(struct driver *driver, int64_t most_events) {
+/* Flattened, as the steps of an attempt are many and small. What few runs need is marked COLD. */
+__attribute__((flatten)) bool driver_run_alone(struct driver *driver, int64_t most_events) {
     for (; most_events > 0 && !driver->run.failed && !driver_finished(driver); most_events--) {
         const struct heap_entry *event = first_event(driver);
         run_event(driver, event, event ? event->key : driver->arrivals.next_us);

@@ -4,7 +4,7 @@
 #include "sim/engine/invariant.h"
 
 /* On the wall clock the transport has seen to the timeout. */
-static HOT void set_alarm(struct attempt *attempt) {
+static void set_alarm(struct attempt *attempt) {
     int64_t end_us = attempt->started_us + attempt->outcome.delay_us;
     if (!attempt->run->transport->exchange) {
         end_us = smaller(end_us, attempt->sent_us + attempt->timeout_us);
@@ -14,7 +14,7 @@ static HOT void set_alarm(struct attempt *attempt) {
         end_us, &attempt->alarm);
 }
 
-static HOT void deliver(struct attempt *attempt) {
+static void deliver(struct attempt *attempt) {
     invariant(attempt->state == ATTEMPT_SENT, "every attempt is accounted for");
     invariant(attempt->outcome.delay_us >= 0, "time never goes back");
     struct ticket *ticket = attempt->outcome.ticket;
@@ -107,7 +107,7 @@ static int64_t tokens_made(const struct attempt *attempt, int64_t worked_us) {
 
 /* Under virtual time, the client leaves before the end: cuts the outcome to what it has seen.
  * Returns the output that is billed beyond that, or UNSET if the server does no work for it. */
-static int64_t cut_short(struct attempt *attempt, bool stops_work) {
+static COLD int64_t cut_short(struct attempt *attempt, bool stops_work) {
     struct outcome *outcome = &attempt->outcome;
     int64_t worked_us = attempt->run->now_us - attempt->started_us;
     bool is_billed = cause_of_status(outcome->reply.status) == CAUSE_OK &&
@@ -124,7 +124,7 @@ static int64_t cut_short(struct attempt *attempt, bool stops_work) {
 }
 
 /* A request that stays in the queue has its wait counted when that is over. */
-static void leave_queue(struct attempt *attempt, bool is_abandoned) {
+static COLD void leave_queue(struct attempt *attempt, bool is_abandoned) {
     struct run *run = attempt->run;
     struct tally *tally = run->traffic.tally;
     struct service *queue = run->transport->queues[attempt->endpoint];
@@ -142,7 +142,7 @@ static void leave_queue(struct attempt *attempt, bool is_abandoned) {
 }
 
 /* Ends the client's side of the attempt. Returns what cut_short does. */
-static HOT int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
+static int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
     struct run *run = attempt->run;
     leave_job(attempt);
     if (run->transport->exchange) {
@@ -164,7 +164,7 @@ static HOT int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
 }
 
 /* Returns its cost. */
-static double bill_endpoint(const struct attempt *attempt, struct token_counts billed) {
+static COLD double bill_endpoint(const struct attempt *attempt, struct token_counts billed) {
     const struct traffic *traffic = &attempt->run->traffic;
     double cost =
         cost_of(billed, endpoint_prices(&traffic->endpoints[attempt->endpoint], traffic->workload));

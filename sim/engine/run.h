@@ -7,8 +7,8 @@
 #include "sim/engine/traffic.h"
 #include "sim/engine/transport.h"
 
-/* For a step of every attempt that has several callers. */
-#define HOT inline __attribute__((always_inline))
+/* See driver_run_alone. */
+#define COLD __attribute__((noinline))
 
 struct process;
 
