@@ -3,6 +3,7 @@
 programs_of = $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard $(1))))
 UNIT_TESTS := $(call programs_of,tests/unit/test_*$(ONLY)*.c)
 BENCHMARKS := $(call programs_of,tests/bench/bench_*.c)
+RECORDER := $(BUILD)/tests/vectors/record_adaptive
 SUPPORT_OBJECTS := $(call objects_of,$(wildcard tests/unit/support*.c))
 SANITIZE_FLAGS := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all \
 	-fsanitize=address,undefined,float-cast-overflow
@@ -41,7 +42,7 @@ test-unit: $(UNIT_TESTS)
 	@failed=; for test in $^; do echo "$$test"; $$test || failed="$$failed $$test"; done; \
 	[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
 
-test-e2e: $(BUILD)/retrylab
+test-e2e: $(BUILD)/retrylab $(RECORDER)
 	$(PYTHON) -m pytest -q -ra -p no:cacheprovider -n 2 --dist loadfile tests/e2e \
 		$(if $(ONLY),-k '$(ONLY)') $(if $(MARKS),-m '$(MARKS)')
 
@@ -59,6 +60,6 @@ bench: $(BUILD)/retrylab $(BENCHMARKS)
 $(BUILD)/libtesting.a: $(CORE_OBJECTS) $(SUPPORT_OBJECTS) $(BUILD)/sources.txt
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $(filter %.o,$^)
 
-$(UNIT_TESTS): TEST_LIBS := -lcmocka
-$(UNIT_TESTS) $(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libtesting.a
+$(UNIT_TESTS) $(RECORDER): TEST_LIBS := -lcmocka
+$(UNIT_TESTS) $(RECORDER) $(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libtesting.a
 	$(call step,LINK) $(CC) $(FLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS) $(LIBS)
