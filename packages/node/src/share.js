@@ -1,0 +1,32 @@
+// A rate learned from refusals. A port of strategies/share.c.
+import { SECOND_US } from "./trailing.js";
+
+const HOLD = 0.92;
+const CALM_S = 40;
+const CALM_REQUESTS = 150;
+const LONGEST_CALM_S = 260;
+const CALM_A_KNOWN_S = 30;
+
+const { max, min } = Math;
+
+export class Share {
+  perS = 0;
+  floorPerS = 0;
+  calmS = 0;
+  gapS = 0;
+  sinceUs = 0;
+
+  cut(accepted, requests, knownS, fresh) {
+    if (fresh) this.floorPerS = HOLD * this.perS;
+    const amount = max(1, accepted);
+    this.perS = max(this.floorPerS, (HOLD * amount) / 60);
+    this.gapS = amount / max(1, requests) / this.perS;
+    this.calmS = min(LONGEST_CALM_S, CALM_S + CALM_REQUESTS * this.gapS, CALM_A_KNOWN_S * knownS);
+  }
+
+  spacingS(sentUs, cost) {
+    if (!this.perS) return 0;
+    const periods = max(0, sentUs - this.sinceUs) / SECOND_US / this.calmS;
+    return min(60, cost / (this.perS * (1 + periods * periods * periods * periods)));
+  }
+}

@@ -1,0 +1,62 @@
+"""The Node package: against the C's decisions, under the real SDKs, and under `check`."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import RETRYLAB, ROOT, run, scenario_file
+
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.skipif(
+        not (shutil.which("node") and (ROOT / "node_modules/openai").exists()),
+        reason="`make sdks` installs the SDKs",
+    ),
+]
+
+PACKAGE = ROOT / "packages/node"
+CHECKS = {"connects", "quota", "retry-after-changes", "pool-pause", "stream-cut"}
+CHECKS |= {"stream-first-error"}
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_it_decides_as_the_simulated_strategy_does():
+    vectors = output_of(Path(RETRYLAB).parent / "tests/vectors/record_adaptive")
+    replayed = output_of("node", PACKAGE / "test/replay.js", input=vectors)
+    assert int(replayed) == vectors.count("\n") > 0
+
+
+def test_its_own_suite():
+    output_of("node", "--test", PACKAGE / "test/package.test.js")
+
+
+def test_it_installs_from_its_folder_with_the_programs_version(tmp_path):
+    (tmp_path / "package.json").write_text("{}")
+    output_of("npm", "install", "--offline", "--install-links", PACKAGE, cwd=tmp_path)
+    program = 'import("retrylab").then((names) => console.log(...Object.keys(names)))'
+    assert output_of("node", "-e", program, cwd=tmp_path) == "Adaptive NotSentError adaptive\n"
+    version = json.loads((tmp_path / "node_modules/retrylab/package.json").read_text())["version"]
+    assert version in output_of(RETRYLAB, "--version").split()
+
+
+@pytest.mark.parametrize("sdk", ["openai", "anthropic"])
+def test_it_passes_checks_and_paces_by_the_headers(tmp_path, sdk):
+    small_burst = scenario_file(
+        tmp_path,
+        name="small-burst",
+        server={"rpm": 300, "burst": 3, "latency": 0},
+        workload={"jobs": 15},
+        expect=["succeeded>=15", "wasted_calls<=2"],  # leaves room for a busy machine
+    )
+    wanted = CHECKS | {"small-burst"}
+    flags = ["--strict", "--json", "--check", small_burst, "--only", ",".join(wanted)]
+    done = run("check", *flags, "--", "node", ROOT / "examples/adaptive.mjs", sdk, timeout=120)
+    checks = json.loads(done.stdout)["checks"]
+    assert {check["id"] for check in checks if check["verdict"] == "pass"} == wanted
