@@ -8,7 +8,9 @@ INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 # These keep their places under share/doc/retrylab, so that links between them work.
 DOCUMENTS = README.md CHANGELOG.md LICENSE include/retrylab.h scenario.schema.json \
 	$(wildcard docs/*.* docs/*/*.* $(foreach type,md c py mjs json csv, \
-		examples/*.$(type) examples/*/*.$(type)))
+		examples/*.$(type) examples/*/*.$(type))) \
+	$(sort $(shell find packages \( -name ".?*" -o -name __pycache__ -o -name "*.egg-info" \
+		-o -name build -o -name node_modules \) -prune -o -type f -print))
 
 .PHONY: install uninstall dist deb schema
 

@@ -2,7 +2,7 @@
 
 # Found with `find` and not git, so that a source archive can be linted too.
 files_named = $(sort $(patsubst ./%,%,$(shell find . \( -name '.?*' -o -name node_modules \
-	-o -path ./build -o -path './$(BUILD)' -o -path ./out \) -prune -o -name '$(1)' -print)))
+	-o -path ./build -o -path './$(BUILD)' -o -path ./packages/python/build -o -path ./out \) -prune -o -name '$(1)' -print)))
 C_FILES = $(call files_named,*.[ch])
 TYPED_PYTHON = $(filter-out tests/%,$(call files_named,*.py))
 STANDALONE_SOURCES := $(wildcard $(addsuffix /*.c,examples preload tests/plugins tests/clients tests/fuzz))

@@ -51,6 +51,8 @@ def node_pool(preset, library, **rest):
 
 
 STACKED = "--sdk-retries $RETRYLAB_WORKERS"
+WITH_PACKAGE = f"env PYTHONPATH=packages/python {python('sdks')}"
+ONE_LINE = "tests/packages/one_line.py"
 CLIENTS = [
     python_pool("openai-python", "sdks", "openai"),
     python_pool("anthropic-python", "sdks", "anthropic", dialect="anthropic"),
@@ -76,7 +78,13 @@ CLIENTS = [
         UNSIZED,
     ),
     Client("stacked-node", "sdk-stacked", f"node tests/clients/textbook.mjs {STACKED}", UNSIZED),
-    Client("adaptive-python", "adaptive", f"{python('sdks')} examples/adaptive.py", UNSIZED),
+    Client("adaptive-python", "adaptive", f"{WITH_PACKAGE} examples/adaptive.py", UNSIZED),
+    *(
+        Client(
+            f"adaptive-python-{sdk}", "adaptive", f"{WITH_PACKAGE} {ONE_LINE} {sdk}", dialect=sdk
+        )
+        for sdk in ("openai", "anthropic")
+    ),
     Client("adaptive-node", "adaptive", "node examples/adaptive.mjs", UNSIZED),
 ]
 

@@ -1,0 +1,101 @@
+"""What the policy sees and answers, as in include/retrylab.h. Times are whole microseconds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+SECOND_US = 1_000_000
+MINUTE_US = 60 * SECOND_US
+
+
+class Ending(IntEnum):
+    COMPLETE = 0
+    RESET = 1
+    TIMED_OUT = 2
+    STREAM_CUT = 3
+    STREAM_ERROR = 4
+
+
+class Code(IntEnum):
+    NONE = 0
+    REQUEST_LIMIT = 1
+    TOKEN_LIMIT = 2
+    SLOW_DOWN = 3
+    QUOTA = 4
+    TOO_LARGE = 5
+
+
+class Action(IntEnum):
+    SEND = 0
+    WAIT = 1
+    PARK = 2  # until another call's attempt ends
+    GIVE_UP = 4
+
+
+class Reason(IntEnum):
+    MAX_ATTEMPTS = 0
+    MAX_ELAPSED = 1
+    NOT_RETRYABLE = 2
+    HINT_TOO_LONG = 3
+    REFUSED_LOCALLY = 5
+    DEADLINE = 6
+
+
+class Failure(Enum):
+    LIMIT = auto()  # a 429 that waiting cures
+    QUOTA = auto()
+    TOO_LARGE = auto()
+    OVERLOAD = auto()  # any other that waiting cures, where sending again repeats no output
+    FINAL = auto()
+
+
+class Allowance(NamedTuple):
+    """One limit's rate headers. `limit` is 0 when they were not sent."""
+
+    limit: int = 0
+    remaining: int = 0
+    reset_us: int = 0
+
+
+class Reply(NamedTuple):
+    status: int = 0  # 0 when no status line arrived
+    ending: Ending = Ending.COMPLETE
+    code: Code = Code.NONE
+    hint_us: int | None = None
+    requests: Allowance = Allowance()
+    tokens: Allowance = Allowance()
+    has_output: bool = False
+
+    @property
+    def failure(self) -> Failure | None:
+        if self.ending == Ending.COMPLETE and 200 <= self.status < 300:
+            return None
+        if self.status == 429:
+            lasting = {Code.QUOTA: Failure.QUOTA, Code.TOO_LARGE: Failure.TOO_LARGE}
+            return lasting.get(self.code, Failure.LIMIT)
+        if self.status == 200:
+            return Failure.FINAL if self.has_output else Failure.OVERLOAD
+        passes = self.status in (0, 500, 502, 503, 504, 529)
+        return Failure.OVERLOAD if passes else Failure.FINAL
+
+
+@dataclass(eq=False)
+class Call:
+    tokens: int  # the most that the provider's documented rule charges for it
+    random: Callable[[], float]  # in [0, 1)
+    now_us: int = 0
+    attempts: int = 0  # made so far
+    in_flight: int = 0  # the pool's other admitted calls
+    in_line: int = 0  # the pool's other calls that wait to be admitted
+    queued_us: int = 0  # when this attempt joined the line
+    sent_us: int = 0  # when it was admitted
+
+    def uniform_us(self, least_us: int, most_us: int) -> int:
+        return least_us + int(self.random() * (most_us - least_us))
+
+
+class Step(NamedTuple):
+    action: Action
+    reason: Reason = Reason.MAX_ATTEMPTS  # of GIVE_UP
+    until_us: int = 0  # of WAIT
