@@ -1,6 +1,7 @@
 #include "check/example_lines.h"
 
 #include "common/memory.h"
+#include "common/sdk_lines.h"
 
 #include <fnmatch.h>
 #include <libgen.h>
@@ -101,5 +102,19 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
         if (index_of(cause, lessons[i].causes) >= 0) {
             add_passage(&lessons[i], language_of(user_agent, command), out);
         }
+    }
+}
+
+void example_one_line(const char *cause, const char *user_agent, struct text *out) {
+    /* The others are in what the program does with a reply or an error. */
+    static const char *const cured[] = {"hint",     "unusable-hint", "gives-up",  "retries-final",
+                                        "no-pause", "backoff",       "unbounded", "shared-count",
+                                        "stacking", "timeout",       "stream",    "pool",
+                                        NULL};
+    const char *line = sdk_line(user_agent);
+    if (line && cause && index_of(cause, cured) >= 0) {
+        text_printf(
+            out, " Or leave all retries and timeouts to retrylab's package (" PACKAGES_PAGE "): %s",
+            line);
     }
 }

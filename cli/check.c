@@ -156,8 +156,15 @@ static int report(const struct arguments *arguments, const struct order *order,
         struct finding finding = suite_judge(suite, *check, &calls);
         cJSON *entry = ruling_json(*check, &finding, &calls, &order->leniency);
         strings_free(&calls);
+        const char *cause = cause_of(*check, &finding);
+        const char *user_agent = suite->context.normal->user_agent;
+        struct text fix = {0};
+        text_add(&fix, json_string(entry, "fix", ""));
+        example_one_line(cause, user_agent, &fix);
+        json_put(entry, "fix", cJSON_CreateString(text_string(&fix)));
+        text_free(&fix);
         struct text example = {0};
-        example_lines(cause_of(*check, &finding), suite->context.normal->user_agent,
+        example_lines(cause, user_agent,
                       order->options.service ? (const char *[]){order->options.service, NULL}
                                              : order->options.command,
                       &example);

@@ -1,8 +1,11 @@
 /* The changes that `explain` tried on the twin, and how far the twin can be trusted. */
 #include "reports/content/explain.h"
 
+#include "common/sdk_lines.h"
+
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static bool is_certain(const struct explained_log *log) {
     FOR_EACH (limit, log->limits) {
@@ -129,6 +132,19 @@ static void add_commands(struct document *document, const struct explained_log *
     }
 }
 
+static void add_one_line(struct document *document, const struct explained_log *log) {
+    FOR_EACH (cure, log->cures) {
+        if (cure->is_strategy && strcmp(cure->change, "adaptive") == 0) {
+            document_add_paragraph(document, TONE_PLAIN,
+                                   "With retrylab's package (" PACKAGES_PAGE
+                                   "), adaptive is one line in Python or Node, for OpenAI's SDK as "
+                                   "here or for Anthropic's:");
+            text_printf(&document_add(document, BLOCK_CODE, "")->words, "%s\n%s",
+                        sdk_line("OpenAI/Python"), sdk_line("OpenAI/JS"));
+        }
+    }
+}
+
 void add_cures(struct document *document, const struct explained_log *log) {
     if (!log->twin.exists) {
         return;
@@ -138,6 +154,7 @@ void add_cures(struct document *document, const struct explained_log *log) {
     if (log->cures.count) {
         add_ranking(document, log);
         add_commands(document, log);
+        add_one_line(document, log);
     } else if (log->happened.refused > 0) {
         document_add_paragraph(document, TONE_PLAIN, "There is no change to recommend.");
     }

@@ -60,3 +60,18 @@ def test_it_passes_checks_and_paces_by_the_headers(tmp_path, sdk):
     done = run("check", *flags, "--", "node", ROOT / "examples/adaptive.mjs", sdk, timeout=120)
     checks = json.loads(done.stdout)["checks"]
     assert {check["id"] for check in checks if check["verdict"] == "pass"} == wanted
+
+
+def test_check_offers_the_line_to_a_plain_sdk():
+    program = ["node", ROOT / "tests/libraries/anthropic_node.mjs"]
+    done = run("check", "--json", "--only", "quota", "--", *program, status=1)
+    fixes = {check["id"]: check["fix"] for check in json.loads(done.stdout)["checks"]}
+    assert fixes["quota"].endswith(": new Anthropic(adaptive())")
+    assert "adaptive" not in fixes["connects"]
+
+
+def test_explain_offers_the_line_only_where_adaptive_is_a_cure(tmp_path):
+    assert "new OpenAI(adaptive())" in run("explain", ROOT / "examples/incident.csv").stdout
+    calm = tmp_path / "calm.csv"
+    calm.write_text("time_ms,status\n" + "".join(f"{1000 * i},200\n" for i in range(200)))
+    assert "adaptive()" not in run("explain", calm).stdout

@@ -89,11 +89,32 @@ static void an_unknown_cause_has_no_lines(void **state) {
     assert_int_equal(place.length, 0);
 }
 
+static void the_one_line_is_for_an_sdk_and_a_cause_that_it_cures(void **state) {
+    (void)state;
+    static const char *const cases[][3] = {
+        {"hint", "OpenAI/JS 6.49.0", ": new OpenAI(adaptive())"},
+        {"pool", "AsyncAnthropic/Python 1.4.0",
+         ": AsyncAnthropic(http_client=retrylab.async_http_client(anthropic))"},
+        {"swallows", "OpenAI/JS 6.49.0"},
+        {"hint", "curl/8.5.0"},
+        {"hint", NULL},
+        {NULL, "OpenAI/JS 6.49.0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct text fix = {0};
+        example_one_line(cases[i][0], cases[i][1], &fix);
+        assert_string_equal(fix.length ? strrchr(fix.data, ':') : "",
+                            cases[i][2] ? cases[i][2] : "");
+        text_free(&fix);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_cause_leads_to_its_cure),
         cmocka_unit_test(the_user_agent_and_then_the_command_tell_the_language),
         cmocka_unit_test(an_unknown_cause_has_no_lines),
+        cmocka_unit_test(the_one_line_is_for_an_sdk_and_a_cause_that_it_cures),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
