@@ -38,6 +38,8 @@ test-sanitize:
 
 $(BUILD)/tests/unit/test_invariants: $(call objects_of,cli/arguments.c cli/replay.c)
 
+$(BUILD)/tests/bench/bench_adaptive: $(call objects_of,tests/bench/adaptive_cases.c)
+
 test-unit: $(UNIT_TESTS)
 	@failed=; for test in $^; do echo "$$test"; $$test || failed="$$failed $$test"; done; \
 	[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
@@ -62,4 +64,4 @@ $(BUILD)/libtesting.a: $(CORE_OBJECTS) $(SUPPORT_OBJECTS) $(BUILD)/sources.txt
 
 $(UNIT_TESTS) $(RECORDER): TEST_LIBS := -lcmocka
 $(UNIT_TESTS) $(RECORDER) $(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libtesting.a
-	$(call step,LINK) $(CC) $(FLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS) $(LIBS)
+	$(call step,LINK) $(CC) $(FLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS) $(LIBS)

@@ -18,9 +18,12 @@ enum { ROUNDING = 1000 };
 /* The gains of shared_per_minute, tuned by simulation. Raising one leaves less of the limit unused,
  * and wastes more calls when many processes act on the same stale header. */
 #define BUCKET_GAIN 4.0   /* high, since a bucket refills all the time */
-#define FIXED_GAIN 0.55   /* low, since n equal shares add up to sqrt(n) x remaining */
-#define SLIDING_GAIN 1.3  /* how fast free room is claimed */
-#define SLIDING_YIELD 0.4 /* how fast room is given up to others: fairness against throughput */
+#define FIXED_GAIN 0.65   /* low, since n equal shares add up to more than what remains */
+#define SLIDING_GAIN 1.6  /* how fast free room is claimed */
+#define SLIDING_YIELD 0.3 /* how fast room is given up to others: fairness against throughput */
+
+/* What remains in a bucket that holds less than this part of a minute says little of the others. */
+#define SMALL_BUCKET 0.25
 
 static double refill_per_us(const struct gauge *gauge) {
     return gauge->windowed ? 0 : (double)gauge->limit / (double)MINUTE_US;
@@ -45,23 +48,27 @@ int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
 }
 
 bool gauge_is_shared(const struct gauge *gauge) {
-    return gauge->header_us < gauge->shared_until_us;
+    return gauge->header_us < gauge->shared_until_us &&
+           gauge->capacity > SMALL_BUCKET * (double)gauge->limit;
 }
 
 /* Every process reads the same remainder and takes a share of it, so all slow down before any is
  * refused. With `own` our last 60 s, share = sqrt(own / limit) x remaining. The root gives a small
- * sender more than its proportion, which evens the shares out. The rate a minute is then:
+ * sender more than its proportion, which evens the shares out. Under a window the power is 3/4,
+ * since many small senders would together take it all at once. The rate a minute is then:
  *
  *   bucket          4 x share
- *   fixed window    0.55 x share, spread over the time to the reset
- *   sliding window  own x (1 - 0.4 x others / limit) + 1.3 x share
+ *   fixed window    0.65 x share, spread over the time to the reset
+ *   sliding window  own x (1 - 0.3 x others / limit) + 1.6 x share
  *
  * One formula cannot serve all three. A rate in proportion to the remainder suits a bucket, but a
  * sliding window frees each burst a minute later, and the senders would repeat it. */
 static double shared_per_minute(const struct gauge *gauge, bool renewed) {
     double limit = (double)gauge->limit;
     double own = (double)gauge->own;
-    double share = sqrt(own / limit) * (renewed ? limit : (double)gauge->remaining);
+    double root = sqrt(own / limit);
+    double share =
+        root * (gauge->windowed ? sqrt(root) : 1) * (renewed ? limit : (double)gauge->remaining);
     int64_t left_us = gauge->reset_us - gauge->header_us;
     if (!gauge->windowed) {
         return BUCKET_GAIN * share;

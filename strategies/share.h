@@ -30,7 +30,10 @@ struct share {
  * that were already in flight are not `fresh`: they correct the count, but do not cut again. */
 void share_cut(struct share *share, int64_t accepted, int64_t requests, double known_s, bool fresh);
 
-/* How long to leave after a request of this cost, sent at `sent_us`. */
+/* A stray refusal has come. */
+void share_doubt(struct share *share);
+
+/* How long to leave before a request of this cost, after one at `sent_us`. */
 double share_spacing_s(const struct share *share, int64_t sent_us, int64_t cost);
 
 #endif

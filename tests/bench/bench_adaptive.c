@@ -1,123 +1,168 @@
-/* `adaptive` against `oracle` on batches of 20 minutes' worth of the limit. These figures come from
- * virtual time, so they are the same on any machine. With an argument, it prints every case. */
+/* `adaptive` against `oracle`, on 20 minutes' worth of a limit: the worst case of each family, then
+ * a search for the worst mix. Time is virtual, so the figures are the same on any machine.
+ *
+ * Usage: bench_adaptive [SEED [STRATEGY]]. The constants were tuned on seeds below 100. With
+ * SHOW_MISSES set, it lists every case that is past a floor. */
 #include "common/memory.h"
-#include "sim/comparison.h"
+#include "common/parallel.h"
+#include "common/random.h"
+#include "tests/bench/adaptive_cases.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-struct situation {
+enum { CASES_A_FAMILY = 120, CLIMBS = 6, STEPS_A_CLIMB = 60, FAST_SETTING = 5, MIXED = -1 };
+
+/* The dial `varied` is off its plain setting. The others from REPLIES on stay on theirs. */
+static const struct family {
     const char *name;
-    bool rate_headers;
-    int processes;
-    double most_ratio;
-    double most_waste;
+    int varied;
+    int least_processes, most_processes; /* settings of that dial */
+} families[] = {
+    {"Steady, 1 process", HEADERS, 0, 0},
+    {"Steady, 2 to 8 processes", HEADERS, 1, 3},
+    {"Steady, 30 or 100 processes", HEADERS, 4, 5},
+    {"Slow replies", REPLIES, 0, 5},
+    {"Stray 429s", STRAYS, 0, 5},
+    {"Small bursts", BURSTS, 0, 5},
+    {"The limit halves or doubles", CHANGE, 0, 5},
+    {"A neighbour", NEIGHBOUR, 0, 5},
+    {"Faults and outages", FAULTS, 0, 5},
+    {"Slots and queues", SLOTS, 0, 5},
+    {"Other loads", LOAD, 0, 5},
+    {"Mixes", MIXED, 0, 5},
 };
 
-static const struct situation situations[] = {
-    {"rate headers, 1 process", true, 1, 1.10, 0.01},
-    {"rate headers, 2 processes", true, 2, 1.20, 0.05},
-    {"rate headers, 4 processes", true, 4, 1.20, 0.05},
-    {"rate headers, 8 processes", true, 8, 1.20, 0.05},
-    {"no rate headers, 1 process", false, 1, 1.20, 0.05},
-    {"no rate headers, 2 processes", false, 2, 1.20, 0.05},
-    {"no rate headers, 4 processes", false, 4, 1.20, 0.05},
-    {"no rate headers, 8 processes", false, 8, 1.20, 0.05},
+struct survey {
+    const char *strategy;
+    uint64_t seed;
+    struct trial trials[CASES_A_FAMILY];
+    struct score scores[CASES_A_FAMILY];
 };
 
-/* The constants were tuned on other limits but for 60, and on other seeds and worker counts. */
-static const int limits_rpm[] = {60, 75, 120, 250, 800, 3000, 10000};
-enum { SEED = 101 };
-
-/* What binds, and how the jobs and the server vary. Each job's mean charge is about 1000 tokens. */
-static const struct kind {
-    const char *name;
-    bool token_bound;
-    const char *server;
-    const char *workload;
-} kinds[] = {
-    {"requests", false, "\"latency\": 1", "\"input_tokens\": 1000"},
-    {"requests, anthropic, varied", false,
-     "\"dialect\": \"anthropic\", \"latency\": {\"median\": 2, \"p99\": 10}",
-     "\"input_tokens\": 800"},
-    {"tokens", true, "\"latency\": 1", "\"input_tokens\": 1000"},
-    {"tokens, varied", true, "\"latency\": {\"median\": 2, \"p99\": 10}",
-     "\"input_tokens\": {\"median\": 800, \"p99\": 3800}"},
-    {"tokens, anthropic, varied", true,
-     "\"dialect\": \"anthropic\", \"latency\": {\"median\": 2, \"p99\": 10}",
-     "\"input_tokens\": {\"min\": 100, \"max\": 1500}"},
-};
-
-struct score {
-    double success;
-    double ratio;
-    double waste;
-};
-
-static struct score measure(const struct situation *situation, const struct kind *kind,
-                            enum window window, int rpm) {
-    struct text source = {0};
-    text_printf(&source,
-                "{\"server\": {\"%s\": %d, \"window\": \"%s\", \"rate_headers\": %s, %s},"
-                " \"workload\": {\"jobs\": %d, \"workers\": %d, \"processes\": %d, %s},"
-                " \"strategies\": [\"adaptive\", \"oracle\"], \"runs\": %d}",
-                kind->token_bound ? "tpm" : "rpm", kind->token_bound ? 1000 * rpm : rpm,
-                window_names[window], situation->rate_headers ? "true" : "false", kind->server,
-                20 * rpm, rpm / 3 + 40, situation->processes, kind->workload, rpm > 1000 ? 1 : 5);
-    cJSON *json = cJSON_Parse(source.data);
-    struct scenario scenario;
-    struct comparison both;
-    struct error error;
-    if (!scenario_read(json, &scenario, &error) ||
-        !comparison_run(&scenario, &(struct run_options){.engine = ENGINE_MEMORY, .seed = SEED},
-                        &both, &error)) {
-        fprintf(stderr, "%s\n", error.message);
-        exit(EXIT_FAILURE);
-    }
-    const double *ours = both.summaries[0].mean.of;
-    struct score score = {ours[FIGURE_SUCCESS_RATE],
-                          ours[FIGURE_MAKESPAN] / both.summaries[1].mean.of[FIGURE_MAKESPAN],
-                          ours[FIGURE_WASTED_CALLS] / ours[FIGURE_JOBS]};
-    comparison_free(&both);
-    scenario_free(&scenario);
-    cJSON_Delete(json);
-    text_free(&source);
-    return score;
+static int pick(uint64_t *random, int least, int most) {
+    return least + (int)(retrylab_random(random) % (uint64_t)(most - least + 1));
 }
 
-static void survey(const struct situation *situation, enum window window, bool shows_all) {
-    double most_ratio =
-        situation->most_waste < 0.02 && window == WINDOW_BUCKET ? 1.05 : situation->most_ratio;
-    struct score worst = {.success = 1};
-    struct text cases = {0};
-    for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-        for (size_t i = 0; i < COUNT_OF(limits_rpm); i++) {
-            struct score score = measure(situation, kind, window, limits_rpm[i]);
-            worst = (struct score){fmin(worst.success, score.success),
-                                   fmax(worst.ratio, score.ratio), fmax(worst.waste, score.waste)};
-            bool missed = score.success < 0.999 || score.ratio > most_ratio ||
-                          score.waste > situation->most_waste;
-            if (missed || shows_all) {
-                text_printf(&cases, "  %s %5d a minute, %-28s %7.2f%% %6.3f %5.1f%%\n",
-                            missed ? "MISS" : "    ", limits_rpm[i], kind->name,
-                            100 * score.success, score.ratio, 100 * score.waste);
-            }
+static struct trial draw(const struct family *family, uint64_t *random) {
+    struct trial trial;
+    do {
+        for (enum dial dial = 0; dial < DIAL_COUNT; dial++) {
+            bool is_on =
+                (int)dial == family->varied || (family->varied == MIXED && !pick(random, 0, 2));
+            trial.at[dial] = dial < REPLIES ? pick(random, 0, settings_of(dial) - 1)
+                             : is_on        ? pick(random, 1, settings_of(dial) - 1)
+                                            : 0;
+        }
+        trial.at[PROCESSES] = pick(random, family->least_processes, family->most_processes);
+    } while (!trial_is_fit(&trial) || (trial.at[PER_MINUTE] > FAST_SETTING && pick(random, 0, 3)));
+    return trial;
+}
+
+static bool score_one(void *context, size_t index, struct error *error) {
+    (void)error;
+    struct survey *survey = context;
+    survey->scores[index] = trial_score(&survey->trials[index], survey->strategy, survey->seed);
+    return true;
+}
+
+/* Changes one dial at a time, and keeps the change if the score is worse. */
+static bool climb(void *context, size_t index, struct error *error) {
+    (void)error;
+    struct survey *survey = context;
+    uint64_t random = random_derive(survey->seed, index);
+    for (int step = 0; step < STEPS_A_CLIMB; step++) {
+        struct trial next = survey->trials[index];
+        enum dial dial = (enum dial)pick(&random, 0, DIAL_COUNT - 1);
+        next.at[dial] = pick(&random, 0, dial == PER_MINUTE ? FAST_SETTING : settings_of(dial) - 1);
+        struct score score = trial_is_fit(&next)
+                                 ? trial_score(&next, survey->strategy, survey->seed)
+                                 : (struct score){0};
+        if (score.badness > survey->scores[index].badness) {
+            survey->trials[index] = next;
+            survey->scores[index] = score;
         }
     }
-    printf("%-30s %-8s %7.2f%% %6.3f (%.2f) %5.1f%% (%.0f%%)\n%s", situation->name,
-           window_names[window], 100 * worst.success, worst.ratio, most_ratio, 100 * worst.waste,
-           100 * situation->most_waste, text_string(&cases));
-    text_free(&cases);
+    return true;
+}
+
+static void print_case(const struct survey *survey, size_t index) {
+    struct text words = {0};
+    const struct score *score = &survey->scores[index];
+    trial_describe(&survey->trials[index], &words);
+    printf("    %6.2f%% %5.2f %5.1f%%  %s\n", 100 * score->success, score->ratio,
+           100 * score->waste, words.data);
+    text_free(&words);
+}
+
+static void print_worst(const struct survey *survey, const char *name, bool headers) {
+    struct score worst = {.success = 1};
+    int count = 0;
+    int missed = 0;
+    for (size_t i = 0; i < CASES_A_FAMILY; i++) {
+        const struct score *score = &survey->scores[i];
+        if (trial_has_headers(&survey->trials[i]) == headers) {
+            worst =
+                (struct score){fmin(worst.success, score->success), fmax(worst.ratio, score->ratio),
+                               fmax(worst.waste, score->waste)};
+            count++;
+            missed += score->badness > 1;
+        }
+    }
+    if (count) {
+        printf("| %s | %s | %.2f%% | %.2f | %.1f%% | %d of %d |\n", name, headers ? "yes" : "no",
+               100 * worst.success, worst.ratio, 100 * worst.waste, missed, count);
+    }
+    for (size_t i = 0; getenv("SHOW_MISSES") && i < CASES_A_FAMILY; i++) {
+        if (survey->scores[i].badness > 1 && trial_has_headers(&survey->trials[i]) == headers) {
+            print_case(survey, i);
+        }
+    }
+}
+
+static void print_latencies(const struct survey *survey) {
+    static const char *const cases[][2] = {
+        {"1 s replies, 20 jobs a second", "'workload': {'rate': 20, 'duration': 600}}"},
+        {"1 s replies, 500 jobs a second", "'workload': {'rate': 500, 'duration': 120}}"},
+        {"60 s replies, 20 jobs a second",
+         "'server': {'latency': 60}, 'workload': {'rate': 20, 'duration': 600}}"},
+        {"Replies of 60 s (p99 180 s), 100 jobs a second",
+         "'server': {'latency': {'median': 60, 'p99': 180}}, 'workload': {'rate': 100, 'duration': "
+         "600}}"},
+        {"60 s replies, 500 jobs at once", "'server': {'latency': 60}, 'workload': {'jobs': 500}}"},
+        {"1 s replies, 200 jobs at once", "'workload': {'jobs': 200}}"},
+        {"1 s replies, 10 jobs a second, 2% stray 429s",
+         "'server': {'faults': [{'kind': '429', 'rate': 0.02, 'retry_after': 1}]}, 'workload': "
+         "{'rate': 10, 'duration': 600}}"},
+    };
+    puts("\n| No limit | p99 | Without a limiter |");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        printf("| %s | %.1f s | %.1f s |\n", cases[i][0],
+               p99_of(cases[i][1], survey->strategy, survey->seed),
+               p99_of(cases[i][1], "full-jitter", survey->seed));
+    }
 }
 
 int main(int argc, char **argv) {
-    (void)argv;
-    puts("adaptive, worst case (target): success, makespan against oracle, wasted calls of jobs");
-    for (size_t i = 0; i < COUNT_OF(situations); i++) {
-        for (enum window window = 0; window < WINDOW_COUNT; window++) {
-            survey(&situations[i], window, argc > 1);
+    static struct survey survey;
+    survey.seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 101;
+    survey.strategy = argc > 2 ? argv[2] : "adaptive";
+    struct error never_set;
+    puts("| Family | Headers | Least success | Most time | Most waste | Past a floor |");
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        uint64_t random = random_derive(survey.seed, i);
+        for (size_t k = 0; k < CASES_A_FAMILY; k++) {
+            survey.trials[k] = draw(&families[i], &random);
         }
+        parallel_for(&(struct parallel){0}, CASES_A_FAMILY, score_one, &survey, &never_set);
+        print_worst(&survey, families[i].name, true);
+        print_worst(&survey, families[i].name, false);
+    }
+    print_latencies(&survey);
+    puts("\nThe search's worst finds: success, time, waste");
+    parallel_for(&(struct parallel){0}, CLIMBS, climb, &survey, &never_set);
+    for (size_t i = 0; i < CLIMBS; i++) {
+        print_case(&survey, i);
     }
     return EXIT_SUCCESS;
 }

@@ -88,6 +88,53 @@ static void random_faults_do_not_make_it_crawl(void **state) {
                   "'jobs': 12000, 'workers': 64", 1.20, 0.3 / 0.7 + 0.05);
 }
 
+static void stray_429s_with_a_hint_are_no_limit(void **state) {
+    (void)state;
+#define STRAYS(rate) "'faults': [{'kind': '429', 'rate': " #rate ", 'retry_after': 1}]"
+    const char *batch = "'jobs': 12000, 'workers': 64";
+    expect_within("'rpm': 600, " STRAYS(0.05), batch, 1.05, 0.05 / 0.95 + 0.01);
+    expect_within("'rpm': 600, 'rate_headers': false, " STRAYS(0.02), batch, 1.20,
+                  0.02 / 0.98 + 0.05);
+    expect_within("'rpm': 600, 'rate_headers': false, " STRAYS(0.05), batch, 1.20,
+                  0.05 / 0.95 + 0.05);
+    /* Any client needs the hint, up to 1 s more, and the answer. */
+    struct figures means = means_of("{'server': {" STRAYS(
+        0.02) "}, 'workload': {'rate': 10, 'duration': 600}, 'strategies': ['adaptive']}");
+    assert_true(means.of[FIGURE_LATENCY_P99] <= 1.25 * 3 + 5);
+}
+
+static void slow_replies_hold_no_call_back(void **state) {
+    (void)state;
+    struct figures means = means_of("{'server': {'latency': 60}, 'workload': {'rate': 20, "
+                                    "'duration': 600}, 'strategies': ['adaptive']}");
+    assert_near(means.of[FIGURE_LATENCY_P99], 60, 1);
+}
+
+/* Unchecked, all 10,000 would join a queue that finishes 14 a second, and time out. */
+static void it_keeps_a_servers_queue_within_the_timeout(void **state) {
+    (void)state;
+    struct figures means = means_of(
+        "{'server': {'capacity': 64, 'queue': {}, 'latency': {'median': 4, 'p99': 12}},"
+        " 'workload': {'jobs': 10000}, 'strategies': [{'name': 'adaptive', 'timeout': 20}]}");
+    assert_near(means.of[FIGURE_SUCCESS_RATE], 1, 0.001);
+    assert_true(means.of[FIGURE_WASTED_CALLS] <= 1000 &&
+                means.of[FIGURE_MAKESPAN] <= 1.2 * 10000 / 14.3);
+}
+
+static void an_outage_amid_faults_is_not_taken_for_a_tiny_capacity(void **state) {
+    (void)state;
+    struct scenario scenario;
+    struct comparison comparison;
+    read_scenario(&scenario, "{'server': {'dialect': 'anthropic', 'latency': {'median': 2, 'p99': "
+                             "10}, 'faults': [{'kind': '529', 'rate': 0.03},"
+                             " {'kind': '529', 'from': 60, 'until': 75}]}, 'workload': {'rate': 2, "
+                             "'duration': 600}, 'strategies': ['adaptive'], 'runs': 200}");
+    simulate(&scenario, ENGINE_MEMORY, 1, &comparison);
+    assert_true(comparison.summaries->worst.of[FIGURE_LATENCY_P99] < 60);
+    comparison_free(&comparison);
+    scenario_free(&scenario);
+}
+
 static void it_finds_the_servers_capacity(void **state) {
     (void)state;
     expect_within("'capacity': 8", "'jobs': 6000, 'workers': 64", 1.20, 0.05);
@@ -125,6 +172,10 @@ int main(void) {
         cmocka_unit_test(a_limit_is_learned_from_refusals),
         cmocka_unit_test(odd_limits_do_not_make_it_crawl),
         cmocka_unit_test(random_faults_do_not_make_it_crawl),
+        cmocka_unit_test(stray_429s_with_a_hint_are_no_limit),
+        cmocka_unit_test(slow_replies_hold_no_call_back),
+        cmocka_unit_test(it_keeps_a_servers_queue_within_the_timeout),
+        cmocka_unit_test(an_outage_amid_faults_is_not_taken_for_a_tiny_capacity),
         cmocka_unit_test(it_finds_the_servers_capacity),
         cmocka_unit_test(an_outage_is_probed_with_few_requests),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
