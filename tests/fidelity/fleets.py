@@ -86,6 +86,13 @@ CLIENTS = [
         for sdk in ("openai", "anthropic")
     ),
     Client("adaptive-node", "adaptive", "node examples/adaptive.mjs", UNSIZED),
+    Client(
+        "adaptive-node-anthropic",
+        "adaptive",
+        "node examples/adaptive.mjs anthropic",
+        UNSIZED,
+        "anthropic",
+    ),
 ]
 
 
