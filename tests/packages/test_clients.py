@@ -92,7 +92,7 @@ def rig(request):
     return Rig(*request.param)
 
 
-@pytest.mark.parametrize("failure", [429, 503, "ReadError", "ReadTimeout", (200, ERROR, {})])
+@pytest.mark.parametrize("failure", [408, 429, 503, "ReadError", "ReadTimeout", (200, ERROR, {})])
 def test_a_passing_failure_is_retried(rig, failure):
     assert rig.serve(failure, 200).call().id == "a"
     assert len(rig.requests) == 2

@@ -77,7 +77,7 @@ class Attempt:
         if (left_s := ticket.left_s) < float("inf"):
             request.extensions["timeout"] = {
                 phase: max(0.001, min(left_s, limit_s or left_s))
-                for phase, limit_s in request.extensions["timeout"].items()
+                for phase, limit_s in request.extensions.get("timeout", {}).items()
             }
 
     def begin(self, response: Any, chunks: Any, wants_stream: bool) -> None:
@@ -118,14 +118,14 @@ class Attempt:
             yield
         except (self.httpx.TransportError, self.httpx.DecodingError) as error:
             self.error = error
-            broken = Ending.STREAM_CUT if self.is_streamed else Ending.RESET
-            is_late = isinstance(error, self.httpx.TimeoutException)
+            ending = Ending.STREAM_CUT if self.is_streamed else Ending.RESET
+            if isinstance(error, self.httpx.ReadTimeout):  # others say nothing of a server's queue
+                ending = Ending.TIMED_OUT
             status = self.reply.status if self.is_streamed or self.reply.status >= 300 else 0
-            if isinstance(error, self.httpx.LocalProtocolError | self.httpx.UnsupportedProtocol):
-                status = ABANDONED.status  # a bad header or URL, which no retry mends
-            self.reply = self.reply._replace(
-                status=status, ending=Ending.TIMED_OUT if is_late else broken
-            )
+            self.reply = self.reply._replace(status=status, ending=ending)
+            is_malformed = self.httpx.LocalProtocolError | self.httpx.UnsupportedProtocol
+            if isinstance(error, is_malformed) or self.ticket.left_s <= 0:
+                self.reply = ABANDONED
         except BaseException:
             self.ticket.release(ABANDONED)
             raise

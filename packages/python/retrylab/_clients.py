@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from typing import Any, Protocol, TypeVar, cast
 
 from ._attempt import Attempt, failed_response
+from ._interface import SECOND_US
 from ._pool import Adaptive, NotSentError, Ticket
 from ._requests import read_request
 
@@ -57,7 +58,10 @@ class _Paced:
 
     def _ticket_for(self, request: Any) -> Ticket:
         limits, tokens = read_request(request)
-        return Ticket(self._pool or _shared.get(limits), tokens, self._deadline_s)
+        ticket = Ticket(self._pool or _shared.get(limits), tokens, self._deadline_s)
+        if timeout_s := request.extensions.get("timeout", {}).get("read"):
+            ticket.call.timeout_us = int(timeout_s * SECOND_US)
+        return ticket
 
 
 class _Client(_Paced):

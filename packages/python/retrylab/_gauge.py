@@ -11,9 +11,10 @@ ROUNDING = 1000
 SHARED_FOR_US = 2 * MINUTE_US
 LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US
 BUCKET_GAIN = 4.0
-FIXED_GAIN = 0.55
-SLIDING_GAIN = 1.3
-SLIDING_YIELD = 0.4
+FIXED_GAIN = 0.65
+SLIDING_GAIN = 1.6
+SLIDING_YIELD = 0.3
+SMALL_BUCKET = 0.25
 
 
 class Trailing:
@@ -65,7 +66,7 @@ class Gauge:
 
     @property
     def is_shared(self) -> bool:
-        return self.header_us < self.shared_until_us
+        return self.header_us < self.shared_until_us and self.capacity > SMALL_BUCKET * self.limit
 
     @property
     def _refill_per_us(self) -> float:
@@ -86,7 +87,9 @@ class Gauge:
         return self.sent.fits_at_us(now_us, self.limit, cost)
 
     def _shared_per_minute(self, renewed: bool) -> float:
-        share = math.sqrt(self.own / self.limit) * (self.limit if renewed else self.remaining)
+        root = math.sqrt(self.own / self.limit)
+        portion = root * math.sqrt(root) if self.windowed else root
+        share = portion * (self.limit if renewed else self.remaining)
         left_us = self.reset_us - self.header_us
         if not self.windowed:
             return BUCKET_GAIN * share

@@ -84,6 +84,7 @@ class Reply(NamedTuple):
 class Call:
     tokens: int  # the most that the provider's documented rule charges for it
     random: Callable[[], float]  # in [0, 1)
+    timeout_us: int = 10 * MINUTE_US  # of an attempt
     now_us: int = 0
     attempts: int = 0  # made so far
     in_flight: int = 0  # the pool's other admitted calls

@@ -57,7 +57,8 @@ def _reply_of(error: BaseException) -> Reply:
     """Goes by names, which both SDKs share, so as to import neither."""
     names = {kind.__name__ for kind in type(error).__mro__}
     if "APIConnectionError" in names:
-        return Reply(ending=Ending.TIMED_OUT if "APITimeoutError" in names else Ending.RESET)
+        is_late = type(error.__cause__).__name__ == "ReadTimeout"
+        return Reply(ending=Ending.TIMED_OUT if is_late else Ending.RESET)
     if "APIStatusError" not in names:
         return ABANDONED
     response, body = vars(error)["response"], vars(error)["body"]
