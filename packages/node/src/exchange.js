@@ -18,6 +18,10 @@ function statusOfError(error) {
   return Number.isInteger(code) && code >= 400 && code < 600 ? code : 502;
 }
 
+/** Ours, or that of Node's `fetch` for the headers or the body. */
+const isTimeout = (error) =>
+  error?.name === "TimeoutError" || /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(error?.cause?.code);
+
 async function readWhole(response, chunks) {
   const parts = [];
   for await (const chunk of chunks) parts.push(chunk);
@@ -67,7 +71,8 @@ async function readStream(response, chunks, stop, deliver) {
   const isCallers = events.error && statusOfError(events.error) === 400;
   if (isCancelled || isCallers) return { reply: CANCELLED, response: relayed };
   const complete = events.complete && !failure;
-  return { reply: { ...reply, complete, hasOutput: events.hasOutput }, response: relayed };
+  const timedOut = isTimeout(failure);
+  return { reply: { ...reply, complete, timedOut, hasOutput: events.hasOutput }, response: relayed };
 }
 
 /**
@@ -99,7 +104,7 @@ export async function exchange(send, signal, timeoutMs, deliver) {
     const reply = readReply(response.status, response.headers);
     return { reply, response: finalResponse(response.body, response), isOpen: true };
   } catch (error) {
-    return { reply: readReply(0), error };
+    return { reply: { ...readReply(0), timedOut: isTimeout(error) }, error };
   } finally {
     clearTimeout(silence);
   }

@@ -64,6 +64,7 @@ export function adaptive({ timeoutMs = TIMEOUT_MS, deadlineMs, pool, fetch, ...o
     const terms = {
       tokens: COUNTS_TOKENS.test(url.pathname) ? 0 : estimateTokens(body, headers),
       signal: init.signal ?? request?.signal,
+      timeoutMs,
       deadlineMs,
       once: Boolean((init.body ?? request?.body)?.[Symbol.asyncIterator]), // it cannot be read again
     };

@@ -7,9 +7,10 @@ const ROUNDING = 1000;
 const SHARED_FOR_US = 2 * MINUTE_US;
 const LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US;
 const BUCKET_GAIN = 4;
-const FIXED_GAIN = 0.55;
-const SLIDING_GAIN = 1.3;
-const SLIDING_YIELD = 0.4;
+const FIXED_GAIN = 0.65;
+const SLIDING_GAIN = 1.6;
+const SLIDING_YIELD = 0.3;
+const SMALL_BUCKET = 0.25;
 
 const { max, min, sqrt, trunc } = Math;
 
@@ -30,7 +31,7 @@ export class Gauge {
   levelUs = 0;
 
   get isShared() {
-    return this.headerUs < this.sharedUntilUs;
+    return this.headerUs < this.sharedUntilUs && this.capacity > SMALL_BUCKET * this.limit;
   }
 
   get #refillPerUs() {
@@ -53,7 +54,8 @@ export class Gauge {
 
   #sharedPerMinute(renewed) {
     const { limit, own } = this;
-    const share = sqrt(own / limit) * (renewed ? limit : this.remaining);
+    const root = sqrt(own / limit);
+    const share = root * (this.windowed ? sqrt(root) : 1) * (renewed ? limit : this.remaining);
     const leftUs = this.resetUs - this.headerUs;
     if (!this.windowed) return BUCKET_GAIN * share;
     if (!renewed && leftUs < LEAST_SLIDING_RESET_US) {

@@ -2,7 +2,9 @@
 // strategies/adaptive.c, which gives the reason for each rule and constant. test/replay.js holds
 // the two to the same decisions, so keep the order of the arithmetic.
 import { Gauge } from "./gauge.js";
+import { Permits } from "./permits.js";
 import { Share } from "./share.js";
+import { Strays } from "./strays.js";
 import { MINUTE_US, SECOND_US } from "./trailing.js";
 
 export const MAX_ATTEMPTS = 10;
@@ -11,36 +13,37 @@ const LONGEST_BACKOFF_US = 30 * SECOND_US;
 const CATCH_UP_US = 50_000;
 
 const FIRST_PER_S = 3;
-const FIRST_PERMITS = 16;
-const PERMITS_A_SUCCESS = 4;
 const SCORE_FOR_OUTAGE = 5;
 const MOST_SCORE = 9;
 const SCORE_OFF_A_SUCCESS = 2;
-const UNHINTED_FOR_LIMIT = 3;
-const SENT_A_STRAY_REFUSAL = 8;
+const SENT_A_RARE_REFUSAL = 16;
 const FEWEST_TO_LEARN_FROM = 4;
 const REFUSALS_FOR_DEAD_QUOTA = 3;
-const SUCCESSES_TO_TEST_CAPACITY = 150;
+const TEST_US = 200_000;
+const LOOK_AGAIN_US = 100_000;
+const FIRST_AGE_S = 3;
 const LONGEST_PROBE_GAP_US = 4 * SECOND_US;
-const LONGEST_SPREAD_S = 6;
+const LONGEST_SPREAD_S = 20;
 const SLOWED_GROWTH_S = 10;
 
 const REQUESTS = 0;
 const TOKENS = 1;
-const OVERLOADS = [0, 408, 500, 502, 503, 504, 529];
+const OVERLOADS = [0, 500, 502, 503, 504, 529];
+const CURABLE = ["limit", "overload", "request timeout"];
 
 const { max, min, trunc } = Math;
 const uniformUs = (call, leastUs, mostUs) => leastUs + trunc(call.random() * (mostUs - leastUs));
 const giveUp = (reason) => ({ action: "give up", reason });
 const waitUntil = (untilUs) => ({ action: "wait", untilUs });
 
-/** Null for a success. Waiting can cure a "limit" or an "overload", but no other failure. */
+/** Null for a success. Waiting can cure those in CURABLE. */
 function failureOf({ status, complete, code, hasOutput }) {
   if (status >= 200 && status < 300) {
     if (complete) return null;
     return hasOutput ? "final" : "overload";
   }
   if (status === 429) return code === "quota" || code === "too_large" ? code : "limit";
+  if (status === 408) return "request timeout";
   return OVERLOADS.includes(status) ? "overload" : "final";
 }
 
@@ -48,17 +51,17 @@ export class Policy {
   #gauges = [new Gauge(), new Gauge()];
   #startedUs;
   #slotUs = -MINUTE_US; // when the last request was due
-  #lastTokens = 0;
   #pausedUntilUs = 0;
   #slowedUntilUs = 0;
   #unit = REQUESTS; // of the share
   #share = new Share();
   #cutUs = -1;
   #cutsInARow = 0;
-  #lastRefused = 0;
-  #refusedInARow = 0;
-  #capacity = 0; // calls that the server takes at once; 0: no limit was met
-  #successes = 0;
+  #strays = new Strays();
+  #isTesting = false; // the next request goes at once, to see whether it is refused too
+  #heldFromUs = 0; // by a hint that may be a stray's
+  #heldUntilUs = 0;
+  #permits = new Permits();
   #overloadScore = 0;
   #outageSinceUs = 0;
   #probeUs = 0;
@@ -74,15 +77,20 @@ export class Policy {
       return giveUp("outage");
     }
     if (this.#pausedUntilUs - nowUs > PATIENCE_US) return giveUp("hint");
-    if (call.inFlight + 1 > this.#permits) return { action: "park" };
+    if (call.inFlight + 1 > this.#permits.allowed(nowUs, nowUs - this.#startedUs, call.timeoutUs)) {
+      return this.#permits.quickestUs ? { action: "park" } : waitUntil(nowUs + LOOK_AGAIN_US);
+    }
     const costs = [1, call.tokens];
-    const dueUs = max(this.#pausedUntilUs, this.#probeUs, this.#pacedUs(nowUs));
+    const pacedUs = this.#isTesting ? nowUs : this.#pacedUs(nowUs, costs);
+    let dueUs = max(this.#pausedUntilUs, this.#probeUs, pacedUs);
+    if (max(dueUs, nowUs) >= this.#heldFromUs) dueUs = max(dueUs, this.#heldUntilUs);
     const readyUs = max(dueUs, ...this.#gauges.map((gauge, i) => gauge.readyUs(nowUs, costs[i])));
     if (readyUs > nowUs) return waitUntil(readyUs);
     job.marks = this.#gauges.map((gauge, i) => gauge.spend(nowUs, costs[i]));
     job.inFlight = call.inFlight + 1;
-    this.#slotUs = max(dueUs, call.queuedUs, nowUs - CATCH_UP_US);
-    this.#lastTokens = call.tokens;
+    job.followsCut = this.#slotUs <= this.#cutUs;
+    if (!this.#isTesting) this.#slotUs = max(dueUs, call.queuedUs, nowUs - CATCH_UP_US);
+    this.#isTesting = false;
     if (this.#inOutage) this.#awaitNextProbe(call);
     return { action: "send" };
   }
@@ -98,14 +106,17 @@ export class Policy {
     });
     if (failure === "quota") this.#quotaRefusalsInARow++;
     else if (call.sentUs >= this.#slotUs) this.#quotaRefusalsInARow = 0;
+    if (reply.timedOut) {
+      this.#permits.timeoutUs = max(this.#permits.timeoutUs, call.nowUs - call.sentUs);
+    }
     if (!failure) this.#onSuccess(call);
-    else if (failure === "limit") this.#onLimit(call, reply);
+    else if (failure === "limit") this.#onRefusal(call, reply);
     else if (failure === "overload") this.#onOverload(call);
   }
 
   /** An attempt has ended: is there to be another, and when? */
   retry(call, reply) {
-    if (!["limit", "overload"].includes(failureOf(reply))) return giveUp("final");
+    if (!CURABLE.includes(failureOf(reply))) return giveUp("final");
     const { hintUs } = reply;
     if (hintUs !== null) return waitUntil(call.nowUs + uniformUs(call, hintUs, hintUs + SECOND_US));
     const ceilingUs = min(LONGEST_BACKOFF_US, SECOND_US * 2 ** (call.attempts - 1));
@@ -116,15 +127,7 @@ export class Policy {
     return this.#overloadScore >= SCORE_FOR_OUTAGE;
   }
 
-  get #permits() {
-    const periods = this.#successes / SUCCESSES_TO_TEST_CAPACITY;
-    return this.#capacity
-      ? this.#capacity + periods * periods * periods * periods
-      : FIRST_PERMITS + PERMITS_A_SUCCESS * this.#successes;
-  }
-
-  #pacedUs(nowUs) {
-    const costs = [1, this.#lastTokens];
+  #pacedUs(nowUs, costs) {
     const growthS = nowUs < this.#slowedUntilUs ? SLOWED_GROWTH_S : 1;
     const spacingS = max(
       1 / (FIRST_PER_S + this.#gauges[REQUESTS].accepted(nowUs) / growthS),
@@ -147,7 +150,8 @@ export class Policy {
     const knownS = (this.#pausedUntilUs - this.#startedUs) / SECOND_US;
     if (requests < FEWEST_TO_LEARN_FROM && knownS < 60) return;
     const refusals = this.#gauges[REQUESTS].refused.sum(call.nowUs);
-    if (SENT_A_STRAY_REFUSAL * (refusals - 1) <= requests && accepted && accepted < gauge.limit) {
+    const isRare = !this.#share.perS || SENT_A_RARE_REFUSAL * refusals <= requests;
+    if (isRare && accepted && accepted < gauge.limit) {
       requests = trunc((requests * gauge.limit) / accepted);
       accepted = gauge.limit;
     }
@@ -156,18 +160,43 @@ export class Policy {
     this.#share.cut(accepted, requests, knownS, fresh);
     if (fresh) {
       const spreadUs = trunc(min(LONGEST_SPREAD_S, this.#share.gapS) * 1e6);
-      this.#pausedUntilUs += uniformUs(call, trunc(spreadUs / 4), trunc((spreadUs * 3) / 2));
+      this.#pausedUntilUs += uniformUs(call, trunc(spreadUs / 4), 2 * spreadUs);
     }
     this.#share.sinceUs = this.#pausedUntilUs;
   }
 
-  #onLimit(call, reply) {
-    const number = call.job.marks[REQUESTS].total;
-    this.#refusedInARow = number === this.#lastRefused + 1 ? this.#refusedInARow + 1 : 1;
-    this.#lastRefused = number;
+  #isLimit(call, { code, requests, tokens }) {
+    const { marks, followsCut } = call.job;
+    const saysWhy =
+      code === "slow_down" ||
+      (requests.limit > 0 && requests.remaining < 1) ||
+      (tokens.limit > 0 && tokens.remaining < call.tokens);
+    const isLarge =
+      this.#share.perS > 0 && call.tokens * marks[REQUESTS].trailing > marks[TOKENS].trailing;
+    if (saysWhy || ((followsCut || isLarge) && !this.#strays.areKnown)) return true;
+    const spanS = min(60, FIRST_AGE_S + (call.nowUs - this.#startedUs) / SECOND_US);
+    const sent = this.#gauges[REQUESTS].sent.sum(call.nowUs);
+    return this.#strays.meetLimit(marks[REQUESTS].total, (sent * 60) / spanS);
+  }
+
+  #onDoubt(call, hintUs) {
+    this.#isTesting = true;
+    if (!this.#strays.areKnown) {
+      this.#heldFromUs = call.nowUs + TEST_US;
+      this.#heldUntilUs = call.nowUs + min(hintUs, MINUTE_US);
+    } else if (this.#strays.inDoubt === 1) {
+      this.#share.doubt();
+    }
+  }
+
+  #onRefusal(call, reply) {
     const hinted = reply.hintUs > 0;
-    if (!hinted && !this.#cutsInARow && this.#refusedInARow < UNHINTED_FOR_LIMIT) return;
     const fresh = call.sentUs > this.#cutUs;
+    if (fresh && !this.#isLimit(call, reply)) {
+      this.#onDoubt(call, hinted ? reply.hintUs : 0);
+      return;
+    }
+    this.#isTesting = false;
     if (fresh) {
       this.#cutsInARow++;
       this.#cutUs = call.nowUs;
@@ -185,10 +214,9 @@ export class Policy {
     const wasInOutage = this.#inOutage;
     this.#overloadScore = min(MOST_SCORE, this.#overloadScore + 1);
     if (this.#inOutage) {
-      this.#capacity = call.inFlight;
-      this.#successes = 0;
-    } else if (2 * call.job.inFlight <= this.#capacity) {
-      this.#capacity = 0;
+      this.#permits.noteCapacity(call.inFlight, !wasInOutage);
+    } else if (2 * call.job.inFlight <= this.#permits.capacity) {
+      this.#permits.capacity = 0;
     }
     if (wasInOutage || !this.#inOutage) return;
     this.#outageSinceUs = call.nowUs;
@@ -198,7 +226,8 @@ export class Policy {
   #onSuccess(call) {
     this.#overloadScore = max(0, this.#overloadScore - SCORE_OFF_A_SUCCESS);
     this.#probeUs = 0;
-    this.#successes++;
+    this.#permits.noteAnswer(call.nowUs, call.nowUs - call.sentUs);
+    if (call.job.marks[REQUESTS].total > this.#strays.lastRefused) this.#heldUntilUs = 0;
     if (call.sentUs > this.#cutUs) this.#cutsInARow = 0;
   }
 }

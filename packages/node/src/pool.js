@@ -4,6 +4,7 @@ import { MAX_ATTEMPTS, PATIENCE_US, Policy } from "./policy.js";
 import { CANCELLED, readReply } from "./reply.js";
 
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const SDK_TIMEOUT_MS = 600_000;
 const WHY_NOT_SENT = {
   quota: "the quota is spent",
   outage: `the server has been failing for over ${PATIENCE_US / 1e6} s`,
@@ -110,8 +111,9 @@ function replyOfError(error) {
     // OpenAI's SDK keeps the body's `error`, and Anthropic's the whole body.
     return readReply(error.status, new Headers(error.headers), error.error?.error ?? error.error);
   }
-  const isConnection = /^APIConnection(Timeout)?Error$/.test(error?.constructor?.name);
-  return isConnection ? readReply(0) : CANCELLED;
+  const kind = error?.constructor?.name;
+  if (kind === "APIConnectionTimeoutError") return { ...readReply(0), timedOut: true };
+  return kind === "APIConnectionError" ? readReply(0) : CANCELLED;
 }
 
 /** The method under `run` and `adaptive`, which is not for users. */
@@ -133,7 +135,8 @@ export class Adaptive {
         return { reply: replyOfError(error), error };
       }
     };
-    const outcome = await this[ATTEMPT](attempt, { ...options, tokens: Math.ceil(tokens) });
+    const terms = { ...options, tokens: Math.ceil(tokens), timeoutMs: SDK_TIMEOUT_MS };
+    const outcome = await this[ATTEMPT](attempt, terms);
     if ("error" in outcome) throw outcome.error;
     return outcome.answer;
   }
@@ -142,7 +145,7 @@ export class Adaptive {
    * Makes attempts until one is final, and resolves to its outcome. `attempt` never rejects, and
    * resolves to an outcome with the `reply` for the policy.
    */
-  async [ATTEMPT](attempt, { tokens, signal: callers, deadlineMs = Infinity, once = false }) {
+  async [ATTEMPT](attempt, { tokens, timeoutMs, signal: callers, deadlineMs = Infinity, once }) {
     const ending = new AbortController();
     const { signal } = ending;
     const cancel = () => ending.abort(callers.reason);
@@ -150,7 +153,7 @@ export class Adaptive {
     callers?.addEventListener("abort", cancel);
     const timer = deadlineMs < Infinity ? abortAfter(ending, deadlineMs, "The call") : undefined;
     const deadlineUs = clockUs() + deadlineMs * 1e3;
-    const call = { job: {}, attempts: 0, sentUs: 0, tokens, signal };
+    const call = { job: {}, attempts: 0, sentUs: 0, tokens, timeoutUs: timeoutMs * 1e3, signal };
     let outcome;
     try {
       // Time in the line is not counted in `spentUs`.

@@ -73,6 +73,7 @@ export function readReply(status, headers = new Headers(), error = undefined) {
     status,
     complete: status !== 0,
     hasOutput: false,
+    timedOut: false,
     code: status === 429 ? codeOf(error, message) : null,
     hintUs: hintUs(headers, message),
     requests: allowance(headers, ["requests"]),

@@ -2,6 +2,8 @@
 import { SECOND_US } from "./trailing.js";
 
 const HOLD = 0.92;
+const LEAST_KEPT = 0.75;
+const CALM_A_STRAY = 0.03;
 const CALM_S = 40;
 const CALM_REQUESTS = 150;
 const LONGEST_CALM_S = 260;
@@ -17,11 +19,16 @@ export class Share {
   sinceUs = 0;
 
   cut(accepted, requests, knownS, fresh) {
-    if (fresh) this.floorPerS = HOLD * this.perS;
+    if (fresh) this.floorPerS = LEAST_KEPT * this.perS;
     const amount = max(1, accepted);
     this.perS = max(this.floorPerS, (HOLD * amount) / 60);
     this.gapS = amount / max(1, requests) / this.perS;
     this.calmS = min(LONGEST_CALM_S, CALM_S + CALM_REQUESTS * this.gapS, CALM_A_KNOWN_S * knownS);
+  }
+
+  /** A stray refusal has come. */
+  doubt() {
+    this.sinceUs -= Math.trunc(1e6 * CALM_A_STRAY * this.calmS);
   }
 
   spacingS(sentUs, cost) {

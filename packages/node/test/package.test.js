@@ -10,6 +10,7 @@ import { estimateTokens } from "../src/tokens.js";
 
 const CHAT = { model: "m", max_tokens: 9, messages: [{ role: "user", content: "Hello" }] };
 const ADDRESS = { baseURL: "http://127.0.0.1", apiKey: "dummy" };
+const SLOW_DOWN = { code: "slow_down" }; // pauses the whole line, as it cannot be a stray
 const TEXT = { choices: [{ delta: { content: "Hi" } }] };
 const OPENING = { choices: [{ delta: { role: "assistant", content: "" } }] };
 const CLOSING = { choices: [{ delta: {}, finish_reason: "stop" }] };
@@ -75,12 +76,12 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
   });
 
   test("a wait beyond the deadline is not begun", async () => {
-    const { ask } = scripted([refusal(429, {}, 500_000)], { deadlineMs: 400_000 });
+    const { ask } = scripted([refusal(429, SLOW_DOWN, 500_000)], { deadlineMs: 400_000 });
     await assert.rejects(ask(), OpenAI.RateLimitError);
   });
 
   test("calls leave the line unsent when cancelled, or at their deadline", async () => {
-    const { sent, ask } = scripted([refusal(429, {}, 500_000)], { deadlineMs: 500 });
+    const { sent, ask } = scripted([refusal(429, SLOW_DOWN, 500_000)], { deadlineMs: 500 });
     await assert.rejects(ask(), OpenAI.RateLimitError);
     await assert.rejects(ask({}, { signal: AbortSignal.timeout(20) }), OpenAI.APIUserAbortError);
     await assert.rejects(ask(), OpenAI.APIConnectionTimeoutError);
@@ -94,7 +95,7 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
   });
 
   test("clients share a pool for each key and model", async () => {
-    const { sent, settings, ask } = scripted([refusal(429, {}, 900_000), ok], { pool: undefined });
+    const { sent, settings, ask } = scripted([refusal(429, SLOW_DOWN, 900_000), ok], { pool: undefined });
     await assert.rejects(ask(), OpenAI.RateLimitError);
     await assert.rejects(scripted([ok], { pool: undefined }).ask(), /did not send/);
     await ask({ model: "other" });
@@ -147,7 +148,7 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
     await assert.rejects(pool.run(send), SyntaxError);
     await assert.rejects(pool.run(hang, 0, { deadlineMs: 500 }), { name: "TimeoutError" });
     headers.set("retry-after-ms", "900000");
-    errors.push(OpenAI.APIError.generate(429, {}, "", headers));
+    errors.push(OpenAI.APIError.generate(429, { error: SLOW_DOWN }, "", headers));
     await assert.rejects(pool.run(send), OpenAI.RateLimitError);
     await assert.rejects(pool.run(send), NotSentError);
   });

@@ -32,6 +32,7 @@ function stepOf({ action, reason, untilUs }) {
 const replyOf = (reply) => ({
   ...reply,
   complete: reply.ending === 0,
+  timedOut: reply.ending === 2,
   hasOutput: reply.outputTokens > 0,
   code: CODES[reply.code],
 });
@@ -42,7 +43,7 @@ let count = 0;
 for await (const line of createInterface({ input: process.stdin })) {
   const record = JSON.parse(line.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase()));
   const policy = stateOf(policies, record.process, () => new Policy());
-  const call = { ...record.call, job: stateOf(jobs, record.job, Object), random };
+  const call = { ...record.call, job: stateOf(jobs, record.job, Object), timeoutUs: 600e6, random };
   stream = BigInt(record.random);
   const step = policy[record.event](call, record.reply && replyOf(record.reply));
   const expected = { step: record.step && stepOf(record.step), stream: BigInt(record.randomAfter) };

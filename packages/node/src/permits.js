@@ -1,0 +1,46 @@
+// How many calls may be in flight. A port of strategies/permits.c.
+import { SECOND_US, Trailing } from "./trailing.js";
+
+const FIRST_PERMITS = 16;
+const PERMITS_A_SECOND = 100;
+const SHARE_OF_TIMEOUT = 0.4;
+const FIRST_PERIOD = 10;
+const PERIOD_GROWTH = 4;
+const LONGEST_PERIOD = 150;
+
+const { max, min } = Math;
+
+export class Permits {
+  answers = new Trailing();
+  quickestUs = 0; // until the first answer
+  timeoutUs = 0; // until a call has timed out
+  capacity = 0; // until one is met
+  successes = 0; // since it was
+  period = 0;
+
+  allowed(nowUs, ageUs, timeoutUs) {
+    const quickestS = (this.quickestUs || ageUs) / SECOND_US;
+    const timeoutS = (this.timeoutUs || timeoutUs) / SECOND_US;
+    const perS = this.answers.sum(nowUs) / max(1, min(60, ageUs / SECOND_US));
+    const most = max(
+      this.timeoutUs ? 1 : FIRST_PERMITS + PERMITS_A_SECOND * quickestS,
+      perS * max(SHARE_OF_TIMEOUT * timeoutS, 2 * quickestS),
+    );
+    if (!this.capacity) return most;
+    const periods = this.successes / this.period;
+    return min(most, this.capacity + periods * periods * periods * periods);
+  }
+
+  noteAnswer(nowUs, tookUs) {
+    this.quickestUs = min(this.quickestUs || Infinity, max(1, tookUs));
+    this.successes++;
+    this.answers.add(nowUs, 1);
+  }
+
+  noteCapacity(held, isNew) {
+    if (!this.capacity) this.period = FIRST_PERIOD;
+    else if (isNew) this.period = min(LONGEST_PERIOD, PERIOD_GROWTH * this.period);
+    this.capacity = held;
+    this.successes = 0;
+  }
+}
