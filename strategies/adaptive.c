@@ -51,8 +51,8 @@ enum {
 
 /* A hint that may be a stray's holds the line only after this, so that the test can go first. */
 #define TEST_US (200 * MILLISECOND_US)
-/* Before the first answer, the permits grow with time; a full line looks again this often. */
-#define LOOK_AGAIN_US (100 * MILLISECOND_US)
+/* While the permits grow with time, a full line looks again this often. */
+#define LOOK_AGAIN_US (250 * MILLISECOND_US)
 /* Added to a young process's age, so that its first requests do not make a huge rate. */
 #define FIRST_AGE_S 3.0
 #define USUAL_TIMEOUT_US (10 * MINUTE_US)
@@ -142,8 +142,8 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     int64_t timeout_us = call->settings->timeout_us ? call->settings->timeout_us : USUAL_TIMEOUT_US;
     if ((double)call->in_flight + 1 >
         permits_allowed(&pool->permits, now_us, now_us - pool->started_us, timeout_us)) {
-        return pool->permits.quickest_us ? retrylab_park()
-                                         : retrylab_wait_until(now_us + LOOK_AGAIN_US);
+        bool grows = !pool->permits.quickest_us || pool->permits.capacity;
+        return grows ? retrylab_wait_until(now_us + LOOK_AGAIN_US) : retrylab_park();
     }
     const int64_t costs[UNIT_COUNT] = {1, call->tokens};
     int64_t due_us = larger(larger(pool->paused_until_us, pool->probe_us),
@@ -189,6 +189,10 @@ static void learn_share(const struct retrylab_call *call, enum unit unit, bool f
         accepted < gauge->limit) {
         requests = (int64_t)((double)requests * (double)gauge->limit / (double)accepted);
         accepted = gauge->limit;
+    }
+    if (!requests) { /* the least share is one request a minute */
+        requests = 1;
+        accepted = unit == TOKENS ? call->tokens : 1;
     }
     if (unit != pool->unit) {
         pool->unit = unit;
@@ -268,7 +272,7 @@ static void on_overload(const struct retrylab_call *call) {
     bool was_in_outage = in_outage(pool);
     pool->overload_score = smaller(MOST_SCORE, pool->overload_score + 1);
     if (in_outage(pool)) { /* in a full outage the server holds none of our calls */
-        permits_note_capacity(&pool->permits, call->in_flight, !was_in_outage);
+        permits_note_capacity(&pool->permits, call->now_us, call->in_flight);
     } else if (2 * job->in_flight <= pool->permits.capacity) { /* so our calls are not the cause */
         pool->permits.capacity = 0;
     }

@@ -9,7 +9,7 @@
 /* Leaves the rest for the answer itself, and for a server that slows down. */
 #define SHARE_OF_TIMEOUT 0.4
 
-/* In successes. A shorter period finds new room sooner, and meets more overloads. */
+/* In successes or seconds. A shorter period finds new room sooner, and meets more overloads. */
 #define FIRST_PERIOD 10.0
 #define PERIOD_GROWTH 4.0
 #define LONGEST_PERIOD 150.0
@@ -25,7 +25,8 @@ double permits_allowed(struct permits *permits, int64_t now_us, int64_t age_us,
     if (!permits->capacity) {
         return most;
     }
-    double periods = (double)permits->successes / permits->period;
+    double periods =
+        fmax((double)permits->successes, seconds_of(now_us - permits->met_us)) / permits->period;
     return fmin(most, (double)permits->capacity + periods * periods * periods * periods);
 }
 
@@ -36,12 +37,13 @@ void permits_note_answer(struct permits *permits, int64_t now_us, int64_t took_u
     history_add(&permits->answers, now_us, 1);
 }
 
-void permits_note_capacity(struct permits *permits, int64_t held, bool is_new) {
+void permits_note_capacity(struct permits *permits, int64_t now_us, int64_t held) {
     if (!permits->capacity) {
         permits->period = FIRST_PERIOD;
-    } else if (is_new) {
+    } else if ((double)permits->successes >= permits->period) {
         permits->period = fmin(LONGEST_PERIOD, PERIOD_GROWTH * permits->period);
     }
     permits->capacity = held;
+    permits->met_us = now_us;
     permits->successes = 0;
 }

@@ -8,9 +8,9 @@
  * timed out, 16 + 100 x (the seconds of the quickest answer) may be in flight in any case.
  *
  * A server that refuses what it has no slot for shows its capacity: the calls that it still holds.
- * After s successes, capacity + (s / period)^4 are allowed, which stays flat for a while and then
- * rises fast. The period is short at first, since an outage looks the same, and grows each time
- * that the capacity is met again. */
+ * After s successes or seconds, capacity + (s / period)^4 are allowed, which stays flat for a while
+ * and then rises fast. The period is short at first, since an outage looks the same, and grows each
+ * time that the capacity has held for a whole period. */
 #ifndef STRATEGIES_PERMITS_H
 #define STRATEGIES_PERMITS_H
 
@@ -24,7 +24,8 @@ struct permits {
     int64_t quickest_us; /* 0 before the first answer */
     int64_t timeout_us;  /* 0 until a call has timed out */
     int64_t capacity;    /* 0: none was met */
-    int64_t successes;   /* since it was */
+    int64_t met_us;
+    int64_t successes; /* since then */
     double period;
 };
 
@@ -33,7 +34,7 @@ double permits_allowed(struct permits *permits, int64_t now_us, int64_t age_us, 
 
 void permits_note_answer(struct permits *permits, int64_t now_us, int64_t took_us);
 
-/* Overloads persist, with `held` calls in flight. It `is_new` if they had stopped before. */
-void permits_note_capacity(struct permits *permits, int64_t held, bool is_new);
+/* Overloads persist, with `held` calls in flight. */
+void permits_note_capacity(struct permits *permits, int64_t now_us, int64_t held);
 
 #endif

@@ -11,15 +11,15 @@
 /* Each refusal in a row must at least halve the doubt, or no limit could be told. */
 #define MOST_STRAY_RATE 0.25
 /* One may be a limit that let the next request through. */
-#define STRAYS_TO_KNOW 1.2
+#define STRAYS_TO_KNOW 1.8
 
 /* Strays are remembered for this many minutes' requests, and at least this many requests. */
 #define MEMORY_MINUTES 5.0
 #define MEMORY_REQUESTS 600.0
 
-/* A false limit may come once in 2 minutes, plus one for each 10 requests a minute: a busy sender
+/* A false limit may come once in a minute, plus one for each 10 requests a minute: a busy sender
  * can afford a longer test. */
-#define MISTAKE_MINUTES 2.0
+#define MISTAKE_MINUTES 1.0
 #define MISTAKE_MINUTES_A_REQUEST 0.1
 
 /* More wastes fewer calls on a limit, and is later to notice that strays have begun. */
