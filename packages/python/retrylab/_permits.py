@@ -17,7 +17,7 @@ class Permits:
         self.quickest_us = 0  # until the first answer
         self.timeout_us = 0  # until a call has timed out
         self.capacity = 0  # until one is met
-        self.successes = self.period = 0
+        self.met_us = self.successes = self.period = 0
 
     def allowed(self, now_us: int, age_us: int, timeout_us: int) -> float:
         quickest_s = (self.quickest_us or age_us) / SECOND_US
@@ -29,7 +29,7 @@ class Permits:
         )
         if not self.capacity:
             return most
-        periods = self.successes / self.period
+        periods = max(self.successes, (now_us - self.met_us) / SECOND_US) / self.period
         return min(most, self.capacity + periods * periods * periods * periods)
 
     def note_answer(self, now_us: int, took_us: int) -> None:
@@ -38,10 +38,11 @@ class Permits:
         self.successes += 1
         self.answers.add(now_us, 1)
 
-    def note_capacity(self, held: int, is_new: bool) -> None:
+    def note_capacity(self, now_us: int, held: int) -> None:
         if not self.capacity:
             self.period = FIRST_PERIOD
-        elif is_new:
+        elif self.successes >= self.period:
             self.period = min(LONGEST_PERIOD, PERIOD_GROWTH * self.period)
         self.capacity = held
+        self.met_us = now_us
         self.successes = 0

@@ -35,7 +35,7 @@ SENT_A_RARE_REFUSAL = 16
 FEWEST_TO_LEARN_FROM = 4
 REFUSALS_FOR_DEAD_QUOTA = 3
 TEST_US = 200_000
-LOOK_AGAIN_US = 100_000
+LOOK_AGAIN_US = 250_000
 FIRST_AGE_S = 3
 LONGEST_PROBE_GAP_US = 4 * SECOND_US
 LONGEST_SPREAD_S = 20
@@ -104,7 +104,7 @@ class Policy:
             return Step(Action.GIVE_UP, Reason.HINT_TOO_LONG)
         allowed = self.permits.allowed(now_us, now_us - self.started_us, call.timeout_us)
         if call.in_flight + 1 > allowed:
-            if self.permits.quickest_us:
+            if self.permits.quickest_us and not self.permits.capacity:
                 return Step(Action.PARK)
             return Step(Action.WAIT, until_us=now_us + LOOK_AGAIN_US)
         costs = list(zip(self.gauges, (1, call.tokens), strict=True))
@@ -137,6 +137,8 @@ class Policy:
         if is_rare and 0 < accepted < gauge.limit:
             requests = int(requests * gauge.limit / accepted)
             accepted = gauge.limit
+        if not requests:
+            requests, accepted = 1, call.tokens if unit == TOKENS else 1
         if unit != self.unit:
             self.unit, self.share = unit, Share()
         self.share.cut(accepted, requests, known_s, fresh)
@@ -188,7 +190,7 @@ class Policy:
         was_in_outage = self._in_outage
         self.overload_score = min(MOST_SCORE, self.overload_score + 1)
         if self._in_outage:
-            self.permits.note_capacity(call.in_flight, not was_in_outage)
+            self.permits.note_capacity(call.now_us, call.in_flight)
         elif 2 * job.in_flight <= self.permits.capacity:
             self.permits.capacity = 0
         if self._in_outage and not was_in_outage:
