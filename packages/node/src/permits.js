@@ -15,7 +15,8 @@ export class Permits {
   quickestUs = 0; // until the first answer
   timeoutUs = 0; // until a call has timed out
   capacity = 0; // until one is met
-  successes = 0; // since it was
+  metUs = 0;
+  successes = 0; // since then
   period = 0;
 
   allowed(nowUs, ageUs, timeoutUs) {
@@ -27,7 +28,7 @@ export class Permits {
       perS * max(SHARE_OF_TIMEOUT * timeoutS, 2 * quickestS),
     );
     if (!this.capacity) return most;
-    const periods = this.successes / this.period;
+    const periods = max(this.successes, (nowUs - this.metUs) / SECOND_US) / this.period;
     return min(most, this.capacity + periods * periods * periods * periods);
   }
 
@@ -37,10 +38,14 @@ export class Permits {
     this.answers.add(nowUs, 1);
   }
 
-  noteCapacity(held, isNew) {
-    if (!this.capacity) this.period = FIRST_PERIOD;
-    else if (isNew) this.period = min(LONGEST_PERIOD, PERIOD_GROWTH * this.period);
+  noteCapacity(nowUs, held) {
+    if (!this.capacity) {
+      this.period = FIRST_PERIOD;
+    } else if (this.successes >= this.period) {
+      this.period = min(LONGEST_PERIOD, PERIOD_GROWTH * this.period);
+    }
     this.capacity = held;
+    this.metUs = nowUs;
     this.successes = 0;
   }
 }

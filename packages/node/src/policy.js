@@ -20,7 +20,7 @@ const SENT_A_RARE_REFUSAL = 16;
 const FEWEST_TO_LEARN_FROM = 4;
 const REFUSALS_FOR_DEAD_QUOTA = 3;
 const TEST_US = 200_000;
-const LOOK_AGAIN_US = 100_000;
+const LOOK_AGAIN_US = 250_000;
 const FIRST_AGE_S = 3;
 const LONGEST_PROBE_GAP_US = 4 * SECOND_US;
 const LONGEST_SPREAD_S = 20;
@@ -78,7 +78,8 @@ export class Policy {
     }
     if (this.#pausedUntilUs - nowUs > PATIENCE_US) return giveUp("hint");
     if (call.inFlight + 1 > this.#permits.allowed(nowUs, nowUs - this.#startedUs, call.timeoutUs)) {
-      return this.#permits.quickestUs ? { action: "park" } : waitUntil(nowUs + LOOK_AGAIN_US);
+      const grows = !this.#permits.quickestUs || this.#permits.capacity;
+      return grows ? waitUntil(nowUs + LOOK_AGAIN_US) : { action: "park" };
     }
     const costs = [1, call.tokens];
     const pacedUs = this.#isTesting ? nowUs : this.#pacedUs(nowUs, costs);
@@ -155,6 +156,10 @@ export class Policy {
       requests = trunc((requests * gauge.limit) / accepted);
       accepted = gauge.limit;
     }
+    if (!requests) {
+      requests = 1;
+      accepted = unit === TOKENS ? call.tokens : 1;
+    }
     if (unit !== this.#unit) this.#share = new Share();
     this.#unit = unit;
     this.#share.cut(accepted, requests, knownS, fresh);
@@ -214,7 +219,7 @@ export class Policy {
     const wasInOutage = this.#inOutage;
     this.#overloadScore = min(MOST_SCORE, this.#overloadScore + 1);
     if (this.#inOutage) {
-      this.#permits.noteCapacity(call.inFlight, !wasInOutage);
+      this.#permits.noteCapacity(call.nowUs, call.inFlight);
     } else if (2 * call.job.inFlight <= this.#permits.capacity) {
       this.#permits.capacity = 0;
     }
