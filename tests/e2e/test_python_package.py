@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 WITH_PACKAGE = {"PYTHONPATH": str(ROOT / "packages/python")}
-CHECKS = {"connects", "quota", "too-large", "pool-pause", "stream-cut", "stream-first-error"}
+CHECKS = {"connects", "quota", "bad-request", "pool-pause", "stream-cut", "stream-first-error"}
 
 
 def test_its_suite_passes():
