@@ -371,7 +371,7 @@ const struct check built_in_checks[] = {
      "limits how many calls it makes at once",
      "Put a semaphore or a pool of workers in front of the API.",
      judge_concurrency,
-     {TRIAL(NULL, "'latency': 3", .calls = POOL_JOBS, .real_only = true,
+     {TRIAL(NULL, "'latency': 2", .calls = POOL_JOBS, .real_only = true,
             .enough = has_shown_concurrency)},
      "pool"},
     {"every-call",

@@ -70,6 +70,10 @@ int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *dead
     return REAL(sem_clockwait)(semaphore, clock, &real);
 }
 
+int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
+    return sem_clockwait(semaphore, CLOCK_REALTIME, deadline);
+}
+
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                            const struct timespec *deadline) {
     struct timespec real = real_deadline(clock, deadline);
