@@ -105,15 +105,14 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
     }
 }
 
-void example_one_line(const char *id, const char *cause, const char *user_agent, struct text *out) {
+void example_one_line(const char *cause, const char *user_agent, struct text *out) {
     /* The others are in what the program does with a reply or an error. */
     static const char *const cured[] = {"hint",     "unusable-hint", "gives-up",  "retries-final",
                                         "no-pause", "backoff",       "unbounded", "shared-count",
                                         "stacking", "timeout",       "stream",    "pool",
                                         NULL};
     const char *line = sdk_line(user_agent);
-    bool needs_a_cap = strcmp(id, "concurrency") == 0; /* the package only paces */
-    if (line && cause && !needs_a_cap && index_of(cause, cured) >= 0) {
+    if (line && cause && index_of(cause, cured) >= 0) {
         text_printf(
             out, " Or leave all retries and timeouts to retrylab's package (" PACKAGES_PAGE "): %s",
             line);

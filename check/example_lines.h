@@ -11,8 +11,8 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
                    struct text *out);
 
 /* Adds a sentence with the package's one line, if the client is an official SDK and that line cures
- * what the check `id` found. `cause` and `user_agent` may be NULL. */
-void example_one_line(const char *id, const char *cause, const char *user_agent, struct text *out);
+ * the cause. Either may be NULL. */
+void example_one_line(const char *cause, const char *user_agent, struct text *out);
 
 struct example_client {
     const char *name;

@@ -160,7 +160,7 @@ static int report(const struct arguments *arguments, const struct order *order,
         const char *user_agent = suite->context.normal->user_agent;
         struct text fix = {0};
         text_add(&fix, json_string(entry, "fix", ""));
-        example_one_line((*check)->id, cause, user_agent, &fix);
+        example_one_line(cause, user_agent, &fix);
         json_put(entry, "fix", cJSON_CreateString(text_string(&fix)));
         text_free(&fix);
         struct text example = {0};

@@ -102,14 +102,11 @@ static void the_one_line_is_for_an_sdk_and_a_cause_that_it_cures(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text fix = {0};
-        example_one_line("any", cases[i][0], cases[i][1], &fix);
+        example_one_line(cases[i][0], cases[i][1], &fix);
         assert_string_equal(fix.length ? strrchr(fix.data, ':') : "",
                             cases[i][2] ? cases[i][2] : "");
         text_free(&fix);
     }
-    struct text fix = {0};
-    example_one_line("concurrency", "pool", "OpenAI/JS 6.49.0", &fix);
-    assert_int_equal(fix.length, 0);
 }
 
 int main(void) {
