@@ -59,6 +59,10 @@ static bool prepare_file(const struct arguments *arguments, enum flag flag, stru
         return fail(error, "--%s: %s is no report and would be overwritten", flag_specs[flag].name,
                     path);
     }
+    struct stat status;
+    if (path && (ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))) {
+        return fail(error, "--%s: %s is a folder; name a file in it", flag_specs[flag].name, path);
+    }
     if (!path || access(path, W_OK) == 0) {
         return true;
     }

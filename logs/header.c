@@ -8,6 +8,9 @@
 #include <ctype.h>
 #include <string.h>
 
+/* Each word of a title is tried as a column's name and as a date, which takes time. */
+enum { MOST_TITLE_BYTES = 256 * 1024 };
+
 /* A line, split by the delimiter that makes the most sense of it. */
 struct candidate {
     struct trace_cells cells;
@@ -104,6 +107,7 @@ bool trace_header_find(struct trace_lines *lines, const struct trace_config *con
     struct candidate likeliest = {0};
     bool found = false;
     bool readable = true;
+    size_t title_bytes = 0; /* without the delimiters with which spreadsheets pad a title */
     for (size_t titles = 0; readable && !lines->ended && titles <= TRACE_MOST_TITLE_LINES;) {
         if (starts_with(trace_lines_content(lines), "{\"") ||
             starts_with(trace_lines_content(lines), "[{")) {
@@ -120,8 +124,12 @@ bool trace_header_find(struct trace_lines *lines, const struct trace_config *con
                 trace_cells_free(&candidate.cells);
                 break;
             }
+            title_bytes += lines->line.length + 1 - candidate.cells.count;
             keep_better(&likeliest, candidate);
             titles++;
+            if (title_bytes > MOST_TITLE_BYTES) {
+                break;
+            }
         }
         readable = trace_lines_next(lines, error);
     }

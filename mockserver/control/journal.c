@@ -4,10 +4,12 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "platform/clock.h"
+#include "platform/waiting.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -50,8 +52,21 @@ static bool go_on_from_end(struct journal *journal) {
     return true;
 }
 
+/* For a pipe's reader. After a signal, one that takes nothing for a second is given up. */
+static bool wait_for_reader(int descriptor) {
+    bool is_last = interrupted();
+    bool is_ready = poll(&(struct pollfd){descriptor, POLLOUT}, 1, is_last ? 1000 : 50) > 0;
+    errno = EINTR;
+    return is_ready || !is_last;
+}
+
 bool journal_open(struct journal *journal, const char *path, struct error *error) {
-    journal->descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    struct stat status;
+    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    do {
+        journal->descriptor =
+            open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    } while (journal->descriptor < 0 && errno == ENXIO && is_pipe && wait_for_reader(-1));
     journal->path = journal->descriptor < 0 ? NULL : path;
     return (journal->path && go_on_from_end(journal)) ||
            fail(error, "cannot write the journal %s: %s", path, strerror(errno));
@@ -91,9 +106,9 @@ bool journal_flush(struct journal *journal, struct error *error) {
     bool whole = true;
     for (size_t written = 0; whole && written < lines->length;) {
         ssize_t count = write(journal->descriptor, lines->data + written, lines->length - written);
-        whole = count > 0;
+        whole = count > 0 || (errno == EAGAIN && wait_for_reader(journal->descriptor));
         if (whole) {
-            written += (size_t)count;
+            written += (size_t)larger(0, count);
         } else {
             error_set(error, "cannot write the journal %s: %s", journal->path, strerror(errno));
             drop_half_line(journal, written);

@@ -34,7 +34,7 @@ struct slot {
     struct slot *next_made;
     uint64_t timer; /* the order of its entry in `timers`, or 0 */
     size_t sent_bytes;
-    size_t held_bytes; /* of the reply, counted in `buffered_bytes` */
+    size_t held_bytes; /* of the reply, counted in `reply_bytes` */
     bool handled;
     bool suspended;
     bool abandoned;
@@ -55,7 +55,8 @@ struct http_server {
     struct slot *free_slots;
     struct slot *made_slots;
     size_t suspended;
-    size_t buffered_bytes;
+    size_t request_bytes; /* of the bodies that are still arriving */
+    size_t reply_bytes;
     bool stopping;
     bool run_again;
 };
@@ -157,7 +158,7 @@ static void recycle(struct text *text) {
 }
 
 static void drop_request_body(struct slot *slot) {
-    slot->server->buffered_bytes -= slot->exchange.request_body.length;
+    slot->server->request_bytes -= slot->exchange.request_body.length;
     recycle(&slot->exchange.request_body);
 }
 
@@ -168,13 +169,13 @@ static void collect_body(struct slot *slot, const char *bytes, size_t count) {
         return;
     }
     if (length > MOST_BODY_BYTES ||
-        (length > SMALL_BODY_BYTES && slot->server->buffered_bytes > MOST_BUFFERED_BYTES)) {
+        (length > SMALL_BODY_BYTES && slot->server->request_bytes > MOST_BUFFERED_BYTES)) {
         exchange->body_state = length > MOST_BODY_BYTES ? BODY_TOO_LARGE : BODY_NO_ROOM;
         drop_request_body(slot);
         return;
     }
     text_add_bytes(&exchange->request_body, bytes, count);
-    slot->server->buffered_bytes += count;
+    slot->server->request_bytes += count;
 }
 
 static struct slot *take_slot(struct http_server *server, struct MHD_Connection *connection) {
@@ -229,12 +230,13 @@ static enum MHD_Result on_request(void *argument, struct MHD_Connection *connect
         slot->handled = true;
         slot->exchange.method = method;
         slot->exchange.path = proxy_path_of(path);
-        if (server->buffered_bytes > 2 * MOST_BUFFERED_BYTES) { /* replies that nobody reads */
+        if (server->request_bytes + server->reply_bytes >
+            2 * MOST_BUFFERED_BYTES) { /* replies that nobody reads */
             slot->exchange.body_state = BODY_NO_ROOM;
         }
         server->handler.handle(server->handler.context, &slot->exchange);
         slot->held_bytes = slot->exchange.body.length;
-        server->buffered_bytes += slot->held_bytes;
+        server->reply_bytes += slot->held_bytes;
         drop_request_body(slot);
     }
     return send_reply(slot);
@@ -258,7 +260,7 @@ static void on_completed(void *argument, struct MHD_Connection *connection, void
         server->run_again = true;
     }
     drop_request_body(slot);
-    server->buffered_bytes -= slot->held_bytes;
+    server->reply_bytes -= slot->held_bytes;
     recycle(&slot->exchange.body);
     recycle(&slot->exchange.headers.pairs);
     slot->next_free = server->free_slots;

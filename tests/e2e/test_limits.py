@@ -139,6 +139,7 @@ TRACES = {
     "line": ("time_s\n", "1", 16 * MIB + 1, "line 2: longer than the limit of 16 MiB"),
     "columns": ("time_s", ",a", 8000000, "limit of 20000 columns"),
     "cells": ("time_s,note\n1", ",", 16000000, "line 2: more than the limit of 20000 columns"),
+    "wide title": ("", ",".join(f"c{i}" for i in range(19000)) + "\n", 101, "no time column"),
     "title": ("", "A title\n", 100000, "no time column"),
     "tokens": ("time_s,input_tokens\n", "0,100000001\n", 1, "limit of 100000000"),
     "span": ("time_s\n0\n", "315360001\n", 1, "limit of 3650 days"),

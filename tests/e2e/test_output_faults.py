@@ -128,3 +128,23 @@ def test_a_kill_during_output_leaves_each_file_old_or_new(tmp_path, victim, how)
     assert all(found[name] in (old[name], new[name]) for name in old if name != ".retrylab-files")
     assert how == signal.SIGKILL or found == new
     run(*RUN, "--out", folder)
+
+
+@pytest.mark.parametrize("flag", ["--junit", "--markdown"])
+def test_a_folder_in_place_of_a_report_is_refused_before_the_run(tmp_path, flag):
+    done = run("run", flag, tmp_path, status=2)
+    assert (done.stdout, "is a folder" in done.stderr) == ("", True)
+
+
+def test_a_signal_ends_serve_while_its_journal_waits_for_a_reader(tmp_path):
+    os.mkfifo(tmp_path / "journal")
+    with subprocess.Popen(
+        command("serve", "--port", 0, "--journal", tmp_path / "journal")
+    ) as serve:
+        try:
+            with pytest.raises(subprocess.TimeoutExpired):
+                serve.wait(0.5)
+            serve.terminate()
+            assert serve.wait(10) != 0
+        finally:
+            serve.kill()

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from contextlib import ExitStack
 
 import pytest
 from support import CHAT, control, request, wait_for
@@ -120,3 +121,18 @@ def test_keys_are_limited(mock):
                 reply += block
     assert reply.startswith(b"HTTP/1.1 401")
     assert control(server, "journal")["dropped"] == 1
+
+
+@pytest.mark.full
+def test_unread_replies_under_the_limit_leave_room_for_a_large_request(mock):
+    """A reply holds 2,048 vectors of 4,096 floats in base64, which is 45 MB; so seven hold 313."""
+    server = mock(latency=60)
+    asked = {"model": "m", "input": ["a"] * 2048, "dimensions": 4096, "encoding_format": "base64"}
+    body = json.dumps(asked)
+    head = f"POST /v1/embeddings HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n"
+    with ExitStack() as stack:
+        for count in range(1, 9):
+            client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+            client.sendall((head + body).encode())
+            wait_for(lambda count=count: control(server, "stats").json["requests"] == count)
+        assert control(server, "stats").json["in_flight"] == 8
