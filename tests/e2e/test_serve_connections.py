@@ -134,5 +134,5 @@ def test_unread_replies_under_the_limit_leave_room_for_a_large_request(mock):
         for count in range(1, 9):
             client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
             client.sendall((head + body).encode())
-            wait_for(lambda count=count: control(server, "stats").json["requests"] == count)
-        assert control(server, "stats").json["in_flight"] == 8
+            wait_for(lambda count=count: control(server, "stats")["requests"] == count)
+        assert control(server, "stats")["in_flight"] == 8
