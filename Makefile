@@ -3,6 +3,13 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+SYSTEM := $(shell uname -s)
+
+# Apple's compiler does not look where Homebrew installs.
+ifeq ($(SYSTEM),Darwin)
+export CPATH ?= $(shell brew --prefix)/include
+export LIBRARY_PATH ?= $(shell brew --prefix)/lib
+endif
 
 # No fused multiply-add, so that a seed gives the same figures on every processor.
 PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -I. -ffp-contract=off -pthread -Wall -Wextra \
@@ -28,7 +35,7 @@ SCENARIOS := $(wildcard scenarios/*.json)
 PAGE_FILES := reports/render/page/style.css reports/render/page/script.js
 EXAMPLE_CLIENTS := examples/client.py examples/client.mjs
 EMBEDDED_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,builtin_scenarios page_files example_clients \
-	timed_waits)
+	$(if $(filter Linux,$(SYSTEM)),timed_waits))
 CORE_OBJECTS := $(call objects_of,$(CORE_SOURCES)) $(EMBEDDED_OBJECTS)
 OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES) $(TEST_SOURCES))
 
@@ -108,6 +115,7 @@ help:
 	@echo 'make fuzz           fuzz each parser for FUZZ_SECONDS (600; ONLY=WORD picks targets)'
 	@echo 'make soak           send serve a million mixed requests, watching memory and descriptors'
 	@echo 'make lint           run every linter; lint-c, lint-shell, lint-python, lint-js run one'
+	@echo 'make macos          compile the program for a Mac with zig, without linking it'
 	@echo 'make format         format the C and Python files'
 	@echo 'make clean          remove $(BUILD)/, keeping installed tools'
 	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, PREFIX, DESTDIR, WERROR=1, V=1'

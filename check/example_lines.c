@@ -2,9 +2,10 @@
 
 #include "common/memory.h"
 #include "common/sdk_lines.h"
+#include "platform/process.h"
 
-#include <fnmatch.h>
 #include <libgen.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,21 +35,30 @@ static const struct lesson {
     {{"leak"}, {{"async with stream", "is not None"}, {"for await", "}"}}},
 };
 
-/* The first pattern that fits a word decides. */
+/* The first regular expression that fits a word decides. */
 static const struct sign {
     const char *pattern;
     enum language language;
-} agent_signs[] = {{"*python*", PYTHON},   {"*/js *", JAVASCRIPT},  {"*-js/*", JAVASCRIPT},
-                   {"*node*", JAVASCRIPT}, {"undici*", JAVASCRIPT}, {"axios/*", JAVASCRIPT},
-                   {"bun/*", JAVASCRIPT},  {"deno/*", JAVASCRIPT},  {0}},
-  command_signs[] = {{"*.py", PYTHON},
-                     {"*.[jt]s", JAVASCRIPT},
-                     {"*.[cm][jt]s", JAVASCRIPT},
-                     {"?(*/)@(node|npm|npx|pnpm|yarn|tsx|bun|deno)?( *)", JAVASCRIPT},
+} agent_signs[] = {{"python", PYTHON},
+                   {"/js |-js/|node|^(undici|axios/|bun/|deno/)", JAVASCRIPT},
+                   {0}},
+  command_signs[] = {{"\\.py$", PYTHON},
+                     {"\\.[cm]?[jt]s$", JAVASCRIPT},
+                     {"(^|/)(node|npm|npx|pnpm|yarn|tsx|bun|deno)( |$)", JAVASCRIPT},
                      {0}};
 
+static bool fits(const char *pattern, const char *word) {
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+        return false;
+    }
+    bool found = regexec(&compiled, word, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
+
 static const struct sign *find_sign(const struct sign *sign, const char *word) {
-    while (sign->pattern && fnmatch(sign->pattern, word, FNM_CASEFOLD | FNM_EXTMATCH) != 0) {
+    while (sign->pattern && !fits(sign->pattern, word)) {
         sign++;
     }
     return sign->pattern ? sign : NULL;
@@ -65,7 +75,7 @@ static enum language language_of(const char *user_agent, const char *const *comm
 /* `make install` puts the examples in PREFIX/share/doc/retrylab, and us in PREFIX/bin. */
 static void add_path(enum language language, struct text *out) {
     const char *file = language == PYTHON ? "examples/client.py" : "examples/client.mjs";
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = own_program_path();
     struct text beside = {0};
     text_printf(&beside, "%s/../share/doc/retrylab/%s", dirname(program), file);
     char *installed = realpath(beside.data, NULL);

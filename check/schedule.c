@@ -118,7 +118,7 @@ static void wait_for_work(struct suite *suite) {
         }
     }
     int64_t due_us = monotonic_now_us() + wait_us;
-    if (ppoll(watched, count, &(struct timespec){0, wait_us * 1000}, NULL) == 0) {
+    if (poll_us(watched, count, wait_us) == 0) {
         histogram_add(&suite->lateness, larger(0, monotonic_now_us() - due_us));
     }
     free(watched);

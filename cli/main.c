@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/secrets.h"
 #include "common/version.h"
+#include "platform/process.h"
 #include "sim/engine/invariant.h"
 #include "strategies/host/plugin.h"
 

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "dialects/dialect.h"
+#include "platform/process.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 #include "clients/fleet.h"
 
-#include "clients/faketime.h"
 #include "clients/observed.h"
 #include "clients/unserved.h"
 #include "common/memory.h"
 #include "common/secrets.h"
 #include "mockserver/mock.h"
 #include "platform/clock.h"
+#include "platform/faketime.h"
 #include "platform/waiting.h"
 
 #include <math.h>
@@ -95,7 +95,7 @@ static void wait_and_read_output(struct muster *muster) {
     }
     watched[muster->count] = (struct pollfd){http_server_descriptor(server), POLLIN, 0};
     int64_t wait_us = smaller(TICK_US, http_server_wait_us(server));
-    ppoll(watched, muster->count + 1, &(struct timespec){0, wait_us * 1000}, NULL);
+    poll_us(watched, muster->count + 1, wait_us);
     for (size_t i = 0; i < muster->count; i++) {
         if (watched[i].revents) {
             program_poll(&muster->programs[i]);

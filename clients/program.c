@@ -2,6 +2,7 @@
 
 #include "clients/environment.h"
 #include "common/secrets.h"
+#include "platform/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,13 +50,16 @@ bool program_start(struct program *program, const struct launch *launch, struct 
         return fail(error, "cannot start an empty command");
     }
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
+    if (open_pipe(ends) != 0) {
         return fail(error, "cannot start %s: %s", launch->command[0], strerror(errno));
     }
     struct strings arguments = {0};
     struct strings environment = {0};
-    if (program->sped) {
-        faketime_begin(&program->faketime, launch->speed, &arguments, &environment);
+    if (program->sped &&
+        !faketime_begin(&program->faketime, launch->speed, &arguments, &environment, error)) {
+        close(ends[0]);
+        close(ends[1]);
+        return false;
     }
     add_arguments(launch, &arguments);
     add_environment(launch, &environment);

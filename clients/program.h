@@ -2,10 +2,10 @@
 #ifndef CLIENTS_PROGRAM_H
 #define CLIENTS_PROGRAM_H
 
-#include "clients/faketime.h"
 #include "common/error.h"
 #include "common/text.h"
 #include "mockserver/http/http_server.h"
+#include "platform/faketime.h"
 #include "platform/keeper.h"
 
 struct launch {

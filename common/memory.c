@@ -19,7 +19,9 @@ void *allocate(size_t count, size_t size) {
 }
 
 void *reallocate(void *block, size_t count, size_t size) {
-    return checked(reallocarray(block, count ? count : 1, size));
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow(count ? count : 1, size, &bytes);
+    return checked(overflows ? NULL : realloc(block, bytes));
 }
 
 char *copy_string(const char *string) {

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct team {
     const struct parallel *how;
@@ -40,8 +41,13 @@ static void *work(void *argument) {
 }
 
 size_t usable_cores(void) {
+#ifdef CPU_COUNT /* a container may be given only some of the cores */
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+#else
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+#endif
 }
 
 bool parallel_for(const struct parallel *how, size_t count,

@@ -130,7 +130,11 @@ bool is_printable(const char *string) {
 
 /* All text is UTF-8, whatever the user's locale; numbers and dates stay in the "C" locale. */
 __attribute__((constructor)) static void use_utf8(void) {
+#ifdef __APPLE__
+    setlocale(LC_CTYPE, "UTF-8");
+#else
     setlocale(LC_CTYPE, "C.UTF-8");
+#endif
 }
 
 int index_of(const char *name, const char *const *names) {

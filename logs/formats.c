@@ -205,7 +205,7 @@ bool trace_holds_any(const char *text, const char *list) {
     while (*list) {
         char word[64];
         size_t length = strcspn(list, "|");
-        *(char *)mempcpy(word, list, length < sizeof word ? length : sizeof word - 1) = '\0';
+        *stpncpy(word, list, length < sizeof word ? length : sizeof word - 1) = '\0';
         if (strcasestr(text, word)) {
             return true;
         }

@@ -29,7 +29,7 @@ static size_t group_mark_at(const char *text, char *mark) {
 static const char *copy_whole_part(const char *text, char **out, struct trace_number *number) {
     size_t digits = digit_count(text);
     bool may_be_grouped = digits >= 1 && digits <= 3 && *text != '0';
-    *out = mempcpy(*out, text, digits);
+    *out = stpncpy(*out, text, digits);
     text += digits;
     char mark = 0;
     for (size_t length; may_be_grouped && (length = group_mark_at(text, &mark));) {
@@ -42,7 +42,7 @@ static const char *copy_whole_part(const char *text, char **out, struct trace_nu
             break;
         }
         number->group_mark = mark;
-        *out = mempcpy(*out, text + length, 3);
+        *out = stpncpy(*out, text + length, 3);
         text += length + 3;
     }
     return text;
@@ -64,7 +64,7 @@ bool trace_number_parse(const char *text, struct trace_number *number) {
         number->decimal_mark = *text++;
         decimals = digit_count(text);
         *out++ = '.';
-        out = mempcpy(out, text, decimals);
+        out = stpncpy(out, text, decimals);
         text += decimals;
     }
     if (*text) {

@@ -11,6 +11,7 @@ TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES)
 	$(STANDALONE_SOURCES))
 
 .PHONY: lint lint-c lint-shell lint-python lint-js tidy format
+.PHONY: macos program-objects
 
 lint:
 	@scripts/packages.sh check build test lint node
@@ -27,6 +28,20 @@ tidy: $(TIDY_STAMPS) $(OBJECTS) $(STANDALONE_OBJECTS)
 $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 	$(call step,TIDY,$<) clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(CPPFLAGS) >$@ 2>&1 \
 		|| { cat $@; exit 1; }
+
+# Our libraries' headers are linked one by one, so that none of Linux's own is found.
+LIBRARY_HEADERS := microhttpd.h gnutls curl cjson csv.h zlib.h zconf.h
+macos: export ZIG_GLOBAL_CACHE_DIR = $(abspath $(BUILD))/macos/cache
+macos: export ZIG_LOCAL_CACHE_DIR = $(ZIG_GLOBAL_CACHE_DIR)
+macos: .tools/zig/.installed libraries
+	@mkdir -p $(BUILD)/macos/include
+	@ln -sf $(wildcard $(foreach folder,/usr/include /usr/include/$(shell $(CC) -print-multiarch), \
+		$(addprefix $(folder)/,$(LIBRARY_HEADERS)))) $(BUILD)/macos/include
+	@$(MAKE) BUILD=$(BUILD)/macos SYSTEM=Darwin CC='.tools/zig/bin/zig cc -target aarch64-macos' \
+		CFLAGS='-O0 -g0 -fno-sanitize=undefined' CPPFLAGS='-isystem $(BUILD)/macos/include' \
+		CPATH= LIBRARY_PATH= WERROR=1 program-objects
+
+program-objects: $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES))
 
 lint-shell:
 	@echo '  shellcheck'; shellcheck .ci/run $(call files_named,*.sh) $(call files_named,*.bash)

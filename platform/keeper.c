@@ -1,22 +1,32 @@
 /* The keeper is forked from a process with threads, so it must not allocate. */
 #include "platform/keeper.h"
 
-#include "common/memory.h"
+#include "platform/descriptors.h"
+#include "platform/system.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#if LINUX_CALLS
+#include <dirent.h>
+#include <sys/prctl.h>
+
+static void adopt_orphans(void) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static void close_from(int lowest) {
+    closefrom(lowest);
+}
 
 /* 0 for a process that is gone. */
 static pid_t parent_of(pid_t process) {
@@ -50,6 +60,21 @@ static bool end_children(void) {
     close(processes);
     return ended;
 }
+#else
+/* POSIX hands an orphan to init, so only the program's group can be ended. */
+static void adopt_orphans(void) {
+}
+
+static bool end_children(void) {
+    return false;
+}
+
+static void close_from(int lowest) {
+    for (int descriptor = getdtablesize() - 1; descriptor >= lowest; descriptor--) {
+        close(descriptor);
+    }
+}
+#endif
 
 static void end_descendants(pid_t program) {
     /* At one stroke, so that a script cannot go on to its next line. */
@@ -66,27 +91,31 @@ static void tell(int socket, int number) {
     send(socket, &number, sizeof number, MSG_NOSIGNAL);
 }
 
+static void on_child(int signal_number) {
+    (void)signal_number; /* it has ended the wait */
+}
+
 /* The program is left unreaped, so that its id cannot pass to a stranger before its group is ended.
  */
 static void wait_for_the_end(int socket, pid_t program) {
-    sigset_t children;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    struct pollfd watched[] = {{socket, POLLIN}, {signalfd(-1, &children, 0), POLLIN}};
-    struct signalfd_siginfo taken;
-    while (poll(watched, COUNT_OF(watched), -1) > 0 && !watched[0].revents &&
-           read(watched[1].fd, &taken, sizeof taken) > 0) {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGCHLD);
+    fd_set readable;
+    FD_ZERO(&readable);
+    do {
         siginfo_t child = {0};
         /* A script may be waiting for a daemon of its own to vanish. */
         while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid &&
                child.si_pid != program) {
             waitpid(child.si_pid, NULL, 0);
         }
-        if (child.si_pid == program) {
+        if (child.si_pid == program && !sigismember(&blocked, SIGCHLD)) {
             tell(socket, child.si_status + (child.si_code == CLD_EXITED ? 0 : 128));
-            watched[1].fd = -1;
+            sigaddset(&blocked, SIGCHLD);
         }
-    }
+        FD_SET(socket, &readable);
+    } while (pselect(socket + 1, &readable, NULL, NULL, NULL, &blocked) < 0 && errno == EINTR);
 }
 
 /* Tells the program's id, or minus the cause of its failure to start, and later its status. */
@@ -96,9 +125,9 @@ static _Noreturn void keep(int socket, char **arguments, char **environment, int
     sigfillset(&all);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    signal(SIGCHLD, SIG_DFL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL);
     setpgid(0, 0); /* to outlive a kill of retrylab's group */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopt_orphans();
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
@@ -115,7 +144,7 @@ static _Noreturn void keep(int socket, char **arguments, char **environment, int
 
     /* Our copy of a mock's connection would hold it open. */
     dup2(socket, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    close_from(STDIN_FILENO + 1);
     tell(STDIN_FILENO, cause ? -cause : program);
     if (!cause) {
         wait_for_the_end(STDIN_FILENO, program);
@@ -126,7 +155,7 @@ static _Noreturn void keep(int socket, char **arguments, char **environment, int
 
 int keeper_start(struct keeper *keeper, char **arguments, char **environment, int output) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    if (open_socket_pair(ends) != 0) {
         return errno;
     }
     *keeper = (struct keeper){.id = fork(), .socket = ends[0]};

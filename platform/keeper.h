@@ -1,6 +1,6 @@
 /* A process of retrylab's own that stands above one program. Linux hands it every descendant that
  * loses its parent, so it can end them all, whatever group or session they have moved to. It does
- * so when asked, and when retrylab dies. */
+ * so when asked, and when retrylab dies. On a Mac it ends the program's group only. */
 #ifndef PLATFORM_KEEPER_H
 #define PLATFORM_KEEPER_H
 

@@ -1,8 +1,10 @@
 #include "platform/network.h"
 
 #include "common/text.h"
+#include "platform/descriptors.h"
 
 #include <arpa/inet.h>
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/resource.h>
@@ -15,7 +17,7 @@ bool is_loopback_host(const char *host) {
 }
 
 bool socket_can_open(void) {
-    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int descriptor = open_socket(AF_INET);
     return descriptor >= 0 && close(descriptor) == 0;
 }
 
@@ -23,6 +25,9 @@ size_t socket_raise_limit(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
+#ifdef OPEN_MAX /* a Mac calls its hard limit infinite, and refuses that */
+    limit.rlim_cur = limit.rlim_max < OPEN_MAX ? limit.rlim_max : OPEN_MAX;
+#endif
     setrlimit(RLIMIT_NOFILE, &limit);
     return limit.rlim_cur;
 }

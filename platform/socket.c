@@ -1,6 +1,8 @@
 #include "platform/socket.h"
 
 #include "common/text.h"
+#include "platform/descriptors.h"
+#include "platform/system.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -30,7 +32,7 @@ bool socket_listen(const char *host, int port, struct listener *listener, struct
         return fail(error, "\"%s\" is not an IP address, such as 127.0.0.1 or ::1", host);
     }
     int on = 1;
-    int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int descriptor = open_socket(address->ai_family);
     bool listening = descriptor >= 0 &&
                      setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
                      bind(descriptor, address->ai_addr, address->ai_addrlen) == 0 &&
@@ -50,6 +52,15 @@ bool socket_listen(const char *host, int port, struct listener *listener, struct
 }
 
 void socket_reset(int descriptor) {
+#if LINUX_CALLS
     struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     (void)connect(descriptor, &nowhere, sizeof nowhere);
+#else
+    /* Closes it at once, and leaves an unconnected socket under its number. */
+    struct linger none = {.l_onoff = 1};
+    setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &none, sizeof none);
+    int unconnected = open_socket(AF_INET);
+    dup2(unconnected, descriptor);
+    close(unconnected);
+#endif
 }

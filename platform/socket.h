@@ -1,4 +1,4 @@
-/* The mock's Linux socket calls. */
+/* The mock's socket calls. */
 #ifndef PLATFORM_SOCKET_H
 #define PLATFORM_SOCKET_H
 

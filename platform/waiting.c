@@ -2,27 +2,29 @@
 
 #include "common/memory.h"
 #include "common/units.h"
+#include "platform/descriptors.h"
+#include "platform/system.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/eventfd.h>
+#include <unistd.h>
 
 static atomic_bool caught;
 
 /* Readable from the first signal on, so one that comes just before a wait still ends it. */
-static int bell = -1;
+static int bell[2] = {-1, -1};
 
 static void on_interrupt(int signal_number) {
     (void)signal_number;
-    caught = true;
-    eventfd_write(bell, 1);
+    if (!atomic_exchange(&caught, true)) {
+        (void)!write(bell[1], "", 1);
+    }
 }
 
 void interrupts_catch(void) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    if (bell < 0) {
-        bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (bell[0] < 0) {
+        open_pipe(bell);
     }
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
@@ -43,14 +45,23 @@ void wait_readable(int descriptor, int64_t timeout_us) {
 }
 
 void wait_any_readable(const int *descriptors, size_t count, int64_t timeout_us) {
-    struct pollfd watched[MOST_AWAITED + 1] = {{.fd = bell, .events = POLLIN}};
+    struct pollfd watched[MOST_AWAITED + 1] = {{.fd = bell[0], .events = POLLIN}};
     for (size_t i = 0; i < count; i++) {
         watched[i + 1] = (struct pollfd){.fd = descriptors[i], .events = POLLIN};
     }
     /* Linux may overrun a timeout by up to 0.5%, so end early and let the caller wait again. */
     timeout_us -= timeout_us / 100;
-    struct timespec timeout = {timeout_us / SECOND_US, timeout_us % SECOND_US * 1000};
     if (timeout_us > 0) {
-        ppoll(watched, count + 1, &timeout, NULL);
+        poll_us(watched, count + 1, timeout_us);
     }
+}
+
+int poll_us(struct pollfd *watched, size_t count, int64_t timeout_us) {
+#if LINUX_CALLS
+    struct timespec timeout = {timeout_us / SECOND_US, timeout_us % SECOND_US * 1000};
+    return ppoll(watched, count, &timeout, NULL);
+#else
+    int64_t timeout_ms = (smaller(timeout_us, HOUR_US) + MILLISECOND_US - 1) / MILLISECOND_US;
+    return poll(watched, (nfds_t)count, (int)timeout_ms);
+#endif
 }

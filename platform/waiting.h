@@ -2,6 +2,7 @@
 #ifndef PLATFORM_WAITING_H
 #define PLATFORM_WAITING_H
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,5 +15,8 @@ void wait_readable(int descriptor, int64_t timeout_us);
 
 enum { MOST_AWAITED = 16 };
 void wait_any_readable(const int *descriptors, size_t count, int64_t timeout_us);
+
+/* As poll, with a timeout that Linux keeps to the microsecond and others round up. */
+int poll_us(struct pollfd *watched, size_t count, int64_t timeout_us);
 
 #endif

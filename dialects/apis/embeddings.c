@@ -5,7 +5,7 @@
 #include "dialects/apis/apis.h"
 #include "dialects/json_writing.h"
 
-#include <endian.h>
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +52,7 @@ static void write_vector(const struct api_call *call, int64_t index, struct text
     for (size_t i = 0; i < count; i++) {
         bool positive = retrylab_random(&random) & 1;
         memcpy(&words[i], &(float){positive ? size : -size}, sizeof *words);
-        words[i] = htole32(words[i]);
+        words[i] = __builtin_bswap32(htonl(words[i])); /* little-endian */
         if (!call->base64) {
             text_add(out, i ? "," : "");
             text_add(out, negative + positive);

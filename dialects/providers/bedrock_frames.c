@@ -3,7 +3,7 @@
 #include "common/base64.h"
 #include "dialects/providers/bedrock.h"
 
-#include <endian.h>
+#include <arpa/inet.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -11,14 +11,14 @@
 enum { WORD = 4, PRELUDE = 3 * WORD, STRING_TYPE = 7, LONGEST_FRAME = 1 << 20 };
 
 static void add_word(size_t value, struct text *out) {
-    uint32_t word = htobe32((uint32_t)value);
+    uint32_t word = htonl((uint32_t)value);
     text_add_bytes(out, (const char *)&word, WORD);
 }
 
 static size_t word_at(const char *bytes) {
     uint32_t word;
     memcpy(&word, bytes, WORD);
-    return be32toh(word);
+    return ntohl(word);
 }
 
 static void add_checksum(size_t start, struct text *out) {

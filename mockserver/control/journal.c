@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,8 +97,11 @@ void journal_add(struct journal *journal, const struct record *record, bool sinc
 
 static bool drop_half_line(const struct journal *journal, size_t written) {
     const char *lines = journal->unwritten.data;
-    const char *newline = memrchr(lines, '\n', written);
-    off_t half = (off_t)(newline ? lines + written - newline - 1 : (off_t)written);
+    size_t whole = written;
+    while (whole && lines[whole - 1] != '\n') {
+        whole--;
+    }
+    off_t half = (off_t)(written - whole);
     return ftruncate(journal->descriptor, lseek(journal->descriptor, 0, SEEK_END) - half) == 0;
 }
 

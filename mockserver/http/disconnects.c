@@ -2,26 +2,26 @@
 
 #include "common/memory.h"
 #include "platform/clock.h"
+#include "platform/poller.h"
 
-#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 void disconnects_open(struct disconnects *disconnects) {
-    *disconnects = (struct disconnects){.epoll = epoll_create1(EPOLL_CLOEXEC)};
+    *disconnects = (struct disconnects){.poller = poller_open()};
 }
 
 void disconnects_close(const struct disconnects *disconnects) {
-    close(disconnects->epoll);
+    close(disconnects->poller);
 }
 
 void disconnects_watch(const struct disconnects *disconnects, int socket) {
-    struct epoll_event hang_up = {.events = EPOLLRDHUP, .data.fd = socket};
-    epoll_ctl(disconnects->epoll, EPOLL_CTL_ADD, socket, &hang_up);
+    poller_add(disconnects->poller, socket, POLLER_HANG_UP,
+               (union poller_tag){.descriptor = socket});
 }
 
 void disconnects_forget(const struct disconnects *disconnects, int socket) {
-    epoll_ctl(disconnects->epoll, EPOLL_CTL_DEL, socket, NULL);
+    poller_remove(disconnects->poller, socket);
 }
 
 void disconnects_sweep(struct disconnects *disconnects) {
@@ -30,9 +30,11 @@ void disconnects_sweep(struct disconnects *disconnects) {
         return;
     }
     disconnects->next_sweep_us = now_us + LEAVERS_SWEEP_US;
-    struct epoll_event events[1024];
-    int count = epoll_wait(disconnects->epoll, events, COUNT_OF(events), 0);
+    struct readiness ready[POLLER_MOST_TAKEN];
+    int count = poller_take(disconnects->poller, ready, COUNT_OF(ready));
     for (int i = 0; i < count; i++) {
-        shutdown(events[i].data.fd, SHUT_RD); /* unread bytes stay, and a reply can still go out */
+        if (ready[i].hung_up) { /* on Linux unread bytes stay, and a reply can still go out */
+            shutdown(ready[i].tag.descriptor, SHUT_RD);
+        }
     }
 }

@@ -9,7 +9,7 @@
 #define LEAVERS_SWEEP_US (250 * MILLISECOND_US)
 
 struct disconnects {
-    int epoll;
+    int poller;
     int64_t next_sweep_us; /* monotonic */
 };
 

@@ -6,13 +6,15 @@
 #include "mockserver/http/proxy.h"
 #include "platform/clock.h"
 #include "platform/network.h"
+#include "platform/poller.h"
 #include "platform/socket.h"
+#include "platform/system.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
+#include <sys/select.h>
 #include <unistd.h>
 
 enum {
@@ -47,7 +49,9 @@ struct http_server {
     struct proxy *proxy;           /* if it intercepts */
     struct MHD_Daemon *daemons[2]; /* plain, and with a proxy, TLS */
     size_t daemon_count;
-    int epoll; /* their own epolls, and each suspended socket */
+    bool selects; /* the library has no epoll here */
+    fd_set selected;
+    int poller; /* the daemons' epolls or else `selected`, and each suspended socket */
     struct disconnects disconnects;
     struct heap timers;
     int64_t timers_paused_until_us;
@@ -72,8 +76,7 @@ static bool suspend_unless_due(struct slot *slot) {
     if (due_us == 0 || due_us <= monotonic_now_us()) {
         return false;
     }
-    struct epoll_event hang_up = {.events = EPOLLRDHUP, .data.ptr = slot};
-    epoll_ctl(server->epoll, EPOLL_CTL_ADD, socket_of(slot), &hang_up);
+    poller_add(server->poller, socket_of(slot), POLLER_HANG_UP, (union poller_tag){slot});
     slot->timer = due_us < NEVER_US ? heap_push(&server->timers, due_us, slot) : 0;
     slot->suspended = true;
     server->suspended++;
@@ -82,7 +85,7 @@ static bool suspend_unless_due(struct slot *slot) {
 }
 
 static void resume(struct slot *slot) {
-    epoll_ctl(slot->server->epoll, EPOLL_CTL_DEL, socket_of(slot), NULL);
+    poller_remove(slot->server->poller, socket_of(slot));
     slot->timer = 0;
     slot->suspended = false;
     slot->server->suspended--;
@@ -302,17 +305,50 @@ static int offer_no_certificate(void) {
 }
 
 static void watch_readable(const struct http_server *server, int descriptor) {
-    epoll_ctl(server->epoll, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN});
+    poller_add(server->poller, descriptor, POLLER_READ, (union poller_tag){NULL});
+}
+
+/* Without epoll the library names its sockets afresh after each run, in which it may close any. */
+static void watch_selected(struct http_server *server) {
+    fd_set read;
+    fd_set write;
+    fd_set failed;
+    FD_ZERO(&read);
+    FD_ZERO(&write);
+    FD_ZERO(&failed);
+    int highest = -1;
+    for (size_t i = 0; i < server->daemon_count; i++) {
+        MHD_get_fdset(server->daemons[i], &read, &write, &failed, &highest);
+    }
+    for (int socket = 0; socket <= highest; socket++) {
+        unsigned wanted = (FD_ISSET(socket, &read) ? POLLER_READ : 0U) |
+                          (FD_ISSET(socket, &write) ? POLLER_WRITE : 0U);
+        if (wanted) {
+            poller_add(server->poller, socket, wanted, (union poller_tag){NULL});
+            FD_SET(socket, &server->selected);
+        }
+    }
+}
+
+static void forget_selected(struct http_server *server) {
+    for (int socket = 0; socket < FD_SETSIZE; socket++) {
+        if (FD_ISSET(socket, &server->selected)) {
+            poller_remove(server->poller, socket);
+        }
+    }
+    FD_ZERO(&server->selected);
 }
 
 static bool add_daemon(struct http_server *server, unsigned flags, struct MHD_OptionItem option,
                        struct error *error) {
-    int64_t descriptors = (int64_t)socket_raise_limit();
+    int64_t descriptors =
+        smaller((int64_t)socket_raise_limit(), server->selects ? FD_SETSIZE : INT64_MAX);
+    flags |= server->selects ? 0 : MHD_USE_EPOLL;
     unsigned connections =
         (unsigned)larger(1, smaller(MOST_CONNECTIONS, descriptors - SPARE_DESCRIPTORS));
     /* clang-format off */
     struct MHD_Daemon *daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | flags, 0, NULL, NULL, on_request, server,
+        MHD_ALLOW_SUSPEND_RESUME | flags, 0, NULL, NULL, on_request, server,
         MHD_OPTION_ARRAY, (struct MHD_OptionItem[]){option, {MHD_OPTION_END}},
         MHD_OPTION_CONNECTION_LIMIT, connections,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
@@ -326,7 +362,11 @@ static bool add_daemon(struct http_server *server, unsigned flags, struct MHD_Op
                     flags & MHD_USE_TLS ? " with TLS" : "", server->listener.url);
     }
     server->daemons[server->daemon_count++] = daemon;
-    watch_readable(server, MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    if (server->selects) {
+        watch_selected(server);
+    } else {
+        watch_readable(server, MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    }
     return true;
 }
 
@@ -360,7 +400,8 @@ struct http_server *http_server_start(const char *host, int port,
         return NULL;
     }
     disconnects_open(&server->disconnects);
-    server->epoll = epoll_create1(EPOLL_CLOEXEC);
+    server->poller = poller_open();
+    server->selects = !LINUX_CALLS || MHD_is_feature_supported(MHD_FEATURE_EPOLL) != MHD_YES;
     struct MHD_OptionItem listen = {MHD_OPTION_LISTEN_SOCKET, server->listener.descriptor};
     if (handler->intercepts ? !start_as_proxy(server, error)
                             : !add_daemon(server, 0, listen, error)) {
@@ -395,7 +436,7 @@ void http_server_stop(struct http_server *server) {
     }
     heap_free(&server->timers);
     disconnects_close(&server->disconnects);
-    close(server->epoll);
+    close(server->poller);
     free(server);
 }
 
@@ -414,7 +455,7 @@ void http_server_add_proxy_variables(const struct http_server *server, struct st
 }
 
 int http_server_descriptor(const struct http_server *server) {
-    return server->epoll;
+    return server->poller;
 }
 
 int64_t http_server_wait_us(const struct http_server *server) {
@@ -438,11 +479,11 @@ int64_t http_server_wait_us(const struct http_server *server) {
 }
 
 static void notice_hang_ups(struct http_server *server) {
-    struct epoll_event events[256];
-    int count = epoll_wait(server->epoll, events, COUNT_OF(events), 0);
+    struct readiness ready[256];
+    int count = poller_take(server->poller, ready, COUNT_OF(ready));
     for (int i = 0; i < count; i++) {
-        struct slot *slot = events[i].data.ptr;
-        if (slot) {
+        struct slot *slot = ready[i].tag.pointer;
+        if (slot && ready[i].hung_up) {
             slot->abandoned = true;
             resume(slot);
         }
@@ -468,6 +509,9 @@ static void resume_due(struct http_server *server) {
 }
 
 void http_server_run(struct http_server *server) {
+    if (server->selects) {
+        forget_selected(server);
+    }
     if (server->suspended) {
         notice_hang_ups(server);
     }
@@ -482,7 +526,11 @@ void http_server_run(struct http_server *server) {
     for (size_t i = 0; i < server->daemon_count; i++) {
         MHD_run(server->daemons[i]);
     }
-    disconnects_sweep(&server->disconnects);
+    if (server->selects) {
+        watch_selected(server);
+    } else {
+        disconnects_sweep(&server->disconnects);
+    }
     server->tick_us = server->handler.tick(server->handler.context);
 }
 

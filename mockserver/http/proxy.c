@@ -4,12 +4,13 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "mockserver/http/authority.h"
+#include "platform/descriptors.h"
+#include "platform/poller.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,7 +27,7 @@ struct caller {
 struct proxy {
     struct authority *authority;
     int listener;
-    int epoll; /* edge-triggered, since bytes are looked at and left */
+    int poller; /* edge-triggered, since bytes are looked at and left */
     proxy_receiver *receive;
     void *context;
     struct caller *callers; /* by socket */
@@ -35,8 +36,8 @@ struct proxy {
 };
 
 static void watch(const struct proxy *proxy, int socket) {
-    struct epoll_event event = {.events = EPOLLIN | EPOLLRDHUP | EPOLLET, .data.fd = socket};
-    epoll_ctl(proxy->epoll, EPOLL_CTL_ADD, socket, &event);
+    poller_add(proxy->poller, socket, POLLER_READ | POLLER_HANG_UP | POLLER_EDGE,
+               (union poller_tag){.descriptor = socket});
 }
 
 struct proxy *proxy_start(int listener, proxy_receiver *receive, void *context,
@@ -46,7 +47,7 @@ struct proxy *proxy_start(int listener, proxy_receiver *receive, void *context,
         return NULL;
     }
     struct proxy *proxy = allocate(1, sizeof *proxy);
-    *proxy = (struct proxy){authority, listener, epoll_create1(EPOLL_CLOEXEC), receive, context};
+    *proxy = (struct proxy){authority, listener, poller_open(), receive, context};
     watch(proxy, listener);
     return proxy;
 }
@@ -66,19 +67,18 @@ void proxy_stop(struct proxy *proxy) {
         forget(&proxy->callers[socket]);
     }
     close(proxy->listener);
-    close(proxy->epoll);
+    close(proxy->poller);
     authority_free(proxy->authority);
     free(proxy->callers);
     free(proxy);
 }
 
 int proxy_descriptor(const struct proxy *proxy) {
-    return proxy->epoll;
+    return proxy->poller;
 }
 
 static void accept_callers(struct proxy *proxy) {
-    for (int socket;
-         (socket = accept4(proxy->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
+    for (int socket; (socket = accept_socket(proxy->listener)) >= 0;) {
         proxy->callers = grow_array(proxy->callers, &proxy->capacity, (size_t)socket + 1,
                                     sizeof *proxy->callers);
         while (proxy->count <= (size_t)socket) {
@@ -92,7 +92,7 @@ static void accept_callers(struct proxy *proxy) {
 
 static void release(struct proxy *proxy, int socket) {
     proxy->callers[socket].waiting = false;
-    epoll_ctl(proxy->epoll, EPOLL_CTL_DEL, socket, NULL);
+    poller_remove(proxy->poller, socket);
 }
 
 /* `head` is "CONNECT HOST:PORT HTTP/1.1" and its headers, with an IPv6 address in brackets. */
@@ -134,11 +134,11 @@ static void look_at(struct proxy *proxy, int socket, bool hung_up) {
 }
 
 void proxy_run(struct proxy *proxy) {
-    struct epoll_event events[256];
-    int count = epoll_wait(proxy->epoll, events, COUNT_OF(events), 0);
+    struct readiness ready[256];
+    int count = poller_take(proxy->poller, ready, COUNT_OF(ready));
     for (int i = 0; i < count; i++) {
-        if (events[i].data.fd != proxy->listener) {
-            look_at(proxy, events[i].data.fd, events[i].events & ~(uint32_t)EPOLLIN);
+        if (ready[i].tag.descriptor != proxy->listener) {
+            look_at(proxy, ready[i].tag.descriptor, ready[i].hung_up);
         }
     }
     accept_callers(proxy); /* every time, since the last may have run out of descriptors */

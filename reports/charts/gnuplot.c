@@ -1,5 +1,6 @@
 #include "reports/charts/gnuplot.h"
 
+#include "platform/process.h"
 #include "reports/text/columns.h"
 
 #include <errno.h>

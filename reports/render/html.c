@@ -110,8 +110,8 @@ static void add_svg(struct text *out, const struct chart *chart, const char *wid
     add_markup_text(out, text_string(&chart->title));
     text_add(out, "\">");
     for (at++; *at;) {
-        const char *end = strchrnul(at + 1, '<');
-        const char *words = strchrnul(at, '>');
+        const char *end = at + 1 + strcspn(at + 1, "<");
+        const char *words = at + strcspn(at, ">");
         words = *at == '<' && words < end ? words : at;
         if (!starts_with(at, "<title>") && !starts_with(at, "</title>") &&
             !starts_with(at, "<desc>") && !starts_with(at, "</desc>")) {

@@ -3,10 +3,10 @@
 #include "common/memory.h"
 #include "common/units.h"
 #include "platform/clock.h"
+#include "platform/poller.h"
 #include "platform/waiting.h"
 #include "sim/engine/transfer.h"
 
-#include <sys/epoll.h>
 #include <unistd.h>
 
 /* By default the cache shrinks just when most jobs are backing off. */
@@ -15,13 +15,13 @@
 static int on_socket(CURL *curl, curl_socket_t socket, int wanted, void *argument, void *known) {
     (void)curl;
     struct sockets *sockets = argument;
-    struct epoll_event event = {.events = (wanted & CURL_POLL_IN ? EPOLLIN : 0U) |
-                                          (wanted & CURL_POLL_OUT ? EPOLLOUT : 0U),
-                                .data.fd = socket};
+    unsigned events =
+        (wanted & CURL_POLL_IN ? POLLER_READ : 0U) | (wanted & CURL_POLL_OUT ? POLLER_WRITE : 0U);
     if (wanted == CURL_POLL_REMOVE) {
-        epoll_ctl(sockets->epoll, EPOLL_CTL_DEL, socket, NULL);
+        poller_remove(sockets->poller, socket);
     } else {
-        epoll_ctl(sockets->epoll, known ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, socket, &event);
+        (known ? poller_change : poller_add)(sockets->poller, socket, events,
+                                             (union poller_tag){.descriptor = socket});
         curl_multi_assign(sockets->multi, socket, sockets);
     }
     return 0;
@@ -36,7 +36,7 @@ static int on_timer(CURLM *multi, long wait_ms, void *argument) {
 
 void sockets_open(struct sockets *sockets) {
     transfer_start_library();
-    *sockets = (struct sockets){curl_multi_init(), epoll_create1(EPOLL_CLOEXEC), NEVER_US};
+    *sockets = (struct sockets){curl_multi_init(), poller_open(), NEVER_US};
     curl_multi_setopt(sockets->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(sockets->multi, CURLMOPT_SOCKETDATA, sockets);
     curl_multi_setopt(sockets->multi, CURLMOPT_TIMERFUNCTION, on_timer);
@@ -46,25 +46,24 @@ void sockets_open(struct sockets *sockets) {
 
 void sockets_close(struct sockets *sockets) {
     curl_multi_cleanup(sockets->multi);
-    close(sockets->epoll);
+    close(sockets->poller);
 }
 
 void sockets_turn(struct sockets *sockets, int64_t until_us) {
     int running;
-    wait_readable(sockets->epoll,
+    wait_readable(sockets->poller,
                   smaller(HOUR_US, smaller(until_us, sockets->timer_us) - monotonic_now_us()));
     if (sockets->timer_us <= monotonic_now_us()) {
         /* libcurl rounds its wait down, and says nothing new if it is woken too soon. */
         sockets->timer_us = monotonic_now_us() + MILLISECOND_US;
         curl_multi_socket_action(sockets->multi, CURL_SOCKET_TIMEOUT, 0, &running);
     }
-    struct epoll_event events[64];
-    int count = epoll_wait(sockets->epoll, events, COUNT_OF(events), 0);
+    struct readiness ready[64];
+    int count = poller_take(sockets->poller, ready, COUNT_OF(ready));
     for (int i = 0; i < count; i++) {
-        uint32_t ready = events[i].events;
-        curl_multi_socket_action(sockets->multi, events[i].data.fd,
-                                 (ready & ~(uint32_t)EPOLLOUT ? CURL_CSELECT_IN : 0) |
-                                     (ready & EPOLLOUT ? CURL_CSELECT_OUT : 0),
+        curl_multi_socket_action(sockets->multi, ready[i].tag.descriptor,
+                                 (ready[i].readable || ready[i].hung_up ? CURL_CSELECT_IN : 0) |
+                                     (ready[i].writable ? CURL_CSELECT_OUT : 0),
                                  &running);
     }
 }

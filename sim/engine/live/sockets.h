@@ -1,4 +1,4 @@
-/* libcurl's multi-socket interface on epoll: a turn costs what is active, not what is open. */
+/* libcurl's multi-socket interface on a poller: a turn costs what is active, not what is open. */
 #ifndef SIM_ENGINE_LIVE_SOCKETS_H
 #define SIM_ENGINE_LIVE_SOCKETS_H
 
@@ -7,7 +7,7 @@
 
 struct sockets {
     CURLM *multi;
-    int epoll;
+    int poller;
     int64_t timer_us; /* monotonic; when libcurl wants a turn */
 };
 

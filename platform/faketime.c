@@ -1,5 +1,6 @@
-#include "clients/faketime.h"
+#include "platform/faketime.h"
 
+#include "platform/system.h"
 #include "preload/timed_waits.h"
 
 #include <semaphore.h>
@@ -9,8 +10,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-void faketime_begin(struct faketime *faketime, double speed, struct strings *arguments,
-                    struct strings *variables) {
+bool faketime_begin(struct faketime *faketime, double speed, struct strings *arguments,
+                    struct strings *variables, struct error *error) {
+#if LINUX_CALLS
+    (void)error;
     *faketime = (struct faketime){memfd_create("timed_waits", MFD_CLOEXEC),
                                   memfd_create("ports", MFD_CLOEXEC)};
     /* If this fails, no port is noted, and the program counts as not reached. */
@@ -24,6 +27,11 @@ void faketime_begin(struct faketime *faketime, double speed, struct strings *arg
     /* Or files would seem changed, and Python would compile every module again. */
     strings_add(variables, "NO_FAKE_STAT=1");
     strings_add(variables, SPEED_VARIABLE "=%.9g", speed);
+    return true;
+#else
+    (void)faketime, (void)speed, (void)arguments, (void)variables;
+    return fail(error, "a program's clock can be made faster only on Linux");
+#endif
 }
 
 bool faketime_reached(const struct faketime *faketime, int port) {

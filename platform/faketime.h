@@ -1,7 +1,8 @@
 /* Running a program's clock faster with libfaketime, and making sure that it took. Linux only. */
-#ifndef CLIENTS_FAKETIME_H
-#define CLIENTS_FAKETIME_H
+#ifndef PLATFORM_FAKETIME_H
+#define PLATFORM_FAKETIME_H
 
+#include "common/error.h"
 #include "common/strings.h"
 
 #include <stdbool.h>
@@ -17,8 +18,9 @@ struct faketime {
     int ports;
 };
 
-void faketime_begin(struct faketime *faketime, double speed, struct strings *arguments,
-                    struct strings *variables);
+/* Fails on any other system. */
+bool faketime_begin(struct faketime *faketime, double speed, struct strings *arguments,
+                    struct strings *variables, struct error *error);
 
 /* Whether the socket with this port of its own belongs to a process with the faster clock. */
 bool faketime_reached(const struct faketime *faketime, int port);
