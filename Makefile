@@ -114,7 +114,7 @@ help:
 	@echo 'make explain-fidelity  test explain on nginx, HAProxy and an npm limiter (5 minutes)'
 	@echo 'make fuzz           fuzz each parser for FUZZ_SECONDS (600; ONLY=WORD picks targets)'
 	@echo 'make soak           send serve a million mixed requests, watching memory and descriptors'
-	@echo 'make lint           run every linter; lint-c, lint-shell, lint-python, lint-js run one'
+	@echo 'make lint           run every linter; or one: lint-c, -shell, -python, -js, -workflows'
 	@echo 'make macos          compile the program for a Mac with zig, without linking it'
 	@echo 'make format         format the C and Python files'
 	@echo 'make clean          remove $(BUILD)/, keeping installed tools'

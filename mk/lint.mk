@@ -10,12 +10,12 @@ STANDALONE_OBJECTS := $(call objects_of,$(STANDALONE_SOURCES))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) \
 	$(STANDALONE_SOURCES))
 
-.PHONY: lint lint-c lint-shell lint-python lint-js tidy format
+.PHONY: lint lint-c lint-shell lint-python lint-js lint-workflows tidy format
 .PHONY: macos program-objects
 
 lint:
 	@scripts/packages.sh check build test lint node
-	@$(MAKE) --keep-going --output-sync lint-c lint-shell lint-python lint-js
+	@$(MAKE) --keep-going --output-sync lint-c lint-shell lint-python lint-js lint-workflows
 
 lint-c:
 	@echo '  clang-format'; clang-format --dry-run --Werror $(C_FILES)
@@ -45,6 +45,10 @@ program-objects: $(CORE_OBJECTS) $(call objects_of,$(CLI_SOURCES))
 
 lint-shell:
 	@echo '  shellcheck'; shellcheck .ci/run $(call files_named,*.sh) $(call files_named,*.bash)
+
+# It reads action.yml too, through the job that uses it.
+lint-workflows: .tools/actionlint/.installed
+	.tools/actionlint/bin/actionlint .github/workflows/*.yml
 
 lint-python: $(PYTHON_LINTERS)
 	.tools/lint/bin/ruff check --quiet
