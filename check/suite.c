@@ -4,9 +4,11 @@
 #include "check/schedule.h"
 #include "common/memory.h"
 #include "platform/clock.h"
+#include "platform/system.h"
 #include "platform/waiting.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* One process against a healthy mock. NULL if it cannot be started. */
@@ -37,6 +39,11 @@ static void find_targets(struct suite *suite, const struct observer *normal) {
 }
 
 bool suite_connect(struct suite *suite, struct text *program_output, struct error *error) {
+    if (!LINUX_CALLS && !suite->options->demands_speed) {
+        fputs("Checking in real time, since fast time needs Linux. Checks of long waits may be "
+              "inconclusive.\n",
+              stderr);
+    }
     suite->context.max_attempts = suite->options->max_attempts;
     suite->context.max_wait_us = suite->options->max_wait_us;
     suite->stage.options = suite->options;
