@@ -259,9 +259,10 @@ static void add_long_runs(const struct scenario *scenario, const struct run_opti
     for (size_t i = 0; i < comparison->count; i++) {
         spends_allowance |= comparison->summaries[i].long_run.spends_allowance;
     }
-    bool is_short = spends_allowance;
+    bool is_short = false;
     for (size_t i = 0; i < scenario->rows_per_arm; i++) {
         workloads[i] = *scenario->rows[i].workload;
+        is_short |= spends_allowance && workloads[i].lasts;
         if (workloads[i].lasts && workloads[i].long_run_us > workloads[i].duration_us) {
             lasting_stretch(&workloads[i], &segments[i]);
             is_short = true;

@@ -10,11 +10,12 @@
 #include "sim/metrics/long_run.h"
 #include "sim/scenario/endpoints.h"
 
-/* As one limit on requests a day. It is UNSET if some endpoint has no limit. */
-struct limits_config room_of_all(const struct list *endpoints, const struct tally *tally);
+/* `list` is the scenario's endpoints. As one limit on requests a day. It is UNSET if some endpoint
+ * has no limit. */
+struct limits_config room_of_all(const struct list *list, const struct tally *tally);
 
 /* Sets `spends_allowance` and `overdraws`, by what each endpoint served. */
-void room_note_overdraft(const struct list *endpoints, const struct tally *tally,
+void room_note_overdraft(const struct list *list, const struct tally *tally,
                          struct long_run *long_run);
 
 /* Makes limits whose whole allowance, over a run so long, is what they sustain. */
