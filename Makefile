@@ -96,12 +96,15 @@ help:
 	@echo 'make install        install under PREFIX ($(PREFIX)); `make uninstall` undoes it'
 	@echo 'make dist           pack the last commit as a source tarball in $(BUILD)/'
 	@echo 'make deb            build a Debian package in $(BUILD)/'
+	@echo 'make wheel          build a Python wheel that carries the program, in $(BUILD)/'
+	@echo 'make npm            build an npm package that carries the program, in $(BUILD)/'
 	@echo 'make schema         redo scenario.schema.json, after a change to a key'
 	@echo 'make test           install what is missing, and run the quick tests'
 	@echo 'make test-all       add the real SDKs, a browser, packaging, the manual and sanitizers'
 	@echo 'make test-unit      cmocka tests only (ONLY=WORD picks programs by name)'
 	@echo 'make test-e2e       pytest tests only (ONLY=WORD is passed to pytest -k)'
 	@echo 'make test-sanitize  both kinds, under ASan and UBSan'
+	@echo 'make test-roots     as root, try the wheel and the npm package in minimal Debian systems'
 	@echo 'make sdks           install the real SDKs that some tests drive'
 	@echo 'make bench          run the benchmarks'
 	@echo 'make audit          test the advice on random scenarios (ONLY=WORD picks a kind)'
@@ -121,5 +124,5 @@ help:
 	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, PREFIX, DESTDIR, WERROR=1, V=1'
 
 include mk/tools.mk mk/test.mk mk/lint.mk mk/check.mk mk/libraries.mk mk/docs.mk mk/fidelity.mk
-include mk/install.mk mk/fuzz.mk
+include mk/install.mk mk/packages.mk mk/fuzz.mk
 -include $(OBJECTS:.o=.d)

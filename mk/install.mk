@@ -10,7 +10,7 @@ DOCUMENTS = README.md CHANGELOG.md LICENSE include/retrylab.h scenario.schema.js
 	$(wildcard docs/*.* docs/*/*.* $(foreach type,md c py mjs json csv, \
 		examples/*.$(type) examples/*/*.$(type))) \
 	$(sort $(shell find packages \( -name ".?*" -o -name __pycache__ -o -name "*.egg-info" \
-		-o -name build -o -name node_modules \) -prune -o -type f -print))
+		-o -name build -o -name test -o -name node_modules \) -prune -o -type f -print))
 
 .PHONY: install uninstall dist deb schema
 

@@ -43,6 +43,16 @@ fuzz    libclang-rt-dev       has_libfuzzer
 lint    clang-format          has_command clang-format
 lint    clang-tidy            has_command clang-tidy
 lint    shellcheck            has_command shellcheck
+bundle  patchelf              has_command patchelf
+wheel   python3-build         has_python_module build.env
+wheel   python3-setuptools    has_python_module setuptools
+wheel   python3-wheel         has_python_module wheel
+roots   debootstrap           has_daemon debootstrap
+full    patchelf              has_command patchelf
+full    python3-build         has_python_module build.env
+full    python3-setuptools    has_python_module setuptools
+full    python3-wheel         has_python_module wheel
+full    python3-venv          has_python_module ensurepip
 '
 
 has_command() {

@@ -93,7 +93,7 @@ def test_the_package_names_what_it_needs(installed):
     depends = call("dpkg-deb", "--field", installed / "retrylab.deb", "Depends").stdout
     for name in ("libc6", "libmicrohttpd", "libcurl", "libcjson", "libcsv", "gnuplot"):
         assert name in depends
-    assert "faketime" not in depends
+    assert "faketime" in depends
 
 
 def test_the_example_plugin_builds_with_pkg_config(installed, tmp_path):

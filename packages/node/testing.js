@@ -1,0 +1,93 @@
+// A mock provider for a test: `retrylab serve`, steered through its control API.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+
+const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
+const BUNDLED = pathOf("bundle/bin/retrylab");
+// A test may replace the global one.
+const { fetch } = globalThis;
+
+// The newest running mock has the variables, in whatever order the mocks stop.
+const running = new Map();
+let original = {};
+
+function setVariables() {
+  for (const [name, value] of Object.entries([...running.values()].at(-1) ?? original)) {
+    if (value === undefined) delete process.env[name];
+    else process.env[name] = value;
+  }
+}
+
+process.on("exit", () => running.forEach((_, child) => child.kill("SIGKILL")));
+
+function variablesFor(url) {
+  const env = JSON.parse(readFileSync(pathOf("variables.json"), "utf8").replaceAll("{url}", url));
+  const own = process.env.no_proxy || process.env.NO_PROXY;
+  const exempt = own === "*" ? own : [own, "127.0.0.1"].filter(Boolean).join();
+  return { ...env, no_proxy: exempt, NO_PROXY: exempt };
+}
+
+async function serve() {
+  const program = process.env.RETRYLAB || (existsSync(BUNDLED) ? BUNDLED : "retrylab");
+  const child = spawn(program, ["serve", "--port", "0"], {
+    env: { ...process.env, RETRYLAB_CONTROL_TOKEN: undefined },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  await once(child, "spawn");
+  const errors = text(child.stderr);
+  for await (const line of createInterface({ input: child.stdout })) {
+    // A mock that nobody stops must not keep the tests from ending.
+    for (const handle of [child, child.stdout, child.stderr]) handle.unref();
+    return { child, url: line.split(" ").at(-1) }; // listening on URL
+  }
+  throw new Error(`retrylab serve did not start: ${await errors}`);
+}
+
+export async function startMock(test, server) {
+  const atEnd = test?.onTestFinished ?? test?.after;
+  if (test && !atEnd) {
+    throw new TypeError("startMock takes the test's context, or null, and then the server's keys");
+  }
+  const { child, url } = await serve();
+
+  async function control(method, path, body) {
+    const reply = await fetch(`${url}/_retrylab/${path}`, { method, body: JSON.stringify(body) });
+    const answer = await reply.json();
+    if (!reply.ok) throw new Error(`retrylab: ${answer.error}`);
+    return answer;
+  }
+
+  const mock = {
+    url,
+    env: variablesFor(url),
+    async configure(keys) {
+      await control("PUT", "scenario", { server: { latency: "10ms", ...keys } });
+    },
+    async script(...replies) {
+      await control("POST", "script", replies);
+    },
+    journal: async () => (await control("GET", "journal")).entries,
+    stats: () => control("GET", "stats"),
+    stop() {
+      if (running.delete(child)) setVariables();
+      child.kill("SIGKILL");
+    },
+  };
+  if (!running.size) {
+    original = Object.fromEntries(Object.keys(mock.env).map((name) => [name, process.env[name]]));
+  }
+  running.set(child, mock.env);
+  setVariables();
+  try {
+    atEnd?.call(test, mock.stop);
+    await mock.configure(server);
+  } catch (error) {
+    mock.stop();
+    throw error;
+  }
+  return mock;
+}

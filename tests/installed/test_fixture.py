@@ -1,0 +1,46 @@
+"""The wheel's fixture, with nothing else installed but pytest."""
+
+import json
+import os
+import socket
+import urllib.error
+import urllib.request
+
+import pytest
+
+from retrylab.testing import start_mock
+
+
+def ask():
+    body = json.dumps({"model": "mock", "messages": [{"role": "user", "content": "Hi"}]})
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    try:
+        return urllib.request.urlopen(url, body.encode(), timeout=10).status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_three_lines(retrylab_mock):
+    retrylab_mock.script("429", 503)
+    assert [ask(), ask(), ask()] == [429, 503, 200]
+    assert [entry["status"] for entry in retrylab_mock.journal()] == [429, 503, 200]
+
+
+def test_a_limit(retrylab_mock):
+    retrylab_mock.configure(rpm=2)
+    assert [ask(), ask(), ask()] == [200, 200, 429]
+    assert retrylab_mock.stats()["requests"] == 3
+
+
+def test_a_mistake_is_named(retrylab_mock):
+    with pytest.raises(ValueError, match="rmp"):
+        retrylab_mock.configure(rmp=2)
+    with pytest.raises(ValueError, match="teapot"):
+        retrylab_mock.script("teapot")
+
+
+def test_the_mock_ends_and_leaves_no_variable():
+    with start_mock() as mock:
+        assert "RETRYLAB_URL" not in os.environ
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", mock.url.split(":")[-1]))
