@@ -108,7 +108,7 @@ def test_check_points_to_the_installed_example(project, command):
         "-d",
         '{"model":"m","input":"a"}',
     ]
-    checked = ["check", "--only", "overload-503", "--", *curl]
-    words = " ".join(call(command, *checked, cwd=project, status=1, PATH="/nowhere").split())
-    [example] = re.findall(rf"{re.escape(str(project))}\S+/examples/client\.py", words)
-    assert Path(example).is_file()
+    checked = ["check", "--json", "--speed", "1", "--only", "overload-503", "--", *curl]
+    output = call(command, *checked, cwd=project, status=1)
+    [example] = re.findall(r'"example":\s*"(.*), lines', output)
+    assert Path(example).is_file() and Path(example).is_relative_to(project)
