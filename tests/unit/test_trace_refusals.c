@@ -108,7 +108,7 @@ static void files_that_are_not_utf8_text(void **state) {
     static const struct sample samples[] = {
         {"PK\x03\x04", NULL, "xlsx"},
         {"\xD0\xCF\x11\xE0", NULL, "(xls)"},
-        {"\x1F\x8B\x08", NULL, "gzip data is cut short"},
+        {"\x1F\x8B\x08\x08", NULL, "gzip data is cut short"},
         {"\xFF\xFEt", NULL, "UTF-16"},
         {"time_s,note\n0,caf\xE9\n", NULL, "line 2: not UTF-8"},
     };
