@@ -77,7 +77,7 @@ def test_destdir_stages_everything_under_the_prefix(installed):
         "zsh/site-functions/_retrylab",
         "retrylab/scenario.schema.json",
         "doc/retrylab/docs/scenarios.md",
-        "doc/retrylab/examples/serve/conftest.py",
+        "doc/retrylab/examples/serve/test_client.py",
     ):
         assert (prefix / "share" / name).is_file()
 

@@ -13,11 +13,12 @@ from support import RETRYLAB, ROOT, SDK_PYTHON
 pytestmark = pytest.mark.full
 
 PYTEST = [SDK_PYTHON, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
+WITH_PACKAGE = ["env", "PYTHONPATH=packages/python"]
 NODE = ["node", "--test"]
 SUITES = {
     "python": [*PYTEST, "tests/sdk/python"],
     "node": [*NODE, "tests/sdk/node/all.mjs"],
-    "python-tutorial": [*PYTEST, "examples/serve"],
+    "python-tutorial": [*WITH_PACKAGE, *PYTEST, "-p", "retrylab.pytest_plugin", "examples/serve"],
     "node-tutorial": [*NODE, "examples/serve/client.test.mjs"],
 }
 
