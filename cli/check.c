@@ -191,6 +191,12 @@ static int run(const struct arguments *arguments, struct error *error) {
         suite_connect(&suite, &program_output, error) &&
         suite_run(&suite, order.selection.checks, error)) {
         status = report(arguments, &order, &suite, error);
+        if (starts_with(suite.why_real_time.message, "cannot start faketime")) {
+            fprintf(
+                stderr,
+                "The checks ran in real time, which is slower and cannot see long waits out: %s.\n",
+                suite.why_real_time.message);
+        }
     } else if (interrupted()) {
         status = EXIT_INTERRUPTED;
     }

@@ -67,7 +67,9 @@ bool program_start(struct program *program, const struct launch *launch, struct 
     close(ends[1]);
     if (cause) {
         error_set(error, "cannot start %s: %s%s", arguments.items[0], strerror(cause),
-                  program->sped ? "; --speed needs the faketime package" : "");
+                  program->sped ? "; a faster clock needs the faketime package (Debian and Ubuntu: "
+                                  "`sudo apt-get install faketime`)"
+                                : "");
         close(ends[0]);
         if (program->sped) {
             faketime_end(&program->faketime, 0);

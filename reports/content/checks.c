@@ -182,7 +182,9 @@ static void add_finding(struct document *document, const struct checks *checks,
     add_detail(document, "also", text_string(&kin));
     text_free(&kin);
     add_detail(document, "fix", check->fix);
-    add_detail(document, "example", check->example);
+    if (*check->example) { /* as code, so that its path stays whole */
+        text_add(&document_add(document, BLOCK_CODE, check->example)->label, "example");
+    }
     struct block *rerun = document_add(document, BLOCK_CODE, "");
     text_add(&rerun->label, "rerun");
     describe_rerun(checks, check, &rerun->words);

@@ -108,7 +108,8 @@ def test_check_points_to_the_installed_example(project, command):
         "-d",
         '{"model":"m","input":"a"}',
     ]
-    checked = ["check", "--json", "--speed", "1", "--only", "overload-503", "--", *curl]
-    output = call(command, *checked, cwd=project, status=1)
-    [example] = re.findall(r'"example":\s*"(.*), lines', output)
+    checked = ["check", "--only", "overload-503,bounded", "--", *curl]
+    output = call(command, *checked, cwd=project, status=1, PATH="/nowhere")
+    assert "apt-get install faketime" in output
+    [example] = re.findall(r"example +(.*), lines", output)
     assert Path(example).is_file() and Path(example).is_relative_to(project)
