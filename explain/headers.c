@@ -4,8 +4,9 @@
 
 enum { LEAST_HEADERS = 10 };
 
-/* In shares of the limit. One miss counts for at most the first. A limiter follows the headers if
- * its mean miss is under the second, and does so as well as the best within the third. */
+/* In shares of the limiter's size. One miss counts for at most the first. A limiter follows the
+ * headers if its mean miss is under the second, and does so as well as the best within the third.
+ */
 #define LARGEST_MISS 0.1
 #define CLOSE_MISS 0.012
 #define SAME_MISS 0.0003
@@ -27,12 +28,13 @@ static double mean_miss(struct replay *replay, const struct hypothesis *hypothes
                         enum log_meter kind) {
     const struct evidence *evidence = replay->evidence;
     replay_run(replay, hypothesis, false);
+    double size = hypothesis->burst > 0 ? hypothesis->burst : hypothesis->value;
     double misses = 0;
     double count = 0;
     for (size_t i = 0; i < evidence->count; i++) {
         if (has_header(evidence, i, kind) && !isnan(replay->room[i])) {
             double miss = floor(replay->room[i] + 1e-6) - evidence->requests[i]->remaining[kind];
-            misses += fmin(LARGEST_MISS, fabs(miss) / hypothesis->value);
+            misses += fmin(LARGEST_MISS, fabs(miss) / size);
             count++;
         }
     }
@@ -68,6 +70,19 @@ static double shown_limit(const struct replay *replay, enum log_meter kind) {
     return most;
 }
 
+/* A bucket of requests can hold less than a minute's worth. The log shows that only if some pause
+ * would have refilled a larger one past the most that was ever shown. */
+static bool shows_burst(const struct evidence *evidence, double rpm, double shown) {
+    for (size_t i = 1; shown <= rpm / 2 && i < evidence->count; i++) {
+        double refill = rpm / 60 * (evidence->time_s[i] - evidence->time_s[i - 1]);
+        double left = fmax(0, evidence->requests[i - 1]->remaining[LOG_REQUESTS]);
+        if (has_header(evidence, i, LOG_REQUESTS) && left + refill >= shown + 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void follow_headers(const struct evidence *evidence, enum log_meter kind,
                     struct families *families) {
     struct meter meters[MOST_METERS];
@@ -81,9 +96,12 @@ void follow_headers(const struct evidence *evidence, enum log_meter kind,
         for (enum window window = 0; (meters[i].key == LIMIT_RPM) == (kind == LOG_REQUESTS) &&
                                      shown > 0 && window < WINDOW_COUNT;
              window++) {
-            all[tried++] = follow(
-                &replay, (struct hypothesis){meters[i], window, isnan(stated) ? shown : stated, 60},
-                kind);
+            struct hypothesis hypothesis = {meters[i], window, isnan(stated) ? shown : stated, 60};
+            if (window == WINDOW_BUCKET && kind == LOG_REQUESTS &&
+                shows_burst(evidence, stated, shown)) {
+                hypothesis.burst = shown;
+            }
+            all[tried++] = follow(&replay, hypothesis, kind);
         }
         replay_free(&replay);
     }

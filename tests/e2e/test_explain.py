@@ -62,6 +62,18 @@ def bucket(limit, burst):
     return admits
 
 
+def test_headers_show_a_small_bucket(tmp_path):
+    level, time_s, lines = 5, 0, ["timestamp,status,limit_requests,remaining_requests"]
+    for gap_s in ([0.03] * 29 + [2.11]) * 5:
+        is_served = level >= 1
+        level -= is_served
+        lines.append(f"{1800000000 + time_s:.3f},{200 if is_served else 429},300,{int(level)}")
+        level, time_s = min(5, level + gap_s * 300 / 60), time_s + gap_s
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    (limit,) = result("explain", tmp_path / "log.csv")["limits"]
+    assert (limit["value"], limit["burst"], limit["source"]) == (300, 5, "headers")
+
+
 def kinds(found):
     return [cause["kind"] for cause in found["causes"]]
 
