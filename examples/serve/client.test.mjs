@@ -18,5 +18,5 @@ test("waits as long as it is told", async (t) => {
 
   const journal = await mock.journal();
   assert.deepEqual(journal.map((entry) => entry.status), [429, 529, 200]);
-  assert(!journal.some((entry) => entry.early));
+  assert(journal[1].time_s - journal[0].time_s > 0.95);
 });

@@ -20,7 +20,7 @@ def test_waits_as_long_as_it_is_told(retrylab_mock: Mock) -> None:
 
     journal = retrylab_mock.journal()
     assert [entry["status"] for entry in journal] == [429, 503, 200]
-    assert not any(entry["early"] for entry in journal)
+    assert journal[1]["time_s"] - journal[0]["time_s"] > 0.95
 
 
 def test_does_not_retry_a_bad_key(retrylab_mock: Mock) -> None:

@@ -61,14 +61,20 @@ export async function startMock(test, server) {
     return answer;
   }
 
+  let scripted = false;
   const mock = {
     url,
     env: variablesFor(url),
     async configure(keys) {
+      if (scripted && !(await mock.stats()).requests) {
+        throw new Error("retrylab: configure() would drop the script; call it before script()");
+      }
       await control("PUT", "scenario", { server: { latency: "10ms", ...keys } });
+      scripted = false;
     },
     async script(...replies) {
       await control("POST", "script", replies);
+      scripted = true;
     },
     journal: async () => (await control("GET", "journal")).entries,
     stats: () => control("GET", "stats"),

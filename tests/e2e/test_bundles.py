@@ -49,8 +49,8 @@ def project(tmp_path_factory):
 
 
 def test_the_fixtures_work(project):
-    assert "4 passed" in call(".venv/bin/python", "-m", "pytest", cwd=project)
-    assert "pass 5" in call("node", "--test", "fixture.test.mjs", cwd=project)
+    assert "5 passed" in call(".venv/bin/python", "-m", "pytest", cwd=project)
+    assert "pass 6" in call("node", "--test", "fixture.test.mjs", cwd=project)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -46,3 +46,9 @@ test("a mock that nobody stops lets the tests end", async () => {
   await startMock();
   assert.equal(await ask(), 200);
 });
+
+test("a script is not dropped unused", async (t) => {
+  const mock = await startMock(t);
+  await mock.script("503");
+  await assert.rejects(mock.configure({ rpm: 60 }), /before script/);
+});

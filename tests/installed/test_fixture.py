@@ -44,3 +44,9 @@ def test_the_mock_ends_and_leaves_no_variable():
         assert "RETRYLAB_URL" not in os.environ
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", mock.url.split(":")[-1]))
+
+
+def test_a_script_is_not_dropped_unused(retrylab_mock):
+    retrylab_mock.script("503")
+    with pytest.raises(ValueError, match="before script"):
+        retrylab_mock.configure(rpm=60)

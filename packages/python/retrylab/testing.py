@@ -20,6 +20,7 @@ class Mock:
 
     def __init__(self, url: str) -> None:
         self.url = url
+        self._scripted = False
         variables = Path(__file__).with_name("variables.json").read_text()
         self.env: dict[str, str] = json.loads(variables.replace("{url}", url))
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
@@ -29,11 +30,15 @@ class Mock:
 
     def configure(self, **server: Any) -> None:
         """Starts afresh with these keys of a scenario's `server`, such as `rpm=60`."""
+        if self._scripted and not self.stats()["requests"]:
+            raise ValueError("retrylab: configure() would drop the script; call it before script()")
         self._control("PUT", "scenario", {"server": {"latency": "10ms", **server}})
+        self._scripted = False
 
     def script(self, *replies: str | int | dict[str, Any]) -> None:
         """Queues replies for the next requests, such as `"503"` or `{"kind": "429", ...}`."""
         self._control("POST", "script", replies)
+        self._scripted = True
 
     def journal(self) -> list[dict[str, Any]]:
         """The last 10,000 finished requests."""
