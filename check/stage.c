@@ -153,8 +153,9 @@ static bool start_service(struct stage *stage, double speed, const char *variabl
            monotonic_now_us() < stop_us) {
         readiness = try_trigger(stage, monotonic_now_us() + stage->options->patience_us, error);
         if (readiness == NOT_YET) {
-            serve(stage, stage->mock, &(struct program){.output = -1},
-                  monotonic_now_us() + RETRY_TRIGGER_US);
+            struct program none = {.output = -1};
+            serve(stage, stage->mock, &none, monotonic_now_us() + RETRY_TRIGGER_US);
+            text_free(&none.last_output);
         }
     }
     if (stage->service.exit_status) {
