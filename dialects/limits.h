@@ -40,7 +40,7 @@ static inline enum limit limit_whole(enum limit limit) {
 }
 
 static inline bool limit_counts_requests(enum limit limit) {
-    return limit_whole(limit) == LIMIT_RPM || limit == LIMIT_RPD;
+    return (1 << LIMIT_RPM | 1 << LIMIT_RPD | 1 << (LIMIT_SLICE + LIMIT_RPM)) >> limit & 1;
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "strategies/retry_loop.h"
 
+#include "common/hot_path.h"
 #include "strategies/backoff.h"
 
 const struct retry_rules advised_rules = {
@@ -17,8 +18,8 @@ static bool is_retried(const struct retry_rules *rules, const struct retrylab_re
     return failure_of(reply) & rules->retries;
 }
 
-struct retrylab_step retry_by_rules(const struct retrylab_call *call,
-                                    const struct retrylab_reply *reply) {
+HOT struct retrylab_step retry_by_rules(const struct retrylab_call *call,
+                                        const struct retrylab_reply *reply) {
     const struct retry_rules *rules = call->rules;
     struct retry_job *job = call->job;
     if (!is_retried(rules, reply)) {

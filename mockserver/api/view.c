@@ -1,5 +1,6 @@
 #include "mockserver/api/view.h"
 
+#include "common/hot_path.h"
 #include "dialects/reply_reader.h"
 #include "mockserver/model/allowance.h"
 
@@ -56,7 +57,7 @@ static struct retrylab_allowance view_allowance(const struct judged *judged,
 }
 
 /* A scenario's own headers and body can say anything, so they go through the real reader. */
-static void read_rendered(const struct judged *judged, struct retrylab_reply *reply) {
+static APART void read_rendered(const struct judged *judged, struct retrylab_reply *reply) {
     const struct decision *decision = judged->decision;
     struct headers headers = {0};
     struct text body = {0};
@@ -87,7 +88,9 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
                   (fault->cause == CAUSE_502 && decision->status == 200))) {
         read_rendered(judged, reply);
     } else {
-        *reply = (struct retrylab_reply){.status = decision->status, .code = code_of(judged)};
+        clear_in_halves(reply, sizeof *reply);
+        reply->status = decision->status;
+        reply->code = code_of(judged);
         view_hint(judged, reply);
         if (decision->status && !judged->request->ignores_rate_headers &&
             judged->provider->config->rate_headers) {

@@ -1,5 +1,6 @@
 #include "mockserver/model/limit_set.h"
 
+#include "common/hot_path.h"
 #include "common/memory.h"
 #include "mockserver/model/ramp.h"
 
@@ -58,7 +59,7 @@ static int64_t next_due_us(const struct limit_set *set) {
                                                  : INT64_MAX;
 }
 
-static void schedule(struct limit_set *set, struct adjustment adjustment) {
+static APART void schedule(struct limit_set *set, struct adjustment adjustment) {
     if (set->next_due > set->adjustment_count / 2) {
         set->adjustment_count -= set->next_due;
         memmove(set->adjustments, set->adjustments + set->next_due,
@@ -224,9 +225,11 @@ static int64_t passes_unadjusted_us(const struct limit_set *set, const struct re
                                     int64_t first_us, int64_t step_us, int64_t slack_us) {
     int64_t earliest_us = first_us;
     for (size_t i = 0; i < set->count; i++) {
-        earliest_us =
-            larger(earliest_us, limiter_fits_at_us(&set->limiters[set->active[i]],
-                                                   limit_set_amount(set, set->active[i], request)));
+        const struct limiter *limiter = &set->limiters[set->active[i]];
+        int64_t amount = limit_set_amount(set, set->active[i], request);
+        if (!limiter_fits_by(limiter, amount, first_us)) {
+            earliest_us = larger(earliest_us, limiter_fits_at_us(limiter, amount));
+        }
     }
     for (;;) {
         int64_t time_us = earliest_us == first_us
@@ -266,12 +269,10 @@ static bool passes_then(const struct limit_set *set, const struct request *reque
     return passes;
 }
 
-int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request *request,
-                               int64_t first_us, int64_t step_us, int64_t slack_us) {
-    int64_t time_us = passes_unadjusted_us(set, request, first_us, step_us, slack_us);
-    if (next_due_us(set) > time_us + slack_us) {
-        return time_us;
-    }
+/* Goes on from `time_us`, the answer of passes_unadjusted_us, through the adjustments before it. */
+static APART int64_t passes_adjusted_us(const struct limit_set *set, const struct request *request,
+                                        int64_t first_us, int64_t step_us, int64_t slack_us,
+                                        int64_t time_us) {
     struct limit_set forecast = forecast_open(set);
     for (int64_t due_us; (due_us = next_due_us(&forecast)) <= time_us + slack_us;) {
         if (due_us <= time_us) {
@@ -286,4 +287,12 @@ int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request
     }
     forecast_close(&forecast);
     return time_us;
+}
+
+int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request *request,
+                               int64_t first_us, int64_t step_us, int64_t slack_us) {
+    int64_t time_us = passes_unadjusted_us(set, request, first_us, step_us, slack_us);
+    return next_due_us(set) > time_us + slack_us
+               ? time_us
+               : passes_adjusted_us(set, request, first_us, step_us, slack_us, time_us);
 }

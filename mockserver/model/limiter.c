@@ -19,24 +19,24 @@ void limiter_free(struct limiter *limiter) {
 }
 
 static int64_t tick_of(const struct limiter *limiter, int64_t time_us) {
-    return limiter->tick_us == 1 ? time_us : time_us / limiter->tick_us;
+    return limiter->tick_us > 1 ? time_us / limiter->tick_us : time_us;
 }
 
 static int64_t period_start_us(const struct limiter *limiter, int64_t time_us) {
     return round_down(time_us + limiter->phase_us, limiter->period_us) - limiter->phase_us;
 }
 
-static void refill(struct limiter *limiter, int64_t now_us) {
-    int64_t ticks = tick_of(limiter, now_us) - tick_of(limiter, limiter->now_us);
+static int64_t level_at(const struct limiter *limiter, int64_t time_us) {
+    int64_t ticks = tick_of(limiter, time_us) - tick_of(limiter, limiter->now_us);
     int64_t parts;
     bool overflows = __builtin_mul_overflow(ticks, limiter->size, &parts);
     int64_t room = limiter->full - limiter->level;
-    limiter->level += overflows ? room : smaller(parts, room);
+    return limiter->level + (overflows ? room : smaller(parts, room));
 }
 
 void limiter_advance(struct limiter *limiter, int64_t now_us) {
     if (limiter->window == WINDOW_BUCKET) {
-        refill(limiter, now_us);
+        limiter->level = level_at(limiter, now_us);
     } else if (limiter->window == WINDOW_SLIDING && !limiter->is_estimated) {
         history_forget_until(&limiter->history, now_us - limiter->period_us);
     } else if (period_start_us(limiter, now_us) > limiter->now_us) {
@@ -72,6 +72,12 @@ int64_t limiter_remaining(const struct limiter *limiter) {
     int64_t used = counts_by_period(limiter) ? limiter->used + carried_over(limiter)
                                              : history_sum(&limiter->history);
     return larger(0, limiter->size - used);
+}
+
+bool limiter_fits_by(const struct limiter *limiter, int64_t amount, int64_t time_us) {
+    return limiter->window == WINDOW_BUCKET
+               ? !amount || level_at(limiter, time_us) >= amount * PARTS
+               : limiter_fits_at_us(limiter, amount) <= time_us;
 }
 
 void limiter_take(struct limiter *limiter, int64_t amount) {

@@ -1,5 +1,6 @@
 #include "mockserver/model/provider.h"
 
+#include "common/hot_path.h"
 #include "common/memory.h"
 #include "common/random.h"
 
@@ -294,6 +295,20 @@ static const struct request *as_charged(const struct server_config *config,
     return copy;
 }
 
+/* The reply that comes ahead of the limits, if any. A stream that is held broken comes after them,
+ * and is left in `held`. */
+static APART const struct fault *imposed_reply(struct provider *provider,
+                                               const struct request *request,
+                                               const struct fault *forced, int64_t now_us,
+                                               const struct fault **held) {
+    const struct fault *imposed = forced ? forced : held_for(provider, request, now_us);
+    if (!imposed || (fault_breaks_stream(imposed) && !request->stream)) {
+        return next_scripted(provider);
+    }
+    *held = !forced && fault_breaks_stream(imposed) ? imposed : NULL;
+    return *held ? NULL : imposed;
+}
+
 void provider_judge(struct provider *provider, struct account *account,
                     const struct request *request, const struct fault *forced, int64_t now_us,
                     struct decision *decision) {
@@ -304,16 +319,17 @@ void provider_judge(struct provider *provider, struct account *account,
     if (provider->service.ends.count) {
         service_advance(&provider->service, now_us);
     }
-    *decision = (struct decision){.now_us = now_us, .hint_form = HINT_NONE, .set = set};
+    clear_in_halves(decision, sizeof *decision);
+    decision->now_us = now_us;
+    decision->hint_form = HINT_NONE;
+    decision->set = set;
 
-    const struct fault *imposed = forced ? forced : held_for(provider, request, now_us);
-    bool breaks_stream = imposed && fault_breaks_stream(imposed);
-    if (breaks_stream && request->stream && !forced) {
-        judge_unscripted(provider, account, request, imposed, decision);
-    } else if (imposed && (!breaks_stream || request->stream)) {
-        decision->fault = imposed;
-    } else if (!(decision->fault = next_scripted(provider))) {
-        judge_unscripted(provider, account, request, NULL, decision);
+    const struct fault *held = NULL;
+    if (forced || provider->held || provider->last_held_until_us || config->script.count) {
+        decision->fault = imposed_reply(provider, request, forced, now_us, &held);
+    }
+    if (!decision->fault) {
+        judge_unscripted(provider, account, request, held, decision);
     }
     if (decision->fault) {
         apply_fault(provider, request, decision);

@@ -1,5 +1,6 @@
 #include "mockserver/model/service.h"
 
+#include "common/hot_path.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static void free_slot(struct service *service, int64_t now_us) {
     }
 }
 
-__attribute__((noinline)) void service_advance(struct service *service, int64_t now_us) {
+APART void service_advance(struct service *service, int64_t now_us) {
     while (service->ends.count && heap_first(&service->ends)->key <= now_us) {
         struct heap_entry end = heap_pop(&service->ends);
         struct ticket *ticket = end.item;
@@ -58,8 +59,7 @@ double service_slowdown(const struct service *service) {
     return 1 + (service->config->latency.at_capacity - 1) * share;
 }
 
-__attribute__((noinline)) struct ticket *service_enter(struct service *service, int64_t now_us,
-                                                       int64_t work_us) {
+APART struct ticket *service_enter(struct service *service, int64_t now_us, int64_t work_us) {
     if (!server_has_queue(service->config)) {
         service->busy++;
         heap_push(&service->ends, now_us + work_us, NULL);

@@ -1,12 +1,14 @@
 /* A run's pending events: soonest first, and those of one instant in the order they were added.
  *
- * Most replies take one of two fixed delays, so they are added in the order in which they are due.
- * Each of the two has a plain queue, and only the other events pay for the heap. */
+ * It is a timing wheel (Varghese and Lauck, 1987) in front of a heap. The wheel has a queue for
+ * each tick of the next two seconds, and takes an event in constant time if it belongs at the end
+ * of its queue. Only the rest pay for the heap. */
 #ifndef SIM_ENGINE_AGENDA_H
 #define SIM_ENGINE_AGENDA_H
 
 #include "common/heap.h"
 #include "common/units.h"
+#include "sim/engine/pool.h"
 
 /* What an event points to. An event is not removed when it is called off: it is skipped, because
  * its alarm no longer has the event's `order`. */
@@ -15,65 +17,38 @@ struct alarm {
     enum { ALARM_ATTEMPT, ALARM_JOB, ALARM_GATE } kind; /* of the struct that begins with it */
 };
 
-enum lane { LANE_ANSWERS, LANE_ERRORS, LANE_COUNT };
+enum { TICK_US = 512, WHEEL_TICKS = 4096, WORD_BITS = 64 };
 
-struct lane_queue {
-    struct heap_entry *ring;
-    size_t capacity; /* a power of two */
-    size_t first;
-    size_t count;
-    int64_t last_us;
+struct wheel_entry {
+    struct heap_entry event;
+    struct wheel_entry *next; /* in a ring, so the last leads to the first */
 };
 
-/* Start from `{0}`. */
+/* Start from AGENDA_EMPTY. */
 struct agenda {
     struct heap heap;
-    struct lane_queue lanes[LANE_COUNT];
+    struct pool entries;
+    struct wheel_entry *soonest; /* in the wheel; NULL if it is empty */
+    uint64_t from_tick;          /* the wheel holds WHEEL_TICKS from here */
+    uint64_t in_use[WHEEL_TICKS / WORD_BITS];
+    struct wheel_entry *last_of[WHEEL_TICKS];
 };
 
-void lane_grow(struct lane_queue *lane);
-void agenda_free(struct agenda *agenda);
+#define AGENDA_EMPTY                                                                               \
+    { .entries.item_bytes = sizeof(struct wheel_entry) }
 
-/* Each returns the event's order, as heap_push does. */
-static inline uint64_t agenda_add(struct agenda *agenda, int64_t time_us, void *item) {
-    return heap_push(&agenda->heap, time_us, item);
-}
-
-static inline uint64_t agenda_add_in_lane(struct agenda *agenda, enum lane which, int64_t time_us,
-                                          void *item) {
-    struct lane_queue *lane = &agenda->lanes[which];
-    if (time_us < lane->last_us) {
-        return agenda_add(agenda, time_us, item);
-    }
-    if (lane->count == lane->capacity) {
-        lane_grow(lane);
-    }
-    lane->last_us = time_us;
-    lane->ring[(lane->first + lane->count++) & (lane->capacity - 1)] =
-        (struct heap_entry){time_us, ++agenda->heap.pushed, item};
-    return agenda->heap.pushed;
-}
+/* Returns the event's order, as heap_push does. */
+uint64_t agenda_add(struct agenda *agenda, int64_t time_us, void *item);
 
 /* NULL when there is none. It is good until the agenda changes. */
 static inline const struct heap_entry *agenda_first(const struct agenda *agenda) {
-    const struct heap_entry *first = heap_first(&agenda->heap);
-    for (const struct lane_queue *lane = agenda->lanes; lane < agenda->lanes + LANE_COUNT; lane++) {
-        if (lane->count && (!first || heap_is_before(&lane->ring[lane->first], first))) {
-            first = &lane->ring[lane->first];
-        }
-    }
-    return first;
+    const struct heap_entry *in_heap = heap_first(&agenda->heap);
+    const struct wheel_entry *soonest = agenda->soonest;
+    return !soonest || (in_heap && heap_is_before(in_heap, &soonest->event)) ? in_heap
+                                                                             : &soonest->event;
 }
 
-static inline void agenda_remove(struct agenda *agenda, const struct heap_entry *first) {
-    if (first == agenda->heap.entries) {
-        heap_pop(&agenda->heap);
-        return;
-    }
-    struct lane_queue *lane = &agenda->lanes[LANE_ERRORS];
-    lane = lane->count && first == &lane->ring[lane->first] ? lane : &agenda->lanes[LANE_ANSWERS];
-    lane->first = (lane->first + 1) & (lane->capacity - 1);
-    lane->count--;
-}
+void agenda_remove(struct agenda *agenda, const struct heap_entry *first);
+void agenda_free(struct agenda *agenda);
 
 #endif

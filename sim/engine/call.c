@@ -40,8 +40,6 @@ static struct retrylab_call call_of(const struct run *run, struct job *job, size
     const struct gate *gate = job->gates[level];
     const struct layer *layer = gate->layer;
     const struct call_state *state = &job->calls[level];
-    struct request largest = job->request; /* a client cannot know the output's size */
-    largest.output_tokens = largest.max_tokens;
     return (struct retrylab_call){
         .now_us = run->now_us,
         .settings = &layer->settings,
@@ -55,7 +53,7 @@ static struct retrylab_call call_of(const struct run *run, struct job *job, size
         .workers = gate->workers,
         .queued_us = state->queued_us,
         .sent_us = state->sent_us,
-        .tokens = request_charge(&largest),
+        .tokens = job->most_charge,
         .random = &job->random,
     };
 }
@@ -127,7 +125,7 @@ static void ask_to_send(struct run *run, struct job *job, size_t level) {
     }
 }
 
-COLD void call_begin(struct run *run, struct job *job, size_t level) {
+APART HOT void call_begin(struct run *run, struct job *job, size_t level) {
     job->calls[level].attempts = 0;
     size_t bytes = run->traffic.stack->layers[level].strategy->job_size;
     if (is_routed(run, level)) {
@@ -187,8 +185,8 @@ static bool strategy_retries(struct run *run, struct job *job, size_t level,
 
 /* Goes on to another endpoint, or backs off from one that may yet answer. `reply` is NULL where the
  * job's own has refused it unsent. */
-static COLD bool fails_over(struct run *run, struct job *job, size_t level,
-                            const struct retrylab_reply *reply) {
+static APART bool fails_over(struct run *run, struct job *job, size_t level,
+                             const struct retrylab_reply *reply) {
     size_t next = route_untried(run, job);
     if (next != NO_ENDPOINT) {
         job_move(run, job, next);
@@ -310,7 +308,7 @@ static void hold_line(struct run *run, struct gate *gate, int64_t until_us) {
     }
 }
 
-static COLD void refuse(struct run *run, struct job *job, const struct gate *gate) {
+static APART void refuse(struct run *run, struct job *job, const struct gate *gate) {
     if (is_routed(run, gate->level) && run->now_us < job->deadline_us) {
         job_visits(run, job)[job->endpoint].dead = true;
         if (fails_over(run, job, gate->level, NULL)) {
@@ -323,7 +321,7 @@ static COLD void refuse(struct run *run, struct job *job, const struct gate *gat
 }
 
 /* Asks the layer about the head of its line, until it tells one to wait. */
-static COLD void serve_line(struct run *run, struct gate *gate) {
+static APART void serve_line(struct run *run, struct gate *gate) {
     if (gate->serving) {
         return;
     }

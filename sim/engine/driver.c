@@ -20,6 +20,7 @@ struct driver *driver_open(const struct traffic *traffic, struct transport *tran
     driver->run = (struct run){.traffic = *traffic,
                                .transport = transport,
                                .error = error,
+                               .events = AGENDA_EMPTY,
                                .attempts.item_bytes = sizeof(struct attempt)};
     struct tally *tally = traffic->tally;
     tally->workload = traffic->workload;
@@ -135,8 +136,7 @@ bool driver_step(struct driver *driver, int64_t now_us) {
     return !driver->run.failed;
 }
 
-/* Flattened, as the steps of an attempt are many and small. What few runs need is marked COLD. */
-__attribute__((flatten)) bool driver_run_alone(struct driver *driver, int64_t most_events) {
+HOT bool driver_run_alone(struct driver *driver, int64_t most_events) {
     for (; most_events > 0 && !driver->run.failed && !driver_finished(driver); most_events--) {
         const struct heap_entry *event = first_event(driver);
         run_event(driver, event, event ? event->key : driver->arrivals.next_us);

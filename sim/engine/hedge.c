@@ -7,7 +7,7 @@
  * many attempts' worth is saved up, or that of the jobs in progress if they are more. */
 enum { ATTEMPTS_SAVED = 1000 };
 
-COLD void hedge_arm(struct run *run, struct job *job) {
+APART void hedge_arm(struct run *run, struct job *job) {
     const struct stack *stack = run->traffic.stack;
     double *earned = &job->process->hedges_earned;
     double most = fmax(1, (double)larger(ATTEMPTS_SAVED, job->process->busy) * stack->hedge_share);
@@ -15,7 +15,7 @@ COLD void hedge_arm(struct run *run, struct job *job) {
     run_set_alarm(run, &job->alarm, run->now_us + stack->hedge_after_us);
 }
 
-COLD void hedge_send(struct run *run, struct job *job) {
+APART void hedge_send(struct run *run, struct job *job) {
     bool is_capped = run->traffic.stack->hedge_share > 0;
     if (run->now_us >= job->deadline_us || in_flight_has_first_byte(job->in_flight) ||
         (is_capped && job->process->hedges_earned < 1 - 1e-9)) {
@@ -25,7 +25,7 @@ COLD void hedge_send(struct run *run, struct job *job) {
     run->traffic.tally->hedges += in_flight_send(run, job, route_hedge(run, job)) != NULL;
 }
 
-COLD bool hedge_settle(struct run *run, struct attempt *attempt) {
+APART bool hedge_settle(struct run *run, struct attempt *attempt) {
     struct job *job = attempt->job;
     struct retrylab_reply *reply = &attempt->outcome.reply;
     struct retrylab_reply *own_failure = &job_visits(run, job)[job->endpoint].failure;

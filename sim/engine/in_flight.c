@@ -9,9 +9,7 @@ static void set_alarm(struct attempt *attempt) {
     if (!attempt->run->transport->exchange) {
         end_us = smaller(end_us, attempt->sent_us + attempt->timeout_us);
     }
-    attempt->alarm.order = agenda_add_in_lane(
-        &attempt->run->events, attempt->outcome.reply.status == 200 ? LANE_ANSWERS : LANE_ERRORS,
-        end_us, &attempt->alarm);
+    run_set_alarm(attempt->run, &attempt->alarm, end_us);
 }
 
 static void deliver(struct attempt *attempt) {
@@ -107,7 +105,7 @@ static int64_t tokens_made(const struct attempt *attempt, int64_t worked_us) {
 
 /* Under virtual time, the client leaves before the end: cuts the outcome to what it has seen.
  * Returns the output that is billed beyond that, or UNSET if the server does no work for it. */
-static COLD int64_t cut_short(struct attempt *attempt, bool stops_work) {
+static APART int64_t cut_short(struct attempt *attempt, bool stops_work) {
     struct outcome *outcome = &attempt->outcome;
     int64_t worked_us = attempt->run->now_us - attempt->started_us;
     bool is_billed = cause_of_status(outcome->reply.status) == CAUSE_OK &&
@@ -124,7 +122,7 @@ static COLD int64_t cut_short(struct attempt *attempt, bool stops_work) {
 }
 
 /* A request that stays in the queue has its wait counted when that is over. */
-static COLD void leave_queue(struct attempt *attempt, bool is_abandoned) {
+static APART void leave_queue(struct attempt *attempt, bool is_abandoned) {
     struct run *run = attempt->run;
     struct tally *tally = run->traffic.tally;
     struct service *queue = run->transport->queues[attempt->endpoint];
@@ -164,7 +162,7 @@ static int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
 }
 
 /* Returns its cost. */
-static COLD double bill_endpoint(const struct attempt *attempt, struct token_counts billed) {
+static APART double bill_endpoint(const struct attempt *attempt, struct token_counts billed) {
     const struct traffic *traffic = &attempt->run->traffic;
     double cost =
         cost_of(billed, endpoint_prices(&traffic->endpoints[attempt->endpoint], traffic->workload));
@@ -191,7 +189,7 @@ void in_flight_end(struct attempt *attempt) {
     if (tally->endpoints) {
         struct endpoint_tally *there = &tally->endpoints[attempt->endpoint];
         there->counts.replies[cause]++;
-        timeline_add(&there->timeline, attempt->sent_us, cause, request_charge(request));
+        timeline_add(&there->timeline, attempt->sent_us, cause, request);
         if (cause == CAUSE_OK) {
             end->answered_cost += bill_endpoint(
                 attempt, (struct token_counts){request->input_tokens, request->cached_tokens,

@@ -23,7 +23,8 @@ void jobs_prepare(struct run *run) {
     run->ignores_rate_headers = !stack_may_read_rate_headers(stack);
 }
 
-COLD struct job *job_start(struct run *run, struct process *process, int64_t due_us, size_t row) {
+APART HOT struct job *job_start(struct run *run, struct process *process, int64_t due_us,
+                                size_t row) {
     const struct workload *workload = run->traffic.workload;
     struct job *job = pool_take(&run->jobs);
     job->process = process;
@@ -46,7 +47,7 @@ COLD struct job *job_start(struct run *run, struct process *process, int64_t due
     return job;
 }
 
-COLD void job_finish(struct run *run, struct job *job) {
+APART HOT void job_finish(struct run *run, struct job *job) {
     invariant(job->state != JOB_ENDED, "every job ends once");
     invariant(!job->in_flight, "every attempt is accounted for");
     job->state = JOB_ENDED;

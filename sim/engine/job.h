@@ -37,6 +37,7 @@ struct job {
     uint64_t random;
     struct job_end end;
     struct request request;
+    int64_t most_charge;       /* at its endpoint, as a client reckons it */
     struct call_state calls[]; /* one a layer; the strategies' own states follow */
 };
 
@@ -82,6 +83,10 @@ static inline void job_move(const struct run *run, struct job *job, size_t endpo
     job->endpoint = endpoint;
     job->gates = job->process->gates + endpoint * MOST_LAYERS;
     traffic_address(&run->traffic, endpoint, &job->request);
+    int64_t output_tokens = job->request.output_tokens; /* which a client cannot know */
+    job->request.output_tokens = job->request.max_tokens;
+    job->most_charge = request_charge(&job->request);
+    job->request.output_tokens = output_tokens;
 }
 
 /* The process's next job takes a worker. `row` is its row in a trace. */

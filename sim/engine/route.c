@@ -75,7 +75,7 @@ static size_t take_turn(struct job *job, size_t endpoint) {
     return endpoint;
 }
 
-COLD void route_begin(struct run *run, struct job *job) {
+APART void route_begin(struct run *run, struct job *job) {
     memset(job_visits(run, job), 0, run->traffic.endpoint_count * sizeof(struct visit));
     job_move(run, job, take_turn(job, choose(run, job, UNTRIED)));
 }
@@ -86,8 +86,8 @@ static bool is_dead_end(const struct retrylab_reply *reply) {
            reply->code == RETRYLAB_TOO_LARGE;
 }
 
-COLD bool route_note_failure(struct run *run, struct job *job, size_t endpoint,
-                             const struct retrylab_reply *reply) {
+APART bool route_note_failure(struct run *run, struct job *job, size_t endpoint,
+                              const struct retrylab_reply *reply) {
     const struct layer *layer = router(run);
     const struct router_rules *rules = layer->traits.router;
     bool is_curable = rules ? rules->fails_over(reply)

@@ -2,13 +2,11 @@
 #ifndef SIM_ENGINE_RUN_H
 #define SIM_ENGINE_RUN_H
 
+#include "common/hot_path.h"
 #include "sim/engine/agenda.h"
 #include "sim/engine/pool.h"
 #include "sim/engine/traffic.h"
 #include "sim/engine/transport.h"
-
-/* See driver_run_alone. */
-#define COLD __attribute__((noinline))
 
 struct process;
 
@@ -18,7 +16,6 @@ struct run {
     struct error *error;
     bool failed;
     int64_t now_us;
-    struct agenda events;
 
     struct pool jobs;
     size_t state_offsets[MOST_LAYERS]; /* of each layer's state within a job */
@@ -36,6 +33,8 @@ struct run {
 
     /* Called when a job has ended and the lines that it held up have moved. */
     void (*on_free_worker)(struct run *run, struct process *process);
+
+    struct agenda events;
 };
 
 static inline void run_set_alarm(struct run *run, struct alarm *alarm, int64_t time_us) {

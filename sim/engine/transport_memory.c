@@ -1,4 +1,5 @@
 /* The memory engine: an attempt is a function call. */
+#include "common/hot_path.h"
 #include "common/memory.h"
 #include "mockserver/api/view.h"
 #include "sim/engine/transport.h"
@@ -18,9 +19,8 @@ static struct memory_endpoint *endpoint_at(struct transport *transport, size_t i
     return &((struct memory_transport *)transport)->endpoints[index];
 }
 
-/* Flattened, since the provider is many small functions and this is the hottest path there is. */
-__attribute__((flatten)) static bool send_attempt(struct transport *transport,
-                                                  struct attempt *attempt, struct error *error) {
+static HOT bool send_attempt(struct transport *transport, struct attempt *attempt,
+                             struct error *error) {
     (void)error;
     struct memory_endpoint *at = endpoint_at(transport, attempt->endpoint);
     struct decision decision;

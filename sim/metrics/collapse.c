@@ -25,6 +25,7 @@ void collapse_note_job(struct collapse_watch *watch, const struct request *reque
     watch->lost += lost_to_limit;
     watch->minutes[minute].lost += lost_to_limit || lost_in_queue;
     watch->last_due_us = larger(watch->last_due_us, due_us);
+#pragma GCC unroll LIMIT_SLICE
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         int64_t amount = calls * limit_amount(limit, request);
         watch->offered[limit] += amount;

@@ -9,7 +9,7 @@ void tally_attempt(struct tally *tally, const struct request *request, int64_t s
     if (cause != CAUSE_OK) {
         tally->discarded_tokens += output_tokens;
     }
-    timeline_add(&tally->timeline, sent_us, cause, request_charge(request));
+    timeline_add(&tally->timeline, sent_us, cause, request);
 }
 
 void tally_refusal(struct tally *tally, int refused_by) {

@@ -26,14 +26,15 @@ static size_t bin_of(struct timeline *timeline, int64_t sent_us) {
     return bin;
 }
 
-void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, int64_t charge) {
+void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause,
+                  const struct request *request) {
     bool in_last = (uint64_t)(sent_us - timeline->last_bin_start_us) < (uint64_t)timeline->bin_us;
     size_t bin = in_last ? timeline->used - 1 : bin_of(timeline, sent_us);
     timeline->bins[bin][cause == CAUSE_OK     ? SERIES_SERVED
                         : cause_is_429(cause) ? SERIES_REFUSED
                                               : SERIES_FAILED]++;
     if (cause == CAUSE_OK || cause == CAUSE_STREAM_CUT || cause == CAUSE_STREAM_ERROR) {
-        timeline->bins[bin][SERIES_TOKENS] += charge;
+        timeline->bins[bin][SERIES_TOKENS] += request_charge(request);
     }
 }
 

@@ -25,7 +25,8 @@ struct timeline {
     int64_t bins[TIMELINE_BINS][SERIES_COUNT];
 };
 
-void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause, int64_t charge);
+void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause,
+                  const struct request *request);
 
 /* For the series that few runs have: hedges that lost, and the time spent in a server's queue. */
 void timeline_add_to(struct timeline *timeline, int64_t sent_us, enum series series,

@@ -29,6 +29,7 @@ static void start(struct bench *bench, enum engine engine) {
                          : live_transport_open(scenario_servers(&bench->scenario), 1, 20, NULL,
                                                &bench->error),
         .error = &bench->error,
+        .events = AGENDA_EMPTY,
         .attempts.item_bytes = sizeof(struct attempt)};
     assert_non_null(bench->run.transport);
     bench->process.gates = bench->gates;

@@ -94,8 +94,9 @@ static void best_means_success_then_no_collapse_then_latency_and_waste(void **st
 static void the_timeline_keeps_every_request_as_it_widens(void **state) {
     (void)state;
     static struct timeline timeline;
+    struct request request = {.dialect = dialects[0], .input_tokens = 7};
     for (int64_t second = 0; second < 3600; second++) {
-        timeline_add(&timeline, second * SECOND_US, second % 3 ? CAUSE_OK : CAUSE_QUOTA, 7);
+        timeline_add(&timeline, second * SECOND_US, second % 3 ? CAUSE_OK : CAUSE_QUOTA, &request);
     }
     assert_int_equal(timeline.bin_us, 30 * SECOND_US);
     assert_int_equal(timeline.used, 120);
