@@ -96,7 +96,7 @@ static void write_reply(const struct api_call *call, struct text *out) {
         write_tool_calls(call, out);
         put_json(out, "},\"logprobs\":null,\"finish_reason\":", finish_reason(call));
     }
-    text_add(out, "}],\"service_tier\":\"default\"");
+    text_add(out, "}]");
     write_usage(&call->request, out);
     text_add(out, "}");
 }

@@ -132,6 +132,12 @@ def busiest_minute(made):
     return max(bisect_left(times_ms, ms + 60000) - i for i, ms in enumerate(times_ms))
 
 
+def without_repeats(pairs):
+    """Strict parsers, such as Rust's, refuse an object that has a key twice."""
+    assert len(dict(pairs)) == len(pairs), pairs
+    return dict(pairs)
+
+
 @dataclass
 class Reply:
     status: int
@@ -140,7 +146,7 @@ class Reply:
 
     @property
     def json(self):
-        return json.loads(self.text)
+        return json.loads(self.text, object_pairs_hook=without_repeats)
 
 
 CHAT = {"model": "m", "max_tokens": 16, "messages": [{"role": "user", "content": "hi"}]}
