@@ -47,12 +47,22 @@ void transfer_start_library(void) {
     pthread_once(&once, start_libcurl);
 }
 
+/* libcurl would parse it afresh for each request. */
+static void aim(struct transfer *transfer) {
+    if (strcmp(transfer->url.data, text_string(&transfer->parsed_url)) != 0) {
+        text_clear(&transfer->parsed_url);
+        text_add(&transfer->parsed_url, transfer->url.data);
+        curl_url_set(transfer->parts, CURLUPART_URL, transfer->url.data, 0);
+    }
+}
+
 void transfer_init(struct transfer *transfer, const char *url, const char *ca_file) {
     transfer_start_library();
     CURL *curl = curl_easy_init();
-    *transfer = (struct transfer){.curl = curl, .base_length = strlen(url)};
+    *transfer = (struct transfer){.curl = curl, .parts = curl_url(), .base_length = strlen(url)};
     text_add(&transfer->url, url);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
+    aim(transfer);
+    curl_easy_setopt(curl, CURLOPT_CURLU, transfer->parts);
     curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* proxy variables would capture even loopback */
     if (ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
@@ -68,7 +78,9 @@ void transfer_init(struct transfer *transfer, const char *url, const char *ca_fi
 
 void transfer_free(struct transfer *transfer) {
     curl_easy_cleanup(transfer->curl);
+    curl_url_cleanup(transfer->parts);
     text_free(&transfer->url);
+    text_free(&transfer->parsed_url);
     text_free(&transfer->request_body);
     text_free(&transfer->headers.pairs);
     text_free(&transfer->body);
@@ -77,9 +89,11 @@ void transfer_free(struct transfer *transfer) {
 
 void transfer_prepare(struct transfer *transfer, const struct request *request,
                       const struct curl_slist *headers) {
-    transfer->url.length = transfer->base_length;
-    routing_write_path(request, &transfer->url);
-    curl_easy_setopt(transfer->curl, CURLOPT_URL, transfer->url.data);
+    if (!transfer->is_exact) {
+        transfer->url.length = transfer->base_length;
+        routing_write_path(request, &transfer->url);
+        aim(transfer);
+    }
     transfer->dialect = request->dialect;
     transfer->sends = 0;
     text_clear(&transfer->headers.pairs);

@@ -14,6 +14,9 @@ struct transfer {
     int sends;
     struct text url; /* the base, then the last request's path */
     size_t base_length;
+    bool is_exact; /* the base is the whole URL */
+    struct text parsed_url;
+    CURLU *parts;
     struct text request_body;
     struct headers headers;
     struct text body; /* the start of it; only an error's is read */

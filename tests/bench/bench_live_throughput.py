@@ -24,7 +24,7 @@ CONNECTIONS = 64
 ROUNDS = 7
 REQUESTS_A_ROUND = 500 * CONNECTIONS  # hey drops a remainder
 ROUND_TIMEOUT_S = 60
-LEAST_RATIO = 0.8
+LEAST_RATIO = 1.1
 GOAL_RATIO = 1.5
 REPLY_TOKENS = 16
 
@@ -58,7 +58,8 @@ def children_cpu_s():
 def measure(mock, command):
     """Times the whole command, and takes the count from the server."""
     served_before, cpu_before_s, start_s = served_so_far(mock), children_cpu_s(), time.monotonic()
-    subprocess.run(command, stdout=subprocess.DEVNULL, timeout=ROUND_TIMEOUT_S, check=True)
+    # Without a pipe to wait on, Python would look for the end only every 50 ms.
+    subprocess.check_output(command, timeout=ROUND_TIMEOUT_S)
     elapsed_s, cpu_s = time.monotonic() - start_s, children_cpu_s() - cpu_before_s
     served = served_so_far(mock) - served_before
     require(served == REQUESTS_A_ROUND, f"{served} of {command[0]}'s requests were served")

@@ -7,7 +7,7 @@ from harness import CHAT_PATH, nginx, report_rounds, require, serve, wrk
 CONNECTIONS = 64
 ROUNDS = 7
 ROUND_S = 1
-LEAST_RATIO = 0.7
+LEAST_RATIO = 0.85
 GOAL_RATIO = 1.0
 UNREACHED_RPM = 100_000_000
 TIGHT_PATH = "/tight"

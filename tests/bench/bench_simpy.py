@@ -36,6 +36,6 @@ if SIMPY_PYTHON.exists():
         f"attempts a second: memory {statistics.median(our_per_s):,.0f}, "
         f"SimPy {statistics.median(simpy_per_s):,.0f}"
     )
-    report("against SimPy", f"{ratio:.1f} times", "at least 20; goal 50", ratio >= 20)
+    report("against SimPy", f"{ratio:.1f} times", "at least 30, goal 50", ratio >= 30)
 else:
     print("Skipped the benchmark against SimPy, which `make bench` installs with micromamba.")

@@ -147,6 +147,7 @@ bool target_read_template(struct target *target, const char *path, struct error 
         return false;
     }
     text_add(&target->body_template, file.data + (starts_with(file.data, "\xEF\xBB\xBF") ? 3 : 0));
+    target->has_prompt = strstr(file.data, "{{prompt}}");
     target_fill_template(target, &(struct request){.model = "m"}, "p", &file);
     cJSON *json = json_parse(file.data, file.length, error);
     bool valid = json || fail_at(error, "%s, with its placeholders filled in", path);

@@ -15,6 +15,7 @@ struct target {
     bool encrypted;
     struct strings headers; /* "Name: value"; these and the template reach no result */
     struct text body_template;
+    bool has_prompt; /* in that template */
     const char *ca_file;
 };
 

@@ -62,7 +62,9 @@ static struct flight *take_flight(struct live_transport *live, struct live_endpo
     transfer_init(&flight->transfer, endpoint->base_url.data,
                   live->target ? live->target->ca_file : NULL);
     curl_easy_setopt(flight->transfer.curl, CURLOPT_PRIVATE, flight);
+    flight->transfer.is_exact = live->target && live->target->is_exact;
     give_own_cache(flight);
+    sockets_adopt(&live->sockets, flight->transfer.curl);
     return flight;
 }
 
@@ -89,7 +91,7 @@ static void write_request(struct live_transport *live, struct flight *flight) {
         virtual_request_write(0, request, header);
         transfer_write_body(&flight->transfer, request, "Hello");
     } else if (target->body_template.length) {
-        target_fill_template(target, request, write_prompt(live, request),
+        target_fill_template(target, request, target->has_prompt ? write_prompt(live, request) : "",
                              &flight->transfer.request_body);
     } else {
         transfer_write_body(&flight->transfer, request, write_prompt(live, request));
@@ -101,9 +103,6 @@ static void write_request(struct live_transport *live, struct flight *flight) {
     struct curl_slist *usual = live->endpoints[flight->attempt->endpoint].headers;
     flight->headers = (struct curl_slist){header->data, usual};
     transfer_prepare(&flight->transfer, request, header->length ? &flight->headers : usual);
-    if (target && target->is_exact) {
-        curl_easy_setopt(flight->transfer.curl, CURLOPT_URL, target->url.data);
-    }
 }
 
 static bool send_attempt(struct transport *transport, struct attempt *attempt,
