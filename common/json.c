@@ -103,8 +103,13 @@ cJSON *json_read_file(const char *path, size_t most_bytes, struct error *error) 
     return document;
 }
 
+/* Most keys that a request is asked for are absent, and their first letter shows it. */
 cJSON *json_get(const cJSON *object, const char *key) {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    cJSON *item = object && object->type & cJSON_Object ? object->child : NULL;
+    while (item && (*item->string != *key || strcmp(item->string, key) != 0)) {
+        item = item->next;
+    }
+    return item;
 }
 
 double json_number(const cJSON *object, const char *key) {

@@ -66,8 +66,7 @@ static void prefer(const struct dialect *dialect, const char *path, struct desti
     }
 }
 
-struct destination routing_find(const char *path, const struct dialect *preferred,
-                                char model[LONGEST_MODEL + 1]) {
+static struct destination search(const char *path, const struct dialect *preferred, char *model) {
     struct destination found = {.dialect = dialects[0], .rest = path};
     const struct dialect *const *dialect = dialects;
     do {
@@ -86,6 +85,30 @@ struct destination routing_find(const char *path, const struct dialect *preferre
         routed = try_routes(*dialect, &found, model);
     }
     prefer(preferred, path, &found, model);
+    return found;
+}
+
+/* A client calls one path over and over, and the search goes through every dialect's. */
+struct destination routing_find(const char *path, const struct dialect *preferred,
+                                char model[LONGEST_MODEL + 1]) {
+    static _Thread_local struct {
+        char path[256];
+        const struct dialect *preferred;
+        char model[LONGEST_MODEL + 1];
+        struct destination found;
+    } last;
+    if (strlen(path) >= sizeof last.path) {
+        return search(path, preferred, model);
+    }
+    if (preferred != last.preferred || strcmp(path, last.path) != 0) {
+        memcpy(last.path, path, strlen(path) + 1);
+        last.preferred = preferred;
+        *last.model = '\0';
+        last.found = search(last.path, preferred, last.model);
+    }
+    memcpy(model, last.model, strlen(last.model) + 1);
+    struct destination found = last.found;
+    found.rest = path + (found.rest - last.path);
     return found;
 }
 

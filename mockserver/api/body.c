@@ -1,5 +1,6 @@
 #include "mockserver/api/body.h"
 
+#include "common/json_arena.h"
 #include "common/random.h"
 
 #include <strings.h>
@@ -62,7 +63,7 @@ static struct body_refusal parse(struct text *body, cJSON **json, uint64_t *hash
         nul[strlen("\\u000")] = '1';
     }
     struct error unshown; /* it would quote the prompt */
-    *json = json_parse(body->data, body->length, &unshown);
+    *json = json_parse_briefly(body->data, body->length, &unshown);
     return (struct body_refusal){cJSON_IsObject(*json) ? 0 : 400,
                                  "The body is not a valid JSON object."};
 }

@@ -1,5 +1,5 @@
 /* Requests to a fresh mock, parted by NULs: a method, a path, header lines, an empty line and a
- * body. This file stands in for http_server.c, so no socket is opened and nothing waits. */
+ * body. This file stands in for the HTTP server, so no socket is opened and nothing waits. */
 #include "mockserver/mock.h"
 #include "sim/scenario/scenario.h"
 #include "tests/fuzz/input.h"
