@@ -1,5 +1,6 @@
 #include "check/ruling.h"
 
+#include "check/example_lines.h"
 #include "check/selection.h"
 
 #include <math.h>
@@ -52,7 +53,8 @@ static bool has_spread(const cJSON *earlier, const struct strings *calls) {
     return calls->count > (cJSON_GetArraySize(known) ? known_count : 1);
 }
 
-const char *cause_of(const struct check *check, const struct finding *finding) {
+/* What a failure or a warning has in common with others, or NULL. */
+static const char *cause_of(const struct check *check, const struct finding *finding) {
     if (finding->verdict < VERDICT_WARN || check->trials[0]->own) {
         return NULL;
     }
@@ -90,4 +92,16 @@ cJSON *ruling_json(const struct check *check, const struct finding *finding,
     json_put(entry, "requests", json_figure(shown ? (double)shown->observer.count : 0));
     json_put(entry, "timeline", timeline_of(shown));
     return entry;
+}
+
+void ruling_add_advice(cJSON *entry, const char *user_agent, const char *const *command) {
+    const char *cause = json_string(entry, "cause", NULL);
+    struct text words = {0};
+    text_add(&words, json_string(entry, "fix", ""));
+    example_one_line(cause, user_agent, &words);
+    json_put(entry, "fix", cJSON_CreateString(words.data));
+    text_clear(&words);
+    example_lines(cause, user_agent, command, &words);
+    json_put(entry, "example", words.length ? cJSON_CreateString(words.data) : cJSON_CreateNull());
+    text_free(&words);
 }

@@ -15,7 +15,7 @@ struct leniency {
 cJSON *ruling_json(const struct check *check, const struct finding *finding,
                    const struct strings *calls, const struct leniency *leniency);
 
-/* What a failure or a warning has in common with others, or NULL. */
-const char *cause_of(const struct check *check, const struct finding *finding);
+/* Adds what depends on the program's language and SDK: to `fix`, and as `example`. */
+void ruling_add_advice(cJSON *entry, const char *user_agent, const char *const *command);
 
 #endif

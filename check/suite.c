@@ -90,6 +90,7 @@ static bool find_speed(struct suite *suite, struct error *error) {
         const struct probe *probe =
             run_normally(suite, speeds[i], 4 * suite->normal_us + 5 * SECOND_US, why);
         if (!probe) {
+            suite->cannot_start_fast = LINUX_CALLS; /* other systems have been told */
             break;
         }
         if (probe->observer.count && !probe->sped) {

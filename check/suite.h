@@ -12,6 +12,7 @@ struct suite {
     struct context context;
     double speed; /* the fastest at which the program is known to work */
     struct error why_real_time;
+    bool cannot_start_fast;             /* as without faketime */
     int64_t normal_us;                  /* how long the first run took */
     const struct observation **targets; /* the first of each kind in the normal traffic */
     size_t target_count;

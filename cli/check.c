@@ -1,5 +1,4 @@
 #include "check/aims.h"
-#include "check/example_lines.h"
 #include "check/ruling.h"
 #include "check/selection.h"
 #include "check/suite.h"
@@ -150,27 +149,15 @@ static int report(const struct arguments *arguments, const struct order *order,
     cJSON_AddNumberToObject(result, "speed", suite->speed);
     cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
     cJSON *entries = cJSON_AddArrayToObject(result, "checks");
+    const char *service[] = {order->options.service, NULL};
+    const char *const *client = *service ? service : order->options.command;
     int status = EXIT_FINE;
     for (const struct check *const *check = order->selection.checks; *check; check++) {
         struct strings calls = {0};
         struct finding finding = suite_judge(suite, *check, &calls);
         cJSON *entry = ruling_json(*check, &finding, &calls, &order->leniency);
         strings_free(&calls);
-        const char *cause = cause_of(*check, &finding);
-        const char *user_agent = suite->context.normal->user_agent;
-        struct text fix = {0};
-        text_add(&fix, json_string(entry, "fix", ""));
-        example_one_line(cause, user_agent, &fix);
-        json_put(entry, "fix", cJSON_CreateString(text_string(&fix)));
-        text_free(&fix);
-        struct text example = {0};
-        example_lines(cause, user_agent,
-                      order->options.service ? (const char *[]){order->options.service, NULL}
-                                             : order->options.command,
-                      &example);
-        json_put(entry, "example",
-                 example.length ? cJSON_CreateString(example.data) : cJSON_CreateNull());
-        text_free(&example);
+        ruling_add_advice(entry, suite->context.normal->user_agent, client);
         json_put(entry, "rerun", rerun_json(arguments, order, *check));
         cJSON_AddItemToArray(entries, entry);
         status = cJSON_IsTrue(json_get(entry, "blocking")) ? EXIT_UNMET : status;
@@ -191,7 +178,7 @@ static int run(const struct arguments *arguments, struct error *error) {
         suite_connect(&suite, &program_output, error) &&
         suite_run(&suite, order.selection.checks, error)) {
         status = report(arguments, &order, &suite, error);
-        if (starts_with(suite.why_real_time.message, "cannot start faketime")) {
+        if (suite.cannot_start_fast) {
             fprintf(
                 stderr,
                 "The checks ran in real time, which is slower and cannot see long waits out: %s.\n",

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import RETRYLAB, ROOT, run, scenario_file
+from paced_checks import assert_passes_and_paces
+from support import RETRYLAB, ROOT, run
 
 pytestmark = [
     pytest.mark.full,
@@ -17,8 +18,6 @@ pytestmark = [
 ]
 
 PACKAGE = ROOT / "packages/node"
-CHECKS = {"connects", "quota", "retry-after-changes", "pool-pause", "stream-cut"}
-CHECKS |= {"stream-first-error"}
 
 
 def output_of(*command, **options):
@@ -48,18 +47,8 @@ def test_it_installs_from_its_folder_with_the_programs_version(tmp_path):
 
 @pytest.mark.parametrize("sdk", ["openai", "anthropic"])
 def test_it_passes_checks_and_paces_by_the_headers(tmp_path, sdk):
-    small_burst = scenario_file(
-        tmp_path,
-        name="small-burst",
-        server={"rpm": 300, "burst": 3, "latency": 0},
-        workload={"jobs": 15},
-        expect=["succeeded>=15", "wasted_calls<=2"],  # leaves room for a busy machine
-    )
-    wanted = CHECKS | {"small-burst"}
-    flags = ["--strict", "--json", "--check", small_burst, "--only", ",".join(wanted)]
-    done = run("check", *flags, "--", "node", ROOT / "examples/adaptive.mjs", sdk, timeout=120)
-    checks = json.loads(done.stdout)["checks"]
-    assert {check["id"] for check in checks if check["verdict"] == "pass"} == wanted
+    command = ["node", ROOT / "examples/adaptive.mjs", sdk]
+    assert_passes_and_paces(tmp_path, {"retry-after-changes"}, command)
 
 
 def test_check_offers_the_line_to_a_plain_sdk():

@@ -5,7 +5,8 @@ import os
 import subprocess
 
 import pytest
-from support import RETRYLAB, ROOT, SDK_PYTHON, run, scenario_file
+from paced_checks import assert_passes_and_paces
+from support import RETRYLAB, ROOT, SDK_PYTHON, run
 
 pytestmark = [
     pytest.mark.full,
@@ -13,7 +14,6 @@ pytestmark = [
 ]
 
 WITH_PACKAGE = {"PYTHONPATH": str(ROOT / "packages/python")}
-CHECKS = {"connects", "quota", "bad-request", "pool-pause", "stream-cut", "stream-first-error"}
 
 
 def test_its_suite_passes():
@@ -26,16 +26,5 @@ def test_its_suite_passes():
     "program", ["examples/adaptive.py", "tests/packages/one_line.py anthropic"]
 )
 def test_it_passes_checks_and_paces_by_the_headers(tmp_path, program):
-    small_burst = scenario_file(
-        tmp_path,
-        name="small-burst",
-        server={"rpm": 300, "burst": 3, "latency": 0},
-        workload={"jobs": 15},
-        expect=["succeeded>=15", "wasted_calls<=2"],  # leaves room for a busy machine
-    )
-    wanted = CHECKS | {"small-burst"}
-    flags = ["--strict", "--check", small_burst, "--only", ",".join(wanted), "--json"]
     command = [SDK_PYTHON, *program.split()]
-    done = run("check", *flags, "--", *command, cwd=ROOT, env=WITH_PACKAGE, timeout=180)
-    checks = json.loads(done.stdout)["checks"]
-    assert {check["id"] for check in checks if check["verdict"] == "pass"} == wanted
+    assert_passes_and_paces(tmp_path, {"bad-request"}, command, cwd=ROOT, env=WITH_PACKAGE)
