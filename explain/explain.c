@@ -249,6 +249,24 @@ static bool finish_twin(const struct incident *incident, cJSON *twin, const char
     return !save_path || save_twin(incident, save_path, twin, error);
 }
 
+/* A limit that fits well below the stated one is a cause, and is told there. */
+static void note_disagreements(const struct fit *fit, const double *believed, cJSON *result) {
+    for (const struct found_limit *found = fit->limits; found < fit->limits + fit->count; found++) {
+        const struct hypothesis *limit = &found->fitted.hypothesis;
+        enum log_meter kind = meter_kind(limit->meter);
+        bool is_whole = limit->meter.key == LIMIT_RPM || limit->meter.key == LIMIT_TPM;
+        bool is_told = fit->stated[kind] == believed[kind] && believed[kind] > limit->value;
+        if (is_whole && limit->growth == 0 && !is_told &&
+            fabs(limit->value / believed[kind] - 1) > 0.08) {
+            struct text note = {0};
+            text_printf(&note, "You gave --%s %s, but the log fits %s, which is used here.",
+                        limit->meter.key == LIMIT_RPM ? "rpm" : "tpm",
+                        figure_count(believed[kind]).text, figure_count(limit->value).text);
+            add_note(result, &note);
+        }
+    }
+}
+
 bool explain_log(const struct log *log, const struct explain_options *options, cJSON *result,
                  struct error *error) {
     struct fit fit = log->is_sums ? (struct fit){{-1, -1}, .stated = {NAN, NAN}}
@@ -257,6 +275,7 @@ bool explain_log(const struct log *log, const struct explain_options *options, c
     json_put(result, "trace", cJSON_Duplicate(log->summary, true));
     cJSON_AddArrayToObject(result, "notes");
     note_scope(log, &incident, result);
+    note_disagreements(&fit, options->believed, result);
     add_findings(&incident, result);
 
     bool is_long = incident.log.count > MOST_SIMULATED_REQUESTS;

@@ -111,6 +111,14 @@ def test_a_limit_below_the_one_believed_points_to_a_neighbour(tmp_path):
     assert kinds(result("explain", played(tmp_path, sliding(120)), "--rpm", 300)) == ["neighbour"]
 
 
+@pytest.mark.parametrize(("believed", "count"), [(60, 1), (120, 0), (300, 0)])
+def test_a_limit_above_the_one_believed_is_noted(tmp_path, believed, count):
+    notes = result("explain", played(tmp_path, sliding(120)), "--rpm", believed)["notes"]
+    assert (
+        sum(f"You gave --rpm {believed}, but the log fits 120" in each for each in notes) == count
+    )
+
+
 @pytest.mark.parametrize(("status", "kind"), [(429, "unexplained"), (503, "overload")])
 def test_random_failures_get_no_limit(tmp_path, status, kind):
     random = Random(1)
