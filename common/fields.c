@@ -91,7 +91,12 @@ static cJSON *read_choice(const struct field *field, const cJSON *value, int *in
     *index = index_of(name, field->choices);
     if (*index < 0) {
         error_set(error, ": unknown value \"%.80s\"", name);
-        error_suggest(error, name, field->choices);
+        bool is_status = strlen(name) == 3 && strspn(name, "0123456789") == 3;
+        if (is_status && index_of("503", field->choices) >= 0) {
+            error_set(error, "%s; for any status, write {\"status\": %s}", error->message, name);
+        } else {
+            error_suggest(error, name, field->choices);
+        }
     }
     cJSON_free(printed);
     return *index < 0 ? NULL : cJSON_CreateString(field->choices[*index]);

@@ -54,7 +54,9 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     if (observer_spares(mock->options.observer, answer->api, &answer->call)) {
         forced = &SPARED;
     }
-    forced = forced ? forced : reply_queue_take(&mock->queue, &mock->provider, mock->now_us);
+    forced = forced ? forced
+                    : reply_queue_take(&mock->queue, &mock->provider, &answer->call.request,
+                                       mock->now_us);
     struct decision decision;
     struct judged judged = {&mock->provider, &answer->call.request, &decision};
     provider_judge(&mock->provider, &key->account, judged.request, forced, mock->now_us, &decision);

@@ -20,13 +20,18 @@ static bool get_health(struct control_call *call) {
     return true;
 }
 
+static const struct stats *stats_now(struct mock *mock) {
+    mock->stats.scripted = reply_queue_scripted(&mock->queue) + provider_scripted(&mock->provider);
+    return &mock->stats;
+}
+
 static bool get_stats(struct control_call *call) {
-    stats_write_json(&call->mock->stats, call->reply);
+    stats_write_json(stats_now(call->mock), call->reply);
     return true;
 }
 
 static bool get_metrics(struct control_call *call) {
-    stats_write_metrics(&call->mock->stats, call->reply);
+    stats_write_metrics(stats_now(call->mock), call->reply);
     return true;
 }
 

@@ -9,6 +9,8 @@ cd "$1"
 licences=share/doc/retrylab/licences
 mkdir lib $licences
 strip bin/retrylab
+# It lands inside a project, whose test runner would take these for its own.
+find share/doc/retrylab/examples \( -name '*.test.*' -o -name 'test_*' \) -delete
 
 libraries=$(ldd bin/retrylab | awk '$2 == "=>" { print $3 }')
 for library in $libraries; do

@@ -63,9 +63,9 @@ bool reply_queue_add(struct reply_queue *queue, const cJSON *replies, struct err
 }
 
 const struct fault *reply_queue_take(struct reply_queue *queue, struct provider *provider,
-                                     int64_t now_us) {
+                                     const struct request *request, int64_t now_us) {
     struct queued_reply *reply = queue->first;
-    if (!reply || provider_held(provider, now_us)) {
+    if (!reply || provider_held(provider, now_us) || !fault_can_strike(&reply->fault, request)) {
         return NULL;
     }
     if (--reply->fault.times == 0) {
@@ -78,6 +78,14 @@ const struct fault *reply_queue_take(struct reply_queue *queue, struct provider 
         queue->bytes -= reply->bytes;
     }
     return &reply->fault;
+}
+
+int64_t reply_queue_scripted(const struct reply_queue *queue) {
+    int64_t left = 0;
+    for (const struct queued_reply *reply = queue->first; reply; reply = reply->next) {
+        left += reply->fault.times;
+    }
+    return left;
 }
 
 void reply_queue_free(struct reply_queue *queue) {

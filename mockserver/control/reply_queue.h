@@ -29,7 +29,10 @@ bool reply_queue_add(struct reply_queue *queue, const cJSON *replies, struct err
 
 /* NULL when the queue is empty, or while the provider holds a reply. */
 const struct fault *reply_queue_take(struct reply_queue *queue, struct provider *provider,
-                                     int64_t now_us);
+                                     const struct request *request, int64_t now_us);
+
+/* How many more requests it is for. */
+int64_t reply_queue_scripted(const struct reply_queue *queue);
 void reply_queue_free(struct reply_queue *queue);
 
 #endif

@@ -26,6 +26,7 @@ static const struct measure {
     COUNTER(waited_ms, "Time that finished requests spent in the queue."),
     GAUGE(waiting, "Requests in the queue, whether or not their clients have left."),
     GAUGE(peak_waiting, "The most requests in the queue at once."),
+    GAUGE(scripted, "Scripted replies that are still to be given."),
     GAUGE(keys, "API keys seen."),
 };
 

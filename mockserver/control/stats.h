@@ -20,6 +20,7 @@ struct stats {
     int64_t waiting;
     int64_t peak_waiting;
     int64_t waited_ms;
+    int64_t scripted; /* set just before it is shown */
 };
 
 void stats_note_arrival(struct stats *stats, const struct record *record);

@@ -91,7 +91,7 @@ static bool check_reply(void *target, struct error *error) {
     bool can_hint = fault->cause > CAUSE_OK && fault->cause <= CAUSE_OTHER_STATUS &&
                     fault->cause != CAUSE_QUOTA && fault->cause != CAUSE_TOO_LARGE;
     if (fault->retry_after_us != UNSET && !can_hint) {
-        return fail(error, "retry_after: a \"%s\" reply never has a hint",
+        return fail(error, "retry_after: the reply \"%s\" never has a hint",
                     fault->kind < 0 ? "ok" : kind_names[fault->kind]);
     }
     if (fault->after_tokens != UNSET && !fault_breaks_stream(fault)) {
@@ -126,6 +126,17 @@ static void write_engine_path(const struct request *request, struct text *out) {
     text_add_bytes(out, path, strcspn(path, "?"));
 }
 
+/* The mock serves an API under any prefix, and with or without /v1. */
+static bool ends_as(const char *pattern, const char *path) {
+    const char *bare = starts_with(pattern, "/v1/") && pattern[4] != '*' ? pattern + 3 : pattern;
+    for (; path; path = *path ? strchr(path + 1, '/') : NULL) {
+        if (fnmatch(pattern, path, 0) == 0 || fnmatch(bare, path, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool fault_selects(const struct fault *fault, const struct request *request) {
     if (fault->model && (!request->model || fnmatch(fault->model, request->model, 0) != 0)) {
         return false;
@@ -134,8 +145,8 @@ bool fault_selects(const struct fault *fault, const struct request *request) {
     if (fault->path && !request->path) {
         write_engine_path(request, &own);
     }
-    bool selects = !fault->path ||
-                   fnmatch(fault->path, request->path ? request->path : text_string(&own), 0) == 0;
+    bool selects =
+        !fault->path || ends_as(fault->path, request->path ? request->path : text_string(&own));
     text_free(&own);
     return selects;
 }
@@ -175,7 +186,7 @@ static const struct field fault_fields[] = {
     {"model", FIELD_TEXT, AT(model), .most = 200,
      .help = "Only requests for this model, or for those that match a pattern with *."},
     {"path", FIELD_TEXT, AT(path), .most = 1000,
-     .help = "Only requests to this path, or to those that match a pattern with *."},
+     .help = "Only requests whose path ends so. * matches anything."},
     {0},
 };
 

@@ -54,4 +54,9 @@ static inline bool fault_applies(const struct fault *fault, const struct request
            (!fault_is_selective(fault) || fault_selects(fault, request));
 }
 
+/* A fault that breaks a stream leaves other requests alone. */
+static inline bool fault_can_strike(const struct fault *fault, const struct request *request) {
+    return request->stream || !fault_breaks_stream(fault);
+}
+
 #endif

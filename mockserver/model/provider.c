@@ -98,9 +98,10 @@ static void hold(struct provider *provider, const struct fault *fault, int64_t n
     }
 }
 
-static const struct fault *next_scripted(struct provider *provider) {
+static const struct fault *next_scripted(struct provider *provider, const struct request *request) {
     const struct fault *script = provider->config->script.items;
-    if (provider->script_index == provider->config->script.count) {
+    if (provider->script_index == provider->config->script.count ||
+        !fault_can_strike(&script[provider->script_index], request)) {
         return NULL;
     }
     const struct fault *reply = &script[provider->script_index];
@@ -109,6 +110,15 @@ static const struct fault *next_scripted(struct provider *provider) {
         provider->script_repeats = 0;
     }
     return reply;
+}
+
+int64_t provider_scripted(const struct provider *provider) {
+    const struct fault *script = provider->config->script.items;
+    int64_t left = -provider->script_repeats;
+    for (size_t i = provider->script_index; i < provider->config->script.count; i++) {
+        left += script[i].times;
+    }
+    return left;
 }
 
 static bool quota_spent(const struct quota_config *quota, const struct account *account,
@@ -175,7 +185,7 @@ static void judge_unscripted(struct provider *provider, const struct account *ac
 static void apply_fault(struct provider *provider, const struct request *request,
                         struct decision *decision) {
     const struct fault *fault = decision->fault;
-    if (fault_breaks_stream(fault) && !request->stream) {
+    if (!fault_can_strike(fault, request)) {
         decision->fault = NULL;
         return;
     }
@@ -302,8 +312,8 @@ static APART const struct fault *imposed_reply(struct provider *provider,
                                                const struct fault *forced, int64_t now_us,
                                                const struct fault **held) {
     const struct fault *imposed = forced ? forced : held_for(provider, request, now_us);
-    if (!imposed || (fault_breaks_stream(imposed) && !request->stream)) {
-        return next_scripted(provider);
+    if (!imposed || !fault_can_strike(imposed, request)) {
+        return next_scripted(provider, request);
     }
     *held = !forced && fault_breaks_stream(imposed) ? imposed : NULL;
     return *held ? NULL : imposed;

@@ -71,6 +71,9 @@ static inline int decision_refused_by(const struct decision *decision) {
     return by_limit && !decision->fault && !decision->overloaded ? 1 + (int)decision->limit : 0;
 }
 
+/* How many more requests the script is for. */
+int64_t provider_scripted(const struct provider *provider);
+
 /* The reply that is held for every request, if its time is not over. */
 const struct fault *provider_held(const struct provider *provider, int64_t now_us);
 

@@ -22,6 +22,8 @@ export interface Stats {
   /** By cause. */
   replies: Record<string, number>;
   early: number;
+  /** Scripted replies that are still to be given. */
+  scripted: number;
   peak_in_flight: number;
   [key: string]: unknown;
 }
@@ -35,6 +37,8 @@ export interface Mock {
   configure(server?: Server): Promise<void>;
   /** Queues replies for the next requests. */
   script(...replies: Reply[]): Promise<void>;
+  /** Refills the limits, and clears the journal and what `script` queued. */
+  reset(): Promise<void>;
   /** The last 10,000 finished requests. */
   journal(): Promise<JournalEntry[]>;
   stats(): Promise<Stats>;
@@ -45,10 +49,14 @@ export interface Mock {
 /**
  * Starts a mock provider on a free port, and sets the SDKs' base URLs and keys in `process.env`.
  *
- * @param test The context from `node --test` or vitest: the mock ends with that test.
+ * @param test The context from `node --test` or vitest: the mock ends with that test, and fails it
+ *   if no request got what was last scripted.
  * @param server Its limits and faults. Default: none.
  */
 export function startMock(
-  test?: { after(hook: () => void): void } | { onTestFinished(hook: () => void): void } | null,
+  test?:
+    | { after(hook: () => Promise<void>): void }
+    | { onTestFinished(hook: () => Promise<void>): void }
+    | null,
   server?: Server,
 ): Promise<Mock>;

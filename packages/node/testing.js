@@ -11,6 +11,11 @@ const BUNDLED = pathOf("bundle/bin/retrylab");
 // A test may replace the global one.
 const { fetch } = globalThis;
 
+const UNUSED =
+  "retrylab: no request got a reply that was last scripted, so no fault was tested. Was the SDK's " +
+  "client made before the mock, or did a stream's fault meet no stream? If that is meant, " +
+  "call reset().";
+
 // The newest running mock has the variables, in whatever order the mocks stop.
 const running = new Map();
 let original = {};
@@ -61,20 +66,26 @@ export async function startMock(test, server) {
     return answer;
   }
 
-  let scripted = false;
+  let scripted = 0; // replies in line just after the last were scripted
+  const isUnused = async () => scripted > 0 && scripted === (await mock.stats()).scripted;
   const mock = {
     url,
     env: variablesFor(url),
-    async configure(keys) {
-      if (scripted && !(await mock.stats()).requests) {
+    async configure({ latency = {}, ...keys } = {}) {
+      if (await isUnused()) {
         throw new Error("retrylab: configure() would drop the script; call it before script()");
       }
-      await control("PUT", "scenario", { server: { latency: "10ms", ...keys } });
-      scripted = false;
+      if (latency?.constructor === Object) latency = { median: "10ms", ...latency };
+      await control("PUT", "scenario", { server: { latency, ...keys } });
+      ({ scripted } = await mock.stats());
     },
     async script(...replies) {
       await control("POST", "script", replies);
-      scripted = true;
+      ({ scripted } = await mock.stats());
+    },
+    async reset() {
+      await control("POST", "reset");
+      scripted = 0;
     },
     journal: async () => (await control("GET", "journal")).entries,
     stats: () => control("GET", "stats"),
@@ -89,7 +100,10 @@ export async function startMock(test, server) {
   running.set(child, mock.env);
   setVariables();
   try {
-    atEnd?.call(test, mock.stop);
+    atEnd?.call(test, async () => {
+      const unused = running.has(child) && (await isUnused().finally(mock.stop));
+      if (unused) throw new Error(UNUSED);
+    });
     await mock.configure(server);
   } catch (error) {
     mock.stop();

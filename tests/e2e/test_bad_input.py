@@ -13,6 +13,7 @@ FILES = [
     ('{"server": {"latency": "fast"}}', ["server.latency", "250ms"]),
     ('{"server": {"latency": {"median": 2, "p99": 1}}}', ["server.latency.p99"]),
     ('{"server": {"faults": [{"kind": "503", "rate": 5}]}}', ["server.faults.0.rate"]),
+    ('{"server": {"script": ["418"]}}', ['{"status": 418}']),
     ('{"server": {"faults": [{"kind": "quota", "retry_after": 1}]}}', ["never has a hint"]),
     ('{"server": {"script": [{"status": 429, "headers": {"a": "b\\r\\nc: d"}}]}}', ["one line"]),
     ('{"workload": {"workers": 2, "processes": 3}}', ["workload.workers"]),

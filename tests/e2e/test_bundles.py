@@ -49,8 +49,9 @@ def project(tmp_path_factory):
 
 
 def test_the_fixtures_work(project):
-    assert "5 passed" in call(".venv/bin/python", "-m", "pytest", cwd=project)
-    assert "pass 6" in call("node", "--test", "fixture.test.mjs", cwd=project)
+    assert "7 passed" in call(".venv/bin/python", "-m", "pytest", cwd=project)
+    assert "pass 7" in call("node", "--test", "fixture.test.mjs", cwd=project)
+    assert not list(project.glob(".venv/lib/*/*/retrylab/**/*.test.*"))
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -19,6 +19,16 @@ def test_the_first_n_and_every_nth(mock):
     assert statuses(server, 7) == [500, 500, 529, 200, 200, 529, 200]
 
 
+@pytest.mark.parametrize("queued", [True, False])
+def test_a_scripted_stream_fault_waits_for_a_stream(mock, queued):
+    script = ["stream_error", {"kind": "503", "times": 2}]
+    server = mock(script=[] if queued else script)
+    control(server, "script", script if queued else [])
+    assert (statuses(server, 2), control(server, "stats")["scripted"]) == ([200, 200], 3)
+    assert "error" in request(server, body={**CHAT, "stream": True}).text
+    assert (statuses(server, 1), control(server, "stats")["scripted"]) == ([503], 1)
+
+
 def test_a_time_span_passes_at_the_providers_speed(mock):
     server = mock("--speed", 600, faults=[{"kind": "503", "from": "5m"}])
     started = time.monotonic()

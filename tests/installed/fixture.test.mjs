@@ -51,4 +51,18 @@ test("a script is not dropped unused", async (t) => {
   const mock = await startMock(t);
   await mock.script("503");
   await assert.rejects(mock.configure({ rpm: 60 }), /before script/);
+  assert.equal(await ask(), 503);
+});
+
+test("a fault that never fired fails the test, unless it is reset", async () => {
+  const before = process.env.RETRYLAB_URL;
+  let end;
+  const context = { after: (hook) => (end = hook) };
+  await (await startMock(context)).script("503");
+  await assert.rejects(end(), /no fault was tested/);
+  assert.equal(process.env.RETRYLAB_URL, before);
+  const mock = await startMock(context);
+  await mock.script("503");
+  await mock.reset();
+  await end();
 });

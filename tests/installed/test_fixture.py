@@ -50,3 +50,18 @@ def test_a_script_is_not_dropped_unused(retrylab_mock):
     retrylab_mock.script("503")
     with pytest.raises(ValueError, match="before script"):
         retrylab_mock.configure(rpm=60)
+    assert ask() == 503
+
+
+def test_a_fault_that_never_fired_fails_the_test():
+    with pytest.raises(AssertionError, match="no fault was tested"), start_mock() as mock:
+        mock.script("503")
+    with start_mock() as mock:
+        mock.script("503")
+        mock.reset()
+
+
+def test_a_part_of_the_latency_keeps_the_rest(retrylab_mock):
+    retrylab_mock.configure(latency={"per_input_token": "5ms"})
+    assert ask() == 200
+    assert 0.015 <= retrylab_mock.journal()[0]["duration_s"] < 1

@@ -14,13 +14,19 @@ from ._program import program
 
 __all__ = ["Mock", "start_mock"]
 
+_UNUSED = (
+    "retrylab: no request got a reply that was last scripted, so no fault was tested. Was the SDK's "
+    "client made before the mock, or did a stream's fault meet no stream? If that is meant, "
+    "call reset()."
+)
+
 
 class Mock:
     """A running mock. `env` has the variables that point the SDKs at its `url`."""
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._scripted = False
+        self._scripted = 0  # replies in line just after the last were scripted
         variables = Path(__file__).with_name("variables.json").read_text()
         self.env: dict[str, str] = json.loads(variables.replace("{url}", url))
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
@@ -30,15 +36,22 @@ class Mock:
 
     def configure(self, **server: Any) -> None:
         """Starts afresh with these keys of a scenario's `server`, such as `rpm=60`."""
-        if self._scripted and not self.stats()["requests"]:
+        if self._is_unused():
             raise ValueError("retrylab: configure() would drop the script; call it before script()")
-        self._control("PUT", "scenario", {"server": {"latency": "10ms", **server}})
-        self._scripted = False
+        latency = server.get("latency", {})
+        server["latency"] = {"median": "10ms", **latency} if isinstance(latency, dict) else latency
+        self._control("PUT", "scenario", {"server": server})
+        self._scripted = self.stats()["scripted"]
 
     def script(self, *replies: str | int | dict[str, Any]) -> None:
         """Queues replies for the next requests, such as `"503"` or `{"kind": "429", ...}`."""
         self._control("POST", "script", replies)
-        self._scripted = True
+        self._scripted = self.stats()["scripted"]
+
+    def reset(self) -> None:
+        """Refills the limits, and clears the journal and what `script` queued."""
+        self._control("POST", "reset")
+        self._scripted = 0
 
     def journal(self) -> list[dict[str, Any]]:
         """The last 10,000 finished requests."""
@@ -47,6 +60,9 @@ class Mock:
     def stats(self) -> dict[str, Any]:
         """Counts of requests, replies and tokens."""
         return dict(self._control("GET", "stats"))
+
+    def _is_unused(self) -> bool:
+        return bool(self._scripted and self._scripted == self.stats()["scripted"])
 
     def _control(self, method: str, path: str, body: object = None) -> Any:
         with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=30)) as server:
@@ -77,5 +93,7 @@ def start_mock(**server: Any) -> Iterator[Mock]:
             mock = Mock(line.split()[-1])
             mock.configure(**server)
             yield mock
+            if mock._is_unused():
+                raise AssertionError(_UNUSED)
         finally:
             process.kill()
