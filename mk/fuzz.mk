@@ -16,7 +16,7 @@ fuzz:
 # The corpus stays in the build folder, so each run goes on from the last.
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
 	@$(PYTHON) tests/fuzz/seeds.py $* $(BUILD)/$*
-	@cd $(BUILD)/$* && $(abspath $<) -max_total_time=$(FUZZ_SECONDS) -timeout=25 -max_len=4096 \
+	@cd $(BUILD)/$* && $(abspath $<) -max_total_time=$(FUZZ_SECONDS) -timeout=25 \
 		-dict=words.dict corpus 2>log || { tail -n 60 log; echo "$*: see $$PWD"; exit 1; }
 	@echo "$*: $$(tail -n 1 $(BUILD)/$*/log)"
 

@@ -28,6 +28,8 @@ SOURCES = {
         "strategies/*.c",
         "strategies/host/config.c",
     ],
+    "results": ["reports/result/*.c"],
+    "secrets": ["common/secrets.c"],
     "schemas": ["dialects/schema/*.c"],
     "traces": ["logs/*.c", "clients/log_result.c"],
     "requests": ["mockserver/*.c", "mockserver/*/*.c", "dialects/*.c", "dialects/*/*.c"],
@@ -124,6 +126,11 @@ def requests():
         yield call + request(f"/_retrylab/{name}", None, method="GET")
 
 
+def results():
+    for path in ROOT.glob("tests/data/re*/**/*.json"):
+        yield json.dumps(json.loads(path.read_text()), separators=(",", ":"))
+
+
 JOURNAL_LINE = (
     '{"format":1,"request":1,"time":"2030-01-01T00:00:00Z","time_s":1893456000.5,"duration_s":1,'
     '"key":"key-1","api":"chat","model":"m","stream":false,"status":429,"cause":"rate_limit",'
@@ -167,6 +174,11 @@ SEEDS = {
         '::1 - - [21/Mar/2024:09:30:00 +0000] "POST /v1/messages HTTP/1.1" 429 9 rt=0.1\n',
     ],
     "requests": requests(),
+    "results": results(),
+    "secrets": [
+        "TOKEN=a sh -c 'curl -u me:pw -H \"x-api-key: k\" \"https://a:b@c/d?e=f\"' --password=p",
+        'Authorization: Bearer t\n{"secret": "s"} $(env A=\\ b) `c` | d',
+    ],
 }
 
 
@@ -175,7 +187,7 @@ def words_of(target):
     for pattern in SOURCES[target]:
         for path in ROOT.glob(pattern):
             words.update(re.findall(r'"([\w./$-]{2,40})"', path.read_text()))
-    if target in ("scenarios", "requests", "schemas"):
+    if target in ("scenarios", "requests", "schemas", "results"):
         words.update([f'\\"{word}\\":1,' for word in words])
     return sorted(words)
 
