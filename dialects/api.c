@@ -57,8 +57,9 @@ void api_write_messages(const struct request *request, const char *most_key, con
 bool api_read(const struct api *api, const cJSON *body, struct api_call *call,
               struct api_problem *problem) {
     if (!call->model[0]) {
-        const char *model =
-            json_string(body, "model", api->default_model ? api->default_model : "");
+        const cJSON *named = json_get(body, "model");
+        bool takes_default = api->default_model && (!named || cJSON_IsNull(named));
+        const char *model = takes_default ? api->default_model : json_string(body, "model", "");
         size_t length = strlen(model);
         if (length == 0 || length > LONGEST_MODEL) {
             return api_refuse(problem, "model", "is required, as a string of up to 200 bytes");

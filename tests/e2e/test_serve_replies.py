@@ -133,6 +133,7 @@ def test_n_choices_are_sent_and_charged(mock):
     [
         ("/v1/messages", {"model": "m", "messages": CHAT["messages"]}, 400),
         (RESPONSES, {"prompt": {"id": "stored"}}, 200),
+        (RESPONSES, {"model": 1, "input": "Hi"}, 400),
         ("/v1/chat/completions", {**CHAT, "n": 129}, 400),
         ("/v1/chat/completions", {**CHAT, "tools": TOOLS[:1], "tool_choice": ONLY_B}, 400),
         ("/v1/chat/completions", {**CHAT, "tools": TOOLS, "tool_choice": "always"}, 400),

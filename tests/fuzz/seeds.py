@@ -113,6 +113,28 @@ def requests():
     for path in ["/v1/chat/completions", "/v1/messages", "/openai/deployments/d/chat/completions"]:
         yield request(path, CHAT, "x-retrylab-output-tokens: 3") + request(path, streamed) * 3
     yield request("/v1/responses", {"model": "m", "input": MESSAGES, "stream": True})
+    gemini = {
+        "contents": [{"parts": [{"text": "hi"}, {"functionCall": {"name": "t"}}]}],
+        "tools": [{"functionDeclarations": [{"name": "t", "parameters": SCHEMAS[4]}]}],
+        "generationConfig": {"maxOutputTokens": 9, "responseSchema": SCHEMAS[0]},
+    }
+    converse = {
+        "messages": [{"role": "user", "content": [{"text": "hi"}]}],
+        "toolConfig": {"tools": [{"toolSpec": {"name": "t", "inputSchema": {"json": SCHEMAS[1]}}}]},
+    }
+    vertex = "/v1/projects/p/locations/l/publishers/anthropic/models/m"
+    for path, body in [
+        ("/v1beta/models/m:generateContent", gemini),
+        ("/v1beta/models/m:streamGenerateContent", gemini),
+        ("/model/m/converse", converse),
+        ("/model/m/converse-stream", converse),
+        ("/model/anthropic.m/invoke-with-response-stream", CHAT),
+        (f"{vertex}:streamRawPredict", streamed),
+        ("/team/api/v1/chat/completions", {**CHAT, "n": 2, "tool_choice": "required"}),
+        ("/v1/messages/count_tokens", CHAT),
+        ("/v1/moderations", {"input": ["a"]}),
+    ]:
+        yield request(path, body) * 2
     embedding = {"model": "m", "input": ["a", [1]], "dimensions": 4, "encoding_format": "base64"}
     yield request("/v1/embeddings", embedding) + request("/orders/1", None)
     yield request("/v1/models/m", None, "anthropic-version: 1", "GET")
@@ -176,7 +198,7 @@ SEEDS = {
     "requests": requests(),
     "results": results(),
     "secrets": [
-        "TOKEN=a sh -c 'curl -u me:pw -H \"x-api-key: k\" \"https://a:b@c/d?e=f\"' --password=p",
+        'TOKEN=a sh -c \'curl -u me:pw -H "x-api-key: k" "https://a:b@c/d?e=f"\' --password=p',
         'Authorization: Bearer t\n{"secret": "s"} $(env A=\\ b) `c` | d',
     ],
 }

@@ -1,7 +1,9 @@
 """The soak's client: every API, fault and control call, hang-ups at each stage, and garbage."""
 
+import gzip
 import json
 import random
+import re
 import socket
 import struct
 from collections import Counter
@@ -17,12 +19,26 @@ SETTINGS = {
 }
 
 CHAT_PATH = "/v1/chat/completions"
-STREAMING_PATHS = [
-    CHAT_PATH,
-    "/v1/responses",
-    "/v1/messages",
-    "/openai/deployments/d/chat/completions",
-]
+# Each with its ending for a stream, if that differs.
+STREAMING_PATHS = {
+    CHAT_PATH: "",
+    "/v1/responses": "",
+    "/v1/messages": "",
+    "/openai/deployments/d/chat/completions": "",
+    "/api/v1/chat/completions": "",
+    "/groq/openai/v1/chat/completions": "",
+    "/team/vllm/v1/chat/completions": "",
+    "/v1beta/models/m:generateContent": "streamGenerateContent?alt=sse",
+    "/v1/projects/p/locations/l/publishers/google/models/m:generateContent": "streamGenerateContent",
+    "/v1/projects/p/locations/l/publishers/anthropic/models/m:rawPredict": "streamRawPredict",
+    "/model/m/converse": "converse-stream",
+    "/model/anthropic.m/invoke": "invoke-with-response-stream",
+}
+SCHEMA = {
+    "type": "object",
+    "properties": {"id": {"pattern": "^[a-f]{3}-\\d+$"}, "more": {"items": {"$ref": "#"}}},
+    "required": ["id"],
+}
 STATUS_FAULTS = ["429", "slow_down", "quota", "too_large", "400", "401", "500", "502", "529"]
 BREAKING_FAULTS = ["reset", "stream_cut", "stream_error", '{"kind": "stream_cut", "clean": true}']
 RESET_ON_CLOSE = struct.pack("ii", 1, 0)
@@ -100,8 +116,15 @@ class Traffic:
         """Each prompt is new, so that whatever the server keeps by request has to be bounded."""
         text = f"{self.random.random()} " * self.random.choice([1, 1, 10, 100])
         body = {"model": "m", "max_tokens": 16, "stream": stream}
-        path = self.random.choice(STREAMING_PATHS)
-        body["input" if "responses" in path else "messages"] = [{"role": "user", "content": text}]
+        path, ending = self.random.choice(list(STREAMING_PATHS.items()))
+        if "generateContent" in path:
+            body["contents"] = [{"role": "user", "parts": [{"text": text}]}]
+        else:
+            content = [{"text": text}] if "converse" in path else text
+            key = "input" if "responses" in path else "messages"
+            body[key] = [{"role": "user", "content": content}]
+        if stream and ending:
+            path = re.sub(r"\w+$", ending, path)
         return self.request(path, body, f"x-retrylab-fault: {fault}\r\n" if fault else "")
 
     def exchange(self, request, allowed=(200, 429, 503)):
@@ -118,18 +141,30 @@ class Traffic:
 
     def other_api(self):
         embedding = {"model": "m", "input": ["a", "b"], "dimensions": 8}
+        chat = {"model": "m", "messages": [{"role": "user", "content": str(self.random.random())}]}
+        tool = {"type": "function", "function": {"name": "t", "parameters": SCHEMA}}
+        shaped = {"type": "json_schema", "json_schema": {"name": "s", "schema": SCHEMA}}
         path, body, method = self.random.choice(
             [
                 ("/v1/embeddings", embedding, "POST"),
                 ("/v1/embeddings", {**embedding, "encoding_format": "base64"}, "POST"),
+                ("/v1/moderations", {"input": "a"}, "POST"),
+                ("/v1/messages/count_tokens", chat, "POST"),
+                (CHAT_PATH, {**chat, "tools": [tool], "stream": True}, "POST"),
+                (CHAT_PATH, {**chat, "response_format": shaped, "n": 2}, "POST"),
+                (CHAT_PATH, gzip.compress(json.dumps(chat).encode()), "POST"),
                 ("/v1/models", b"", "GET"),
                 ("/orders/7", b"anything", "PUT"),
             ]
         )
-        self.exchange(self.request(path, body, method=method))
+        is_packed = path == CHAT_PATH and isinstance(body, bytes)
+        header = "Content-Encoding: gzip\r\n" if is_packed else ""
+        self.exchange(self.request(path, body, header, method))
 
     def status_fault(self):
-        self.exchange(self.prompt(fault=self.random.choice(STATUS_FAULTS)), range(400, 600))
+        fault = self.random.choice(STATUS_FAULTS)
+        least = 200 if fault == "502" else 400  # OpenRouter sends that one inside a 200
+        self.exchange(self.prompt(fault=fault), range(least, 600))
 
     def bad_body(self):
         body = self.random.choice([b"{", b"[" * 2000, b'{"model": 1}', self.random.randbytes(99)])
