@@ -50,7 +50,7 @@ export interface Mock {
  * Starts a mock provider on a free port, and sets the SDKs' base URLs and keys in `process.env`.
  *
  * @param test The context from `node --test` or vitest: the mock ends with that test, and fails it
- *   if no request got what was last scripted.
+ *   if no request got the first fault that was last scripted.
  * @param server Its limits and faults. Default: none.
  */
 export function startMock(

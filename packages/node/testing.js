@@ -11,10 +11,13 @@ const BUNDLED = pathOf("bundle/bin/retrylab");
 // A test may replace the global one.
 const { fetch } = globalThis;
 
-const UNUSED =
-  "retrylab: no request got a reply that was last scripted, so no fault was tested. Was the SDK's " +
-  "client made before the mock, or did a stream's fault meet no stream? If that is meant, " +
-  "call reset().";
+function failUnused() {
+  throw new Error(
+    "retrylab: no request got the first fault that was last scripted, so it was not tested. Was " +
+      "the SDK's client made before the mock, or did a stream's fault meet no stream? If that " +
+      "is meant, call reset().",
+  );
+}
 
 // The newest running mock has the variables, in whatever order the mocks stop.
 const running = new Map();
@@ -52,7 +55,16 @@ async function serve() {
   throw new Error(`retrylab serve did not start: ${await errors}`);
 }
 
+// How many requests these replies are for, from the first fault on.
+function faultyTail(replies) {
+  const first = replies.findIndex((reply) => (reply.kind ?? reply) !== "ok");
+  return first < 0 ? 0 : replies.slice(first).reduce((sum, reply) => sum + (reply.times ?? 1), 0);
+}
+
 export async function startMock(test, server) {
+  if (arguments.length && test === undefined) {
+    throw new TypeError("startMock got no context. In vitest, test.for gives one; test.each does not");
+  }
   const atEnd = test?.onTestFinished ?? test?.after;
   if (test && !atEnd) {
     throw new TypeError("startMock takes the test's context, or null, and then the server's keys");
@@ -66,8 +78,8 @@ export async function startMock(test, server) {
     return answer;
   }
 
-  let scripted = 0; // replies in line just after the last were scripted
-  const isUnused = async () => scripted > 0 && scripted === (await mock.stats()).scripted;
+  let tail = 0;
+  const isUnused = async () => tail > 0 && (await mock.stats()).scripted >= tail;
   const mock = {
     url,
     env: variablesFor(url),
@@ -77,15 +89,15 @@ export async function startMock(test, server) {
       }
       if (latency?.constructor === Object) latency = { median: "10ms", ...latency };
       await control("PUT", "scenario", { server: { latency, ...keys } });
-      ({ scripted } = await mock.stats());
+      tail = faultyTail(keys.script ?? []);
     },
     async script(...replies) {
       await control("POST", "script", replies);
-      ({ scripted } = await mock.stats());
+      tail = faultyTail(replies);
     },
     async reset() {
       await control("POST", "reset");
-      scripted = 0;
+      tail = 0;
     },
     journal: async () => (await control("GET", "journal")).entries,
     stats: () => control("GET", "stats"),
@@ -102,7 +114,9 @@ export async function startMock(test, server) {
   try {
     atEnd?.call(test, async () => {
       const unused = running.has(child) && (await isUnused().finally(mock.stop));
-      if (unused) throw new Error(UNUSED);
+      // Under `node --test`, a hook that throws keeps the later ones from running, so it goes last.
+      if (unused && test.onTestFinished) failUnused();
+      else if (unused) test.after(failUnused);
     });
     await mock.configure(server);
   } catch (error) {

@@ -27,6 +27,7 @@ test("a limit, and the journal", async (t) => {
 test("a mistake is named", async (t) => {
   await assert.rejects(startMock(t, { rmp: 2 }), /rmp/);
   await assert.rejects(startMock({ rpm: 2 }), /context/);
+  await assert.rejects(startMock(undefined), /test.for/);
   await assert.rejects((await startMock(t)).script("teapot"), /teapot/);
 });
 
@@ -56,11 +57,17 @@ test("a script is not dropped unused", async (t) => {
 
 test("a fault that never fired fails the test, unless it is reset", async () => {
   const before = process.env.RETRYLAB_URL;
-  let end;
-  const context = { after: (hook) => (end = hook) };
-  await (await startMock(context)).script("503");
-  await assert.rejects(end(), /no fault was tested/);
-  assert.equal(process.env.RETRYLAB_URL, before);
+  const hooks = [];
+  const context = { after: (hook) => hooks.push(hook) };
+  async function end() {
+    while (hooks.length) await hooks.shift()();
+  }
+  await (await startMock(context)).script("ok", "503");
+  await ask();
+  let isClean = false;
+  context.after(() => (isClean = true));
+  await assert.rejects(end(), /was not tested/);
+  assert.deepEqual([isClean, process.env.RETRYLAB_URL], [true, before]);
   const mock = await startMock(context);
   await mock.script("503");
   await mock.reset();

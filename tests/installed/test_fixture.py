@@ -11,9 +11,9 @@ import pytest
 from retrylab.testing import start_mock
 
 
-def ask():
+def ask(base=None):
     body = json.dumps({"model": "mock", "messages": [{"role": "user", "content": "Hi"}]})
-    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    url = (base or os.environ["OPENAI_BASE_URL"]) + "/chat/completions"
     try:
         return urllib.request.urlopen(url, body.encode(), timeout=10).status
     except urllib.error.HTTPError as error:
@@ -54,8 +54,9 @@ def test_a_script_is_not_dropped_unused(retrylab_mock):
 
 
 def test_a_fault_that_never_fired_fails_the_test():
-    with pytest.raises(AssertionError, match="no fault was tested"), start_mock() as mock:
-        mock.script("503")
+    with pytest.raises(AssertionError, match="was not tested"), start_mock() as mock:
+        mock.script("ok", "503")
+        ask(mock.url)
     with start_mock() as mock:
         mock.script("503")
         mock.reset()

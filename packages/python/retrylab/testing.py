@@ -4,8 +4,9 @@ import http.client
 import json
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,10 +16,19 @@ from ._program import program
 __all__ = ["Mock", "start_mock"]
 
 _UNUSED = (
-    "retrylab: no request got a reply that was last scripted, so no fault was tested. Was the SDK's "
-    "client made before the mock, or did a stream's fault meet no stream? If that is meant, "
-    "call reset()."
+    "retrylab: no request got the first fault that was last scripted, so it was not tested. Was "
+    "the SDK's client made before the mock, or did a stream's fault meet no stream? If that is "
+    "meant, call reset()."
 )
+
+_Reply = str | int | dict[str, Any]
+
+
+def _faulty_tail(replies: Iterable[_Reply]) -> int:
+    """How many requests these replies are for, from the first fault on."""
+    whole = (reply if isinstance(reply, dict) else {"kind": reply} for reply in replies)
+    tail = dropwhile(lambda reply: reply.get("kind") == "ok", whole)
+    return sum(int(reply.get("times", 1)) for reply in tail)
 
 
 class Mock:
@@ -26,7 +36,7 @@ class Mock:
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._scripted = 0  # replies in line just after the last were scripted
+        self._tail = 0
         variables = Path(__file__).with_name("variables.json").read_text()
         self.env: dict[str, str] = json.loads(variables.replace("{url}", url))
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
@@ -41,17 +51,17 @@ class Mock:
         latency = server.get("latency", {})
         server["latency"] = {"median": "10ms", **latency} if isinstance(latency, dict) else latency
         self._control("PUT", "scenario", {"server": server})
-        self._scripted = self.stats()["scripted"]
+        self._tail = _faulty_tail(server.get("script") or [])
 
-    def script(self, *replies: str | int | dict[str, Any]) -> None:
+    def script(self, *replies: _Reply) -> None:
         """Queues replies for the next requests, such as `"503"` or `{"kind": "429", ...}`."""
         self._control("POST", "script", replies)
-        self._scripted = self.stats()["scripted"]
+        self._tail = _faulty_tail(replies)
 
     def reset(self) -> None:
         """Refills the limits, and clears the journal and what `script` queued."""
         self._control("POST", "reset")
-        self._scripted = 0
+        self._tail = 0
 
     def journal(self) -> list[dict[str, Any]]:
         """The last 10,000 finished requests."""
@@ -62,7 +72,7 @@ class Mock:
         return dict(self._control("GET", "stats"))
 
     def _is_unused(self) -> bool:
-        return bool(self._scripted and self._scripted == self.stats()["scripted"])
+        return bool(self._tail and self.stats()["scripted"] >= self._tail)
 
     def _control(self, method: str, path: str, body: object = None) -> Any:
         with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=30)) as server:
