@@ -162,7 +162,7 @@ static void add_limit_causes(struct causes *causes, const struct found_limit *li
         add_cause(causes, "ramp", limit->refusals, &out);
         return;
     }
-    bool is_shared = stated > 1.08 * found->value;
+    bool is_shared = stated > SHARED_ABOVE * found->value;
     if (is_shared) {
         text_printf(
             &out,

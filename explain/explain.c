@@ -255,9 +255,10 @@ static void note_disagreements(const struct fit *fit, const double *believed, cJ
         const struct hypothesis *limit = &found->fitted.hypothesis;
         enum log_meter kind = meter_kind(limit->meter);
         bool is_whole = limit->meter.key == LIMIT_RPM || limit->meter.key == LIMIT_TPM;
-        bool is_told = fit->stated[kind] == believed[kind] && believed[kind] > limit->value;
+        bool is_told =
+            fit->stated[kind] == believed[kind] && believed[kind] > SHARED_ABOVE * limit->value;
         if (is_whole && limit->growth == 0 && !is_told &&
-            fabs(limit->value / believed[kind] - 1) > 0.08) {
+            fabs(limit->value / believed[kind] - 1) > 0.01) {
             struct text note = {0};
             text_printf(&note, "You gave --%s %s, but the log fits %s, which is used here.",
                         limit->meter.key == LIMIT_RPM ? "rpm" : "tpm",

@@ -18,6 +18,9 @@ struct found_limit {
     size_t refusals;
 };
 
+/* A stated limit this many times the fitted one points to someone else on the key. */
+#define SHARED_ABOVE 1.08
+
 struct fit {
     struct scope scope;                    /* of the requests that share these limits */
     struct found_limit limits[MOST_FOUND]; /* most refusals first */
