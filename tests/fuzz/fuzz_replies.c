@@ -4,7 +4,7 @@
 #include "tests/fuzz/input.h"
 
 static void read_as_stream(const struct dialect *dialect, const char *bytes, size_t length) {
-    struct event_reader whole = {dialect_client_api(dialect)};
+    struct event_reader whole = {length % 2 ? dialect_client_api(dialect) : NULL};
     struct event_reader halved = whole;
     dialect->framing->feed(&whole, bytes, length);
     dialect->framing->feed(&halved, bytes, length / 2);

@@ -1,12 +1,12 @@
 /* A scenario file: read, and then run a little, since a value in range may still overflow the
  * model. No trace file is opened. */
-#include "sim/engine/driver.h"
+#include "sim/engine/loop.h"
 #include "sim/metrics/summary.h"
 #include "sim/scenario/overrides.h"
 #include "sim/scenario/scenario.h"
 #include "tests/fuzz/input.h"
 
-enum { ROWS_RUN = 3, JOBS_RUN = 12, PROCESSES_RUN = 4, STEPS_RUN = 400, SEED = 1 };
+enum { ROWS_RUN = 3, JOBS_RUN = 12, PROCESSES_RUN = 4, CALLS_RUN = 3, ATTEMPTS_RUN = 20, SEED = 1 };
 
 static void summarize(const struct scenario *scenario, const struct tally *tally) {
     struct figures figures;
@@ -23,28 +23,28 @@ static void run_briefly(const struct scenario *scenario, const struct row *row) 
     struct workload workload = *row->workload;
     workload.jobs = smaller(workload.jobs, JOBS_RUN);
     workload.processes = smaller(workload.processes, PROCESSES_RUN);
+    workload.calls = smaller(workload.calls, CALLS_RUN);
+    struct stack stack = row->stack;
+    for (size_t level = 0; level < stack.depth; level++) {
+        int64_t *attempts = &stack.layers[level].settings.max_attempts;
+        *attempts = smaller(*attempts, level ? 3 : ATTEMPTS_RUN);
+    }
     struct tally tally = {0};
     struct error error = {0};
     struct traffic traffic = {.workload = &workload,
-                              .stack = &row->stack,
+                              .stack = &stack,
                               .dialect = scenario->server.dialect,
                               .seed = SEED,
-                              .tally = &tally};
+                              .tally = &tally,
+                              .endpoints =
+                                  scenario->endpoints.count ? scenario->endpoints.items : NULL,
+                              .endpoint_count = scenario->endpoints.count};
     struct transport *transport = memory_transport_open(scenario_servers(scenario), SEED);
-    struct driver *driver = driver_open(&traffic, transport, &error);
-    bool fine = true;
-    int64_t now_us = 0;
-    for (int step = 0; fine && step < STEPS_RUN && !driver_finished(driver); step++) {
-        int64_t next_us = driver_next_us(driver);
-        require(next_us >= now_us, "time never runs backwards");
-        now_us = next_us;
-        fine = driver_step(driver, now_us);
-    }
-    if (fine && driver_finished(driver)) {
+    bool finished = loop_run(&traffic, 1, transport, NULL, &error);
+    transport->close(transport);
+    if (finished) {
         summarize(scenario, &tally);
     }
-    driver_close(driver);
-    transport->close(transport);
     tally_free(&tally);
 }
 
