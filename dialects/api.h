@@ -99,7 +99,8 @@ struct api {
     void (*write_reply)(const struct api_call *call, struct text *out);
     const struct api_stream *stream; /* NULL for an API whose replies have no parts */
 
-    /* The client's side, in an API that the engines call. `event` is NULL if `data` is not JSON. */
+    /* The client's side, in an API that the engines call or `--url` may meet. `event` is NULL if
+     * `data` is not JSON. */
     void (*write_request)(const struct request *request, const char *prompt, struct text *out);
     struct event_meaning (*read_event)(const cJSON *event, const char *data);
 };

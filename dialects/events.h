@@ -34,10 +34,10 @@ struct event_writer {
 struct text *event_begin(struct event_writer *writer, const char *name);
 void event_end(struct event_writer *writer);
 
-/* A client's side. Start from zeros, with `api` set, and free `pending` at the end. */
+/* A client's side. Start from zeros, and free `pending` at the end. */
 struct event_reader {
-    const struct api *api;
-    struct text pending; /* the framing's: what has come of the next event */
+    const struct api *api; /* while NULL, each is tried, until one finds text */
+    struct text pending;   /* the framing's: what has come of the next event */
     int64_t text_events;
     bool finished;
     bool failed;

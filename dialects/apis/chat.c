@@ -191,7 +191,7 @@ static struct event_meaning read_event(const cJSON *event, const char *data) {
     return (struct event_meaning){
         .has_text = *json_string(json_get(choice, "delta"), "content", ""),
         .finishes = starts_with(data, "[DONE]") || json_string(choice, "finish_reason", NULL),
-        .fails = cJSON_IsObject(json_get(event, "error")),
+        .fails = cJSON_IsObject(json_get(event, "error")) || *json_string(event, "error", ""),
     };
 }
 

@@ -204,6 +204,16 @@ static void write_failure(struct event_writer *events) {
     end(events);
 }
 
+static struct event_meaning read_event(const cJSON *event, const char *data) {
+    (void)data;
+    const char *type = json_string(event, "type", "");
+    return (struct event_meaning){
+        .has_text = strcmp(type, kinds[PART_TEXT].delta) == 0,
+        .finishes = !strcmp(type, "response.completed") || !strcmp(type, "response.incomplete"),
+        .fails = !strcmp(type, "error") || !strcmp(type, "response.failed"),
+    };
+}
+
 /* A stored prompt can supply both the model and the input. */
 static const char *const prompt_keys[] = {"input", "instructions", "tools", NULL};
 
@@ -216,6 +226,7 @@ const struct api responses_api = {
     .write_reply = write_reply,
     .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
                                          write_closing, write_failure},
+    .read_event = read_event,
 };
 
 static void write_count(const struct api_call *call, struct text *out) {

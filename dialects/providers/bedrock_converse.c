@@ -150,7 +150,7 @@ static struct event_meaning read_event(const cJSON *event, const char *data) {
     return (struct event_meaning){
         .has_text = json_at(event, "delta.text"),
         .finishes = json_get(event, "stopReason"),
-        .fails = json_get(event, "message"),
+        .fails = json_string(event, "message", NULL),
     };
 }
 

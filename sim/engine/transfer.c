@@ -9,10 +9,25 @@
 /* Of a reply's headers, and of its body: room for any error, and little for each call in flight. */
 enum { MOST_KEPT_BYTES = 65536 };
 
+static const struct framing *framing_of(const struct headers *headers) {
+    const char *type = headers_find(headers, "content-type");
+    bool is_stream = type && strcasestr(type, "stream");
+    for (const struct dialect *const *dialect = dialects; is_stream && *dialect; dialect++) {
+        const char *framed = (*dialect)->framing->content_type;
+        if (!strncasecmp(type, framed, strcspn(framed, ";"))) {
+            return (*dialect)->framing;
+        }
+    }
+    return NULL;
+}
+
 static size_t on_header(char *line, size_t size, size_t count, void *argument) {
     struct transfer *transfer = argument;
     if (transfer->headers.pairs.length < MOST_KEPT_BYTES) {
         headers_add_line(&transfer->headers, line, size * count);
+    }
+    if (*line == '\r' || *line == '\n') {
+        transfer->framing = framing_of(&transfer->headers);
     }
     return size * count;
 }
@@ -22,7 +37,9 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument) {
     if (transfer->body.length < MOST_KEPT_BYTES) {
         text_add_bytes(&transfer->body, bytes, size * count);
     }
-    transfer->dialect->framing->feed(&transfer->events, bytes, size * count);
+    if (transfer->framing) {
+        transfer->framing->feed(&transfer->events, bytes, size * count);
+    }
     return size * count;
 }
 
@@ -96,11 +113,13 @@ void transfer_prepare(struct transfer *transfer, const struct request *request,
     }
     transfer->dialect = request->dialect;
     transfer->sends = 0;
+    transfer->framing = NULL;
     text_clear(&transfer->headers.pairs);
     text_clear(&transfer->body);
     text_clear(&transfer->events.pending);
     transfer->events =
-        (struct event_reader){dialect_client_api(request->dialect), transfer->events.pending};
+        (struct event_reader){transfer->is_foreign ? NULL : dialect_client_api(request->dialect),
+                              transfer->events.pending};
     curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDSIZE, (long)transfer->request_body.length);
     curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDS, transfer->request_body.data);

@@ -14,12 +14,14 @@ struct transfer {
     int sends;
     struct text url; /* the base, then the last request's path */
     size_t base_length;
-    bool is_exact; /* the base is the whole URL */
+    bool is_exact;   /* the base is the whole URL */
+    bool is_foreign; /* a user's server, whose reply may be in any API, whatever was asked */
     struct text parsed_url;
     CURLU *parts;
     struct text request_body;
     struct headers headers;
-    struct text body; /* the start of it; only an error's is read */
+    struct text body;              /* the start of it; only an error's is read */
+    const struct framing *framing; /* by the reply's Content-Type; NULL unless it is a stream */
     struct event_reader events;
 };
 

@@ -37,6 +37,7 @@ def recorder(status=200, headers=(), tls=None):
             for name, value in headers:
                 self.send_header(name, value)
             self.end_headers()
+            self.wfile.write(b"{}")
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         if tls:
@@ -166,7 +167,7 @@ def test_https_is_verified(tmp_path):
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    with recorder(headers=[("Content-Length", "0")], tls=tls) as (url, seen):
+    with recorder(headers=[("Content-Length", "2")], tls=tls) as (url, seen):
         assert "--cacert" in refusal("run", "--url", url, *ONE_CALL)
         assert seen == []
         assert only_row("--url", url, *ONE_CALL, "--cacert", certificate)["succeeded"] == 1
@@ -209,3 +210,45 @@ def test_the_output_is_bounded_in_the_providers_own_word(dialect, key):
     with recorder() as (url, seen):
         run("run", "--url", url, *ONE_CALL, "--set", f"server.dialect={dialect}")
     assert {name: size for name, size in seen[0][2].items() if "max" in name} == {key: 200}
+
+
+MESSAGES = '"max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]'
+STREAMS = {
+    "": MESSAGES,
+    "/v1/messages": MESSAGES,
+    "/v1/responses": '"input": "Hi"',
+    "/model/m/converse-stream": '"messages": [{"role": "user", "content": [{"text": "Hi"}]}]',
+    "/v1beta/models/m:streamGenerateContent?alt=sse": '"contents": [{"parts": [{"text": "Hi"}]}]',
+}
+
+
+@pytest.mark.parametrize("path", STREAMS)
+def test_a_templates_own_stream_is_read_in_its_own_api(mock, tmp_path, path):
+    cut = {"kind": "stream_cut", "clean": True}
+    server = mock(script=["stream_error", cut, {**cut, "after_tokens": 0}])
+    body = tmp_path / "body.json"
+    body.write_text(f'{{"model": "m", "stream": true, {STREAMS[path]}}}')
+    row = only_row("--url", server.url + path, "--body", body, "--jobs", 5, "-s", "no-retry")
+    replies = {cause: count for cause, count in row["replies"].items() if count}
+    assert replies == {"ok": 2, "stream_error": 1, "stream_cut": 2}
+
+
+def test_an_error_or_a_page_under_a_200_is_no_success(mock):
+    bodies = [{"error": {"code": 503}}, {"error": "busy"}, "<html>Log in", "", {"error": None}]
+    server = mock(script=[{"status": 200, "body": body} for body in bodies])
+    assert only_row("--url", server.url, "--jobs", 6, "-s", "no-retry")["succeeded"] == 2
+
+
+def test_a_stream_in_a_form_of_the_users_own_goes_by_its_end(mock):
+    events = {"status": 200, "headers": {"Content-Type": "text/event-stream"}}
+    bodies = ['data: {"token": "a"}\n\n', 'data: {"error": "busy"}\n\n']
+    server = mock(paths=["/generate"], script=[{**events, "body": body} for body in bodies])
+    row = only_row("--url", f"{server.url}/generate#", "--jobs", 2, "-s", "no-retry")
+    assert (row["succeeded"], row["replies"]["stream_error"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "words"), [("/v1/messages", "dialect=anthropic"), ("/v1/responses", "give --body")]
+)
+def test_a_path_of_another_api_is_not_sent_a_chat_request(mock, path, words):
+    assert words in refusal("run", "--url", mock().url + path, *ONE_CALL)

@@ -2,8 +2,8 @@
 
 #include "common/file.h"
 #include "common/json.h"
+#include "dialects/apis/apis.h"
 #include "platform/network.h"
-#include "sim/engine/transfer.h"
 
 #include <string.h>
 
@@ -23,18 +23,19 @@ static void drop_ending(struct text *text, const char *ending) {
     }
 }
 
-static bool names_endpoint(CURLU *parsed) {
+static const struct api *api_named(CURLU *parsed) {
     char *path = NULL;
     curl_url_get(parsed, CURLUPART_PATH, &path, 0);
-    bool names = false;
+    const struct api *api = NULL;
     for (const struct dialect *const *dialect = dialects; path && *dialect; dialect++) {
-        for (const struct api_route *route = (*dialect)->routes; route->path; route++) {
+        for (const struct api_route *route = (*dialect)->routes; !api && route->path; route++) {
             const char *model = strstr(route->path, MODEL_IN_PATH);
-            names = names || ends_with(path, model ? model + strlen(MODEL_IN_PATH) : route->path);
+            api = ends_with(path, model ? model + strlen(MODEL_IN_PATH) : route->path) ? route->api
+                                                                                       : NULL;
         }
     }
     curl_free(path);
-    return names;
+    return api;
 }
 
 /* A URL reaches the results, so its query can hold only what is known to be no secret. */
@@ -57,7 +58,8 @@ bool target_set_url(struct target *target, const char *url, struct error *error)
                  !curl_url_get(parsed, CURLUPART_HOST, &host, 0) &&
                  !curl_url_get(parsed, CURLUPART_URL, &whole, 0) &&
                  (starts_with(whole, "http://") || starts_with(whole, "https://"));
-    target->is_exact = valid && (ends_with(url, "#") || names_endpoint(parsed));
+    target->api = valid ? api_named(parsed) : NULL;
+    target->is_exact = valid && (ends_with(url, "#") || target->api);
     if (!valid) {
         error_set(error, "--url: expected a base URL such as http://127.0.0.1:8000");
     } else if (has_part(parsed, CURLUPART_USER) || (fragment && fragment[1]) ||
@@ -154,6 +156,46 @@ bool target_read_template(struct target *target, const char *path, struct error 
     cJSON_Delete(json);
     text_free(&file);
     return valid;
+}
+
+bool target_check_api(const struct target *target, const struct dialect *dialect,
+                      struct error *error) {
+    if (!target->api || target->api == dialect_client_api(dialect) ||
+        target->body_template.length) {
+        return true;
+    }
+    for (const struct dialect *const *other = dialects; *other; other++) {
+        if (dialect_client_api(*other) == target->api) {
+            return fail(error,
+                        "--url: that path takes another request than %s's; give --set "
+                        "server.dialect=%s, or --body",
+                        dialect->name, (*other)->name);
+        }
+    }
+    return fail(error, "--url: retrylab has no request of its own for that path; give --body");
+}
+
+/* Gateways put errors under a 200, and a proxy may answer with a page. */
+static bool is_no_answer(const struct target *target, const char *body) {
+    body += strspn(body, " \t\r\n");
+    if (*body != '{' && *body != '[') {
+        return target->api || !target->is_exact || *body == '<';
+    }
+    cJSON *json = strstr(body, "\"error\"") ? cJSON_Parse(body) : NULL;
+    bool is_error = cJSON_IsObject(json_get(json, "error")) || *json_string(json, "error", "");
+    cJSON_Delete(json);
+    return is_error;
+}
+
+enum retrylab_ending target_ending(const struct target *target, const struct transfer *transfer,
+                                   enum retrylab_ending said) {
+    if (!transfer->framing) {
+        return is_no_answer(target, text_string(&transfer->body)) ? RETRYLAB_STREAM_ERROR : said;
+    }
+    /* Of a stream in a form that we cannot read, only the end of its body is known. */
+    bool is_wrapped = transfer->framing != &server_sent_events && target->api == &messages_api;
+    bool is_unread = target->is_exact && (!target->api || is_wrapped) && !transfer->events.api;
+    return said == RETRYLAB_STREAM_CUT && is_unread ? RETRYLAB_COMPLETE : said;
 }
 
 bool target_reach(const struct target *target, struct error *error) {

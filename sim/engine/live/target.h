@@ -5,12 +5,13 @@
 #include "common/error.h"
 #include "common/strings.h"
 #include "common/text.h"
-#include "dialects/dialect.h"
+#include "sim/engine/transfer.h"
 
 /* Start from `{0}`. */
 struct target {
     struct text url; /* the base, without /v1, unless it is exact */
     bool is_exact;
+    const struct api *api; /* that an exact URL names; NULL for one of the user's own */
     bool loopback;
     bool encrypted;
     struct strings headers; /* "Name: value"; these and the template reach no result */
@@ -30,6 +31,14 @@ bool target_add_key(struct target *target, const struct dialect *dialect, const 
 bool target_read_template(struct target *target, const char *path, struct error *error);
 void target_fill_template(const struct target *target, const struct request *request,
                           const char *prompt, struct text *body);
+
+/* Fails if the URL names an API whose requests are not the dialect's, and there is no template. */
+bool target_check_api(const struct target *target, const struct dialect *dialect,
+                      struct error *error);
+
+/* How a whole 200 ended, given what the stream's events or the status said. */
+enum retrylab_ending target_ending(const struct target *target, const struct transfer *transfer,
+                                   enum retrylab_ending said);
 
 /* Connects, and for HTTPS verifies the certificate. It sends no request. */
 bool target_reach(const struct target *target, struct error *error);

@@ -62,6 +62,7 @@ static struct flight *take_flight(struct live_transport *live, struct live_endpo
     transfer_init(&flight->transfer, endpoint->base_url.data,
                   live->target ? live->target->ca_file : NULL);
     curl_easy_setopt(flight->transfer.curl, CURLOPT_PRIVATE, flight);
+    flight->transfer.is_foreign = live->target;
     flight->transfer.is_exact = live->target && live->target->is_exact;
     give_own_cache(flight);
     sockets_adopt(&live->sockets, flight->transfer.curl);
@@ -169,7 +170,6 @@ static void read_outcome(struct live_transport *live, struct flight *flight, CUR
                          int64_t time_us) {
     const struct headers *headers = &flight->transfer.headers;
     struct attempt *attempt = flight->attempt;
-    const char *type = attempt->request.stream ? headers_find(headers, "content-type") : NULL;
     struct virtual_reply declared = {0};
     if (!live->target) {
         virtual_reply_read(headers_find(headers, VIRTUAL_REPLY_HEADER), &declared);
@@ -177,10 +177,13 @@ static void read_outcome(struct live_transport *live, struct flight *flight, CUR
     attempt->outcome = (struct outcome){.delay_us = time_us - attempt->sent_us,
                                         .injected = declared.injected,
                                         .refused_by = live->target ? UNSET : declared.refused_by};
-    const char *framed = attempt->request.dialect->framing->content_type;
     transfer_read(&flight->transfer, result,
-                  type && !strncasecmp(type, framed, strcspn(framed, ";")),
+                  flight->transfer.framing && (live->target || attempt->request.stream),
                   client_unix_us(live, headers, time_us), &attempt->outcome.reply);
+    if (live->target && result == CURLE_OK && attempt->outcome.reply.status == 200) {
+        attempt->outcome.reply.ending =
+            target_ending(live->target, &flight->transfer, attempt->outcome.reply.ending);
+    }
 }
 
 static bool exchange(struct transport *transport, int64_t until_us,
