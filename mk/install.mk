@@ -14,19 +14,21 @@ DOCUMENTS = README.md CHANGELOG.md LICENSE include/retrylab.h scenario.schema.js
 
 .PHONY: install uninstall dist deb schema
 
+# put MODE FILE PLACE. A Mac has neither `install -D` nor the same `sed -i`.
+PUT = put() { to="$(INSTALL_ROOT)/$$3"; mkdir -p "$${to%/*}"; install -m "$$1" "$$2" "$$to"; }
+
 install: $(BUILD)/retrylab $(BUILD)/retrylab.1
-	install -D -m 755 $(BUILD)/retrylab "$(INSTALL_ROOT)/bin/retrylab"
-	@install -D -m 644 $(BUILD)/retrylab.1 "$(INSTALL_ROOT)/share/man/man1/retrylab.1"
-	@install -D -m 644 include/retrylab.h "$(INSTALL_ROOT)/include/retrylab.h"
-	@install -D -m 644 packaging/completion.bash \
-		"$(INSTALL_ROOT)/share/bash-completion/completions/retrylab"
-	@install -D -m 644 packaging/completion.zsh "$(INSTALL_ROOT)/$(ZSH_COMPLETIONS)/_retrylab"
-	@install -D -m 644 scenario.schema.json "$(INSTALL_ROOT)/share/retrylab/scenario.schema.json"
-	@install -D -m 644 packaging/retrylab.pc.in "$(INSTALL_ROOT)/share/pkgconfig/retrylab.pc"
-	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \
-		"$(INSTALL_ROOT)/share/pkgconfig/retrylab.pc"
-	@set -e; for file in $(DOCUMENTS); do \
-		install -D -m 644 $$file "$(INSTALL_ROOT)/share/doc/retrylab/$$file"; done
+	@set -e; umask 022; $(PUT); \
+	put 755 $(BUILD)/retrylab bin/retrylab; \
+	put 644 $(BUILD)/retrylab.1 share/man/man1/retrylab.1; \
+	put 644 include/retrylab.h include/retrylab.h; \
+	put 644 packaging/completion.bash share/bash-completion/completions/retrylab; \
+	put 644 packaging/completion.zsh "$(ZSH_COMPLETIONS)/_retrylab"; \
+	put 644 scenario.schema.json share/retrylab/scenario.schema.json; \
+	put 644 packaging/retrylab.pc.in share/pkgconfig/retrylab.pc; \
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/retrylab.pc.in >"$$to"; \
+	for file in $(DOCUMENTS); do put 644 $$file share/doc/retrylab/$$file; done
+	@echo 'Installed $(INSTALL_ROOT)/bin/retrylab'
 
 uninstall:
 	rm -f "$(INSTALL_ROOT)/bin/retrylab"

@@ -63,7 +63,7 @@ function faultyTail(replies) {
 
 export async function startMock(test, server) {
   if (arguments.length && test === undefined) {
-    throw new TypeError("startMock got no context. In vitest, test.for gives one; test.each does not");
+    throw new TypeError("startMock got no context. vitest's test.for gives one; test.each none");
   }
   const atEnd = test?.onTestFinished ?? test?.after;
   if (test && !atEnd) {

@@ -1,12 +1,11 @@
 """The Python package: its own suite, which needs the SDKs, and a share of `check`."""
 
-import json
 import os
 import subprocess
 
 import pytest
 from paced_checks import assert_passes_and_paces
-from support import RETRYLAB, ROOT, SDK_PYTHON, run
+from support import RETRYLAB, ROOT, SDK_PYTHON
 
 pytestmark = [
     pytest.mark.full,

@@ -19,6 +19,7 @@ SETTINGS = {
 }
 
 CHAT_PATH = "/v1/chat/completions"
+VERTEX = "/v1/projects/p/locations/l/publishers"
 # Each with its ending for a stream, if that differs.
 STREAMING_PATHS = {
     CHAT_PATH: "",
@@ -29,8 +30,8 @@ STREAMING_PATHS = {
     "/groq/openai/v1/chat/completions": "",
     "/team/vllm/v1/chat/completions": "",
     "/v1beta/models/m:generateContent": "streamGenerateContent?alt=sse",
-    "/v1/projects/p/locations/l/publishers/google/models/m:generateContent": "streamGenerateContent",
-    "/v1/projects/p/locations/l/publishers/anthropic/models/m:rawPredict": "streamRawPredict",
+    "/v1/publishers/google/models/m:generateContent": "streamGenerateContent",
+    f"{VERTEX}/anthropic/models/m:rawPredict": "streamRawPredict",
     "/model/m/converse": "converse-stream",
     "/model/anthropic.m/invoke": "invoke-with-response-stream",
 }
