@@ -30,7 +30,7 @@ STREAMING_PATHS = {
     "/groq/openai/v1/chat/completions": "",
     "/team/vllm/v1/chat/completions": "",
     "/v1beta/models/m:generateContent": "streamGenerateContent?alt=sse",
-    "/v1/publishers/google/models/m:generateContent": "streamGenerateContent",
+    f"{VERTEX}/google/models/m:generateContent": "streamGenerateContent",
     f"{VERTEX}/anthropic/models/m:rawPredict": "streamRawPredict",
     "/model/m/converse": "converse-stream",
     "/model/anthropic.m/invoke": "invoke-with-response-stream",
