@@ -29,6 +29,15 @@ const char *http_request_header(const struct http_exchange *exchange, const char
     return headers_find(&request_headers, name);
 }
 
+int http_client_port(const struct http_exchange *exchange) {
+    (void)exchange;
+    return 1;
+}
+
+void http_exchange_wake(struct http_exchange *exchange) {
+    (void)exchange;
+}
+
 static cJSON *fill_scenario(const cJSON *json, struct error *error) {
     struct scenario scenario;
     if (!scenario_read(json, &scenario, error)) {
