@@ -48,6 +48,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_CACERT] = {"cacert", "FILE", "Verify --url against this certificate authority"},
     [FLAG_YES] = {"yes", NULL, "Agree to the stated load on a host other than loopback"},
     [FLAG_JOURNAL] = {"journal", "FILE", "Append a JSON line for each request"},
+    [FLAG_UNTIL_EOF] = {"until-eof", NULL, "End when standard input does"},
     [FLAG_ONLY] = {"only", "ID,ID", "Run only these checks; * matches anything"},
     [FLAG_ALLOW] = {"allow", "ID,ID", "Report these checks, but do not fail on them"},
     [FLAG_STRICT] = {"strict", NULL, "Fail on warnings and missing evidence too"},

@@ -40,6 +40,7 @@ enum flag {
     FLAG_CACERT,
     FLAG_YES,
     FLAG_JOURNAL,
+    FLAG_UNTIL_EOF,
     FLAG_ONLY,
     FLAG_ALLOW,
     FLAG_STRICT,

@@ -167,6 +167,9 @@ static int serve(const struct arguments *arguments, const struct setup *setup,
     struct mock_options options;
     struct mocks mocks = {0};
     interrupts_catch();
+    if (argument(arguments, FLAG_UNTIL_EOF)) {
+        interrupt_at_end_of_input();
+    }
     bool fine = read_options(arguments, setup, &options, error) &&
                 start_mocks(&setup->scenario, &options, &mocks, error);
     if (fine) {
@@ -199,7 +202,7 @@ const struct command serve_command = {
         "  OPENAI_BASE_URL=http://127.0.0.1:8429/v1 python job.py\n"
         "  curl http://127.0.0.1:8429/_retrylab/stats\n",
     .flags = SERVER_FLAGS | BIT(FLAG_SEED) | BIT(FLAG_INTERCEPT) | BIT(FLAG_PORT) | BIT(FLAG_HOST) |
-             BIT(FLAG_SPEED) | BIT(FLAG_JOURNAL),
+             BIT(FLAG_SPEED) | BIT(FLAG_JOURNAL) | BIT(FLAG_UNTIL_EOF),
     .most_operands = 1,
     .run = run,
 };

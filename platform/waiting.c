@@ -5,6 +5,7 @@
 #include "platform/descriptors.h"
 #include "platform/system.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -38,6 +39,20 @@ void interrupts_catch(void) {
 
 bool interrupted(void) {
     return caught;
+}
+
+static void *read_to_end(void *unused) {
+    for (char bytes[256]; read(STDIN_FILENO, bytes, sizeof bytes) > 0;) {
+    }
+    on_interrupt(SIGHUP);
+    return unused;
+}
+
+void interrupt_at_end_of_input(void) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, read_to_end, NULL) == 0) {
+        pthread_detach(thread);
+    }
 }
 
 void wait_readable(int descriptor, int64_t timeout_us) {

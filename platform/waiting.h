@@ -11,6 +11,9 @@
 void interrupts_catch(void);
 bool interrupted(void);
 
+/* After interrupts_catch: the end of standard input counts as one. */
+void interrupt_at_end_of_input(void);
+
 void wait_readable(int descriptor, int64_t timeout_us);
 
 enum { MOST_AWAITED = 16 };

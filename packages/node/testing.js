@@ -30,8 +30,6 @@ function setVariables() {
   }
 }
 
-process.on("exit", () => running.forEach((_, child) => child.kill("SIGKILL")));
-
 function variablesFor(url) {
   const env = JSON.parse(readFileSync(pathOf("variables.json"), "utf8").replaceAll("{url}", url));
   const own = process.env.no_proxy || process.env.NO_PROXY;
@@ -41,15 +39,14 @@ function variablesFor(url) {
 
 async function serve() {
   const program = process.env.RETRYLAB || (existsSync(BUNDLED) ? BUNDLED : "retrylab");
-  const child = spawn(program, ["serve", "--port", "0"], {
+  const child = spawn(program, ["serve", "--port", "0", "--until-eof"], {
     env: { ...process.env, RETRYLAB_CONTROL_TOKEN: undefined },
-    stdio: ["ignore", "pipe", "pipe"],
   });
   await once(child, "spawn");
   const errors = text(child.stderr);
   for await (const line of createInterface({ input: child.stdout })) {
     // A mock that nobody stops must not keep the tests from ending.
-    for (const handle of [child, child.stdout, child.stderr]) handle.unref();
+    for (const handle of [child, ...child.stdio]) handle.unref();
     return { child, url: line.split(" ").at(-1) }; // listening on URL
   }
   throw new Error(`retrylab serve did not start: ${await errors}`);

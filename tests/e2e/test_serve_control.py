@@ -139,3 +139,9 @@ def test_a_journal_that_cannot_be_written_stops_the_server():
         request(support.Server("", port, process), "/nope")
         assert b"No space left" in process.communicate(timeout=10)[1]
         assert process.returncode == 2
+
+
+def test_it_can_end_with_its_input():
+    command = support.command("serve", "--port", 0, "--until-eof")
+    done = subprocess.run(command, input="x" * 999, capture_output=True, text=True, timeout=20)
+    assert (done.returncode, "Requests: 0" in done.stdout) == (0, True)

@@ -88,9 +88,9 @@ class Mock:
 def start_mock(**server: Any) -> Iterator[Mock]:
     """Runs a mock on a free port, with no limit or fault but those in `server`."""
     with subprocess.Popen(
-        [program(), "serve", "--port", "0"],
+        [program(), "serve", "--port", "0", "--until-eof"],
         env={name: value for name, value in os.environ.items() if name != "RETRYLAB_CONTROL_TOKEN"},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
