@@ -1,4 +1,4 @@
-/* For the code that every simulated attempt goes through. */
+/* For the code that every attempt, or every request to the mock, goes through. */
 #ifndef COMMON_HOT_PATH_H
 #define COMMON_HOT_PATH_H
 

@@ -5,6 +5,7 @@
 
 static _Thread_local struct {
     bool is_open;
+    bool has_spilled;
     size_t used;
     max_align_t cells[256];
 } arena;
@@ -12,6 +13,7 @@ static _Thread_local struct {
 static void *take(size_t bytes) {
     size_t cells = bytes / sizeof *arena.cells + 1;
     if (!arena.is_open || (arena.used + cells) * sizeof *arena.cells > sizeof arena.cells) {
+        arena.has_spilled |= arena.is_open;
         return malloc(bytes);
     }
     arena.used += cells;
@@ -30,8 +32,15 @@ __attribute__((constructor)) static void hook(void) {
 
 cJSON *json_parse_briefly(const char *text, size_t length, struct error *error) {
     arena.used = 0;
+    arena.has_spilled = false;
     arena.is_open = true;
     cJSON *document = json_parse(text, length, error);
     arena.is_open = false;
     return document;
+}
+
+void json_forget(cJSON *document) {
+    if (arena.has_spilled) {
+        cJSON_Delete(document);
+    }
 }

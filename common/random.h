@@ -22,7 +22,11 @@ static inline uint64_t random_derive(uint64_t seed, uint64_t label) {
 static inline uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t count) {
     for (size_t done = 0; done < count; done += sizeof(uint64_t)) {
         uint64_t word = 0;
-        memcpy(&word, bytes + done, count - done < sizeof word ? count - done : sizeof word);
+        if (count - done >= sizeof word) { /* a copy of a known size is one load */
+            memcpy(&word, bytes + done, sizeof word);
+        } else {
+            memcpy(&word, bytes + done, count - done);
+        }
         hash ^= word;
         hash = retrylab_random(&hash);
     }

@@ -64,9 +64,11 @@ static const char *skip_tokens(const char *text, int64_t count) {
 }
 
 void tokens_write(const char *text, int64_t first, int64_t count, struct text *out) {
-    static const char *const filler[] = {" This", " is",    " a",    " mock", " reply", " from",
-                                         " the",  " lab",   " with", " one",  " word",  " to",
-                                         " each", " token", " of",   " text."};
+    static const char filler[] =
+        " This is a mock reply from the lab with one word to each token of text.";
+    static const uint8_t starts[] = {0,  5,  8,  10, 15, 21, 26, 30, 34,
+                                     39, 43, 48, 51, 56, 62, 65, 71};
+    const int64_t words = COUNT_OF(starts) - 1;
     if (text) {
         const char *start = skip_tokens(text, first);
         struct text piece = {0};
@@ -76,8 +78,10 @@ void tokens_write(const char *text, int64_t first, int64_t count, struct text *o
         return;
     }
     text_add(out, "\"");
-    for (int64_t i = first; i < first + count; i++) {
-        text_add(out, filler[(size_t)i % COUNT_OF(filler)] + (i == 0));
+    for (int64_t done = first, taken; done < first + count; done += taken) {
+        taken = smaller(first + count - done, words - done % words);
+        size_t from = starts[done % words] + (done == 0);
+        text_add_bytes(out, filler + from, starts[done % words + taken] - from);
     }
     text_add(out, "\"");
 }

@@ -1,4 +1,5 @@
 /* The Chat Completions API. */
+#include "common/hot_path.h"
 #include "dialects/apis/apis.h"
 #include "dialects/json_writing.h"
 
@@ -86,7 +87,7 @@ static void write_tool_calls(const struct api_call *call, struct text *out) {
 }
 
 /* A message has room for one text and one refusal. */
-static void write_reply(const struct api_call *call, struct text *out) {
+static HOT void write_reply(const struct api_call *call, struct text *out) {
     write_head(call, "\"chat.completion\"", out);
     for (int64_t choice = 0; choice <= call->more_choices; choice++) {
         put_number(out, choice ? "},{\"index\":" : ",\"choices\":[{\"index\":", choice);

@@ -1,5 +1,6 @@
 #include "mockserver/api/intake.h"
 
+#include "common/json_arena.h"
 #include "common/random.h"
 #include "common/strings.h"
 #include "dialects/routing.h"
@@ -25,10 +26,11 @@ bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, 
  */
 static const char *find_key(const struct http_exchange *exchange, bool prefixed) {
     for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
-        size_t length = strlen((*dialect)->key_prefix);
+        bool has_prefix = *(*dialect)->key_prefix;
         const char *key =
-            (length > 0) == prefixed ? http_request_header(exchange, (*dialect)->key_header) : NULL;
+            has_prefix == prefixed ? http_request_header(exchange, (*dialect)->key_header) : NULL;
         if (key) {
+            size_t length = strlen((*dialect)->key_prefix);
             return key + (strncasecmp(key, (*dialect)->key_prefix, length) == 0 ? length : 0);
         }
     }
@@ -246,7 +248,7 @@ bool intake_read(const struct server_config *config, uint64_t seed, struct http_
     struct composer composer = {config, seed, .filler_tokens = config->reply_tokens};
     bool valid = passes(body_parse(exchange, &body, &call->prompt_hash), exchange, call) &&
                  read_call(&composer, exchange, found.route, body, call);
-    cJSON_Delete(body);
+    json_forget(body);
     if (valid && found.route->api->is_free) {
         exchange->status = 200;
         headers_add(&exchange->headers, "Content-Type", "application/json");

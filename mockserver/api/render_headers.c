@@ -2,6 +2,7 @@
 
 #include "common/calendar.h"
 #include "common/duration.h"
+#include "common/hot_path.h"
 #include "mockserver/model/allowance.h"
 
 static void add_rate_headers(const struct judged *judged, struct headers *headers) {
@@ -72,7 +73,7 @@ static void add_hint(const struct judged *judged, struct headers *headers) {
     }
 }
 
-static void replace_with_own(const cJSON *own, struct headers *headers) {
+static APART void replace_with_own(const cJSON *own, struct headers *headers) {
     struct headers kept = {0};
     for (struct header header = {0}; headers_next(headers, &header);) {
         if (!cJSON_GetObjectItem(own, header.name)) { /* in any letter case */
@@ -103,8 +104,8 @@ static const char *own_content_type(const cJSON *body) {
     return *text == '<' ? "text/html; charset=utf-8" : "text/plain; charset=utf-8";
 }
 
-void render_headers(const struct judged *judged, const char *content_type,
-                    struct headers *headers) {
+HOT void render_headers(const struct judged *judged, const char *content_type,
+                        struct headers *headers) {
     const struct decision *decision = judged->decision;
     const struct server_config *config = judged->provider->config;
     const struct fault *fault = decision->fault;

@@ -22,7 +22,8 @@ struct slot {
     struct MHD_Connection *connection;
     struct slot *next_free;
     struct slot *next_made;
-    uint64_t timer; /* the order of its entry in `timers`, or 0 */
+    uint64_t timer;        /* the order of its entry in `timers`, or 0 */
+    uint64_t name_lengths; /* a bit for that of each request header, as most lookups find none */
     size_t sent_bytes;
     size_t held_bytes; /* of the reply, counted in `reply_bytes` */
     bool handled;
@@ -152,6 +153,17 @@ static void collect_body(struct slot *slot, const char *bytes, size_t count) {
     slot->exchanges->request_bytes += count;
 }
 
+static uint64_t length_bit(size_t length) {
+    return UINT64_C(1) << length % 64;
+}
+
+static enum MHD_Result note_header(void *lengths, enum MHD_ValueKind kind, const char *name,
+                                   size_t name_length, const char *value, size_t value_length) {
+    (void)kind, (void)name, (void)value, (void)value_length;
+    *(uint64_t *)lengths |= length_bit(name_length);
+    return MHD_YES;
+}
+
 static struct slot *take_slot(struct exchanges *exchanges, struct MHD_Connection *connection) {
     struct slot *slot = exchanges->free_slots;
     if (slot) {
@@ -171,6 +183,7 @@ static struct slot *take_slot(struct exchanges *exchanges, struct MHD_Connection
                           .exchanges = exchanges,
                           .connection = connection,
                           .next_made = slot->next_made};
+    MHD_get_connection_values_n(connection, MHD_HEADER_KIND, note_header, &slot->name_lengths);
     return slot;
 }
 
@@ -319,7 +332,12 @@ void http_exchange_wake(struct http_exchange *exchange) {
 
 const char *http_request_header(const struct http_exchange *exchange, const char *name) {
     const struct slot *slot = (const struct slot *)exchange;
-    return MHD_lookup_connection_value(slot->connection, MHD_HEADER_KIND, name);
+    const char *value = NULL;
+    if (slot->name_lengths & length_bit(strlen(name))) {
+        MHD_lookup_connection_value_n(slot->connection, MHD_HEADER_KIND, name, strlen(name), &value,
+                                      NULL);
+    }
+    return value;
 }
 
 int http_client_port(const struct http_exchange *exchange) {
