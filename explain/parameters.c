@@ -180,7 +180,8 @@ struct fitted fit_rounded(struct replay *replay, struct fitted best) {
         found.high +=
             score_doubt(replay, &best.hypothesis, best.score) * 60 / best.hypothesis.period_s;
     }
-    found.score.cost = best.score.cost;
+    /* The true limit is often round, and can fit far better than any value that was searched. */
+    found.score.cost = fmin(found.score.cost, best.score.cost);
     return found;
 }
 

@@ -194,3 +194,21 @@ def test_a_ramp_is_told_from_a_limit(tmp_path):
     found = result("explain", played(tmp_path, admits, lambda _: 6))
     assert kinds(found) == ["ramp"]
     assert found["scenario"]["server"]["slow_down"] == {"floor_rpm": 40, "growth": 1.5}
+
+
+@pytest.mark.full
+def test_a_token_bucket_is_found_although_refusals_have_no_sizes(tmp_path):
+    tpm = 2_000_000
+    random, now_s, level = Random(7), 0, tpm
+    lines = ["timestamp,request_id,attempt,status,input_tokens,output_tokens"]
+    for job in range(16_000):
+        gap_s = random.expovariate(tpm / 60 / 1000 * (1.6 if now_s > 300 else 0.6))
+        now_s, level = now_s + gap_s, min(tpm, level + gap_s * tpm / 60)
+        sizes = random.randint(400, 1200), random.randint(100, 300)
+        served = sum(sizes) <= level
+        level -= served * sum(sizes)
+        outcome = "200,{},{}".format(*sizes) if served else "429,,"
+        lines.append(f"{1.8e9 + now_s:.3f},{job},0,{outcome}")
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    limits = result("explain", tmp_path / "log.csv")["limits"]
+    assert [(limit["key"], limit["value"]) for limit in limits] == [("tpm", tpm)]
