@@ -13,7 +13,7 @@ static _Thread_local struct {
 static void *take(size_t bytes) {
     size_t cells = bytes / sizeof *arena.cells + 1;
     if (!arena.is_open || (arena.used + cells) * sizeof *arena.cells > sizeof arena.cells) {
-        arena.has_spilled |= arena.is_open;
+        arena.has_spilled = true; /* even after the parse, as this may be added to the document */
         return malloc(bytes);
     }
     arena.used += cells;

@@ -5,8 +5,7 @@
 
 #include "common/json.h"
 
-/* As json_parse, but the document must not be changed, and must be forgotten, on this thread,
- * before the next such call. */
+/* As json_parse, but the document must be forgotten, on this thread, before the next such call. */
 cJSON *json_parse_briefly(const char *text, size_t length, struct error *error);
 void json_forget(cJSON *document);
 

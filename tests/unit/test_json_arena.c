@@ -13,6 +13,7 @@ static void a_document_of_any_size_is_read_whole_and_spoils_no_other(void **stat
         assert_int_equal(cJSON_GetArraySize(brief), count);
         assert_string_equal(cJSON_GetArrayItem(brief, 0)->valuestring, "first");
         kept = kept ? kept : cJSON_CreateString("made meanwhile");
+        cJSON_AddItemToArray(brief, cJSON_CreateNull()); /* a sanitizer sees if it leaks */
         json_forget(brief);
         text.length--;
         text_printf(&text, ",{\"key\":\"%*d\"}", count % 40, count);
