@@ -261,8 +261,8 @@ static void note_disagreements(const struct fit *fit, const double *believed, cJ
             fabs(limit->value / believed[kind] - 1) > 0.01) {
             struct text note = {0};
             text_printf(&note, "You gave --%s %s, but the log fits %s, which is used here.",
-                        limit->meter.key == LIMIT_RPM ? "rpm" : "tpm",
-                        figure_count(believed[kind]).text, figure_count(limit->value).text);
+                        LIMIT_KEYS[limit->meter.key], figure_count(believed[kind]).text,
+                        figure_count(limit->value).text);
             add_note(result, &note);
         }
     }

@@ -225,11 +225,9 @@ static int64_t passes_unadjusted_us(const struct limit_set *set, const struct re
                                     int64_t first_us, int64_t step_us, int64_t slack_us) {
     int64_t earliest_us = first_us;
     for (size_t i = 0; i < set->count; i++) {
-        const struct limiter *limiter = &set->limiters[set->active[i]];
-        int64_t amount = limit_set_amount(set, set->active[i], request);
-        if (!limiter_fits_by(limiter, amount, first_us)) {
-            earliest_us = larger(earliest_us, limiter_fits_at_us(limiter, amount));
-        }
+        earliest_us =
+            limiter_fits_from_us(&set->limiters[set->active[i]],
+                                 limit_set_amount(set, set->active[i], request), earliest_us);
     }
     for (;;) {
         int64_t time_us = earliest_us == first_us

@@ -18,6 +18,7 @@ void limiter_free(struct limiter *limiter) {
     history_free(&limiter->history);
 }
 
+/* Given `== 1`, gcc drops the test and always divides. */
 static int64_t tick_of(const struct limiter *limiter, int64_t time_us) {
     return limiter->tick_us > 1 ? time_us / limiter->tick_us : time_us;
 }
@@ -72,12 +73,6 @@ int64_t limiter_remaining(const struct limiter *limiter) {
     int64_t used = counts_by_period(limiter) ? limiter->used + carried_over(limiter)
                                              : history_sum(&limiter->history);
     return larger(0, limiter->size - used);
-}
-
-bool limiter_fits_by(const struct limiter *limiter, int64_t amount, int64_t time_us) {
-    return limiter->window == WINDOW_BUCKET
-               ? !amount || level_at(limiter, time_us) >= amount * PARTS
-               : limiter_fits_at_us(limiter, amount) <= time_us;
 }
 
 void limiter_take(struct limiter *limiter, int64_t amount) {
@@ -139,6 +134,12 @@ int64_t limiter_fits_at_us(const struct limiter *limiter, int64_t amount) {
                          (is_next ? limiter->used : limiter->used_before));
     }
     return history_time_leaving(&limiter->history, limiter->size - amount) + limiter->period_us;
+}
+
+int64_t limiter_fits_from_us(const struct limiter *limiter, int64_t amount, int64_t from_us) {
+    /* A bucket has mostly refilled by then, which takes no division to see. */
+    bool fits = limiter->window == WINDOW_BUCKET && level_at(limiter, from_us) >= amount * PARTS;
+    return fits ? from_us : larger(from_us, limiter_fits_at_us(limiter, amount));
 }
 
 int64_t limiter_full_at_us(const struct limiter *limiter) {

@@ -48,7 +48,7 @@ void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us);
 
 /* The first instant at which `amount` fits, with no other traffic. It must be able to. */
 int64_t limiter_fits_at_us(const struct limiter *limiter, int64_t amount);
-bool limiter_fits_by(const struct limiter *limiter, int64_t amount, int64_t time_us);
+int64_t limiter_fits_from_us(const struct limiter *limiter, int64_t amount, int64_t from_us);
 int64_t limiter_full_at_us(const struct limiter *limiter);
 
 #endif

@@ -6,35 +6,20 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from random import Random
 
 from harness import RETRYLAB, report, require
+from token_log import write_log
 
 ROWS = 1_000_000
 TPM = 3_000_000
 MOST_GROWTH = 15
 
 
-def write_log(path, rows):
-    """A bucket of tokens, under a load that is 0.6 and 1.6 times its rate in turn."""
-    random, now_s, level = Random(1), 0, TPM
-    with path.open("w") as file:
-        file.write("timestamp,request_id,attempt,status,input_tokens,output_tokens,duration_s\n")
-        for job in range(rows):
-            gap_s = random.expovariate(TPM / 60 / 1000 * (1.6 if now_s // 300 % 2 else 0.6))
-            now_s, level = now_s + gap_s, min(TPM, level + gap_s * TPM / 60)
-            tokens = random.randint(400, 1200), random.randint(100, 300)
-            served = sum(tokens) <= level
-            level -= served * sum(tokens)
-            outcome = "200,{},{},1.5".format(*tokens) if served else "429,,,0.02"
-            file.write(f"{1.8e9 + now_s:.3f},{job},0,{outcome}\n")
-
-
 def explain(rows):
     """Returns seconds on the clock, seconds of CPU time and peak megabytes."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
         log = Path(folder, "log.csv")
-        write_log(log, rows)
+        write_log(log, rows, TPM, seed=1)
         start_s = time.monotonic()
         with subprocess.Popen([RETRYLAB, "explain", log, "--json"], stdout=output) as process:
             _, status, usage = os.wait4(process.pid, 0)

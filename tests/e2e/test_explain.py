@@ -1,12 +1,16 @@
 """`explain` on logs whose limiter is known, since the test itself plays it."""
 
 import json
+import sys
 from collections import deque
 from random import Random
 
 import pytest
 from pytest import approx
 from support import ROOT, refusal, result, run
+
+sys.path.append(str(ROOT / "tests/bench"))
+from token_log import write_log
 
 
 def played(folder, admits, per_s=lambda time_s: 1.5 if time_s < 120 else 3, attempts=1, model=""):
@@ -199,16 +203,6 @@ def test_a_ramp_is_told_from_a_limit(tmp_path):
 @pytest.mark.full
 def test_a_token_bucket_is_found_although_refusals_have_no_sizes(tmp_path):
     tpm = 2_000_000
-    random, now_s, level = Random(7), 0, tpm
-    lines = ["timestamp,request_id,attempt,status,input_tokens,output_tokens"]
-    for job in range(16_000):
-        gap_s = random.expovariate(tpm / 60 / 1000 * (1.6 if now_s > 300 else 0.6))
-        now_s, level = now_s + gap_s, min(tpm, level + gap_s * tpm / 60)
-        sizes = random.randint(400, 1200), random.randint(100, 300)
-        served = sum(sizes) <= level
-        level -= served * sum(sizes)
-        outcome = "200,{},{}".format(*sizes) if served else "429,,"
-        lines.append(f"{1.8e9 + now_s:.3f},{job},0,{outcome}")
-    (tmp_path / "log.csv").write_text("\n".join(lines))
+    write_log(tmp_path / "log.csv", 16_000, tpm, seed=7)
     limits = result("explain", tmp_path / "log.csv")["limits"]
     assert [(limit["key"], limit["value"]) for limit in limits] == [("tpm", tpm)]
