@@ -18,6 +18,7 @@ export default [
     ignores: ["reports/"],
     languageOptions: { globals: globals.node },
   },
+  { files: ["packages/node/src/*.js"], languageOptions: { sourceType: "commonjs" } },
   {
     files: ["reports/**/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },

@@ -1,2 +1,1 @@
-export { adaptive } from "./src/fetch.js";
-export { Adaptive, NotSentError } from "./src/pool.js";
+export { Adaptive, NotSentError, adaptive } from "./index.cjs";

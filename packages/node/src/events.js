@@ -1,5 +1,5 @@
 // Follows a stream of server-sent events, to tell whether it has output, failed or finished.
-import { parseJson } from "./reply.js";
+const { parseJson } = require("./reply.js");
 
 const OPENING =
   /^(ping|keepalive|message_start|content_block_start|response\.(created|queued|in_progress|(output_item|content_part)\.added))$/;
@@ -11,7 +11,7 @@ const choiceHasOutput = (choice) =>
     ([key, value]) => key !== "role" && !isEmpty(value),
   );
 
-export class Events {
+class Events {
   #decoder = new TextDecoder();
   #partLine = "";
   #awaitsClosing = true;
@@ -47,3 +47,5 @@ export class Events {
     }
   }
 }
+
+module.exports = { Events };

@@ -1,10 +1,10 @@
 // One HTTP request and its reply.
-import { Events } from "./events.js";
-import { abortAfter } from "./pool.js";
-import { CANCELLED, parseJson, readReply } from "./reply.js";
+const { Events } = require("./events.js");
+const { abortAfter } = require("./pool.js");
+const { CANCELLED, parseJson, readReply } = require("./reply.js");
 
 /** x-should-retry tells both SDKs that a reply is final, whatever their settings. */
-export function finalResponse(body, { status, statusText, headers, url }) {
+function finalResponse(body, { status, statusText, headers, url }) {
   const response = new Response(body, { status, statusText, headers });
   if (!response.ok) response.headers.set("x-should-retry", "false");
   return Object.defineProperty(response, "url", { value: url ?? "" });
@@ -79,7 +79,7 @@ async function readStream(response, chunks, stop, deliver) {
  * Resolves, once the reply has ended, to the `reply` for the policy and a `response` or an `error`
  * for the caller. A stream's response goes to `deliver` before that, with its first output.
  */
-export async function exchange(send, signal, timeoutMs, deliver) {
+async function exchange(send, signal, timeoutMs, deliver) {
   const stop = new AbortController();
   signal.addEventListener("abort", () => stop.abort(signal.reason));
   const silence = abortAfter(stop, timeoutMs, "The request");
@@ -109,3 +109,5 @@ export async function exchange(send, signal, timeoutMs, deliver) {
     clearTimeout(silence);
   }
 }
+
+module.exports = { exchange, finalResponse };

@@ -1,8 +1,8 @@
 // The `fetch` that an SDK is given.
-import { exchange, finalResponse } from "./exchange.js";
-import { ATTEMPT, Adaptive, LONGEST_TIMER_MS, NotSentError, checkDuration } from "./pool.js";
-import { parseJson } from "./reply.js";
-import { estimateTokens } from "./tokens.js";
+const { exchange, finalResponse } = require("./exchange.js");
+const { ATTEMPT, Adaptive, LONGEST_TIMER_MS, NotSentError, checkDuration } = require("./pool.js");
+const { parseJson } = require("./reply.js");
+const { estimateTokens } = require("./tokens.js");
 
 const TIMEOUT_MS = 300_000;
 const SDK_RETURNS_WITHIN_MS = 10_000; // its longest backoff is 8 s
@@ -30,7 +30,7 @@ function notSentResponse({ reason, message }) {
   return finalResponse(body, { status, headers: { "content-type": "application/json" } });
 }
 
-export function adaptive({ timeoutMs = TIMEOUT_MS, deadlineMs, pool, fetch, ...others } = {}) {
+function adaptive({ timeoutMs = TIMEOUT_MS, deadlineMs, pool, fetch, ...others } = {}) {
   checkDuration("timeoutMs", timeoutMs);
   checkDuration("deadlineMs", deadlineMs);
   for (const name in others) {
@@ -89,3 +89,5 @@ export function adaptive({ timeoutMs = TIMEOUT_MS, deadlineMs, pool, fetch, ...o
   // The SDK's own timeout would count the wait in line, and drop the end of a large batch.
   return { fetch: adaptiveFetch, maxRetries: 0, timeout: LONGEST_TIMER_MS };
 }
+
+module.exports = { adaptive };

@@ -1,6 +1,6 @@
 // Our picture of one limit, from our traffic and the rate headers. A port of strategies/gauge.c,
 // which gives the reason for each rule and constant.
-import { MINUTE_US, SECOND_US, Trailing } from "./trailing.js";
+const { MINUTE_US, SECOND_US, Trailing } = require("./trailing.js");
 
 const RESET_SLACK_US = 2 * SECOND_US;
 const ROUNDING = 1000;
@@ -14,7 +14,7 @@ const SMALL_BUCKET = 0.25;
 
 const { max, min, sqrt, trunc } = Math;
 
-export class Gauge {
+class Gauge {
   sent = new Trailing();
   refused = new Trailing();
   limit = 0; // until there is a header
@@ -108,3 +108,5 @@ export class Gauge {
     return max(0, this.sent.sum(nowUs) - this.refused.sum(nowUs));
   }
 }
+
+module.exports = { Gauge };

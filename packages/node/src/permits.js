@@ -1,5 +1,5 @@
 // How many calls may be in flight. A port of strategies/permits.c.
-import { SECOND_US, Trailing } from "./trailing.js";
+const { SECOND_US, Trailing } = require("./trailing.js");
 
 const FIRST_PERMITS = 16;
 const PERMITS_A_SECOND = 100;
@@ -10,7 +10,7 @@ const LONGEST_PERIOD = 150;
 
 const { max, min } = Math;
 
-export class Permits {
+class Permits {
   answers = new Trailing();
   quickestUs = 0; // until the first answer
   timeoutUs = 0; // until a call has timed out
@@ -49,3 +49,5 @@ export class Permits {
     this.successes = 0;
   }
 }
+
+module.exports = { Permits };

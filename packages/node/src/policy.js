@@ -1,14 +1,14 @@
 // The `adaptive` policy as a pure state machine, in whole microseconds. It is a port of
 // strategies/adaptive.c, which gives the reason for each rule and constant. test/replay.js holds
 // the two to the same decisions, so keep the order of the arithmetic.
-import { Gauge } from "./gauge.js";
-import { Permits } from "./permits.js";
-import { Share } from "./share.js";
-import { Strays } from "./strays.js";
-import { MINUTE_US, SECOND_US } from "./trailing.js";
+const { Gauge } = require("./gauge.js");
+const { Permits } = require("./permits.js");
+const { Share } = require("./share.js");
+const { Strays } = require("./strays.js");
+const { MINUTE_US, SECOND_US } = require("./trailing.js");
 
-export const MAX_ATTEMPTS = 10;
-export const PATIENCE_US = 10 * MINUTE_US;
+const MAX_ATTEMPTS = 11;
+const PATIENCE_US = 10 * MINUTE_US;
 const LONGEST_BACKOFF_US = 30 * SECOND_US;
 const CATCH_UP_US = 50_000;
 
@@ -47,7 +47,7 @@ function failureOf({ status, complete, code, hasOutput }) {
   return OVERLOADS.includes(status) ? "overload" : "final";
 }
 
-export class Policy {
+class Policy {
   #gauges = [new Gauge(), new Gauge()];
   #startedUs;
   #slotUs = -MINUTE_US; // when the last request was due
@@ -68,8 +68,8 @@ export class Policy {
   #quotaRefusalsInARow = 0;
 
   /** May the call at the head of the line go? */
-  admit(call) {
-    const { nowUs, job } = call;
+  admit(call, job) {
+    const { nowUs } = call;
     this.#startedUs ??= nowUs;
     const quotaIsDead = this.#quotaRefusalsInARow >= REFUSALS_FOR_DEAD_QUOTA;
     if (quotaIsDead && nowUs < this.#slotUs + LONGEST_PROBE_GAP_US) return giveUp("quota");
@@ -97,7 +97,8 @@ export class Policy {
   }
 
   /** Sees the end of every admitted attempt, good or bad. */
-  observe(call, reply) {
+  observe(view, job, reply) {
+    const call = { ...view, job };
     const failure = failureOf(reply);
     const headers = [reply.requests, reply.tokens];
     const costs = [1, call.tokens];
@@ -116,12 +117,16 @@ export class Policy {
   }
 
   /** An attempt has ended: is there to be another, and when? */
-  retry(call, reply) {
+  retry(call, job, reply) {
     if (!CURABLE.includes(failureOf(reply))) return giveUp("final");
     const { hintUs } = reply;
     if (hintUs !== null) return waitUntil(call.nowUs + uniformUs(call, hintUs, hintUs + SECOND_US));
     const ceilingUs = min(LONGEST_BACKOFF_US, SECOND_US * 2 ** (call.attempts - 1));
     return waitUntil(call.nowUs + uniformUs(call, 0, ceilingUs));
+  }
+
+  stats() {
+    return {};
   }
 
   get #inOutage() {
@@ -236,3 +241,5 @@ export class Policy {
     if (call.sentUs > this.#cutUs) this.#cutsInARow = 0;
   }
 }
+
+module.exports = { MAX_ATTEMPTS, PATIENCE_US, Policy };

@@ -1,9 +1,9 @@
 // Runs the policy on the real clock: the line of waiting calls, and each call's attempts.
-import { setTimeout as sleep } from "node:timers/promises";
-import { MAX_ATTEMPTS, PATIENCE_US, Policy } from "./policy.js";
-import { CANCELLED, readReply } from "./reply.js";
+const { setTimeout: sleep } = require("node:timers/promises");
+const { MAX_ATTEMPTS, PATIENCE_US, Policy } = require("./policy.js");
+const { CANCELLED, readReply } = require("./reply.js");
 
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const SDK_TIMEOUT_MS = 600_000;
 const WHY_NOT_SENT = {
   quota: "the quota is spent",
@@ -13,7 +13,7 @@ const WHY_NOT_SENT = {
 
 const clockUs = () => Math.round(performance.now() * 1e3);
 
-export class NotSentError extends Error {
+class NotSentError extends Error {
   name = "NotSentError";
 
   constructor(reason) {
@@ -22,13 +22,13 @@ export class NotSentError extends Error {
   }
 }
 
-export function checkDuration(name, ms) {
+function checkDuration(name, ms) {
   if (ms === undefined || (typeof ms === "number" && ms > 0)) return;
   throw new RangeError(`${name} must be a number of milliseconds above 0, not ${ms}`);
 }
 
 /** Aborts after `ms`. The SDKs tell a timeout from other failures by the words "timed out". */
-export function abortAfter(controller, ms, what) {
+function abortAfter(controller, ms, what) {
   const abort = () =>
     controller.abort(new DOMException(`${what} timed out after ${ms} ms`, "TimeoutError"));
   return setTimeout(abort, Math.min(ms, LONGEST_TIMER_MS));
@@ -73,8 +73,8 @@ class Line {
   release(call, reply) {
     this.#inFlight--;
     const view = this.#view(call, 0);
-    this.#policy.observe(view, reply);
-    const step = this.#policy.retry(view, reply);
+    this.#policy.observe(view, call.job, reply);
+    const step = this.#policy.retry(view, call.job, reply);
     this.#advance();
     return step.action === "wait" ? step.untilUs - view.nowUs : null;
   }
@@ -89,7 +89,7 @@ class Line {
     while (this.#waiting.length) {
       const { call, leave } = this.#waiting[0];
       const view = this.#view(call, 1);
-      const step = this.#policy.admit(view);
+      const step = this.#policy.admit(view, call.job);
       if (step.action === "wait") {
         const waitMs = Math.min(Math.ceil((step.untilUs - view.nowUs) / 1e3), LONGEST_TIMER_MS);
         this.#alarm = setTimeout(() => this.#advance(), waitMs);
@@ -117,9 +117,9 @@ function replyOfError(error) {
 }
 
 /** The method under `run` and `adaptive`, which is not for users. */
-export const ATTEMPT = Symbol("attempt");
+const ATTEMPT = Symbol("attempt");
 
-export class Adaptive {
+class Adaptive {
   #line = new Line();
 
   async run(send, tokens = 0, options = {}) {
@@ -179,3 +179,5 @@ export class Adaptive {
     }
   }
 }
+
+module.exports = { ATTEMPT, Adaptive, LONGEST_TIMER_MS, NotSentError, abortAfter, checkDuration };

@@ -67,7 +67,7 @@ function codeOf(error, message) {
 }
 
 /** `status` is 0 if none arrived. `error` is the object of that name in the body. */
-export function readReply(status, headers = new Headers(), error = undefined) {
+function readReply(status, headers = new Headers(), error = undefined) {
   const message = String(error?.message ?? "");
   return {
     status,
@@ -82,13 +82,15 @@ export function readReply(status, headers = new Headers(), error = undefined) {
 }
 
 /** The caller hung up, which says nothing of the server. */
-export const CANCELLED = readReply(499);
+const CANCELLED = readReply(499);
 
 /** Undefined for anything else, such as a proxy's page of HTML. */
-export function parseJson(text) {
+function parseJson(text) {
   try {
     return JSON.parse(text);
   } catch {
     return undefined;
   }
 }
+
+module.exports = { CANCELLED, parseJson, readReply };

@@ -1,5 +1,5 @@
 // A rate learned from refusals. A port of strategies/share.c.
-import { SECOND_US } from "./trailing.js";
+const { SECOND_US } = require("./trailing.js");
 
 const HOLD = 0.92;
 const LEAST_KEPT = 0.75;
@@ -11,7 +11,7 @@ const CALM_A_KNOWN_S = 30;
 
 const { max, min } = Math;
 
-export class Share {
+class Share {
   perS = 0;
   floorPerS = 0;
   calmS = 0;
@@ -37,3 +37,5 @@ export class Share {
     return min(60, cost / (this.perS * (1 + periods * periods * periods * periods)));
   }
 }
+
+module.exports = { Share };

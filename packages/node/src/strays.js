@@ -12,7 +12,7 @@ const MOST_TRUSTED = 4;
 
 const { max, min } = Math;
 
-export class Strays {
+class Strays {
   count = 0; // among `requests`; both fade
   requests = 0;
   lastRefused = 0; // its number among our requests
@@ -53,3 +53,5 @@ export class Strays {
     return true;
   }
 }
+
+module.exports = { Strays };

@@ -15,7 +15,7 @@ function characters(value, key) {
 }
 
 /** OpenAI charges the larger of the input and the most output; Anthropic and Azure, up to both. */
-export function estimateTokens(body, headers) {
+function estimateTokens(body, headers) {
   const prompt = PROMPT_KEYS.map((key) => body?.[key]);
   const input = Math.ceil(characters(prompt) / CHARACTERS_A_TOKEN);
   const most = body?.max_completion_tokens ?? body?.max_output_tokens ?? body?.max_tokens;
@@ -23,3 +23,5 @@ export function estimateTokens(body, headers) {
   const chargesBoth = headers.has("anthropic-version") || headers.has("api-key");
   return chargesBoth ? input + output : Math.max(input, output);
 }
+
+module.exports = { estimateTokens };

@@ -1,8 +1,8 @@
-export const SECOND_US = 1e6;
-export const MINUTE_US = 60e6;
+const SECOND_US = 1e6;
+const MINUTE_US = 60e6;
 
 /** The amounts of the last 60 s. */
-export class Trailing {
+class Trailing {
   #entries = [];
   #held = 0;
   total = 0; // ever added
@@ -33,3 +33,5 @@ export class Trailing {
     return fitsUs;
   }
 }
+
+module.exports = { MINUTE_US, SECOND_US, Trailing };

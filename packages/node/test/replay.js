@@ -43,9 +43,10 @@ let count = 0;
 for await (const line of createInterface({ input: process.stdin })) {
   const record = JSON.parse(line.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase()));
   const policy = stateOf(policies, record.process, () => new Policy());
-  const call = { ...record.call, job: stateOf(jobs, record.job, Object), timeoutUs: 600e6, random };
+  const call = { ...record.call, timeoutUs: 600e6, random };
+  const job = stateOf(jobs, record.job, Object);
   stream = BigInt(record.random);
-  const step = policy[record.event](call, record.reply && replyOf(record.reply));
+  const step = policy[record.event](call, job, record.reply && replyOf(record.reply));
   const expected = { step: record.step && stepOf(record.step), stream: BigInt(record.randomAfter) };
   count++;
   assert.deepEqual({ line, count, step, stream }, { line, count, ...expected });

@@ -1,0 +1,1 @@
+exports.startMock = async (...given) => (await import("./testing.js")).startMock(...given);
