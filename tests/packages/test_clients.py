@@ -101,9 +101,9 @@ def test_a_passing_failure_is_retried(rig, failure):
 @pytest.mark.parametrize(
     ("failure", "error", "attempts"),
     [
-        (500, "InternalServerError", 10),
-        ("ConnectError", "APIConnectionError", 10),
-        ("ReadTimeout", "APITimeoutError", 10),
+        (500, "InternalServerError", 11),
+        ("ConnectError", "APIConnectionError", 11),
+        ("ReadTimeout", "APITimeoutError", 11),
         ("LocalProtocolError", "APIConnectionError", 1),
         (400, "BadRequestError", 1),
         (401, "AuthenticationError", 1),

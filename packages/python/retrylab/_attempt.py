@@ -12,8 +12,8 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from ._interface import Ending, Reason, Reply
-from ._pool import ABANDONED, NotSentError, Ticket
+from ._interface import ABANDONED, Ending, Reason, Reply
+from ._pool import NotSentError, Ticket
 from ._replies import Events, parse_object, read_reply
 
 FINAL = {"x-should-retry": "false"}  # both SDKs obey it, so their retries do not stack on ours

@@ -28,8 +28,9 @@ class Code(IntEnum):
 
 class Action(IntEnum):
     SEND = 0
-    WAIT = 1
+    WAIT = 1  # until `until_us`, or until another call's attempt ends
     PARK = 2  # until another call's attempt ends
+    STEP_ASIDE = 3  # out of the line until `until_us`, and then back to its old place
     GIVE_UP = 4
 
 
@@ -42,11 +43,18 @@ class Reason(IntEnum):
     DEADLINE = 6
 
 
+class ShouldRetry(IntEnum):
+    UNSAID = 0
+    YES = 1
+    NO = 2
+
+
 class Failure(Enum):
     LIMIT = auto()  # a 429 that waiting cures
     QUOTA = auto()
     TOO_LARGE = auto()
     OVERLOAD = auto()  # any other that waiting cures, where sending again repeats no output
+    PASSING = auto()  # worth sending again, but no sign of load: a 409, or the server says so
     FINAL = auto()
 
 
@@ -64,8 +72,10 @@ class Reply(NamedTuple):
     code: Code = Code.NONE
     hint_us: int | None = None
     requests: Allowance = Allowance()
-    tokens: Allowance = Allowance()
+    tokens: Allowance = Allowance()  # the one that `Call.tokens` is held against
     has_output: bool = False
+    used_tokens: int = 0  # what the call cost that allowance, by its `usage`; 0 if unknown
+    should_retry: int = ShouldRetry.UNSAID  # from x-should-retry
 
     @property
     def failure(self) -> Failure | None:
@@ -74,15 +84,27 @@ class Reply(NamedTuple):
         if self.status == 429:
             lasting = {Code.QUOTA: Failure.QUOTA, Code.TOO_LARGE: Failure.TOO_LARGE}
             return lasting.get(self.code, Failure.LIMIT)
-        if self.status == 200:
-            return Failure.FINAL if self.has_output else Failure.OVERLOAD
-        passes = self.status in (0, 500, 502, 503, 504, 529)
-        return Failure.OVERLOAD if passes else Failure.FINAL
+        if self.has_output:
+            return Failure.FINAL
+        if self.status < 300 or self.status == 408 or self.status >= 500:
+            return Failure.OVERLOAD
+        passes = self.status == 409 or self.should_retry == ShouldRetry.YES
+        return Failure.PASSING if passes else Failure.FINAL
+
+    @property
+    def is_retryable(self) -> bool:
+        """Apart from `failure`, since a 429 or a 503 that must not be retried still shows load."""
+        passes = self.failure in (Failure.LIMIT, Failure.OVERLOAD, Failure.PASSING)
+        return passes and self.should_retry != ShouldRetry.NO
+
+
+# Says nothing about the server: the caller left, or failed by itself.
+ABANDONED = Reply(status=499)
 
 
 @dataclass(eq=False)
 class Call:
-    tokens: int  # the most that the provider's documented rule charges for it
+    tokens: int  # what the provider is sure to take on arrival
     random: Callable[[], float]  # in [0, 1)
     timeout_us: int = 10 * MINUTE_US  # of an attempt
     now_us: int = 0
@@ -99,4 +121,5 @@ class Call:
 class Step(NamedTuple):
     action: Action
     reason: Reason = Reason.MAX_ATTEMPTS  # of GIVE_UP
-    until_us: int = 0  # of WAIT
+    until_us: int = 0  # of WAIT and STEP_ASIDE
+    why: str = ""  # of a wait: a short plain phrase, for the log

@@ -22,7 +22,7 @@ from ._permits import Permits
 from ._share import Share
 from ._strays import Strays
 
-MAX_ATTEMPTS = 10
+MAX_ATTEMPTS = 11
 MAX_ELAPSED_US = 10 * MINUTE_US
 BACKOFF_CAP_US = 30 * SECOND_US
 CATCH_UP_US = 50_000
@@ -54,7 +54,7 @@ class Job:
 
 
 class Policy:
-    def __init__(self) -> None:
+    def __init__(self, rpm: float = 0, tpm: float = 0) -> None:
         self.started = False
         self.started_us = 0
         self.gauges = Gauge(), Gauge()
@@ -70,6 +70,9 @@ class Policy:
         self.permits = Permits()
         self.overload_score = 0
         self.outage_since_us = self.probe_us = self.quota_refusals_in_a_row = 0
+
+    def stats(self, now_us: int) -> dict[str, object]:
+        return {}
 
     @property
     def _in_outage(self) -> bool:
@@ -230,7 +233,7 @@ class Policy:
 
     def retry(self, call: Call, job: Job, reply: Reply) -> Step:
         """An attempt failed, and more are allowed."""
-        if reply.failure not in (Failure.LIMIT, Failure.OVERLOAD) and reply.status != 408:
+        if not reply.is_retryable:
             return Step(Action.GIVE_UP, Reason.NOT_RETRYABLE)
         if reply.hint_us is not None and reply.hint_us >= 0:
             wait_us = call.uniform_us(reply.hint_us, reply.hint_us + SECOND_US)

@@ -11,14 +11,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from ._interface import SECOND_US, Action, Call, Ending, Reason, Reply
+from ._interface import ABANDONED, SECOND_US, Action, Call, Ending, Reason, Reply
 from ._policy import MAX_ATTEMPTS, MAX_ELAPSED_US, Job, Policy
 from ._replies import Headers, read_reply
 
 Answer = TypeVar("Answer")
 
-# Says nothing about the server: the caller left, or failed by itself.
-ABANDONED = Reply(status=499)
 # A stream that is dropped unclosed would otherwise keep its permit, and in the end stop the line.
 UNREAD_FOR_US = 10 * SECOND_US
 
