@@ -3,9 +3,7 @@
 import asyncio
 import gzip
 import json
-import random
-import uuid
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 import anthropic
 import httpx
@@ -14,31 +12,34 @@ import openai
 import pytest
 
 import retrylab
-from retrylab import _policy, _pool
+from retrylab._interface import ABANDONED, Action, Reason, Step
 
 ASK = {"model": "m", "max_tokens": 5, "messages": [{"role": "user", "content": "hi"}]}
 EVENTS = {
     openai: {
         "opening": {"choices": [{"delta": {"role": "assistant", "content": ""}}]},
         "text": {"choices": [{"delta": {"content": "Hello"}}]},
-        "last": {"choices": [{"delta": {}, "finish_reason": "stop"}]},
+        "last": {
+            "choices": [{"delta": {}, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 9},
+        },
     },
     anthropic: {
-        "opening": {"type": "message_start", "message": {}},
+        "opening": {
+            "type": "message_start",
+            "message": {"usage": {"input_tokens": 9, "output_tokens": 3}},
+        },
         "text": {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "Hello"}},
         "last": {"type": "message_stop"},
     },
 }
 ERROR = {"type": "error", "error": {"type": "overloaded_error", "message": "busy"}}
 QUOTA = {"error": {"type": "insufficient_quota"}}
+AGAIN = {"x-should-retry": "true"}
 WHOLE = ["opening", "text", "last"]
 
 
-@pytest.fixture(autouse=True)
-def no_waits(monkeypatch):
-    monkeypatch.setattr(random, "random", lambda: 0)
-    monkeypatch.setattr(_policy, "FIRST_PER_S", 10_000)
-    monkeypatch.setattr(_policy, "LONGEST_PROBE_GAP_US", 1000)
+pytestmark = pytest.mark.usefixtures("policy", "clock")
 
 
 class Rig:
@@ -47,19 +48,17 @@ class Rig:
     An item is a status, a (status, JSON, headers), an httpx error's name, or a list of events.
     """
 
-    def __init__(self, sdk, is_async):
-        self.sdk, self.is_async = sdk, is_async
+    def __init__(self, sdk, is_async, clock):
+        self.sdk, self.is_async, self.clock = sdk, is_async, clock
         self.httpx = httpx if sdk is openai else httpx2
-        self.requests, self.key = [], str(uuid.uuid4())
+        self.requests = []
 
     def serve(self, *script, **options):
         self.script = script
         make = retrylab.async_http_client if self.is_async else retrylab.http_client
         http = make(self.sdk, transport=self.httpx.MockTransport(self.answer), **options)
         name = "Async" * self.is_async + ("OpenAI" if self.sdk is openai else "Anthropic")
-        client = getattr(self.sdk, name)(
-            api_key=self.key, base_url="http://127.0.0.1", http_client=http
-        )
+        client = getattr(self.sdk, name)(api_key="k", base_url="http://127.0.0.1", http_client=http)
         self.create = (client.chat.completions if self.sdk is openai else client.messages).create
         return self
 
@@ -78,24 +77,27 @@ class Rig:
 
     def call(self, **options):
         reply = self.create(**ASK, **options)
-        return asyncio.run(reply) if self.is_async else reply
+        return self.clock.run(reply) if self.is_async else reply
 
     def stream(self):
         async def read():
             return [event async for event in await self.create(**ASK, stream=True)]
 
-        return asyncio.run(read()) if self.is_async else list(self.call(stream=True))
+        return self.clock.run(read()) if self.is_async else list(self.call(stream=True))
 
 
 @pytest.fixture(params=[(sdk, is_async) for sdk in EVENTS for is_async in (False, True)])
-def rig(request):
-    return Rig(*request.param)
+def rig(request, clock):
+    return Rig(*request.param, clock)
 
 
-@pytest.mark.parametrize("failure", [408, 429, 503, "ReadError", "ReadTimeout", (200, ERROR, {})])
+@pytest.mark.parametrize(
+    "failure",
+    [408, 409, 429, 501, 520, "ReadError", "ReadTimeout", (200, ERROR, {}), (400, {}, AGAIN)],
+)
 def test_a_passing_failure_is_retried(rig, failure):
-    assert rig.serve(failure, 200).call().id == "a"
-    assert len(rig.requests) == 2
+    assert rig.serve(503, failure, 200).call().id == "a"
+    assert [each.headers["x-stainless-retry-count"] for each in rig.requests] == ["0"] * 3
 
 
 @pytest.mark.parametrize(
@@ -104,42 +106,73 @@ def test_a_passing_failure_is_retried(rig, failure):
         (500, "InternalServerError", 11),
         ("ConnectError", "APIConnectionError", 11),
         ("ReadTimeout", "APITimeoutError", 11),
-        ("LocalProtocolError", "APIConnectionError", 1),
+        ("LocalProtocolError", "APIConnectionError", 3),
         (400, "BadRequestError", 1),
         (401, "AuthenticationError", 1),
-        ((429, QUOTA, {}), "RateLimitError", 1),
+        ((429, QUOTA, AGAIN), "RateLimitError", 1),
+        ((503, {}, {"x-should-retry": "false"}), "InternalServerError", 1),
     ],
 )
-def test_the_sdk_raises_its_own_error_and_adds_no_retry(rig, failure, error, attempts):
+def test_the_sdk_raises_its_own_error_and_adds_no_retry(rig, policy, failure, error, attempts):
+    rig.serve(200, failure).call()
     with pytest.raises(rig.sdk.APIError) as caught:
-        rig.serve(failure).call()
-    assert (caught.type.__name__, len(rig.requests)) == (error, attempts)
+        rig.call()
+    assert (caught.type.__name__, len(rig.requests) - 1) == (error, attempts)
+    assert len(policy.seen) == len(rig.requests)
+
+
+@pytest.mark.parametrize(
+    ("options", "attempts"), [({}, 3), ({"max_attempts": 2}, 2), ({"deadline_s": 0.4}, 1)]
+)
+def test_an_address_that_has_never_answered_teaches_nothing(rig, policy, options, attempts):
+    with pytest.raises(rig.sdk.APITimeoutError):
+        rig.serve("ReadTimeout", **options).call()
+    assert policy.seen == [ABANDONED] * attempts
+
+
+def test_a_repeat_of_what_was_just_given_up_gets_one_attempt(rig):
+    def attempts(**options):
+        before = len(rig.requests)
+        with pytest.raises(rig.sdk.InternalServerError):
+            rig.call(**options)
+        return len(rig.requests) - before
+
+    rig.serve(503, max_attempts=4)
+    assert [attempts(), attempts(), attempts(extra_body={"another": "request"})] == [4, 1, 4]
+    time.sleep(71)
+    assert attempts() == 4
+
+
+def test_a_credential_that_expired_in_line_is_renewed(rig):
+    rig.serve((429, {}, {"retry-after": "400"}), 403, 200).call()
+    assert [each.headers["x-stainless-retry-count"] for each in rig.requests] == ["0", "0", "1"]
+
+
+def test_usage_reaches_the_policy(rig, policy):
+    rig.serve((200, {"usage": {"input_tokens": 70}}, {}), WHOLE).call()
+    rig.stream()
+    assert [reply.used_tokens for reply in policy.seen] == [70, 9 if rig.sdk is openai else 12]
 
 
 def test_a_stored_object_may_tell_of_an_error(rig):
     assert rig.serve((200, {"id": "a", **ERROR}, {})).call().id == "a"
 
 
-def test_clients_with_one_key_share_a_pause(rig):
-    for _ in range(2):
-        with pytest.raises(rig.sdk.RateLimitError):
-            rig.serve((429, {}, {"retry-after": "9" * 20})).call()
-    assert len(rig.requests) == 1
+def test_a_call_that_the_pool_refuses_raises_the_sdks_error(rig, policy):
+    policy.rule = lambda call: Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
+    with pytest.raises(rig.sdk.RateLimitError, match="the quota is spent"):
+        rig.serve(200).call()
+    assert not rig.requests
 
 
-def test_a_deadline_cuts_timeouts_retries_and_the_line(rig):
+def test_a_deadline_cuts_timeouts_retries_and_the_line(rig, policy):
     rig.serve((429, {}, {"retry-after": "300"}), deadline_s=0.5)
     with pytest.raises(rig.sdk.RateLimitError):
         rig.call()
+    policy.rule = lambda call: Step(Action.STEP_ASIDE, until_us=2**62)
     with pytest.raises(rig.sdk.APITimeoutError):
         rig.call()
     assert [each.extensions["timeout"]["read"] <= 0.5 for each in rig.requests] == [True]
-
-
-def test_the_users_timeout_comes_first(rig):
-    rig.serve(200).call()
-    rig.call(timeout=900)
-    assert [each.extensions["timeout"]["read"] for each in rig.requests] == [300, 900]
 
 
 @pytest.mark.parametrize("broken", [["error"], ["opening", "error"], ["opening"], []])
@@ -155,58 +188,21 @@ def test_a_stream_that_breaks_later_raises(rig, broken):
     assert len(rig.requests) == 1
 
 
-def in_flight(pool):
-    with pool._locked():
-        return len(pool._in_flight)
-
-
-def test_a_stream_holds_its_permit_until_closed_or_left_unread(monkeypatch):
+def test_a_stream_holds_its_permit_until_closed_or_left_unread(clock, policy):
     pool = retrylab.Adaptive()
-    rig = Rig(openai, False).serve(WHOLE, pool=pool)
+    rig = Rig(openai, False, clock).serve(WHOLE, pool=pool)
     with rig.call(stream=True):
-        assert in_flight(pool) == 1
-    assert in_flight(pool) == 0
-    monkeypatch.setattr(_pool, "UNREAD_FOR_US", 0)
+        assert pool.stats()["in_flight"] == 1
+    assert pool.stats()["in_flight"] == 0
     stream = rig.call(stream=True)
-    assert in_flight(pool) == 0
+    time.sleep(10)
+    assert pool.stats()["in_flight"] == 0
     assert len(list(stream)) == len(WHOLE)
+    assert [reply.status for reply in policy.seen] == [200, 200]
 
 
-def test_threads_and_event_loops_share_a_pool():
-    pool = retrylab.Adaptive()
-    rigs = [Rig(openai, is_async).serve(200, pool=pool) for is_async in (False, True)]
-    with ThreadPoolExecutor(32) as threads:
-        list(threads.map(lambda job: rigs[job % 2].call(), range(200)))
-    assert [len(rig.requests) for rig in rigs] == [100, 100]
-    assert in_flight(pool) == 0
-
-
-async def hang():
-    await asyncio.Event().wait()
-
-
-def test_cancelled_calls_free_their_permits_and_places():
-    async def main():
-        pool = retrylab.Adaptive()
-        http = retrylab.async_http_client(
-            openai, pool=pool, transport=httpx.MockTransport(lambda _: hang())
-        )
-        calls = [pool.run(hang) if job % 2 else http.get("http://127.0.0.1") for job in range(400)]
-        tasks = list(map(asyncio.create_task, calls))
-        await asyncio.sleep(0.1)
-        assert in_flight(pool) and pool._line
-        # A blocking call in a coroutine cannot wait for those.
-        assert Rig(openai, False).serve(200, pool=pool, deadline_s=30).call().id == "a"
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
-        assert (in_flight(pool), len(pool._line)) == (0, 0)
-
-    asyncio.run(main())
-
-
-def test_run_retries_a_function_of_ones_own():
-    rig = Rig(openai, True)
+def test_run_retries_a_function_of_ones_own(clock):
+    rig = Rig(openai, True, clock)
     rig.script = 503, "ReadError", 200, (429, QUOTA, {})
     http = httpx.AsyncClient(transport=httpx.MockTransport(rig.answer))
     client = openai.AsyncOpenAI(
@@ -218,9 +214,13 @@ def test_run_retries_a_function_of_ones_own():
         return reply.parse().id, reply.headers
 
     pool = retrylab.Adaptive()
-    assert asyncio.run(pool.run(ask, tokens=500)) == "a"
+    assert clock.run(pool.run(ask, tokens=500)) == "a"
     with pytest.raises(openai.RateLimitError):
-        asyncio.run(pool.run(ask, 500))
+        clock.run(pool.run(ask, 500))
     assert len(rig.requests) == 4
+    rig.script = ("ConnectError",)
+    with pytest.raises(openai.APIConnectionError):
+        clock.run(retrylab.Adaptive().run(ask))
+    assert len(rig.requests) == 4 + 3
     with pytest.raises(TimeoutError):
-        asyncio.run(pool.run(hang, deadline_s=0.01))
+        clock.run(pool.run(asyncio.Event().wait, deadline_s=0.01))

@@ -1,13 +1,17 @@
 """What the package makes of requests and replies."""
 
+import json
+
 import httpx
 import pytest
 
-from retrylab._interface import Allowance, Code
+from retrylab._interface import Allowance, Code, Failure, Reply
 from retrylab._replies import read_reply
 from retrylab._requests import read_request
+from retrylab._tokens import find_usage
 
 DATE = "Thu, 01 Jan 2026 00:00:00 GMT"
+ANTHROPIC, AZURE = {"anthropic-version": "2023-06-01"}, {"api-key": "k"}
 
 
 @pytest.mark.parametrize(
@@ -32,6 +36,9 @@ def test_hints(headers, message, hint_us):
     [
         ({"type": "insufficient_quota"}, Code.QUOTA),
         ({"code": "project_spend_limit_exceeded"}, Code.QUOTA),
+        ({"code": "organization_usage_limit_exceeded"}, Code.QUOTA),
+        ({"code": "credit_balance_exhausted"}, Code.QUOTA),
+        ({"message": "You have reached your API usage limits: wait a month"}, Code.QUOTA),
         ({"details": {"error_code": "enforced_spend_limit_reached"}}, Code.QUOTA),
         ({"details": {"error_code": "ramp_limit_exceeded"}}, Code.SLOW_DOWN),
         ({"type": "tokens", "message": "Request too large for m"}, Code.TOO_LARGE),
@@ -43,30 +50,98 @@ def test_codes(error, code):
     assert read_reply(429, {}, {"error": error}).code == code
 
 
-def test_the_tightest_token_limit_is_read_by_the_servers_clock():
+@pytest.mark.parametrize(
+    ("units", "remaining"),
+    [(["input-tokens", "tokens", "output-tokens"], 9000), (["tokens", "output-tokens"], 5000)],
+)
+def test_anthropics_input_limit_is_read_by_the_servers_clock(units, remaining):
     headers = {"date": DATE}
-    for unit, remaining in ("input-tokens", "9000"), ("output-tokens", "2000"):
-        fields = {"limit": "10000", "remaining": remaining, "reset": "2026-01-01T00:00:31Z"}
+    for unit in units:
+        left = {"input-tokens": "9000", "tokens": "5000", "output-tokens": "2000"}[unit]
+        fields = {"limit": "10000", "remaining": left, "reset": "2026-01-01T00:00:31Z"}
         headers |= {f"anthropic-ratelimit-{unit}-{name}": text for name, text in fields.items()}
-    assert read_reply(200, headers).tokens == Allowance(10000, 2000, 30_000_000)
+    assert read_reply(200, headers).tokens == Allowance(10000, remaining, 30_000_000)
 
 
-def request(headers=None, host="127.0.0.1", path="/v1/chat", content="x" * 400, **body):
+def test_a_conflict_is_retried_but_is_no_overload():
+    assert (Reply(409).is_retryable, Reply(409).failure) == (True, Failure.PASSING)
+
+
+def request(headers=None, host="127.0.0.1", path="/v1/chat/completions", content="x" * 400, **body):
     body = {"model": "m", "messages": [{"role": "user", "content": content}], **body}
     return read_request(httpx.Request("POST", f"http://{host}{path}", headers=headers, json=body))
 
 
+@pytest.mark.parametrize(
+    ("path", "keys", "model"),
+    [
+        ("/gateway/v1/messages?beta=true", "model messages", "x"),
+        ("/openai/deployments/mine/embeddings", "input", "mine"),
+        ("/models/chat/completions", "model messages", "x"),
+        ("/model/us.claude-v1:0/invoke-with-response-stream", "messages", "us.claude-v1:0"),
+        ("/v1/projects/p/publishers/anthropic/models/claude@1:rawPredict", "messages", "claude@1"),
+        ("/v1/moderations", "input", "/moderations"),
+        ("/v1/threads/t/messages", "role content", None),
+        ("/v1/uploads/u/complete", "part_ids", None),
+        ("/v1/messages/batches", "requests", None),
+        ("/v1/chat/completions/stored", "metadata", None),
+        ("/v1/messages", "model messages mcp_servers", None),
+        ("/v1/videos", "model prompt", None),
+        ("/agents/a/invoke", "input", None),
+    ],
+)
+def test_only_inference_is_pooled(path, keys, model):
+    body = dict.fromkeys(keys.split(), "x")
+    asked = read_request(httpx.Request("POST", f"http://127.0.0.1{path}", json=body))
+    assert (asked and asked.model) == model
+
+
+def test_a_form_is_pooled_only_for_inference():
+    for path, is_pooled in ("audio/transcriptions", True), ("files", False), ("responses", False):
+        form = httpx.Request("POST", f"http://127.0.0.1/v1/{path}", files={"file": b"x"})
+        assert bool(read_request(form)) == is_pooled
+
+
 def test_tokens_follow_each_providers_rule():
-    anthropic = {"anthropic-version": "2023-06-01"}
-    assert request(max_tokens=30)[1] == 100
-    assert request(max_completion_tokens=300)[1] == 300
-    assert request(anthropic, max_tokens=30)[1] == 130
-    assert request({"api-key": "k"}, max_tokens=30)[1] == 130
-    assert request(anthropic, path="/v1/messages/count_tokens")[1] == 0
-    assert request(content=[{"type": "image_url", "image_url": {"url": "x" * 99999}}])[1] == 256
+    assert request(max_tokens=30).tokens == 100
+    assert request(max_completion_tokens=300).tokens == 300
+    assert request(ANTHROPIC, max_tokens=3000).tokens == 100
+    assert request(AZURE, max_tokens=30).tokens == 130
+    assert request(ANTHROPIC, path="/v1/messages/count_tokens").tokens == 0
+    assert request(content=[{"type": "image_url", "image_url": {"url": "x" * 99999}}]).tokens == 256
+    assert request(content="", input=[[7] * 20, [7] * 30]).tokens == 50
+
+
+def test_anthropics_cached_prefix_is_left_out():
+    mark = {"type": "ephemeral"}
+    plain = {"type": "text", "text": "x" * 40}
+    marked = {**plain, "cache_control": mark}
+    assert request(ANTHROPIC, tools=[plain], system=[marked, plain]).tokens == 110
+    assert request(ANTHROPIC, system=[marked], content=[plain, marked, plain]).tokens == 10
+    assert request(ANTHROPIC, cache_control=mark).tokens == 0
+    assert request(content=[marked]).tokens == 10
+
+
+def test_usage_follows_each_providers_rule():
+    usage = {"input_tokens": 50, "cache_creation_input_tokens": 7, "output_tokens": 2}
+    usage["cache_read_input_tokens"] = 9000
+    assert request(max_tokens=30).charge.used({"prompt_tokens": 50}, False) == 50
+    assert request(max_tokens=80).charge.used(usage, False) == 80
+    assert request(AZURE, max_tokens=30).charge.used(usage, False) == 80
+    assert request(ANTHROPIC, max_tokens=80).charge.used(usage, True) == 57
+    assert request(ANTHROPIC).charge.used(usage, False) == 59
+    assert request(ANTHROPIC).charge.used({"input_tokens": 0}, True) == 1
+    assert request().charge.used({"seconds": 3}, False) == 0
+
+
+def test_usage_is_found_among_lookalikes():
+    usage = {"input_tokens": 5, "details": {"cached": 1}}
+    body = {"input": {"usage": {}}, "usage": usage, "text": '"usage": {}', "tags": {"usage": "x"}}
+    assert find_usage(json.dumps(body).encode()) == usage
+    assert find_usage(b'{"usage": {"input_tokens": ') == {}
 
 
 def test_limits_are_told_apart_by_host_key_and_model():
     others = request(host="localhost"), request({"x-api-key": "other"}), request(model="other")
-    assert request(content="other")[0] == request()[0]
-    assert len({request()[0], *(limits for limits, _ in others)}) == 4
+    assert request(content="other")[:3] == request()[:3]
+    assert len({asked[:3] for asked in (request(), *others)}) == 4

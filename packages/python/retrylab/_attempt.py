@@ -12,9 +12,12 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
+from ._events import Events
 from ._interface import ABANDONED, Ending, Reason, Reply
-from ._pool import NotSentError, Ticket
-from ._replies import Events, parse_object, read_reply
+from ._line import now_us
+from ._replies import has_input_limit, parse_object, read_reply
+from ._ticket import NotSentError, Ticket
+from ._tokens import Charge, find_usage
 
 FINAL = {"x-should-retry": "false"}  # both SDKs obey it, so their retries do not stack on ours
 REFUSALS = {
@@ -63,9 +66,9 @@ def failed_response(sdk: Any, request: Any, cause: Exception) -> Any:
 
 
 class Attempt:
-    def __init__(self, sdk: Any, ticket: Ticket, request: Any) -> None:
+    def __init__(self, sdk: Any, ticket: Ticket, request: Any, charge: Charge) -> None:
         self.sdk, self.httpx = sdk, httpx_of(request)
-        self.ticket, self.request = ticket, request
+        self.ticket, self.request, self.charge = ticket, request, charge
         self.started_s = time.monotonic()
         self.response: Any = None
         self.chunks: Any = None  # the rest of the body
@@ -113,7 +116,7 @@ class Attempt:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Keeps a network error for later. Any other ends the attempt."""
+        """Keeps a network error for later."""
         try:
             yield
         except (self.httpx.TransportError, self.httpx.DecodingError) as error:
@@ -123,29 +126,37 @@ class Attempt:
                 ending = Ending.TIMED_OUT
             status = self.reply.status if self.is_streamed or self.reply.status >= 300 else 0
             self.reply = self.reply._replace(status=status, ending=ending)
-            is_malformed = self.httpx.LocalProtocolError | self.httpx.UnsupportedProtocol
-            if isinstance(error, is_malformed) or self.ticket.left_s <= 0:
+            if self.ticket.left_s <= 0:
                 self.reply = ABANDONED
-        except BaseException:
-            self.ticket.release(ABANDONED)
-            raise
 
     @property
     def goes_on(self) -> bool:
         """Whether the caller is to read the rest, so that the attempt has not ended."""
         return self.is_streamed and self.reply.has_output and not self.error
 
-    def retry_in_s(self) -> float | None:
+    def outcome(self) -> Reply:
+        """The reply, with what its body has said so far."""
+        usage = self.events.usage if self.events else {}
         if not self.error and not self.is_streamed:
             content, response = b"".join(self.held), self.response
+            self.held, usage = [content], find_usage(content)
             if not response.is_success or b'"error"' in content[:64]:
                 body = parse_object(content)
                 # A stored response or batch has an id, and may tell of an error of its own.
                 if not response.is_success or (body.get("error") and "id" not in body):
                     self.reply = read_reply(response.status_code, response.headers, body)
-        return self.ticket.retry_in_s(self.reply)
+        if not usage or self.reply is ABANDONED:
+            return self.reply
+        used = self.charge.used(usage, has_input_limit(self.response.headers))
+        return self.reply._replace(used_tokens=used)
 
-    def result(self) -> Any:
+    def await_reader(self, is_awaited: bool = True) -> None:
+        """The line ends an attempt whose stream is left unread for long."""
+        if turn := self.ticket.turn:
+            turn.unread = (now_us(), self.outcome) if is_awaited else None
+
+    def result(self, advice: dict[str, str] = FINAL) -> Any:
+        """What the SDK gets. `advice` is added to an error's headers."""
         if self.error:
             return failed_response(self.sdk, self.request, self.error)
         original = self.response
@@ -154,10 +165,10 @@ class Attempt:
             headers.pop("content-length", None)
         if original.is_success and self.reply.failure and not self.is_streamed:
             status = self.reply.status if self.reply.status >= 400 else 502
-        if status >= 300 and status != 401:  # the SDK may mend that with a new credential
-            headers.update(FINAL)
+        if status >= 300:
+            headers.update(advice)
         if self.goes_on:
-            self.ticket.await_reader(self.reply)
+            self.await_reader()
             stream = _as_stream(_LiveBody, self.httpx)(self)
         else:
             stream = self.httpx.ByteStream(b"".join(self.held))
@@ -185,7 +196,7 @@ class _LiveBody:
         attempt = self.attempt
         if attempt.error:
             raise attempt.error
-        attempt.ticket.await_reader(attempt.reply)
+        attempt.await_reader()
         chunk = b"".join(attempt.held)
         attempt.held.clear()
         return chunk
@@ -195,7 +206,7 @@ class _LiveBody:
         try:
             while chunk := self._hand_on():
                 yield chunk
-                attempt.ticket.note_reader()
+                attempt.await_reader(False)
                 with attempt.watching():
                     attempt.take(next(attempt.chunks, None))
         finally:
@@ -206,16 +217,16 @@ class _LiveBody:
         try:
             while chunk := self._hand_on():
                 yield chunk
-                attempt.ticket.note_reader()
+                attempt.await_reader(False)
                 with attempt.watching():
                     attempt.take(await anext(attempt.chunks, None))
         finally:
             await self.aclose()
 
     def close(self) -> None:
-        self.attempt.ticket.release(self.attempt.reply)
+        self.attempt.ticket.end(self.attempt.outcome())
         self.attempt.response.close()
 
     async def aclose(self) -> None:
-        self.attempt.ticket.release(self.attempt.reply)
+        self.attempt.ticket.end(self.attempt.outcome())
         await self.attempt.response.aclose()

@@ -1,54 +1,43 @@
-"""Hosts the policy on the real clock: one line of calls, from any threads and event loops."""
+"""Pools: a user's own, and those that a process shares."""
 
 import asyncio
 import math
-import queue
-import random
-import threading
-import time
-from collections import OrderedDict, deque
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+import os
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar
+from weakref import WeakSet
 
-from ._interface import ABANDONED, SECOND_US, Action, Call, Ending, Reason, Reply
-from ._policy import MAX_ATTEMPTS, MAX_ELAPSED_US, Job, Policy
+from ._interface import ABANDONED, MINUTE_US, Ending, Reply
+from ._line import Line, now_us
+from ._policy import Policy
 from ._replies import Headers, read_reply
+from ._ticket import SDK_ATTEMPTS, Ticket
 
 Answer = TypeVar("Answer")
 
-# A stream that is dropped unclosed would otherwise keep its permit, and in the end stop the line.
-UNREAD_FOR_US = 10 * SECOND_US
+IDLE_US = 10 * MINUTE_US  # by when the policy has forgotten everything
+MOST_SHARED_POOLS = 4096
 
-WHY_NOT_SENT = {
-    Reason.REFUSED_LOCALLY: "the quota is spent",
-    Reason.MAX_ELAPSED: "the outage has lasted too long",
-    Reason.HINT_TOO_LONG: "the server asks for too long a wait",
-    Reason.DEADLINE: "its deadline has passed",
+RULES: dict[str, tuple[str, Callable[[float], bool]]] = {
+    "deadline_s": ("a number above 0", lambda value: value > 0),
+    "max_attempts": ("a whole number from 1", lambda value: isinstance(value, int) and value >= 1),
+    "priority": ("a finite number", math.isfinite),
+    "rpm": ("a number from 0", lambda value: 0 <= value < math.inf),
+    "tpm": ("a number from 0", lambda value: 0 <= value < math.inf),
+    "tokens": ("a number from 0", lambda value: 0 <= value < math.inf),
 }
 
 
-class NotSentError(Exception):
-    """The pool gave up on a call while it waited its turn."""
-
-    def __init__(self, reason: Reason) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"retrylab did not send the call: {WHY_NOT_SENT[self.reason]}"
-
-
-def _now_us() -> int:
-    return time.monotonic_ns() // 1000
-
-
-def _is_in_event_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
+def check_options(**options: object) -> None:
+    for name, value in options.items():
+        wanted, holds = RULES[name]
+        if value is None and name in ("deadline_s", "max_attempts"):
+            continue
+        problem = f"retrylab: {name} must be {wanted}, not {value!r}"
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise TypeError(problem)
+        if not holds(value):
+            raise ValueError(problem)
 
 
 def _reply_of(error: BaseException) -> Reply:
@@ -66,17 +55,27 @@ def _reply_of(error: BaseException) -> Reply:
 
 
 class Adaptive:
-    """A pool: calls that share limits, and what has been learned about those."""
+    """A pool: calls that share limits, and what has been learned about those.
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._policy = Policy()
-        self._line: OrderedDict[Ticket, Callable[[], object]] = OrderedDict()  # how to wake each
-        self._wake_head: Callable[[], object] = lambda: None
-        self._in_flight: set[Ticket] = set()
-        self._unread: OrderedDict[Ticket, tuple[int, Reply]] = OrderedDict()
-        self._ended: deque[tuple[Ticket, int, Reply]] = deque()
-        self._now_us = 0
+    `rpm` and `tpm` are limits that you know, in requests and in tokens a minute; 0 is unknown.
+    """
+
+    def __init__(self, *, rpm: float = 0, tpm: float = 0) -> None:
+        check_options(rpm=rpm, tpm=tpm)
+        self._limits = math.ceil(rpm), math.ceil(tpm)
+        self._host: str | None = None
+        self._model: str | None = None
+        self._has_answered = False  # to `run`, which sees no address
+        self._start()
+        _all.add(self)
+
+    def _start(self) -> None:
+        name = " ".join(filter(None, (self._host, self._model)))
+        self._line = Line(name or "pool", Policy(*self._limits))
+
+    def stats(self) -> dict[str, Any]:
+        """What the pool is doing, what it has done, and what it has learned."""
+        return {"host": self._host, "model": self._model, **self._line.stats()}
 
     async def run(
         self,
@@ -84,161 +83,74 @@ class Adaptive:
         tokens: int = 0,
         *,
         deadline_s: float | None = None,
+        max_attempts: int | None = None,
+        priority: float = 0,
     ) -> Answer:
         """`send` makes one request, with the SDK's retries off. `tokens` is what that costs.
 
         Raises the last attempt's error, NotSentError, or TimeoutError at the deadline.
         """
-        ticket = Ticket(self, tokens)
+        check_options(
+            tokens=tokens, deadline_s=deadline_s, max_attempts=max_attempts, priority=priority
+        )
+        ticket = Ticket(self._line, int(tokens), max_attempts, priority, None)
         async with asyncio.timeout(deadline_s):
             while True:
                 await ticket.admit_async()
                 try:
                     answer, headers = await send()
-                    ticket.release(read_reply(200, headers))
+                    self._has_answered = True
+                    ticket.end(read_reply(200, headers))
                     return answer
                 except BaseException as error:  # a cancelled call must free its permit too
-                    if (wait_s := ticket.retry_in_s(_reply_of(error))) is None:
+                    reply = _reply_of(error)
+                    self._has_answered |= reply.status > 0 and reply is not ABANDONED
+                    ticket.end(reply if self._has_answered else ABANDONED)
+                    if not self._has_answered and ticket.call.attempts >= SDK_ATTEMPTS:
+                        raise
+                    if (wait_s := ticket.retry_in_s(reply)) is None:
                         raise
                 await asyncio.sleep(wait_s)
 
-    def _call_of(self, ticket: "Ticket", now_us: int) -> Call:
-        call = ticket.call
-        call.now_us = self._now_us = max(self._now_us, now_us)
-        call.in_flight = len(self._in_flight)
-        call.in_line = len(self._line) - (ticket in self._line)
-        return call
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Takes the lock, and first shows the policy the attempts that have ended."""
-        with self._lock:
-            while self._unread and next(iter(self._unread.values()))[0] <= _now_us():
-                ticket, (lapsed_us, reply) = self._unread.popitem(last=False)
-                self._ended.append((ticket, lapsed_us, reply))
-            while self._ended:
-                ticket, ended_us, reply = self._ended.popleft()
-                self._unread.pop(ticket, None)
-                if ticket in self._in_flight:
-                    self._in_flight.remove(ticket)
-                    self._policy.observe(self._call_of(ticket, ended_us), ticket.job, reply)
-            yield
-
-    def _note_head(self) -> None:
-        wake = next(iter(self._line.values()), lambda: None)
-        if wake is not self._wake_head:
-            self._wake_head = wake
-            wake()
+_all: WeakSet[Adaptive] = WeakSet()
+_shared: dict[Hashable, Adaptive] = {}
+_swept_us = 0
 
 
-class Ticket:
-    """One call's way through a pool, over all of its attempts."""
+def _start_afresh() -> None:
+    """A child has none of the threads that its parent's pools count, or that hold their locks."""
+    for pool in _all:
+        pool._start()
 
-    def __init__(self, pool: Adaptive, tokens: int, deadline_s: float | None = None) -> None:
-        self.pool = pool
-        self.call = Call(tokens, random.random)
-        self.job = Job()
-        self._deadline_us = math.inf if deadline_s is None else _now_us() + deadline_s * SECOND_US
-        self._counted_from_us = 0  # the first attempt's time, plus time in the line since
 
-    @property
-    def left_s(self) -> float:
-        return (self._deadline_us - _now_us()) / SECOND_US
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
 
-    @contextmanager
-    def _in_line(self, wake: Callable[[], object], goes_first: bool = False) -> Iterator[None]:
-        pool = self.pool
-        try:
-            with pool._locked():
-                self.call.queued_us = _now_us()
-                pool._line[self] = wake
-                pool._line.move_to_end(self, last=not goes_first)
-                pool._note_head()
-            yield
-        except BaseException:
-            self.release(ABANDONED)  # an interrupt may come just after admission
-            raise
-        finally:
-            with pool._locked():
-                pool._line.pop(self, None)
-                pool._note_head()
 
-    def _ask(self, needs_permit: bool = True) -> float | None:
-        """None once admitted; otherwise how long to wait, unless woken."""
-        pool = self.pool
-        with pool._locked():
-            if (left_s := self.left_s) <= 0:
-                raise NotSentError(Reason.DEADLINE)
-            if next(iter(pool._line)) is not self:
-                return min(left_s, 3600)
-            call = pool._call_of(self, _now_us())
-            call.in_flight *= needs_permit
-            step = pool._policy.admit(call, self.job)
-            if step.action == Action.GIVE_UP:
-                raise NotSentError(step.reason)
-            if step.action == Action.PARK:
-                return min(left_s, 1)  # nothing wakes us when an unread stream's permit lapses
-            if step.action == Action.WAIT:
-                return min(left_s, (step.until_us - call.now_us) / SECOND_US)
-            pool._in_flight.add(self)
-            self._counted_from_us += call.now_us - (call.queued_us if call.attempts else 0)
-            call.attempts += 1
-            call.sent_us = call.now_us
-            return None
+def _free_idle_pools() -> None:
+    """A call that outlasts its pool's place here goes on in that pool."""
+    global _swept_us
+    _swept_us = now_us()
+    newest_first = sorted(_shared.copy().items(), key=lambda item: -item[1]._line.used_us)
+    for rank, (key, pool) in enumerate(newest_first):
+        if rank >= MOST_SHARED_POOLS // 2 or _swept_us - pool._line.used_us > IDLE_US:
+            _shared.pop(key, None)
 
-    def admit(self) -> None:
-        # A blocking call in a coroutine stops that loop's calls, so it must not wait for them.
-        blocks_loop = _is_in_event_loop()
-        wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
-        with self._in_line(lambda: wakes.put(None), goes_first=blocks_loop):
-            while (wait_s := self._ask(needs_permit=not blocks_loop)) is not None:
-                with suppress(queue.Empty):
-                    wakes.get(timeout=wait_s)
 
-    async def admit_async(self) -> None:
-        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+def shared_pool(host: str, model: str, account: Hashable, rpm: float, tpm: float) -> Adaptive:
+    if len(_shared) >= MOST_SHARED_POOLS or now_us() - _swept_us > MINUTE_US:
+        _free_idle_pools()
+    key = host, model, account, rpm, tpm
+    if pool := _shared.get(key):
+        return pool
+    pool = Adaptive(rpm=rpm, tpm=tpm)
+    pool._host, pool._model = host, model
+    pool._start()
+    return _shared.setdefault(key, pool)
 
-        def wake() -> None:
-            with suppress(RuntimeError):  # the loop has just closed
-                loop.call_soon_threadsafe(woken.set)
 
-        with self._in_line(wake):
-            while (wait_s := self._ask()) is not None:
-                timer = loop.call_later(wait_s, woken.set)
-                try:
-                    await woken.wait()
-                finally:
-                    timer.cancel()
-                woken.clear()
-
-    def release(self, reply: Reply) -> None:
-        """Ends the attempt, if it is still in flight.
-
-        It takes no lock, since the collector may close a stream in a thread that holds it.
-        """
-        if self in self.pool._in_flight:
-            self.pool._ended.append((self, _now_us(), reply))
-            self.pool._wake_head()
-
-    def await_reader(self, reply: Reply) -> None:
-        """The attempt ends with `reply`, unless `note_reader` comes soon."""
-        with self.pool._locked():
-            if self in self.pool._in_flight:
-                self.pool._unread[self] = _now_us() + UNREAD_FOR_US, reply
-
-    def note_reader(self) -> None:
-        with self.pool._locked():
-            self.pool._unread.pop(self, None)
-
-    def retry_in_s(self, reply: Reply) -> float | None:
-        """Ends the attempt. Returns the wait before the next, or None if there is to be none."""
-        self.release(reply)
-        with self.pool._locked():
-            if not reply.failure or self.call.attempts >= MAX_ATTEMPTS:
-                return None
-            call = self.pool._call_of(self, _now_us())
-            step = self.pool._policy.retry(call, self.job, reply)
-        last_us = min(self._deadline_us, self._counted_from_us + MAX_ELAPSED_US)
-        if step.action == Action.GIVE_UP or step.until_us > last_us:
-            return None
-        return max(0, step.until_us - call.now_us) / SECOND_US
+def stats() -> list[dict[str, Any]]:
+    """`Adaptive.stats` for each of the pools that this process's clients share."""
+    _free_idle_pools()
+    return [pool.stats() for pool in _shared.copy().values()]

@@ -1,4 +1,4 @@
-"""Reads a provider's headers, errors and stream events into a Reply."""
+"""Reads a provider's headers and errors into a Reply."""
 
 import json
 import re
@@ -9,39 +9,29 @@ from datetime import datetime
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from ._interface import SECOND_US, Allowance, Code, Ending, Reply
+from ._interface import SECOND_US, Allowance, Code, Ending, Reply, ShouldRetry
 
 Headers = Mapping[str, str]
 
 NUMBER = r"\d+(?:\.\d+)?"
+IS_NUMBER = re.compile(NUMBER).fullmatch
 UNITS_S = {"h": 3600, "m": 60, "s": 1, "ms": 0.001, "": 1}
 HINT_IN_WORDS = re.compile(
     rf"(?:try again in|retry after|retry in) ((?:{NUMBER} ?(?:ms|[hms]))+)", re.IGNORECASE
 )
 LARGEST = 1e12  # keeps an absurd figure finite
 RATE_HEADERS = "x-ratelimit-{field}-{unit}", "anthropic-ratelimit-{unit}-{field}"
+SHOULD_RETRY = {"true": ShouldRetry.YES, "false": ShouldRetry.NO}
 
 # Matched in order against an error's "type code details.error_code: message".
 CODES = {
-    Code.QUOTA: r"^[^:]*(insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_)",
+    Code.QUOTA: r"^[^:]*(insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_"
+    r"|: You have reached your (specified )?(workspace )?API usage limits)",
     Code.SLOW_DOWN: r"^[^:]*(slow_down|ramp_limit_exceeded)",
     Code.TOO_LARGE: r": Request too large|Reduce the prompt length or the maximum tokens \w+\.$",
     Code.REQUEST_LIMIT: r"^requests ",
     Code.TOKEN_LIMIT: r"^tokens ",
 }
-
-# Events that carry none of the answer, so a stream that breaks after them can be asked for again.
-OPENING_EVENTS = (
-    "ping",
-    "keepalive",
-    "message_start",
-    "content_block_start",
-    "response.created",
-    "response.in_progress",
-    "response.output_item.added",
-    "response.content_part.added",
-)
-LAST_EVENTS = "message_stop", "response.completed", "response.incomplete"
 
 
 def as_object(value: object) -> dict[str, Any]:
@@ -56,7 +46,7 @@ def parse_object(text: bytes) -> dict[str, Any]:
 
 
 def _number(text: str) -> float:
-    return min(float(text), LARGEST) if re.fullmatch(NUMBER, text) else 0
+    return min(float(text), LARGEST) if IS_NUMBER(text) else 0
 
 
 def _duration_s(text: str) -> float:
@@ -97,29 +87,35 @@ def _reset_s(text: str, headers: Headers) -> float:
         return 0
 
 
-def _allowance(headers: Headers, *units: str) -> Allowance:
-    """The tightest of the limits in these units."""
-    found = []
+def _allowance(headers: Headers, unit: str) -> Allowance:
     for form in RATE_HEADERS:
-        for unit in units:
-            limit, left, reset = (
-                headers.get(form.format(field=field, unit=unit), "")
-                for field in ("limit", "remaining", "reset")
-            )
-            if _number(limit) >= 1 and re.fullmatch(NUMBER, left):
-                reset_us = round(_reset_s(reset, headers) * SECOND_US)
-                found.append(Allowance(int(_number(limit)), int(_number(left)), reset_us))
-    return min(found, key=lambda each: (each.remaining, each.limit), default=Allowance())
+        if limit := int(_number(headers.get(form.format(field="limit", unit=unit), ""))):
+            left = headers.get(form.format(field="remaining", unit=unit), "")
+            if IS_NUMBER(left):
+                reset_s = _reset_s(headers.get(form.format(field="reset", unit=unit), ""), headers)
+                return Allowance(limit, int(_number(left)), round(reset_s * SECOND_US))
+    return Allowance()
+
+
+def has_input_limit(headers: Headers) -> bool:
+    """Anthropic limits input and output apart. Only input is known before a call is sent."""
+    return "anthropic-ratelimit-input-tokens-limit" in headers
 
 
 def read_reply(status: int, headers: Headers, body: object = None) -> Reply:
     """`body` is an error's JSON, with or without its envelope."""
     headers = {name.lower(): value for name, value in headers.items()}
+    requests = _allowance(headers, "requests")
+    tokens = _allowance(headers, "input-tokens" if has_input_limit(headers) else "tokens")
+    if status < 300 and not body:
+        return Reply(status, requests=requests, tokens=tokens)
     error = as_object(as_object(body).get("error") or body)
     message = str(error.get("message"))
     detail = as_object(error.get("details")).get("error_code")
     words = f"{error.get('type')} {error.get('code')} {detail}: {message}"
     code = next((code for code, sign in CODES.items() if re.search(sign, words)), Code.NONE)
+    # As in the SDKs, it counts only beside an error's own status.
+    says = headers.get("x-should-retry", "") if status >= 300 else ""
     ending = Ending.COMPLETE
     if status == 200 and error:
         if code != Code.NONE:
@@ -133,46 +129,7 @@ def read_reply(status: int, headers: Headers, body: object = None) -> Reply:
         ending,
         code if status == 429 else Code.NONE,
         _hint_us(headers, message),
-        _allowance(headers, "requests"),
-        _allowance(headers, "tokens", "input-tokens", "output-tokens"),
+        requests,
+        tokens,
+        should_retry=SHOULD_RETRY.get(says, ShouldRetry.UNSAID),
     )
-
-
-class Events:
-    """Follows server-sent events, to tell whether the answer has begun, failed or ended."""
-
-    def __init__(self) -> None:
-        self.has_output = False
-        self.error: dict[str, Any] = {}
-        self.is_whole = False  # as far as we can tell, for an API whose last event we do not know
-        self._has_last_event = False
-        self._partial_line = b""
-
-    def feed(self, chunk: bytes) -> None:
-        *lines, self._partial_line = re.split(rb"[\r\n]", self._partial_line + chunk)
-        for line in lines:
-            if line.startswith(b"data:"):
-                self._read(line[5:].strip())
-
-    def _read(self, data: bytes) -> None:
-        event = parse_object(data)
-        kind = event.get("type")
-        response = as_object(event.get("response"))
-        choices = event.get("choices")
-        if event.get("error") or kind in ("error", "response.failed"):
-            self.error = as_object(event.get("error") or response.get("error")) or event
-        elif data == b"[DONE]" or kind in LAST_EVENTS:
-            self.has_output = self.is_whole = True
-        elif kind in OPENING_EVENTS:
-            self._has_last_event |= kind not in ("ping", "keepalive")
-            # A background response goes on without us, so asking again would make two.
-            self.has_output |= bool(response.get("background"))
-        elif isinstance(choices, list):
-            self._has_last_event = True
-            for choice in map(as_object, choices):
-                delta = {**as_object(choice.get("delta")), "role": None}
-                self.is_whole |= bool(choice.get("finish_reason"))
-                self.has_output |= self.is_whole or any((choice.get("text"), *delta.values()))
-        else:
-            self.has_output = True
-            self.is_whole |= not self._has_last_event

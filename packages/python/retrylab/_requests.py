@@ -1,50 +1,81 @@
-"""What a request is charged, and which limits it counts against."""
+"""Whether a request is inference, and if so which limits it counts against."""
 
 import hashlib
+import re
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
-from ._replies import parse_object
+from ._replies import as_object, parse_object
+from ._tokens import Charge, Rule
 
-CHARACTERS_PER_TOKEN = 4
-TOKENS_PER_MEDIA = 256
-PROMPT_KEYS = "messages", "system", "tools", "input", "instructions", "prompt"
-OUTPUT_KEYS = "max_tokens", "max_completion_tokens", "max_output_tokens"
-MEDIA_KEYS = "image_url", "input_audio", "file_data"
-KEY_HEADERS = "authorization", "x-api-key", "api-key", "openai-organization", "openai-project"
-COUNTING_PATHS = "/count_tokens", "/input_tokens"  # free, and limited apart
-
-
-def _characters(value: object, key: str = "") -> int:
-    if key in ("role", "type"):
-        return 0
-    if key in MEDIA_KEYS or (isinstance(value, dict) and value.get("type") == "base64"):
-        return TOKENS_PER_MEDIA * CHARACTERS_PER_TOKEN
-    if isinstance(value, dict):
-        return sum(_characters(child, name) for name, child in value.items())
-    if isinstance(value, list):
-        return sum(map(_characters, value))
-    if isinstance(value, str):
-        return len(value)
-    return CHARACTERS_PER_TOKEN if type(value) in (int, float) else 0
-
-
-def _tokens(request: Any, body: dict[str, Any]) -> int:
-    characters = sum(_characters(body.get(key)) for key in PROMPT_KEYS)
-    prompt = -(-characters // CHARACTERS_PER_TOKEN)
-    output = max((body[key] for key in OUTPUT_KEYS if isinstance(body.get(key), int)), default=0)
-    is_azure = "api-key" in request.headers or request.url.host.endswith(".azure.com")
-    charges_both = is_azure or "anthropic-version" in request.headers
-    return prompt + output if charges_both else max(prompt, output)
+# An allow-list, under any prefix: sending an unknown request again might make two of something.
+# The last row is Bedrock's and Vertex's, and counts only after a model's name.
+INFERENCE = re.compile(
+    r"""(?: /(?:deployments|models?)/(?P<model>.+?) )?
+    (?P<endpoint>
+        /(?:chat/)?completions | /complete | /embeddings | /moderations | /rerank
+      | /responses(?:/compact|/input_tokens)? | /messages(?:/count_tokens)?
+      | /images/(?:generations|edits|variations) | /audio/(?:speech|transcriptions|translations)
+      | (?(model) (?:/invoke(?:-with-response-stream)? | :rawPredict | :streamRawPredict) | (?!) )
+    )$""",
+    re.VERBOSE,
+)
+UPLOADS = "/images/", "/audio/"  # the endpoints that take a form
+COUNTS = "/count_tokens", "/input_tokens", "/count-tokens:rawPredict"  # free, and limited apart
+# A message that is added to a thread has none of these, nor has the completion of an upload.
+ASKING_KEYS = {"model", "messages", "input", "prompt"}
+# With these, a request starts or changes something that outlasts it.
+LASTING_KEYS = "background", "conversation", "container", "mcp_servers"
+KEY_HEADERS = b"authorization", b"x-api-key", b"api-key", b"openai-organization", b"openai-project"
 
 
-def read_request(request: Any) -> tuple[Hashable, int]:
-    """What tells an httpx request's limits from others, and the most tokens that it can cost."""
-    is_json = request.headers.get("content-type", "").startswith("application/json")
-    body = parse_object(request.read()) if is_json else {}
-    is_count = request.url.path.endswith(COUNTING_PATHS)
+class Inference(NamedTuple):
+    host: str
+    model: str
+    account: Hashable  # what else tells its limits from others
+    charge: Charge
+    tokens: int
+    identity: int  # the same when the request is made again
+
+
+def _is_only_asking(body: dict[str, Any]) -> bool:
+    tools = body.get("tools")
+    for tool in map(as_object, tools if isinstance(tools, list) else ()):
+        if tool.get("type") == "mcp" or tool.get("container"):  # run by the provider, with effects
+            return False
+    return not any(map(body.get, LASTING_KEYS)) and not ASKING_KEYS.isdisjoint(body)
+
+
+def read_request(request: Any) -> Inference | None:
+    """Of an httpx request. None for one that is to be left to the SDK."""
+    url = request.url
+    path = url.path
+    if request.method != "POST" or not (found := INFERENCE.search(path)):
+        return None
+    headers = {name.lower(): value for name, value in request.headers.raw}
+    if b"content-length" not in headers:  # a body that can be read only once
+        return None
+    content, body = headers[b"content-length"], {}
+    if headers.get(b"content-type", b"").startswith(b"application/json"):
+        content = request.read()
+        if not _is_only_asking(body := parse_object(content)):
+            return None
+    elif not found["endpoint"].startswith(UPLOADS):
+        return None
+
+    if path.endswith(COUNTS):
+        rule = Rule.FREE
+    elif b"anthropic-version" in headers or "anthropic_version" in body:
+        rule = Rule.ANTHROPIC
+    elif b"api-key" in headers or url.host.endswith(".azure.com"):
+        rule = Rule.AZURE
+    else:
+        rule = Rule.OPENAI
+    charge = Charge.of(rule, body)
+    host = url.netloc.decode()
+    model = str(body.get("model") or found["model"] or found["endpoint"])
     # After its first comma, an AWS signature differs with every request.
-    key = str([request.headers.get(name, "").partition(",")[0] for name in KEY_HEADERS])
-    model = body.get("model") or ("messages" in body and request.url.path)
-    limits = request.url.netloc, hashlib.sha256(key.encode()).digest(), str(model), is_count
-    return limits, 0 if is_count else _tokens(request, body)
+    key = b"\n".join(headers.get(name, b"").partition(b",")[0] for name in KEY_HEADERS)
+    account = hashlib.sha256(key).digest(), found["model"], rule == Rule.FREE
+    identity = hash((host, path, account, content))
+    return Inference(host, model, account, charge, charge.on_arrival(body), identity)

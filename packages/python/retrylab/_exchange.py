@@ -1,0 +1,108 @@
+"""One inference request, over its attempts: whether the pool retries it, or the SDK, or nobody."""
+
+import math
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from ._attempt import FINAL, Attempt
+from ._interface import ABANDONED, MINUTE_US, SECOND_US
+from ._line import log, now_us
+from ._pool import Adaptive, shared_pool
+from ._recent import Recent
+from ._requests import Inference
+from ._ticket import SDK_ATTEMPTS, Ticket
+
+AGAIN = {"x-should-retry": "true"}
+STALE_US = MINUTE_US  # a token or a signature may have expired since the request was made
+
+_answered = Recent(4096)  # hosts
+_given_up = Recent(50_000)  # requests
+# The SDK retries in the same thread or task. The call then keeps its deadline, count and place.
+_left_to_sdk: ContextVar[tuple[int, Ticket] | None] = ContextVar("retrylab", default=None)
+
+
+class Settings(NamedTuple):
+    pool: Adaptive | None
+    deadline_s: float | None
+    max_attempts: int | None
+    rpm: float
+    tpm: float
+    priority: float
+
+
+class Exchange:
+    def __init__(self, sdk: Any, settings: Settings, request: Any, asked: Inference) -> None:
+        self.sdk, self.request, self.asked = sdk, request, asked
+        self.made_us = now_us()
+        self.sdk_retries = request.headers.get("x-stainless-retry-count", "0")
+        # Unlike `identity`, this survives a new credential.
+        self.content = hash((asked.host, asked.model, asked.tokens))
+        self.ticket = self._resumed_ticket() or self._new_ticket(settings)
+        if timeout_s := request.extensions.get("timeout", {}).get("read"):
+            self.ticket.call.timeout_us = int(min(timeout_s, 1e9) * SECOND_US)
+
+    def _resumed_ticket(self) -> Ticket | None:
+        if not (left := _left_to_sdk.get()):
+            return None
+        _left_to_sdk.set(None)
+        return left[1] if self.sdk_retries != "0" and left[0] == self.content else None
+
+    def _new_ticket(self, settings: Settings) -> Ticket:
+        asked = self.asked
+        pool = settings.pool or shared_pool(
+            asked.host, asked.model, asked.account, settings.rpm, settings.tpm
+        )
+        # The caller has retries of its own, which must add to ours and not multiply them.
+        attempts = 1 if _given_up.times(asked.identity) else settings.max_attempts
+        return Ticket(pool._line, asked.tokens, attempts, settings.priority, settings.deadline_s)
+
+    def attempt(self) -> Attempt:
+        return Attempt(self.sdk, self.ticket, self.request, self.asked.charge)
+
+    def after(self, attempt: Attempt) -> Any:
+        """The seconds until the next attempt, as a float, or else the response for the SDK."""
+        ticket, asked, httpx = self.ticket, self.asked, attempt.httpx
+        if attempt.response is not None:
+            _answered.add(asked.host)
+        if attempt.goes_on:
+            _given_up.discard(asked.identity)
+            return attempt.result()
+
+        is_local = httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.PoolTimeout
+        if attempt.error and (
+            not _answered.times(asked.host) or isinstance(attempt.error, is_local)
+        ):
+            ticket.end(ABANDONED)
+            if self._leave_to_sdk("no answer"):
+                raise attempt.error
+            return attempt.result()
+
+        reply = attempt.outcome()
+        ticket.end(reply)
+        # Only the SDK can renew a credential.
+        if reply.status in (401, 403) and ticket.call.sent_us - self.made_us > STALE_US:
+            return attempt.result(AGAIN if self._leave_to_sdk("an old credential") else FINAL)
+        if reply.status == 401:
+            self._leave_to_sdk("status 401")
+            return attempt.result({})
+
+        if (wait_s := ticket.retry_in_s(reply)) is not None:
+            return float(wait_s)
+        if not reply.failure:
+            _given_up.discard(asked.identity)
+        elif reply.is_retryable and ticket.call.attempts >= min(SDK_ATTEMPTS, ticket.most):
+            # For longer at each repeat, to outlast a framework's backoff and any hint it obeys.
+            kept_s = min(10 << min(_given_up.times(asked.identity), 3), 70)
+            _given_up.add(asked.identity, kept_s * SECOND_US + min(reply.hint_us or 0, MINUTE_US))
+        return attempt.result()
+
+    def _leave_to_sdk(self, what: str) -> bool:
+        """Unless the user's own limits forbid another attempt."""
+        ticket = self.ticket
+        attempts = ticket.call.attempts
+        sdk_backoff_s = 0.5 * 2 ** min(attempts - 1, 4)
+        if attempts >= (ticket.max_attempts or math.inf) or ticket.left_s <= sdk_backoff_s:
+            return False
+        log.info("%s: attempt %d failed with %s; left to the SDK", ticket.line.name, attempts, what)
+        _left_to_sdk.set((self.content, ticket))
+        return True
