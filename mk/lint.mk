@@ -60,9 +60,10 @@ lint-python: $(if $(TYPED_PYTHON),$(PYTHON_SDKS))
 MYPY := .tools/lint/bin/mypy --strict --cache-dir .tools/mypy-cache \
 	--python-executable .tools/sdks/bin/python
 
-# The style sheet of the page too.
+# The style sheet of the page too, and the Node package's types as its users meet them.
 lint-js: $(NODE_MODULES)
 	node_modules/.bin/eslint --max-warnings 0
+	node_modules/.bin/tsc --project packages/node/test/types
 
 format: $(PYTHON_LINTERS)
 	@clang-format -i $(C_FILES)

@@ -1,5 +1,7 @@
 // The source is CommonJS, since Node 20.3 cannot `require` a module. index.js only re-exports it.
 const { adaptive } = require("./src/fetch.js");
-const { Adaptive, NotSentError } = require("./src/pool.js");
+const { NotSentError } = require("./src/line.js");
+const { Adaptive } = require("./src/pool.js");
+const { stats } = require("./src/shared.js");
 
-module.exports = { Adaptive, NotSentError, adaptive };
+module.exports = { Adaptive, NotSentError, adaptive, stats };

@@ -1,1 +1,1 @@
-export { Adaptive, NotSentError, adaptive } from "./index.cjs";
+export { Adaptive, NotSentError, adaptive, stats } from "./index.cjs";

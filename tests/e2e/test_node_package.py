@@ -1,6 +1,7 @@
 """The Node package: against the C's decisions, under the real SDKs, and under `check`."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -32,15 +33,21 @@ def test_it_decides_as_the_simulated_strategy_does():
     assert int(replayed) == vectors.count("\n") > 0
 
 
-def test_its_own_suite():
-    output_of("node", "--test", PACKAGE / "test/package.test.js")
+@pytest.mark.parametrize("suite", sorted(path.name for path in PACKAGE.glob("test/*.test.js")))
+def test_its_own_suite(suite):
+    if "frameworks" in suite and not (ROOT / "tests/libraries/frameworks/node_modules").exists():
+        pytest.skip("`make test-all` installs the frameworks")
+    env = os.environ | {"RETRYLAB": str(RETRYLAB)}
+    output_of("node", "--test", PACKAGE / "test" / suite, env=env)
 
 
 def test_it_installs_from_its_folder_with_the_programs_version(tmp_path):
     (tmp_path / "package.json").write_text("{}")
     output_of("npm", "install", "--offline", "--install-links", PACKAGE, cwd=tmp_path)
-    program = 'import("retrylab").then((names) => console.log(...Object.keys(names)))'
-    assert output_of("node", "-e", program, cwd=tmp_path) == "Adaptive NotSentError adaptive\n"
+    for load in 'import("retrylab")', 'Promise.resolve(require("retrylab"))':
+        program = load + ".then((names) => console.log(...Object.keys(names)))"
+        names = output_of("node", "-e", program, cwd=tmp_path).split()
+        assert names == ["Adaptive", "NotSentError", "adaptive", "stats"]
     version = json.loads((tmp_path / "node_modules/retrylab/package.json").read_text())["version"]
     assert version in output_of(RETRYLAB, "--version").split()
 

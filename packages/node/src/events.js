@@ -1,9 +1,14 @@
-// Follows a stream of server-sent events, to tell whether it has output, failed or finished.
+// Follows a stream of server-sent events, to tell whether it has output, failed or finished,
+// and what it used.
 const { parseJson } = require("./reply.js");
+const { usageIn } = require("./tokens.js");
 
 const OPENING =
   /^(ping|keepalive|message_start|content_block_start|response\.(created|queued|in_progress|(output_item|content_part)\.added))$/;
 const CLOSING = /^(message_stop|response\.(completed|incomplete))$/;
+// Once there is output, no other event needs parsing.
+const TELLING =
+  /"(error|message_stop|response\.(completed|incomplete|failed))"|"finish_reason"\s*:\s*"|^\[DONE/;
 
 const isEmpty = (value) => !value || value.length === 0;
 const choiceHasOutput = (choice) =>
@@ -17,6 +22,7 @@ class Events {
   #awaitsClosing = true;
   hasOutput = false;
   error;
+  usage = {};
 
   /** Whether the stream would be whole if it ended here. */
   get complete() {
@@ -31,6 +37,8 @@ class Events {
   }
 
   #take(data) {
+    if (/"usage"\s*:\s*\{/.test(data)) Object.assign(this.usage, usageIn(data));
+    if (this.hasOutput && !TELLING.test(data)) return;
     const event = parseJson(data);
     if (event?.error || event?.type === "error" || event?.type === "response.failed") {
       this.error = event.error ?? event.response?.error ?? event;

@@ -1,12 +1,13 @@
 // One HTTP request and its reply.
+const { LONGEST_TIMER_MS, onAbort, timeoutError } = require("./clock.js");
 const { Events } = require("./events.js");
-const { abortAfter } = require("./pool.js");
 const { CANCELLED, parseJson, readReply } = require("./reply.js");
+const { usageIn, usedTokens } = require("./tokens.js");
 
-/** x-should-retry tells both SDKs that a reply is final, whatever their settings. */
-function finalResponse(body, { status, statusText, headers, url }) {
+const LONGEST_ERROR = 65_536;
+
+function responseLike({ status, statusText, headers, url }, body) {
   const response = new Response(body, { status, statusText, headers });
-  if (!response.ok) response.headers.set("x-should-retry", "false");
   return Object.defineProperty(response, "url", { value: url ?? "" });
 }
 
@@ -22,92 +23,116 @@ function statusOfError(error) {
 const isTimeout = (error) =>
   error?.name === "TimeoutError" || /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(error?.cause?.code);
 
-async function readWhole(response, chunks) {
+async function readWhole(response, charge, silence) {
   const parts = [];
-  for await (const chunk of chunks) parts.push(chunk);
+  for await (const chunk of response.body) {
+    silence?.refresh();
+    parts.push(chunk);
+  }
   const bytes = Buffer.concat(parts);
-  const body = response.ok && !bytes.includes('"error"') ? undefined : parseJson(bytes.toString());
-  // An object such as a failed batch has an `id` beside its `error`, and was rightly fetched.
+  const mayBeError = bytes.length < LONGEST_ERROR && bytes.includes('"error"');
+  const body = mayBeError ? parseJson(bytes.toString()) : undefined;
+  // An object such as a failed response has an `id` beside its `error`, and is an answer.
   const isDisguised = response.ok && body?.error && !body.id;
   const status = isDisguised ? statusOfError(body.error) : response.status;
   const { statusText, headers, url } = response;
-  return {
-    reply: readReply(status, headers, body?.error),
-    response: finalResponse(bytes, { status, statusText, headers, url }),
-  };
+  const reply = readReply(status, headers, body?.error);
+  reply.usedTokens = usedTokens(charge, usageIn(bytes), headers);
+  return { reply, response: responseLike({ status, statusText, headers, url }, bytes) };
 }
 
 /**
  * Holds the stream back until it has output, so that it can be retried unseen until then. It is
- * read to its end whether or not the caller keeps up, so a forgotten stream gives its permit back.
+ * read to its end whether or not the caller keeps up, so a forgotten stream does not stay in flight.
  */
-async function readStream(response, chunks, stop, deliver) {
+async function readStream(response, charge, silence, stop, deliver) {
   const reply = readReply(response.status, response.headers);
   const events = new Events();
-  const { readable, writable } = new TransformStream();
-  const writer = writable.getWriter();
-  const relayed = finalResponse(readable, response);
-  const ignore = () => {};
-  let written = Promise.resolve();
+  const chunks = [];
   let isCancelled = false;
+  let hasEnded = false;
   let failure;
-  writer.closed.catch(() => {
+  let wake;
+  // An error would drop whatever was queued, so chunks are handed over only as they are asked for.
+  async function pull(controller) {
+    if (!chunks.length && !hasEnded) await new Promise((resolve) => (wake = resolve));
+    if (isCancelled) return;
+    if (chunks.length) controller.enqueue(Buffer.concat(chunks.splice(0)));
+    else if (failure) controller.error(failure);
+    else controller.close();
+  }
+  function cancel() {
     isCancelled = true;
     stop.abort();
-  });
+  }
+  const relayed = responseLike(
+    response,
+    new ReadableStream({ pull, cancel }, { highWaterMark: 0 }),
+  );
   try {
-    for await (const chunk of chunks) {
+    for await (const chunk of response.body) {
+      silence?.refresh();
       events.feed(chunk);
-      written = writer.write(chunk).catch(ignore);
+      chunks.push(chunk);
+      wake?.();
       if (events.hasOutput) deliver(relayed);
     }
   } catch (error) {
     failure = error;
   }
   // The SDKs take an early end for a normal one.
-  if (!events.complete && !events.error) failure ??= new Error("The stream ended before its answer");
-  written.then(() => (failure ? writer.abort(failure) : writer.close())).catch(ignore);
+  if (!events.complete && !events.error)
+    failure ??= new Error("The stream ended before its answer");
+  hasEnded = true;
+  wake?.();
 
   const isCallers = events.error && statusOfError(events.error) === 400;
-  if (isCancelled || isCallers) return { reply: CANCELLED, response: relayed };
-  const complete = events.complete && !failure;
-  const timedOut = isTimeout(failure);
-  return { reply: { ...reply, complete, timedOut, hasOutput: events.hasOutput }, response: relayed };
+  if ((isCancelled && !events.complete) || isCallers)
+    return { reply: CANCELLED, response: relayed };
+  reply.complete = events.complete && (isCancelled || !failure);
+  reply.timedOut = isTimeout(failure);
+  reply.hasOutput = events.hasOutput;
+  reply.usedTokens = usedTokens(charge, events.usage, response.headers);
+  return { reply, response: relayed };
 }
 
 /**
  * Resolves, once the reply has ended, to the `reply` for the policy and a `response` or an `error`
  * for the caller. A stream's response goes to `deliver` before that, with its first output.
  */
-async function exchange(send, signal, timeoutMs, deliver) {
+async function exchange(send, signal, charge, { timeoutMs, streamTimeoutMs, deliver }) {
   const stop = new AbortController();
-  signal.addEventListener("abort", () => stop.abort(signal.reason));
-  const silence = abortAfter(stop, timeoutMs, "The request");
-  async function* chunksOf(body) {
-    for await (const chunk of body) {
-      silence.refresh();
-      yield chunk;
-    }
+  const unlisten = onAbort(signal, () => stop.abort(signal.reason));
+  let silence;
+  function allowSilence(ms) {
+    clearTimeout(silence);
+    const expire = () => stop.abort(timeoutError("The request", ms));
+    silence = ms === undefined ? undefined : setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
   }
+  let isOpen = false;
   try {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
+    allowSilence(timeoutMs);
     const response = await send(stop.signal);
-    silence.refresh();
+    silence?.refresh();
     const type = response.headers.get("content-type") ?? "";
     if (response.ok && response.body && type.includes("text/event-stream")) {
-      return await readStream(response, chunksOf(response.body), stop, deliver);
+      allowSilence(streamTimeoutMs);
+      return await readStream(response, charge, silence, stop, deliver);
     }
     if (response.body && (!response.ok || type.includes("application/json"))) {
-      return await readWhole(response, chunksOf(response.body));
+      return await readWhole(response, charge, silence);
     }
-    // A download may be of any size, so the caller reads it.
+    // Speech, say, may be of any length, so the caller reads it.
+    isOpen = true;
     const reply = readReply(response.status, response.headers);
-    return { reply, response: finalResponse(response.body, response), isOpen: true };
+    return { reply, response: response.ok ? response : responseLike(response, null), isOpen };
   } catch (error) {
     return { reply: { ...readReply(0), timedOut: isTimeout(error) }, error };
   } finally {
     clearTimeout(silence);
+    if (!isOpen) unlisten();
   }
 }
 
-module.exports = { exchange, finalResponse };
+module.exports = { exchange };

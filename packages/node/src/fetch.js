@@ -1,93 +1,142 @@
 // The `fetch` that an SDK is given.
-const { exchange, finalResponse } = require("./exchange.js");
-const { ATTEMPT, Adaptive, LONGEST_TIMER_MS, NotSentError, checkDuration } = require("./pool.js");
-const { parseJson } = require("./reply.js");
-const { estimateTokens } = require("./tokens.js");
+//
+// The SDK's own retries stay on, for the requests that pass us by and for a renewed token. So each
+// failure of ours is either final, and marked so, or left to the SDK.
+const { LONGEST_TIMER_MS, clockUs, withDeadline } = require("./clock.js");
+const { exchange } = require("./exchange.js");
+const { NotSentError } = require("./line.js");
+const { isUnreached, lastFailure, noteAddress, noteFailure, noteSuccess } = require("./memory.js");
+const { checkOptions } = require("./options.js");
+const { CALL, MOST_ATTEMPTS } = require("./pool.js");
+const { CANCELLED, succeeded } = require("./reply.js");
+const { readInference } = require("./request.js");
+const { sharedPool } = require("./shared.js");
+const { takeSdkTimeoutMs, watchTimers } = require("./timeout.js");
 
-const TIMEOUT_MS = 300_000;
-const SDK_RETURNS_WITHIN_MS = 10_000; // its longest backoff is 8 s
-const KEY_HEADERS = ["authorization", "x-api-key", "api-key"];
-const COUNTS_TOKENS = /\/(count|input)_tokens$/; // free, and under a limit of its own
+const OPTIONS = [
+  "deadlineMs",
+  "timeoutMs",
+  "maxAttempts",
+  "rpm",
+  "tpm",
+  "priority",
+  "pool",
+  "fetch",
+];
+const SDK_RETRIES = 2;
+const SDK_FIRST_SLEEP_US = 0.5e6;
+const SDK_SLEEPS_US = 1.5e6;
+const STALE_AFTER_US = 60e6;
 const NOT_SENT = {
-  quota: { status: 429, type: "insufficient_quota" },
-  hint: { status: 429, type: "rate_limit_error" },
-  outage: { status: 503, type: "service_unavailable_error" },
+  quota: [429, "insufficient_quota"],
+  hint: [429, "rate_limit_error"],
+  outage: [503, "service_unavailable_error"],
 };
 
-const pools = new Map();
-
-function sharedPool(url, headers, model) {
-  const keys = KEY_HEADERS.map((name) => headers.get(name));
-  const name = JSON.stringify([url.host, keys, model, COUNTS_TOKENS.test(url.pathname)]);
-  if (!pools.has(name)) pools.set(name, new Adaptive());
-  return pools.get(name);
-}
-
 /** As a response, the SDK raises it as the provider's own error, and not as a broken connection. */
-function notSentResponse({ reason, message }) {
-  const { status, type } = NOT_SENT[reason];
-  const body = JSON.stringify({ type: "error", error: { type, code: type, message } });
-  return finalResponse(body, { status, headers: { "content-type": "application/json" } });
+const errorResponse = (status, type, message, headers) =>
+  Response.json({ type: "error", error: { type, code: type, message } }, { status, headers });
+
+/** An SDK sleeps before it retries what is thrown. Near a deadline, its retries are used up first. */
+function raise(error, { sdkRetries }, deadlineUs) {
+  if (!(sdkRetries < SDK_RETRIES && clockUs() + SDK_SLEEPS_US > deadlineUs)) throw error;
+  return errorResponse(408, "timeout", error.message, { "retry-after-ms": "1" });
 }
 
-function adaptive({ timeoutMs = TIMEOUT_MS, deadlineMs, pool, fetch, ...others } = {}) {
-  checkDuration("timeoutMs", timeoutMs);
-  checkDuration("deadlineMs", deadlineMs);
-  for (const name in others) {
-    throw new TypeError(`adaptive has no option ${name}: try { ...adaptive(), ${name} }`);
+/** The outcome of the pool's last attempt, or one that stands for it. */
+async function attempts(request, send, pool, terms) {
+  const { origin, host, model, charge } = request;
+  async function attempt(signal) {
+    const outcome = await exchange(send, signal, charge, terms);
+    if (!("error" in outcome) || signal?.aborted) return outcome;
+    noteAddress(origin, false);
+    return isUnreached(origin) ? { ...outcome, reply: CANCELLED, isUnreached: true } : outcome;
   }
-  // An SDK with its retries on repeats a call that threw. It gets the same error, with no request.
-  const thrown = new Map();
+  const skipsLine = () => isUnreached(origin);
+  const call = (signal) =>
+    pool[CALL](attempt, { ...terms, host, model, tokens: charge.tokens, skipsLine, signal });
+  try {
+    return await withDeadline(terms, call);
+  } catch (error) {
+    if (!(error instanceof NotSentError)) return { error, reply: CANCELLED };
+    const [status, type] = NOT_SENT[error.reason] ?? NOT_SENT.outage;
+    return { response: errorResponse(status, type, error.message), reply: CANCELLED };
+  }
+}
 
-  function fail(name, error) {
-    clearTimeout(thrown.get(name)?.timer);
-    const timer = setTimeout(() => thrown.delete(name), SDK_RETURNS_WITHIN_MS).unref();
-    thrown.set(name, { error, timer });
-    throw error;
+async function infer(request, send, options, terms) {
+  const { deadlineMs = Infinity, priority } = options;
+  const enteredUs = clockUs();
+  const before = lastFailure(request);
+  const resent = request.sdkRetries > 0 ? before : undefined;
+  const deadlineUs = resent?.deadlineUs ?? enteredUs + deadlineMs * 1e3;
+  if (resent?.error) {
+    noteFailure(request, resent);
+    return raise(resent.error, request, deadlineUs);
+  }
+  const pool = options.pool ?? sharedPool(request, options);
+  const mostAttempts = options.maxAttempts ?? pool[MOST_ATTEMPTS];
+  const isRepeat = Boolean(before?.wasGivenUp);
+  Object.assign(terms, {
+    deadlineMs,
+    deadlineUs,
+    priority,
+    maxAttempts: isRepeat ? 1 : mostAttempts,
+  });
+  const { response, error, reply, isUnreached } = await attempts(request, send, pool, terms);
+
+  if (succeeded(reply)) noteSuccess(request);
+  if (succeeded(reply) || terms.signal?.aborted) return response ?? Promise.reject(error);
+  const isInTime = clockUs() + (reply.hintUs ?? SDK_FIRST_SLEEP_US) < deadlineUs;
+  const sdkMayRetry = isInTime && (request.sdkRetries ?? 0) + 1 < mostAttempts;
+  const isLeftToSdk = sdkMayRetry && (isRepeat || isUnreached);
+  const failure = { deadlineUs, wasGivenUp: isRepeat || !isUnreached };
+  if (!response) {
+    noteFailure(request, isLeftToSdk ? failure : { ...failure, error });
+    return isLeftToSdk ? Promise.reject(error) : raise(error, request, deadlineUs);
+  }
+  if (response.ok) return response; // a stream, which carries its own error
+  const { status, headers } = response;
+  if (status >= 500 || [408, 409, 429].includes(status))
+    noteFailure(request, failure, reply.hintUs);
+  // A token or a signature may have expired in line. The SDK's retry gets a new one.
+  const isStale = (status === 401 || status === 403) && clockUs() - enteredUs > STALE_AFTER_US;
+  if (isStale || !isLeftToSdk) headers.set("x-should-retry", String(isStale && sdkMayRetry));
+  return response;
+}
+
+function adaptive(options = {}) {
+  checkOptions("adaptive", options, OPTIONS);
+  options = { ...options };
+  if (options.pool && (options.rpm || options.tpm)) {
+    throw new TypeError("rpm and tpm belong to the pool: give them to new Adaptive({ rpm, tpm })");
+  }
+  watchTimers();
+
+  async function adaptiveFetch(input, init) {
+    const fetch = options.fetch ?? globalThis.fetch;
+    const request = readInference(input, init);
+    if (!request) return fetch(input, init);
+    const sdkTimeoutMs = request.sdkRetries === undefined ? undefined : takeSdkTimeoutMs();
+    const streamTimeoutMs = options.timeoutMs;
+    const timeoutMs =
+      sdkTimeoutMs > streamTimeoutMs ? streamTimeoutMs : (sdkTimeoutMs ?? streamTimeoutMs);
+    async function send(signal) {
+      const response = await fetch(input, { ...init, signal });
+      noteAddress(request.origin, true);
+      return response;
+    }
+    return new Promise((deliver, reject) => {
+      const terms = { signal: init.signal, timeoutMs, streamTimeoutMs, deliver };
+      infer(request, send, options, terms).then(deliver, reject);
+    });
   }
 
-  async function adaptiveFetch(input, init = {}) {
-    const request = input instanceof Request ? input : undefined;
-    const url = new URL(request?.url ?? input);
-    // OpenAI's SDK tries its `fetch` on a data: URL before an upload.
-    if (url.protocol === "data:") return (fetch ?? globalThis.fetch)(input, init);
-    const headers = new Headers(init.headers ?? request?.headers);
-    const text = typeof init.body === "string" ? init.body : "";
-    const name = `${url} ${text}`;
-    if (headers.get("x-stainless-retry-count") > 0 && thrown.has(name)) {
-      fail(name, thrown.get(name).error);
-    }
-    if (headers.has("x-stainless-timeout")) {
-      headers.set("x-stainless-timeout", Math.ceil(Math.min(timeoutMs, LONGEST_TIMER_MS) / 1e3));
-    }
-    const body = parseJson(text);
-    const terms = {
-      tokens: COUNTS_TOKENS.test(url.pathname) ? 0 : estimateTokens(body, headers),
-      signal: init.signal ?? request?.signal,
-      timeoutMs,
-      deadlineMs,
-      once: Boolean((init.body ?? request?.body)?.[Symbol.asyncIterator]), // it cannot be read again
-    };
-    let wasSent = false;
-    const send = (signal) => {
-      wasSent = true;
-      return (fetch ?? globalThis.fetch)(input, { ...init, headers, signal });
-    };
-    try {
-      return await new Promise((resolve, reject) => {
-        const attempt = (signal) => exchange(send, signal, timeoutMs, resolve);
-        const attempts = (pool ?? sharedPool(url, headers, body?.model))[ATTEMPT](attempt, terms);
-        attempts.then(({ response, error }) => (response ? resolve(response) : reject(error)), reject);
-      });
-    } catch (error) {
-      if (error instanceof NotSentError) return notSentResponse(error);
-      if (wasSent || !terms.signal?.aborted) fail(name, error);
-      throw error;
-    }
-  }
-
-  // The SDK's own timeout would count the wait in line, and drop the end of a large batch.
-  return { fetch: adaptiveFetch, maxRetries: 0, timeout: LONGEST_TIMER_MS };
+  if (options.timeoutMs === undefined) return { fetch: adaptiveFetch };
+  return {
+    fetch: adaptiveFetch,
+    timeout: Math.min(Math.ceil(options.timeoutMs), LONGEST_TIMER_MS),
+  };
 }
 
 module.exports = { adaptive };

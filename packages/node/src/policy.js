@@ -120,6 +120,7 @@ class Policy {
   retry(call, job, reply) {
     if (!CURABLE.includes(failureOf(reply))) return giveUp("final");
     const { hintUs } = reply;
+    if (hintUs > PATIENCE_US) return giveUp("hint");
     if (hintUs !== null) return waitUntil(call.nowUs + uniformUs(call, hintUs, hintUs + SECOND_US));
     const ceilingUs = min(LONGEST_BACKOFF_US, SECOND_US * 2 ** (call.attempts - 1));
     return waitUntil(call.nowUs + uniformUs(call, 0, ceilingUs));

@@ -1,109 +1,18 @@
-// Runs the policy on the real clock: the line of waiting calls, and each call's attempts.
+// A pool: its line, and each call's attempts.
 const { setTimeout: sleep } = require("node:timers/promises");
-const { MAX_ATTEMPTS, PATIENCE_US, Policy } = require("./policy.js");
-const { CANCELLED, readReply } = require("./reply.js");
+const { clockUs, withDeadline } = require("./clock.js");
+const { Line, NotSentError, publish } = require("./line.js");
+const { checkOptions } = require("./options.js");
+const { MAX_ATTEMPTS } = require("./policy.js");
+const { CANCELLED, describe, readReply, succeeded } = require("./reply.js");
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const SDK_TIMEOUT_MS = 600_000;
-const WHY_NOT_SENT = {
-  quota: "the quota is spent",
-  outage: `the server has been failing for over ${PATIENCE_US / 1e6} s`,
-  hint: `the server asks for a wait of over ${PATIENCE_US / 1e6} s`,
-};
+const SDK_BACKOFFS_MS = [400, 800];
 
-const clockUs = () => Math.round(performance.now() * 1e3);
-
-class NotSentError extends Error {
-  name = "NotSentError";
-
-  constructor(reason) {
-    super(`retrylab did not send the request: ${WHY_NOT_SENT[reason]}`);
-    this.reason = reason;
-  }
-}
-
-function checkDuration(name, ms) {
-  if (ms === undefined || (typeof ms === "number" && ms > 0)) return;
-  throw new RangeError(`${name} must be a number of milliseconds above 0, not ${ms}`);
-}
-
-/** Aborts after `ms`. The SDKs tell a timeout from other failures by the words "timed out". */
-function abortAfter(controller, ms, what) {
-  const abort = () =>
-    controller.abort(new DOMException(`${what} timed out after ${ms} ms`, "TimeoutError"));
-  return setTimeout(abort, Math.min(ms, LONGEST_TIMER_MS));
-}
-
-/** Calls wait here, oldest first even on a retry, and the policy says when the first may go. */
-class Line {
-  #policy = new Policy();
-  #waiting = [];
-  #tickets = 0;
-  #inFlight = 0;
-  #alarm;
-
-  /** Resolves once the call may be sent. It then holds a permit until `release`. */
-  admit(call) {
-    const { signal } = call;
-    return new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      const cancel = () => {
-        waiter.leave(signal.reason);
-        queueMicrotask(() => this.#advance()); // once all calls on the same signal have left
-      };
-      const waiter = {
-        call,
-        leave: (error) => {
-          this.#waiting.splice(this.#waiting.indexOf(waiter), 1);
-          signal.removeEventListener("abort", cancel);
-          if (error !== undefined) reject(error);
-          else resolve();
-        },
-      };
-      signal.addEventListener("abort", cancel);
-      call.queuedUs = clockUs();
-      call.ticket ??= this.#tickets++;
-      const place = this.#waiting.findLastIndex((other) => other.call.ticket < call.ticket) + 1;
-      this.#waiting.splice(place, 0, waiter);
-      if (place === 0) this.#advance();
-    });
-  }
-
-  /** Returns how long to wait before another attempt, or null if there is to be none. */
-  release(call, reply) {
-    this.#inFlight--;
-    const view = this.#view(call, 0);
-    this.#policy.observe(view, call.job, reply);
-    const step = this.#policy.retry(view, call.job, reply);
-    this.#advance();
-    return step.action === "wait" ? step.untilUs - view.nowUs : null;
-  }
-
-  #view(call, ownPlaces) {
-    const inLine = this.#waiting.length - ownPlaces;
-    return { ...call, nowUs: clockUs(), inFlight: this.#inFlight, inLine, random: Math.random };
-  }
-
-  #advance() {
-    clearTimeout(this.#alarm);
-    while (this.#waiting.length) {
-      const { call, leave } = this.#waiting[0];
-      const view = this.#view(call, 1);
-      const step = this.#policy.admit(view, call.job);
-      if (step.action === "wait") {
-        const waitMs = Math.min(Math.ceil((step.untilUs - view.nowUs) / 1e3), LONGEST_TIMER_MS);
-        this.#alarm = setTimeout(() => this.#advance(), waitMs);
-      }
-      if (step.action === "wait" || step.action === "park") return;
-      if (step.action === "send") {
-        this.#inFlight++;
-        call.attempts++;
-        call.sentUs = view.nowUs;
-      }
-      leave(step.action === "give up" ? new NotSentError(step.reason) : undefined);
-    }
-  }
-}
+// These members are not for users.
+const CALL = Symbol("call");
+const IDLE_US = Symbol("idleUs");
+const MOST_ATTEMPTS = Symbol("mostAttempts");
 
 /** What an SDK's error says of the reply. */
 function replyOfError(error) {
@@ -116,68 +25,107 @@ function replyOfError(error) {
   return kind === "APIConnectionError" ? readReply(0) : CANCELLED;
 }
 
-/** The method under `run` and `adaptive`, which is not for users. */
-const ATTEMPT = Symbol("attempt");
-
 class Adaptive {
-  #line = new Line();
+  #line;
+  #wasAnswered = false; // under `run`, which knows no address
+
+  constructor(options = {}) {
+    checkOptions("Adaptive", options, ["maxAttempts", "rpm", "tpm"]);
+    const { maxAttempts = MAX_ATTEMPTS, rpm = 0, tpm = 0 } = options;
+    this[MOST_ATTEMPTS] = maxAttempts;
+    this.#line = new Line({ rpm, tpm });
+  }
+
+  stats() {
+    return { host: null, model: null, ...this.#line.stats() };
+  }
 
   async run(send, tokens = 0, options = {}) {
-    if (!(Number.isFinite(tokens) && tokens >= 0)) {
-      throw new RangeError(`tokens must be a number from 0 up, not ${tokens}`);
-    }
-    checkDuration("deadlineMs", options.deadlineMs);
+    checkOptions("run", { tokens }, ["tokens"]);
+    checkOptions("run", options, ["deadlineMs", "maxAttempts", "priority", "signal"]);
+    const { deadlineMs = Infinity, maxAttempts = this[MOST_ATTEMPTS], priority } = options;
+    const deadlineUs = clockUs() + deadlineMs * 1e3;
     const attempt = async (signal) => {
       try {
         const { answer, headers } = await send(signal);
+        this.#wasAnswered = true;
         return { reply: readReply(200, new Headers(headers)), answer };
       } catch (error) {
-        return { reply: replyOfError(error), error };
+        const reply = replyOfError(error);
+        this.#wasAnswered ||= reply.status !== 0 && reply !== CANCELLED;
+        const isUnreached = reply.status === 0 && !this.#wasAnswered;
+        return { reply: isUnreached ? CANCELLED : reply, error, isUnreached };
       }
     };
-    const terms = { ...options, tokens: Math.ceil(tokens), timeoutMs: SDK_TIMEOUT_MS };
-    const outcome = await this[ATTEMPT](attempt, terms);
+    // What has never answered gets the attempts of an SDK with its defaults.
+    const attempts = async (signal) => {
+      const terms = { tokens: Math.ceil(tokens), priority, signal, deadlineUs };
+      for (let made = 0; ; made++) {
+        const outcome = await this[CALL](attempt, { ...terms, maxAttempts: maxAttempts - made });
+        const waitMs = outcome.isUnreached && made + 1 < maxAttempts && SDK_BACKOFFS_MS[made];
+        if (!waitMs || clockUs() + waitMs * 1e3 > deadlineUs) return outcome;
+        await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+      }
+    };
+    const signal = options.signal ?? new AbortController().signal;
+    const outcome = await withDeadline({ signal, deadlineMs, deadlineUs }, attempts);
     if ("error" in outcome) throw outcome.error;
     return outcome.answer;
+  }
+
+  get [IDLE_US]() {
+    return this.#line.idleUs;
   }
 
   /**
    * Makes attempts until one is final, and resolves to its outcome. `attempt` never rejects, and
    * resolves to an outcome with the `reply` for the policy.
    */
-  async [ATTEMPT](attempt, { tokens, timeoutMs, signal: callers, deadlineMs = Infinity, once }) {
-    const ending = new AbortController();
-    const { signal } = ending;
-    const cancel = () => ending.abort(callers.reason);
-    callers?.throwIfAborted();
-    callers?.addEventListener("abort", cancel);
-    const timer = deadlineMs < Infinity ? abortAfter(ending, deadlineMs, "The call") : undefined;
-    const deadlineUs = clockUs() + deadlineMs * 1e3;
-    const call = { job: {}, attempts: 0, sentUs: 0, tokens, timeoutUs: timeoutMs * 1e3, signal };
+  async [CALL](attempt, terms) {
+    const { signal, deadlineUs, maxAttempts, tokens, skipsLine } = terms;
+    const { host = null, model = null, priority = 0, timeoutMs = SDK_TIMEOUT_MS } = terms;
+    const call = { job: {}, attempts: 0, sentUs: 0, tokens, timeoutUs: timeoutMs * 1e3 };
+    Object.assign(call, { host, model, priority, signal, skipsLine });
     let outcome;
+    const giveUp = (why) => publish("give up", call, { why, status: outcome?.reply.status ?? 0 });
     try {
-      // Time in the line is not counted in `spentUs`.
-      for (let spentUs = 0; ; ) {
-        await this.#line.admit(call);
+      for (let untilUs; ;) {
+        const isAdmitted = await this.#line.admit(call, untilUs);
         outcome = await attempt(signal);
-        const waitUs = this.#line.release(call, signal.aborted ? CANCELLED : outcome.reply);
-        if (waitUs === null || once || call.attempts === MAX_ATTEMPTS) break;
-        spentUs += clockUs() - call.sentUs + waitUs;
-        if (spentUs > PATIENCE_US || clockUs() + waitUs > deadlineUs) break;
-        await sleep(Math.ceil(waitUs / 1e3), undefined, { signal });
+        if (!isAdmitted) return { ...outcome, isUnreached: true };
+        const reply = signal?.aborted ? CANCELLED : outcome.reply;
+        const hasFailed = reply !== CANCELLED && !succeeded(reply);
+        const mayRetry = hasFailed && !reply.hasOutput && call.attempts < maxAttempts;
+        const step = this.#line.release(call, reply, mayRetry);
+        if ("error" in outcome) signal?.throwIfAborted();
+        if (!hasFailed) return outcome;
+        untilUs = step?.action === "wait" ? step.untilUs : clockUs();
+        const end = endOf(step, reply, untilUs > deadlineUs);
+        if (end) {
+          giveUp(`${describe(reply)}, and ${end}`);
+          return outcome;
+        }
+        call.why = `a retry after ${describe(reply)}`;
+        const waitMs = Math.max(0, Math.round((untilUs - clockUs()) / 1e3));
+        publish("retry", call, { why: step.why ?? describe(reply), status: reply.status, waitMs });
       }
-      if ("error" in outcome) signal.throwIfAborted();
-      return outcome;
     } catch (error) {
-      signal.throwIfAborted();
+      // A caller's own reason for aborting could hold anything.
+      giveUp(
+        error instanceof NotSentError ? error.message : "it was cancelled, or ran out of time",
+      );
       // The server's own last word tells the caller more than ours would.
       if (outcome && error instanceof NotSentError) return outcome;
       throw error;
-    } finally {
-      clearTimeout(timer);
-      if (!outcome?.isOpen) callers?.removeEventListener("abort", cancel);
     }
   }
 }
 
-module.exports = { ATTEMPT, Adaptive, LONGEST_TIMER_MS, NotSentError, abortAfter, checkDuration };
+/** Why a failed attempt is the last, if it is. */
+function endOf(step, reply, isLate) {
+  if (!step) return reply.hasOutput ? "its output had begun" : "no attempts are left";
+  if (step.action !== "give up") return isLate && "a retry would come after the deadline";
+  return step.reason === "hint" ? "the wait asked for is too long" : "waiting cannot cure it";
+}
+
+module.exports = { Adaptive, CALL, IDLE_US, MOST_ATTEMPTS };

@@ -9,6 +9,8 @@ const HINT_IN_WORDS = /(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+)+)/i;
 const TOO_LARGE = /^Request too large|Reduce the prompt length or the maximum tokens requested\.$/;
 const SPENT =
   /^(insufficient_quota|credit_balance_exhausted)$|_(spend|usage)_limit_(exceeded|reached)$/;
+const SPENT_IN_WORDS = /^You have reached your (specified )?(workspace )?API usage limits/;
+const SHOULD_RETRY = ["true", "false"]; // as 1 and 2, with 0 for unsaid
 
 const numberIn = (text) => (text?.trim() ? Number(text) : NaN);
 const wholeUs = (us) => Math.round(Math.min(us, LONGEST_US));
@@ -39,27 +41,21 @@ function hintUs(headers, message) {
   return usable ? wholeUs(usable) : null;
 }
 
-/** Of the limits on these units, the one with the least left. */
-function allowance(headers, units) {
-  const reported = units.map((unit) => {
-    const header = (field) =>
-      headers.get(`x-ratelimit-${field}-${unit}`) ??
-      headers.get(`anthropic-ratelimit-${unit}-${field}`);
-    return {
-      limit: numberIn(header("limit")),
-      remaining: numberIn(header("remaining")),
-      resetUs: wholeUs(Math.max(0, waitUs(header("reset")) || 0)),
-    };
-  });
-  const usable = reported.filter(
-    ({ limit, remaining }) => limit > 0 && Number.isFinite(limit) && remaining >= 0,
-  );
-  return usable.sort((a, b) => a.remaining - b.remaining || a.limit - b.limit)[0] ?? NO_ALLOWANCE;
+/** Undefined if the headers do not report this unit. */
+function allowance(headers, unit) {
+  const header = (field) =>
+    headers.get(`x-ratelimit-${field}-${unit}`) ??
+    headers.get(`anthropic-ratelimit-${unit}-${field}`);
+  const limit = numberIn(header("limit"));
+  if (!(limit > 0 && Number.isFinite(limit))) return undefined;
+  const remaining = numberIn(header("remaining"));
+  const resetUs = wholeUs(Math.max(0, waitUs(header("reset")) || 0));
+  return remaining >= 0 ? { limit, remaining, resetUs } : undefined;
 }
 
 function codeOf(error, message) {
   const words = [error?.type, error?.code, error?.details?.error_code];
-  if (words.some((word) => SPENT.test(word))) return "quota";
+  if (words.some((word) => SPENT.test(word)) || SPENT_IN_WORDS.test(message)) return "quota";
   if (words.includes("slow_down") || words.includes("ramp_limit_exceeded")) return "slow_down";
   if (TOO_LARGE.test(message)) return "too_large";
   if (error?.type === "tokens") return "token_limit";
@@ -76,13 +72,24 @@ function readReply(status, headers = new Headers(), error = undefined) {
     timedOut: false,
     code: status === 429 ? codeOf(error, message) : null,
     hintUs: hintUs(headers, message),
-    requests: allowance(headers, ["requests"]),
-    tokens: allowance(headers, ["tokens", "input-tokens", "output-tokens"]),
+    shouldRetry: SHOULD_RETRY.indexOf(headers.get("x-should-retry")) + 1,
+    requests: allowance(headers, "requests") ?? NO_ALLOWANCE,
+    tokens: allowance(headers, "input-tokens") ?? allowance(headers, "tokens") ?? NO_ALLOWANCE,
+    usedTokens: 0,
   };
 }
 
-/** The caller hung up, which says nothing of the server. */
+/** For an attempt that says nothing of the server, as when the caller hung up. */
 const CANCELLED = readReply(499);
+
+const succeeded = ({ status, complete }) => complete && status >= 200 && status < 300;
+
+/** A failure, in words. */
+function describe({ status, complete, timedOut }) {
+  if (timedOut) return "a timeout";
+  if (complete) return `status ${status}`;
+  return status ? "a broken stream" : "a broken connection";
+}
 
 /** Undefined for anything else, such as a proxy's page of HTML. */
 function parseJson(text) {
@@ -93,4 +100,4 @@ function parseJson(text) {
   }
 }
 
-module.exports = { CANCELLED, parseJson, readReply };
+module.exports = { CANCELLED, describe, parseJson, readReply, succeeded };

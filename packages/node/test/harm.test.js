@@ -1,0 +1,467 @@
+// With our line, a program is never worse off. Each case runs on the plain SDK and then on ours.
+import assert from "node:assert/strict";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { test } from "node:test";
+import Anthropic from "@anthropic-ai/sdk";
+import OpenAI, { toFile } from "openai";
+import { Adaptive, stats } from "retrylab";
+import {
+  SDKS,
+  SIDES,
+  answer,
+  bucket,
+  connect,
+  ending,
+  failure,
+  many,
+  provider,
+  sleep,
+  timed,
+} from "./provider.js";
+
+const NEEDS_NEW_POLICY = { todo: "needs the new policy" };
+
+/** `play(side)` must give `wanted` on both sides. */
+function alike(name, wanted, play, options = {}) {
+  test(
+    name,
+    options,
+    timed(async () => {
+      assert.deepEqual(
+        { plain: await play(SIDES.plain), ours: await play(SIDES.ours) },
+        { plain: wanted, ours: wanted },
+      );
+    }),
+  );
+}
+
+const after = (ms, response) => sleep(ms).then(() => response);
+const slow =
+  (ms, headers) =>
+  async (_, { signal }) => (await sleep(ms, signal), answer(headers));
+
+/** How many of the requests that `calls` makes reach the server at once. */
+async function sentAtOnce(server, calls) {
+  const [before, startMs] = [server.seen.length, Date.now()];
+  await calls();
+  return server.seen.slice(before).filter(({ atMs }) => atMs === startMs).length;
+}
+
+// Calls are not held without cause.
+
+for (const idleMs of [0, 180e3]) {
+  alike(
+    `one timeout holds back no later call, after ${idleMs} ms`,
+    30,
+    async (side) => {
+      const server = provider((text, request) => {
+        const ms = text === "work" ? 5e3 : text === "hang" && server.count(text) === 1 ? 11e3 : 300;
+        return slow(ms)(text, request);
+      });
+      const ask = connect(OpenAI, server, { ...side(server), timeout: 10e3 });
+      await ask();
+      await ask("hang");
+      await sleep(idleMs);
+      await many(30, () => ask("work"));
+      return server.peak;
+    },
+    NEEDS_NEW_POLICY,
+  );
+}
+
+function claude(usage) {
+  const limits = { requests: 1000, "input-tokens": 450_000, "output-tokens": 90_000 };
+  return provider(async () => {
+    await sleep(5e3);
+    const headers = Object.entries(limits).flatMap(([unit, limit]) => [
+      [`anthropic-ratelimit-${unit}-limit`, limit],
+      [`anthropic-ratelimit-${unit}-remaining`, limit - 1],
+      [`anthropic-ratelimit-${unit}-reset`, new Date().toISOString()],
+    ]);
+    return answer(headers, { output_tokens: 100, ...usage });
+  });
+}
+
+const CACHED = [
+  { type: "text", text: "abc ".repeat(100_000), cache_control: { type: "ephemeral" } },
+];
+for (const [name, more, usage] of [
+  ["a large max_tokens", { max_tokens: 64_000 }, { input_tokens: 100 }],
+  ["a cached prompt", { system: CACHED }, { input_tokens: 10, cache_read_input_tokens: 100_000 }],
+]) {
+  alike(`Anthropic: ${name} holds back no call`, 20, async (side) => {
+    const server = claude(usage);
+    const ask = connect(Anthropic, server, { ...side(server), timeout: 600e3 });
+    await ask("first", more);
+    await many(20, (i) => ask(`${i}`, more));
+    return server.peak;
+  });
+}
+
+alike(
+  "a burst after an idle minute goes at once",
+  50,
+  async (side) => {
+    const take = bucket("requests", 30_000);
+    const server = provider(() => after(500, take(1)));
+    const ask = connect(OpenAI, server, side(server));
+    await many(20, () => ask());
+    await sleep(62e3);
+    return sentAtOnce(server, () => many(50, () => ask()));
+  },
+  NEEDS_NEW_POLICY,
+);
+
+const ROOMY = { "x-ratelimit-limit-requests": 10_000, "x-ratelimit-remaining-requests": 9999 };
+for (const [name, headers] of [
+  ["no headers", {}],
+  ["headers", ROOMY],
+]) {
+  alike(
+    `3 s of 429s do not slow a service later, with ${name}`,
+    "none held",
+    async (side) => {
+      let busyUntilMs = 0;
+      const server = provider((...given) =>
+        Date.now() < busyUntilMs
+          ? failure(429, { "retry-after": 2 })
+          : slow(300, headers)(...given),
+      );
+      const ask = connect(OpenAI, server, side(server));
+      async function flow(count, gapMs) {
+        const calls = [];
+        for (let i = 0; i < count; i++, await sleep(gapMs)) {
+          const startMs = Date.now();
+          calls.push(
+            ask(`${startMs}`).then(
+              () => Date.now() - startMs,
+              () => Infinity,
+            ),
+          );
+        }
+        return calls;
+      }
+      await flow(70, 1e3);
+      busyUntilMs = Date.now() + 3e3;
+      await flow(10, 1e3);
+      const latencies = (await Promise.all(await flow(200, 100))).sort((a, b) => a - b);
+      return latencies[189] <= 1.25 * 300 + 1e3 ? "none held" : `p95 of ${latencies[189]} ms`;
+    },
+    NEEDS_NEW_POLICY,
+  );
+}
+
+alike(
+  "a prompt that always fails holds back no other",
+  20,
+  async (side) => {
+    const server = provider((text, request) =>
+      text === "bad" ? failure(500) : slow(3e3)(text, request),
+    );
+    const ask = connect(OpenAI, server, side(server));
+    await ask();
+    await assert.rejects(ask("bad"), OpenAI.InternalServerError);
+    await sleep(2e3);
+    return sentAtOnce(server, () => many(20, () => ask()));
+  },
+  NEEDS_NEW_POLICY,
+);
+
+const tokenLimited = (take) =>
+  provider((text) => after(200, take(Math.max(9, Math.ceil(text.length / 4)))));
+
+alike(
+  "a small call passes a huge prompt that does not fit yet",
+  1,
+  async (side) => {
+    const server = tokenLimited(bucket("tokens", 200_000));
+    const ask = connect(OpenAI, server, side(server));
+    await ask("abc ".repeat(120_000));
+    const huge = ask("abd ".repeat(190_000));
+    await sleep(1e3);
+    const sent = await sentAtOnce(server, () => ask());
+    await huge;
+    return sent;
+  },
+  NEEDS_NEW_POLICY,
+);
+
+alike(
+  "a fresh process may use what others have left of a key",
+  1,
+  async (side) => {
+    const take = bucket("tokens", 2e6);
+    take(500_000);
+    const server = tokenLimited(take);
+    const ask = connect(OpenAI, server, side(server));
+    await ask();
+    return sentAtOnce(server, () => ask("abc ".repeat(40_000)));
+  },
+  NEEDS_NEW_POLICY,
+);
+
+for (const [status, headers, count] of [
+  [409, {}, 2],
+  [520, {}, 2],
+  [400, { "x-should-retry": true }, 2],
+  [503, { "x-should-retry": false }, 1],
+]) {
+  alike(
+    `status ${status} with ${JSON.stringify(headers)} takes ${count} requests`,
+    count,
+    async (side) => {
+      const server = provider(() => (server.seen.length > 1 ? answer() : failure(status, headers)));
+      await ending(connect(OpenAI, server, side(server))());
+      return server.seen.length;
+    },
+    NEEDS_NEW_POLICY,
+  );
+}
+
+// What creates something is the SDK's business.
+
+const upload = await toFile(Buffer.from("{}"), "a.jsonl");
+for (const [name, create] of Object.entries({
+  "a fine-tuning job": (client) =>
+    client.fineTuning.jobs.create({ model: "m", training_file: "f" }),
+  "a batch": (client) => client.batches.create({ input_file_id: "f" }),
+  "a file": (client) => client.files.create({ file: upload, purpose: "batch" }),
+  "a thread's message": (client) => client.beta.threads.messages.create("t", { content: "Hi" }),
+  "a background response": (client) => client.responses.create({ model: "m", background: true }),
+})) {
+  const wanted = [1, 3].flatMap((count) => [
+    [count, "APIConnectionTimeoutError"],
+    [count, "InternalServerError"],
+  ]);
+  alike(`${name} is sent as often as the SDK says`, wanted, async (side) => {
+    const results = [];
+    for (const retries of [{ maxRetries: 0 }, {}]) {
+      for (const reply of [slow(2e3), () => failure(504)]) {
+        const server = provider((...given) =>
+          server.seen.length > 1 ? reply(...given) : answer(),
+        );
+        const fetch = (url, init) =>
+          url.startsWith("data:") ? globalThis.fetch(url) : server.fetch(url, init);
+        const ask = connect(OpenAI, server, { ...side({ fetch }), timeout: 1e3, ...retries });
+        await ask(); // so that the address has answered
+        const end = await ending(create(ask.client));
+        results.push([server.seen.length - 1, end]);
+      }
+    }
+    return results;
+  });
+}
+
+// The SDK's timeout, its token and its errors.
+
+for (const Sdk of SDKS) {
+  for (const [name, settings, how, timeoutMs] of [
+    ["its default timeout", {}, {}, 600e3],
+    ["a client's timeout", { timeout: 2500 }, {}, 2500],
+    ["a long timeout", { timeout: 1800e3 }, {}, 1800e3],
+    ["a call's timeout", { timeout: 9e3 }, { timeout: 700 }, 700],
+  ]) {
+    alike(`${Sdk.name}: ${name} limits each attempt`, [timeoutMs, timeoutMs], async (side) => {
+      const lasted = [];
+      const server = provider((text, { signal }) => {
+        if (text !== "hang" || lasted.length === 2) return answer();
+        const startMs = Date.now();
+        return sleep(3600e3, signal).finally(() => lasted.push(Date.now() - startMs));
+      });
+      const ask = connect(Sdk, server, { ...settings, ...side(server) });
+      await ask();
+      await ask("hang", {}, how);
+      return lasted;
+    });
+  }
+
+  alike(`${Sdk.name}: a hint may be longer than the timeout`, ["ok", 2], async (side) => {
+    const server = provider(() =>
+      server.seen.length > 1 ? answer() : failure(429, { "retry-after": 50 }),
+    );
+    return [
+      await ending(connect(Sdk, server, { ...side(server), timeout: 5e3 })()),
+      server.seen.length,
+    ];
+  });
+
+  alike(`${Sdk.name}: a stream may be silent for longer than the timeout`, 1, async (side) => {
+    async function* slowly() {
+      for (const type of ["content_block_delta", "message_stop"]) {
+        await sleep(20e3);
+        yield Buffer.from(`event: ${type}\ndata: {"type":"${type}"}\n\n`);
+      }
+    }
+    const server = provider(
+      () => new Response(slowly(), { headers: { "content-type": "text/event-stream" } }),
+    );
+    const stream = await connect(Sdk, server, { ...side(server), timeout: 5e3 })("Hi", {
+      stream: true,
+    });
+    for await (const event of stream) assert(event.type);
+    return server.seen.length;
+  });
+
+  for (const settings of [{}, { timeout: 5e3, maxRetries: 0 }]) {
+    test(
+      `${Sdk.name}: time in line drops no call, with ${JSON.stringify(settings)}`,
+      timed(async () => {
+        const take = bucket("requests", 2);
+        const server = provider(() => take(1));
+        const ask = connect(Sdk, server, { ...SIDES.ours(server), ...settings });
+        const startMs = Date.now();
+        await many(70, (i) => ask(`${i}`));
+        assert(Date.now() - startMs > 3 * 600e3);
+      }),
+    );
+  }
+
+  for (const [name, reply, error, withinMs] of [
+    ["refuses", () => Promise.reject(new TypeError("fetch failed")), "APIConnectionError", 1500],
+    ["is silent", slow(3600e3), "APIConnectionTimeoutError", 4 * 5e3 + 1500],
+  ]) {
+    for (const [maxRetries, count] of [
+      [0, 1],
+      [undefined, 3],
+    ]) {
+      alike(
+        `${Sdk.name}: an address that only ever ${name} gets ${count}`,
+        [[error], 200 * count, true],
+        async (side) => {
+          const server = provider(reply);
+          const ask = connect(Sdk, server, { ...side(server), timeout: 5e3, maxRetries });
+          const startMs = Date.now();
+          const ends = await many(200, (i) => ending(ask(`${i}`)));
+          return [[...new Set(ends)], server.seen.length, Date.now() - startMs <= withinMs];
+        },
+      );
+    }
+  }
+
+  test(
+    `${Sdk.name}: a deadline is kept, though the SDK's retries are on`,
+    timed(async () => {
+      const server = provider(slow(3600e3));
+      const startMs = Date.now();
+      const ask = connect(Sdk, server, SIDES.ours(server, { deadlineMs: 3e3 }));
+      await assert.rejects(ask(), Sdk.APIConnectionTimeoutError);
+      assert.deepEqual([server.seen.length, Date.now() - startMs < 3010], [1, true]);
+    }),
+  );
+}
+
+alike(
+  "Anthropic: a 401 renews the token, once",
+  [
+    ["ok", 2],
+    ["AuthenticationError", 2],
+  ],
+  async (side) => {
+    const results = [];
+    for (const good of ["Bearer 2", "none"]) {
+      let tokens = 0;
+      const credentials = async () => ({
+        token: `${++tokens}`,
+        expiresAt: Date.now() / 1e3 + 3600,
+      });
+      const server = provider((_, { headers }) =>
+        headers.get("authorization") === good ? answer() : failure(401),
+      );
+      const ask = connect(Anthropic, server, { ...side(server), apiKey: undefined, credentials });
+      results.push([await ending(ask()), server.seen.length]);
+    }
+    return results;
+  },
+);
+
+alike("a token that expires during a wait is renewed", "ok", async (side) => {
+  const server = provider((_, { headers }) => {
+    if (server.seen.length === 1) return failure(429, { "retry-after": 100 });
+    return Date.now() - headers.get("authorization").slice(7) < 60e3 ? answer() : failure(401);
+  });
+  return ending(
+    connect(OpenAI, server, { ...side(server), apiKey: async () => `${Date.now()}` })(),
+  );
+});
+
+// Retries around ours.
+
+test(
+  "a request that was given up on gets the SDK's attempts, and later ours again",
+  timed(async () => {
+    const server = provider(() => failure(503));
+    const ask = connect(OpenAI, server, SIDES.ours(server));
+    const counts = [];
+    for (const [pauseMs, how] of [[0], [1e3, { maxRetries: 0 }], [1e3], [71e3]]) {
+      await sleep(pauseMs);
+      await assert.rejects(ask("Hi", {}, how), OpenAI.InternalServerError);
+      counts.push(server.seen.splice(0).length);
+    }
+    assert.deepEqual(counts, [11, 1, 3, 11]);
+  }),
+);
+
+test(
+  "maxAttempts caps a call's requests, whatever the SDK's retries",
+  timed(async () => {
+    for (const reply of [() => failure(503), () => Promise.reject(new TypeError("fetch failed"))]) {
+      const server = provider((text) => (text === "Hi" ? answer() : reply()));
+      const ask = connect(OpenAI, server, {
+        ...SIDES.ours(server, { maxAttempts: 2 }),
+        maxRetries: 9,
+      });
+      await ask();
+      await assert.rejects(ask("bad"));
+      assert.equal(server.count("bad"), 2);
+    }
+  }),
+);
+
+// What an operator sees.
+
+test(
+  "stats and diagnostics say why a call waits, and an idle pool is freed",
+  timed(async () => {
+    const messages = [];
+    const listen = (message) => messages.push(message);
+    subscribe("retrylab", listen);
+    const server = provider(() =>
+      server.seen.length > 1 ? answer() : failure(429, { "retry-after": 30 }),
+    );
+    const { host } = new URL(server.baseURL);
+    const ours = () => stats().find((pool) => pool.host === host);
+    const call = connect(OpenAI, server, SIDES.ours(server))("secret");
+    await sleep(1e3);
+    assert.deepEqual([ours().model, ours().inFlight, ours().waiting], ["m", 0, 1]);
+    assert.match(ours().waitingFor, /429/);
+    await call;
+    unsubscribe("retrylab", listen);
+    const { sent, refused, retried, waitedMs, waitingFor } = ours();
+    assert.deepEqual([sent, refused, retried, waitedMs >= 30e3, waitingFor], [2, 1, 1, true, null]);
+    const own = messages.filter((message) => message.host === host);
+    assert.deepEqual(
+      own.map(({ event, status }) => [event, status]),
+      [
+        ["retry", 429],
+        ["send", undefined],
+      ],
+    );
+    assert.doesNotMatch(JSON.stringify([messages, stats()]), /secret|dummy/);
+    await sleep(590e3);
+    assert(ours());
+    await sleep(20e3);
+    assert(!ours());
+  }),
+);
+
+test(
+  "a known rpm paces calls that get no headers",
+  NEEDS_NEW_POLICY,
+  timed(async () => {
+    const server = provider(() => answer());
+    const ask = connect(OpenAI, server, SIDES.ours(server, { pool: new Adaptive({ rpm: 30 }) }));
+    const startMs = Date.now();
+    await many(90, () => ask());
+    assert(Date.now() - startMs >= 115e3);
+  }),
+);
