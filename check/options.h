@@ -20,6 +20,7 @@ struct check_options {
     int64_t patience_us; /* for the first request, and again after it */
     const char *result_file;
     const char *reply_text;
+    struct tool_use *tools;
     void (*progress)(size_t done, size_t count);
 };
 

@@ -69,7 +69,7 @@ cJSON *ruling_json(const struct check *check, const struct finding *finding,
     bool counts = finding->verdict >= (leniency->strict ? VERDICT_INCONCLUSIVE : VERDICT_FAIL) ||
                   (undecided && earlier == VERDICT_PASS);
     const char *excuse = NULL;
-    if (counts && matches_any(&leniency->allowed, check->id)) {
+    if (counts && strings_match(&leniency->allowed, check->id)) {
         excuse = "allowed";
     } else if (counts && earlier >= (int)finding->verdict && !has_spread(known, calls)) {
         excuse = "baseline";

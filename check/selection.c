@@ -73,15 +73,6 @@ bool selection_load(struct selection *selection, const char *const *paths, struc
     return true;
 }
 
-bool matches_any(const struct strings *patterns, const char *id) {
-    for (size_t i = 0; i < patterns->count; i++) {
-        if (fnmatch(patterns->items[i], id, 0) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool selection_knows(const struct selection *selection, const struct strings *patterns,
                      struct error *error) {
     for (size_t pattern = 0; pattern < patterns->count; pattern++) {
@@ -103,7 +94,7 @@ bool selection_knows(const struct selection *selection, const struct strings *pa
 void selection_narrow(struct selection *selection, const struct strings *patterns) {
     size_t kept = 1;
     for (size_t i = 1; i < selection->count; i++) {
-        if (!patterns->count || matches_any(patterns, selection->checks[i]->id)) {
+        if (!patterns->count || strings_match(patterns, selection->checks[i]->id)) {
             selection->checks[kept++] = selection->checks[i];
         }
     }

@@ -38,6 +38,4 @@ const char *selection_path_of(const struct selection *selection, const struct ch
 
 void selection_free(struct selection *selection);
 
-bool matches_any(const struct strings *patterns, const char *id);
-
 #endif

@@ -40,14 +40,16 @@ bool stage_open(struct stage *stage, struct error *error) {
     /* Slow enough to show a trigger that does not wait for its answer. */
     stage->filled =
         stage_read_server("'latency': 0.05", options->reply_text, &stage->healthy, error);
-    struct mock_options settings = {.port = options->port, .intercepts = options->intercepts};
+    struct mock_options settings = {
+        .port = options->port, .intercepts = options->intercepts, .tools = options->tools};
     stage->mock = stage->filled ? mock_start(&stage->healthy, &settings, error) : NULL;
     return stage->mock;
 }
 
 static void heal(struct stage *stage, struct observer *observer) {
     mock_recast(stage->mock, &stage->healthy,
-                &(struct mock_options){.speed = stage->speed, .observer = observer});
+                &(struct mock_options){
+                    .speed = stage->speed, .observer = observer, .tools = stage->options->tools});
 }
 
 /* Until `program` exits or the time is up. */
@@ -186,6 +188,7 @@ struct mock *stage_begin_case(struct stage *stage, const struct server_config *c
         return NULL;
     }
     options->intercepts = stage->options->intercepts;
+    options->tools = stage->options->tools;
     struct mock *mock = stage->mock ? stage->mock : mock_start(config, options, error);
     if (mock && !clear_state(stage, mock, error)) {
         stage_end_case(stage, mock, &(struct program){0}, false);

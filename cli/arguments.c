@@ -33,13 +33,16 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_FIND] = {"find", "KEY", "The key whose value is sought"},
     [FLAG_TIERS] = {"tiers", "FILE", "Find the cheapest of these tiers, in place of a key"},
     [FLAG_ENDPOINT] = {"endpoint", "NAME", "The endpoint that the tiers are for"},
-    [FLAG_SAVE] = {"save", "FILE", "Write the twin there as a scenario, with its jobs beside it"},
+    [FLAG_SAVE] = {"save", "FILE", "Write the twin there as a scenario, with its jobs beside it",
+                   .is_output = true},
     [FLAG_PORT] = {"port", "N", "The mock's port; 0 picks a free one (serve's default: 8429)"},
     [FLAG_HOST] = {"host", "ADDRESS", "Address to listen on (default 127.0.0.1)"},
     [FLAG_SPEED] = {"speed", "X", "Run the clock X times as fast"},
     [FLAG_CLIENT] = {"client", "COMMAND", "Give a real program a row, measured by the mock"},
     [FLAG_INTERCEPT] = {"intercept", NULL,
                         "Be the program's HTTPS proxy too, and answer for every host"},
+    [FLAG_TOOLS] = {"tools", "PATTERN",
+                    "Tools that the mock may call; the program really runs them"},
     [FLAG_URL] = {"url", "BASE", "Load your own server instead of the mock; without /v1"},
     [FLAG_MODEL] = {"model", "NAME", "The model to ask for", "workload.model"},
     [FLAG_HEADER] = {"header", "'NAME: VALUE'", "Add a header to each request to --url"},
@@ -47,7 +50,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_KEY_ENV] = {"key-env", "VARIABLE", "Send the API key in this variable to --url"},
     [FLAG_CACERT] = {"cacert", "FILE", "Verify --url against this certificate authority"},
     [FLAG_YES] = {"yes", NULL, "Agree to the stated load on a host other than loopback"},
-    [FLAG_JOURNAL] = {"journal", "FILE", "Append a JSON line for each request"},
+    [FLAG_JOURNAL] = {"journal", "FILE", "Append a JSON line for each request", .is_output = true},
     [FLAG_UNTIL_EOF] = {"until-eof", NULL, "End when standard input does"},
     [FLAG_ONLY] = {"only", "ID,ID", "Run only these checks; * matches anything"},
     [FLAG_ALLOW] = {"allow", "ID,ID", "Report these checks, but do not fail on them"},
@@ -65,8 +68,9 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_BASELINE] = {"baseline", "FILE", "Fail only on what got worse since this result"},
     [FLAG_JSON] = {"json", NULL, "Print the result as JSON, and nothing else"},
     [FLAG_OUT] = {"out", "DIR", "Write the report there: a page, charts and data"},
-    [FLAG_JUNIT] = {"junit", "FILE", "Write what passed and failed as JUnit XML"},
-    [FLAG_MARKDOWN] = {"markdown", "FILE", "Write the report as Markdown"},
+    [FLAG_JUNIT] = {"junit", "FILE", "Write what passed and failed as JUnit XML",
+                    .is_output = true},
+    [FLAG_MARKDOWN] = {"markdown", "FILE", "Write the report as Markdown", .is_output = true},
     [FLAG_HELP] = {"help", NULL, "Show this help", .letter = 'h'},
 };
 
@@ -180,6 +184,14 @@ const char **argument_list(const struct arguments *arguments, enum flag flag, si
         }
     }
     return values;
+}
+
+void argument_split(const struct arguments *arguments, enum flag flag, struct strings *parts) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == flag) {
+            strings_split(parts, arguments->flags[i].value);
+        }
+    }
 }
 
 bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t least,

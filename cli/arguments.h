@@ -3,6 +3,7 @@
 #define CLI_ARGUMENTS_H
 
 #include "common/error.h"
+#include "common/strings.h"
 #include "common/text.h"
 
 enum flag {
@@ -32,6 +33,7 @@ enum flag {
     FLAG_SPEED,
     FLAG_CLIENT,
     FLAG_INTERCEPT,
+    FLAG_TOOLS,
     FLAG_URL,
     FLAG_MODEL,
     FLAG_HEADER,
@@ -76,6 +78,7 @@ struct flag_spec {
     const char *help;
     const char *key; /* the scenario key that it is short for */
     char letter;
+    bool is_output; /* any other FILE is an input */
 };
 
 extern const struct flag_spec flag_specs[FLAG_COUNT];
@@ -106,6 +109,9 @@ const char *argument(const struct arguments *arguments, enum flag flag);
 
 /* Every value given, ending in NULL. The caller frees the list. */
 const char **argument_list(const struct arguments *arguments, enum flag flag, size_t *count);
+
+/* Adds the parts, between commas, of every value given. */
+void argument_split(const struct arguments *arguments, enum flag flag, struct strings *parts);
 
 /* Each leaves `*value` alone without the flag. */
 bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t least,

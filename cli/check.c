@@ -20,6 +20,7 @@ struct order {
     struct check_options options;
     struct selection selection;
     struct leniency leniency;
+    struct tool_use tools;
     cJSON *baseline;
 };
 
@@ -63,11 +64,7 @@ static bool read_options(const struct arguments *arguments, struct check_options
 static bool read_patterns(const struct arguments *arguments, enum flag flag,
                           const struct selection *selection, struct strings *patterns,
                           struct error *error) {
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == flag) {
-            strings_split(patterns, arguments->flags[i].value);
-        }
-    }
+    argument_split(arguments, flag, patterns);
     return selection_knows(selection, patterns, error) ||
            fail_at(error, "--%s", flag_specs[flag].name);
 }
@@ -94,6 +91,8 @@ static bool read_order(const struct arguments *arguments, struct order *order,
                  read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
                  read_patterns(arguments, FLAG_ALLOW, selection, &order->leniency.allowed, error) &&
                  read_baseline(argument(arguments, FLAG_BASELINE), order, error);
+    order->options.tools = &order->tools;
+    argument_split(arguments, FLAG_TOOLS, &order->tools.allowed);
     if (valid) {
         selection_narrow(selection, &only);
     }
@@ -116,13 +115,33 @@ static cJSON *rerun_json(const struct arguments *arguments, const struct order *
                      BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) |
                          BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
                          BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) |
-                         BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT),
+                         BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS),
                      &line);
     text_add(&line, " -- ");
     arguments_repeat_operands(arguments, &line);
     cJSON *json = cJSON_CreateString(line.data);
     text_free(&line);
     return json;
+}
+
+static void add_tools(const struct suite *suite, cJSON *result) {
+    const struct tool_use *use = suite->options->tools;
+    cJSON *names = cJSON_AddArrayToObject(result, "tools_left_alone");
+    for (size_t i = 0; i < use->withheld.count; i++) {
+        if (!strings_have(&use->called, use->withheld.items[i])) {
+            cJSON_AddItemToArray(names, cJSON_CreateString(use->withheld.items[i]));
+        }
+    }
+    bool follows_tool = false;
+    for (size_t i = 0; i < suite->target_count; i++) {
+        follows_tool |= suite->targets[i]->style & STYLE_AFTER_TOOL;
+    }
+    if (names->child) {
+        cJSON_AddStringToObject(result, "unjudged",
+                                follows_tool ? "any call that only those tools lead to"
+                                             : "the call that follows a tool's result, and any "
+                                               "call that a tool makes");
+    }
 }
 
 static int report(const struct arguments *arguments, const struct order *order,
@@ -148,6 +167,7 @@ static int report(const struct arguments *arguments, const struct order *order,
     text_free(&line);
     cJSON_AddNumberToObject(result, "speed", suite->speed);
     cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
+    add_tools(suite, result);
     cJSON *entries = cJSON_AddArrayToObject(result, "checks");
     const char *service[] = {order->options.service, NULL};
     const char *const *client = *service ? service : order->options.command;
@@ -169,7 +189,7 @@ static int report(const struct arguments *arguments, const struct order *order,
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
-    struct order order = {0};
+    struct order order = {.tools.keeps_names = true};
     struct suite suite = {.options = &order.options};
     struct text program_output = {0};
     int status = EXIT_BAD_INPUT;
@@ -192,6 +212,9 @@ static int run(const struct arguments *arguments, struct error *error) {
     suite_free(&suite);
     selection_free(&order.selection);
     strings_free(&order.leniency.allowed);
+    strings_free(&order.tools.allowed);
+    strings_free(&order.tools.called);
+    strings_free(&order.tools.withheld);
     cJSON_Delete(order.baseline);
     return status;
 }
@@ -200,17 +223,18 @@ const struct command check_command = {
     .name = "check",
     .usage = "[OPTION]... -- COMMAND...",
     .summary = "Test a real program's retry behaviour",
-    .details =
-        "COMMAND is run many times, each against a mock of its own. It takes its base URL\n"
-        "from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument, makes\n"
-        "its call, and exits 0 if it got an answer. `retrylab list checks` has the checks.\n\n"
-        "  retrylab check -- python job.py\n"
-        "  retrylab check --only 'retry-after-*' -- node job.js\n"
-        "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",
+    .details = "COMMAND is run many times, each against a mock of its own. It takes its base URL\n"
+               "from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument, makes\n"
+               "its call, and exits 0 if it got an answer. `retrylab list checks` has the checks.\n"
+               "Its tools are left alone, unless a request forces one or --tools allows it.\n\n"
+               "  retrylab check -- python job.py\n"
+               "  retrylab check --only 'retry-after-*' -- node job.js\n"
+               "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",
     .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) |
              BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
              BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) |
-             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) | OUTPUT_FLAGS,
+             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) |
+             OUTPUT_FLAGS,
     .most_operands = SIZE_MAX,
     .run = run,
 };

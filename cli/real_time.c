@@ -80,8 +80,8 @@ static bool check_combination(const struct arguments *arguments, const struct se
     if (argument(arguments, FLAG_SPEED) && !is_live && !options->client_count) {
         return fail(error, "--speed goes with --engine live or --client");
     }
-    if (options->intercepts && !options->client_count) {
-        return fail(error, "--intercept goes with --client");
+    if ((options->intercepts || argument(arguments, FLAG_TOOLS)) && !options->client_count) {
+        return fail(error, "--%s goes with --client", options->intercepts ? "intercept" : "tools");
     }
     for (size_t i = 0; is_live && i < setup->scenario.row_count; i++) {
         if (has_url && stack_routes(&setup->scenario.rows[i].stack)) {
@@ -102,6 +102,8 @@ bool real_time_prepare(const struct arguments *arguments, struct setup *setup,
         argument_list(arguments, FLAG_CLIENT, &options->client_count);
     options->speed = 1;
     options->intercepts = argument(arguments, FLAG_INTERCEPT);
+    options->tools = &real_time->tools;
+    argument_split(arguments, FLAG_TOOLS, &real_time->tools.allowed);
     if (!argument_speed(arguments, &options->speed, error) ||
         !check_combination(arguments, setup, error)) {
         return false;
@@ -123,4 +125,5 @@ bool real_time_prepare(const struct arguments *arguments, struct setup *setup,
 void real_time_free(struct real_time *real_time) {
     target_free(&real_time->target);
     free((void *)real_time->clients);
+    strings_free(&real_time->tools.allowed);
 }

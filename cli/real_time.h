@@ -3,18 +3,20 @@
 #define CLI_REAL_TIME_H
 
 #include "cli/setup.h"
+#include "mockserver/api/compose.h"
 #include "sim/engine/live/target.h"
 
 #define TARGET_FLAGS                                                                               \
     (BIT(FLAG_HEADER) | BIT(FLAG_BODY) | BIT(FLAG_KEY_ENV) | BIT(FLAG_CACERT) | BIT(FLAG_YES))
 #define REAL_TIME_FLAGS                                                                            \
-    (BIT(FLAG_SPEED) | BIT(FLAG_CLIENT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_URL) | BIT(FLAG_MODEL) |  \
-     TARGET_FLAGS)
+    (BIT(FLAG_SPEED) | BIT(FLAG_CLIENT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_TOOLS) | BIT(FLAG_URL) |  \
+     BIT(FLAG_MODEL) | TARGET_FLAGS)
 
 /* Start from `{0}`. */
 struct real_time {
     struct target target;
     const char **clients;
+    struct tool_use tools;
 };
 
 /* Completes the setup's options. For a target it gets consent, and makes sure that it is there. */

@@ -166,12 +166,15 @@ static int serve(const struct arguments *arguments, const struct setup *setup,
                  struct error *error) {
     struct mock_options options;
     struct mocks mocks = {0};
+    struct tool_use tools = {0};
+    argument_split(arguments, FLAG_TOOLS, &tools.allowed);
     interrupts_catch();
     if (argument(arguments, FLAG_UNTIL_EOF)) {
         interrupt_at_end_of_input();
     }
-    bool fine = read_options(arguments, setup, &options, error) &&
-                start_mocks(&setup->scenario, &options, &mocks, error);
+    bool fine = read_options(arguments, setup, &options, error);
+    options.tools = &tools;
+    fine = fine && start_mocks(&setup->scenario, &options, &mocks, error);
     if (fine) {
         announce(setup, &options, &mocks);
         fine = serve_until_interrupted(&mocks, error);
@@ -179,6 +182,7 @@ static int serve(const struct arguments *arguments, const struct setup *setup,
     while (mocks.count) {
         mock_free(mocks.of[--mocks.count]);
     }
+    strings_free(&tools.allowed);
     return fine ? EXIT_FINE : EXIT_BAD_INPUT;
 }
 
@@ -201,8 +205,9 @@ const struct command serve_command = {
         "  retrylab serve --rpm 60\n"
         "  OPENAI_BASE_URL=http://127.0.0.1:8429/v1 python job.py\n"
         "  curl http://127.0.0.1:8429/_retrylab/stats\n",
-    .flags = SERVER_FLAGS | BIT(FLAG_SEED) | BIT(FLAG_INTERCEPT) | BIT(FLAG_PORT) | BIT(FLAG_HOST) |
-             BIT(FLAG_SPEED) | BIT(FLAG_JOURNAL) | BIT(FLAG_UNTIL_EOF),
+    .flags = SERVER_FLAGS | BIT(FLAG_SEED) | BIT(FLAG_INTERCEPT) | BIT(FLAG_TOOLS) |
+             BIT(FLAG_PORT) | BIT(FLAG_HOST) | BIT(FLAG_SPEED) | BIT(FLAG_JOURNAL) |
+             BIT(FLAG_UNTIL_EOF),
     .most_operands = 1,
     .run = run,
 };

@@ -207,6 +207,7 @@ bool fleet_run(const struct fleet *fleet, struct tally *tally, struct figures *f
     struct mock_options options = {.speed = fleet->speed,
                                    .seed = fleet->seed,
                                    .intercepts = fleet->intercepts,
+                                   .tools = fleet->tools,
                                    .observer = &muster.observer,
                                    .starts_at_first_request = true};
     muster.mock = mock_start(&fleet->scenario->server, &options, error);

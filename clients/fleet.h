@@ -11,6 +11,7 @@ struct fleet {
     uint64_t seed;
     double speed;
     bool intercepts;
+    struct tool_use *tools;
 };
 
 /* `tally` starts from `{0}`. An interrupt is a failure, and so is a crash. If a process gave up on

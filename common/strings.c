@@ -1,7 +1,9 @@
 #include "common/strings.h"
 
 #include "common/memory.h"
+#include "common/text.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +34,19 @@ void strings_split(struct strings *strings, const char *list) {
         strings_add(strings, "%.*s", (int)kept, list);
         list += length;
     } while (*list++);
+}
+
+bool strings_have(const struct strings *strings, const char *string) {
+    return strings->count && index_of(string, (const char *const *)strings->items) >= 0;
+}
+
+bool strings_match(const struct strings *patterns, const char *string) {
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (fnmatch(patterns->items[i], string, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void strings_free(struct strings *strings) {

@@ -10,6 +10,7 @@
 
 void api_add_tool(struct api_call *call, const char *name, const cJSON *schema) {
     struct api_wishes *wishes = &call->wishes;
+    wishes->has_other_tools |= !name;
     if (name) {
         wishes->tools = grow_array(wishes->tools, &wishes->tool_capacity, wishes->tool_count + 1,
                                    sizeof *wishes->tools);

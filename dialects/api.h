@@ -33,6 +33,7 @@ struct api_tool {
 struct api_wishes {
     struct api_tool *tools; /* see api_add_tool */
     size_t tool_count, tool_capacity;
+    bool has_other_tools; /* the provider's own, such as web search */
     enum tool_choice tool_choice;
     const char *tool_name; /* the one tool that must be called, if the request names one */
     int64_t tool_rounds;   /* the model's turns that called tools, since the user last spoke */

@@ -109,7 +109,9 @@ void answer_request(struct mock *mock, struct http_exchange *exchange) {
         mock->now_us = paced_clock_now_us(&mock->clock);
     }
     struct queued_reply *asked = NULL;
-    if (intake_read(mock->config, mock->options.seed, exchange, &answer->api, call) &&
+    struct composer composer = {mock->config, mock->options.seed, http_server_url(mock->server),
+                                mock->options.tools};
+    if (intake_read(composer, exchange, &answer->api, call) &&
         (!is_public(mock) ? private_headers_read_engine(mock, exchange, call)
                           : private_headers_read_fault(exchange, call, &asked))) {
         judge(mock, exchange, asked ? &asked->fault : NULL);

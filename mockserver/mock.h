@@ -2,6 +2,7 @@
 #ifndef MOCKSERVER_MOCK_H
 #define MOCKSERVER_MOCK_H
 
+#include "mockserver/api/compose.h"
 #include "mockserver/control/observer.h"
 #include "mockserver/control/stats.h"
 #include "mockserver/http/http_server.h"
@@ -25,6 +26,7 @@ struct mock_options {
     const char *journal_path;
     const char *endpoint; /* its name, if it is one of a scenario's endpoints */
     struct observer *observer;
+    struct tool_use *tools;       /* optional */
     bool starts_at_first_request; /* time 0, so that a program's start-up is not on the clock */
 
     /* Turns the control API on. It returns a scenario sent there with its defaults filled in, or

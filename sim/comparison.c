@@ -159,9 +159,12 @@ static bool run_client(void *context, size_t index, struct error *error) {
     struct work *work = context;
     size_t client = index / (size_t)work->scenario->runs;
     size_t run = index % (size_t)work->scenario->runs;
-    struct fleet fleet = {work->scenario, work->options->clients[client],
-                          random_derive(work->options->seed, run), work->options->speed,
-                          work->options->intercepts};
+    struct fleet fleet = {work->scenario,
+                          work->options->clients[client],
+                          random_derive(work->options->seed, run),
+                          work->options->speed,
+                          work->options->intercepts,
+                          work->options->tools};
     struct tally tally = {0};
     struct figures figures;
     cJSON *exit = NULL;

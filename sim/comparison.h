@@ -21,6 +21,7 @@ struct run_options {
     const char *const *clients;  /* shell commands, each of which gets a row */
     size_t client_count;
     bool intercepts; /* the mock is also the clients' proxy */
+    struct tool_use *tools;
 };
 
 struct comparison {

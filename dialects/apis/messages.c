@@ -43,9 +43,9 @@ static bool read_tools(const cJSON *body, struct api_call *call, struct api_prob
     const cJSON *tool;
     cJSON_ArrayForEach (tool, tools) {
         const char *name = json_string(tool, "name", NULL);
-        if (json_get(tool, "input_schema")) {
-            api_add_tool(call, name, json_get(tool, "input_schema"));
-        } else if (name && wishes->tool_name && strcmp(name, wishes->tool_name) == 0) {
+        const cJSON *schema = json_get(tool, "input_schema");
+        api_add_tool(call, schema ? name : NULL, schema);
+        if (!schema && name && wishes->tool_name && strcmp(name, wishes->tool_name) == 0) {
             wishes->tool_name = NULL; /* it is the provider's own */
             wishes->tool_choice = TOOLS_NONE;
         }

@@ -59,7 +59,7 @@ bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call 
     const cJSON *tool;
     cJSON_ArrayForEach (tool, tools) {
         const char *name = function_name(tool);
-        if (name && is_allowed(allowed, name)) {
+        if (name ? is_allowed(allowed, name) : !allowed || cJSON_GetArraySize(allowed) > 1) {
             api_add_tool(call, name, json_get(details_of(tool), "parameters"));
         }
     }

@@ -18,8 +18,10 @@ static bool read_request(const cJSON *body, struct api_call *call, struct api_pr
         }
     }
     cJSON_ArrayForEach (item, json_at(body, "toolConfig.tools")) {
-        api_add_tool(call, json_string(json_get(item, "toolSpec"), "name", NULL),
-                     json_at(item, "toolSpec.inputSchema.json"));
+        if (!json_get(item, "cachePoint")) {
+            api_add_tool(call, json_string(json_get(item, "toolSpec"), "name", NULL),
+                         json_at(item, "toolSpec.inputSchema.json"));
+        }
     }
     const cJSON *choice = json_at(body, "toolConfig.toolChoice");
     call->wishes.tool_name = json_string(json_get(choice, "tool"), "name", NULL);

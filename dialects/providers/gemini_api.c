@@ -29,6 +29,16 @@ static const cJSON *either(const cJSON *object, const char *first, const char *s
                                                     : NULL;
 }
 
+/* An empty list allows all. Only so many are looked at, since each tool is sought in it. */
+static bool is_among(const cJSON *names, const char *name) {
+    const cJSON *item = cJSON_GetArrayItem(names, 0);
+    bool found = !item;
+    for (int i = 0; item && !found && i < MOST_TOOLS; item = item->next, i++) {
+        found = cJSON_IsString(item) && strcmp(item->valuestring, name) == 0;
+    }
+    return found;
+}
+
 static void read_tools(const cJSON *body, struct api_call *call) {
     const cJSON *config = member(member(body, "toolConfig"), "functionCallingConfig");
     const cJSON *allowed = member(config, "allowedFunctionNames");
@@ -37,13 +47,17 @@ static void read_tools(const cJSON *body, struct api_call *call) {
     cJSON_ArrayForEach (tool, json_get(body, "tools")) {
         const cJSON *function;
         cJSON_ArrayForEach (function, member(tool, "functionDeclarations")) {
-            api_add_tool(call, json_string(function, "name", NULL),
-                         either(function, "parametersJsonSchema", "parameters"));
+            const char *name = json_string(function, "name", NULL);
+            if (name && is_among(allowed, name)) {
+                api_add_tool(call, name, either(function, "parametersJsonSchema", "parameters"));
+            }
         }
     }
     if (strcasecmp(mode, "ANY") == 0) {
         call->wishes.tool_choice = TOOLS_REQUIRED;
-        call->wishes.tool_name = cJSON_GetStringValue(cJSON_GetArrayItem(allowed, 0));
+        /* With several names the choice is still the mock's, and with none of them it is a 400. */
+        call->wishes.tool_name =
+            call->wishes.tool_count ? NULL : cJSON_GetStringValue(cJSON_GetArrayItem(allowed, 0));
     } else if (strcasecmp(mode, "NONE") == 0) {
         call->wishes.tool_choice = TOOLS_NONE;
     }

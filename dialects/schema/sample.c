@@ -27,6 +27,7 @@ struct rules {
 
 struct sampler {
     struct validator validator;
+    const char *url;
     uint64_t random;
     int64_t values; /* made so far */
     int depth;
@@ -194,10 +195,11 @@ static cJSON *make_number(struct draft *draft, bool whole) {
     return cJSON_CreateNumber(isfinite(number) ? number : 0);
 }
 
-/* Each is a pattern. Names and addresses are those reserved for examples. */
+/* Each is a pattern. A URL's follows the mock's address. A bare name or address is one reserved for
+ * examples: without the port, the mock's would be the user's own machine. */
 #define DATE "202[0-9]-0[1-9]-1[0-9]"
 #define TIME "1[0-9]:[0-5][0-9]:00"
-#define URL "https://example\\.com/[a-z]{4}"
+#define URL MADE_UP_PATH "[a-z]{4}"
 #define UUID(version)                                                                              \
     "[0-9a-f]{8}-[0-9a-f]{4}-" version "[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
 
@@ -214,6 +216,8 @@ static const char *pattern_of_format(const char *format) {
         {"uri", URL},
         {"uri-reference", URL},
         {"url", URL},
+        {"iri", URL},
+        {"iri-reference", URL},
         {"uuid", UUID("4")},
         {"uuid4", UUID("4")},
         {"ipv4", "192\\.0\\.2\\.[1-9][0-9]"},
@@ -255,10 +259,15 @@ static void add_matches(struct draft *draft, int64_t length, struct text *out) {
 static cJSON *make_string(struct draft *draft) {
     const char *format = pattern_of_format(cJSON_GetStringValue(find(draft, "format")));
     const char *source = cJSON_GetStringValue(find(draft, "pattern"));
+    format = !format && source && strstr(source, "http") ? URL : format;
+    const char *scheme = source && strstr(source, "https:") ? "https" : "http";
     source = format && (!source || draft->tried < 2) ? format : source;
     int64_t wanted = draft->tried % 3 == 2 ? 0 : 4 + (int64_t)draw(draft, 5 + draft->tried);
     int64_t length = fit_size(draft, "minLength", "maxLength", wanted);
     struct text text = {0};
+    if (format && source == format && strcmp(format, URL) == 0) {
+        text_printf(&text, "%s%s", scheme, draft->sampler->url + strlen("http"));
+    }
     if (source != format && draft->tried % 2) {
         add_matches(draft, length, &text);
     } else {
@@ -502,9 +511,10 @@ static cJSON *make(struct sampler *sampler, const struct rules *rules) {
                                     : make_shallowest(sampler, rules);
 }
 
-bool schema_sample(const cJSON *schema, uint64_t seed, bool lean, struct text *out,
+bool schema_sample(const cJSON *schema, uint64_t seed, const char *url, bool lean, struct text *out,
                    struct error *error) {
     struct sampler sampler = {.validator = {schema, MOST_STEPS, .why = "type"},
+                              .url = url,
                               .random = seed,
                               .values = lean ? FULL_VALUES : 0,
                               .deepest = MOST_SAMPLE_DEPTH};

@@ -10,9 +10,12 @@
 
 enum { MOST_SAMPLE_DEPTH = 32, MOST_SAMPLE_BYTES = 256 * 1024 };
 
+#define MADE_UP_PATH "/made-up/"
+
 /* Adds the value as JSON text. With no schema (NULL) it is an object. A `lean` value has only what
- * is required. The same arguments give the same text. */
-bool schema_sample(const cJSON *schema, uint64_t seed, bool lean, struct text *out,
+ * is required. A URL in it is under `url`, which is http://HOST:PORT. The same arguments give
+ * the same text. */
+bool schema_sample(const cJSON *schema, uint64_t seed, const char *url, bool lean, struct text *out,
                    struct error *error);
 
 #endif

@@ -27,9 +27,43 @@ static bool must_call(const struct api_wishes *wishes) {
     return wishes->tool_count && (wishes->tool_name || wishes->tool_choice == TOOLS_REQUIRED);
 }
 
-static bool calls_tool(const struct api_wishes *wishes, int64_t rounds) {
-    return must_call(wishes) || (wishes->tool_count && wishes->tool_choice == TOOLS_AUTO &&
-                                 wishes->tool_rounds < rounds);
+static bool wants_call(const struct composer *composer, const struct api_wishes *wishes) {
+    return must_call(wishes) || (wishes->tool_choice == TOOLS_AUTO &&
+                                 wishes->tool_rounds < larger(1, composer->config->tool_rounds));
+}
+
+/* A request forces a tool when it leaves no other reply. Any other takes the user's leave. */
+static bool may_call(const struct composer *composer, const struct api_wishes *wishes,
+                     const char *name) {
+    if (wishes->tool_name) {
+        return strcmp(wishes->tool_name, name) == 0;
+    }
+    if (must_call(wishes) && wishes->tool_count == 1 && !wishes->has_other_tools) {
+        return true;
+    }
+    const struct tool_use *use = composer->tools;
+    return use && use->allowed.count ? strings_match(&use->allowed, name)
+                                     : composer->config->tool_rounds > 0;
+}
+
+static bool can_be_shown(const char *name) {
+    return name && strlen(name) <= 200 && is_printable(name);
+}
+
+static void keep_name(struct strings *names, const char *name) {
+    if (names->count < MOST_TOOLS && can_be_shown(name) && !strings_have(names, name)) {
+        strings_add(names, "%s", name);
+    }
+}
+
+static void keep_names(const struct composer *composer, const struct api_wishes *wishes,
+                       const char *called) {
+    for (size_t i = 0; wishes->tool_choice != TOOLS_NONE && i < wishes->tool_count; i++) {
+        if (!wishes->tool_name && !may_call(composer, wishes, wishes->tools[i].name)) {
+            keep_name(&composer->tools->withheld, wishes->tools[i].name);
+        }
+    }
+    keep_name(&composer->tools->called, called);
 }
 
 static bool holds_text(const cJSON *item, const char *text) {
@@ -54,8 +88,7 @@ static bool applies(const struct composer *composer, const struct set_reply *rep
     if (!reply->tool) {
         return reply->refusal || !must_call(wishes);
     }
-    return calls_tool(wishes, larger(1, composer->config->tool_rounds)) &&
-           tool_named(wishes, reply->tool) &&
+    return wants_call(composer, wishes) && tool_named(wishes, reply->tool) &&
            (!wishes->tool_name || strcmp(wishes->tool_name, reply->tool) == 0);
 }
 
@@ -69,12 +102,17 @@ static struct set_reply pick_reply(const struct composer *composer, const struct
             return replies[i];
         }
     }
-    if (!calls_tool(wishes, config->tool_rounds)) {
-        return (struct set_reply){.text = config->reply_text};
+    int64_t count = 0;
+    for (size_t i = 0; i < wishes->tool_count; i++) {
+        count += wants_call(composer, wishes) && may_call(composer, wishes, wishes->tools[i].name);
     }
-    size_t turn = (size_t)wishes->tool_rounds % wishes->tool_count;
-    return (struct set_reply){.tool =
-                                  wishes->tool_name ? wishes->tool_name : wishes->tools[turn].name};
+    int64_t turn = count ? wishes->tool_rounds % count : 0;
+    for (size_t i = 0; count && i < wishes->tool_count; i++) {
+        if (may_call(composer, wishes, wishes->tools[i].name) && turn-- == 0) {
+            return (struct set_reply){.tool = wishes->tools[i].name};
+        }
+    }
+    return (struct set_reply){.text = config->reply_text};
 }
 
 /* A lean value takes the place of a full one that would be cut, or cannot be made. */
@@ -83,10 +121,10 @@ static const char *sample(const struct composer *composer, const cJSON *schema,
     uint64_t seed = random_derive(composer->seed, call->prompt_hash);
     int64_t most = call->request.max_tokens ? call->request.max_tokens : MOST_TOKENS;
     struct text json = {0};
-    bool made = schema_sample(schema, seed, false, &json, error);
+    bool made = schema_sample(schema, seed, composer->url, false, &json, error);
     if (!made || tokens_in_text(json.data) > most) {
         text_clear(&json);
-        made = schema_sample(schema, seed, true, &json, error);
+        made = schema_sample(schema, seed, composer->url, true, &json, error);
     }
     const char *kept = made ? keep(call, json.data) : NULL;
     text_free(&json);
@@ -110,6 +148,21 @@ static bool write_tool_call(const struct composer *composer, const struct set_re
     return part->text || fail_at(error, "tools");
 }
 
+/* To pick one anyway might be to pick the one that deletes. */
+static bool refuse_to_pick(const struct api_wishes *wishes, struct error *error) {
+    struct text names = {0};
+    for (size_t i = 0; i < wishes->tool_count && names.length < 500; i++) {
+        const char *name = wishes->tools[i].name;
+        text_printf(&names, "%s%s", i ? ", " : "", can_be_shown(name) ? name : "?");
+    }
+    error_set(error,
+              "tool_choice: demands one of several tools, and retrylab picks none without your "
+              "leave. Name one that is safe to run in --tools or server.replies: %s",
+              text_string(&names));
+    text_free(&names);
+    return false;
+}
+
 static bool write_part(const struct composer *composer, struct api_call *call,
                        struct error *error) {
     const struct api_wishes *wishes = &call->wishes;
@@ -117,8 +170,14 @@ static bool write_part(const struct composer *composer, struct api_call *call,
         return fail(error, "tool_choice: names a tool that the request does not have");
     }
     struct set_reply reply = pick_reply(composer, call);
+    if (composer->tools && composer->tools->keeps_names) {
+        keep_names(composer, wishes, reply.tool);
+    }
     if (reply.tool) {
         return write_tool_call(composer, &reply, call, error);
+    }
+    if (must_call(wishes) && !reply.refusal) {
+        return refuse_to_pick(wishes, error);
     }
     struct reply_part *part = call->parts;
     part->kind = reply.refusal ? PART_REFUSAL : PART_TEXT;

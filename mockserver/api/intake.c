@@ -4,8 +4,8 @@
 #include "common/random.h"
 #include "common/strings.h"
 #include "dialects/routing.h"
+#include "dialects/schema/sample.h"
 #include "mockserver/api/body.h"
-#include "mockserver/api/compose.h"
 #include "mockserver/api/render.h"
 #include "mockserver/api/virtual_header.h"
 
@@ -167,6 +167,17 @@ static bool answer_preflight(const struct server_config *config, struct http_exc
     return true;
 }
 
+/* A tool that fetches its argument gets a page, and that counts as no call. */
+static bool answer_made_up_url(struct http_exchange *exchange) {
+    if (!starts_with(exchange->path, MADE_UP_PATH)) {
+        return false;
+    }
+    exchange->status = 200;
+    headers_add(&exchange->headers, "Content-Type", "application/json");
+    write_plain_reply(NULL, &exchange->body);
+    return true;
+}
+
 static bool read_filler_tokens(const struct http_exchange *exchange, int64_t *tokens,
                                struct error *error) {
     const char *asked = http_request_header(exchange, OUTPUT_TOKENS_HEADER);
@@ -220,9 +231,10 @@ static struct destination route_tail(const struct server_config *config, const c
     return is_known(&found) ? found : whole;
 }
 
-bool intake_read(const struct server_config *config, uint64_t seed, struct http_exchange *exchange,
-                 const struct api **api, struct api_call *call) {
-    if (answer_preflight(config, exchange)) {
+bool intake_read(struct composer composer, struct http_exchange *exchange, const struct api **api,
+                 struct api_call *call) {
+    const struct server_config *config = composer.config;
+    if (answer_preflight(config, exchange) || answer_made_up_url(exchange)) {
         return false;
     }
     struct destination found = routing_find(exchange->path, config->dialect, call->model);
@@ -245,7 +257,7 @@ bool intake_read(const struct server_config *config, uint64_t seed, struct http_
         return intake_refuse(exchange, call, 405, NULL, "This path takes POST.");
     }
     cJSON *body = NULL;
-    struct composer composer = {config, seed, .filler_tokens = config->reply_tokens};
+    composer.filler_tokens = config->reply_tokens;
     bool valid = passes(body_parse(exchange, &body, &call->prompt_hash), exchange, call) &&
                  read_call(&composer, exchange, found.route, body, call);
     json_forget(body);

@@ -3,14 +3,13 @@
 #ifndef MOCKSERVER_API_INTAKE_H
 #define MOCKSERVER_API_INTAKE_H
 
-#include "dialects/api.h"
+#include "mockserver/api/compose.h"
 #include "mockserver/http/http_server.h"
-#include "mockserver/model/config.h"
 
 /* Sets `*api` and fills in the call. If false, the exchange already holds its answer: an
  * error, or with no `*api` a 200 that costs nothing, such as the model list. */
-bool intake_read(const struct server_config *config, uint64_t seed, struct http_exchange *exchange,
-                 const struct api **api, struct api_call *call);
+bool intake_read(struct composer composer, struct http_exchange *exchange, const struct api **api,
+                 struct api_call *call);
 
 /* Lets a page read the reply, if the scenario allows its origin. */
 void intake_allow_origin(const struct server_config *config, struct http_exchange *exchange);

@@ -224,8 +224,9 @@ static const struct field server_fields[] = {
      .help = "The text of every reply to a real client, such as JSON that it parses."},
     {"replies", FIELD_LIST, AT(replies), "[]", .shape = &set_reply_shape,
      .help = "Replies to real clients' requests that match; the first that does is used."},
-    {"tool_rounds", FIELD_COUNT, AT(tool_rounds), "1", .most = 1000,
-     .help = "Tool calls ahead of the answer, when a request leaves the choice to the model."},
+    {"tool_rounds", FIELD_COUNT, AT(tool_rounds), "0", .most = 1000,
+     .help = "Above 0, the mock may call any tool that a real client offers, so many times ahead "
+             "of the answer."},
     {"allow_origin", FIELD_TEXT, AT(allow_origin), .most = 200,
      .help = "The origin, or *, whose pages may call the APIs from a browser."},
     {"paths", FIELD_JSON, AT(paths), "[]", .help = "Further paths to limit and fault.",

@@ -113,7 +113,7 @@ static void add_real_clients(struct assumptions *all, struct text *out) {
         add_value(out, replies);
         text_add(out, ".");
     }
-    if (has_setting(all->server, "tool_rounds") && number_at(all->server, "tool_rounds") != 1) {
+    if (number_at(all->server, "tool_rounds") > 0) {
         add_setting(out, " Real clients' tools are called for ", all->server, "tool_rounds",
                     " rounds.");
     }

@@ -37,6 +37,20 @@ static void add_totals(struct document *document, const struct checks *checks) {
     }
 }
 
+static void add_tools(struct document *document, const struct checks *checks) {
+    if (!checks->unjudged) {
+        return;
+    }
+    struct text *out = &document_add_paragraph(document, TONE_WARNING, "Tools left alone: ")->words;
+    const cJSON *name;
+    cJSON_ArrayForEach (name, checks->tools_left_alone) {
+        text_printf(out, "%s%s ", cJSON_IsString(name) ? name->valuestring : "?",
+                    name->next ? "," : ".");
+    }
+    text_printf(out, "Not judged for that: %s. Name a tool that is safe to run in --tools.",
+                checks->unjudged);
+}
+
 void describe_verdict(const struct check *check, struct text *out) {
     const char *excuse = check->excused;
     text_add(out, VERDICT_NAMES[check->verdict]);
@@ -236,6 +250,7 @@ void add_check(struct document *document, const struct result *result) {
     document->answer_last = true;
     document->part = PART_ANSWER;
     add_totals(document, checks);
+    add_tools(document, checks);
     if (!document->room.is_terminal) {
         add_overview(document, result);
     }

@@ -36,6 +36,8 @@ void decode_checks(struct decoder *decoder, struct result *result) {
     require_items(decoder, result->json, "checks");
     DECODE_LIST(decoder, *checks, result->json, "checks", decode_check);
     checks->strict = is_true_at(result->json, "strict");
+    checks->tools_left_alone = array_at(result->json, "tools_left_alone");
+    checks->unjudged = json_string(result->json, "unjudged", NULL);
     result->details = checks;
 }
 

@@ -41,6 +41,8 @@ struct checks {
     const struct check *items;
     size_t count;
     bool strict;
+    const cJSON *tools_left_alone;
+    const char *unjudged; /* For that, or NULL. */
 };
 
 void decode_checks(struct decoder *decoder, struct result *result);

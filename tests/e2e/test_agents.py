@@ -1,4 +1,4 @@
-"""Frameworks that need tools or a schema run unchanged against a plain `serve`."""
+"""Frameworks that need tools or a schema run unchanged against `serve`."""
 
 import json
 import os
@@ -23,7 +23,7 @@ def output_of(server, *command):
 
 @pytest.mark.skipif(not PYTHON.exists(), reason="the Python frameworks are not installed")
 def test_a_langgraph_agent_runs_its_tool_and_ends(mock):
-    (run,) = output_of(mock(), PYTHON, FRAMEWORKS / "langgraph_agent.py")
+    (run,) = output_of(mock("--tools", "add"), PYTHON, FRAMEWORKS / "langgraph_agent.py")
     ((a, b),) = run["calls"]
     assert [kind for kind, _ in run["messages"]] == ["human", "ai", "tool", "ai"]
     assert run["messages"][2][1] == str(a + b)

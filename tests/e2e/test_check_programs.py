@@ -37,7 +37,8 @@ def expect(bug, with_bug, *arguments, **options):
 def test_a_langgraph_agent(bug):
     verdicts = {"stacking": "fail", "bad-request": "fail", "overload-503": "pass"}
     env = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
-    expect(bug, verdicts, "--", PYTHON, FRAMEWORKS / "langgraph_agent.py", *bug, env=env)
+    agent = [PYTHON, FRAMEWORKS / "langgraph_agent.py", *bug]
+    expect(bug, verdicts, "--tools", "add", "--", *agent, env=env)
 
 
 @needs_node

@@ -24,7 +24,7 @@ STAND_INS = [
     ("node job.js", QUICK),
     ("'retry-after-*'", "'retry-after-long*'"),
     (
-        r"check (--strict |--json |--baseline \S+ |--(?:before|reply-text|service) .*? )?-- ",
+        r"check (--strict |--json |--baseline \S+ |--(?:before|reply-text|service|tools) .*? )?-- ",
         r"check \1--only bad-key -- ",
     ),
     ("https://gateway.example", "$GATEWAY"),

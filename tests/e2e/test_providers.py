@@ -160,7 +160,7 @@ def test_real_sdks_need_only_the_environment_that_check_gives(serve, tmp_path):
     own = {"AWS_PROFILE": "missing", "AWS_SESSION_TOKEN": "real", "AWS_SECRET_ACCESS_KEY": "real"}
     run("check", "--", "sh", "-c", "env -0 > given", cwd=tmp_path, env=own, status=None)
     given = dict(line.split("=", 1) for line in (tmp_path / "given").read_text().split("\0")[:-1])
-    url = serve("--rpm", 100000).url
+    url = serve("--rpm", 100000, "--tools", "book").url
     done = subprocess.run(
         [
             FRAMEWORKS_PYTHON,

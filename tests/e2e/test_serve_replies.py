@@ -40,14 +40,14 @@ ONLY_B = {"type": "function", "function": {"name": "b"}}
 @pytest.mark.parametrize(
     ("keys", "choice", "said"),
     [
-        ({}, "auto", [A, "Done."]),
-        ({"tool_rounds": 0}, "auto", ["Done."]),
+        ({}, "auto", ["Done."]),
+        ({"tool_rounds": 1}, "auto", [A, "Done."]),
         ({"tool_rounds": 3}, "auto", [A, B, A, "Done."]),
-        ({}, "none", ["Done."]),
-        ({}, "required", [A, B, A, B]),
+        ({"tool_rounds": 1}, "none", ["Done."]),
+        ({"tool_rounds": 1}, "required", [A, B, A, B]),
         ({}, ONLY_B, [B] * 4),
         (
-            {},
+            {"tool_rounds": 1},
             {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [ONLY_B]}},
             [B, "Done."],
         ),
@@ -58,7 +58,7 @@ def test_tool_choice_and_rounds(mock, keys, choice, said):
 
 
 def test_each_turn_of_the_user_starts_the_rounds_again(mock):
-    server = mock()
+    server = mock(tool_rounds=1)
     called = message_for(server, tools=TOOLS)
     earlier = [*CHAT["messages"], called, {"role": "tool", "content": "1"}, *CHAT["messages"]]
     assert message_for(server, tools=TOOLS, messages=earlier)["tool_calls"]
@@ -84,7 +84,7 @@ def test_the_first_set_reply_that_matches_is_used(mock):
     server = mock(replies=replies, reply_text="Done.")
     assert conversation(server, "Will it rain?") == ['b{"city":"Bergen"}', "Wet."]
     assert conversation(server, model="strict-1") == ["No."]
-    assert conversation(server) == [A, "Done."]
+    assert conversation(server) == ["Done."]
 
 
 @pytest.mark.parametrize("reply", [{}, {"text": "a", "tool": "b"}, {"text": "a", "arguments": {}}])
@@ -93,7 +93,7 @@ def test_a_set_reply_says_one_thing(tmp_path, reply):
 
 
 def test_a_stream_can_break_inside_a_tool_call(mock):
-    server = mock(script=[{"kind": "stream_error", "after_tokens": 2}])
+    server = mock(tool_rounds=1, script=[{"kind": "stream_error", "after_tokens": 2}])
     *chunks, last = events_of(request(server, body={**CHAT, "tools": TOOLS, "stream": True}))
     calls = [
         call for chunk in chunks for call in chunk["choices"][0]["delta"].get("tool_calls", [])

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct error error;
     cJSON *schema = json_parse(text, size, &error);
     struct text sample = {0};
-    if (schema && schema_sample(schema, size, size % 2, &sample, &error)) {
+    if (schema && schema_sample(schema, size, "http://127.0.0.1:1", size % 2, &sample, &error)) {
         cJSON *value = json_parse(sample.data, sample.length, &error);
         struct validator validator = {.root = schema, .steps = 10000000};
         require(value, "a sample is JSON");

@@ -14,6 +14,7 @@ SETTINGS = {
     "rpm": 600,
     "latency": 0,
     "reject_latency": 0,
+    "tool_rounds": 1,
     "paths": ["/orders/*"],
     "faults": [{"kind": "503", "rate": 0.02}],
 }

@@ -21,7 +21,7 @@ function assertForecast({ day, sunny }) {
 }
 
 describe("tools and schemas", () => {
-  beforeEach(() => configure({}));
+  beforeEach(() => configure({ tool_rounds: 1 }));
 
   test("chat parses", async () => {
     const response_format = { type: "json_schema", json_schema: { ...named, schema } };

@@ -39,7 +39,7 @@ class PricedOrder(Order):
 
 @pytest.fixture(autouse=True)
 def plain_server():
-    configure()
+    configure(tool_rounds=1)
 
 
 def test_chat_parse():
