@@ -4,6 +4,8 @@
 #include "dialects/dialect.h"
 #include "platform/process.h"
 
+#include <pthread.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,18 +14,48 @@
 
 /* Wider than the registry on purpose: no real key may reach a program under test, least of all that
  * of a provider whose calls do not come to the mock. */
-static bool is_provider_secret(const char *name) {
-    static const char *const providers[] = {
-        "OPENAI",   "ANTHROPIC", "CLAUDE",     "GEMINI",   "GOOGLE_API", "GOOGLE_GENERATIVE",
-        "MISTRAL",  "COHERE",    "GROQ",       "DEEPSEEK", "XAI",        "OPENROUTER",
-        "TOGETHER", "AZURE_API", "AI_GATEWAY", "BEDROCK",  "VLLM",       "AWS_"};
-    for (size_t i = 0; i < COUNT_OF(providers); i++) {
-        if (strstr(name, providers[i])) {
-            return strstr(name, "_KEY") || strstr(name, "_SECRET") ||
-                   (strstr(name, "_TOKEN") && !strstr(name, "_TOKENS"));
+#define OF_AI                                                                                      \
+    "^([^=]*(OPENAI|ANTHROPIC|CLAUDE|GEMINI|GOOGLE_API|GOOGLE_GENERATIVE|VERTEX|MISTRAL|COHERE|"   \
+    "GROQ|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|OLLAMA|AZURE_API|BEDROCK)[^=]*|"              \
+    "([^=]*_)?(AI|FAL|[A-Z]*LLM)(_[^=]*)?)"
+
+enum treatment { KEEP, DUMMY, REDIRECT };
+
+/* For the other variables. The first that matches NAME=VALUE, in either case, decides. A redirected
+ * URL keeps its path, since the mock serves under any prefix. The packages' variables.json has the
+ * same rules. */
+static const struct {
+    enum treatment treatment;
+    const char *pattern;
+} RULES[] = {
+    {DUMMY, "^[^=]*API_?KEYS?[_0-9]*=."},
+    {KEEP, "^[^=]*=([-.0-9]{0,12}|true|false|yes|no|on|off|<[^>]*>)$"}, /* as in EOS_TOKEN */
+    {REDIRECT, "^[^=]*_API_BASE=https?://"},
+    {REDIRECT, OF_AI "_(BASE_URL|API_URL|ENDPOINT|HOST)=https?://"},
+    {DUMMY, "(" OF_AI "|^[^=]*AWS(_[^=]*)?)_(KEYS?|SECRET|TOKEN)[0-9]*(_[^=]*)?="},
+    {KEEP, "^[^=]*_(FILE|PATH|DIR|URL|NAME|HEADER|ENV|ID)="}, /* it only says where a key is */
+    {DUMMY, "^[^=]*(API_?(KEY|SECRET|TOKEN)S?(_[^=]*)?|_TOKEN[_0-9]*|_PAT)="},
+};
+
+static regex_t compiled[COUNT_OF(RULES)];
+
+static void compile(void) {
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        if (regcomp(&compiled[i], RULES[i].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+            abort();
         }
     }
-    return false;
+}
+
+static enum treatment treatment_of(const char *entry) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile);
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        if (regexec(&compiled[i], entry, 0, NULL, 0) == 0) {
+            return RULES[i].treatment;
+        }
+    }
+    return KEEP;
 }
 
 /* Cloud SDKs look for credentials in files and at metadata servers, and LiteLLM fetches a price
@@ -107,8 +139,13 @@ void environment_for_client(const char *url, const char *const *variables,
         if (is_set(environment, own, name.data) || is_withheld(name.data)) {
             continue;
         }
-        if (is_provider_secret(name.data)) {
+        enum treatment treatment = treatment_of(*entry);
+        if (treatment == DUMMY) {
             strings_add(environment, "%s=" DUMMY_KEY, name.data);
+        } else if (treatment == REDIRECT) {
+            const char *host = strstr(*entry + name.length, "://") + strlen("://");
+            const char *path = host + strcspn(host, "/?#");
+            strings_add(environment, "%s=%s%.*s", name.data, url, (int)strcspn(path, "?#"), path);
         } else {
             strings_add(environment, "%s", *entry);
         }

@@ -132,6 +132,7 @@ const struct dialect anthropic_dialect = {
     .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE),
     .framing = &server_sent_events,
     .url_variables =
-        (const struct url_variable[]){{"ANTHROPIC_BASE_URL", ""}, {"ANTHROPIC_API_URL", ""}, {0}},
+        (const struct url_variable[]){
+            {"ANTHROPIC_BASE_URL", ""}, {"ANTHROPIC_API_URL", ""}, {"ANTHROPIC_API_BASE", ""}, {0}},
     .key_variable = "ANTHROPIC_API_KEY",
 };

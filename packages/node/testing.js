@@ -24,17 +24,24 @@ const running = new Map();
 let original = {};
 
 function setVariables() {
-  for (const [name, value] of Object.entries([...running.values()].at(-1) ?? original)) {
+  for (const [name, value] of Object.entries({ ...original, ...[...running.values()].at(-1) })) {
     if (value === undefined) delete process.env[name];
     else process.env[name] = value;
   }
 }
 
+// Those that are always set, and those of this process that a rule changes, as in `check`.
 function variablesFor(url) {
-  const env = JSON.parse(readFileSync(pathOf("variables.json"), "utf8").replaceAll("{url}", url));
+  const table = JSON.parse(readFileSync(pathOf("variables.json"), "utf8").replaceAll("{url}", url));
+  const env = {};
+  for (const [name, value] of Object.entries(process.env)) {
+    const found = table.rules.find(([, rule]) => new RegExp(rule, "i").test(`${name}=${value}`));
+    if (found?.[0] === "dummy") env[name] = table.set.OPENAI_API_KEY;
+    if (found?.[0] === "redirect") env[name] = url + value.replace(/^\w+:\/\/[^/?#]*|[?#].*/g, "");
+  }
   const own = process.env.no_proxy || process.env.NO_PROXY;
   const exempt = own === "*" ? own : [own, "127.0.0.1"].filter(Boolean).join();
-  return { ...env, no_proxy: exempt, NO_PROXY: exempt };
+  return { ...env, ...table.set, no_proxy: exempt, NO_PROXY: exempt };
 }
 
 async function serve() {
@@ -103,9 +110,8 @@ export async function startMock(test, server) {
       child.kill("SIGKILL");
     },
   };
-  if (!running.size) {
-    original = Object.fromEntries(Object.keys(mock.env).map((name) => [name, process.env[name]]));
-  }
+  const before = Object.fromEntries(Object.keys(mock.env).map((name) => [name, process.env[name]]));
+  original = running.size ? { ...before, ...original } : before;
   running.set(child, mock.env);
   setVariables();
   try {

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -31,14 +32,27 @@ def _faulty_tail(replies: Iterable[_Reply]) -> int:
     return sum(int(reply.get("times", 1)) for reply in tail)
 
 
+def _variables_for(url: str) -> dict[str, str]:
+    """Those that are always set, and those of this process that a rule changes, as in `check`."""
+    table = json.loads(Path(__file__).with_name("variables.json").read_text().replace("{url}", url))
+    changed = {}
+    for name, value in os.environ.items():
+        found = (how for how, rule in table["rules"] if re.match(rule, f"{name}={value}", re.I))
+        treatment = next(found, "keep")
+        if treatment == "dummy":
+            changed[name] = table["set"]["OPENAI_API_KEY"]
+        elif treatment == "redirect":
+            changed[name] = url + re.sub(r"^\w+://[^/?#]*|[?#].*", "", value)
+    return {**changed, **table["set"]}
+
+
 class Mock:
-    """A running mock. `env` has the variables that point the SDKs at its `url`."""
+    """A running mock. `env` has variables that point the SDKs at its `url`, and dummy keys."""
 
     def __init__(self, url: str) -> None:
         self.url = url
         self._tail = 0
-        variables = Path(__file__).with_name("variables.json").read_text()
-        self.env: dict[str, str] = json.loads(variables.replace("{url}", url))
+        self.env = _variables_for(url)
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         if exempt != "*":
             exempt = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
