@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/paths.h"
 #include "cli/replay.h"
 #include "common/memory.h"
 #include "common/secrets.h"
@@ -105,7 +106,7 @@ static int run(const struct command *command, int argc, char **argv, struct erro
     } else if (arguments.operand_count > command->most_operands) {
         error_set(error, "unexpected \"%.200s\"; usage: retrylab %s %s",
                   arguments.operands[command->most_operands], command->name, command->usage);
-    } else if (load_plugins(&arguments, error)) {
+    } else if (paths_check(&arguments, NULL, error) && load_plugins(&arguments, error)) {
         struct text replay = {0};
         replay_command(&arguments, &replay);
         invariant_set_replay(replay.data);

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "common/file.h"
 #include "common/secrets.h"
@@ -13,25 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_input(const struct arguments *arguments, const char *path) {
-    const uint64_t reading = BIT(FLAG_BASELINE) | BIT(FLAG_TRACE) | BIT(FLAG_CHECK) |
-                             BIT(FLAG_BODY) | BIT(FLAG_CACERT) | BIT(FLAG_PLUGIN);
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        return false;
-    }
-    bool found = false;
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        found |= is_one_file(path, arguments->operands[i]);
-    }
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
-        found |= (BIT(given->flag) & reading) && is_one_file(path, given->value);
-    }
-    return found;
-}
-
-/* A scenario or a command can name inputs that no flag does, such as a trace or a script. */
+/* A program has inputs that nothing names, such as the modules that it imports. */
 static bool is_of_another_kind(const char *path) {
     static const char *const REPORT_ENDINGS[] = {".md", ".markdown", ".txt", ".xml", NULL};
     const char *dot = strrchr(path, '.');
@@ -51,10 +34,6 @@ static bool is_of_another_kind(const char *path) {
 
 static bool prepare_file(const struct arguments *arguments, enum flag flag, struct error *error) {
     const char *path = argument(arguments, flag);
-    if (path && is_input(arguments, path)) {
-        return fail(error, "--%s: %s is an input of this command and would be overwritten",
-                    flag_specs[flag].name, path);
-    }
     if (path && is_of_another_kind(path)) {
         return fail(error, "--%s: %s is no report and would be overwritten", flag_specs[flag].name,
                     path);
@@ -102,16 +81,7 @@ static bool write_as(const char *path, void (*render)(const struct report *, str
 /* --markdown may name the report.md of --out, which is then the folder's to write. */
 static const char *markdown_path(const struct arguments *arguments) {
     const char *path = argument(arguments, FLAG_MARKDOWN);
-    const char *folder = argument(arguments, FLAG_OUT);
-    if (!path || !folder) {
-        return path;
-    }
-    struct text copy = {0};
-    text_add(&copy, path);
-    bool is_folders = (strcmp(path, "report.md") == 0 || ends_with(path, "/report.md")) &&
-                      is_one_file(dirname(copy.data), folder);
-    text_free(&copy);
-    return is_folders ? NULL : path;
+    return path && path_is_in_out(arguments, path, "report.md") ? NULL : path;
 }
 
 bool output_result(const struct arguments *arguments, cJSON *result, struct error *error) {

@@ -1,5 +1,6 @@
 #include "cli/setup.h"
 
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "common/memory.h"
 #include "sim/scenario/builtin.h"
@@ -256,7 +257,7 @@ bool setup_read(const struct arguments *arguments, const struct setup_defaults *
             rules_check_programs(setup->scenario.rules, setup->scenario.rule_count, clients, error);
         free((void *)clients);
     }
-    return valid;
+    return valid && paths_check(arguments, &setup->scenario, error);
 }
 
 void setup_free(struct setup *setup) {

@@ -1,6 +1,7 @@
 #include "common/file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,6 +71,36 @@ bool is_one_file(const char *path, const char *other) {
     struct stat second;
     return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+/* From the folder in `at`. realpath would stop at the first name that is not there. */
+static void walk(const char *path, int *links_left, struct text *at) {
+    if (*path == '/') {
+        text_clear(at);
+    }
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        size_t folder_length = at->length;
+        char target[PATH_MAX] = "";
+        if (length == 2 && starts_with(path, "..") && at->length) {
+            at->length = (size_t)(strrchr(at->data, '/') - at->data);
+            at->data[at->length] = '\0';
+        } else if (length > 2 || strspn(path, ".") < length) {
+            text_printf(at, "/%.*s", (int)length, path);
+            if (readlink(at->data, target, sizeof target - 1) > 0 && (*links_left)-- > 0) {
+                at->data[at->length = folder_length] = '\0';
+                walk(target, links_left, at);
+            }
+        }
+    }
+}
+
+void path_resolve(const char *path, struct text *out) {
+    char here[PATH_MAX];
+    int links_left = 40; /* as Linux allows */
+    text_add(out, "");
+    walk(getcwd(here, sizeof here) ? here : "", &links_left, out);
+    walk(path, &links_left, out);
 }
 
 bool file_write(const char *path, const struct text *content, struct error *error) {

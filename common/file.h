@@ -18,6 +18,10 @@ bool file_write(const char *path, const struct text *content, struct error *erro
 /* Whether both paths lead to one file that exists. */
 bool is_one_file(const char *path, const char *other);
 
+/* Sets the empty `out` to the absolute path, without links or dots, that `path` leads to or would
+ * once it is made. */
+void path_resolve(const char *path, struct text *out);
+
 /* Like `mkdir -p`, and fails unless the folder can be written to. */
 bool folder_make(const char *path, struct error *error);
 

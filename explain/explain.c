@@ -183,7 +183,7 @@ static void note_scope(const struct log *log, const struct incident *incident, c
     }
 }
 
-static void jobs_path_of(const char *path, struct text *out) {
+void explain_jobs_path(const char *path, struct text *out) {
     size_t stem = strlen(path) - (ends_with(path, ".json") ? strlen(".json") : 0);
     text_printf(out, "%.*s.jobs.csv", (int)stem, path);
 }
@@ -191,7 +191,7 @@ static void jobs_path_of(const char *path, struct text *out) {
 bool explain_can_save(const char *path, struct error *error) {
     struct text jobs = {0};
     struct error no_json;
-    jobs_path_of(path, &jobs);
+    explain_jobs_path(path, &jobs);
     cJSON *earlier = json_read_file(path, MIB, &no_json);
     const char *taken = access(path, F_OK) == 0        ? path
                         : access(jobs.data, F_OK) == 0 ? jobs.data
@@ -209,7 +209,7 @@ static bool save_twin(const struct incident *incident, const char *path, const c
     struct text jobs = {0};
     struct text csv = {0};
     struct text json = {0};
-    jobs_path_of(path, &jobs);
+    explain_jobs_path(path, &jobs);
     twin_jobs(incident, false, &csv);
     cJSON *saved = cJSON_Duplicate(twin, true);
     const char *slash = strrchr(jobs.data, '/');

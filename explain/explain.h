@@ -11,6 +11,9 @@ struct explain_options {
     struct run_options run;
 };
 
+/* Adds the path of the file that goes beside a twin. */
+void explain_jobs_path(const char *path, struct text *out);
+
 /* Fails if saving the twin there would replace a file that is not a twin's. It writes nothing. */
 bool explain_can_save(const char *path, struct error *error);
 

@@ -70,9 +70,17 @@ static void add_files(const struct folder *folder, const struct report *report,
     document_free(&markdown);
 }
 
+static const char *const NAMES[] = {"index.html", "report.md", "result.json", "results.csv"};
+
+void report_folder_names(const char *folder, struct strings *names) {
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        strings_add(names, "%s", NAMES[i]);
+    }
+    ledger_names(folder, names);
+}
+
 bool report_prepare_folder(const char *command, const char *path, struct error *error) {
     static const char *const ENDINGS[] = {".csv", ".gp", ".svg", ".png"};
-    static const char *const NAMES[] = {"index.html", "report.md", "result.json", "results.csv"};
     struct report_files files = {0};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
         report_files_add(&files, NAMES[i], "");

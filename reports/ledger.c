@@ -182,31 +182,53 @@ static bool check_names(struct ledger *ledger, const struct report_files *files,
     return true;
 }
 
+/* An unlisted report may be of a version that hid no secrets, and the folder, or one above it, may
+ * be published. So it is kept among the user's private state. */
+static bool make_shelf(struct text *path, struct error *error) {
+    const char *state = getenv("XDG_STATE_HOME");
+    bool has_state = state && *state == '/';
+    const char *base = has_state ? state : getenv("HOME");
+    text_printf(path, "%s%s/retrylab", base ? base : "", has_state ? "" : "/.local/state");
+    return (base && *base ? folder_make(path->data, error) : fail(error, "HOME is not set")) ||
+           fail_at(error,
+                   "--out: its earlier report needs a place; move it, or set XDG_STATE_HOME");
+}
+
 bool ledger_check(const char *folder, const struct report_files *files, struct error *error) {
     struct ledger ledger;
-    bool clear = ledger_open(&ledger, folder, error) && check_names(&ledger, files, error);
+    bool clear = ledger_open(&ledger, folder, error) && check_names(&ledger, files, error) &&
+                 (!ledger.has_result || make_shelf(&ledger.aside, error));
     ledger_close(&ledger);
     return clear;
 }
 
+/* By a copy, since the shelf may be on another file system. */
 static bool set_aside(struct ledger *ledger, const char *name, struct error *error) {
-    if (!ledger->aside.length) {
-        text_printf(&ledger->aside, "%s/.earlier-XXXXXX", ledger->folder);
-        if (!mkdtemp(ledger->aside.data)) {
-            return fail(error, "cannot write to folder %s: %s", ledger->folder, strerror(errno));
+    struct text *aside = &ledger->aside;
+    if (!aside->length) {
+        bool made = make_shelf(aside, error);
+        text_add(aside, "/earlier-XXXXXX");
+        if (!made || !mkdtemp(aside->data)) {
+            text_clear(aside);
+            return made && fail(error, "cannot keep the earlier report: %s", strerror(errno));
         }
     }
     struct text target = {0};
-    text_printf(&target, "%s/%s", ledger->aside.data, name);
-    bool moved = rename(path_of(ledger, name), target.data) == 0 ||
-                 fail(error, "cannot move %s: %s", ledger->path.data, strerror(errno));
+    struct text content = {0};
+    text_printf(&target, "%s/%s", aside->data, name);
+    bool moved = file_read(path_of(ledger, name), RESULT_MOST_BYTES, &content, error) &&
+                 file_write(target.data, &content, error) &&
+                 (unlink(ledger->path.data) == 0 ||
+                  fail(error, "cannot move %s: %s", ledger->path.data, strerror(errno)));
     text_free(&target);
+    text_free(&content);
     return moved;
 }
 
 /* All files are judged before any is removed, because an unlisted chart is recognised by its
  * script, and an unlisted report.md by its page. */
-static bool list_earlier_files(struct ledger *ledger, struct lines *earlier, struct error *error) {
+static bool list_earlier_files(struct ledger *ledger, struct strings *earlier,
+                               struct error *error) {
     DIR *listing = opendir(ledger->folder);
     if (!listing) {
         return fail(error, "cannot list %s: %s", ledger->folder, strerror(errno));
@@ -214,11 +236,21 @@ static bool list_earlier_files(struct ledger *ledger, struct lines *earlier, str
     for (const struct dirent *entry; (entry = readdir(listing));) {
         enum owner owner = owner_of(ledger, entry->d_name);
         if (owner == OURS || owner == UNLISTED) {
-            text_add(lines_add(earlier), entry->d_name);
+            strings_add(earlier, "%s", entry->d_name);
         }
     }
     closedir(listing);
     return true;
+}
+
+void ledger_names(const char *folder, struct strings *names) {
+    struct ledger ledger;
+    struct error reported_later;
+    strings_add(names, LEDGER_NAME);
+    if (ledger_open(&ledger, folder, &reported_later)) {
+        list_earlier_files(&ledger, names, &reported_later);
+    }
+    ledger_close(&ledger);
 }
 
 static bool write_entries(struct ledger *ledger, const char *earlier, const struct text *entries,
@@ -241,13 +273,12 @@ static bool is_among(const char *name, const struct lines *names) {
 
 /* While it writes, the ledger lists the files of both reports, so that after a kill or a full disk
  * every file is still known to be ours. */
-static bool swap(struct ledger *ledger, const struct lines *earlier,
+static bool swap(struct ledger *ledger, const struct strings *earlier,
                  const struct report_files *files, struct error *error) {
     struct text entries = {0};
     bool fine = true;
     for (size_t i = 0; fine && i < earlier->count; i++) {
-        fine = is_listed(ledger, lines_at(earlier, i)) ||
-               set_aside(ledger, lines_at(earlier, i), error);
+        fine = is_listed(ledger, earlier->items[i]) || set_aside(ledger, earlier->items[i], error);
     }
     for (size_t i = 0; i < files->names.count; i++) {
         add_entry(lines_at(&files->names, i), &files->contents.items[i], &entries);
@@ -259,8 +290,8 @@ static bool swap(struct ledger *ledger, const struct lines *earlier,
     }
     /* A chart of an earlier result would pass for one of this result. */
     for (size_t i = 0; fine && i < earlier->count; i++) {
-        fine = is_among(lines_at(earlier, i), &files->names) ||
-               unlink(path_of(ledger, lines_at(earlier, i))) == 0 || errno == ENOENT ||
+        fine = is_among(earlier->items[i], &files->names) ||
+               unlink(path_of(ledger, earlier->items[i])) == 0 || errno == ENOENT ||
                fail(error, "cannot remove the earlier %s: %s", ledger->path.data, strerror(errno));
     }
     fine = fine && write_entries(ledger, "", &entries, error);
@@ -271,7 +302,7 @@ static bool swap(struct ledger *ledger, const struct lines *earlier,
 bool ledger_replace(const char *folder, const struct report_files *files, struct text *notes,
                     struct error *error) {
     struct ledger ledger;
-    struct lines earlier = {0};
+    struct strings earlier = {0};
     bool replaced = ledger_open(&ledger, folder, error) && check_names(&ledger, files, error) &&
                     list_earlier_files(&ledger, &earlier, error);
     /* Ctrl-C waits, so that it leaves one report or the other. */
@@ -282,12 +313,12 @@ bool ledger_replace(const char *folder, const struct report_files *files, struct
     replaced = replaced && swap(&ledger, &earlier, files, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (ledger.aside.length) {
-        text_add(notes, "The earlier report had no checksums to show that it was unedited, so it "
-                        "is kept in\n");
+        text_add(notes, "The earlier report had no checksums to show that it was unedited, and it "
+                        "may hold\nsecrets, so it was moved to ");
         add_printable(notes, ledger.aside.data);
         text_add(notes, ". Delete that if you do not need it.\n");
     }
-    lines_free(&earlier);
+    strings_free(&earlier);
     ledger_close(&ledger);
     return replaced;
 }

@@ -4,6 +4,7 @@
 #define REPORTS_LEDGER_H
 
 #include "common/error.h"
+#include "common/strings.h"
 #include "common/text.h"
 #include "reports/text/lines.h"
 
@@ -16,6 +17,9 @@ struct report_files {
 /* Adds an empty file to write to. The pointer is good until the next one is added. */
 struct text *report_files_add(struct report_files *files, const char *stem, const char *ending);
 void report_files_free(struct report_files *files);
+
+/* Adds the name of the list, and of each file that the next report would replace or remove. */
+void ledger_names(const char *folder, struct strings *names);
 
 /* Fails if a file of one of these names could not be replaced. */
 bool ledger_check(const char *folder, const struct report_files *files, struct error *error);

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/json.h"
+#include "common/strings.h"
 #include "common/text.h"
 
 /* A result, decoded. It points into the JSON, which must stay as it is until report_free. */
@@ -24,6 +25,9 @@ void report_terminal(const struct report *report, bool colour, struct text *out)
 
 void report_junit(const struct report *report, struct text *out);
 void report_markdown(const struct report *report, struct text *out);
+
+/* Adds the names that every report writes there, and those of the earlier one that it removes. */
+void report_folder_names(const char *folder, struct strings *names);
 
 /* Makes the folder, and fails if the report of this command would overwrite a file of the user's.
  */

@@ -11,6 +11,14 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "full: slow, or needs more than `make test` installs")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_home(tmp_path_factory):
+    """Where --out keeps an earlier report, in place of the developer's own home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture
 def serve():
     """A function that starts `retrylab serve ARGS...`; its servers end with the test."""

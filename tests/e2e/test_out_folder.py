@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import ROOT, command, refusal, run, scenario_file
+from support import ROOT, command, refusal, run
 
 RUN = ["run", "--engine", "memory", "--jobs", 20, "--runs", 2, "-s", "naive", "--no-advice"]
 RELEASED = ROOT / "tests/data/released/format-1"
@@ -56,13 +56,24 @@ def test_a_released_folder_is_reused_and_an_edit_in_it_survives(tmp_path):
     (folder / "report.md").write_text("my remarks")
     earlier = contents(folder)
     (folder / "notes.txt").write_text("mine")
-    done = run(*RUN, "--out", folder)
-    (aside,) = folder.glob(".earlier-*")
+    home = {"HOME": str(tmp_path / "home"), "XDG_STATE_HOME": ""}
+    done = run(*RUN, "--out", folder, env=home)
+    (aside,) = tmp_path.glob("home/.local/state/retrylab/earlier-*")
+    assert aside.stat().st_mode & 0o077 == 0
+    published = {path.read_bytes() for path in folder.rglob("*")}
+    assert not published & set(earlier.values())
     assert str(aside) in done.stderr
     assert contents(aside) == earlier
     assert (folder / "notes.txt").read_text() == "mine"
     assert not list(folder.glob("check-requests.*"))
-    assert ".earlier" not in run(*RUN, "--out", folder).stderr
+    assert "earlier" not in run(*RUN, "--out", folder).stderr
+
+
+def test_a_released_folder_stays_as_it_is_if_there_is_nowhere_to_keep_it(tmp_path):
+    folder = shutil.copytree(RELEASED / "folder", tmp_path / "out")
+    earlier = contents(folder)
+    assert "XDG_STATE_HOME" in refusal(*RUN, "--out", folder, env={"XDG_STATE_HOME": "/dev/null"})
+    assert contents(folder) == earlier
 
 
 def test_runs_at_once_leave_one_whole_report(tmp_path):
@@ -79,12 +90,6 @@ def test_markdown_may_name_the_folders_own(tmp_path):
     for jobs in (20, 30):
         run(*RUN, "--jobs", jobs, "--out", tmp_path, "--markdown", tmp_path / "report.md")
     assert "](comparison." in (tmp_path / "report.md").read_text()
-
-
-@pytest.mark.parametrize("flag", ["--junit", "--markdown"])
-def test_an_input_is_not_overwritten(tmp_path, flag):
-    path = scenario_file(tmp_path, workload={"jobs": 1})
-    assert_refused(tmp_path, path.name, "run", path, flag, path)
 
 
 def test_a_shard_replaces_only_a_shard(tmp_path):
