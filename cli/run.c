@@ -65,8 +65,10 @@ static int compare(const struct arguments *arguments, const struct setup *setup,
     if (whole) {
         advice_add(scenario, &setup->options, &comparison, advises, result);
     }
-    bool shown = (!advises || advice_add_oracle(scenario, &setup->options, result, error)) &&
-                 (!whole || setup->options.target ||
+    if (advises) {
+        advice_add_oracle(scenario, &setup->options, result);
+    }
+    bool shown = (!whole || setup->options.target ||
                   result_add_if_retried(&(struct study){setup->json, scenario, setup->options},
                                         compare_bound, NULL, result, error)) &&
                  output_result(arguments, result, error);

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "planning/climb.h"
+#include "sim/advice.h"
 
 #include <stdlib.h>
 
@@ -211,6 +212,13 @@ bool tune_run(const struct study *study, cJSON *result, struct error *error) {
                 cJSON_AddItemToArray(libraries, library_json(&lineages[i]));
                 show_row(lineages[i].answer, rows);
             }
+        }
+        if (winner) { /* on the runs that the rows are from */
+            struct scenario fresh = *base;
+            struct run_options options = study->options;
+            fresh.runs = tuning.fresh_runs;
+            options.seed = fresh_seed(options.seed);
+            advice_add_oracle(&fresh, &options, result);
         }
         add_confirmation(&tuning, result);
         json_put(result, "candidates", candidates_json(&tuning));

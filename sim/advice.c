@@ -12,6 +12,30 @@ static cJSON *name_json(const struct summary *summary) {
     return summary ? cJSON_CreateString(summary->name) : cJSON_CreateNull();
 }
 
+/* It drops nothing, so it can outlast a run's limits where the strategies asked for did not. */
+static bool run_oracle(const struct scenario *scenario, struct run_options options,
+                       struct figures *ideal) {
+    struct row row = {.name = "oracle", .workload = scenario->rows->workload};
+    struct scenario alone = *scenario;
+    alone.rows = &row;
+    alone.row_count = 1;
+    options.engine = ENGINE_MEMORY;
+    options.client_count = 0;
+    struct comparison oracle;
+    struct error past_limits;
+    if (!stack_resolve(&(struct list){0}, "oracle", &row.stack, &past_limits) ||
+        !comparison_run(&alone, &options, &oracle, &past_limits)) {
+        return false;
+    }
+    *ideal = oracle.summaries->mean;
+    comparison_free(&oracle);
+    return true;
+}
+
+static cJSON *ratio_json(double ratio, const struct figures *ideal) {
+    return json_figure(isfinite(ratio) && ideal->of[FIGURE_SUCCEEDED] > 0 ? ratio : NAN);
+}
+
 /* A window under which the run would pass its limits is left out. */
 static void add_window(const struct scenario *scenario, struct run_options options,
                        enum window window, size_t winner, cJSON *windows) {
@@ -32,8 +56,14 @@ static void add_window(const struct scenario *scenario, struct run_options optio
     json_put(entry, "best_success_rate",
              json_figure(best ? best->mean.of[FIGURE_SUCCESS_RATE] : NAN));
     json_put(entry, "success_rate", json_figure(ours->mean.of[FIGURE_SUCCESS_RATE]));
-    cJSON_AddBoolToObject(entry, "holds",
-                          best ? ranks_level(best, ours) : ranking.decided_by == NO_TROUBLE);
+    bool holds = best ? ranks_level(best, ours) : ranking.decided_by == NO_TROUBLE;
+    cJSON_AddBoolToObject(entry, "holds", holds);
+    struct figures ideal;
+    if (best && run_oracle(&changed, options, &ideal)) {
+        double makespan_s = (holds ? ours : best)->mean.of[FIGURE_MAKESPAN];
+        json_put(entry, "makespan_vs_oracle",
+                 ratio_json(makespan_s / ideal.of[FIGURE_MAKESPAN], &ideal));
+    }
     cJSON_AddItemToArray(windows, entry);
     comparison_free(&there);
 }
@@ -59,37 +89,21 @@ static void add_fresh_runs(const struct scenario *scenario, struct run_options o
     }
 }
 
-bool advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
-                       cJSON *result, struct error *error) {
-    struct row row = {.name = "oracle", .workload = scenario->rows->workload};
-    struct scenario alone = *scenario;
-    alone.rows = &row;
-    alone.row_count = 1;
-    struct run_options in_memory = *options;
-    in_memory.engine = ENGINE_MEMORY;
-    in_memory.client_count = 0;
-    struct comparison oracle;
-    if (!stack_resolve(&(struct list){0}, "oracle", &row.stack, error)) {
-        return false;
+void advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
+                       cJSON *result) {
+    struct figures ideal;
+    if (!run_oracle(scenario, *options, &ideal)) {
+        return;
     }
-    /* It drops nothing, so it can outlast a run's limits where the strategies asked for did not. */
-    struct error past_limits;
-    if (!comparison_run(&alone, &in_memory, &oracle, &past_limits)) {
-        return true;
-    }
-    const struct figures *ideal = &oracle.summaries[0].mean;
     cJSON *yardstick = cJSON_AddObjectToObject(result, "oracle");
-    json_put(yardstick, "success_rate", json_figure(ideal->of[FIGURE_SUCCESS_RATE]));
-    json_put(yardstick, "makespan_s", json_figure(ideal->of[FIGURE_MAKESPAN]));
+    json_put(yardstick, "success_rate", json_figure(ideal.of[FIGURE_SUCCESS_RATE]));
+    json_put(yardstick, "makespan_s", json_figure(ideal.of[FIGURE_MAKESPAN]));
     cJSON *other;
     cJSON_ArrayForEach (other, json_get(result, "strategies")) {
         /* Both as rounded, so that the oracle's own row gets exactly 1. */
         double ratio = json_number(other, "makespan_s") / json_number(yardstick, "makespan_s");
-        json_put(other, "makespan_vs_oracle",
-                 json_figure(isfinite(ratio) && ideal->of[FIGURE_SUCCEEDED] > 0 ? ratio : NAN));
+        json_put(other, "makespan_vs_oracle", ratio_json(ratio, &ideal));
     }
-    comparison_free(&oracle);
-    return true;
 }
 
 void advice_add_oversize(const struct scenario *scenario, uint64_t seed, cJSON *result) {

@@ -11,8 +11,8 @@ void advice_add(const struct scenario *scenario, const struct run_options *optio
 
 /* Adds `oracle` to the result, and to each of its rows the makespan against it. Adds nothing
  * when the oracle cannot finish within the limits of a run. */
-bool advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
-                       cJSON *result, struct error *error);
+void advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
+                       cJSON *result);
 
 /* Adds `oversize` if some jobs are larger than a whole token limit. Not every dialect says so. */
 void advice_add_oversize(const struct scenario *scenario, uint64_t seed, cJSON *result);

@@ -65,6 +65,14 @@ static void add_trade_offs(struct text *out, struct rows rows, const struct rost
     }
 }
 
+/* The best of a poor list is still poor. */
+void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out) {
+    if (makespan_vs_oracle > 2) {
+        text_printf(out, " But %s takes %s times as long as a client that knew the limits.", who,
+                    figure_ratio(makespan_vs_oracle).text);
+    }
+}
+
 static void add_winner(struct text *out, const struct result *result, const struct roster *roster) {
     const struct advice *advice = &result->advice;
     const struct row *best = row_named(result->rows, advice->best);
@@ -73,7 +81,9 @@ static void add_winner(struct text *out, const struct result *result, const stru
                 advice->decided_by == BY_TIE ? "tied for best" : "did best",
                 figure_percent(best->mean[SUCCESS]).text, figure_seconds(best->mean[P99]).text);
     add_trade_offs(out, result->rows, roster, best);
-    text_add(out, ".");
+    text_add(out,
+             result->has_oracle ? "." : ". Its time was not compared with the least possible.");
+    describe_slowness("it", best->mean[MAKESPAN_VS_ORACLE], out);
     if (advice->runner_up) {
         add_runner_up(out, advice, roster, best, row_named(result->rows, advice->runner_up));
     }
@@ -111,6 +121,12 @@ static void add_windows(struct text *out, const struct advice *advice,
     if (holding.length) {
         text_printf(out, "%s under %s.", out->length ? " It does hold" : "That also holds",
                     holding.data);
+    }
+    FOR_EACH (window, advice->windows) {
+        text_clear(&holding);
+        text_printf(&holding, "under a %s window, %s", window->window,
+                    window->holds || !window->best ? winner : roster_label(roster, window->best));
+        describe_slowness(holding.data, window->makespan_vs_oracle, out);
     }
     text_free(&holding);
 }

@@ -1,6 +1,8 @@
 /* The changes that `explain` tried on the twin, and how far the twin can be trusted. */
 #include "reports/content/explain.h"
 
+#include "reports/content/sentences.h"
+
 #include "common/sdk_lines.h"
 
 #include <math.h>
@@ -47,6 +49,7 @@ void add_best_cure(struct document *document, const struct explained_log *log) {
         text_printf(out, ", with a p99 latency of %s", figure_seconds(best->outcome.p99_s).text);
     }
     text_add(out, ".");
+    describe_slowness("it", best->makespan_vs_oracle, out);
     if (!log->twin.reproduces) {
         text_add(out, " That is a rough guide only: the simulation does not reproduce the log.");
     } else if (!is_certain(log)) {

@@ -23,6 +23,9 @@ void describe_losses(const struct row *row, struct text *out);
 /* How one row did, for a class or where there is nothing to rank. */
 void describe_outcome(const struct result *result, const struct row *row, struct text *out);
 
+/* Follows every sentence that calls something best, and adds nothing unless that is slow. */
+void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out);
+
 /* What did best, and whether that holds under the other windows. */
 void describe_advice(const struct result *result, const struct roster *roster, struct lines *out);
 

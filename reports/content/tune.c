@@ -1,6 +1,7 @@
 /* The report of a tuning. */
 #include "reports/content/tune.h"
 
+#include "reports/content/sentences.h"
 #include "reports/result/tune.h"
 #include "reports/result/values.h"
 
@@ -21,6 +22,7 @@ static void describe_confirmed(const struct result *result, const struct winner 
         text_printf(out, ", at a cost of %s a run", MEASURES[COST].format(row->mean[COST]).text);
     }
     text_add(out, ".");
+    describe_slowness("it", row ? row->mean[MAKESPAN_VS_ORACLE] : NAN, out);
     if (winner->narrow) {
         text_add(out, " It met the rules in every run, but with little to spare.");
     }

@@ -74,6 +74,7 @@ static void decode_cure(struct decoder *decoder, const cJSON *json, void *item) 
         .jobs_saved = number_at(json, "jobs_saved"),
         .outcome = decode_outcome(json),
         .other_success_rate = number_at(json, "other_success_rate"),
+        .makespan_vs_oracle = number_at(json, "makespan_vs_oracle"),
     };
 }
 

@@ -65,6 +65,7 @@ struct ranked_cure {
     double jobs_saved;
     struct log_outcome outcome;
     double other_success_rate;
+    double makespan_vs_oracle;
 };
 
 struct explained_log {

@@ -14,6 +14,7 @@ static void decode_window(struct decoder *decoder, const cJSON *json, void *item
         .holds = is_true_at(json, "holds"),
         .success_rate = decode_summary(decoder, json).success_rate,
         .best_success_rate = number_at(json, "best_success_rate"),
+        .makespan_vs_oracle = number_at(json, MEASURES[MAKESPAN_VS_ORACLE].path),
     };
 }
 

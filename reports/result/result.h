@@ -15,6 +15,7 @@ struct other_window {
     bool holds;
     double success_rate;
     double best_success_rate;
+    double makespan_vs_oracle; /* Of the winner if it holds, or else of the best there. */
 };
 
 struct advice {
