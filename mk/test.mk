@@ -54,6 +54,7 @@ audit: $(BUILD)/retrylab
 
 bench: $(BUILD)/retrylab $(BENCHMARKS)
 	@scripts/packages.sh install bench
+	@$(MAKE) -s $(NODE_MODULES)
 	@if command -v micromamba >/dev/null; then $(MAKE) -s .tools/bench/.installed; fi
 	@set -e; for program in $(BENCHMARKS); do $$program; done; \
 	for script in $(sort $(wildcard tests/bench/bench_*.py)); do $(PYTHON) $$script; done
