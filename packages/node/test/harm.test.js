@@ -384,6 +384,16 @@ alike("a token that expires during a wait is renewed", "ok", async (side) => {
   );
 });
 
+alike("behind a wrapper that awaits, each call keeps its own timeout", [1e3, 9e3], async (side) => {
+  const server = provider(slow(3600e3));
+  const { fetch } = side(server);
+  const wrapper = async (...given) => (await null, fetch(...given));
+  const ask = connect(OpenAI, server, { fetch: wrapper, maxRetries: 0 });
+  const startMs = Date.now();
+  const lasted = (timeout) => ask(`${timeout}`, {}, { timeout }).catch(() => Date.now() - startMs);
+  return Promise.all([lasted(1e3), lasted(9e3)]);
+});
+
 // Retries around ours.
 
 test(
