@@ -18,7 +18,7 @@ async function listen(t, reply) {
     request.resume().on("end", () => reply(response, ++server.requests));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => (server.close(), server.closeAllConnections()));
   const settings = { baseURL: `http://127.0.0.1:${server.address().port}`, apiKey: "dummy" };
   return Object.assign(server, { requests: 0, settings });
 }
