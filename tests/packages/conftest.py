@@ -15,8 +15,8 @@ from retrylab._recent import Recent
 def fresh_process(monkeypatch):
     monkeypatch.setattr(_pool, "_shared", {})
     monkeypatch.setattr(_pool, "_swept_us", 0)
-    monkeypatch.setattr(_exchange, "_answered", Recent(100))
-    monkeypatch.setattr(_exchange, "_given_up", Recent(100))
+    for memory in "_answered", "_unreached", "_given_up":
+        monkeypatch.setattr(_exchange, memory, Recent(100))
 
 
 class Steered:

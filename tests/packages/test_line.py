@@ -192,6 +192,23 @@ def test_a_live_loop_keeps_its_permits(policy, pool, monkeypatch):
     assert [reply.status for reply in policy.seen] == [200, 200]
 
 
+def test_a_batch_for_an_address_that_refuses_connections_is_not_held(clock, policy, pool):
+    policy.rule = lambda call: Step(Action.PARK if policy.seen or call.in_flight else Action.SEND)
+
+    async def refuse(request):
+        await asyncio.sleep(0.001)
+        raise httpx.ConnectError("refused")
+
+    async def main():
+        transport = httpx.MockTransport(refuse)
+        http = retrylab.async_http_client(openai, pool=pool, transport=transport, deadline_s=5)
+        calls = (http.post(URL, json={"model": "m"}) for _ in range(20))
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    assert set(map(type, clock.run(main()))) == {httpx.ConnectError}
+    assert (load(pool), policy.seen) == ((0, 0), [ABANDONED])
+
+
 def test_an_operator_sees_why_calls_wait_and_fail(clock, policy, caplog):
     caplog.set_level(logging.INFO, "retrylab")
     statuses = [429, 200, 200]

@@ -13,9 +13,11 @@ from ._requests import Inference
 from ._ticket import SDK_ATTEMPTS, Ticket
 
 AGAIN = {"x-should-retry": "true"}
+UNREACHED_US = 10 * SECOND_US  # longer than an SDK's backoff
 STALE_US = MINUTE_US  # a token or a signature may have expired since the request was made
 
 _answered = Recent(4096)  # hosts
+_unreached = Recent(4096)  # hosts that have never answered, and have just refused a connection
 _given_up = Recent(50_000)  # requests
 # The SDK retries in the same thread or task. The call then keeps its deadline, count and place.
 _left_to_sdk: ContextVar[tuple[int, Ticket] | None] = ContextVar("retrylab", default=None)
@@ -38,6 +40,7 @@ class Exchange:
         # Unlike `identity`, this survives a new credential.
         self.content = hash((asked.host, asked.model, asked.tokens))
         self.ticket = self._resumed_ticket() or self._new_ticket(settings)
+        self.ticket.is_exempt = lambda: _unreached.times(asked.host)
         if timeout_s := request.extensions.get("timeout", {}).get("read"):
             self.ticket.call.timeout_us = int(min(timeout_s, 1e9) * SECOND_US)
 
@@ -64,6 +67,7 @@ class Exchange:
         ticket, asked, httpx = self.ticket, self.asked, attempt.httpx
         if attempt.response is not None:
             _answered.add(asked.host)
+            _unreached.discard(asked.host)
         if attempt.goes_on:
             _given_up.discard(asked.identity)
             return attempt.result()
@@ -72,6 +76,9 @@ class Exchange:
         if attempt.error and (
             not _answered.times(asked.host) or isinstance(attempt.error, is_local)
         ):
+            # Not after a timeout: a loop that is busy starting a large batch has those too.
+            if isinstance(attempt.error, httpx.ConnectError):
+                _unreached.add(asked.host, UNREACHED_US)
             ticket.end(ABANDONED)
             if self._leave_to_sdk("no answer"):
                 raise attempt.error

@@ -38,13 +38,14 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
     return asyncio._get_running_loop()
 
 
+Exempt = Callable[[], object]  # whether a call is to go without the policy's knowing
+
+
 class Turn:
     """One attempt's place in the line, and then its permit."""
 
-    __slots__ = "_woken", "call", "is_gone", "job", "lane", "step", "unread"
-
-    def __init__(self, call: Call, job: Job, lane: "Lane") -> None:
-        self.call, self.job, self.lane = call, job, lane
+    def __init__(self, call: Call, job: Job, lane: "Lane", is_exempt: Exempt) -> None:
+        self.call, self.job, self.lane, self.is_exempt = call, job, lane, is_exempt
         self.step: Step | None = None  # what ended its wait: SEND, STEP_ASIDE or GIVE_UP
         self._woken: asyncio.Future[None] | None = None
         self.unread: tuple[int, Callable[[], Reply]] | None = None  # a stream: since when, and how
@@ -134,14 +135,19 @@ class Line:
         self._swept_us = 0
 
     def join(
-        self, call: Call, job: Job, place: Place, loop: asyncio.AbstractEventLoop | None
+        self,
+        call: Call,
+        job: Job,
+        place: Place,
+        loop: asyncio.AbstractEventLoop | None,
+        is_exempt: Exempt,
     ) -> tuple[Turn, bool]:
         """Also says whether it is at the head."""
         with self.lock:
             lane = self._lanes.get(loop) or Lane(self, loop)
             if loop:
                 self._lanes[loop] = lane
-            turn = Turn(call, job, lane)
+            turn = Turn(call, job, lane, is_exempt)
             self._enter((place, turn))
             return turn, self._heap[0][1] is turn
 
@@ -256,6 +262,8 @@ class Line:
                     return math.inf
                 turn.lane.passed_over.append(self._heap[0])
                 self._remove(turn)
+            elif turn.is_exempt():
+                self._settle(turn, Step(Action.SEND))
             else:
                 step = self.policy.admit(self._shown(turn.call, is_in_line=True), turn.job)
                 if step.action not in (Action.SEND, Action.GIVE_UP):
@@ -265,6 +273,9 @@ class Line:
                         return self.now_us
                     return step.until_us if step.action == Action.WAIT else math.inf
                 self._settle(turn, step)
+                if step.action == Action.SEND:
+                    self._in_flight.add(turn)
+                    lane.in_flight.add(turn)
             heapq.heappop(self._heap)
         return math.inf
 
@@ -272,8 +283,6 @@ class Line:
         self._remove(turn)
         call = turn.call
         if step.action == Action.SEND:
-            self._in_flight.add(turn)
-            turn.lane.in_flight.add(turn)
             self.counts["sent"] += 1
             self.counts["retried"] += call.attempts > 0
             self.counts["waited_us"] += self.now_us - call.queued_us

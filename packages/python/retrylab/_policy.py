@@ -235,6 +235,8 @@ class Policy:
         """An attempt failed, and more are allowed."""
         if not reply.is_retryable:
             return Step(Action.GIVE_UP, Reason.NOT_RETRYABLE)
+        if (reply.hint_us or 0) > MAX_ELAPSED_US:
+            return Step(Action.GIVE_UP, Reason.HINT_TOO_LONG)
         if reply.hint_us is not None and reply.hint_us >= 0:
             wait_us = call.uniform_us(reply.hint_us, reply.hint_us + SECOND_US)
         else:

@@ -4,6 +4,7 @@ import asyncio
 import math
 import os
 from collections.abc import Awaitable, Callable, Hashable
+from numbers import Real
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -20,7 +21,7 @@ MOST_SHARED_POOLS = 4096
 
 RULES: dict[str, tuple[str, Callable[[float], bool]]] = {
     "deadline_s": ("a number above 0", lambda value: value > 0),
-    "max_attempts": ("a whole number from 1", lambda value: isinstance(value, int) and value >= 1),
+    "max_attempts": ("a whole number from 1", lambda value: value.is_integer() and value >= 1),
     "priority": ("a finite number", math.isfinite),
     "rpm": ("a number from 0", lambda value: 0 <= value < math.inf),
     "tpm": ("a number from 0", lambda value: 0 <= value < math.inf),
@@ -34,9 +35,9 @@ def check_options(**options: object) -> None:
         if value is None and name in ("deadline_s", "max_attempts"):
             continue
         problem = f"retrylab: {name} must be {wanted}, not {value!r}"
-        if isinstance(value, bool) or not isinstance(value, int | float):
+        if isinstance(value, bool) or not isinstance(value, Real):
             raise TypeError(problem)
-        if not holds(value):
+        if not holds(float(value)):
             raise ValueError(problem)
 
 
@@ -90,9 +91,7 @@ class Adaptive:
 
         Raises the last attempt's error, NotSentError, or TimeoutError at the deadline.
         """
-        check_options(
-            tokens=tokens, deadline_s=deadline_s, max_attempts=max_attempts, priority=priority
-        )
+        check_options(tokens=tokens, max_attempts=max_attempts, priority=priority)
         ticket = Ticket(self._line, int(tokens), max_attempts, priority, None)
         async with asyncio.timeout(deadline_s):
             while True:

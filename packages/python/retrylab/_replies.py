@@ -3,15 +3,22 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from typing import Any
 
 from ._interface import SECOND_US, Allowance, Code, Ending, Reply, ShouldRetry
 
 Headers = Mapping[str, str]
+
+PARSERS: list[Callable[[bytes], object]] = [json.loads]
+with suppress(ImportError):  # both SDKs bring it. It is stricter, and far quicker on a long prompt
+    from jiter import from_json  # type: ignore[import-untyped, unused-ignore]
+
+    PARSERS.insert(0, partial(from_json, cache_mode="keys"))
 
 NUMBER = r"\d+(?:\.\d+)?"
 IS_NUMBER = re.compile(NUMBER).fullmatch
@@ -39,10 +46,12 @@ def as_object(value: object) -> dict[str, Any]:
 
 
 def parse_object(text: bytes) -> dict[str, Any]:
-    try:
-        return as_object(json.loads(text))
-    except (ValueError, RecursionError):
-        return {}
+    for parse in PARSERS:
+        try:
+            return as_object(parse(text))
+        except (ValueError, RecursionError):
+            continue
+    return {}
 
 
 def _number(text: str) -> float:

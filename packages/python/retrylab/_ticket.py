@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 from ._interface import ABANDONED, SECOND_US, Action, Call, Ending, Reason, Reply, Step
-from ._line import Line, Turn, log, next_place, now_us
+from ._line import Exempt, Line, Turn, log, next_place, now_us
 from ._policy import MAX_ATTEMPTS, Job
 
 SDK_ATTEMPTS = 3  # what a plain SDK makes
@@ -60,6 +60,7 @@ class Ticket:
         self.most = max_attempts or MAX_ATTEMPTS
         self.call, self.job = Call(tokens, _random), Job()
         self.place = next_place(priority)
+        self.is_exempt: Exempt = lambda: False
         self.turn: Turn | None = None
         self._deadline_us = math.inf if deadline_s is None else now_us() + deadline_s * SECOND_US
 
@@ -109,7 +110,7 @@ class Ticket:
         self.end(ABANDONED)  # of a step aside
         if self.left_s <= 0:
             raise self._not_sent(Reason.DEADLINE)
-        self.turn, is_first = self.line.join(self.call, self.job, self.place, loop)
+        self.turn, is_first = self.line.join(self.call, self.job, self.place, loop, self.is_exempt)
         return self.turn, is_first
 
     def _aside_s(self, step: Step | None) -> float | None:
