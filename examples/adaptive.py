@@ -34,7 +34,10 @@ async def main() -> int:
     workers = asyncio.Semaphore(int(os.environ.get("RETRYLAB_WORKERS", "0")) or job_count)
     send = ask_streaming if os.environ.get("RETRYLAB_STREAM") == "1" else ask
 
-    async with openai.AsyncOpenAI(http_client=retrylab.async_http_client(openai)) as client:
+    # Both figures are optional. `check --strict` wants less than the 11 attempts and the SDK's
+    # 10 minutes that a call would get without them.
+    http_client = retrylab.async_http_client(openai, max_attempts=10)
+    async with openai.AsyncOpenAI(http_client=http_client, timeout=300) as client:
 
         async def run_job(job: int) -> bool:
             try:
