@@ -38,11 +38,22 @@ static void read_retry_after(const char *value, const struct headers *headers, i
     }
 }
 
-struct retrylab_allowance allowance_tighter(struct retrylab_allowance one,
-                                            struct retrylab_allowance other) {
+static struct retrylab_allowance tighter(struct retrylab_allowance one,
+                                         struct retrylab_allowance other) {
     bool is_less = other.remaining < one.remaining ||
                    (other.remaining == one.remaining && other.limit < one.limit);
     return other.limit && (!one.limit || is_less) ? other : one;
+}
+
+void reply_set_allowances(const struct retrylab_allowance *reported, struct retrylab_reply *reply) {
+    struct retrylab_allowance total = reported[REPORTED_TOKENS];
+    reply->requests = reported[REPORTED_REQUESTS];
+    reply->tokens = tighter(tighter(total, reported[REPORTED_INPUT]), reported[REPORTED_OUTPUT]);
+    reply->input_is_apart = reported[REPORTED_INPUT].limit;
+    /* The plain `tokens` headers may only repeat the limit on output. */
+    if (reply->input_is_apart || total.limit != reported[REPORTED_OUTPUT].limit) {
+        reply->input = reply->input_is_apart ? reported[REPORTED_INPUT] : total;
+    }
 }
 
 /* `words` follows the prefix, in either order: "limit-requests" or "requests-limit". */
@@ -138,11 +149,7 @@ void reply_read(const struct dialect *dialect, int status, const struct headers 
                                                                        : RETRYLAB_UNSAID;
         }
     }
-    reply->requests = allowances[REPORTED_REQUESTS];
-    reply->tokens = allowances[REPORTED_TOKENS];
-    for (enum reported each = REPORTED_INPUT; each < REPORTED_COUNT; each++) {
-        reply->tokens = allowance_tighter(reply->tokens, allowances[each]);
-    }
+    reply_set_allowances(allowances, reply);
     if (status >= 300 || (status == 200 && dialect_fails_under_200(dialect))) {
         read_error(dialect, headers, body, now_unix_us, reply);
     }

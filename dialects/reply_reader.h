@@ -11,8 +11,7 @@
 void reply_read(const struct dialect *dialect, int status, const struct headers *headers,
                 const char *body, int64_t now_unix_us, struct retrylab_reply *reply);
 
-/* Of two token limits, the one that a client should pace itself by. */
-struct retrylab_allowance allowance_tighter(struct retrylab_allowance one,
-                                            struct retrylab_allowance other);
+/* `reported` is by enum reported. */
+void reply_set_allowances(const struct retrylab_allowance *reported, struct retrylab_reply *reply);
 
 #endif

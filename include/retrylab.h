@@ -12,8 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Changes whenever a struct or an enum here does. */
-#define RETRYLAB_INTERFACE_VERSION 1
+/* Rises whenever a struct or an enum here grows. A plug-in built for an earlier one still loads. */
+#define RETRYLAB_INTERFACE_VERSION 2
 
 #define RETRYLAB_SECOND_US INT64_C(1000000)
 
@@ -55,12 +55,15 @@ struct retrylab_reply {
     enum retrylab_should_retry should_retry; /* x-should-retry */
     enum retrylab_hint retry_after;
     bool has_retry_after_ms;
+    bool input_is_apart;       /* `input` is a limit on input alone */
     int64_t retry_after_us;    /* a date is measured against the client's clock; may be negative */
     int64_t date_lag_us;       /* add this to measure a date against the reply's Date instead */
     int64_t retry_after_ms_us; /* retry-after-ms */
     struct retrylab_allowance requests;
-    struct retrylab_allowance tokens;
-    int64_t output_tokens; /* delivered, even by a stream that then broke */
+    struct retrylab_allowance tokens; /* of the limits on tokens, the one with least left */
+    int64_t output_tokens;            /* delivered, even by a stream that then broke */
+    struct retrylab_allowance input;  /* the limit on tokens that a call must fit on arrival */
+    int64_t used_tokens;              /* of that limit, by a success's usage; otherwise 0 */
 };
 
 enum retrylab_jitter {
@@ -91,17 +94,18 @@ struct retrylab_settings {
 struct retrylab_call {
     int64_t now_us;
     const struct retrylab_settings *settings;
-    const void *rules; /* the strategy's own */
-    void *job;         /* `job_size` bytes, zeroed when the call begins */
-    void *process;     /* `process_size` bytes, zeroed when the run begins */
-    int64_t attempts;  /* made so far for this call */
-    int64_t in_flight; /* the process's other admitted calls */
-    int64_t in_line;   /* the process's other calls that wait to be admitted */
-    int64_t workers;   /* of the process; 0: no limit */
-    int64_t queued_us; /* when this attempt joined the line */
-    int64_t sent_us;   /* when this attempt was admitted */
-    int64_t tokens;    /* the most that the provider's documented rule charges for it */
-    uint64_t *random;  /* for retrylab_uniform */
+    const void *rules;       /* the strategy's own */
+    void *job;               /* `job_size` bytes, zeroed when the call begins */
+    void *process;           /* `process_size` bytes, zeroed when the run begins */
+    int64_t attempts;        /* made so far for this call */
+    int64_t in_flight;       /* the process's other admitted calls */
+    int64_t in_line;         /* the process's other calls that wait to be admitted */
+    int64_t workers;         /* of the process; 0: no limit */
+    int64_t queued_us;       /* when this attempt joined the line */
+    int64_t sent_us;         /* when this attempt was admitted */
+    int64_t tokens;          /* the most that the provider's documented rule charges for it */
+    uint64_t *random;        /* for retrylab_uniform */
+    int64_t reserved_tokens; /* what that rule takes on arrival */
 };
 
 enum retrylab_action {

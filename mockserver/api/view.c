@@ -94,13 +94,13 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
         view_hint(judged, reply);
         if (decision->status && !judged->request->ignores_rate_headers &&
             judged->provider->config->rate_headers) {
-            reply->requests = view_allowance(judged, REPORTED_REQUESTS);
-            reply->tokens = view_allowance(judged, REPORTED_TOKENS);
+            struct retrylab_allowance reported[REPORTED_COUNT] = {0};
             const struct rate_headers *format = judged->request->dialect->rate_headers;
-            for (enum reported each = REPORTED_INPUT;
-                 each < REPORTED_COUNT && format->names[each].limit; each++) {
-                reply->tokens = allowance_tighter(reply->tokens, view_allowance(judged, each));
+            for (enum reported each = 0; each < REPORTED_COUNT && format->names[each].limit;
+                 each++) {
+                reported[each] = view_allowance(judged, each);
             }
+            reply_set_allowances(reported, reply);
         }
     }
     reply->ending = reply->ending ? reply->ending : endings[decision->cause];

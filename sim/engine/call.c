@@ -55,6 +55,7 @@ static struct retrylab_call call_of(const struct run *run, struct job *job, size
         .sent_us = state->sent_us,
         .tokens = job->most_charge,
         .random = &job->random,
+        .reserved_tokens = job->reservation,
     };
 }
 

@@ -37,7 +37,7 @@ APART bool hedge_settle(struct run *run, struct attempt *attempt) {
             in_flight_release(loser);
         }
         if (is_elsewhere) { /* they are not the headers of the endpoint that the strategy watches */
-            reply->requests = reply->tokens = (struct retrylab_allowance){0};
+            reply->requests = reply->tokens = reply->input = (struct retrylab_allowance){0};
         }
         return true;
     }

@@ -173,7 +173,7 @@ static APART double bill_endpoint(const struct attempt *attempt, struct token_co
 void in_flight_end(struct attempt *attempt) {
     struct tally *tally = attempt->run->traffic.tally;
     const struct request *request = &attempt->request;
-    const struct retrylab_reply *reply = &attempt->outcome.reply;
+    struct retrylab_reply *reply = &attempt->outcome.reply;
     struct job_end *end = &attempt->job->end;
     int64_t unseen_tokens = hang_up(attempt, false);
     enum cause cause = end->last_cause = cause_of_reply(reply);
@@ -185,6 +185,9 @@ void in_flight_end(struct attempt *attempt) {
     }
     if (cause != CAUSE_OK) {
         tally_unused(tally, tokens_billed(request, reply, unseen_tokens));
+    } else if (!request->ignores_rate_headers) {
+        reply->used_tokens =
+            reply->input_is_apart ? request->input_tokens : request_charge(request);
     }
     if (tally->endpoints) {
         struct endpoint_tally *there = &tally->endpoints[attempt->endpoint];

@@ -37,7 +37,8 @@ struct job {
     uint64_t random;
     struct job_end end;
     struct request request;
-    int64_t most_charge;       /* at its endpoint, as a client reckons it */
+    int64_t most_charge; /* at its endpoint, as a client reckons it */
+    int64_t reservation;
     struct call_state calls[]; /* one a layer; the strategies' own states follow */
 };
 
@@ -86,6 +87,7 @@ static inline void job_move(const struct run *run, struct job *job, size_t endpo
     int64_t output_tokens = job->request.output_tokens; /* which a client cannot know */
     job->request.output_tokens = job->request.max_tokens;
     job->most_charge = request_charge(&job->request);
+    job->reservation = request_reservation(&job->request);
     job->request.output_tokens = output_tokens;
 }
 

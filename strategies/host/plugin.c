@@ -56,7 +56,7 @@ bool plugin_load(const char *path, struct error *error) {
     if (!plugin) {
         return fail(error, "%s: not a retrylab plug-in; it has no RETRYLAB_PLUGIN(...)", path);
     }
-    if (plugin->version != RETRYLAB_INTERFACE_VERSION) {
+    if (plugin->version < 1 || plugin->version > RETRYLAB_INTERFACE_VERSION) {
         return fail(error,
                     "%s: built for interface version %d, but this retrylab has version %d; "
                     "rebuild it against this retrylab.h",

@@ -37,6 +37,8 @@ static void assert_same_reply(const struct retrylab_reply *a, const struct retry
     assert_int_equal(a->retry_after_ms_us, b->retry_after_ms_us);
     assert_memory_equal(&a->requests, &b->requests, sizeof a->requests);
     assert_memory_equal(&a->tokens, &b->tokens, sizeof a->tokens);
+    assert_memory_equal(&a->input, &b->input, sizeof a->input);
+    assert_int_equal(a->input_is_apart, b->input_is_apart);
     assert_int_equal(a->output_tokens, b->output_tokens);
 }
 
