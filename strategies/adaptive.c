@@ -1,23 +1,19 @@
-/* A client policy that is told no limit. Jobs wait in one line, where waiting costs nothing, and
- * the head goes when all of these allow it:
+/* A client policy that is told no limit, and is to be never worse than the SDK that it wraps. Each
+ * call retries as the SDK's would. Calls wait in one line, whose head goes at once unless:
  *
- * - The rate headers, which also show when others share the key (gauge.h).
- * - The share learned from a limit's refusals (share.h), and the pause that the last one asked for.
- *   Stray refusals teach nothing, and pause only their own call (strays.h).
- * - A gentle start: the rate grows with what was accepted.
- * - An outage: once overloads outweigh successes, single probes go out.
- * - The calls in flight: no more than the server holds, or answers in good time (permits.h).
+ * - It is part of a flood, which is let go within about a second.
+ * - The rate headers, or a limit that the user gave, say that it will not fit (gauge.h).
+ * - A run of failures has paused the line (strays.h, pause.h).
+ * - Runs that keep coming back have taught a rate (share.h) or a number in flight (permits.h).
  *
- * After three quota refusals in a row, jobs fail unsent, but for one every few seconds.
+ * What is learned rests on one measure of evidence, the backlog: the seconds for which calls have
+ * lately been held, less a part of those for which none waited. At 0 all of it is forgotten.
  *
- * The design is retrylab's own. It starts as TCP's slow start does and, like CUBIC (RFC 9438),
- * stays near the last limit that it met before probing past it. Headers come first because refusals
- * alone teach several processes their shares only slowly, and each lesson is a wasted call.
+ * After three quota refusals in a row, calls fail unsent, but for one every few seconds.
  *
- * tests/bench/bench_adaptive.c measures a change to any rule. The ports in packages/ must follow
- * it, decision for decision, so it uses no function that rounds differently there. */
-#include "strategies/backoff.h"
-#include "strategies/gauge.h"
+ * The design is retrylab's own. tests/bench/bench_adaptive.c measures a change to any rule, and is
+ * what the constants were tuned on. The ports in packages/ must follow it, decision for decision,
+ * so it uses no function that rounds differently there. */
 #include "strategies/permits.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
@@ -25,275 +21,315 @@
 #include "strategies/strays.h"
 #include "strategies/trailing.h"
 
-#include <math.h>
-
-enum unit { REQUESTS, TOKENS, UNIT_COUNT };
-
 enum {
-    /* The gentle start. More gets up to speed sooner, but overshoots a small limit by more before
-     * the first refusal is back. */
-    FIRST_PER_S = 3,
-
-    /* An overload adds 1 to a score, and a success takes some off, so the score climbs only while
-     * over two thirds of calls fail. A lower threshold wastes fewer calls in an outage, but takes
-     * more runs of random faults for one. The ceiling lets three successes end any outage. */
-    SCORE_FOR_OUTAGE = 5,
-    MOST_SCORE = 9,
-    SCORE_OFF_A_SUCCESS = 2,
-
-    /* With fewer refusals than one in this many, the limit in the headers is still believed. */
-    SENT_A_RARE_REFUSAL = 16,
-    /* A share learned from fewer requests would be tiny, and would hold for minutes. */
-    FEWEST_TO_LEARN_FROM = 4,
+    /* So many calls in flight are no flood. */
+    BURST = 50,
     /* Fewer would save a call or two, but drop jobs on one odd reply. */
     REFUSALS_FOR_DEAD_QUOTA = 3,
+    USAGES_AVERAGED = 16,
+    /* A queue goes on working for calls that have timed out, and needs longer to clear. */
+    PATIENCES_FOR_TIMEOUTS = 3,
 };
 
-/* A hint that may be a stray's holds the line only after this, so that the test can go first. */
-#define TEST_US (200 * MILLISECOND_US)
-/* While the permits grow with time, a full line looks again this often. */
-#define LOOK_AGAIN_US (250 * MILLISECOND_US)
-/* Added to a young process's age, so that its first requests do not make a huge rate. */
-#define FIRST_AGE_S 3.0
-#define USUAL_TIMEOUT_US (10 * MINUTE_US)
-/* Trades calls wasted during an outage against how late its end is noticed. */
-#define LONGEST_PROBE_GAP_US (4 * SECOND_US)
-/* Bounds the random addition to a pause, which keeps processes apart but is idle time. */
-#define LONGEST_SPREAD_S 20.0
-/* After slow_down the rate grows this many times more slowly, to stay under the provider's ramp. */
-#define SLOWED_GROWTH_S 10.0
+/* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
+ * enough to let 50,000 calls go in a second. */
+#define FLOOD_S 0.135
+#define PATIENCE_US (10 * MINUTE_US)
+#define QUOTA_PROBE_US (4 * SECOND_US)
+/* A call waits this long before it steps aside, in which a route can take it elsewhere. */
+#define MOMENT_US (10 * MILLISECOND_US)
+
+/* The backlog's range. Below 0 it is a service's credit, which a blip does not use up. */
+#define MOST_BACKLOG_S 200.0
+#define LEAST_BACKLOG_S (-40.0)
+#define WEIGHT_OF_IDLE 0.45
+/* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
+#define BACKLOG_FOR_TRUST_S 1.3
+/* Until here a shared window is used in bursts, since an even pace makes a short batch late. */
+#define BACKLOG_FOR_EVEN_PACE_S 135.0
+
+struct lesson {
+    bool is_scarce;                  /* a call was refused, or did not fit */
+    int64_t first_us[TROUBLE_COUNT]; /* when the first run of each began */
+    struct failure_run run;
+    struct share share;
+    struct permits permits;
+};
 
 struct pool {
-    bool started;
-    int64_t started_us;
     struct gauge gauges[UNIT_COUNT];
-    int64_t slot_us; /* when the last request was due */
+    double estimated, used, usages; /* tokens: the means of the last `usages` successes */
+    double quickest_s;
+    int64_t in_flight;
+    int64_t newest_success; /* requests are numbered from 1 */
+    int64_t flood_us;       /* when the last request was due, by the rule on floods */
+    int64_t slot_us;        /* and by the pace; it lags by the credit that is left */
     int64_t paused_until_us;
-    int64_t slowed_until_us; /* after slow_down, the rate grows more gently */
-
-    enum unit unit; /* of the share */
-    struct share share;
-    int64_t cut_us;
-    int64_t cuts_in_a_row;
-
-    struct strays strays;
-    bool is_testing;      /* the next request goes at once, to see whether it is refused too */
-    int64_t held_from_us; /* by a hint that may be a stray's */
-    int64_t held_until_us;
-
-    struct permits permits;
-    int64_t overload_score; /* see SCORE_FOR_OUTAGE */
-    int64_t outage_since_us;
-    int64_t probe_us; /* when the next may go */
+    int64_t sent_before_pause[TROUBLE_COUNT];
+    struct strays strays[TROUBLE_COUNT];
+    bool is_testing; /* the next request goes at once, to see whether it fails too */
     int64_t quota_refusals_in_a_row;
+    int64_t asked_us;
+    double backlog_s;
+    struct lesson lesson;
 };
 
 struct job {
     struct retry_job retry; /* first, for retry_by_rules */
     struct gauge_mark marks[UNIT_COUNT];
-    int64_t in_flight; /* when it was sent, with itself */
-    bool follows_cut;  /* it was the first to go after a limit's pause */
+    int64_t tokens;
+    int64_t ahead;       /* in flight when it was sent */
+    bool follows_itself; /* the request before was its own last attempt */
+    bool stood_aside;
 };
 
-static bool in_outage(const struct pool *pool) {
-    return pool->overload_score >= SCORE_FOR_OUTAGE;
+static void note_backlog(struct pool *pool, const struct retrylab_call *call) {
+    if (!pool->gauges[REQUESTS].sent.total) {
+        pool->asked_us = call->now_us;
+        pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
+    }
+    int64_t idle_us = larger(0, call->queued_us - larger(pool->asked_us, pool->paused_until_us));
+    double held_s = pool->backlog_s + seconds_of(call->now_us - pool->asked_us - idle_us);
+    pool->backlog_s =
+        fmax(LEAST_BACKLOG_S, fmin(MOST_BACKLOG_S, held_s) - WEIGHT_OF_IDLE * seconds_of(idle_us));
+    pool->asked_us = call->now_us;
+    if (idle_us && pool->backlog_s <= 0) {
+        pool->lesson = (struct lesson){0};
+    }
 }
 
-/* When the next request is due: the latest that the gentle start, the share and the gauges ask. */
-static int64_t paced_us(struct pool *pool, int64_t now_us, const int64_t *costs) {
-    int64_t accepted = gauge_accepted(&pool->gauges[REQUESTS], now_us);
-    double growth_s = now_us < pool->slowed_until_us ? SLOWED_GROWTH_S : 1;
-    double spacing_s = fmax(1 / (FIRST_PER_S + (double)accepted / growth_s),
-                            share_spacing_s(&pool->share, pool->slot_us, costs[pool->unit]));
-    int64_t due_us = pool->slot_us + (int64_t)(spacing_s * 1e6);
-    for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
-        due_us = larger(due_us, gauge_turn_us(&pool->gauges[unit], pool->slot_us, costs[unit]));
+/* Adds the mean error of earlier estimates, or a smaller call's part of it. An estimate is at most
+ * doubled, since one cache write says nothing of the reads that follow. */
+static int64_t corrected_tokens(const struct pool *pool, int64_t tokens) {
+    double estimate = (double)tokens;
+    double error = (pool->used - pool->estimated) * fmin(1, estimate / fmax(1, pool->estimated));
+    return (int64_t)fmin(2 * estimate, estimate + error);
+}
+
+/* When the headers and the user's own limit let `cost` go. */
+static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int64_t cost) {
+    struct pool *pool = call->process;
+    struct gauge *gauge = &pool->gauges[unit];
+    int64_t ready_us = gauge_ready_us(gauge, call->now_us, cost);
+    if (ready_us > call->now_us) {
+        pool->lesson.is_scarce = true;
+        pool->slot_us = gauge->windowed ? pool->slot_us : larger(pool->slot_us, call->now_us);
+    }
+    int64_t given = unit == TOKENS ? call->settings->tpm : call->settings->rpm;
+    return given ? larger(ready_us, trailing_fits_at_us(&gauge->sent, call->now_us, given, cost))
+                 : ready_us;
+}
+
+/* A call that is too large for now lets those behind it pass, but only once, so that it gets a
+ * turn. */
+static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t until_us) {
+    struct job *job = call->job;
+    if (job->stood_aside || call->now_us == call->queued_us) {
+        return retrylab_wait_until(job->stood_aside ? until_us
+                                                    : smaller(until_us, call->now_us + MOMENT_US));
+    }
+    job->stood_aside = true;
+    return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};
+}
+
+/* Each request shortens the gap to the next, as in TCP's slow start. After a pause that begins
+ * again from one, and no faster than failures come back. */
+static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
+    const struct lesson *lesson = &pool->lesson;
+    bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.in_bursts;
+    bool is_probing = lesson->run.is_on && !is_paced;
+    if (pool->in_flight < (is_probing ? 1 : BURST)) {
+        return now_us;
+    }
+    int64_t sent =
+        trailing_sum_after(&pool->gauges[REQUESTS].sent,
+                           is_probing ? pool->paused_until_us - 1 : now_us - MINUTE_US, now_us);
+    double growth_s = is_probing ? fmax(FLOOD_S, lesson->run.took_s) : FLOOD_S;
+    return sent ? pool->flood_us + us_of(growth_s / (double)sent) : now_us;
+}
+
+/* Paces by the headers of a shared key, or else by the share. Takes the turn if it has come. */
+static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now_us) {
+    const struct share *share = &pool->lesson.share;
+    int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
+    int64_t due_us = last_us;
+    bool is_shared = false;
+    for (enum unit unit = 0; pool->lesson.is_scarce && unit < UNIT_COUNT; unit++) {
+        const struct gauge *gauge = &pool->gauges[unit];
+        if (now_us < gauge->shared_until_us &&
+            (!gauge->windowed || pool->backlog_s >= BACKLOG_FOR_EVEN_PACE_S)) {
+            is_shared = true;
+            due_us = larger(due_us, gauge_turn_us(gauge, last_us, now_us, costs[unit]));
+        }
+    }
+    if (!is_shared) {
+        due_us += share_spacing_us(share, pool->gauges, costs, now_us);
+        int64_t ready_us = larger(due_us, share_fits_at_us(share, pool->gauges, costs, now_us));
+        if (ready_us > now_us) {
+            return smaller(ready_us, ceiling_next_look_us(&share->per_s, now_us));
+        }
+    }
+    if (due_us <= now_us) {
+        pool->slot_us = is_shared ? larger(due_us, now_us - CATCH_UP_US) : due_us;
     }
     return due_us;
 }
 
-/* Probes go out more slowly as the outage goes on. */
-static void await_next_probe(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
-    int64_t gap_us =
-        smaller(LONGEST_PROBE_GAP_US, SECOND_US / 2 + (call->now_us - pool->outage_since_us) / 2);
-    pool->probe_us = call->now_us + uniform_us(call, gap_us / 2, gap_us);
-}
-
 static struct retrylab_step admit(const struct retrylab_call *call) {
     struct pool *pool = call->process;
+    const struct lesson *lesson = &pool->lesson;
     struct job *job = call->job;
     int64_t now_us = call->now_us;
-    int64_t patience_us = call->settings->max_elapsed_us;
-    if (!pool->started) {
-        *pool = (struct pool){
-            .started = true, .started_us = now_us, .slot_us = -MINUTE_US, .cut_us = -1};
-    }
+    note_backlog(pool, call);
     if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
-        now_us < pool->slot_us + LONGEST_PROBE_GAP_US) {
+        now_us < pool->flood_us + QUOTA_PROBE_US) {
         return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
     }
-    if (in_outage(pool) && now_us - larger(pool->outage_since_us, call->queued_us) > patience_us) {
-        return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
+    if (now_us < pool->paused_until_us) {
+        int64_t patience_us =
+            PATIENCE_US * (lesson->run.trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
+        return now_us - larger(lesson->run.since_us, call->queued_us) > patience_us
+                   ? retrylab_give_up(RETRYLAB_MAX_ELAPSED)
+                   : retrylab_wait_until(pool->paused_until_us);
     }
-    if (pool->paused_until_us - now_us > patience_us) {
-        return retrylab_give_up(RETRYLAB_HINT_TOO_LONG);
+    if (!pool->is_testing && pool->in_flight &&
+        (double)pool->in_flight + 1 > ceiling_at(&lesson->permits.most, now_us)) {
+        return retrylab_wait_until(ceiling_next_look_us(&lesson->permits.most, now_us));
     }
-    int64_t timeout_us = call->settings->timeout_us ? call->settings->timeout_us : USUAL_TIMEOUT_US;
-    if ((double)call->in_flight + 1 >
-        permits_allowed(&pool->permits, now_us, now_us - pool->started_us, timeout_us)) {
-        bool grows = !pool->permits.quickest_us || pool->permits.capacity;
-        return grows ? retrylab_wait_until(now_us + LOOK_AGAIN_US) : retrylab_park();
-    }
-    const int64_t costs[UNIT_COUNT] = {1, call->tokens};
-    int64_t due_us = larger(larger(pool->paused_until_us, pool->probe_us),
-                            pool->is_testing ? now_us : paced_us(pool, now_us, costs));
-    if (larger(due_us, now_us) >= pool->held_from_us) {
-        due_us = larger(due_us, pool->held_until_us);
-    }
-    int64_t ready_us = due_us;
+    const int64_t costs[UNIT_COUNT] = {1, corrected_tokens(pool, call->reserved_tokens)};
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
-        ready_us = larger(ready_us, gauge_ready_us(&pool->gauges[unit], now_us, costs[unit]));
+        int64_t until_us = fits_at_us(call, unit, costs[unit]);
+        if (until_us > now_us) {
+            return unit == TOKENS ? wait_for_tokens(call, until_us) : retrylab_wait_until(until_us);
+        }
     }
-    if (ready_us > now_us) {
-        return retrylab_wait_until(ready_us);
+    int64_t flood_us = flood_due_us(pool, now_us);
+    int64_t due_us =
+        flood_us > now_us || pool->is_testing ? flood_us : take_turn_us(pool, costs, now_us);
+    if (due_us > now_us) {
+        return retrylab_wait_until(due_us);
     }
+    job->follows_itself =
+        call->attempts && job->marks[REQUESTS].total == pool->gauges[REQUESTS].sent.total;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         job->marks[unit] = gauge_spend(&pool->gauges[unit], now_us, costs[unit]);
     }
-    job->in_flight = call->in_flight + 1;
-    job->follows_cut = pool->slot_us <= pool->cut_us;
-    if (!pool->is_testing) { /* a test takes the turn of the request that was refused */
-        pool->slot_us = larger(larger(due_us, call->queued_us), now_us - CATCH_UP_US);
-    }
+    job->tokens = costs[TOKENS];
+    job->ahead = pool->in_flight++;
+    pool->flood_us = larger(larger(flood_us, call->queued_us), now_us - CATCH_UP_US);
     pool->is_testing = false;
-    if (in_outage(pool)) {
-        await_next_probe(call);
-    }
     return retrylab_send();
 }
 
-/* `fresh`: the refused request was sent after the last cut, so it is news. */
-static void learn_share(const struct retrylab_call *call, enum unit unit, bool fresh) {
+static bool headers_show_no_room(const struct job *job, const struct retrylab_reply *reply) {
+    return (reply->requests.limit > 0 && reply->requests.remaining < 1) ||
+           (reply->input.limit >= job->tokens && reply->input.remaining < job->tokens);
+}
+
+/* Starts a run, unless this failure may be a stray, or the fault of one prompt. */
+static bool begin_run(const struct retrylab_call *call, const struct retrylab_reply *reply,
+                      enum trouble trouble) {
     struct pool *pool = call->process;
-    struct gauge *gauge = &pool->gauges[unit];
-    int64_t accepted = gauge_accepted(gauge, call->now_us);
-    int64_t requests = gauge_accepted(&pool->gauges[REQUESTS], call->now_us);
-    double known_s = seconds_of(pool->paused_until_us - pool->started_us);
-    if (requests < FEWEST_TO_LEARN_FROM && known_s < 60) {
+    struct lesson *lesson = &pool->lesson;
+    const struct job *job = call->job;
+    int64_t now_us = call->now_us;
+    int64_t number = job->marks[REQUESTS].total;
+    bool names_limit = trouble == REFUSAL &&
+                       (reply->code == RETRYLAB_SLOW_DOWN || reply->code == RETRYLAB_TOKEN_LIMIT ||
+                        headers_show_no_room(job, reply));
+    double per_minute = (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us);
+    pool->is_testing = !(names_limit && pool->backlog_s >= BACKLOG_FOR_TRUST_S) &&
+                       (job->follows_itself ||
+                        !strays_are_a_run(&pool->strays[trouble], trouble, number, per_minute));
+    if (pool->is_testing) {
+        return false;
+    }
+    lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
+    double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
+    if (trouble == REFUSAL) {
+        enum unit unit = reply->code == RETRYLAB_TOKEN_LIMIT && job->tokens ? TOKENS : REQUESTS;
+        share_begin(&lesson->share, unit, troubled_s, lesson->run.since_us, pool->paused_until_us,
+                    now_us);
+        /* With room left in the minute, it was the burst that was refused. */
+        lesson->share.in_bursts &= names_limit || !reply->requests.limit;
+        lesson->is_scarce = true;
+    }
+    lesson->run = (struct failure_run){.trouble = trouble,
+                                       .is_on = true,
+                                       .first = number,
+                                       .last = number,
+                                       .since_us = now_us,
+                                       .age_s = fmax(0, fmin(pool->backlog_s, troubled_s))};
+    return true;
+}
+
+/* A failure of the run. `is_news`: its request was sent after the last pause. */
+static void extend_run(const struct retrylab_call *call, int64_t hint_us, bool is_news) {
+    struct pool *pool = call->process;
+    struct lesson *lesson = &pool->lesson;
+    struct failure_run *run = &lesson->run;
+    struct gauge *requests = &pool->gauges[REQUESTS];
+    const struct job *job = call->job;
+    int64_t now_us = call->now_us;
+    run->last = larger(run->last, job->marks[REQUESTS].total);
+    run->took_s = seconds_of(now_us - call->sent_us);
+    run->length_s = seconds_of(now_us - run->since_us);
+    pause_weigh(run, seconds_of(hint_us), lesson->share.in_bursts ? run->age_s : 0,
+                (double)trailing_sum(&requests->sent, now_us), -pool->backlog_s);
+    bool saves_credit =
+        run->trouble == REFUSAL && share_learn(&lesson->share, pool->gauges, run, now_us);
+    if (run->trouble == TIMEOUT) {
+        permits_note_timeout(&lesson->permits, run, job->ahead);
+    } else if (run->trouble == OVERLOAD && is_news) {
+        permits_note_overload(&lesson->permits, run, job->ahead,
+                              (double)gauge_accepted(requests, now_us - MINUTE_US, now_us));
+    }
+    double pause_s = run->hint_s;
+    if (is_news) {
+        pool->sent_before_pause[run->trouble] = requests->sent.total;
+        pause_s = pause_length_s(run, lesson->share.gap_s, retrylab_uniform(call->random));
+    }
+    if (pause_s > 0) {
+        pool->paused_until_us = larger(pool->paused_until_us, now_us + us_of(pause_s));
+    }
+    if (run->trouble == REFUSAL) {
+        lesson->share.per_s.since_us = pool->paused_until_us;
+        pool->slot_us = saves_credit ? run->since_us : pool->paused_until_us;
+    } else {
+        lesson->permits.most.since_us = pool->paused_until_us;
+    }
+}
+
+static void on_trouble(const struct retrylab_call *call, const struct retrylab_reply *reply,
+                       enum trouble trouble, int64_t hint_us) {
+    struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
+    int64_t number = ((const struct job *)call->job)->marks[REQUESTS].total;
+    if (trouble == TIMEOUT && number < pool->newest_success) { /* so no queue held it */
         return;
     }
-    /* A rare refusal under a known limit: it may be enforced in slices, so spend it evenly. */
-    int64_t refusals = trailing_sum(&pool->gauges[REQUESTS].refused, call->now_us);
-    if ((pool->share.per_s == 0 || SENT_A_RARE_REFUSAL * refusals <= requests) && accepted &&
-        accepted < gauge->limit) {
-        requests = (int64_t)((double)requests * (double)gauge->limit / (double)accepted);
-        accepted = gauge->limit;
+    bool is_news = number > pool->sent_before_pause[trouble];
+    bool goes_on = run->is_on && run->trouble == trouble && (!is_news || number <= run->last + 1);
+    run->was_probed |= goes_on && is_news;
+    if (goes_on || (is_news && begin_run(call, reply, trouble))) {
+        extend_run(call, hint_us, is_news);
     }
-    if (!requests) { /* the least share is one request a minute */
-        requests = 1;
-        accepted = unit == TOKENS ? call->tokens : 1;
-    }
-    if (unit != pool->unit) {
-        pool->unit = unit;
-        pool->share = (struct share){0};
-    }
-    share_cut(&pool->share, accepted, requests, known_s, fresh);
-    if (fresh) { /* every process got the same hint */
-        int64_t spread_us = (int64_t)(fmin(LONGEST_SPREAD_S, pool->share.gap_s) * 1e6);
-        pool->paused_until_us += uniform_us(call, spread_us / 4, 2 * spread_us);
-    }
-    pool->share.since_us = pool->paused_until_us;
+    pool->strays[trouble].last_failed = larger(number, pool->strays[trouble].last_failed);
 }
 
-/* A refusal needs no test if it says why. Nor, where no strays are known, if it comes straight
- * after a limit's pause; or if its request was large, as a smaller one would pass a limit on
- * tokens. */
-static bool is_limit(const struct retrylab_call *call, const struct retrylab_reply *reply) {
+static void on_success(const struct retrylab_call *call, const struct retrylab_reply *reply) {
     struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
     const struct job *job = call->job;
-    bool is_large =
-        pool->share.per_s > 0 && (double)call->tokens * (double)job->marks[REQUESTS].trailing >
-                                     (double)job->marks[TOKENS].trailing;
-    if (reply->code == RETRYLAB_SLOW_DOWN ||
-        (reply->requests.limit > 0 && reply->requests.remaining < 1) ||
-        (reply->tokens.limit > 0 && reply->tokens.remaining < call->tokens) ||
-        ((job->follows_cut || is_large) && !strays_are_known(&pool->strays))) {
-        return true;
-    }
-    double span_s = fmin(60, FIRST_AGE_S + seconds_of(call->now_us - pool->started_us));
-    double sent = (double)trailing_sum(&pool->gauges[REQUESTS].sent, call->now_us);
-    return strays_meet_limit(&pool->strays, job->marks[REQUESTS].total, sent * 60 / span_s);
-}
-
-/* Until this server is known for strays, its hint is obeyed by all, unless the test gets an answer.
- */
-static void on_doubt(const struct retrylab_call *call, int64_t hint_us) {
-    struct pool *pool = call->process;
-    pool->is_testing = true;
-    if (!strays_are_known(&pool->strays)) {
-        pool->held_from_us = call->now_us + TEST_US;
-        pool->held_until_us = call->now_us + smaller(hint_us, MINUTE_US);
-    } else if (pool->strays.in_doubt == 1) {
-        share_doubt(&pool->share);
-    }
-}
-
-static void on_refusal(const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    struct pool *pool = call->process;
-    int64_t hint_us;
-    bool hinted = hint_find(reply, READS_ALL, &hint_us) && hint_us > 0;
-    bool fresh = call->sent_us > pool->cut_us;
-    if (fresh && !is_limit(call, reply)) {
-        on_doubt(call, hinted ? hint_us : 0);
-        return;
-    }
-    pool->is_testing = false;
-    if (fresh) {
-        pool->cuts_in_a_row++;
-        pool->cut_us = call->now_us;
-    }
-    int64_t pause_us = hinted ? hint_us : SECOND_US << smaller(pool->cuts_in_a_row, 4);
-    pool->paused_until_us = larger(pool->paused_until_us, call->now_us + pause_us);
-
-    /* slow_down is a ceiling that rises, and a share learned from it would pin the rate below. */
-    if (reply->code == RETRYLAB_SLOW_DOWN) {
-        pool->slowed_until_us = call->now_us + MINUTE_US;
-    } else if (!gauge_is_shared(&pool->gauges[REQUESTS]) &&
-               !gauge_is_shared(&pool->gauges[TOKENS])) {
-        learn_share(call, reply->code == RETRYLAB_TOKEN_LIMIT ? TOKENS : REQUESTS, fresh);
-    }
-}
-
-/* When overloads persist, the calls that the server still holds are taken for its capacity. */
-static void on_overload(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
-    const struct job *job = call->job;
-    bool was_in_outage = in_outage(pool);
-    pool->overload_score = smaller(MOST_SCORE, pool->overload_score + 1);
-    if (in_outage(pool)) { /* in a full outage the server holds none of our calls */
-        permits_note_capacity(&pool->permits, call->now_us, call->in_flight);
-    } else if (2 * job->in_flight <= pool->permits.capacity) { /* so our calls are not the cause */
-        pool->permits.capacity = 0;
-    }
-    if (was_in_outage || !in_outage(pool)) {
-        return;
-    }
-    pool->outage_since_us = call->now_us;
-    await_next_probe(call);
-}
-
-static void on_success(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
-    const struct job *job = call->job;
-    pool->overload_score = larger(0, pool->overload_score - SCORE_OFF_A_SUCCESS);
-    pool->probe_us = 0;
-    permits_note_answer(&pool->permits, call->now_us, call->now_us - call->sent_us);
-    if (job->marks[REQUESTS].total > pool->strays.last_refused) {
-        pool->held_until_us = 0;
-    }
-    if (call->sent_us > pool->cut_us) {
-        pool->cuts_in_a_row = 0;
+    double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
+    pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
+    run->is_on &= pool->newest_success <= pool->sent_before_pause[run->trouble];
+    pool->quickest_s = pool->quickest_s > 0 ? fmin(pool->quickest_s, took_s) : took_s;
+    permits_note_answer(&pool->lesson.permits, job->ahead, took_s, pool->quickest_s);
+    if (reply->used_tokens) {
+        pool->usages = fmin(USAGES_AVERAGED, pool->usages + 1);
+        pool->used += ((double)reply->used_tokens - pool->used) / pool->usages;
+        pool->estimated += ((double)call->reserved_tokens - pool->estimated) / pool->usages;
     }
 }
 
@@ -301,55 +337,58 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     struct pool *pool = call->process;
     const struct job *job = call->job;
     unsigned failure = failure_of(reply);
-    const struct retrylab_allowance *headers[UNIT_COUNT] = {&reply->requests, &reply->tokens};
-    const int64_t costs[UNIT_COUNT] = {1, call->tokens};
+    const struct retrylab_allowance *headers[UNIT_COUNT] = {&reply->requests, &reply->input};
+    const int64_t costs[UNIT_COUNT] = {1, job->tokens};
+    pool->in_flight--;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
-        gauge_read(&pool->gauges[unit], headers[unit], job->marks[unit], call->sent_us,
-                   call->now_us);
         history_add(&pool->gauges[unit].refused, call->now_us,
                     failure & FAILURE_429 ? costs[unit] : 0);
+        gauge_read(&pool->gauges[unit], headers[unit], job->marks[unit], call->sent_us,
+                   call->now_us);
     }
-    if (failure == FAILURE_QUOTA) {
+    int64_t hint_us = 0;
+    hint_us = failure && hint_find(reply, READS_ALL, &hint_us) ? larger(0, hint_us) : 0;
+    if (failure == FAILURE_QUOTA || hint_us > PATIENCE_US) { /* as of a daily limit */
         pool->quota_refusals_in_a_row++;
-    } else if (call->sent_us >= pool->slot_us) {
+        return;
+    }
+    if (call->sent_us >= pool->flood_us) {
         pool->quota_refusals_in_a_row = 0;
     }
-    if (reply->ending == RETRYLAB_TIMED_OUT) {
-        pool->permits.timeout_us = larger(pool->permits.timeout_us, call->now_us - call->sent_us);
-    }
     if (!failure) {
-        on_success(call);
+        on_success(call, reply);
     } else if (failure == FAILURE_LIMIT) {
-        on_refusal(call, reply);
-    } else if (failure & FAILURE_TEMPORARY) {
-        on_overload(call);
+        on_trouble(call, reply, REFUSAL, hint_us);
+    } else if (failure & (FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408)) {
+        on_trouble(call, reply, reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT : OVERLOAD, hint_us);
     }
 }
 
 static void close_pool(void *process) {
     struct pool *pool = process;
-    history_free(&pool->permits.answers);
     gauge_free(&pool->gauges[REQUESTS]);
     gauge_free(&pool->gauges[TOKENS]);
 }
 
+/* The SDKs' rules, but for what no wait can cure, and for a hint that they would ignore. */
 static const struct retry_rules rules = {
-    .retries = FAILURE_TEMPORARY | FAILURE_408,
+    .retries = FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408 | FAILURE_409,
+    .obeys_should_retry = true,
     .hint_forms = READS_ALL,
-    .most_hint_us = NEVER_US,
-    .hint_jitter_us = SECOND_US,
+    .least_hint_us = 1,
+    .most_hint_us = PATIENCE_US,
+    .quits_above_most_hint = true,
 };
 
 const struct retrylab_strategy adaptive_strategy = {
     .name = "adaptive",
-    .summary = "Ours. Is told no limit: paces requests and tokens by the rate headers and by "
-               "refusals, lets stray 429s pass, starts gently, keeps a server's queue short, "
-               "probes an outage with few requests, and stops at a dead quota.",
-    .settings = {.base_us = SECOND_US,
-                 .cap_us = 30 * SECOND_US,
-                 .jitter = RETRYLAB_JITTER_FULL,
-                 .max_attempts = 10,
-                 .max_elapsed_us = 10 * MINUTE_US},
+    .summary = "Ours. Retries as sdk-patient does, and holds calls back only on evidence: rate "
+               "headers, or failures that keep coming. Needs no limit to be told, probes an outage "
+               "with few requests, and stops at a dead quota.",
+    .settings = {.base_us = SECOND_US / 2,
+                 .cap_us = 8 * SECOND_US,
+                 .jitter = RETRYLAB_JITTER_QUARTER,
+                 .max_attempts = 11},
     .rules = &rules,
     .job_size = sizeof(struct job),
     .process_size = sizeof(struct pool),

@@ -17,39 +17,60 @@ enum { ROUNDING = 1000 };
 
 /* The gains of shared_per_minute, tuned by simulation. Raising one leaves less of the limit unused,
  * and wastes more calls when many processes act on the same stale header. */
-#define BUCKET_GAIN 4.0   /* high, since a bucket refills all the time */
-#define FIXED_GAIN 0.65   /* low, since n equal shares add up to more than what remains */
-#define SLIDING_GAIN 1.6  /* how fast free room is claimed */
-#define SLIDING_YIELD 0.3 /* how fast room is given up to others: fairness against throughput */
+#define BUCKET_GAIN 2.5    /* high, since a bucket refills all the time */
+#define FIXED_GAIN 0.68    /* low, since n equal shares add up to more than what remains */
+#define SLIDING_GAIN 1.5   /* how fast free room is claimed */
+#define SLIDING_YIELD 0.23 /* how fast room is given up to others: fairness against throughput */
 
 /* What remains in a bucket that holds less than this part of a minute says little of the others. */
 #define SMALL_BUCKET 0.25
 
 static double refill_per_us(const struct gauge *gauge) {
-    return gauge->windowed ? 0 : (double)gauge->limit / (double)MINUTE_US;
+    return (double)gauge->limit / (double)MINUTE_US;
 }
 
 static void refill(struct gauge *gauge, int64_t now_us) {
-    gauge->level = fmin(gauge->capacity,
+    gauge->level = fmin((double)gauge->limit,
                         gauge->level + refill_per_us(gauge) * (double)(now_us - gauge->level_us));
     gauge->level_us = now_us;
 }
 
-int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
-    refill(gauge, now_us);
-    double short_by = fmin((double)cost, gauge->capacity) - gauge->level;
-    if (!gauge->limit || cost > gauge->limit || short_by <= 0) {
-        return now_us;
-    }
-    if (!gauge->windowed) {
-        return now_us + 1 + (int64_t)(short_by / refill_per_us(gauge));
-    }
-    return trailing_fits_at_us(&gauge->sent, now_us, gauge->limit, cost);
+static bool slides(const struct gauge *gauge) {
+    return gauge->reset_us - gauge->header_us >= LEAST_SLIDING_RESET_US;
 }
 
-bool gauge_is_shared(const struct gauge *gauge) {
-    return gauge->header_us < gauge->shared_until_us &&
-           gauge->capacity > SMALL_BUCKET * (double)gauge->limit;
+int64_t gauge_fits_at_us(struct gauge *gauge, int64_t most, int64_t cost, int64_t now_us) {
+    return trailing_fits_at_us(&gauge->sent, now_us, most + trailing_sum(&gauge->refused, now_us),
+                               cost);
+}
+
+/* The soonest of: our own calls turn a minute old; the others' do, at an even rate; the reset. */
+static int64_t window_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
+    int64_t needed = gauge->sent.total - gauge->newest_total + cost;
+    int64_t short_by = needed - gauge->remaining;
+    if (short_by <= 0) {
+        return now_us;
+    }
+    int64_t ready_us = gauge_fits_at_us(gauge, gauge->limit - gauge->others, cost, now_us);
+    if (slides(gauge) && short_by <= gauge->others) {
+        double minutes = (double)short_by / (double)gauge->others;
+        ready_us = smaller(ready_us, gauge->header_us + (int64_t)(minutes * (double)MINUTE_US));
+    }
+    int64_t alone_us =
+        needed <= gauge->limit ? now_us : gauge_fits_at_us(gauge, gauge->limit, cost, now_us);
+    return smaller(ready_us, larger(gauge->reset_us, alone_us));
+}
+
+int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
+    if (!cost || cost > gauge->limit) { /* no limit is known, or no wait would help */
+        return now_us;
+    }
+    if (gauge->windowed) {
+        return window_ready_us(gauge, now_us, cost);
+    }
+    refill(gauge, now_us);
+    double short_by = (double)cost - gauge->level;
+    return short_by > 0 ? now_us + 1 + (int64_t)(short_by / refill_per_us(gauge)) : now_us;
 }
 
 /* Every process reads the same remainder and takes a share of it, so all slow down before any is
@@ -57,9 +78,9 @@ bool gauge_is_shared(const struct gauge *gauge) {
  * sender more than its proportion, which evens the shares out. Under a window the power is 3/4,
  * since many small senders would together take it all at once. The rate a minute is then:
  *
- *   bucket          4 x share
- *   fixed window    0.65 x share, spread over the time to the reset
- *   sliding window  own x (1 - 0.3 x others / limit) + 1.6 x share
+ *   bucket          2.5 x share
+ *   fixed window    0.68 x share, spread over the time to the reset
+ *   sliding window  own x (1 - 0.23 x others / limit) + 1.5 x share
  *
  * One formula cannot serve all three. A rate in proportion to the remainder suits a bucket, but a
  * sliding window frees each burst a minute later, and the senders would repeat it. */
@@ -73,18 +94,15 @@ static double shared_per_minute(const struct gauge *gauge, bool renewed) {
     if (!gauge->windowed) {
         return BUCKET_GAIN * share;
     }
-    if (!renewed && left_us < LEAST_SLIDING_RESET_US) {
+    if (!renewed && !slides(gauge)) {
         return FIXED_GAIN * share * 60 / fmax(1, seconds_of(left_us));
     }
     /* A sliding window gives back what we sent a minute ago. */
     return own * (1 - SLIDING_YIELD * (double)gauge->others / limit) + SLIDING_GAIN * share;
 }
 
-int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t cost) {
-    if (!gauge_is_shared(gauge)) {
-        return sent_us;
-    }
-    bool renewed = sent_us >= gauge->reset_us;
+int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost) {
+    bool renewed = now_us >= gauge->reset_us;
     double minutes = fmin(1, (double)cost / fmax(1, shared_per_minute(gauge, renewed)));
     int64_t turn_us = sent_us + (int64_t)(minutes * (double)MINUTE_US);
     return renewed ? turn_us : smaller(turn_us, gauge->reset_us);
@@ -102,11 +120,11 @@ void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
         return;
     }
     int64_t remaining = larger(0, smaller(header->remaining, header->limit));
-    /* A round count may have been rounded up, so assume the worst. */
+    /* A round count may have been rounded either way, which must not look like a window or like
+     * other senders. */
     int64_t rounding =
         remaining % ROUNDING == 0 && header->limit > 10 * ROUNDING ? ROUNDING / 2 : 0;
-    remaining -= rounding;
-    int64_t used = header->limit - remaining;
+    int64_t used = header->limit - remaining + rounding;
     double minutes_to_full = (double)header->reset_us / (double)MINUTE_US;
     gauge->windowed |= (double)(header->reset_us - RESET_SLACK_US) / (double)MINUTE_US >
                        (double)used / (double)header->limit;
@@ -116,24 +134,26 @@ void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
     gauge->reset_us = now_us + header->reset_us;
     gauge->remaining = remaining;
     gauge->own = larger(1, mark.trailing - trailing_sum(&gauge->refused, now_us));
-    gauge->capacity =
+    double capacity =
         gauge->windowed
             ? (double)header->limit
             : fmin((double)header->limit,
                    fmax(1, (double)remaining + minutes_to_full * (double)header->limit));
     /* Under any window, our own use is at most our last 60 s. */
-    gauge->others = larger(0, (int64_t)gauge->capacity - remaining - 2 * rounding - mark.trailing);
+    gauge->others = larger(0, (int64_t)capacity - remaining - 2 * rounding - mark.trailing);
     int64_t sent_since = gauge->sent.total - mark.total;
-    if (gauge->others > sent_since) { /* our later requests may have overtaken this one */
-        gauge->shared_until_us = sent_us + SHARED_FOR_US;
+    /* Our later requests may have overtaken this one. */
+    if (gauge->others > sent_since && capacity > SMALL_BUCKET * (double)header->limit) {
+        gauge->shared_until_us = now_us + SHARED_FOR_US;
     }
     gauge->level = (double)(remaining - sent_since);
     gauge->level_us = sent_us;
     refill(gauge, now_us);
 }
 
-int64_t gauge_accepted(struct gauge *gauge, int64_t now_us) {
-    return larger(0, trailing_sum(&gauge->sent, now_us) - trailing_sum(&gauge->refused, now_us));
+int64_t gauge_accepted(struct gauge *gauge, int64_t from_us, int64_t now_us) {
+    return larger(0, trailing_sum_after(&gauge->sent, from_us, now_us) -
+                         trailing_sum_after(&gauge->refused, from_us, now_us));
 }
 
 void gauge_free(struct gauge *gauge) {

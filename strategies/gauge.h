@@ -1,16 +1,19 @@
 /* A client's estimate of one limit, requests or tokens, from its traffic and the rate headers.
  *
- * Alone on the key, it mirrors the server's token bucket: the level is the newest header's
- * `remaining`, less what was sent since, plus limit / 60 for each second. A reset that comes later
- * than a bucket's would reveals a window, and from then on no 60 s hold more than the limit.
+ * It mirrors the server's token bucket: the level is the newest header's `remaining`, less what was
+ * sent since, plus limit / 60 for each second. A reset that comes later than a bucket's would
+ * reveals a window, where room comes back only at the reset or as calls turn a minute old. In doubt
+ * it says that a call fits, since a refusal is all that the plain SDK would risk.
  *
- * When the headers show more use than its own, the key is shared, and it paces by what remains; the
- * formulas are in gauge.c. */
+ * When the headers show more use than its own, the key is shared, and it can pace by what remains;
+ * the formulas are in gauge.c. */
 #ifndef STRATEGIES_GAUGE_H
 #define STRATEGIES_GAUGE_H
 
 #include "common/history.h"
 #include "include/retrylab.h"
+
+enum unit { REQUESTS, TOKENS, UNIT_COUNT };
 
 /* Start from `{0}`. */
 struct gauge {
@@ -27,7 +30,6 @@ struct gauge {
     int64_t own;    /* accepted in the 60 s before */
     int64_t others; /* the least that processes we cannot see have used */
     int64_t shared_until_us;
-    double capacity;
     double level; /* what is left at `level_us`, if nobody else has sent */
     int64_t level_us;
 };
@@ -38,21 +40,21 @@ struct gauge_mark {
     int64_t trailing; /* the same, in the last 60 s */
 };
 
-/* When `cost` fits, if nobody else sends. */
+/* When the headers say that `cost` may fit. */
 int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost);
 
-/* Whether the headers have lately shown more use than our own. */
-bool gauge_is_shared(const struct gauge *gauge);
+/* When `cost` more would keep what was accepted in the last 60 s within `most`. */
+int64_t gauge_fits_at_us(struct gauge *gauge, int64_t most, int64_t cost, int64_t now_us);
 
-/* When our next request is due on a shared key, after one of `cost` at `sent_us`. */
-int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t cost);
+/* When a request of `cost` is due on a shared key, after one at `sent_us`. */
+int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost);
 
 struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost);
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
                 struct gauge_mark mark, int64_t sent_us, int64_t now_us);
 
-/* What was sent and not refused in the last 60 s. */
-int64_t gauge_accepted(struct gauge *gauge, int64_t now_us);
+/* What was sent and not refused after `from_us`, within the last 60 s. */
+int64_t gauge_accepted(struct gauge *gauge, int64_t from_us, int64_t now_us);
 
 void gauge_free(struct gauge *gauge);
 

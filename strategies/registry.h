@@ -20,7 +20,8 @@ extern const struct router_rules litellm_rules, nginx_rules, spillover_rules;
 
 /* What the host does for a built-in strategy beyond the public interface. */
 struct traits {
-    bool is_told_limits; /* its rpm and tpm default to the server's */
+    bool takes_limits;   /* it reads rpm and tpm */
+    bool is_told_limits; /* and they default to the server's */
     bool sees_provider;  /* see host_call.h. It needs virtual time, and is never recommended. */
     struct host_settings host;
     const struct router_rules *router; /* NULL: any but a gateway's preset */
@@ -32,11 +33,12 @@ struct traits {
     X(naive_strategy) \
     X(exponential_strategy) \
     X(sdk_default_strategy) \
+    X(sdk_patient_strategy) \
     X(textbook_strategy) \
     X(sdk_stacked_strategy) \
     X(full_jitter_strategy) \
     X(full_jitter_shared_strategy) \
-    X(adaptive_strategy) \
+    X(adaptive_strategy, .traits.takes_limits = true) \
     X(openai_python_strategy) \
     X(openai_python_3_strategy) \
     X(openai_node_strategy) \
@@ -70,7 +72,7 @@ struct traits {
     X(circuit_breaker_strategy, \
       .traits.host = {.breaker_threshold = 5, .breaker_open_us = 30 * RETRYLAB_SECOND_US}) \
     X(aimd_strategy) \
-    X(paced_strategy, .traits.is_told_limits = true) \
+    X(paced_strategy, .traits = {.takes_limits = true, .is_told_limits = true}) \
     X(oracle_strategy, .traits.sees_provider = true)
 /* clang-format on */
 

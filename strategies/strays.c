@@ -4,30 +4,31 @@
 
 #include <math.h>
 
-/* What is believed before any is seen: 0.3 strays in 3 requests. A limit that is learned by mistake
- * in the first seconds is tiny, and does the most harm, so that needs the most proof. */
-#define FIRST_STRAYS 0.3
-#define FIRST_REQUESTS 3.0
-/* Each refusal in a row must at least halve the doubt, or no limit could be told. */
-#define MOST_STRAY_RATE 0.25
+/* What is believed before any is seen: so many strays in FIRST_REQUESTS. Overloads often come at
+ * random, and at high rates. Each failure in a row must lessen the doubt, so a rate is under 1/2.
+ */
+static const struct {
+    double first_count, most_rate;
+    int64_t most_trusted; /* more wastes fewer calls on a limit, and is later to notice strays */
+} priors[TROUBLE_COUNT] = {
+    [REFUSAL] = {0.07, 0.1, 4}, [OVERLOAD] = {1.5, 0.37, 0}, [TIMEOUT] = {0.07, 0.1, 4}};
+#define FIRST_REQUESTS 5.5
+
 /* One may be a limit that let the next request through. */
-#define STRAYS_TO_KNOW 1.8
+#define STRAYS_TO_KNOW 1.3
 
 /* Strays are remembered for this many minutes' requests, and at least this many requests. */
 #define MEMORY_MINUTES 5.0
-#define MEMORY_REQUESTS 600.0
+#define MEMORY_REQUESTS 3000.0
 
-/* A false limit may come once in a minute, plus one for each 10 requests a minute: a busy sender
- * can afford a longer test. */
+/* A false run may come once in a minute, plus one for each 33 requests a minute: a busy sender can
+ * afford a longer test. */
 #define MISTAKE_MINUTES 1.0
-#define MISTAKE_MINUTES_A_REQUEST 0.1
+#define MISTAKE_MINUTES_A_REQUEST 0.03
 
-/* More wastes fewer calls on a limit, and is later to notice that strays have begun. */
-enum { MOST_TRUSTED = 4 };
-
-bool strays_meet_limit(struct strays *strays, int64_t number, double per_minute) {
-    double gap = (double)larger(1, number - strays->last_refused);
-    strays->last_refused = larger(number, strays->last_refused);
+bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
+                      double per_minute) {
+    double gap = (double)larger(1, number - strays->last_failed);
     if (gap > 1) {
         strays->count += (double)strays->in_doubt;
         strays->in_doubt = 0;
@@ -40,21 +41,18 @@ bool strays_meet_limit(struct strays *strays, int64_t number, double per_minute)
         strays->trusted--;
         return true;
     }
-    double rate =
-        fmin(MOST_STRAY_RATE, (strays->count + FIRST_STRAYS) / (strays->requests + FIRST_REQUESTS));
+    double rate = fmin(priors[trouble].most_rate, (strays->count + priors[trouble].first_count) /
+                                                      (strays->requests + FIRST_REQUESTS));
     strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * 2 * gap * rate) : 1;
-    if (strays->doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute >
-        1) {
+    if (strays->doubt == 1 ||
+        strays->doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute >
+            1) {
         strays->in_doubt++;
         return false;
     }
     strays->doubt = 0;
     strays->in_doubt = 0;
-    strays->trusted = strays_are_known(strays) ? 0 : strays->next_trusted;
-    strays->next_trusted = smaller(MOST_TRUSTED, 2 * strays->trusted + 2);
+    strays->trusted = strays->count > STRAYS_TO_KNOW ? 0 : strays->next_trusted;
+    strays->next_trusted = smaller(priors[trouble].most_trusted, 2 * strays->trusted + 2);
     return true;
-}
-
-bool strays_are_known(const struct strays *strays) {
-    return strays->count > STRAYS_TO_KNOW;
 }

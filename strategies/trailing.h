@@ -14,6 +14,11 @@ static inline int64_t trailing_sum(struct history *sent, int64_t now_us) {
     return history_sum(sent);
 }
 
+static inline int64_t trailing_sum_after(const struct history *sent, int64_t from_us,
+                                         int64_t now_us) {
+    return history_sum_after(sent, larger(from_us, now_us - MINUTE_US));
+}
+
 /* When `amount` more would keep the sum within `limit`, or else the minute would be empty. */
 static inline int64_t trailing_fits_at_us(struct history *sent, int64_t now_us, int64_t limit,
                                           int64_t amount) {

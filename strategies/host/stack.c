@@ -67,8 +67,10 @@ static bool resolve_layer(const struct list *configs, const char *name, int gene
     if (config) {
         strategy_config_apply(config, &layer->settings, &layer->host);
         if ((config->settings.rpm != UNSET || config->settings.tpm != UNSET) &&
-            registry_is_built_in(layer->strategy) && !layer->traits.is_told_limits) {
-            return fail(error, "\"%s\": rpm and tpm are for paced; extend it, or wrap it", name);
+            registry_is_built_in(layer->strategy) && !layer->traits.takes_limits) {
+            return fail(error,
+                        "\"%s\": rpm and tpm are for paced and adaptive; extend one, or wrap it",
+                        name);
         }
         *wraps = config->wraps ? config->wraps : *wraps;
     }

@@ -6,14 +6,16 @@
  *
  *   event         "admit", "observe" or "retry"
  *   process, job  Numbers that are never reused. A new one means a fresh state.
- *   call          now_us, attempts, in_flight, in_line, workers, queued_us, sent_us, tokens
+ *   rpm, tpm      The limits that the process was given, or 0
+ *   call          now_us, attempts, queued_us, sent_us, tokens (the reserved ones)
  *   random        The state of retrylab_random's stream before the call, as a decimal string
  *   random_after  The same after it, which shows how many draws were made
- *   reply         But for admit: status, ending, code, output_tokens, `requests` and `tokens` (each
- *                 limit, remaining, reset_us), and hint_us (in whichever form; null without one)
- *   step          But for observe: action, reason, until_us
+ *   reply         But for admit: status, ending, code, output_tokens, used_tokens, should_retry,
+ *                 `requests` and `tokens` (the `input` allowance; each has limit, remaining,
+ * reset_us), and hint_us (in whichever form; null without one) step          But for observe:
+ * action, reason, until_us
  *
- * The settings are always the strategy's own. */
+ * The other settings are always the strategy's own. */
 #include "strategies/hint.h"
 #include "tests/unit/support_scenario.h"
 
@@ -28,6 +30,7 @@ enum { RANDOM_SCENARIOS = 60 };
 static const struct {
     const char *server;
     const char *workload;
+    const char *settings;
 } cases[] = {
     {"'rpm': 120", "'workers': 16"},
     {"'rpm': 120", "'workers': 32, 'processes': 4"},
@@ -46,6 +49,17 @@ static const struct {
      "'rate': 4"},
     {"'faults': [{'kind': '529', 'from': 10}]", "'rate': 4"},
     {"'faults': [{'kind': '429', 'from': 30, 'retry_after': 900}]", "'rate': 4"},
+    {"'itpm': 90000, 'otpm': 9000, 'dialect': 'anthropic'",
+     "'processes': 2, 'rate': 3, 'input_tokens': {'median': 300, 'p99': 9000}"},
+    {"'tpm': 90000, 'dialect': 'anthropic', 'latency': 20", "'workers': 64, 'processes': 8"},
+    {"'rpm': 60", "'workers': 24, 'processes': 3"},
+    {"'rpm': 200, 'tpm': 90000", "'workers': 32", "'rpm': 150, 'tpm': 70000, "},
+    {"'capacity': 4, 'queue': {'cancel': true}", "'workers': 200", "'timeout': 10, "},
+    {"'faults': [{'kind': 'hang', 'from': 10}]", "'rate': 4", "'timeout': 60, "},
+    {"'faults': [{'status': 409, 'rate': 0.1}, {'status': 520, 'rate': 0.1}, {'status': 400, "
+     "'rate': 0.1, 'headers': {'x-should-retry': 'true'}}, {'status': 503, 'rate': 0.1, 'headers': "
+     "{'x-should-retry': 'false'}}]",
+     "'rate': 4"},
     {"'quota': {'requests': 100, 'restore_at': 60}", "'rate': 4"},
 };
 
@@ -81,7 +95,9 @@ static void print_reply(const struct retrylab_reply *reply) {
     PRINT_FIELD(reply, code);
     PRINT_FIELD(reply, output_tokens);
     print_allowance("requests", &reply->requests);
-    print_allowance("tokens", &reply->tokens);
+    PRINT_FIELD(reply, used_tokens);
+    PRINT_FIELD(reply, should_retry);
+    print_allowance("tokens", &reply->input);
     int64_t hint_us;
     if (hint_find(reply, READS_ALL, &hint_us)) {
         printf("\"hint_us\":%" PRId64 "},", hint_us);
@@ -94,15 +110,14 @@ static void begin_line(const char *event, const struct retrylab_call *call,
                        const struct retrylab_reply *reply) {
     printf("{\"event\":\"%s\",\"process\":%" PRId64, event,
            number_of(call->process, original->process_size));
+    printf(",\"rpm\":%" PRId64 ",\"tpm\":%" PRId64, call->settings->rpm, call->settings->tpm);
     printf(",\"job\":%" PRId64 ",\"call\":{", number_of(call->job, original->job_size));
     PRINT_FIELD(call, now_us);
     PRINT_FIELD(call, attempts);
-    PRINT_FIELD(call, in_flight);
-    PRINT_FIELD(call, in_line);
-    PRINT_FIELD(call, workers);
     PRINT_FIELD(call, queued_us);
     PRINT_FIELD(call, sent_us);
-    printf("\"tokens\":%" PRId64 "},\"random\":\"%" PRIu64 "\",", call->tokens, *call->random);
+    printf("\"tokens\":%" PRId64 "},\"random\":\"%" PRIu64 "\",", call->reserved_tokens,
+           *call->random);
     if (reply) {
         print_reply(reply);
     }
@@ -161,11 +176,13 @@ int main(int count, char **arguments) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         size_t variants = strstr(cases[i].server, "pm':") ? 2 * COUNT_OF(windows) : 1;
         for (size_t variant = 0; variant < variants; variant++) {
-            read_scenario(&scenario,
-                          "{'runs': 1, 'strategies': ['adaptive'], 'workload': {%s, 'jobs': %d},"
-                          " 'server': {%s, 'window': '%s', 'rate_headers': %s}}",
-                          cases[i].workload, pick(&random, 300, 600), cases[i].server,
-                          windows[variant / 2], variant % 2 ? "false" : "true");
+            read_scenario(
+                &scenario,
+                "{'runs': 1, 'strategies': [{%s'name': 'adaptive'}], 'workload': {%s, 'jobs': %d},"
+                " 'server': {%s, 'window': '%s', 'rate_headers': %s}}",
+                cases[i].settings ? cases[i].settings : "", cases[i].workload,
+                pick(&random, 300, 600), cases[i].server, windows[variant / 2],
+                variant % 2 ? "false" : "true");
             record(&scenario, &random);
         }
     }

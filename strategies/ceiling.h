@@ -1,0 +1,52 @@
+/* A bound that was learned from failures, and that lifts once they stop. After t seconds,
+ *
+ *   bound = value x (1 + (t / calm)^4)
+ *
+ * so, as in CUBIC (RFC 9438), it stays near the last limit that was met and then takes off. The
+ * calm period is in proportion to the evidence. In seconds,
+ *
+ *   calm = 3.6 x age^(3/4) x gap^(1/8)
+ *
+ * `age` is how long failures have kept coming back, so a first run of them teaches nothing. `gap`
+ * is the time between calls: each period ends in a failure, and a slow sender can afford fewer. */
+#ifndef STRATEGIES_CEILING_H
+#define STRATEGIES_CEILING_H
+
+#include "common/units.h"
+
+#include <math.h>
+
+/* More wastes fewer calls, and is later to find room that has come free. */
+#define CALM_SCALE 3.6
+/* A longer gap is more likely a quiet spell than a limit. */
+#define LONGEST_GAP_S 8.0
+
+/* Start from `{0}`: no bound. */
+struct ceiling {
+    double value;
+    double calm_s;
+    int64_t since_us;
+};
+
+static inline int64_t us_of(double seconds) {
+    return (int64_t)(1e6 * seconds);
+}
+
+static inline double calm_of(double age_s, double gap_s) {
+    return CALM_SCALE * sqrt(age_s * sqrt(age_s * sqrt(fmin(LONGEST_GAP_S, gap_s))));
+}
+
+static inline double ceiling_at(const struct ceiling *ceiling, int64_t now_us) {
+    if (ceiling->calm_s == 0) {
+        return INFINITY;
+    }
+    double periods = seconds_of(larger(0, now_us - ceiling->since_us)) / ceiling->calm_s;
+    return ceiling->value * (1 + periods * periods * periods * periods);
+}
+
+/* When a call that it holds back should ask again. */
+static inline int64_t ceiling_next_look_us(const struct ceiling *ceiling, int64_t now_us) {
+    return now_us + 10 * MILLISECOND_US + us_of(fmin(60, ceiling->calm_s) / 8);
+}
+
+#endif

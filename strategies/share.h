@@ -1,0 +1,50 @@
+/* A process's share of a limit that it was not told, or that it shares with processes it cannot
+ * see, learned from refusals alone.
+ *
+ * A limit is empty each time that it refuses, so what it accepted between two runs of refusals is
+ * its rate; BBR detects a policer in the same way. Once refusals have gone on for most of a minute,
+ * the last minute is the better measure. The share is that rate, less its error of counting:
+ *
+ *   share = rate / (1 + 1.4 / sqrt(1 + calls a minute))
+ *
+ * It then grows as any ceiling does (ceiling.h). Busy senders meet more refusals, so shares even
+ * out.
+ *
+ * A long hint reveals a window, which gives all of its room at once. Calls then go in bursts, as
+ * the plain SDK's would, with no more than the share in any 60 s. */
+#ifndef STRATEGIES_SHARE_H
+#define STRATEGIES_SHARE_H
+
+#include "strategies/ceiling.h"
+#include "strategies/gauge.h"
+#include "strategies/pause.h"
+
+/* Start from `{0}`: no limit is known. */
+struct share {
+    enum unit unit;
+    struct ceiling per_s;
+    double gap_s; /* between calls of the usual size */
+    bool in_bursts;
+    double least_per_s;
+    int64_t from_us; /* what is accepted after this is counted over `span_s` */
+    double span_s;
+};
+
+/* A run of refusals begins, `troubled_s` after the first. The last pause was from `shut_us` to
+ * `opened_us`. */
+void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,
+                 int64_t opened_us, int64_t now_us);
+
+/* A refusal of the run has come. True if the run is long enough to be a window's. */
+bool share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
+                 int64_t now_us);
+
+/* How long to leave before a call of these costs. */
+int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,
+                         const int64_t *costs, int64_t now_us);
+
+/* When it fits in the last 60 s. */
+int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,
+                         int64_t now_us);
+
+#endif
