@@ -1,5 +1,6 @@
 """Plug-ins, built with the line that the docs give, and what `show` says of a strategy."""
 
+import ctypes
 import re
 import shlex
 import subprocess
@@ -40,6 +41,15 @@ def test_the_example_runs_beside_the_built_in_strategies(build):
     )
     assert "polite" in run("list", "strategies", "--plugin", library).stdout
     assert "pauses the whole process" in run("show", "polite", "--plugin", library).stdout
+
+
+def test_a_plug_in_built_for_interface_version_1_loads_and_decides_the_same(build, tmp_path):
+    old = tmp_path / "old.so"
+    line = ["cc", "-shared", "-fPIC", "-Itests/plugins/interface-1", "-o", old, EXAMPLE]
+    subprocess.run(line, cwd=ROOT, check=True)
+    assert ctypes.c_int.in_dll(ctypes.CDLL(str(old)), "retrylab_plugin").value == 1
+    args = ["run", "batch", "-s", "polite", "--runs", 1, "--engine", "memory", "--plugin"]
+    assert rows(result(*args, old)) == rows(result(*args, build(EXAMPLE)))
 
 
 def test_a_scenario_can_tune_and_wrap_a_plug_in(build, tmp_path):
