@@ -41,7 +41,6 @@ static void it_does_not_send_what_can_never_pass(void **state) {
 static cJSON *advised(const char *server, const char *strategies) {
     struct scenario scenario;
     struct comparison comparison;
-    struct error error;
     struct run_options options = {.engine = ENGINE_MEMORY, .seed = 1};
     read_scenario(&scenario,
                   "{'server': {%s}, 'workload': {'jobs': 4000}, 'runs': 1, 'strategies': [%s]}",
@@ -50,7 +49,7 @@ static cJSON *advised(const char *server, const char *strategies) {
     cJSON *result = cJSON_CreateObject();
     json_put(result, "strategies", comparison_json(&comparison, false));
     advice_add(&scenario, &options, &comparison, true, result);
-    assert_true(advice_add_oracle(&scenario, &options, result, &error));
+    advice_add_oracle(&scenario, &options, result);
     comparison_free(&comparison);
     scenario_free(&scenario);
     return result;
