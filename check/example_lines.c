@@ -115,16 +115,15 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
     }
 }
 
-void example_one_line(const char *cause, const char *user_agent, struct text *out) {
-    /* The others are in what the program does with a reply or an error. */
+void example_one_line(const char *check, const char *cause, const char *user_agent,
+                      struct text *out) {
+    /* The others are in the program's timeouts, or in what it does with a reply or an error. */
     static const char *const cured[] = {"hint",     "unusable-hint", "gives-up",  "retries-final",
                                         "no-pause", "backoff",       "unbounded", "shared-count",
-                                        "stacking", "timeout",       "stream",    "pool",
-                                        NULL};
+                                        "stacking", "stream",        "pool",      NULL};
     const char *line = sdk_line(user_agent);
-    if (line && cause && index_of(cause, cured) >= 0) {
-        text_printf(
-            out, " Or leave all retries and timeouts to retrylab's package (" PACKAGES_PAGE "): %s",
-            line);
+    if (line && cause && index_of(cause, cured) >= 0 && strcmp(check, "concurrency") != 0) {
+        text_printf(out, " Or leave all retries to retrylab's package (" PACKAGES_PAGE "): %s",
+                    line);
     }
 }

@@ -11,8 +11,9 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
                    struct text *out);
 
 /* Adds a sentence with the package's one line, if the client is an official SDK and that line cures
- * the cause. Either may be NULL. */
-void example_one_line(const char *cause, const char *user_agent, struct text *out);
+ * what the check found. The cause and the User-Agent may be NULL. */
+void example_one_line(const char *check, const char *cause, const char *user_agent,
+                      struct text *out);
 
 struct example_client {
     const char *name;

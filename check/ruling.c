@@ -98,7 +98,7 @@ void ruling_add_advice(cJSON *entry, const char *user_agent, const char *const *
     const char *cause = json_string(entry, "cause", NULL);
     struct text words = {0};
     text_add(&words, json_string(entry, "fix", ""));
-    example_one_line(cause, user_agent, &words);
+    example_one_line(json_string(entry, "id", ""), cause, user_agent, &words);
     json_put(entry, "fix", cJSON_CreateString(words.data));
     text_clear(&words);
     example_lines(cause, user_agent, command, &words);

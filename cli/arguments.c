@@ -55,7 +55,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_ONLY] = {"only", "ID,ID", "Run only these checks; * matches anything"},
     [FLAG_ALLOW] = {"allow", "ID,ID", "Report these checks, but do not fail on them"},
     [FLAG_STRICT] = {"strict", NULL, "Fail on warnings and missing evidence too"},
-    [FLAG_MAX_ATTEMPTS] = {"max-attempts", "N", "Requests allowed for one call (default 10)"},
+    [FLAG_MAX_ATTEMPTS] = {"max-attempts", "N", "Requests allowed for one call (default 11)"},
     [FLAG_MAX_WAIT] = {"max-wait", "DURATION", "Giving up on a longer hint is right (60s)"},
     [FLAG_TIMEOUT] = {"timeout", "DURATION",
                       "For a process's first request, and again after it (45s)"},

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_MAX_ATTEMPTS = 10 };
+enum { DEFAULT_MAX_ATTEMPTS = 11 };
 #define DEFAULT_PATIENCE_US (45 * SECOND_US)
 #define DEFAULT_MAX_WAIT_US (60 * SECOND_US)
 

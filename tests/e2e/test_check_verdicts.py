@@ -60,14 +60,14 @@ CASES = [
     case("", flags="--strict", sanitized=True),
     *textbook_cases(NODE, "tests/clients/textbook.mjs"),
     *textbook_cases(PYTHON, "tests/clients/textbook.py"),
-    case("many-attempts", "11 requests", fail="bounded", pass_="stacking"),
+    case("many-attempts", "12 requests", fail="bounded", pass_="stacking"),
     case("ignores-ms", fail="retry-after-ms", pass_="retry-after-seconds", flags="--speed 10"),
     example_case(NODE, "examples/client.mjs"),
     example_case(PYTHON, "examples/client.py"),
     case("ignores-seconds", "it came back after", fail="retry-after-seconds"),
     case("ignores-date", "it came back after", fail="retry-after-date", sanitized=True),
-    case("endless-429", "at least 11", fail="bounded-429", pass_="bounded"),
-    case("endless-504", "504: made at least 11", fail="bounded", pass_="bounded-429"),
+    case("endless-429", "at least 12", fail="bounded-429", pass_="bounded"),
+    case("endless-504", "504: made at least 12", fail="bounded", pass_="bounded-429"),
     case("endless-and-patient", flags="--timeout 15s", fail="bounded-429"),
     case(
         "pauses-a-minute retries-400", flags="--timeout 5s", fail="bad-request", pass_="same-body"

@@ -91,7 +91,9 @@ static void an_unknown_cause_has_no_lines(void **state) {
 
 static void the_one_line_is_for_an_sdk_and_a_cause_that_it_cures(void **state) {
     (void)state;
-    static const char *const cases[][3] = {
+    static const char *const cases[][4] = {
+        {"timeout", "OpenAI/JS 6.49.0"},
+        {"pool", "OpenAI/JS 6.49.0", NULL, "concurrency"},
         {"hint", "OpenAI/JS 6.49.0", ": new OpenAI(adaptive())"},
         {"pool", "AsyncAnthropic/Python 1.4.0",
          ": AsyncAnthropic(http_client=retrylab.async_http_client(anthropic))"},
@@ -102,7 +104,7 @@ static void the_one_line_is_for_an_sdk_and_a_cause_that_it_cures(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text fix = {0};
-        example_one_line(cases[i][0], cases[i][1], &fix);
+        example_one_line(cases[i][3] ? cases[i][3] : "any", cases[i][0], cases[i][1], &fix);
         assert_string_equal(fix.length ? strrchr(fix.data, ':') : "",
                             cases[i][2] ? cases[i][2] : "");
         text_free(&fix);
