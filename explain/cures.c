@@ -30,6 +30,7 @@ struct trial {
     char value[32];
     enum cure_kind kind;
     struct job_outcomes outcomes;
+    double makespan_s;
 };
 
 struct trials {
@@ -55,6 +56,7 @@ static bool run_trial(void *context, size_t index, struct error *error) {
         const double *mean = comparison.summaries->mean.of;
         trial->outcomes = (struct job_outcomes){mean[FIGURE_JOBS], mean[FIGURE_SUCCESS_RATE],
                                                 mean[FIGURE_ATTEMPTS], 0, mean[FIGURE_LATENCY_P99]};
+        trial->makespan_s = mean[FIGURE_MAKESPAN];
         for (enum cause cause = CAUSE_RATE_LIMIT; cause_is_429(cause); cause++) {
             trial->outcomes.refused += mean[FIGURE_REPLIES + cause];
         }
@@ -135,7 +137,8 @@ static double round_up_to_two_digits(double value) {
 
 static void add_candidates(const struct incident *incident, struct trial client,
                            struct trials *trials) {
-    static const char *const STRATEGIES[] = {"adaptive", "full-jitter-shared", "paced"};
+    static const char *const STRATEGIES[] = {"sdk-patient", "adaptive", "full-jitter-shared",
+                                             "paced"};
     static const double TIMES[] = {1.1, 1.25, 1.5, 2, 3, 5, 10};
     const struct found_limit *limit = incident->fit.limits;
     bool has_limit = incident->fit.count && limit->refusals && limit->fitted.hypothesis.growth == 0;
@@ -196,7 +199,9 @@ static bool goes_before(const struct trial *a, const struct trial *b) {
     if (fabs(gap) > SAME_SUCCESS) {
         return gap > 0;
     }
-    return a->kind != b->kind ? a->kind < b->kind : a->outcomes.p99_s < b->outcomes.p99_s;
+    /* sdk-patient needs no new code, so a rival must be a tenth quicker. It is tried first. */
+    double lead = strstr(b->strategy, "sdk-patient") ? 1.1 : 1;
+    return a->kind != b->kind ? a->kind < b->kind : lead * a->outcomes.p99_s < b->outcomes.p99_s;
 }
 
 /* Keeps those that save a fair share of the lost jobs, or halve the waste and lose none; the best
@@ -231,12 +236,13 @@ static cJSON *cure_json(const struct trial *trial, struct job_outcomes day) {
         text_printf(&change, "%s = %s", strchr(trial->key, '.') + 1, value.text);
         text_printf(&flags, "-s " AS_LOGGED " --set %s=%s", trial->key, trial->value);
     }
+    text_add(&cost, strstr(trial->strategy, "sdk-patient") ? "the SDK with max_retries=10" : "");
     if (trial->kind == CURE_LIMIT) {
         text_add(&cost, "a higher tier");
     } else if (trial->kind == CURE_MAX_TOKENS) {
         text_add(&cost, "cuts longer answers; none is logged");
     } else if (trial->outcomes.p99_s > 2 * day.p99_s) {
-        text_add(&cost, "jobs wait longer");
+        text_printf(&cost, "%sjobs wait longer", cost.length ? "; " : "");
     }
     cJSON *cure = cJSON_CreateObject();
     cJSON_AddStringToObject(cure, "change", change.data);
@@ -350,6 +356,17 @@ cJSON *cures_add(const struct incident *incident, const struct run_options *opti
         cJSON *cures = cJSON_AddArrayToObject(result, "cures");
         for (size_t i = 0; i < trials.count; i++) {
             cJSON_AddItemToArray(cures, cure_json(&trials.items[i], client.outcomes));
+        }
+        if (trials.count) { /* the best, against the oracle under the same change */
+            struct trials ideal = {&study, {trials.items[0]}, 1};
+            snprintf(ideal.items->strategy, sizeof ideal.items->strategy, "\"oracle\"");
+            ideal.items->makespan_s = NAN;
+            if (ideal.items->kind == CURE_WORKERS) { /* that one is the client's own brake */
+                *ideal.items->key = '\0';
+            }
+            run_trials(&ideal);
+            json_put(cures->child, "makespan_vs_oracle",
+                     json_figure(trials.items->makespan_s / ideal.items->makespan_s));
         }
         fine = incident->log.knows_retries || add_other_bound(incident, trials, twin, cures, error);
     }

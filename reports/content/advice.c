@@ -182,6 +182,17 @@ void describe_advice(const struct result *result, const struct roster *roster, s
         if (advice->windows.count) {
             add_windows(lines_add(out), advice, roster);
         }
+        const struct row *patient = row_named(result->rows, "sdk-patient");
+        if (best == patient) {
+            text_add(lines_add(out), "sdk-patient is the official SDK with max_retries=10.");
+        } else if (best == row_named(result->rows, "adaptive") &&
+                   patient->worst[SUCCESS] >= best->worst[SUCCESS] - 0.001 &&
+                   patient->mean[P99] <= 1.1 * best->mean[P99]) {
+            text_printf(lines_add(out),
+                        "Here the official SDK with max_retries=10 (sdk-patient) does as well in "
+                        "success and latency, with %s wasted calls, and needs no package.",
+                        figure_count(patient->mean[WASTED]).text);
+        }
     }
     add_oracles(result, roster, out);
 }

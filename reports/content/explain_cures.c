@@ -137,6 +137,9 @@ static void add_commands(struct document *document, const struct explained_log *
 
 static void add_one_line(struct document *document, const struct explained_log *log) {
     FOR_EACH (cure, log->cures) {
+        if (strcmp(cure->change, "sdk-patient") == 0) {
+            return; /* what ranks lower is not worth a package */
+        }
         if (cure->is_strategy && strcmp(cure->change, "adaptive") == 0) {
             document_add_paragraph(document, TONE_PLAIN,
                                    "With retrylab's package (" PACKAGES_PAGE

@@ -10,8 +10,8 @@
 enum { MOST_RUNS = 10000, MOST_RULES = 1000 };
 
 #define DEFAULT_STRATEGIES                                                                         \
-    "[\"no-retry\", \"naive\", \"exponential\", \"sdk-default\", \"sdk-stacked\", "                \
-    "\"full-jitter\", \"full-jitter-shared\", \"adaptive\"]"
+    "[\"no-retry\", \"naive\", \"exponential\", \"sdk-default\", \"sdk-patient\", "                \
+    "\"sdk-stacked\", \"full-jitter\", \"full-jitter-shared\", \"adaptive\"]"
 
 struct scenario {
     const char *schema;
