@@ -70,6 +70,8 @@ struct pool {
     bool is_testing; /* the next request goes at once, to see whether it fails too */
     int64_t quota_refusals_in_a_row;
     int64_t asked_us;
+    int64_t
+        held_until_us; /* by the last answer; a call that jumps the line did not find it empty */
     double backlog_s;
     struct lesson lesson;
 };
@@ -85,10 +87,11 @@ struct job {
 
 static void note_backlog(struct pool *pool, const struct retrylab_call *call) {
     if (!pool->gauges[REQUESTS].sent.total) {
-        pool->asked_us = call->now_us;
+        pool->asked_us = pool->held_until_us = call->now_us;
         pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
     }
-    int64_t idle_us = larger(0, call->queued_us - larger(pool->asked_us, pool->paused_until_us));
+    int64_t idle_us =
+        larger(0, call->queued_us - larger(pool->held_until_us, pool->paused_until_us));
     double held_s = pool->backlog_s + seconds_of(call->now_us - pool->asked_us - idle_us);
     pool->backlog_s =
         fmax(LEAST_BACKLOG_S, fmin(MOST_BACKLOG_S, held_s) - WEIGHT_OF_IDLE * seconds_of(idle_us));
@@ -175,12 +178,11 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
     return due_us;
 }
 
-static struct retrylab_step admit(const struct retrylab_call *call) {
+static struct retrylab_step decide(const struct retrylab_call *call) {
     struct pool *pool = call->process;
     const struct lesson *lesson = &pool->lesson;
     struct job *job = call->job;
     int64_t now_us = call->now_us;
-    note_backlog(pool, call);
     if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
         now_us < pool->flood_us + QUOTA_PROBE_US) {
         return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
@@ -219,6 +221,14 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     pool->flood_us = larger(larger(flood_us, call->queued_us), now_us - CATCH_UP_US);
     pool->is_testing = false;
     return retrylab_send();
+}
+
+static struct retrylab_step admit(const struct retrylab_call *call) {
+    struct pool *pool = call->process;
+    note_backlog(pool, call);
+    struct retrylab_step step = decide(call);
+    pool->held_until_us = step.action == RETRYLAB_WAIT ? step.until_us : call->now_us;
+    return step;
 }
 
 static bool headers_show_no_room(const struct job *job, const struct retrylab_reply *reply) {
@@ -370,7 +380,15 @@ static void close_pool(void *process) {
     gauge_free(&pool->gauges[TOKENS]);
 }
 
-/* The SDKs' rules, but for what no wait can cure, and for a hint that they would ignore. */
+/* No wait cures these, whatever x-should-retry says. */
+static struct retrylab_step retry(const struct retrylab_call *call,
+                                  const struct retrylab_reply *reply) {
+    return failure_of(reply) & (FAILURE_QUOTA | FAILURE_TOO_LARGE)
+               ? retrylab_give_up(RETRYLAB_NOT_RETRYABLE)
+               : retry_by_rules(call, reply);
+}
+
+/* The SDKs' rules, but a hint of over a minute is obeyed too. */
 static const struct retry_rules rules = {
     .retries = FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408 | FAILURE_409,
     .obeys_should_retry = true,
@@ -394,6 +412,6 @@ const struct retrylab_strategy adaptive_strategy = {
     .process_size = sizeof(struct pool),
     .admit = admit,
     .observe = observe,
-    .retry = retry_by_rules,
+    .retry = retry,
     .close = close_pool,
 };

@@ -14,6 +14,8 @@
 #define AGE_A_SHUT_SECOND 1.65
 /* Of a limit in the headers, when it is enforced over spans so short that timing matters. */
 #define MOST_OF_LIMIT 0.95
+/* Past any limit, and exact as a whole number in the ports. */
+#define LARGEST_SHARE 1e12
 
 void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,
                  int64_t opened_us, int64_t now_us) {
@@ -58,9 +60,10 @@ int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,
 
 int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,
                          int64_t now_us) {
+    if (!share->in_bursts) {
+        return now_us;
+    }
     int64_t cost = costs[share->unit];
-    double most = 60 * ceiling_at(&share->per_s, now_us) + (double)cost / 2;
-    return share->in_bursts && most < (double)INT32_MAX * 1e3
-               ? gauge_fits_at_us(&gauges[share->unit], (int64_t)most, cost, now_us)
-               : now_us;
+    double most = fmin(LARGEST_SHARE, 60 * ceiling_at(&share->per_s, now_us) + (double)cost / 2);
+    return gauge_fits_at_us(&gauges[share->unit], (int64_t)most, cost, now_us);
 }

@@ -45,8 +45,14 @@ export interface PoolStats {
   waitedMs: number;
   /** Why calls are waiting, if any is. */
   waitingFor: string | null;
-  /** What the policy has learned. */
-  [key: string]: unknown;
+  /** The limits a minute in the newest rate headers. */
+  headerRpm: number | null;
+  headerTpm: number | null;
+  /** The pace a minute that 429s have taught. */
+  learnedRpm: number | null;
+  learnedTpm: number | null;
+  /** The bound that overloads or timeouts have taught. */
+  mostInFlight: number | null;
 }
 
 /** What each of the process's shared pools is doing. */

@@ -25,14 +25,19 @@ class Steered:
     def __init__(self):
         self.rule = lambda call: Step(Action.SEND)
         self.seen = []
+        self.sent = 0
 
     def allow(self, most):
-        self.rule = lambda call: Step(
-            Action.SEND if call.in_flight < most else Action.PARK, why="a permit"
-        )
+        self.rule = lambda call: self.send_if(self.sent - len(self.seen) < most, call)
+
+    def send_if(self, may_go, call):
+        held = Step(Action.WAIT, until_us=call.now_us + 3600 * 10**6, why="a permit")
+        return Step(Action.SEND) if may_go else held
 
     def admit(self, call, job):
-        return self.rule(call)
+        step = self.rule(call)
+        self.sent += step.action == Action.SEND
+        return step
 
     def observe(self, call, job, reply):
         self.seen.append(reply)

@@ -86,7 +86,7 @@ def test_a_call_that_steps_aside_returns_to_its_place(clock, policy, pool):
 
 
 def test_a_wait_ends_early_when_an_attempt_ends(clock, policy, pool):
-    policy.rule = lambda call: Step(Action.WAIT if call.in_flight else Action.SEND, until_us=2**62)
+    policy.allow(1)
 
     async def main():
         await asyncio.gather(*(pool.run(lambda: answer(0.01)) for _ in range(2)))
@@ -193,7 +193,7 @@ def test_a_live_loop_keeps_its_permits(policy, pool, monkeypatch):
 
 
 def test_a_batch_for_an_address_that_refuses_connections_is_not_held(clock, policy, pool):
-    policy.rule = lambda call: Step(Action.PARK if policy.seen or call.in_flight else Action.SEND)
+    policy.rule = lambda call: policy.send_if(not policy.sent, call)
 
     async def refuse(request):
         await asyncio.sleep(0.001)

@@ -20,10 +20,6 @@ import retrylab
 from retrylab.testing import start_mock
 
 both_ways = pytest.mark.parametrize("line", [False, True], ids=["plain", "line"])
-held_back = pytest.mark.xfail(strict=False, reason="the policy holds these calls back")
-both_ways_with_new_policy = pytest.mark.parametrize(
-    "line", [False, pytest.param(True, marks=held_back)], ids=["plain", "line"]
-)
 
 ROOMY = {
     "x-ratelimit-limit-requests": "30000",
@@ -85,7 +81,7 @@ class Server:
 # What the pool learns must not hold back calls that the provider would take.
 
 
-@both_ways_with_new_policy
+@both_ways
 @pytest.mark.parametrize("idle_s", [0, 180])
 def test_one_timeout_does_not_serialise_later_calls(clock, line, idle_s):
     server, hangs = Server(5), [10]
@@ -106,7 +102,7 @@ def test_one_timeout_does_not_serialise_later_calls(clock, line, idle_s):
     assert clock.run(main()) == 30
 
 
-@both_ways_with_new_policy
+@both_ways
 def test_a_cached_prompt_is_not_charged(clock, line):
     limits = {"requests": 1000, "input-tokens": 450_000, "output-tokens": 90_000}
     headers = {
@@ -126,7 +122,7 @@ def test_a_cached_prompt_is_not_charged(clock, line):
     assert clock.run(main()) == 20
 
 
-@both_ways_with_new_policy
+@both_ways
 @pytest.mark.parametrize("calls", [10, 50])
 def test_a_burst_after_an_idle_minute_goes_at_once(clock, line, calls):
     server = Server(0.01, ROOMY)
@@ -140,7 +136,7 @@ def test_a_burst_after_an_idle_minute_goes_at_once(clock, line, calls):
     assert clock.run(main()) == calls
 
 
-@both_ways_with_new_policy
+@both_ways
 @pytest.mark.parametrize("headers", [None, ROOMY], ids=["no-headers", "headers"])
 def test_a_blip_of_refusals_does_not_slow_a_service_afterwards(clock, line, headers):
     server = Server(0.3, headers)
@@ -176,7 +172,7 @@ def test_a_blip_of_refusals_does_not_slow_a_service_afterwards(clock, line, head
     assert clock.run(main())[94] <= 1.25 * 0.3 + 1
 
 
-@both_ways_with_new_policy
+@both_ways
 def test_a_prompt_that_always_fails_holds_back_no_other(clock, line):
     server = Server(3)
 
@@ -211,7 +207,7 @@ def test_max_tokens_is_not_charged_at_anthropic(line):
         assert [entry["status"] for entry in mock.journal()] == [200] * 5
 
 
-@both_ways_with_new_policy
+@both_ways
 def test_a_small_call_passes_a_huge_prompt_that_does_not_fit_yet(line):
     async def main(url):
         async with client_of(line, url=url, ours={"deadline_s": 60}) as client:
@@ -225,7 +221,7 @@ def test_a_small_call_passes_a_huge_prompt_that_does_not_fit_yet(line):
         asyncio.run(main(mock.url + "/v1"))
 
 
-@both_ways_with_new_policy
+@both_ways
 @pytest.mark.parametrize("window", ["bucket", "sliding"])
 def test_a_fresh_process_uses_what_others_have_left_of_a_key(line, window):
     with start_mock(rpm=5000, tpm=2_000_000, window=window) as mock:

@@ -58,13 +58,25 @@ def test_anthropics_input_limit_is_read_by_the_servers_clock(units, remaining):
     headers = {"date": DATE}
     for unit in units:
         left = {"input-tokens": "9000", "tokens": "5000", "output-tokens": "2000"}[unit]
-        fields = {"limit": "10000", "remaining": left, "reset": "2026-01-01T00:00:31Z"}
+        limit = "3000" if unit == "output-tokens" else "10000"
+        fields = {"limit": limit, "remaining": left, "reset": "2026-01-01T00:00:31Z"}
         headers |= {f"anthropic-ratelimit-{unit}-{name}": text for name, text in fields.items()}
     assert read_reply(200, headers).tokens == Allowance(10000, remaining, 30_000_000)
 
 
+def test_token_headers_that_repeat_the_output_limit_are_no_limit_on_input():
+    names = [
+        f"{unit}-{field}"
+        for unit in ("tokens", "output-tokens")
+        for field in ("limit", "remaining")
+    ]
+    assert not read_reply(
+        200, {f"anthropic-ratelimit-{name}": "900" for name in names}
+    ).tokens.limit
+
+
 def test_a_conflict_is_retried_but_is_no_overload():
-    assert (Reply(409).is_retryable, Reply(409).failure) == (True, Failure.PASSING)
+    assert (Reply(409).is_retryable, Reply(409).failure) == (True, Failure.CONFLICT)
 
 
 def request(headers=None, host="127.0.0.1", path="/v1/chat/completions", content="x" * 400, **body):

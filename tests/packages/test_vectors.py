@@ -36,20 +36,24 @@ def reply_of(fields):
         Allowance(**fields["requests"]),
         Allowance(**fields["tokens"]),
         fields["output_tokens"] > 0,
+        fields["used_tokens"],
+        fields["should_retry"],
     )
 
 
 @pytest.mark.parametrize("seed", ["1", "2"])
 def test_it_decides_as_the_c_does(seed):
-    policies, jobs, seen = defaultdict(Policy), defaultdict(Job), set()
+    policies, jobs, seen = {}, defaultdict(Job), set()
     for line in subprocess.check_output([RECORDER, seed], text=True).splitlines():
         event = json.loads(line)
-        del event["call"]["workers"]
         random = SplitMix64(event["random"])
         arguments = [Call(random=random, **event["call"]), jobs[event["job"]]]
         if "reply" in event:
             arguments.append(reply_of(event["reply"]))
+        if event["process"] not in policies:
+            policies[event["process"]] = Policy(event["rpm"], event["tpm"])
         step = getattr(policies[event["process"]], event["event"])(*arguments)
+        step = step and step._replace(why="")
         assert step == (Step(**event["step"]) if "step" in event else None), line
         assert random.state == int(event["random_after"]), line
         if step:

@@ -29,7 +29,6 @@ const SDK_SLEEPS_US = 1.5e6;
 const STALE_AFTER_US = 60e6;
 const NOT_SENT = {
   quota: [429, "insufficient_quota"],
-  hint: [429, "rate_limit_error"],
   outage: [503, "service_unavailable_error"],
 };
 

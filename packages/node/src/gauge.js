@@ -1,15 +1,17 @@
-// Our picture of one limit, from our traffic and the rate headers. A port of strategies/gauge.c,
-// which gives the reason for each rule and constant.
+// One limit, as our own traffic and the rate headers show it. A port of strategies/gauge.c.
 const { MINUTE_US, SECOND_US, Trailing } = require("./trailing.js");
+
+const REQUESTS = 0;
+const TOKENS = 1;
 
 const RESET_SLACK_US = 2 * SECOND_US;
 const ROUNDING = 1000;
 const SHARED_FOR_US = 2 * MINUTE_US;
 const LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US;
-const BUCKET_GAIN = 4;
-const FIXED_GAIN = 0.65;
-const SLIDING_GAIN = 1.6;
-const SLIDING_YIELD = 0.3;
+const BUCKET_GAIN = 2.5;
+const FIXED_GAIN = 0.68;
+const SLIDING_GAIN = 1.5;
+const SLIDING_YIELD = 0.23;
 const SMALL_BUCKET = 0.25;
 
 const { max, min, sqrt, trunc } = Math;
@@ -17,96 +19,104 @@ const { max, min, sqrt, trunc } = Math;
 class Gauge {
   sent = new Trailing();
   refused = new Trailing();
-  limit = 0; // until there is a header
-  windowed = false; // seen to refill more slowly than a bucket
-  newestTotal = 0;
-  headerUs = 0;
-  resetUs = 0;
-  remaining = 0;
-  own = 0;
-  others = 0;
+  limit = 0;
+  windowed = false;
   sharedUntilUs = 0;
-  capacity = 0;
-  level = 0;
-  levelUs = 0;
+  #newestTotal = 0;
+  #headerUs = 0;
+  #resetUs = 0;
+  #remaining = 0;
+  #own = 0;
+  #others = 0;
+  #level = 0;
+  #levelUs = 0;
 
-  get isShared() {
-    return this.headerUs < this.sharedUntilUs && this.capacity > SMALL_BUCKET * this.limit;
+  accepted(nowUs, fromUs) {
+    return max(0, this.sent.sum(nowUs, fromUs) - this.refused.sum(nowUs, fromUs));
   }
 
-  get #refillPerUs() {
-    return this.windowed ? 0 : this.limit / MINUTE_US;
+  fitsAtUs(most, cost, nowUs) {
+    return this.sent.fitsAtUs(nowUs, most + this.refused.sum(nowUs), cost);
   }
 
-  #refill(nowUs) {
-    this.level = min(this.capacity, this.level + this.#refillPerUs * (nowUs - this.levelUs));
-    this.levelUs = nowUs;
-  }
-
-  /** When `cost` fits, if nobody else sends. */
   readyUs(nowUs, cost) {
+    if (!cost || cost > this.limit) return nowUs;
+    if (this.windowed) return this.#windowReadyUs(nowUs, cost);
     this.#refill(nowUs);
-    const shortBy = min(cost, this.capacity) - this.level;
-    if (!this.limit || cost > this.limit || shortBy <= 0) return nowUs;
-    if (!this.windowed) return nowUs + 1 + trunc(shortBy / this.#refillPerUs);
-    return this.sent.fitsAtUs(nowUs, this.limit, cost);
+    const shortBy = cost - this.#level;
+    return shortBy > 0 ? nowUs + 1 + trunc(shortBy / (this.limit / MINUTE_US)) : nowUs;
   }
 
-  #sharedPerMinute(renewed) {
-    const { limit, own } = this;
-    const root = sqrt(own / limit);
-    const share = root * (this.windowed ? sqrt(root) : 1) * (renewed ? limit : this.remaining);
-    const leftUs = this.resetUs - this.headerUs;
-    if (!this.windowed) return BUCKET_GAIN * share;
-    if (!renewed && leftUs < LEAST_SLIDING_RESET_US) {
-      return (FIXED_GAIN * share * 60) / max(1, leftUs / SECOND_US);
-    }
-    return own * (1 - (SLIDING_YIELD * this.others) / limit) + SLIDING_GAIN * share;
-  }
-
-  /** When our next request is due on a shared key, after one of `cost` at `sentUs`. */
-  turnUs(sentUs, cost) {
-    if (!this.isShared) return sentUs;
-    const renewed = sentUs >= this.resetUs;
+  turnUs(sentUs, nowUs, cost) {
+    const renewed = nowUs >= this.#resetUs;
     const minutes = min(1, cost / max(1, this.#sharedPerMinute(renewed)));
     const turnUs = sentUs + trunc(minutes * MINUTE_US);
-    return renewed ? turnUs : min(turnUs, this.resetUs);
+    return renewed ? turnUs : min(turnUs, this.#resetUs);
   }
 
-  /** Returns where the request stands in our own traffic, to read its reply's headers against. */
+  /** Returns the request's mark: where it stood in our own traffic. */
   spend(nowUs, cost) {
     this.sent.add(nowUs, cost);
-    this.level -= cost;
+    this.#level -= cost;
     return { total: this.sent.total, trailing: this.sent.sum(nowUs) };
   }
 
   read(header, mark, sentUs, nowUs) {
     const { limit, resetUs } = header;
-    if (limit <= 0 || mark.total < this.newestTotal) return;
-    let remaining = max(0, min(header.remaining, limit));
+    if (limit <= 0 || mark.total < this.#newestTotal) return;
+    const remaining = max(0, min(header.remaining, limit));
     const rounding = remaining % ROUNDING === 0 && limit > 10 * ROUNDING ? ROUNDING / 2 : 0;
-    remaining -= rounding;
-    this.windowed ||= (resetUs - RESET_SLACK_US) / MINUTE_US > (limit - remaining) / limit;
+    const used = limit - remaining + rounding;
+    this.windowed ||= (resetUs - RESET_SLACK_US) / MINUTE_US > used / limit;
     this.limit = limit;
-    this.newestTotal = mark.total;
-    this.headerUs = sentUs;
-    this.resetUs = nowUs + resetUs;
-    this.remaining = remaining;
-    this.own = max(1, mark.trailing - this.refused.sum(nowUs));
-    const whenFull = max(1, remaining + (resetUs / MINUTE_US) * limit);
-    this.capacity = this.windowed ? limit : min(limit, whenFull);
-    this.others = max(0, trunc(this.capacity) - remaining - 2 * rounding - mark.trailing);
+    this.#newestTotal = mark.total;
+    this.#headerUs = sentUs;
+    this.#resetUs = nowUs + resetUs;
+    this.#remaining = remaining;
+    this.#own = max(1, mark.trailing - this.refused.sum(nowUs));
+    const refilled = remaining + (resetUs / MINUTE_US) * limit;
+    const capacity = this.windowed ? limit : min(limit, max(1, refilled));
+    this.#others = max(0, trunc(capacity) - remaining - 2 * rounding - mark.trailing);
     const sentSince = this.sent.total - mark.total;
-    if (this.others > sentSince) this.sharedUntilUs = sentUs + SHARED_FOR_US;
-    this.level = remaining - sentSince;
-    this.levelUs = sentUs;
+    if (this.#others > sentSince && capacity > SMALL_BUCKET * limit) {
+      this.sharedUntilUs = nowUs + SHARED_FOR_US;
+    }
+    this.#level = remaining - sentSince;
+    this.#levelUs = sentUs;
     this.#refill(nowUs);
   }
 
-  /** What was sent and not refused in the last 60 s. */
-  accepted(nowUs) {
-    return max(0, this.sent.sum(nowUs) - this.refused.sum(nowUs));
+  get #slides() {
+    return this.#resetUs - this.#headerUs >= LEAST_SLIDING_RESET_US;
+  }
+
+  #refill(nowUs) {
+    this.#level = min(this.limit, this.#level + (this.limit / MINUTE_US) * (nowUs - this.#levelUs));
+    this.#levelUs = nowUs;
+  }
+
+  #windowReadyUs(nowUs, cost) {
+    const needed = this.sent.total - this.#newestTotal + cost;
+    const shortBy = needed - this.#remaining;
+    if (shortBy <= 0) return nowUs;
+    let readyUs = this.fitsAtUs(this.limit - this.#others, cost, nowUs);
+    if (this.#slides && shortBy <= this.#others) {
+      readyUs = min(readyUs, this.#headerUs + trunc((shortBy / this.#others) * MINUTE_US));
+    }
+    const aloneUs = needed <= this.limit ? nowUs : this.fitsAtUs(this.limit, cost, nowUs);
+    return min(readyUs, max(this.#resetUs, aloneUs));
+  }
+
+  #sharedPerMinute(renewed) {
+    const { limit } = this;
+    const root = sqrt(this.#own / limit);
+    const share = root * (this.windowed ? sqrt(root) : 1) * (renewed ? limit : this.#remaining);
+    if (!this.windowed) return BUCKET_GAIN * share;
+    if (!renewed && !this.#slides) {
+      return (FIXED_GAIN * share * 60) / max(1, (this.#resetUs - this.#headerUs) / 1e6);
+    }
+    return this.#own * (1 - (SLIDING_YIELD * this.#others) / limit) + SLIDING_GAIN * share;
   }
 }
 
-module.exports = { Gauge };
+module.exports = { Gauge, REQUESTS, TOKENS };

@@ -1,5 +1,5 @@
-// Runs the policy on the real clock. Calls wait here by priority, then oldest first even on a
-// retry, and the policy says when the first may go.
+// Runs the policy on the real clock. Calls wait here by priority, then in the order in which they
+// came, and the policy says when the first may go. A retry comes anew.
 const { channel } = require("node:diagnostics_channel");
 const { clockUs, msUntil, onAbort } = require("./clock.js");
 const { Policy } = require("./policy.js");
@@ -7,7 +7,6 @@ const { Policy } = require("./policy.js");
 const WHY_NOT_SENT = {
   quota: "the quota is spent",
   outage: "the server has been failing for over 10 minutes",
-  hint: "the server asks for a wait of over 10 minutes",
 };
 
 const diagnostics = channel("retrylab");
@@ -24,6 +23,10 @@ class NotSentError extends Error {
     this.reason = reason;
   }
 }
+
+const viewOf = ({ attempts, queuedUs, sentUs, tokens }) => {
+  return { nowUs: clockUs(), attempts, queuedUs, sentUs, tokens, random: Math.random };
+};
 
 class Line {
   #policy;
@@ -61,7 +64,7 @@ class Line {
         const waitMs = Math.round((this.#usedUs - sinceUs) / 1e3);
         if (isAdmitted) publish("send", call, { why: call.why, waitMs });
       };
-      call.ticket ??= this.#tickets++;
+      call.ticket = this.#tickets++;
       call.queuedUs = sinceUs;
       if (untilUs > sinceUs) this.#setAside(call, untilUs, true);
       else this.#join(call);
@@ -76,7 +79,7 @@ class Line {
   release(call, reply, mayRetry) {
     this.#inFlight--;
     if (reply.status === 429) this.#counts.refused++;
-    const view = this.#view(call, 0);
+    const view = viewOf(call);
     this.#usedUs = view.nowUs;
     this.#policy.observe(view, call.job, reply);
     const step = mayRetry ? this.#policy.retry(view, call.job, reply) : undefined;
@@ -123,7 +126,7 @@ class Line {
       this.#aside.delete(call);
       // A timer can fire a little early, and a retry must not come before its hint.
       if (clockUs() < untilUs) return this.#setAside(call, untilUs, isRetry);
-      if (isRetry) call.queuedUs = clockUs();
+      if (isRetry) Object.assign(call, { queuedUs: clockUs(), ticket: this.#tickets++ });
       this.#join(call);
     };
     call.timer = setTimeout(comeBack, msUntil(untilUs));
@@ -141,12 +144,6 @@ class Line {
     call.leave(false, call.signal.reason ?? new DOMException("Aborted", "AbortError"));
   }
 
-  #view({ attempts, queuedUs, sentUs, tokens, timeoutUs }, ownPlaces) {
-    const [nowUs, inFlight, inLine] = [clockUs(), this.#inFlight, this.#queue.length - ownPlaces];
-    const { random } = Math;
-    return { nowUs, attempts, inFlight, inLine, queuedUs, sentUs, tokens, timeoutUs, random };
-  }
-
   #advance() {
     clearTimeout(this.#alarm);
     while (this.#queue.length) {
@@ -155,11 +152,11 @@ class Line {
         this.#queue.shift().leave(false);
         continue;
       }
-      const view = this.#view(call, 1);
+      const view = viewOf(call);
       const { action, untilUs, reason, why = "its turn" } = this.#policy.admit(view, call.job);
-      if (action === "wait" || action === "park") {
+      if (action === "wait") {
         this.#why = call.why = why;
-        if (action === "wait") this.#alarm = setTimeout(() => this.#advance(), msUntil(untilUs));
+        this.#alarm = setTimeout(() => this.#advance(), msUntil(untilUs));
         return;
       }
       this.#queue.shift();

@@ -6,7 +6,6 @@ const { checkOptions } = require("./options.js");
 const { MAX_ATTEMPTS } = require("./policy.js");
 const { CANCELLED, describe, readReply, succeeded } = require("./reply.js");
 
-const SDK_TIMEOUT_MS = 600_000;
 const SDK_BACKOFFS_MS = [400, 800];
 
 // These members are not for users.
@@ -83,8 +82,8 @@ class Adaptive {
    */
   async [CALL](attempt, terms) {
     const { signal, deadlineUs, maxAttempts, tokens, skipsLine } = terms;
-    const { host = null, model = null, priority = 0, timeoutMs = SDK_TIMEOUT_MS } = terms;
-    const call = { job: {}, attempts: 0, sentUs: 0, tokens, timeoutUs: timeoutMs * 1e3 };
+    const { host = null, model = null, priority = 0 } = terms;
+    const call = { job: {}, attempts: 0, sentUs: 0, tokens };
     Object.assign(call, { host, model, priority, signal, skipsLine });
     let outcome;
     const giveUp = (why) => publish("give up", call, { why, status: outcome?.reply.status ?? 0 });

@@ -53,6 +53,13 @@ function allowance(headers, unit) {
   return remaining >= 0 ? { limit, remaining, resetUs } : undefined;
 }
 
+/** The plain `tokens` headers may only repeat the limit on output. */
+function inputAllowance(headers) {
+  const total = allowance(headers, "tokens");
+  const isOfOutput = total?.limit === allowance(headers, "output-tokens")?.limit;
+  return allowance(headers, "input-tokens") ?? (isOfOutput ? undefined : total);
+}
+
 function codeOf(error, message) {
   const words = [error?.type, error?.code, error?.details?.error_code];
   if (words.some((word) => SPENT.test(word)) || SPENT_IN_WORDS.test(message)) return "quota";
@@ -74,7 +81,7 @@ function readReply(status, headers = new Headers(), error = undefined) {
     hintUs: hintUs(headers, message),
     shouldRetry: SHOULD_RETRY.indexOf(headers.get("x-should-retry")) + 1,
     requests: allowance(headers, "requests") ?? NO_ALLOWANCE,
-    tokens: allowance(headers, "input-tokens") ?? allowance(headers, "tokens") ?? NO_ALLOWANCE,
+    tokens: inputAllowance(headers) ?? NO_ALLOWANCE,
     usedTokens: 0,
   };
 }

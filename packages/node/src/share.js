@@ -1,40 +1,68 @@
-// A rate learned from refusals. A port of strategies/share.c.
-const { SECOND_US } = require("./trailing.js");
+// A share of a limit, learned from refusals alone. A port of strategies/share.c.
+const { Ceiling, calmOf, usOf } = require("./ceiling.js");
+const { REQUESTS } = require("./gauge.js");
+const { MINUTE_US } = require("./trailing.js");
 
-const HOLD = 0.92;
-const LEAST_KEPT = 0.75;
-const CALM_A_STRAY = 0.03;
-const CALM_S = 40;
-const CALM_REQUESTS = 150;
-const LONGEST_CALM_S = 260;
-const CALM_A_KNOWN_S = 30;
+const MINUTE_KNOWN_S = 50;
+const CUT = 1.4;
+const CUT_IN_BURSTS = 0.25;
+const LEAST_KEPT = 0.72;
+const WINDOW_S = 15;
+const AGE_A_SHUT_SECOND = 1.65;
+const MOST_OF_LIMIT = 0.95;
+const LARGEST_SHARE = 1e12;
 
-const { max, min } = Math;
+const { max, min, sqrt, trunc } = Math;
 
 class Share {
-  perS = 0;
-  floorPerS = 0;
-  calmS = 0;
+  unit = REQUESTS;
+  perS = new Ceiling();
   gapS = 0;
-  sinceUs = 0;
+  inBursts = false;
+  #gauges;
+  #leastPerS = 0;
+  #fromUs = 0;
+  #spanS = 0;
 
-  cut(accepted, requests, knownS, fresh) {
-    if (fresh) this.floorPerS = LEAST_KEPT * this.perS;
-    const amount = max(1, accepted);
-    this.perS = max(this.floorPerS, (HOLD * amount) / 60);
-    this.gapS = amount / max(1, requests) / this.perS;
-    this.calmS = min(LONGEST_CALM_S, CALM_S + CALM_REQUESTS * this.gapS, CALM_A_KNOWN_S * knownS);
+  constructor(gauges) {
+    this.#gauges = gauges;
   }
 
-  /** A stray refusal has come. */
-  doubt() {
-    this.sinceUs -= Math.trunc(1e6 * CALM_A_STRAY * this.calmS);
+  begin(unit, troubledS, shutUs, openedUs, nowUs) {
+    const [openS, shutS] = [(nowUs - openedUs) / 1e6, (openedUs - shutUs) / 1e6];
+    const byMinute = troubledS === 0 || troubledS > MINUTE_KNOWN_S;
+    this.#fromUs = byMinute ? nowUs - MINUTE_US : openedUs - 1;
+    this.#spanS = byMinute ? 60 : sqrt(openS * openS + shutS * shutS);
+    this.#leastPerS = unit === this.unit ? LEAST_KEPT * this.perS.value : 0;
+    this.unit = unit;
   }
 
-  spacingS(sentUs, cost) {
-    if (!this.perS) return 0;
-    const periods = max(0, sentUs - this.sinceUs) / SECOND_US / this.calmS;
-    return min(60, cost / (this.perS * (1 + periods * periods * periods * periods)));
+  learn(run, nowUs) {
+    if (!run.wasProbed) {
+      const gauge = this.#gauges[this.unit];
+      const size = max(1, gauge.sent.sum(nowUs) / max(1, this.#gauges[REQUESTS].sent.sum(nowUs)));
+      const rate = gauge.accepted(nowUs, this.#fromUs) / this.#spanS;
+      const cut = (this.inBursts ? CUT_IN_BURSTS : CUT) / sqrt(1 + (60 * rate) / size);
+      this.perS.value = max(this.#leastPerS, rate / (1 + cut));
+      this.gapS = this.perS.value > 0 ? size / this.perS.value : 0;
+    }
+    const beyondS = min(60, run.lengthS + run.hintS) - WINDOW_S;
+    this.inBursts ||= run.hintS >= WINDOW_S;
+    this.perS.calmS = calmOf(run.ageS + AGE_A_SHUT_SECOND * max(0, beyondS), this.gapS);
+    return this.inBursts && beyondS >= 0;
+  }
+
+  spacingUs(costs, nowUs) {
+    if (!this.perS.calmS) return 0;
+    const { limit } = this.#gauges[this.unit];
+    const mostPerS = limit && !this.inBursts ? (MOST_OF_LIMIT * limit) / 60 : Infinity;
+    return usOf(min(60, costs[this.unit] / min(this.perS.at(nowUs), mostPerS)));
+  }
+
+  fitsAtUs(costs, nowUs) {
+    if (!this.inBursts) return nowUs;
+    const most = min(LARGEST_SHARE, 60 * this.perS.at(nowUs) + costs[this.unit] / 2);
+    return this.#gauges[this.unit].fitsAtUs(trunc(most), costs[this.unit], nowUs);
   }
 }
 

@@ -1,55 +1,56 @@
-// Tells the 429s of a limit from strays. A port of strategies/strays.c.
-
-const FIRST_STRAYS = 0.3;
-const FIRST_REQUESTS = 3;
-const MOST_STRAY_RATE = 0.25;
-const STRAYS_TO_KNOW = 1.8;
+// Tells a run of failures from strays. A port of strategies/strays.c.
+const PRIORS = {
+  refusal: { firstCount: 0.07, mostRate: 0.1, mostTrusted: 4 },
+  overload: { firstCount: 1.5, mostRate: 0.37, mostTrusted: 0 },
+  timeout: { firstCount: 0.07, mostRate: 0.1, mostTrusted: 4 },
+};
+const FIRST_REQUESTS = 5.5;
+const STRAYS_TO_KNOW = 1.3;
 const MEMORY_MINUTES = 5;
-const MEMORY_REQUESTS = 600;
+const MEMORY_REQUESTS = 3000;
 const MISTAKE_MINUTES = 1;
-const MISTAKE_MINUTES_A_REQUEST = 0.1;
-const MOST_TRUSTED = 4;
+const MISTAKE_MINUTES_A_REQUEST = 0.03;
 
 const { max, min } = Math;
 
 class Strays {
-  count = 0; // among `requests`; both fade
-  requests = 0;
-  lastRefused = 0; // its number among our requests
-  inDoubt = 0;
-  doubt = 0;
-  trusted = 0;
-  nextTrusted = 0;
+  lastFailed = 0;
+  #prior;
+  #count = 0;
+  #requests = 0;
+  #inDoubt = 0;
+  #doubt = 0;
+  #trusted = 0;
+  #nextTrusted = 0;
 
-  get areKnown() {
-    return this.count > STRAYS_TO_KNOW;
+  constructor(trouble) {
+    this.#prior = PRIORS[trouble];
   }
 
-  /** Request `number` was refused, when we were sending `perMinute`. */
-  meetLimit(number, perMinute) {
-    const gap = max(1, number - this.lastRefused);
-    this.lastRefused = max(number, this.lastRefused);
+  areARun(number, perMinute) {
+    const { firstCount, mostRate, mostTrusted } = this.#prior;
+    const gap = max(1, number - this.lastFailed);
     if (gap > 1) {
-      this.count += this.inDoubt;
-      this.inDoubt = 0;
+      this.#count += this.#inDoubt;
+      this.#inDoubt = 0;
     }
-    const kept = min(1, max(MEMORY_REQUESTS, MEMORY_MINUTES * perMinute) / (this.requests + gap));
-    this.count *= kept;
-    this.requests = kept * (this.requests + gap);
-    if (this.trusted) {
-      this.trusted--;
+    const kept = min(1, max(MEMORY_REQUESTS, MEMORY_MINUTES * perMinute) / (this.#requests + gap));
+    this.#count *= kept;
+    this.#requests = kept * (this.#requests + gap);
+    if (this.#trusted) {
+      this.#trusted--;
       return true;
     }
-    const rate = min(MOST_STRAY_RATE, (this.count + FIRST_STRAYS) / (this.requests + FIRST_REQUESTS));
-    this.doubt = this.doubt > 0 ? min(1, this.doubt * 2 * gap * rate) : 1;
-    if (this.doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute) * perMinute > 1) {
-      this.inDoubt++;
+    const rate = min(mostRate, (this.#count + firstCount) / (this.#requests + FIRST_REQUESTS));
+    this.#doubt = this.#doubt ? min(1, this.#doubt * 2 * gap * rate) : 1;
+    const minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute;
+    if (this.#doubt === 1 || this.#doubt * minutes * perMinute > 1) {
+      this.#inDoubt++;
       return false;
     }
-    this.doubt = 0;
-    this.inDoubt = 0;
-    this.trusted = this.areKnown ? 0 : this.nextTrusted;
-    this.nextTrusted = min(MOST_TRUSTED, 2 * this.trusted + 2);
+    this.#doubt = this.#inDoubt = 0;
+    this.#trusted = this.#count > STRAYS_TO_KNOW ? 0 : this.#nextTrusted;
+    this.#nextTrusted = min(mostTrusted, 2 * this.#trusted + 2);
     return true;
   }
 }

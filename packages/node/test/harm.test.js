@@ -19,7 +19,6 @@ import {
   timed,
 } from "./provider.js";
 
-const NEEDS_NEW_POLICY = { todo: "needs the new policy" };
 
 /** `play(side)` must give `wanted` on both sides. */
 function alike(name, wanted, play, options = {}) {
@@ -65,7 +64,6 @@ for (const idleMs of [0, 180e3]) {
       await many(30, () => ask("work"));
       return server.peak;
     },
-    NEEDS_NEW_POLICY,
   );
 }
 
@@ -109,7 +107,6 @@ alike(
     await sleep(62e3);
     return sentAtOnce(server, () => many(50, () => ask()));
   },
-  NEEDS_NEW_POLICY,
 );
 
 const ROOMY = { "x-ratelimit-limit-requests": 10_000, "x-ratelimit-remaining-requests": 9999 };
@@ -147,7 +144,6 @@ for (const [name, headers] of [
       const latencies = (await Promise.all(await flow(200, 100))).sort((a, b) => a - b);
       return latencies[189] <= 1.25 * 300 + 1e3 ? "none held" : `p95 of ${latencies[189]} ms`;
     },
-    NEEDS_NEW_POLICY,
   );
 }
 
@@ -164,7 +160,6 @@ alike(
     await sleep(2e3);
     return sentAtOnce(server, () => many(20, () => ask()));
   },
-  NEEDS_NEW_POLICY,
 );
 
 const tokenLimited = (take) =>
@@ -183,7 +178,6 @@ alike(
     await huge;
     return sent;
   },
-  NEEDS_NEW_POLICY,
 );
 
 alike(
@@ -197,7 +191,6 @@ alike(
     await ask();
     return sentAtOnce(server, () => ask("abc ".repeat(40_000)));
   },
-  NEEDS_NEW_POLICY,
 );
 
 for (const [status, headers, count] of [
@@ -214,7 +207,6 @@ for (const [status, headers, count] of [
       await ending(connect(OpenAI, server, side(server))());
       return server.seen.length;
     },
-    NEEDS_NEW_POLICY,
   );
 }
 
@@ -466,7 +458,6 @@ test(
 
 test(
   "a known rpm paces calls that get no headers",
-  NEEDS_NEW_POLICY,
   timed(async () => {
     const server = provider(() => answer());
     const ask = connect(OpenAI, server, SIDES.ours(server, { pool: new Adaptive({ rpm: 30 }) }));

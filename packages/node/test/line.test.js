@@ -33,7 +33,12 @@ function stage(t, admit, reply = () => answer()) {
   return { pool, observed, client, order: () => server.seen.map(({ text }) => text[0]).join("") };
 }
 
-const oneAtATime = ({ inFlight }) => (inFlight ? { action: "park", why: "a slot" } : SEND);
+function oneAtATime({ nowUs }) {
+  const { admit, observe } = Policy.prototype;
+  const sent = admit.mock.calls.filter(({ result }) => result === SEND).length;
+  const isFree = sent === observe.mock.callCount();
+  return isFree ? SEND : { action: "wait", untilUs: nowUs + 3600e6, why: "a slot" };
+}
 const afterASecond = () => sleep(1e3).then(() => answer());
 
 test(
@@ -65,13 +70,13 @@ test(
 );
 
 test(
-  "a retry keeps its place",
+  "a retry joins the back of the line",
   timed(async (t) => {
     const { client, order } = stage(t, oneAtATime, () =>
       order() === "a" ? failure(503) : sleep(700).then(() => answer()),
     );
     await Promise.all([..."abcd"].map((text) => client()(text)));
-    assert.equal(order(), "abcad");
+    assert.equal(order(), "abcda");
   }),
 );
 

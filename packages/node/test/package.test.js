@@ -96,10 +96,10 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
 
   test("calls leave the line unsent when cancelled, or at their deadline", async () => {
     const { sent, ask } = scripted([refusal(429, SLOW_DOWN, 500_000)], { deadlineMs: 500 });
-    await assert.rejects(ask(), OpenAI.RateLimitError);
+    for (let i = 0; i < 2; i++) await assert.rejects(ask(), OpenAI.RateLimitError);
     await assert.rejects(ask({}, { signal: AbortSignal.timeout(20) }), OpenAI.APIUserAbortError);
     await assert.rejects(ask(), OpenAI.APIConnectionTimeoutError);
-    assert.equal(sent.length, 1);
+    assert.equal(sent.length, 2);
   });
 
   test("a call that a dead quota stops unsent fails as the others did", async () => {
@@ -110,15 +110,15 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
 
   test("clients share a pool for each key and model", async () => {
     const { sent, settings, ask } = scripted(
-      [refusal(429, SLOW_DOWN, 900_000), ok],
+      [...Array(3).fill(refusal(429, SLOW_DOWN, 900_000)), ok],
       { pool: undefined },
       "one",
     );
-    await assert.rejects(ask(), OpenAI.RateLimitError);
+    for (const user of "abc") await assert.rejects(ask({ user }), OpenAI.RateLimitError);
     await assert.rejects(scripted([ok], { pool: undefined }, "one").ask(), /did not send/);
     await ask({ model: "other" });
     await new OpenAI({ ...settings, apiKey: "other" }).chat.completions.create(CHAT);
-    assert.equal(sent.length, 3);
+    assert.equal(sent.length, 5);
   });
 
   test("an error under status 200 is one, but a failed object is an answer", async () => {
@@ -173,8 +173,8 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
     await assert.rejects(pool.run(send), SyntaxError);
     await assert.rejects(pool.run(hang, 0, { deadlineMs: 500 }), { name: "TimeoutError" });
     headers.set("retry-after-ms", "900000");
-    errors.push(OpenAI.APIError.generate(429, { error: SLOW_DOWN }, "", headers));
-    await assert.rejects(pool.run(send), OpenAI.RateLimitError);
+    errors.push(...Array(3).fill(OpenAI.APIError.generate(429, { error: SLOW_DOWN }, "", headers)));
+    while (errors.length) await assert.rejects(pool.run(send), OpenAI.RateLimitError);
     await assert.rejects(pool.run(send), NotSentError);
   });
 

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { Policy } from "../src/policy.js";
 
 // By the numbers of include/retrylab.h.
-const ACTIONS = ["send", "wait", "park", "step aside", "give up"];
+const ACTIONS = ["send", "wait", "", "step aside", "give up"];
 const REASONS = { 1: "outage", 2: "final", 3: "hint", 5: "quota" };
 const CODES = [null, "request_limit", "token_limit", "slow_down", "quota", "too_large"];
 
@@ -25,7 +25,7 @@ function stateOf(states, number, make) {
 }
 
 function stepOf({ action, reason, untilUs }) {
-  const details = { wait: { untilUs }, "give up": { reason: REASONS[reason] } };
+  const details = { wait: { untilUs }, "step aside": { untilUs }, "give up": { reason: REASONS[reason] } };
   return { action: ACTIONS[action], ...details[ACTIONS[action]] };
 }
 
@@ -42,11 +42,12 @@ const jobs = new Map();
 let count = 0;
 for await (const line of createInterface({ input: process.stdin })) {
   const record = JSON.parse(line.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase()));
-  const policy = stateOf(policies, record.process, () => new Policy());
-  const call = { ...record.call, timeoutUs: 600e6, random };
+  const policy = stateOf(policies, record.process, () => new Policy(record));
+  const call = { ...record.call, random };
   const job = stateOf(jobs, record.job, Object);
   stream = BigInt(record.random);
   const step = policy[record.event](call, job, record.reply && replyOf(record.reply));
+  delete step?.why;
   const expected = { step: record.step && stepOf(record.step), stream: BigInt(record.randomAfter) };
   count++;
   assert.deepEqual({ line, count, step, stream }, { line, count, ...expected });

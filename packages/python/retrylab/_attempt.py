@@ -22,7 +22,6 @@ from ._tokens import Charge, find_usage
 FINAL = {"x-should-retry": "false"}  # both SDKs obey it, so their retries do not stack on ours
 REFUSALS = {
     Reason.REFUSED_LOCALLY: (429, "insufficient_quota"),
-    Reason.HINT_TOO_LONG: (429, "rate_limit_error"),
     Reason.MAX_ELAPSED: (503, "overloaded_error"),
 }
 

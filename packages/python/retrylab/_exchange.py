@@ -41,8 +41,6 @@ class Exchange:
         self.content = hash((asked.host, asked.model, asked.tokens))
         self.ticket = self._resumed_ticket() or self._new_ticket(settings)
         self.ticket.is_exempt = lambda: _unreached.times(asked.host)
-        if timeout_s := request.extensions.get("timeout", {}).get("read"):
-            self.ticket.call.timeout_us = int(min(timeout_s, 1e9) * SECOND_US)
 
     def _resumed_ticket(self) -> Ticket | None:
         if not (left := _left_to_sdk.get()):

@@ -1,107 +1,56 @@
 """One limit, as our own traffic and the rate headers show it. A port of strategies/gauge.c."""
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 from ._interface import MINUTE_US, SECOND_US, Allowance
+from ._trailing import Trailing
+
+REQUESTS, TOKENS = 0, 1
 
 RESET_SLACK_US = 2 * SECOND_US
 ROUNDING = 1000
 SHARED_FOR_US = 2 * MINUTE_US
 LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US
-BUCKET_GAIN = 4.0
-FIXED_GAIN = 0.65
-SLIDING_GAIN = 1.6
-SLIDING_YIELD = 0.3
+BUCKET_GAIN = 2.5
+FIXED_GAIN = 0.68
+SLIDING_GAIN = 1.5
+SLIDING_YIELD = 0.23
 SMALL_BUCKET = 0.25
 
 
-class Trailing:
-    """The amounts of the last 60 s."""
-
-    def __init__(self) -> None:
-        self.entries: deque[tuple[int, int]] = deque()
-        self.held = 0
-        self.total = 0  # ever added
-
-    def add(self, now_us: int, amount: int) -> None:
-        if amount:
-            self.entries.append((now_us, amount))
-            self.total += amount
-            self.held += amount
-
-    def sum(self, now_us: int) -> int:
-        while self.entries and self.entries[0][0] <= now_us - MINUTE_US:
-            self.held -= self.entries.popleft()[1]
-        return self.held
-
-    def fits_at_us(self, now_us: int, limit: int, amount: int) -> int:
-        excess = self.sum(now_us) - max(0, limit - amount)
-        fits_us = now_us
-        for time_us, leaving in self.entries:
-            if excess <= 0:
-                break
-            excess -= leaving
-            fits_us = time_us + MINUTE_US
-        return fits_us
-
-
 class Mark(NamedTuple):
-    """Where a request stood in our own traffic, to read its reply's headers against."""
+    """Where a request stood in our own traffic."""
 
-    total: int = 0
-    trailing: int = 0
+    total: int
+    trailing: int
 
 
 class Gauge:
     def __init__(self) -> None:
-        self.sent = Trailing()
-        self.refused = Trailing()
-        self.limit = 0  # until there is a header
-        self.windowed = False  # seen to refill more slowly than a bucket
-        self.newest_total = self.remaining = self.own = self.others = 0
+        self.sent, self.refused = Trailing(), Trailing()
+        self.limit = self.remaining = self.own = self.others = self.newest_total = 0
         self.header_us = self.reset_us = self.shared_until_us = self.level_us = 0
-        self.capacity = self.level = 0.0
+        self.windowed = False
+        self.level = 0.0
 
-    @property
-    def is_shared(self) -> bool:
-        return self.header_us < self.shared_until_us and self.capacity > SMALL_BUCKET * self.limit
+    def accepted(self, now_us: int, from_us: int | None = None) -> int:
+        return max(0, self.sent.sum(now_us, from_us) - self.refused.sum(now_us, from_us))
 
-    @property
-    def _refill_per_us(self) -> float:
-        return 0 if self.windowed else self.limit / MINUTE_US
-
-    def _refill(self, now_us: int) -> None:
-        self.level = min(self.capacity, self.level + self._refill_per_us * (now_us - self.level_us))
-        self.level_us = now_us
+    def fits_at_us(self, most: int, cost: int, now_us: int) -> int:
+        return self.sent.fits_at_us(now_us, most + self.refused.sum(now_us), cost)
 
     def ready_us(self, now_us: int, cost: int) -> int:
-        """When `cost` fits, if nobody else sends."""
-        self._refill(now_us)
-        short_by = min(cost, self.capacity) - self.level
-        if not self.limit or cost > self.limit or short_by <= 0:
+        if not cost or cost > self.limit:
             return now_us
-        if not self.windowed:
-            return now_us + 1 + int(short_by / self._refill_per_us)
-        return self.sent.fits_at_us(now_us, self.limit, cost)
+        if self.windowed:
+            return self._window_ready_us(now_us, cost)
+        self._refill(now_us)
+        short_by = cost - self.level
+        return now_us + 1 + int(short_by / (self.limit / MINUTE_US)) if short_by > 0 else now_us
 
-    def _shared_per_minute(self, renewed: bool) -> float:
-        root = math.sqrt(self.own / self.limit)
-        portion = root * math.sqrt(root) if self.windowed else root
-        share = portion * (self.limit if renewed else self.remaining)
-        left_us = self.reset_us - self.header_us
-        if not self.windowed:
-            return BUCKET_GAIN * share
-        if not renewed and left_us < LEAST_SLIDING_RESET_US:
-            return FIXED_GAIN * share * 60 / max(1, left_us / SECOND_US)
-        return self.own * (1 - SLIDING_YIELD * self.others / self.limit) + SLIDING_GAIN * share
-
-    def turn_us(self, sent_us: int, cost: int) -> int:
-        """On a shared key, when the request after one of `cost` is due."""
-        if not self.is_shared:
-            return sent_us
-        renewed = sent_us >= self.reset_us
+    def turn_us(self, sent_us: int, now_us: int, cost: int) -> int:
+        renewed = now_us >= self.reset_us
         minutes = min(1, cost / max(1, self._shared_per_minute(renewed)))
         turn_us = sent_us + int(minutes * MINUTE_US)
         return turn_us if renewed else min(turn_us, self.reset_us)
@@ -117,25 +66,45 @@ class Gauge:
             return
         remaining = max(0, min(header.remaining, limit))
         rounding = ROUNDING // 2 if remaining % ROUNDING == 0 and limit > 10 * ROUNDING else 0
-        remaining -= rounding
-        self.windowed |= (header.reset_us - RESET_SLACK_US) / MINUTE_US > (
-            limit - remaining
-        ) / limit
-        self.limit = limit
-        self.newest_total = mark.total
-        self.header_us = sent_us
-        self.reset_us = now_us + header.reset_us
-        self.remaining = remaining
+        used = limit - remaining + rounding
+        self.windowed |= (header.reset_us - RESET_SLACK_US) / MINUTE_US > used / limit
+        self.limit, self.remaining, self.newest_total = limit, remaining, mark.total
+        self.header_us, self.reset_us = sent_us, now_us + header.reset_us
         self.own = max(1, mark.trailing - self.refused.sum(now_us))
-        when_full = max(1, remaining + header.reset_us / MINUTE_US * limit)
-        self.capacity = limit if self.windowed else min(limit, when_full)
-        self.others = max(0, int(self.capacity) - remaining - 2 * rounding - mark.trailing)
+        refilled = remaining + header.reset_us / MINUTE_US * limit
+        capacity = limit if self.windowed else min(limit, max(1, refilled))
+        self.others = max(0, int(capacity) - remaining - 2 * rounding - mark.trailing)
         sent_since = self.sent.total - mark.total
-        if self.others > sent_since:
-            self.shared_until_us = sent_us + SHARED_FOR_US
-        self.level = remaining - sent_since
-        self.level_us = sent_us
+        if self.others > sent_since and capacity > SMALL_BUCKET * limit:
+            self.shared_until_us = now_us + SHARED_FOR_US
+        self.level, self.level_us = remaining - sent_since, sent_us
         self._refill(now_us)
 
-    def accepted(self, now_us: int) -> int:
-        return max(0, self.sent.sum(now_us) - self.refused.sum(now_us))
+    @property
+    def _slides(self) -> bool:
+        return self.reset_us - self.header_us >= LEAST_SLIDING_RESET_US
+
+    def _refill(self, now_us: int) -> None:
+        gained = self.limit / MINUTE_US * (now_us - self.level_us)
+        self.level, self.level_us = min(self.limit, self.level + gained), now_us
+
+    def _window_ready_us(self, now_us: int, cost: int) -> int:
+        needed = self.sent.total - self.newest_total + cost
+        short_by = needed - self.remaining
+        if short_by <= 0:
+            return now_us
+        ready_us = self.fits_at_us(self.limit - self.others, cost, now_us)
+        if self._slides and short_by <= self.others:
+            ready_us = min(ready_us, self.header_us + int(short_by / self.others * MINUTE_US))
+        alone_us = now_us if needed <= self.limit else self.fits_at_us(self.limit, cost, now_us)
+        return min(ready_us, max(self.reset_us, alone_us))
+
+    def _shared_per_minute(self, renewed: bool) -> float:
+        root = math.sqrt(self.own / self.limit)
+        room = self.limit if renewed else self.remaining
+        share = root * (math.sqrt(root) if self.windowed else 1) * room
+        if not self.windowed:
+            return BUCKET_GAIN * share
+        if not renewed and not self._slides:
+            return FIXED_GAIN * share * 60 / max(1, (self.reset_us - self.header_us) / 1e6)
+        return self.own * (1 - SLIDING_YIELD * self.others / self.limit) + SLIDING_GAIN * share

@@ -29,7 +29,6 @@ class Code(IntEnum):
 class Action(IntEnum):
     SEND = 0
     WAIT = 1  # until `until_us`, or until another call's attempt ends
-    PARK = 2  # until another call's attempt ends
     STEP_ASIDE = 3  # out of the line until `until_us`, and then back to its old place
     GIVE_UP = 4
 
@@ -54,7 +53,7 @@ class Failure(Enum):
     QUOTA = auto()
     TOO_LARGE = auto()
     OVERLOAD = auto()  # any other that waiting cures, where sending again repeats no output
-    PASSING = auto()  # worth sending again, but no sign of load: a 409, or the server says so
+    CONFLICT = auto()  # worth sending again, but no sign of load
     FINAL = auto()
 
 
@@ -88,14 +87,16 @@ class Reply(NamedTuple):
             return Failure.FINAL
         if self.status < 300 or self.status == 408 or self.status >= 500:
             return Failure.OVERLOAD
-        passes = self.status == 409 or self.should_retry == ShouldRetry.YES
-        return Failure.PASSING if passes else Failure.FINAL
+        return Failure.CONFLICT if self.status == 409 else Failure.FINAL
 
     @property
     def is_retryable(self) -> bool:
         """Apart from `failure`, since a 429 or a 503 that must not be retried still shows load."""
-        passes = self.failure in (Failure.LIMIT, Failure.OVERLOAD, Failure.PASSING)
-        return passes and self.should_retry != ShouldRetry.NO
+        if self.failure in (Failure.QUOTA, Failure.TOO_LARGE):
+            return False
+        if self.should_retry != ShouldRetry.UNSAID and self.status >= 300:
+            return self.should_retry == ShouldRetry.YES
+        return self.failure in (Failure.LIMIT, Failure.OVERLOAD, Failure.CONFLICT)
 
 
 # Says nothing about the server: the caller left, or failed by itself.
@@ -106,11 +107,8 @@ ABANDONED = Reply(status=499)
 class Call:
     tokens: int  # what the provider is sure to take on arrival
     random: Callable[[], float]  # in [0, 1)
-    timeout_us: int = 10 * MINUTE_US  # of an attempt
     now_us: int = 0
     attempts: int = 0  # made so far
-    in_flight: int = 0  # the pool's other admitted calls
-    in_line: int = 0  # the pool's other calls that wait to be admitted
     queued_us: int = 0  # when this attempt joined the line
     sent_us: int = 0  # when it was admitted
 

@@ -205,10 +205,8 @@ class Line:
 
     # The rest is called under the lock.
 
-    def _shown(self, call: Call, is_in_line: bool = False) -> Call:
+    def _shown(self, call: Call) -> Call:
         call.now_us = self.now_us
-        call.in_flight = len(self._in_flight)
-        call.in_line = len(self._waiting) - is_in_line
         return call
 
     def _enter(self, entry: Entry) -> None:
@@ -265,13 +263,11 @@ class Line:
             elif turn.is_exempt():
                 self._settle(turn, Step(Action.SEND))
             else:
-                step = self.policy.admit(self._shown(turn.call, is_in_line=True), turn.job)
+                step = self.policy.admit(self._shown(turn.call), turn.job)
                 if step.action not in (Action.SEND, Action.GIVE_UP):
                     self.why = step.why or "the provider's limits"
-                if step.action in (Action.WAIT, Action.PARK):
-                    if self._ended:  # since we caught up
-                        return self.now_us
-                    return step.until_us if step.action == Action.WAIT else math.inf
+                if step.action == Action.WAIT:  # unless an attempt has ended since we caught up
+                    return self.now_us if self._ended else step.until_us
                 self._settle(turn, step)
                 if step.action == Action.SEND:
                     self._in_flight.add(turn)

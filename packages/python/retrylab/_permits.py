@@ -1,48 +1,29 @@
 """How many calls may be in flight. A port of strategies/permits.c."""
 
-from ._gauge import Trailing
-from ._interface import SECOND_US
+import math
 
-FIRST_PERMITS = 16
-PERMITS_A_SECOND = 100
-SHARE_OF_TIMEOUT = 0.4
-FIRST_PERIOD = 10
-PERIOD_GROWTH = 4
-LONGEST_PERIOD = 150
+from ._ceiling import Ceiling, calm_of
+from ._pause import FailureRun
+
+SHARE_OF_TIMEOUT = 0.5
 
 
 class Permits:
     def __init__(self) -> None:
-        self.answers = Trailing()
-        self.quickest_us = 0  # until the first answer
-        self.timeout_us = 0  # until a call has timed out
-        self.capacity = 0  # until one is met
-        self.met_us = self.successes = self.period = 0
+        self.most = Ceiling()
+        self.timeout_s = 0.0
 
-    def allowed(self, now_us: int, age_us: int, timeout_us: int) -> float:
-        quickest_s = (self.quickest_us or age_us) / SECOND_US
-        timeout_s = (self.timeout_us or timeout_us) / SECOND_US
-        per_s = self.answers.sum(now_us) / max(1, min(60, age_us / SECOND_US))
-        most = max(
-            1 if self.timeout_us else FIRST_PERMITS + PERMITS_A_SECOND * quickest_s,
-            per_s * max(SHARE_OF_TIMEOUT * timeout_s, 2 * quickest_s),
-        )
-        if not self.capacity:
-            return most
-        periods = max(self.successes, (now_us - self.met_us) / SECOND_US) / self.period
-        return min(most, self.capacity + periods * periods * periods * periods)
+    def note_overload(self, run: FailureRun, ahead: int, per_minute: int) -> None:
+        self.most = Ceiling(ahead, calm_of(run.age_s, 60 / max(1, per_minute)) if ahead else 0)
+        self.timeout_s = 0
 
-    def note_answer(self, now_us: int, took_us: int) -> None:
-        took_us = max(1, took_us)
-        self.quickest_us = min(self.quickest_us or took_us, took_us)
-        self.successes += 1
-        self.answers.add(now_us, 1)
+    def note_timeout(self, run: FailureRun, ahead: int) -> None:
+        most = 1 if run.was_probed else ahead * SHARE_OF_TIMEOUT
+        most = min(self.most.value, most) if self.timeout_s else most
+        self.most, self.timeout_s = Ceiling(max(1, most), math.inf), run.took_s
 
-    def note_capacity(self, now_us: int, held: int) -> None:
-        if not self.capacity:
-            self.period = FIRST_PERIOD
-        elif self.successes >= self.period:
-            self.period = min(LONGEST_PERIOD, PERIOD_GROWTH * self.period)
-        self.capacity = held
-        self.met_us = now_us
-        self.successes = 0
+    def note_answer(self, ahead: int, took_s: float, quickest_s: float) -> None:
+        if self.timeout_s:
+            aim_s = quickest_s + SHARE_OF_TIMEOUT * max(0, self.timeout_s - quickest_s)
+            fits = (ahead + 1) * aim_s / took_s
+            self.most.value += (fits - self.most.value) / max(1, self.most.value)

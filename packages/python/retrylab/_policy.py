@@ -3,9 +3,11 @@
 The tests replay the C's decisions here, so even the order of arithmetic matters.
 """
 
+import math
 from dataclasses import dataclass
 
-from ._gauge import Gauge, Mark
+from ._ceiling import us_of
+from ._gauge import REQUESTS, TOKENS, Gauge, Mark
 from ._interface import (
     MINUTE_US,
     SECOND_US,
@@ -18,30 +20,32 @@ from ._interface import (
     Reply,
     Step,
 )
+from ._pause import FailureRun, Trouble
 from ._permits import Permits
 from ._share import Share
 from ._strays import Strays
 
 MAX_ATTEMPTS = 11
-MAX_ELAPSED_US = 10 * MINUTE_US
-BACKOFF_CAP_US = 30 * SECOND_US
+FIRST_BACKOFF_US = SECOND_US // 2
+LONGEST_BACKOFF_US = 8 * SECOND_US
 CATCH_UP_US = 50_000
 
-FIRST_PER_S = 3
-SCORE_FOR_OUTAGE = 5
-MOST_SCORE = 9
-SCORE_OFF_A_SUCCESS = 2
-SENT_A_RARE_REFUSAL = 16
-FEWEST_TO_LEARN_FROM = 4
+BURST = 50
 REFUSALS_FOR_DEAD_QUOTA = 3
-TEST_US = 200_000
-LOOK_AGAIN_US = 250_000
-FIRST_AGE_S = 3
-LONGEST_PROBE_GAP_US = 4 * SECOND_US
-LONGEST_SPREAD_S = 20
-SLOWED_GROWTH_S = 10
+USAGES_AVERAGED = 16
+PATIENCES_FOR_TIMEOUTS = 3
+FLOOD_S = 0.135
+PATIENCE_US = 10 * MINUTE_US
+QUOTA_PROBE_US = 4 * SECOND_US
+MOMENT_US = 10_000
+MOST_BACKLOG_S = 200
+LEAST_BACKLOG_S = -40
+WEIGHT_OF_IDLE = 0.45
+BACKLOG_FOR_TRUST_S = 1.3
+BACKLOG_FOR_EVEN_PACE_S = 135
 
-REQUESTS, TOKENS = 0, 1
+WHY_PAUSED = "a pause after 429s", "a pause after server errors", "a pause after timeouts"
+WHY_NO_ROOM = "room under the limit on requests", "room under the limit on tokens"
 
 
 @dataclass
@@ -49,196 +53,242 @@ class Job:
     """What the policy keeps about one call."""
 
     marks: tuple[Mark, ...] = ()
-    in_flight: int = 0  # when it was sent, with itself
-    follows_cut: bool = False  # it was the first to go after a limit's pause
+    tokens: int = 0
+    ahead: int = 0
+    follows_itself: bool = False
+    stood_aside: bool = False
+
+
+def _wait(until_us: int, why: str) -> Step:
+    return Step(Action.WAIT, until_us=until_us, why=why)
 
 
 class Policy:
-    def __init__(self, rpm: float = 0, tpm: float = 0) -> None:
-        self.started = False
-        self.started_us = 0
+    def __init__(self, rpm: int = 0, tpm: int = 0) -> None:
+        self.given = rpm, tpm
         self.gauges = Gauge(), Gauge()
-        self.slot_us = -MINUTE_US  # when the last request was due
-        self.paused_until_us = self.slowed_until_us = 0
-        self.unit = REQUESTS
-        self.share = Share()
-        self.cut_us = -1
-        self.cuts_in_a_row = 0
-        self.strays = Strays()
-        self.is_testing = False  # the next request goes at once, to see whether it is refused too
-        self.held_from_us = self.held_until_us = 0  # by a hint that may be a stray's
-        self.permits = Permits()
-        self.overload_score = 0
-        self.outage_since_us = self.probe_us = self.quota_refusals_in_a_row = 0
-
-    def stats(self, now_us: int) -> dict[str, object]:
-        return {}
-
-    @property
-    def _in_outage(self) -> bool:
-        return self.overload_score >= SCORE_FOR_OUTAGE
-
-    def _paced_us(self, now_us: int, costs: tuple[int, int]) -> int:
-        growth_s = SLOWED_GROWTH_S if now_us < self.slowed_until_us else 1
-        spacing_s = max(
-            1 / (FIRST_PER_S + self.gauges[REQUESTS].accepted(now_us) / growth_s),
-            self.share.spacing_s(self.slot_us, costs[self.unit]),
-        )
-        turns_us = (g.turn_us(self.slot_us, c) for g, c in zip(self.gauges, costs, strict=True))
-        return max(self.slot_us + int(spacing_s * 1e6), *turns_us)
-
-    def _await_next_probe(self, call: Call) -> None:
-        gap_us = min(
-            LONGEST_PROBE_GAP_US, SECOND_US // 2 + (call.now_us - self.outage_since_us) // 2
-        )
-        self.probe_us = call.now_us + call.uniform_us(gap_us // 2, gap_us)
+        self.estimated = self.used = self.quickest_s = self.backlog_s = 0.0
+        self.usages = self.in_flight = self.newest_success = self.quota_refusals_in_a_row = 0
+        self.flood_us = self.slot_us = self.paused_until_us = self.asked_us = self.held_until_us = 0
+        self.sent_before_pause = dict.fromkeys(Trouble, 0)
+        self.strays = {trouble: Strays(trouble) for trouble in Trouble}
+        self.is_testing = False
+        self._forget()
 
     def admit(self, call: Call, job: Job) -> Step:
         """May the call at the head of the line go?"""
-        now_us = call.now_us
-        if not self.started:
-            self.started, self.started_us = True, now_us
-        quota_is_dead = self.quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA
-        if quota_is_dead and now_us < self.slot_us + LONGEST_PROBE_GAP_US:
-            return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
-        if self._in_outage and now_us - max(self.outage_since_us, call.queued_us) > MAX_ELAPSED_US:
-            return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
-        if self.paused_until_us - now_us > MAX_ELAPSED_US:
-            return Step(Action.GIVE_UP, Reason.HINT_TOO_LONG)
-        allowed = self.permits.allowed(now_us, now_us - self.started_us, call.timeout_us)
-        if call.in_flight + 1 > allowed:
-            if self.permits.quickest_us and not self.permits.capacity:
-                return Step(Action.PARK)
-            return Step(Action.WAIT, until_us=now_us + LOOK_AGAIN_US)
-        costs = list(zip(self.gauges, (1, call.tokens), strict=True))
-        paced_us = now_us if self.is_testing else self._paced_us(now_us, (1, call.tokens))
-        due_us = max(self.paused_until_us, self.probe_us, paced_us)
-        if max(due_us, now_us) >= self.held_from_us:
-            due_us = max(due_us, self.held_until_us)
-        ready_us = max(due_us, *(gauge.ready_us(now_us, cost) for gauge, cost in costs))
-        if ready_us > now_us:
-            return Step(Action.WAIT, until_us=ready_us)
-        job.marks = tuple(gauge.spend(now_us, cost) for gauge, cost in costs)
-        job.in_flight = call.in_flight + 1
-        job.follows_cut = self.slot_us <= self.cut_us
-        if not self.is_testing:
-            self.slot_us = max(due_us, call.queued_us, now_us - CATCH_UP_US)
-        self.is_testing = False
-        if self._in_outage:
-            self._await_next_probe(call)
-        return Step(Action.SEND)
-
-    def _learn_share(self, call: Call, unit: int, fresh: bool) -> None:
-        gauge = self.gauges[unit]
-        accepted = gauge.accepted(call.now_us)
-        requests = self.gauges[REQUESTS].accepted(call.now_us)
-        known_s = (self.paused_until_us - self.started_us) / SECOND_US
-        if requests < FEWEST_TO_LEARN_FROM and known_s < 60:
-            return
-        refusals = self.gauges[REQUESTS].refused.sum(call.now_us)
-        is_rare = not self.share.per_s or SENT_A_RARE_REFUSAL * refusals <= requests
-        if is_rare and 0 < accepted < gauge.limit:
-            requests = int(requests * gauge.limit / accepted)
-            accepted = gauge.limit
-        if not requests:
-            requests, accepted = 1, call.tokens if unit == TOKENS else 1
-        if unit != self.unit:
-            self.unit, self.share = unit, Share()
-        self.share.cut(accepted, requests, known_s, fresh)
-        if fresh:
-            spread_us = int(min(LONGEST_SPREAD_S, self.share.gap_s) * 1e6)
-            self.paused_until_us += call.uniform_us(spread_us // 4, 2 * spread_us)
-        self.share.since_us = self.paused_until_us
-
-    def _is_limit(self, call: Call, job: Job, reply: Reply) -> bool:
-        requests, tokens = job.marks
-        is_large = self.share.per_s > 0 and call.tokens * requests.trailing > tokens.trailing
-        if (
-            reply.code == Code.SLOW_DOWN
-            or (reply.requests.limit > 0 and reply.requests.remaining < 1)
-            or (reply.tokens.limit > 0 and reply.tokens.remaining < call.tokens)
-            or ((job.follows_cut or is_large) and not self.strays.are_known)
-        ):
-            return True
-        span_s = min(60, FIRST_AGE_S + (call.now_us - self.started_us) / SECOND_US)
-        sent = self.gauges[REQUESTS].sent.sum(call.now_us)
-        return self.strays.meet_limit(requests.total, sent * 60 / span_s)
-
-    def _on_doubt(self, call: Call, hint_us: int) -> None:
-        self.is_testing = True
-        if not self.strays.are_known:
-            self.held_from_us = call.now_us + TEST_US
-            self.held_until_us = call.now_us + min(hint_us, MINUTE_US)
-        elif self.strays.in_doubt == 1:
-            self.share.doubt()
-
-    def _on_refusal(self, call: Call, job: Job, reply: Reply) -> None:
-        hint_us = max(0, reply.hint_us or 0)
-        fresh = call.sent_us > self.cut_us
-        if fresh and not self._is_limit(call, job, reply):
-            self._on_doubt(call, hint_us)
-            return
-        self.is_testing = False
-        if fresh:
-            self.cuts_in_a_row += 1
-            self.cut_us = call.now_us
-        pause_us = hint_us or SECOND_US << min(self.cuts_in_a_row, 4)
-        self.paused_until_us = max(self.paused_until_us, call.now_us + pause_us)
-        if reply.code == Code.SLOW_DOWN:
-            self.slowed_until_us = call.now_us + MINUTE_US
-        elif not any(gauge.is_shared for gauge in self.gauges):
-            self._learn_share(call, TOKENS if reply.code == Code.TOKEN_LIMIT else REQUESTS, fresh)
-
-    def _on_overload(self, call: Call, job: Job) -> None:
-        was_in_outage = self._in_outage
-        self.overload_score = min(MOST_SCORE, self.overload_score + 1)
-        if self._in_outage:
-            self.permits.note_capacity(call.now_us, call.in_flight)
-        elif 2 * job.in_flight <= self.permits.capacity:
-            self.permits.capacity = 0
-        if self._in_outage and not was_in_outage:
-            self.outage_since_us = call.now_us
-            self._await_next_probe(call)
-
-    def _on_success(self, call: Call, job: Job) -> None:
-        self.overload_score = max(0, self.overload_score - SCORE_OFF_A_SUCCESS)
-        self.probe_us = 0
-        self.permits.note_answer(call.now_us, call.now_us - call.sent_us)
-        if job.marks[REQUESTS].total > self.strays.last_refused:
-            self.held_until_us = 0
-        if call.sent_us > self.cut_us:
-            self.cuts_in_a_row = 0
+        self._note_backlog(call)
+        step = self._decide(call, job)
+        self.held_until_us = step.until_us if step.action == Action.WAIT else call.now_us
+        return step
 
     def observe(self, call: Call, job: Job, reply: Reply) -> None:
         """Sees the end of every admitted attempt, good or bad."""
-        headers = reply.requests, reply.tokens
-        for gauge, header, mark, cost in zip(
-            self.gauges, headers, job.marks, (1, call.tokens), strict=True
-        ):
-            gauge.read(header, mark, call.sent_us, call.now_us)
-            gauge.refused.add(call.now_us, cost if reply.status == 429 else 0)
+        self.in_flight -= 1
+        for unit, (header, cost) in enumerate(((reply.requests, 1), (reply.tokens, job.tokens))):
+            self.gauges[unit].refused.add(call.now_us, cost if reply.status == 429 else 0)
+            self.gauges[unit].read(header, job.marks[unit], call.sent_us, call.now_us)
         failure = reply.failure
-        if failure == Failure.QUOTA:
+        hint_us = max(0, reply.hint_us or 0) if failure else 0
+        if failure == Failure.QUOTA or hint_us > PATIENCE_US:
             self.quota_refusals_in_a_row += 1
-        elif call.sent_us >= self.slot_us:
+            return
+        if call.sent_us >= self.flood_us:
             self.quota_refusals_in_a_row = 0
-        if reply.ending == Ending.TIMED_OUT:
-            self.permits.timeout_us = max(self.permits.timeout_us, call.now_us - call.sent_us)
         if not failure:
-            self._on_success(call, job)
+            self._on_success(call, job, reply)
         elif failure == Failure.LIMIT:
-            self._on_refusal(call, job, reply)
+            self._on_trouble(call, job, reply, Trouble.REFUSAL, hint_us)
         elif failure == Failure.OVERLOAD:
-            self._on_overload(call, job)
+            trouble = Trouble.TIMEOUT if reply.ending == Ending.TIMED_OUT else Trouble.OVERLOAD
+            self._on_trouble(call, job, reply, trouble, hint_us)
 
     def retry(self, call: Call, job: Job, reply: Reply) -> Step:
-        """An attempt failed, and more are allowed."""
+        """An attempt has failed: is there to be another, and when?"""
         if not reply.is_retryable:
             return Step(Action.GIVE_UP, Reason.NOT_RETRYABLE)
-        if (reply.hint_us or 0) > MAX_ELAPSED_US:
+        hint_us = reply.hint_us or 0
+        if hint_us > PATIENCE_US:
             return Step(Action.GIVE_UP, Reason.HINT_TOO_LONG)
-        if reply.hint_us is not None and reply.hint_us >= 0:
-            wait_us = call.uniform_us(reply.hint_us, reply.hint_us + SECOND_US)
+        most_us = min(LONGEST_BACKOFF_US, FIRST_BACKOFF_US << max(0, call.attempts - 1))
+        span_us = (hint_us, hint_us) if hint_us > 0 else (most_us - most_us // 4, most_us)
+        return Step(Action.WAIT, until_us=call.now_us + call.uniform_us(*span_us))
+
+    def stats(self, now_us: int) -> dict[str, object]:
+        per_s, most = self.share.per_s.at(now_us), self.permits.most.at(now_us)
+        paces = [None, None] if math.isinf(per_s) else [round(60 * per_s), None]
+        learned_rpm, learned_tpm = paces if self.share.unit == REQUESTS else reversed(paces)
+        return {
+            "header_rpm": self.gauges[REQUESTS].limit or None,
+            "header_tpm": self.gauges[TOKENS].limit or None,
+            "learned_rpm": learned_rpm,
+            "learned_tpm": learned_tpm,
+            "most_in_flight": None if math.isinf(most) else max(1, int(most)),
+        }
+
+    def _forget(self) -> None:
+        self.is_scarce = False
+        self.first_us: dict[Trouble, int] = {}
+        self.run, self.share, self.permits = FailureRun(), Share(self.gauges), Permits()
+
+    def _note_backlog(self, call: Call) -> None:
+        if not self.gauges[REQUESTS].sent.total:
+            self.asked_us = self.held_until_us = call.now_us
+            self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
+        idle_us = max(0, call.queued_us - max(self.held_until_us, self.paused_until_us))
+        held_s = min(MOST_BACKLOG_S, self.backlog_s + (call.now_us - self.asked_us - idle_us) / 1e6)
+        self.backlog_s = max(LEAST_BACKLOG_S, held_s - WEIGHT_OF_IDLE * (idle_us / 1e6))
+        self.asked_us = call.now_us
+        if idle_us and self.backlog_s <= 0:
+            self._forget()
+
+    def _corrected_tokens(self, estimate: int) -> int:
+        error = (self.used - self.estimated) * min(1, estimate / max(1, self.estimated))
+        return int(min(2 * estimate, estimate + error))
+
+    def _fits_at_us(self, now_us: int, unit: int, cost: int) -> int:
+        gauge, given = self.gauges[unit], self.given[unit]
+        ready_us = gauge.ready_us(now_us, cost)
+        if ready_us > now_us:
+            self.is_scarce = True
+            self.slot_us = self.slot_us if gauge.windowed else max(self.slot_us, now_us)
+        return max(ready_us, gauge.sent.fits_at_us(now_us, given, cost)) if given else ready_us
+
+    def _flood_due_us(self, now_us: int) -> int:
+        is_paced = self.share.per_s.calm_s > 0 and not self.share.in_bursts
+        is_probing = self.run.is_on and not is_paced
+        if self.in_flight < (1 if is_probing else BURST):
+            return now_us
+        from_us = self.paused_until_us - 1 if is_probing else None
+        sent = self.gauges[REQUESTS].sent.sum(now_us, from_us)
+        growth_s = max(FLOOD_S, self.run.took_s) if is_probing else FLOOD_S
+        return self.flood_us + us_of(growth_s / sent) if sent else now_us
+
+    def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
+        last_us = max(self.slot_us, now_us - MINUTE_US)
+        is_even = self.backlog_s >= BACKLOG_FOR_EVEN_PACE_S
+        turns_us = [
+            gauge.turn_us(last_us, now_us, cost)
+            for gauge, cost in zip(self.gauges, costs, strict=True)
+            if self.is_scarce and now_us < gauge.shared_until_us and (is_even or not gauge.windowed)
+        ]
+        if turns_us:
+            if (due_us := max(last_us, *turns_us)) > now_us:
+                return _wait(due_us, "its share of a key that others use")
+            self.slot_us = max(due_us, now_us - CATCH_UP_US)
+            return None
+        due_us = last_us + self.share.spacing_us(costs, now_us)
+        if (ready_us := max(due_us, self.share.fits_at_us(costs, now_us))) > now_us:
+            until_us = min(ready_us, self.share.per_s.next_look_us(now_us))
+            return _wait(until_us, "the rate that 429s have taught")
+        self.slot_us = due_us
+        return None
+
+    def _decide(self, call: Call, job: Job) -> Step:
+        now_us, most = call.now_us, self.permits.most
+        quota_is_dead = self.quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA
+        if quota_is_dead and now_us < self.flood_us + QUOTA_PROBE_US:
+            return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
+        if now_us < self.paused_until_us:
+            patiences = PATIENCES_FOR_TIMEOUTS if self.run.trouble == Trouble.TIMEOUT else 1
+            if now_us - max(self.run.since_us, call.queued_us) > patiences * PATIENCE_US:
+                return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
+            return _wait(self.paused_until_us, WHY_PAUSED[self.run.trouble])
+        if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
+            return _wait(most.next_look_us(now_us), "fewer calls in flight at a full server")
+        costs = 1, self._corrected_tokens(call.tokens)
+        for unit, why in enumerate(WHY_NO_ROOM):
+            if (until_us := self._fits_at_us(now_us, unit, costs[unit])) <= now_us:
+                continue
+            if unit == REQUESTS or job.stood_aside:
+                return _wait(until_us, why)
+            if now_us == call.queued_us:
+                return _wait(min(until_us, now_us + MOMENT_US), why)
+            job.stood_aside = True
+            return Step(Action.STEP_ASIDE, until_us=until_us, why=why)
+        if (flood_us := self._flood_due_us(now_us)) > now_us:
+            return _wait(flood_us, "its turn in a large burst")
+        if not self.is_testing and (step := self._take_turn(costs, now_us)):
+            return step
+        job.follows_itself = bool(job.marks) and (
+            job.marks[REQUESTS].total == self.gauges[REQUESTS].sent.total
+        )
+        job.marks = tuple(
+            self.gauges[unit].spend(now_us, costs[unit]) for unit in (REQUESTS, TOKENS)
+        )
+        job.tokens, job.ahead = costs[TOKENS], self.in_flight
+        self.in_flight += 1
+        self.flood_us = max(flood_us, call.queued_us, now_us - CATCH_UP_US)
+        self.is_testing = False
+        return Step(Action.SEND)
+
+    def _begin_run(self, now_us: int, job: Job, reply: Reply, trouble: Trouble) -> bool:
+        number = job.marks[REQUESTS].total
+        names_limit = trouble == Trouble.REFUSAL and (
+            reply.code in (Code.SLOW_DOWN, Code.TOKEN_LIMIT)
+            or reply.requests.limit >= 1 > reply.requests.remaining
+            or reply.tokens.limit >= job.tokens > reply.tokens.remaining
+        )
+        per_minute = self.gauges[REQUESTS].sent.sum(now_us)
+        self.is_testing = not (names_limit and self.backlog_s >= BACKLOG_FOR_TRUST_S) and (
+            job.follows_itself or not self.strays[trouble].are_a_run(number, per_minute)
+        )
+        if self.is_testing:
+            return False
+        self.first_us[trouble] = self.first_us.get(trouble) or now_us
+        troubled_s = (now_us - self.first_us[trouble]) / 1e6
+        if trouble == Trouble.REFUSAL:
+            unit = TOKENS if reply.code == Code.TOKEN_LIMIT and job.tokens else REQUESTS
+            self.share.begin(unit, troubled_s, self.run.since_us, self.paused_until_us, now_us)
+            self.share.in_bursts &= names_limit or not reply.requests.limit
+            self.is_scarce = True
+        age_s = max(0, min(self.backlog_s, troubled_s))
+        self.run = FailureRun(trouble, True, number, number, now_us, age_s)
+        return True
+
+    def _extend_run(self, call: Call, job: Job, hint_us: int, is_news: bool) -> None:
+        now_us, run, requests = call.now_us, self.run, self.gauges[REQUESTS]
+        run.last = max(run.last, job.marks[REQUESTS].total)
+        run.took_s, run.length_s = (now_us - call.sent_us) / 1e6, (now_us - run.since_us) / 1e6
+        proven_s = run.age_s if self.share.in_bursts else 0
+        run.weigh(hint_us / 1e6, proven_s, requests.sent.sum(now_us), -self.backlog_s)
+        saves_credit = run.trouble == Trouble.REFUSAL and self.share.learn(run, now_us)
+        if run.trouble == Trouble.TIMEOUT:
+            self.permits.note_timeout(run, job.ahead)
+        elif run.trouble == Trouble.OVERLOAD and is_news:
+            self.permits.note_overload(run, job.ahead, requests.accepted(now_us))
+        pause_s = run.hint_s
+        if is_news:
+            self.sent_before_pause[run.trouble] = requests.sent.total
+            pause_s = run.pause_s(self.share.gap_s, call.random())
+        if pause_s > 0:
+            self.paused_until_us = max(self.paused_until_us, now_us + us_of(pause_s))
+        if run.trouble == Trouble.REFUSAL:
+            self.share.per_s.since_us = self.paused_until_us
+            self.slot_us = run.since_us if saves_credit else self.paused_until_us
         else:
-            wait_us = call.uniform_us(0, min(BACKOFF_CAP_US, SECOND_US << (call.attempts - 1)))
-        return Step(Action.WAIT, until_us=call.now_us + wait_us)
+            self.permits.most.since_us = self.paused_until_us
+
+    def _on_trouble(
+        self, call: Call, job: Job, reply: Reply, trouble: Trouble, hint_us: int
+    ) -> None:
+        run, number = self.run, job.marks[REQUESTS].total
+        if trouble == Trouble.TIMEOUT and number < self.newest_success:
+            return
+        is_news = number > self.sent_before_pause[trouble]
+        goes_on = run.is_on and run.trouble == trouble and (not is_news or number <= run.last + 1)
+        run.was_probed |= goes_on and is_news
+        if goes_on or (is_news and self._begin_run(call.now_us, job, reply, trouble)):
+            self._extend_run(call, job, hint_us, is_news)
+        self.strays[trouble].last_failed = max(number, self.strays[trouble].last_failed)
+
+    def _on_success(self, call: Call, job: Job, reply: Reply) -> None:
+        took_s = max(1, call.now_us - call.sent_us) / 1e6
+        self.newest_success = max(self.newest_success, job.marks[REQUESTS].total)
+        self.run.is_on &= self.newest_success <= self.sent_before_pause[self.run.trouble]
+        self.quickest_s = min(self.quickest_s or took_s, took_s)
+        self.permits.note_answer(job.ahead, took_s, self.quickest_s)
+        if reply.used_tokens:
+            self.usages = min(USAGES_AVERAGED, self.usages + 1)
+            self.used += (reply.used_tokens - self.used) / self.usages
+            self.estimated += (call.tokens - self.estimated) / self.usages

@@ -116,6 +116,8 @@ def read_reply(status: int, headers: Headers, body: object = None) -> Reply:
     headers = {name.lower(): value for name, value in headers.items()}
     requests = _allowance(headers, "requests")
     tokens = _allowance(headers, "input-tokens" if has_input_limit(headers) else "tokens")
+    if not has_input_limit(headers) and tokens.limit == _allowance(headers, "output-tokens").limit:
+        tokens = Allowance()  # those headers only repeat the limit on output
     if status < 300 and not body:
         return Reply(status, requests=requests, tokens=tokens)
     error = as_object(as_object(body).get("error") or body)

@@ -1,40 +1,64 @@
-"""A rate learned from refusals, which holds and then takes off. A port of strategies/share.c."""
+"""A share of a limit, learned from refusals alone. A port of strategies/share.c."""
 
-from dataclasses import dataclass
+import math
 
-from ._interface import SECOND_US
+from ._ceiling import Ceiling, calm_of, us_of
+from ._gauge import REQUESTS, Gauge
+from ._interface import MINUTE_US
+from ._pause import FailureRun
 
-HOLD = 0.92
-LEAST_KEPT = 0.75
-CALM_A_STRAY = 0.03
-CALM_S = 40
-CALM_REQUESTS = 150
-LONGEST_CALM_S = 260
-CALM_A_KNOWN_S = 30
+MINUTE_KNOWN_S = 50
+CUT = 1.4
+CUT_IN_BURSTS = 0.25
+LEAST_KEPT = 0.72
+WINDOW_S = 15
+AGE_A_SHUT_SECOND = 1.65
+MOST_OF_LIMIT = 0.95
+LARGEST_SHARE = 1e12
 
 
-@dataclass
 class Share:
-    per_s: float = 0  # 0: no limit is known
-    floor_per_s: float = 0
-    gap_s: float = 0  # between requests of the usual size
-    calm_s: float = 0  # until the rate takes off
-    since_us: int = 0
+    def __init__(self, gauges: tuple[Gauge, Gauge]) -> None:
+        self.gauges = gauges
+        self.unit = REQUESTS
+        self.per_s = Ceiling()
+        self.in_bursts = False
+        self.gap_s = self.least_per_s = self.span_s = 0.0
+        self.from_us = 0
 
-    def cut(self, accepted: int, requests: int, known_s: float, fresh: bool) -> None:
-        if fresh:
-            self.floor_per_s = LEAST_KEPT * self.per_s
-        amount = max(1, accepted)
-        self.per_s = max(self.floor_per_s, HOLD * amount / 60)
-        self.gap_s = amount / max(1, requests) / self.per_s
-        calm_s = CALM_S + CALM_REQUESTS * self.gap_s
-        self.calm_s = min(LONGEST_CALM_S, calm_s, CALM_A_KNOWN_S * known_s)
+    def begin(
+        self, unit: int, troubled_s: float, shut_us: int, opened_us: int, now_us: int
+    ) -> None:
+        open_s, shut_s = (now_us - opened_us) / 1e6, (opened_us - shut_us) / 1e6
+        by_minute = troubled_s == 0 or troubled_s > MINUTE_KNOWN_S
+        self.from_us = now_us - MINUTE_US if by_minute else opened_us - 1
+        self.span_s = 60 if by_minute else math.sqrt(open_s * open_s + shut_s * shut_s)
+        self.least_per_s = LEAST_KEPT * self.per_s.value if unit == self.unit else 0
+        self.unit = unit
 
-    def doubt(self) -> None:
-        self.since_us -= int(1e6 * CALM_A_STRAY * self.calm_s)
+    def learn(self, run: FailureRun, now_us: int) -> bool:
+        if not run.was_probed:
+            gauge = self.gauges[self.unit]
+            size = max(1, gauge.sent.sum(now_us) / max(1, self.gauges[REQUESTS].sent.sum(now_us)))
+            rate = gauge.accepted(now_us, self.from_us) / self.span_s
+            cut = (CUT_IN_BURSTS if self.in_bursts else CUT) / math.sqrt(1 + 60 * rate / size)
+            self.per_s.value = max(self.least_per_s, rate / (1 + cut))
+            self.gap_s = size / self.per_s.value if self.per_s.value > 0 else 0
+        beyond_s = min(60, run.length_s + run.hint_s) - WINDOW_S
+        self.in_bursts |= run.hint_s >= WINDOW_S
+        self.per_s.calm_s = calm_of(run.age_s + AGE_A_SHUT_SECOND * max(0, beyond_s), self.gap_s)
+        return self.in_bursts and beyond_s >= 0
 
-    def spacing_s(self, sent_us: int, cost: int) -> float:
-        if not self.per_s:
+    def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
+        if not self.per_s.calm_s:
             return 0
-        periods = max(0, sent_us - self.since_us) / SECOND_US / self.calm_s
-        return min(60, cost / (self.per_s * (1 + periods * periods * periods * periods)))
+        per_s = self.per_s.at(now_us)
+        if (limit := self.gauges[self.unit].limit) and not self.in_bursts:
+            per_s = min(per_s, MOST_OF_LIMIT * limit / 60)
+        return us_of(min(60, costs[self.unit] / per_s))
+
+    def fits_at_us(self, costs: tuple[int, int], now_us: int) -> int:
+        if not self.in_bursts:
+            return now_us
+        most = min(LARGEST_SHARE, 60 * self.per_s.at(now_us) + costs[self.unit] / 2)
+        return self.gauges[self.unit].fits_at_us(int(most), costs[self.unit], now_us)

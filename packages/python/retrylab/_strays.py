@@ -1,36 +1,29 @@
-"""Tells the 429s of a limit from those that come at any pace. A port of strategies/strays.c."""
+"""Tells a run of failures from strays. A port of strategies/strays.c."""
 
-from dataclasses import dataclass
+from ._pause import Trouble
 
-FIRST_STRAYS = 0.3
-FIRST_REQUESTS = 3
-MOST_STRAY_RATE = 0.25
-STRAYS_TO_KNOW = 1.8
+# The strays believed before any is seen, their most rate, and the failures trusted untested.
+PRIORS = {
+    Trouble.REFUSAL: (0.07, 0.1, 4),
+    Trouble.OVERLOAD: (1.5, 0.37, 0),
+    Trouble.TIMEOUT: (0.07, 0.1, 4),
+}
+FIRST_REQUESTS = 5.5
+STRAYS_TO_KNOW = 1.3
 MEMORY_MINUTES = 5
-MEMORY_REQUESTS = 600
+MEMORY_REQUESTS = 3000
 MISTAKE_MINUTES = 1
-MISTAKE_MINUTES_A_REQUEST = 0.1
-MOST_TRUSTED = 4
+MISTAKE_MINUTES_A_REQUEST = 0.03
 
 
-@dataclass
 class Strays:
-    count: float = 0  # among `requests`; both fade
-    requests: float = 0
-    last_refused: int = 0  # its number among our requests
-    in_doubt: int = 0  # refusals in a row that were not taken for a limit
-    doubt: float = 0
-    trusted: int = 0  # refusals still to believe untested
-    next_trusted: int = 0
+    def __init__(self, trouble: Trouble) -> None:
+        self.first_count, self.most_rate, self.most_trusted = PRIORS[trouble]
+        self.count = self.requests = self.doubt = 0.0
+        self.last_failed = self.in_doubt = self.trusted = self.next_trusted = 0
 
-    @property
-    def are_known(self) -> bool:
-        return self.count > STRAYS_TO_KNOW
-
-    def meet_limit(self, number: int, per_minute: float) -> bool:
-        """Request `number` was refused, when we were sending `per_minute`."""
-        gap = max(1, number - self.last_refused)
-        self.last_refused = max(number, self.last_refused)
+    def are_a_run(self, number: int, per_minute: int) -> bool:
+        gap = max(1, number - self.last_failed)
         if gap > 1:
             self.count += self.in_doubt
             self.in_doubt = 0
@@ -40,12 +33,13 @@ class Strays:
         if self.trusted:
             self.trusted -= 1
             return True
-        rate = min(MOST_STRAY_RATE, (self.count + FIRST_STRAYS) / (self.requests + FIRST_REQUESTS))
-        self.doubt = min(1, self.doubt * 2 * gap * rate) if self.doubt > 0 else 1
-        if self.doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute > 1:
+        rate = (self.count + self.first_count) / (self.requests + FIRST_REQUESTS)
+        self.doubt = min(1, self.doubt * 2 * gap * min(self.most_rate, rate)) if self.doubt else 1
+        minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute
+        if self.doubt == 1 or self.doubt * minutes * per_minute > 1:
             self.in_doubt += 1
             return False
         self.doubt = self.in_doubt = 0
-        self.trusted = 0 if self.are_known else self.next_trusted
-        self.next_trusted = min(MOST_TRUSTED, 2 * self.trusted + 2)
+        self.trusted = 0 if self.count > STRAYS_TO_KNOW else self.next_trusted
+        self.next_trusted = min(self.most_trusted, 2 * self.trusted + 2)
         return True

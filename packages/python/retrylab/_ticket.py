@@ -17,7 +17,6 @@ WORTH_LOGGING_US = 100_000
 WHY_NOT_SENT = {
     Reason.REFUSED_LOCALLY: "the quota is spent",
     Reason.MAX_ELAPSED: "the outage has lasted too long",
-    Reason.HINT_TOO_LONG: "the server asks for too long a wait",
     Reason.DEADLINE: "its deadline has passed",
 }
 BREAKS = {

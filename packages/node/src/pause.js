@@ -1,0 +1,53 @@
+// How long the line waits during a run of failures. A port of strategies/pause.c.
+const { LONGEST_GAP_S } = require("./ceiling.js");
+
+const CALLS_A_UNIT = 215;
+const FREE_AT_START_S = 5;
+const STANDING_A_SECOND = 0.3;
+const HINT_GROWTH = 6;
+const FIRST_PAUSE_UNITS = 1.1;
+const SHARE_OF_RUN = 0.2;
+const LONGEST_PAUSE_S = 10;
+const SPREAD_GAPS = 2;
+const SPREAD_A_SECOND = 2.3;
+
+const { max, min } = Math;
+
+class FailureRun {
+  trouble = "refusal"; // or "overload" or "timeout"
+  isOn = false;
+  wasProbed = false;
+  first = 0;
+  last = 0;
+  sinceUs = 0;
+  ageS = 0;
+  tookS = 0;
+  lengthS = 0;
+  hintS = 0;
+  #unitS = 0;
+  #standing = 1;
+
+  constructor(start) {
+    Object.assign(this, start);
+  }
+
+  weigh(hintS, provenS, perMinute, freeS) {
+    const earned = STANDING_A_SECOND * max(0, freeS - FREE_AT_START_S);
+    this.#standing = this.trouble === "timeout" ? 1 : 1 + earned;
+    this.#unitS = min(1, CALLS_A_UNIT / max(1, perMinute)) / this.#standing;
+    let believedS = this.#unitS + provenS;
+    for (let number = this.first; number <= this.last && believedS < hintS; number++) {
+      believedS *= HINT_GROWTH;
+    }
+    this.hintS = min(hintS, believedS);
+  }
+
+  pauseS(gapS, chance) {
+    const { ageS, hintS, lengthS } = this;
+    const ownS = min(LONGEST_PAUSE_S, FIRST_PAUSE_UNITS * this.#unitS + SHARE_OF_RUN * lengthS);
+    const spreadS = min(SPREAD_GAPS * min(LONGEST_GAP_S, gapS), SPREAD_A_SECOND * (lengthS + ageS));
+    return (hintS || (0.5 + chance) * ownS) + ((0.25 + chance) * spreadS) / this.#standing;
+  }
+}
+
+module.exports = { FailureRun };
