@@ -2,11 +2,14 @@
 // Check it with: retrylab check --strict -- node examples/adaptive.mjs [anthropic]
 import { adaptive } from "../packages/node/index.js"; // once it is installed: from "retrylab"
 
+// Optional, but `check --strict` wants less than the SDK's own 10 minutes.
+const TIMEOUT_MS = 240_000;
+const WORKERS = 16;
 const stream = process.env.RETRYLAB_STREAM === "1";
 
 async function openai() {
   const { OpenAI } = await import("openai");
-  const client = new OpenAI(adaptive());
+  const client = new OpenAI(adaptive({ timeoutMs: TIMEOUT_MS }));
   return async (messages) => {
     const reply = await client.chat.completions.create({ model: "gpt-4o-mini", messages, stream });
     if (!stream) return reply.choices[0].message.content;
@@ -18,7 +21,7 @@ async function openai() {
 
 async function anthropic() {
   const { Anthropic } = await import("@anthropic-ai/sdk");
-  const client = new Anthropic(adaptive());
+  const client = new Anthropic(adaptive({ timeoutMs: TIMEOUT_MS }));
   return async (messages) => {
     const request = { model: "claude-haiku-4-5", max_tokens: 100, messages };
     const reply = stream
@@ -30,7 +33,7 @@ async function anthropic() {
 
 const ask = await (process.argv[2] === "anthropic" ? anthropic() : openai());
 const jobCount = Number(process.env.RETRYLAB_CALLS ?? 1);
-const workerCount = Number(process.env.RETRYLAB_WORKERS) || jobCount;
+const workerCount = Number(process.env.RETRYLAB_WORKERS) || WORKERS;
 let nextJob = 0;
 
 async function work() {

@@ -13,6 +13,7 @@ import openai
 import retrylab
 
 MODEL = "gpt-4o-mini"
+WORKERS = 16
 
 
 async def ask(client: openai.AsyncOpenAI, prompt: str) -> str:
@@ -31,12 +32,11 @@ async def ask_streaming(client: openai.AsyncOpenAI, prompt: str) -> str:
 
 async def main() -> int:
     job_count = int(os.environ.get("RETRYLAB_CALLS", "1"))
-    workers = asyncio.Semaphore(int(os.environ.get("RETRYLAB_WORKERS", "0")) or job_count)
+    workers = asyncio.Semaphore(int(os.environ.get("RETRYLAB_WORKERS", "0")) or WORKERS)
     send = ask_streaming if os.environ.get("RETRYLAB_STREAM") == "1" else ask
 
-    # Both figures are optional. `check --strict` wants less than the 11 attempts and the SDK's
-    # 10 minutes that a call would get without them.
-    http_client = retrylab.async_http_client(openai, max_attempts=10)
+    # The timeout is optional, but `check --strict` wants less than the SDK's own 10 minutes.
+    http_client = retrylab.async_http_client(openai)
     async with openai.AsyncOpenAI(http_client=http_client, timeout=300) as client:
 
         async def run_job(job: int) -> bool:
