@@ -13,9 +13,10 @@ static size_t place_of(const struct roster *roster, const char *name) {
 }
 
 const char *strategy_colour(size_t index) {
-    /* Okabe and Ito's colour-blind-safe set, with Tol's indigo and wine for black and yellow. */
-    static const char *const COLOURS[COLOUR_COUNT] = {"#0072B2", "#E69F00", "#009E73", "#CC79A7",
-                                                      "#56B4E9", "#D55E00", "#332288", "#882255"};
+    /* Okabe and Ito's colour-blind-safe set less black and yellow; Tol's indigo, wine and olive. */
+    static const char *const COLOURS[COLOUR_COUNT] = {"#0072B2", "#E69F00", "#009E73",
+                                                      "#CC79A7", "#56B4E9", "#D55E00",
+                                                      "#332288", "#882255", "#999933"};
     return COLOURS[index % COLOUR_COUNT];
 }
 

@@ -5,7 +5,7 @@
 #include "reports/result/row.h"
 #include "reports/text/lines.h"
 
-enum { COLOUR_COUNT = 8 };
+enum { COLOUR_COUNT = 9 };
 
 struct roster {
     size_t count;
