@@ -36,14 +36,14 @@ BUGS = {
 HABITS = {
     "waits-long-hint", "no-retry-count", "ignores-calls", "ignores-stream", "rejects-streams",
     "renews-key", "hammers-fallback", "waits-on-event", "pauses-a-minute", "trusts-later-calls",
-    "patient-with-fallback",
+    "patient-with-fallback", "ten-retries",
 }  # fmt: skip
 words = sys.argv[1:] if __name__ == "__main__" else []
 faults = {word for word in words if "=" not in word}
 settings = dict(word.split("=", 1) for word in words if "=" in word)
 assert faults <= BUGS | HABITS, faults
 
-MAX_ATTEMPTS = 12 if "many-attempts" in faults else 5
+MAX_ATTEMPTS = 12 if "many-attempts" in faults else 11 if "ten-retries" in faults else 5
 MAX_HINT_S = 1e30 if "waits-any-hint" in faults else 600 if "waits-long-hint" in faults else 60
 TIMEOUTS_S = {"no-timeout": None, "long-timeout": 600, "short-timeout": 20}
 TIMEOUT_S = next((seconds for name, seconds in TIMEOUTS_S.items() if name in faults), 120)

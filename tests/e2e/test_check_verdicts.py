@@ -60,6 +60,7 @@ CASES = [
     case("", flags="--strict", sanitized=True),
     *textbook_cases(NODE, "tests/clients/textbook.mjs"),
     *textbook_cases(PYTHON, "tests/clients/textbook.py"),
+    case("ten-retries", "kept to 11", pass_="bounded bounded-429"),
     case("many-attempts", "12 requests", fail="bounded", pass_="stacking"),
     case("ignores-ms", fail="retry-after-ms", pass_="retry-after-seconds", flags="--speed 10"),
     example_case(NODE, "examples/client.mjs"),
