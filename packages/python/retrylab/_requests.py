@@ -25,7 +25,7 @@ COUNTS = "/count_tokens", "/input_tokens", "/count-tokens:rawPredict"  # free, a
 # A message that is added to a thread has none of these, nor has the completion of an upload.
 ASKING_KEYS = {"model", "messages", "input", "prompt"}
 # With these, a request starts or changes something that outlasts it.
-LASTING_KEYS = "background", "conversation", "container", "mcp_servers"
+LASTING_KEYS = "background", "conversation", "thread", "container", "mcp_servers"
 KEY_HEADERS = b"authorization", b"x-api-key", b"api-key", b"openai-organization", b"openai-project"
 
 
