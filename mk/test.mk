@@ -38,7 +38,8 @@ test-sanitize:
 
 $(BUILD)/tests/unit/test_invariants: $(call objects_of,cli/arguments.c cli/replay.c)
 
-$(BUILD)/tests/bench/bench_adaptive: $(call objects_of,tests/bench/adaptive_cases.c)
+$(BUILD)/tests/bench/bench_adaptive $(BUILD)/tests/unit/test_adaptive: \
+	$(call objects_of,tests/bench/adaptive_cases.c)
 
 test-unit: $(UNIT_TESTS)
 	@failed=; for test in $^; do echo "$$test"; $$test || failed="$$failed $$test"; done; \

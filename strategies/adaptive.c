@@ -34,6 +34,7 @@ enum {
 /* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
  * enough to let 50,000 calls go in a second. */
 #define FLOOD_S 0.135
+#define USUAL_SIZE_MARGIN 1.2
 #define PATIENCE_US (10 * MINUTE_US)
 #define QUOTA_PROBE_US (4 * SECOND_US)
 /* A call waits this long before it steps aside, in which a route can take it elsewhere. */
@@ -43,6 +44,9 @@ enum {
 #define MOST_BACKLOG_S 200.0
 #define LEAST_BACKLOG_S (-40.0)
 #define WEIGHT_OF_IDLE 0.45
+/* A call that is refused after these has waited long, though not in line, and counts as backlog. */
+enum { ATTEMPTS_OF_A_BLIP = 6 };
+#define BACKLOG_AN_ATTEMPT_S 4.0
 /* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
 #define BACKLOG_FOR_TRUST_S 1.3
 /* Until here a shared window is used in bursts, since an even pace makes a short batch late. */
@@ -257,7 +261,9 @@ static bool begin_run(const struct retrylab_call *call, const struct retrylab_re
     lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
     double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
     if (trouble == REFUSAL) {
-        enum unit unit = reply->code == RETRYLAB_TOKEN_LIMIT && job->tokens ? TOKENS : REQUESTS;
+        /* It stays in tokens, since strays speak of requests. */
+        enum unit unit =
+            reply->code == RETRYLAB_TOKEN_LIMIT && job->tokens ? TOKENS : lesson->share.unit;
         share_begin(&lesson->share, unit, troubled_s, lesson->run.since_us, pool->paused_until_us,
                     now_us);
         /* With room left in the minute, it was the burst that was refused. */
@@ -284,7 +290,15 @@ static void extend_run(const struct retrylab_call *call, int64_t hint_us, bool i
     run->last = larger(run->last, job->marks[REQUESTS].total);
     run->took_s = seconds_of(now_us - call->sent_us);
     run->length_s = seconds_of(now_us - run->since_us);
-    pause_weigh(run, seconds_of(hint_us), lesson->share.in_bursts ? run->age_s : 0,
+    run->failures++;
+    if (run->trouble == REFUSAL && !job->follows_itself && call->attempts > ATTEMPTS_OF_A_BLIP) {
+        pool->backlog_s = fmax(pool->backlog_s, BACKLOG_AN_ATTEMPT_S *
+                                                    (double)(call->attempts - ATTEMPTS_OF_A_BLIP));
+    }
+    /* A large call's hint overstates the wait of the usual one. */
+    double part =
+        pool->used > 0 ? fmin(1, USUAL_SIZE_MARGIN * pool->used / fmax(1, (double)job->tokens)) : 1;
+    pause_weigh(run, part * seconds_of(hint_us), lesson->share.in_bursts ? run->age_s : 0,
                 (double)trailing_sum(&requests->sent, now_us), -pool->backlog_s);
     bool saves_credit =
         run->trouble == REFUSAL && share_learn(&lesson->share, pool->gauges, run, now_us);
@@ -297,7 +311,8 @@ static void extend_run(const struct retrylab_call *call, int64_t hint_us, bool i
     double pause_s = run->hint_s;
     if (is_news) {
         pool->sent_before_pause[run->trouble] = requests->sent.total;
-        pause_s = pause_length_s(run, lesson->share.gap_s, retrylab_uniform(call->random));
+        pause_s = pause_length_s(run, lesson->share.caution * lesson->share.gap_s,
+                                 retrylab_uniform(call->random));
     }
     if (pause_s > 0) {
         pool->paused_until_us = larger(pool->paused_until_us, now_us + us_of(pause_s));
@@ -323,6 +338,9 @@ static void on_trouble(const struct retrylab_call *call, const struct retrylab_r
     run->was_probed |= goes_on && is_news;
     if (goes_on || (is_news && begin_run(call, reply, trouble))) {
         extend_run(call, hint_us, is_news);
+        if (reply->code == RETRYLAB_SLOW_DOWN) { /* a ceiling that rises, which a share would pin */
+            pool->lesson.share.per_s.calm_s = 0;
+        }
     }
     pool->strays[trouble].last_failed = larger(number, pool->strays[trouble].last_failed);
 }

@@ -5,7 +5,7 @@
  * so, as in CUBIC (RFC 9438), it stays near the last limit that was met and then takes off. The
  * calm period is in proportion to the evidence. In seconds,
  *
- *   calm = 3.6 x age^(3/4) x gap^(1/8)
+ *   calm = 3.8 x age^(3/4) x gap^(1/8)
  *
  * `age` is how long failures have kept coming back, so a first run of them teaches nothing. `gap`
  * is the time between calls: each period ends in a failure, and a slow sender can afford fewer. */
@@ -17,7 +17,7 @@
 #include <math.h>
 
 /* More wastes fewer calls, and is later to find room that has come free. */
-#define CALM_SCALE 3.6
+#define CALM_SCALE 3.8
 /* A longer gap is more likely a quiet spell than a limit. */
 #define LONGEST_GAP_S 8.0
 

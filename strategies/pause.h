@@ -1,9 +1,10 @@
 /* How long the whole line waits during a run of failures. After each pause one request probes.
  *
- * A hint is obeyed by all only as far as the run bears it out: 1 s, times 6 for each failure in it.
- * Without one, the pause is 1.1 s plus a fifth of the run's length, up to 10 s, and jittered. So
- * the end of a run is noticed about as soon as the SDK's own backoff would notice it. A random
- * addition of up to two gaps between calls keeps processes apart, and saves a slow sender's probes.
+ * A hint is obeyed by all only as far as the run bears it out: 1 s, times 6 for each failure beyond
+ * the requests that passed among them. Without one, the pause is 1.1 s plus a fifth of the run's
+ * length, up to 10 s, and jittered. So the end of a run is noticed about as soon as the SDK's own
+ * backoff would notice it. That fifth also outranks a short hint, or the probes of many processes
+ * could keep a window full. A random addition of about a gap between calls keeps them apart.
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
  * for a service that has long run freely. */
@@ -21,6 +22,7 @@ struct failure_run {
     bool is_on;
     bool was_probed;
     int64_t first, last; /* numbers of requests */
+    int64_t failures;
     int64_t since_us;
     double age_s;  /* when it began, for how long such runs had kept the line waiting */
     double took_s; /* for the last failure to come back */

@@ -5,10 +5,13 @@
  * its rate; BBR detects a policer in the same way. Once refusals have gone on for most of a minute,
  * the last minute is the better measure. The share is that rate, less its error of counting:
  *
- *   share = rate / (1 + 1.4 / sqrt(1 + calls a minute))
+ *   share = rate / (1 + 1.3 / sqrt(1 + calls a minute))
  *
  * It then grows as any ceiling does (ceiling.h). Busy senders meet more refusals, so shares even
  * out.
+ *
+ * A limit that soon accepts as much again as its first burst is shallow, as nginx's is: it saves no
+ * unused room, so caution loses time there. Its cut and its age count for little at first.
  *
  * A long hint reveals a window, which gives all of its room at once. Calls then go in bursts, as
  * the plain SDK's would, with no more than the share in any 60 s. */
@@ -25,6 +28,11 @@ struct share {
     struct ceiling per_s;
     double gap_s; /* between calls of the usual size */
     bool in_bursts;
+    bool is_shallow;
+    double caution;      /* from 0 to 1 */
+    int64_t first_burst; /* accepted in the minute before the first run */
+    int64_t until_first; /* and in all */
+    double troubled_s;
     double least_per_s;
     int64_t from_us; /* what is accepted after this is counted over `span_s` */
     double span_s;

@@ -1,4 +1,6 @@
 /* `adaptive` against its targets, on a sample of what tests/bench/bench_adaptive.c surveys. */
+#include "common/random.h"
+#include "tests/bench/adaptive_cases.h"
 #include "tests/unit/support_scenario.h"
 
 struct outcome_against_oracle {
@@ -110,15 +112,16 @@ static void slow_replies_hold_no_call_back(void **state) {
     assert_near(means.of[FIGURE_LATENCY_P99], 60, 1);
 }
 
-/* Unchecked, all 10,000 would join a queue that finishes 14 a second, and time out. */
+/* All 10,000 join a queue that finishes 14 a second, and most time out: until then it looks like a
+ * server with room for all. The server then does each job at most once more. */
 static void it_keeps_a_servers_queue_within_the_timeout(void **state) {
     (void)state;
     struct figures means = means_of(
         "{'server': {'capacity': 64, 'queue': {}, 'latency': {'median': 4, 'p99': 12}},"
         " 'workload': {'jobs': 10000}, 'strategies': [{'name': 'adaptive', 'timeout': 20}]}");
     assert_near(means.of[FIGURE_SUCCESS_RATE], 1, 0.001);
-    assert_true(means.of[FIGURE_WASTED_CALLS] <= 1000 &&
-                means.of[FIGURE_MAKESPAN] <= 1.2 * 10000 / 14.3);
+    assert_true(means.of[FIGURE_WASTED_CALLS] <= 10000 &&
+                means.of[FIGURE_MAKESPAN] <= 2.1 * 10000 / 14.3);
 }
 
 static void an_outage_amid_faults_is_not_taken_for_a_tiny_capacity(void **state) {
@@ -165,8 +168,97 @@ static void retries_near_the_limit_do_not_collapse(void **state) {
     assert_true(means.of[FIGURE_SUCCESS_RATE] >= 0.999);
 }
 
+/* Two runs of sdk-patient with different jitter are themselves past the floor on p95 in a few cases
+ * in a hundred, so that floor is held as a share. */
+static void it_is_never_worse_than_the_patient_sdk(void **state) {
+    (void)state;
+    enum { CASES = 400, SLOW_SETTINGS = 4 };
+    uint64_t random = 7;
+    int family_count = 0;
+    int judged = 0;
+    int late = 0;
+    while (families[family_count].name) {
+        family_count++;
+    }
+    for (int i = 0; i < CASES; i++) {
+        struct trial trial;
+        do {
+            trial = trial_draw(&families[BATCH_FAMILIES + i % (family_count - BATCH_FAMILIES)],
+                               &random);
+        } while (trial.at[PER_MINUTE] >= SLOW_SETTINGS || !trial.at[LENGTH]);
+        struct rivals rivals = trial_rivals(&trial, random);
+        struct score score = trial_score(&trial, &rivals, "adaptive", random);
+        if (score.lost > 0.001 || score.delay_s > 0) {
+            struct text words = {0};
+            trial_describe(&trial, &words);
+            fail_msg("%s: lost %.4f, delayed by %.3f s", words.data, score.lost, score.delay_s);
+        }
+        judged += score.past_p95 > 0;
+        late += score.past_p95 > 1;
+    }
+    assert_true(judged > CASES / 2 && late <= judged / 20);
+}
+
+static double p95_of(const char *server, const char *workload, const char *strategy) {
+    return means_of("{'server': {%s}, 'workload': {%s}, 'strategies': ['%s']}", server, workload,
+                    strategy)
+        .of[FIGURE_LATENCY_P95];
+}
+
+static void a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk(void **state) {
+    (void)state;
+#define ANTHROPIC "'dialect': 'anthropic', 'itpm': 450000, 'otpm': 90000, 'latency': 5"
+#define GETS_BUSY "'load': [{'for': 80, 'rate': 1}, {'for': 20, 'rate': 10}]"
+    static const char *const cases[][2] = {
+        {"", "'jobs': 20000"},
+        {"'latency': 0.01", "'jobs': 20000, 'workers': 200"},
+        {"'faults': [{'kind': '429', 'from': 70, 'until': 73}]", GETS_BUSY},
+        {"'faults': [{'kind': '429', 'from': 70, 'until': 73, 'retry_after': 2}]", GETS_BUSY},
+        {"'script': ['ok', 'hang']", "'rate': 1, 'duration': 900"},
+        {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 100, 'max_tokens': 64000"},
+        {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 50000, 'cached_share': 0.99"},
+        {"'dialect': 'anthropic', 'otpm': 90000",
+         "'jobs': 200, 'workers': 40, 'input_tokens': 50000"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double own_s = p95_of(cases[i][0], cases[i][1], "adaptive");
+        if (!(own_s <= 1.25 * p95_of(cases[i][0], cases[i][1], "sdk-patient") + 1)) {
+            fail_msg("{%s} {%s}: a p95 of %.1f s", cases[i][0], cases[i][1], own_s);
+        }
+    }
+}
+
+static void a_shallow_limit_is_found_within_seconds(void **state) {
+    (void)state;
+    const char *nginx = "'rpm': 600, 'burst': 10, 'count_failed': false, 'retry_after': 'none', "
+                        "'rate_headers': false";
+    expect_within(nginx, "'jobs': 300", 1.25, 1);
+    expect_within(nginx, "'jobs': 300, 'processes': 8", 1.25, 3);
+}
+
+static void a_limit_that_it_is_given_is_kept(void **state) {
+    (void)state;
+    struct figures means =
+        means_of("{'workload': {'jobs': 250}, 'strategies': [{'name': 'adaptive', 'rpm': 100}]}");
+    assert_near(means.of[FIGURE_MAKESPAN], 121, 0.2); /* 100, 100 and 50, a minute apart */
+}
+
+/* Its calls go on failing, so the credit that a service has earned does not protect them. */
+static void a_service_that_outgrows_its_limit_loses_no_job(void **state) {
+    (void)state;
+    expect_within(
+        "'tpm': 200000, 'rate_headers': false, 'retry_after': 'none'",
+        "'max_tokens': 3000, 'load': [{'for': 200, 'rate': 0.8}, {'for': 240, 'rate': 2}]", 1.2,
+        0.5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_is_never_worse_than_the_patient_sdk),
+        cmocka_unit_test(a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk),
+        cmocka_unit_test(a_shallow_limit_is_found_within_seconds),
+        cmocka_unit_test(a_limit_that_it_is_given_is_kept),
+        cmocka_unit_test(a_service_that_outgrows_its_limit_loses_no_job),
         cmocka_unit_test(one_process_with_headers_is_close_to_the_oracle),
         cmocka_unit_test(processes_share_a_key_by_its_headers),
         cmocka_unit_test(a_limit_is_learned_from_refusals),

@@ -1,5 +1,5 @@
 // A bound that lifts once failures stop. A port of strategies/ceiling.h.
-const CALM_SCALE = 3.6;
+const CALM_SCALE = 3.8;
 const LONGEST_GAP_S = 8;
 
 const { max, min, sqrt, trunc } = Math;

@@ -8,8 +8,8 @@ const HINT_GROWTH = 6;
 const FIRST_PAUSE_UNITS = 1.1;
 const SHARE_OF_RUN = 0.2;
 const LONGEST_PAUSE_S = 10;
-const SPREAD_GAPS = 2;
-const SPREAD_A_SECOND = 2.3;
+const SPREAD_GAPS = 1.7;
+const SPREAD_A_SECOND = 3;
 
 const { max, min } = Math;
 
@@ -19,6 +19,7 @@ class FailureRun {
   wasProbed = false;
   first = 0;
   last = 0;
+  failures = 0;
   sinceUs = 0;
   ageS = 0;
   tookS = 0;
@@ -36,7 +37,8 @@ class FailureRun {
     this.#standing = this.trouble === "timeout" ? 1 : 1 + earned;
     this.#unitS = min(1, CALLS_A_UNIT / max(1, perMinute)) / this.#standing;
     let believedS = this.#unitS + provenS;
-    for (let number = this.first; number <= this.last && believedS < hintS; number++) {
+    const passed = this.last - this.first + 1 - this.failures;
+    for (let left = max(1, this.failures - passed); left && believedS < hintS; left--) {
       believedS *= HINT_GROWTH;
     }
     this.hintS = min(hintS, believedS);
@@ -44,9 +46,10 @@ class FailureRun {
 
   pauseS(gapS, chance) {
     const { ageS, hintS, lengthS } = this;
-    const ownS = min(LONGEST_PAUSE_S, FIRST_PAUSE_UNITS * this.#unitS + SHARE_OF_RUN * lengthS);
+    const firstS = hintS ? 0 : FIRST_PAUSE_UNITS * this.#unitS;
+    const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * lengthS);
     const spreadS = min(SPREAD_GAPS * min(LONGEST_GAP_S, gapS), SPREAD_A_SECOND * (lengthS + ageS));
-    return (hintS || (0.5 + chance) * ownS) + ((0.25 + chance) * spreadS) / this.#standing;
+    return max(hintS, (0.5 + chance) * ownS) + ((0.25 + chance) * spreadS) / this.#standing;
   }
 }
 

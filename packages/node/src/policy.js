@@ -19,12 +19,15 @@ const REFUSALS_FOR_DEAD_QUOTA = 3;
 const USAGES_AVERAGED = 16;
 const PATIENCES_FOR_TIMEOUTS = 3;
 const FLOOD_S = 0.135;
+const USUAL_SIZE_MARGIN = 1.2;
 const PATIENCE_US = 10 * MINUTE_US;
 const QUOTA_PROBE_US = 4 * SECOND_US;
 const MOMENT_US = 10_000;
 const MOST_BACKLOG_S = 200;
 const LEAST_BACKLOG_S = -40;
 const WEIGHT_OF_IDLE = 0.45;
+const ATTEMPTS_OF_A_BLIP = 6;
+const BACKLOG_AN_ATTEMPT_S = 4;
 const BACKLOG_FOR_TRUST_S = 1.3;
 const BACKLOG_FOR_EVEN_PACE_S = 135;
 
@@ -245,7 +248,7 @@ class Policy {
     if (this.#isTesting) return false;
     const troubledS = (nowUs - (lesson.firstUs[trouble] ||= nowUs)) / 1e6;
     if (trouble === "refusal") {
-      const unit = code === "token_limit" && job.tokens ? TOKENS : REQUESTS;
+      const unit = code === "token_limit" && job.tokens ? TOKENS : lesson.share.unit;
       lesson.share.begin(unit, troubledS, lesson.run.sinceUs, this.#pausedUntilUs, nowUs);
       lesson.share.inBursts &&= namesLimit || !requests.limit;
       lesson.isScarce = true;
@@ -256,13 +259,18 @@ class Policy {
     return true;
   }
 
-  #extendRun({ nowUs, sentUs, random }, job, hintUs, isNews) {
+  #extendRun({ nowUs, sentUs, attempts, random }, job, hintUs, isNews) {
     const { run, share, permits } = this.#lesson;
     run.last = max(run.last, job.marks[REQUESTS].total);
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = (nowUs - run.sinceUs) / 1e6;
+    run.failures++;
+    if (run.trouble === "refusal" && !job.followsItself && attempts > ATTEMPTS_OF_A_BLIP) {
+      this.#backlogS = max(this.#backlogS, BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP));
+    }
+    const part = this.#used ? min(1, (USUAL_SIZE_MARGIN * this.#used) / max(1, job.tokens)) : 1;
     const provenS = share.inBursts ? run.ageS : 0;
-    run.weigh(hintUs / 1e6, provenS, this.#requests.sent.sum(nowUs), -this.#backlogS);
+    run.weigh(part * (hintUs / 1e6), provenS, this.#requests.sent.sum(nowUs), -this.#backlogS);
     const savesCredit = run.trouble === "refusal" && share.learn(run, nowUs);
     if (run.trouble === "timeout") {
       permits.noteTimeout(run, job.ahead);
@@ -270,7 +278,7 @@ class Policy {
       permits.noteOverload(run, job.ahead, this.#requests.accepted(nowUs));
     }
     if (isNews) this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
-    const pauseS = isNews ? run.pauseS(share.gapS, random()) : run.hintS;
+    const pauseS = isNews ? run.pauseS(share.caution * share.gapS, random()) : run.hintS;
     if (pauseS > 0) this.#pausedUntilUs = max(this.#pausedUntilUs, nowUs + usOf(pauseS));
     if (run.trouble === "refusal") {
       share.perS.sinceUs = this.#pausedUntilUs;
@@ -289,6 +297,7 @@ class Policy {
     run.wasProbed ||= goesOn && isNews;
     if (goesOn || (isNews && this.#beginRun(call.nowUs, job, reply, trouble))) {
       this.#extendRun(call, job, hintUs, isNews);
+      if (reply.code === "slow_down") this.#lesson.share.perS.calmS = 0;
     }
     this.#strays[trouble].lastFailed = max(number, this.#strays[trouble].lastFailed);
   }

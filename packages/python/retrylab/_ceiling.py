@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-CALM_SCALE = 3.6
+CALM_SCALE = 3.8
 LONGEST_GAP_S = 8
 
 

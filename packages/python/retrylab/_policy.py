@@ -35,12 +35,15 @@ REFUSALS_FOR_DEAD_QUOTA = 3
 USAGES_AVERAGED = 16
 PATIENCES_FOR_TIMEOUTS = 3
 FLOOD_S = 0.135
+USUAL_SIZE_MARGIN = 1.2
 PATIENCE_US = 10 * MINUTE_US
 QUOTA_PROBE_US = 4 * SECOND_US
 MOMENT_US = 10_000
 MOST_BACKLOG_S = 200
 LEAST_BACKLOG_S = -40
 WEIGHT_OF_IDLE = 0.45
+ATTEMPTS_OF_A_BLIP = 6
+BACKLOG_AN_ATTEMPT_S = 4
 BACKLOG_FOR_TRUST_S = 1.3
 BACKLOG_FOR_EVEN_PACE_S = 135
 
@@ -238,7 +241,7 @@ class Policy:
         self.first_us[trouble] = self.first_us.get(trouble) or now_us
         troubled_s = (now_us - self.first_us[trouble]) / 1e6
         if trouble == Trouble.REFUSAL:
-            unit = TOKENS if reply.code == Code.TOKEN_LIMIT and job.tokens else REQUESTS
+            unit = TOKENS if reply.code == Code.TOKEN_LIMIT and job.tokens else self.share.unit
             self.share.begin(unit, troubled_s, self.run.since_us, self.paused_until_us, now_us)
             self.share.in_bursts &= names_limit or not reply.requests.limit
             self.is_scarce = True
@@ -250,8 +253,13 @@ class Policy:
         now_us, run, requests = call.now_us, self.run, self.gauges[REQUESTS]
         run.last = max(run.last, job.marks[REQUESTS].total)
         run.took_s, run.length_s = (now_us - call.sent_us) / 1e6, (now_us - run.since_us) / 1e6
+        run.failures += 1
+        beyond = call.attempts - ATTEMPTS_OF_A_BLIP
+        if run.trouble == Trouble.REFUSAL and not job.follows_itself and beyond > 0:
+            self.backlog_s = max(self.backlog_s, BACKLOG_AN_ATTEMPT_S * beyond)
+        part = min(1, USUAL_SIZE_MARGIN * self.used / max(1, job.tokens)) if self.used else 1
         proven_s = run.age_s if self.share.in_bursts else 0
-        run.weigh(hint_us / 1e6, proven_s, requests.sent.sum(now_us), -self.backlog_s)
+        run.weigh(part * (hint_us / 1e6), proven_s, requests.sent.sum(now_us), -self.backlog_s)
         saves_credit = run.trouble == Trouble.REFUSAL and self.share.learn(run, now_us)
         if run.trouble == Trouble.TIMEOUT:
             self.permits.note_timeout(run, job.ahead)
@@ -260,7 +268,7 @@ class Policy:
         pause_s = run.hint_s
         if is_news:
             self.sent_before_pause[run.trouble] = requests.sent.total
-            pause_s = run.pause_s(self.share.gap_s, call.random())
+            pause_s = run.pause_s(self.share.caution * self.share.gap_s, call.random())
         if pause_s > 0:
             self.paused_until_us = max(self.paused_until_us, now_us + us_of(pause_s))
         if run.trouble == Trouble.REFUSAL:
@@ -280,6 +288,8 @@ class Policy:
         run.was_probed |= goes_on and is_news
         if goes_on or (is_news and self._begin_run(call.now_us, job, reply, trouble)):
             self._extend_run(call, job, hint_us, is_news)
+            if reply.code == Code.SLOW_DOWN:
+                self.share.per_s.calm_s = 0
         self.strays[trouble].last_failed = max(number, self.strays[trouble].last_failed)
 
     def _on_success(self, call: Call, job: Job, reply: Reply) -> None:

@@ -8,11 +8,15 @@ from ._interface import MINUTE_US
 from ._pause import FailureRun
 
 MINUTE_KNOWN_S = 50
-CUT = 1.4
-CUT_IN_BURSTS = 0.25
-LEAST_KEPT = 0.72
+CUT = 1.3
+CUT_IN_BURSTS = 0.35
+LEAST_KEPT = 0.66
 WINDOW_S = 15
 AGE_A_SHUT_SECOND = 1.65
+SHALLOW_S = 12
+SMALLEST_BURST = 3
+FIRST_ROOT_OF_CAUTION = 0.15
+FULL_CAUTION_S = 300
 MOST_OF_LIMIT = 0.95
 LARGEST_SHARE = 1e12
 
@@ -22,9 +26,9 @@ class Share:
         self.gauges = gauges
         self.unit = REQUESTS
         self.per_s = Ceiling()
-        self.in_bursts = False
-        self.gap_s = self.least_per_s = self.span_s = 0.0
-        self.from_us = 0
+        self.in_bursts = self.is_shallow = False
+        self.gap_s = self.least_per_s = self.span_s = self.caution = self.troubled_s = 0.0
+        self.from_us = self.first_burst = self.until_first = 0
 
     def begin(
         self, unit: int, troubled_s: float, shut_us: int, opened_us: int, now_us: int
@@ -34,19 +38,32 @@ class Share:
         self.from_us = now_us - MINUTE_US if by_minute else opened_us - 1
         self.span_s = 60 if by_minute else math.sqrt(open_s * open_s + shut_s * shut_s)
         self.least_per_s = LEAST_KEPT * self.per_s.value if unit == self.unit else 0
-        self.unit = unit
+        self.unit, self.troubled_s = unit, troubled_s
+
+    def _gauge_depth(self, age_s: float, now_us: int) -> None:
+        requests = self.gauges[REQUESTS]
+        accepted = requests.sent.total - requests.refused.total
+        if self.troubled_s == 0:
+            self.first_burst, self.until_first = requests.accepted(now_us, self.from_us), accepted
+        is_outrun = accepted - self.until_first + SMALLEST_BURST > self.first_burst
+        self.is_shallow |= self.troubled_s < SHALLOW_S and is_outrun
+        root = min(1, FIRST_ROOT_OF_CAUTION + age_s / FULL_CAUTION_S)
+        self.caution = root * root if self.is_shallow and not self.in_bursts else 1
 
     def learn(self, run: FailureRun, now_us: int) -> bool:
         if not run.was_probed:
             gauge = self.gauges[self.unit]
+            self._gauge_depth(run.age_s, now_us)
             size = max(1, gauge.sent.sum(now_us) / max(1, self.gauges[REQUESTS].sent.sum(now_us)))
             rate = gauge.accepted(now_us, self.from_us) / self.span_s
-            cut = (CUT_IN_BURSTS if self.in_bursts else CUT) / math.sqrt(1 + 60 * rate / size)
+            cut = CUT_IN_BURSTS if self.in_bursts else CUT * self.caution
+            cut /= math.sqrt(1 + 60 * rate / size)
             self.per_s.value = max(self.least_per_s, rate / (1 + cut))
             self.gap_s = size / self.per_s.value if self.per_s.value > 0 else 0
         beyond_s = min(60, run.length_s + run.hint_s) - WINDOW_S
         self.in_bursts |= run.hint_s >= WINDOW_S
-        self.per_s.calm_s = calm_of(run.age_s + AGE_A_SHUT_SECOND * max(0, beyond_s), self.gap_s)
+        age_s = run.age_s + AGE_A_SHUT_SECOND * max(0, beyond_s)
+        self.per_s.calm_s = calm_of(self.caution * age_s, self.gap_s)
         return self.in_bursts and beyond_s >= 0
 
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
