@@ -44,7 +44,8 @@ enum {
 #define MOST_BACKLOG_S 200.0
 #define LEAST_BACKLOG_S (-40.0)
 #define WEIGHT_OF_IDLE 0.45
-/* A call that is refused after these has waited long, though not in line, and counts as backlog. */
+/* A usual call that is refused after these has waited long, though not in line, and counts as
+ * backlog. */
 enum { ATTEMPTS_OF_A_BLIP = 6 };
 #define BACKLOG_AN_ATTEMPT_S 4.0
 /* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
@@ -291,13 +292,14 @@ static void extend_run(const struct retrylab_call *call, int64_t hint_us, bool i
     run->took_s = seconds_of(now_us - call->sent_us);
     run->length_s = seconds_of(now_us - run->since_us);
     run->failures++;
-    if (run->trouble == REFUSAL && !job->follows_itself && call->attempts > ATTEMPTS_OF_A_BLIP) {
-        pool->backlog_s = fmax(pool->backlog_s, BACKLOG_AN_ATTEMPT_S *
-                                                    (double)(call->attempts - ATTEMPTS_OF_A_BLIP));
-    }
     /* A large call's hint overstates the wait of the usual one. */
     double part =
         pool->used > 0 ? fmin(1, USUAL_SIZE_MARGIN * pool->used / fmax(1, (double)job->tokens)) : 1;
+    if (run->trouble == REFUSAL && part == 1 && !job->follows_itself &&
+        call->attempts > ATTEMPTS_OF_A_BLIP) {
+        pool->backlog_s = fmax(pool->backlog_s, BACKLOG_AN_ATTEMPT_S *
+                                                    (double)(call->attempts - ATTEMPTS_OF_A_BLIP));
+    }
     pause_weigh(run, part * seconds_of(hint_us), lesson->share.in_bursts ? run->age_s : 0,
                 (double)trailing_sum(&requests->sent, now_us), -pool->backlog_s);
     bool saves_credit =

@@ -142,8 +142,9 @@ void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
     /* Under any window, our own use is at most our last 60 s. */
     gauge->others = larger(0, (int64_t)capacity - remaining - 2 * rounding - mark.trailing);
     int64_t sent_since = gauge->sent.total - mark.total;
+    gauge->is_shallow = capacity <= SMALL_BUCKET * (double)header->limit;
     /* Our later requests may have overtaken this one. */
-    if (gauge->others > sent_since && capacity > SMALL_BUCKET * (double)header->limit) {
+    if (gauge->others > sent_since && !gauge->is_shallow) {
         gauge->shared_until_us = now_us + SHARED_FOR_US;
     }
     gauge->level = (double)(remaining - sent_since);

@@ -23,6 +23,7 @@ struct gauge {
     /* From the newest header; `limit` is 0 until there is one. */
     int64_t limit;
     bool windowed;        /* seen to refill more slowly than a bucket */
+    bool is_shallow;      /* a bucket that holds a small part of a minute */
     int64_t newest_total; /* the mark of its request; an older reply is ignored */
     int64_t header_us;
     int64_t reset_us; /* when all of it is free again */

@@ -12,8 +12,9 @@
 /* No bucket stays shut for this long. Each further second counts as this much age. */
 #define WINDOW_S 15.0
 #define AGE_A_SHUT_SECOND 1.65
-/* A limit is shallow if it accepts its first burst again in this time, or that burst is tiny.
- * Caution is then (0.15 + age / 300 s)^2, up to 1: in the long run waste matters there too. */
+/* A limit is shallow if its headers say so, or it accepts its first burst again in this time, or
+ * that burst is tiny. Caution is then (0.15 + age / 300 s)^2, up to 1: in the long run waste
+ * matters there too. */
 #define SHALLOW_S 12.0
 enum { SMALLEST_BURST = 3 };
 #define FIRST_ROOT_OF_CAUTION 0.15
@@ -42,8 +43,8 @@ static void gauge_depth(struct share *share, struct gauge *requests, double age_
         share->first_burst = gauge_accepted(requests, share->from_us, now_us);
         share->until_first = accepted;
     }
-    share->is_shallow |= share->troubled_s < SHALLOW_S &&
-                         accepted - share->until_first + SMALLEST_BURST > share->first_burst;
+    bool is_outrun = accepted - share->until_first + SMALLEST_BURST > share->first_burst;
+    share->is_shallow |= requests->is_shallow || (share->troubled_s < SHALLOW_S && is_outrun);
     double root = fmin(1, FIRST_ROOT_OF_CAUTION + age_s / FULL_CAUTION_S);
     share->caution = share->is_shallow && !share->in_bursts ? root * root : 1;
 }

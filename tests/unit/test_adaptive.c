@@ -168,8 +168,8 @@ static void retries_near_the_limit_do_not_collapse(void **state) {
     assert_true(means.of[FIGURE_SUCCESS_RATE] >= 0.999);
 }
 
-/* Two runs of sdk-patient with different jitter are themselves past the floor on p95 in a few cases
- * in a hundred, so that floor is held as a share. */
+/* A few cases in a hundred are past the floor on p95 (docs/adaptive.md), so that is held as a
+ * share. */
 static void it_is_never_worse_than_the_patient_sdk(void **state) {
     (void)state;
     enum { CASES = 400, SLOW_SETTINGS = 4 };

@@ -21,6 +21,7 @@ class Gauge {
   refused = new Trailing();
   limit = 0;
   windowed = false;
+  isShallow = false;
   sharedUntilUs = 0;
   #newestTotal = 0;
   #headerUs = 0;
@@ -78,9 +79,8 @@ class Gauge {
     const capacity = this.windowed ? limit : min(limit, max(1, refilled));
     this.#others = max(0, trunc(capacity) - remaining - 2 * rounding - mark.trailing);
     const sentSince = this.sent.total - mark.total;
-    if (this.#others > sentSince && capacity > SMALL_BUCKET * limit) {
-      this.sharedUntilUs = nowUs + SHARED_FOR_US;
-    }
+    this.isShallow = capacity <= SMALL_BUCKET * limit;
+    if (this.#others > sentSince && !this.isShallow) this.sharedUntilUs = nowUs + SHARED_FOR_US;
     this.#level = remaining - sentSince;
     this.#levelUs = sentUs;
     this.#refill(nowUs);

@@ -265,10 +265,11 @@ class Policy {
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = (nowUs - run.sinceUs) / 1e6;
     run.failures++;
-    if (run.trouble === "refusal" && !job.followsItself && attempts > ATTEMPTS_OF_A_BLIP) {
+    const part = this.#used ? min(1, (USUAL_SIZE_MARGIN * this.#used) / max(1, job.tokens)) : 1;
+    const isUsual = part === 1 && !job.followsItself;
+    if (run.trouble === "refusal" && isUsual && attempts > ATTEMPTS_OF_A_BLIP) {
       this.#backlogS = max(this.#backlogS, BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP));
     }
-    const part = this.#used ? min(1, (USUAL_SIZE_MARGIN * this.#used) / max(1, job.tokens)) : 1;
     const provenS = share.inBursts ? run.ageS : 0;
     run.weigh(part * (hintUs / 1e6), provenS, this.#requests.sent.sum(nowUs), -this.#backlogS);
     const savesCredit = run.trouble === "refusal" && share.learn(run, nowUs);

@@ -55,7 +55,7 @@ class Share {
       this.#untilFirst = accepted;
     }
     const isOutrun = accepted - this.#untilFirst + SMALLEST_BURST > this.#firstBurst;
-    this.#isShallow ||= this.#troubledS < SHALLOW_S && isOutrun;
+    this.#isShallow ||= requests.isShallow || (this.#troubledS < SHALLOW_S && isOutrun);
     const root = min(1, FIRST_ROOT_OF_CAUTION + ageS / FULL_CAUTION_S);
     this.caution = this.#isShallow && !this.inBursts ? root * root : 1;
   }

@@ -31,7 +31,7 @@ class Gauge:
         self.sent, self.refused = Trailing(), Trailing()
         self.limit = self.remaining = self.own = self.others = self.newest_total = 0
         self.header_us = self.reset_us = self.shared_until_us = self.level_us = 0
-        self.windowed = False
+        self.windowed = self.is_shallow = False
         self.level = 0.0
 
     def accepted(self, now_us: int, from_us: int | None = None) -> int:
@@ -75,7 +75,8 @@ class Gauge:
         capacity = limit if self.windowed else min(limit, max(1, refilled))
         self.others = max(0, int(capacity) - remaining - 2 * rounding - mark.trailing)
         sent_since = self.sent.total - mark.total
-        if self.others > sent_since and capacity > SMALL_BUCKET * limit:
+        self.is_shallow = capacity <= SMALL_BUCKET * limit
+        if self.others > sent_since and not self.is_shallow:
             self.shared_until_us = now_us + SHARED_FOR_US
         self.level, self.level_us = remaining - sent_since, sent_us
         self._refill(now_us)

@@ -254,10 +254,10 @@ class Policy:
         run.last = max(run.last, job.marks[REQUESTS].total)
         run.took_s, run.length_s = (now_us - call.sent_us) / 1e6, (now_us - run.since_us) / 1e6
         run.failures += 1
-        beyond = call.attempts - ATTEMPTS_OF_A_BLIP
-        if run.trouble == Trouble.REFUSAL and not job.follows_itself and beyond > 0:
-            self.backlog_s = max(self.backlog_s, BACKLOG_AN_ATTEMPT_S * beyond)
         part = min(1, USUAL_SIZE_MARGIN * self.used / max(1, job.tokens)) if self.used else 1
+        beyond = call.attempts - ATTEMPTS_OF_A_BLIP
+        if run.trouble == Trouble.REFUSAL and part == 1 and not job.follows_itself and beyond > 0:
+            self.backlog_s = max(self.backlog_s, BACKLOG_AN_ATTEMPT_S * beyond)
         proven_s = run.age_s if self.share.in_bursts else 0
         run.weigh(part * (hint_us / 1e6), proven_s, requests.sent.sum(now_us), -self.backlog_s)
         saves_credit = run.trouble == Trouble.REFUSAL and self.share.learn(run, now_us)

@@ -46,7 +46,7 @@ class Share:
         if self.troubled_s == 0:
             self.first_burst, self.until_first = requests.accepted(now_us, self.from_us), accepted
         is_outrun = accepted - self.until_first + SMALLEST_BURST > self.first_burst
-        self.is_shallow |= self.troubled_s < SHALLOW_S and is_outrun
+        self.is_shallow |= requests.is_shallow or (self.troubled_s < SHALLOW_S and is_outrun)
         root = min(1, FIRST_ROOT_OF_CAUTION + age_s / FULL_CAUTION_S)
         self.caution = root * root if self.is_shallow and not self.in_bursts else 1
 
