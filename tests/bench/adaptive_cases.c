@@ -122,7 +122,7 @@ const struct family families[] = {
 };
 
 static int settings_of(enum dial dial) {
-    int count = 0;
+    int count = 1;
     while (dials[dial][count].name) {
         count++;
     }
