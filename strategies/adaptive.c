@@ -124,8 +124,13 @@ static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int6
         pool->slot_us = gauge->windowed ? pool->slot_us : larger(pool->slot_us, call->now_us);
     }
     int64_t given = unit == TOKENS ? call->settings->tpm : call->settings->rpm;
-    return given ? larger(ready_us, trailing_fits_at_us(&gauge->sent, call->now_us, given, cost))
-                 : ready_us;
+    if (!given || cost > given) {
+        return ready_us;
+    }
+    /* A refused request may still count, but its tokens do not. */
+    int64_t refunded = unit == TOKENS ? trailing_sum(&gauge->refused, call->now_us) : 0;
+    return larger(ready_us,
+                  trailing_fits_at_us(&gauge->sent, call->now_us, given + refunded, cost));
 }
 
 /* A call that is too large for now lets those behind it pass, but only once, so that it gets a
@@ -371,8 +376,9 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     const int64_t costs[UNIT_COUNT] = {1, job->tokens};
     pool->in_flight--;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
-        history_add(&pool->gauges[unit].refused, call->now_us,
-                    failure & FAILURE_429 ? costs[unit] : 0);
+        if (unit == TOKENS ? reply->status >= 300 : reply->status == 429) {
+            gauge_refund(&pool->gauges[unit], job->marks[unit], call->now_us, costs[unit]);
+        }
         gauge_read(&pool->gauges[unit], headers[unit], job->marks[unit], call->sent_us,
                    call->now_us);
     }

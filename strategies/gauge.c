@@ -114,6 +114,11 @@ struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost)
     return (struct gauge_mark){gauge->sent.total, trailing_sum(&gauge->sent, now_us)};
 }
 
+void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, int64_t cost) {
+    history_add(&gauge->refused, now_us, cost);
+    gauge->level += mark.total > gauge->newest_total ? (double)cost : 0;
+}
+
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
                 struct gauge_mark mark, int64_t sent_us, int64_t now_us) {
     if (header->limit <= 0 || mark.total < gauge->newest_total) {

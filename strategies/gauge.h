@@ -54,6 +54,9 @@ struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost)
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
                 struct gauge_mark mark, int64_t sent_us, int64_t now_us);
 
+/* The server has turned the request away, and charged nothing. */
+void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, int64_t cost);
+
 /* What was sent and not refused after `from_us`, within the last 60 s. */
 int64_t gauge_accepted(struct gauge *gauge, int64_t from_us, int64_t now_us);
 

@@ -103,6 +103,26 @@ def test_one_timeout_does_not_serialise_later_calls(clock, line, idle_s):
 
 
 @both_ways
+@pytest.mark.parametrize("status", [400, 413])
+def test_a_rejected_prompt_is_not_charged(clock, line, status):
+    fields = {"limit": "30000", "remaining": "29999", "reset": "2ms"}
+    server = Server(1, {f"x-ratelimit-{name}-tokens": text for name, text in fields.items()})
+
+    async def fault(request):
+        return httpx.Response(status, json={}) if len(prompt_of(request)) > 99 else None
+
+    async def main():
+        server.fault = fault
+        client = client_of(line, answer=server, ours={"deadline_s": 5})
+        await ask(client)
+        with pytest.raises(openai.APIStatusError):
+            await ask(client, "word" * 100_000)
+        return await server.peak_of(ask(client) for _ in range(5))
+
+    assert clock.run(main()) == 5
+
+
+@both_ways
 def test_a_cached_prompt_is_not_charged(clock, line):
     limits = {"requests": 1000, "input-tokens": 450_000, "output-tokens": 90_000}
     headers = {

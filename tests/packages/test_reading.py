@@ -108,6 +108,16 @@ def test_only_inference_is_pooled(path, keys, model):
     assert (asked and asked.model) == model
 
 
+@pytest.mark.parametrize("kind", ["mcp", "shell", "code_execution_20250825", "function"])
+def test_a_tool_that_the_provider_runs_is_left_to_the_sdk(kind):
+    assert bool(request(tools=[{"type": kind}])) == (kind == "function")
+
+
+@pytest.mark.parametrize("code", ["invalid_prompt", "context_length_exceeded", "server_error"])
+def test_a_streams_first_error_is_final_if_the_request_caused_it(code):
+    assert read_reply(200, {}, {"error": {"code": code}}).is_retryable == (code == "server_error")
+
+
 def test_a_form_is_pooled_only_for_inference():
     for path, is_pooled in ("audio/transcriptions", True), ("files", False), ("responses", False):
         form = httpx.Request("POST", f"http://127.0.0.1/v1/{path}", files={"file": b"x"})

@@ -13,7 +13,7 @@ function responseLike({ status, statusText, headers, url }, body) {
 
 /** Gateways report errors under status 200, with the real status as the error's code. */
 function statusOfError(error) {
-  const isCallers = /^invalid_|^context_length_exceeded$/;
+  const isCallers = /^(invalid_|context_length|content_(filter|policy))/;
   if (isCallers.test(error.type) || isCallers.test(error.code)) return 400;
   const code = Number(error.code);
   return Number.isInteger(code) && code >= 400 && code < 600 ? code : 502;

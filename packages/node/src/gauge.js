@@ -62,6 +62,11 @@ class Gauge {
     return { total: this.sent.total, trailing: this.sent.sum(nowUs) };
   }
 
+  refund(mark, nowUs, cost) {
+    this.refused.add(nowUs, cost);
+    if (mark.total > this.#newestTotal) this.#level += cost;
+  }
+
   read(header, mark, sentUs, nowUs) {
     const { limit, resetUs } = header;
     if (limit <= 0 || mark.total < this.#newestTotal) return;

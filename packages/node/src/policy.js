@@ -93,7 +93,8 @@ class Policy {
     const costs = [1, job.tokens];
     this.#inFlight--;
     this.#gauges.forEach((gauge, unit) => {
-      if (reply.status === 429) gauge.refused.add(call.nowUs, costs[unit]);
+      const isFree = unit === TOKENS ? reply.status >= 300 : reply.status === 429;
+      if (isFree) gauge.refund(job.marks[unit], call.nowUs, costs[unit]);
       gauge.read(headers[unit], job.marks[unit], call.sentUs, call.nowUs);
     });
     const failure = failureOf(reply);
@@ -162,7 +163,9 @@ class Policy {
       this.#lesson.isScarce = true;
       if (!gauge.windowed) this.#slotUs = max(this.#slotUs, nowUs);
     }
-    return given ? max(readyUs, gauge.sent.fitsAtUs(nowUs, given, cost)) : readyUs;
+    if (!given || cost > given) return readyUs;
+    const refunded = unit === TOKENS ? gauge.refused.sum(nowUs) : 0;
+    return max(readyUs, gauge.sent.fitsAtUs(nowUs, given + refunded, cost));
   }
 
   #floodDueUs(nowUs) {

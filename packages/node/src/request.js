@@ -17,11 +17,12 @@ const MODEL_IN_PATH = /\/(?:deployments|models?)\/([^/]+?)(?::[a-z]+$|\/)/i;
 const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key", "openai-project"];
 // These start a job, add to something that the provider keeps, or let it act on other systems.
 const LASTING = ["background", "conversation", "thread", "container", "mcp_servers"];
+const ACTING_TOOL = /^(mcp|shell|code_execution|code_interpreter)/;
 
 function makesSomething(path, body) {
   // A thread's or a conversation's own `messages` are stored, and not answered.
   if (path.endsWith("/messages") && !(body.model && body.messages)) return true;
-  const isRemote = (tool) => tool?.type === "mcp" || Boolean(tool?.container);
+  const isRemote = (tool) => ACTING_TOOL.test(tool?.type) || Boolean(tool?.container);
   const isSet = (key) => body[key] && body[key].length !== 0;
   return LASTING.some(isSet) || (Array.isArray(body.tools) && body.tools.some(isRemote));
 }

@@ -324,6 +324,8 @@ test("only inference goes through a pool", () => {
     ["/v1/responses", { ...CHAT, background: true }],
     ["/v1/responses", { ...CHAT, conversation: "c" }],
     ["/v1/responses", { ...CHAT, tools: [{ type: "mcp" }] }],
+    ["/v1/responses", { ...CHAT, tools: [{ type: "shell" }] }],
+    ["/v1/messages", { ...CHAT, tools: [{ type: "code_execution_20250825" }] }],
     ["/v1/messages", { ...CHAT, mcp_servers: [{}] }],
   ]) {
     assert.equal(post(path, body), undefined, path);

@@ -60,6 +60,10 @@ class Gauge:
         self.level -= cost
         return Mark(self.sent.total, self.sent.sum(now_us))
 
+    def refund(self, mark: Mark, now_us: int, cost: int) -> None:
+        self.refused.add(now_us, cost)
+        self.level += cost if mark.total > self.newest_total else 0
+
     def read(self, header: Allowance, mark: Mark, sent_us: int, now_us: int) -> None:
         limit = header.limit
         if limit <= 0 or mark.total < self.newest_total:

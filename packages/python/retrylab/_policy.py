@@ -89,7 +89,8 @@ class Policy:
         """Sees the end of every admitted attempt, good or bad."""
         self.in_flight -= 1
         for unit, (header, cost) in enumerate(((reply.requests, 1), (reply.tokens, job.tokens))):
-            self.gauges[unit].refused.add(call.now_us, cost if reply.status == 429 else 0)
+            if reply.status >= 300 if unit == TOKENS else reply.status == 429:
+                self.gauges[unit].refund(job.marks[unit], call.now_us, cost)
             self.gauges[unit].read(header, job.marks[unit], call.sent_us, call.now_us)
         failure = reply.failure
         hint_us = max(0, reply.hint_us or 0) if failure else 0
@@ -155,7 +156,10 @@ class Policy:
         if ready_us > now_us:
             self.is_scarce = True
             self.slot_us = self.slot_us if gauge.windowed else max(self.slot_us, now_us)
-        return max(ready_us, gauge.sent.fits_at_us(now_us, given, cost)) if given else ready_us
+        if not given or cost > given:
+            return ready_us
+        refunded = gauge.refused.sum(now_us) if unit == TOKENS else 0
+        return max(ready_us, gauge.sent.fits_at_us(now_us, given + refunded, cost))
 
     def _flood_due_us(self, now_us: int) -> int:
         is_paced = self.share.per_s.calm_s > 0 and not self.share.in_bursts

@@ -41,6 +41,10 @@ CODES = {
 }
 
 
+# As a stream's first event, these stand for a 400.
+FAULT_OF_REQUEST = re.compile(r"[^:]*(invalid_|context_length|content_(filter|policy))")
+
+
 def as_object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
@@ -131,7 +135,7 @@ def read_reply(status: int, headers: Headers, body: object = None) -> Reply:
     if status == 200 and error:
         if code != Code.NONE:
             status = 429
-        elif error.get("type") == "invalid_request_error":
+        elif FAULT_OF_REQUEST.match(words):
             status = 400
         else:
             ending = Ending.STREAM_ERROR

@@ -26,6 +26,8 @@ COUNTS = "/count_tokens", "/input_tokens", "/count-tokens:rawPredict"  # free, a
 ASKING_KEYS = {"model", "messages", "input", "prompt"}
 # With these, a request starts or changes something that outlasts it.
 LASTING_KEYS = "background", "conversation", "thread", "container", "mcp_servers"
+# The provider runs these tools, with effects.
+ACTING_TOOL = re.compile("mcp|shell|code_execution|code_interpreter")
 KEY_HEADERS = b"authorization", b"x-api-key", b"api-key", b"openai-organization", b"openai-project"
 
 
@@ -41,7 +43,7 @@ class Inference(NamedTuple):
 def _is_only_asking(body: dict[str, Any]) -> bool:
     tools = body.get("tools")
     for tool in map(as_object, tools if isinstance(tools, list) else ()):
-        if tool.get("type") == "mcp" or tool.get("container"):  # run by the provider, with effects
+        if ACTING_TOOL.match(str(tool.get("type"))) or tool.get("container"):
             return False
     return not any(map(body.get, LASTING_KEYS)) and not ASKING_KEYS.isdisjoint(body)
 
