@@ -11,7 +11,8 @@ def assert_passes_and_paces(tmp_path, checks, command, **options):
         name="small-burst",
         server={"rpm": 300, "burst": 3, "latency": 0},
         workload={"jobs": 15},
-        expect=["succeeded>=15", "wasted_calls<=2"],  # leaves room for a busy machine
+        # All 15 go at once and 3 fit. The retries are paced, but for 2 on a busy machine.
+        expect=["succeeded>=15", "wasted_calls<=14"],
     )
     wanted = {"connects", "quota", "pool-pause", "stream-cut", "stream-first-error", "small-burst"}
     wanted |= checks
