@@ -29,7 +29,8 @@ static const struct {
     const char *pattern;
 } RULES[] = {
     {DUMMY, "^[^=]*API_?KEYS?[_0-9]*=."},
-    {KEEP, "^[^=]*=([-.0-9]{0,12}|true|false|yes|no|on|off|<[^>]*>)$"}, /* as in EOS_TOKEN */
+    {DUMMY, "^[^=]*=(sk-|gsk_|hf_|AIza)[-_a-z0-9]*[a-z0-9]{20}[-_a-z0-9]*$"}, /* under any name */
+    {KEEP, "^[^=]*=([-.0-9]{0,12}|true|false|yes|no|on|off|<[^>]*>)$"},       /* as in EOS_TOKEN */
     {REDIRECT, "^[^=]*_API_BASE=https?://"},
     {REDIRECT, OF_AI "_(BASE_URL|API_URL|ENDPOINT|HOST)=https?://"},
     {DUMMY, "(" OF_AI "|^[^=]*AWS(_[^=]*)?)_(KEYS?|SECRET|TOKEN)[0-9]*(_[^=]*)?="},

@@ -36,7 +36,9 @@ function variablesFor(url) {
   const env = {};
   for (const [name, value] of Object.entries(process.env)) {
     const found = table.rules.find(([, rule]) => new RegExp(rule, "i").test(`${name}=${value}`));
-    if (found?.[0] === "dummy") env[name] = table.set.OPENAI_API_KEY;
+    // An earlier mock may have hidden the value that a rule would have matched.
+    const dummy = table.set.OPENAI_API_KEY;
+    if (found?.[0] === "dummy" || value === dummy) env[name] = dummy;
     if (found?.[0] === "redirect") env[name] = url + value.replace(/^\w+:\/\/[^/?#]*|[?#].*/g, "");
   }
   const own = process.env.no_proxy || process.env.NO_PROXY;

@@ -13,7 +13,7 @@ SECRETS = """FIREWORKS_API_KEY CO_API_KEY NEVER_HEARD_OF_API_KEY API_KEY WATSONX
     openai_api_key Acme__ApiKey ACME_API_KEYS ACME_API_KEY_2 ACME_API_KEY_PROD ACME_API_SECRET
     HF_TOKEN HUGGING_FACE_HUB_TOKEN REPLICATE_API_TOKEN AZURE_AD_TOKEN GITHUB_TOKEN CLARIFAI_PAT
     ANTHROPIC_AUTH_TOKEN OPENAI_ADMIN_KEY OPENAI_KEY FAL_KEY LITELLM_MASTER_KEY
-    AWS_SESSION_TOKEN AWS_BEARER_TOKEN_BEDROCK"""
+    AWS_SESSION_TOKEN AWS_BEARER_TOKEN_BEDROCK OAI_KEY"""
 URLS = {
     "ANTHROPIC_API_BASE": ("https://real.invalid", ""),
     "NEVER_HEARD_OF_API_BASE": ("https://me:real@real.invalid:8443/llm/v1?key=real", "/llm/v1"),
@@ -37,10 +37,12 @@ ORDINARY = {
     "OPENAI_MAX_TOKENS": "4000",
     "TOKENIZERS_PARALLELISM": "false",
     "UNUSED_API_KEY": "",
+    "EXPERIMENT": "sk-learn-against-a-much-larger-model",
 }
 GIVEN = (
     dict.fromkeys(SECRETS.split(), "real-secret") | {name: url for name, (url, _) in URLS.items()}
 ) | ORDINARY
+GIVEN["OAI_KEY"] = "sk-proj-real" + "0a" * 12
 
 DUMP = "import json, os; json.dump(dict(os.environ), open('seen', 'w'))"
 PYTHON = f"""import os; from retrylab.testing import start_mock
