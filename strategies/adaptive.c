@@ -34,6 +34,7 @@ enum {
 /* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
  * enough to let 50,000 calls go in a second. */
 #define FLOOD_S 0.135
+/* A call of up to this many times the mean size is a usual one. */
 #define USUAL_SIZE_MARGIN 1.2
 #define PATIENCE_US (10 * MINUTE_US)
 #define QUOTA_PROBE_US (4 * SECOND_US)
@@ -128,18 +129,20 @@ static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int6
         return ready_us;
     }
     /* A refused request may still count, but its tokens do not. */
-    int64_t refunded = unit == TOKENS ? trailing_sum(&gauge->refused, call->now_us) : 0;
-    return larger(ready_us,
-                  trailing_fits_at_us(&gauge->sent, call->now_us, given + refunded, cost));
+    return larger(ready_us, unit == TOKENS
+                                ? gauge_fits_at_us(gauge, given, cost, call->now_us)
+                                : trailing_fits_at_us(&gauge->sent, call->now_us, given, cost));
 }
 
 /* A call that is too large for now lets those behind it pass, but only once, so that it gets a
  * turn. */
 static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t until_us) {
     struct job *job = call->job;
-    if (job->stood_aside || call->now_us == call->queued_us) {
-        return retrylab_wait_until(job->stood_aside ? until_us
-                                                    : smaller(until_us, call->now_us + MOMENT_US));
+    if (job->stood_aside) {
+        return retrylab_wait_until(until_us);
+    }
+    if (call->now_us == call->queued_us) {
+        return retrylab_wait_until(smaller(until_us, call->now_us + MOMENT_US));
     }
     job->stood_aside = true;
     return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};

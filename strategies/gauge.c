@@ -115,6 +115,7 @@ struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost)
 }
 
 void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, int64_t cost) {
+    history_forget_until(&gauge->refused, now_us - MINUTE_US);
     history_add(&gauge->refused, now_us, cost);
     gauge->level += mark.total > gauge->newest_total ? (double)cost : 0;
 }

@@ -164,8 +164,8 @@ class Policy {
       if (!gauge.windowed) this.#slotUs = max(this.#slotUs, nowUs);
     }
     if (!given || cost > given) return readyUs;
-    const refunded = unit === TOKENS ? gauge.refused.sum(nowUs) : 0;
-    return max(readyUs, gauge.sent.fitsAtUs(nowUs, given + refunded, cost));
+    if (unit === TOKENS) return max(readyUs, gauge.fitsAtUs(given, cost, nowUs));
+    return max(readyUs, gauge.sent.fitsAtUs(nowUs, given, cost));
   }
 
   #floodDueUs(nowUs) {

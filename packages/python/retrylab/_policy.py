@@ -158,8 +158,9 @@ class Policy:
             self.slot_us = self.slot_us if gauge.windowed else max(self.slot_us, now_us)
         if not given or cost > given:
             return ready_us
-        refunded = gauge.refused.sum(now_us) if unit == TOKENS else 0
-        return max(ready_us, gauge.sent.fits_at_us(now_us, given + refunded, cost))
+        if unit == TOKENS:
+            return max(ready_us, gauge.fits_at_us(given, cost, now_us))
+        return max(ready_us, gauge.sent.fits_at_us(now_us, given, cost))
 
     def _flood_due_us(self, now_us: int) -> int:
         is_paced = self.share.per_s.calm_s > 0 and not self.share.in_bursts
