@@ -6,14 +6,14 @@
  * - A run of failures has paused the line (strays.h, pause.h).
  * - Runs that keep coming back have taught a rate (share.h) or a number in flight (permits.h).
  *
- * What is learned rests on one measure of evidence, the backlog: the seconds for which calls have
- * lately been held, less a part of those for which none waited. At 0 all of it is forgotten.
+ * What is learned rests on one measure of evidence (backlog.h).
  *
  * After three quota refusals in a row, calls fail unsent, but for one every few seconds.
  *
  * The design is retrylab's own. tests/bench/bench_adaptive.c measures a change to any rule, and is
  * what the constants were tuned on. The ports in packages/ must follow it, decision for decision,
  * so it uses no function that rounds differently there. */
+#include "strategies/backlog.h"
 #include "strategies/permits.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
@@ -29,30 +29,34 @@ enum {
     USAGES_AVERAGED = 16,
     /* A queue goes on working for calls that have timed out, and needs longer to clear. */
     PATIENCES_FOR_TIMEOUTS = 3,
+    /* A large call lets others pass so often, and then holds the line, so that it gets a turn. */
+    TURNS_GIVEN_UP = 8,
+    /* Until it has failed so often, a huge call's refusal says nothing of the others. */
+    ATTEMPTS_OF_A_HUGE_CALL = 6,
+    LAST_RETRY = 10,
 };
 
 /* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
- * enough to let 50,000 calls go in a second. */
+ * enough to let 50,000 calls go in a second. A long backlog can afford more. */
 #define FLOOD_S 0.135
-/* A call of up to this many times the mean size is a usual one. */
-#define USUAL_SIZE_MARGIN 1.2
+#define FLOOD_A_BACKLOG_S 0.012
+/* Multiples of the mean size. */
+#define LARGE_SIZE 1.3
+#define HUGE_SIZE 4.0
 #define PATIENCE_US (10 * MINUTE_US)
 #define QUOTA_PROBE_US (4 * SECOND_US)
 /* A call waits this long before it steps aside, in which a route can take it elsewhere. */
 #define MOMENT_US (10 * MILLISECOND_US)
+/* A refused call that has one attempt left is among the slowest anyway, and waits for better odds.
+ */
+#define LAST_WAIT_US (20 * SECOND_US)
 
-/* The backlog's range. Below 0 it is a service's credit, which a blip does not use up. */
-#define MOST_BACKLOG_S 200.0
-#define LEAST_BACKLOG_S (-40.0)
-#define WEIGHT_OF_IDLE 0.45
-/* A usual call that is refused after these has waited long, though not in line, and counts as
- * backlog. */
-enum { ATTEMPTS_OF_A_BLIP = 6 };
-#define BACKLOG_AN_ATTEMPT_S 4.0
 /* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
 #define BACKLOG_FOR_TRUST_S 1.3
 /* Until here a shared window is used in bursts, since an even pace makes a short batch late. */
-#define BACKLOG_FOR_EVEN_PACE_S 135.0
+#define BACKLOG_FOR_EVEN_PACE_S 290.0
+/* A pace by old headers is a guess, and holds a call for at most this part of 1 s + backlog. */
+#define GUESS_A_BACKLOG 0.4
 
 struct lesson {
     bool is_scarce;                  /* a call was refused, or did not fit */
@@ -75,10 +79,7 @@ struct pool {
     struct strays strays[TROUBLE_COUNT];
     bool is_testing; /* the next request goes at once, to see whether it fails too */
     int64_t quota_refusals_in_a_row;
-    int64_t asked_us;
-    int64_t
-        held_until_us; /* by the last answer; a call that jumps the line did not find it empty */
-    double backlog_s;
+    struct backlog backlog;
     struct lesson lesson;
 };
 
@@ -88,24 +89,8 @@ struct job {
     int64_t tokens;
     int64_t ahead;       /* in flight when it was sent */
     bool follows_itself; /* the request before was its own last attempt */
-    bool stood_aside;
+    int turns_given_up;
 };
-
-static void note_backlog(struct pool *pool, const struct retrylab_call *call) {
-    if (!pool->gauges[REQUESTS].sent.total) {
-        pool->asked_us = pool->held_until_us = call->now_us;
-        pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
-    }
-    int64_t idle_us =
-        larger(0, call->queued_us - larger(pool->held_until_us, pool->paused_until_us));
-    double held_s = pool->backlog_s + seconds_of(call->now_us - pool->asked_us - idle_us);
-    pool->backlog_s =
-        fmax(LEAST_BACKLOG_S, fmin(MOST_BACKLOG_S, held_s) - WEIGHT_OF_IDLE * seconds_of(idle_us));
-    pool->asked_us = call->now_us;
-    if (idle_us && pool->backlog_s <= 0) {
-        pool->lesson = (struct lesson){0};
-    }
-}
 
 /* Adds the mean error of earlier estimates, or a smaller call's part of it. An estimate is at most
  * doubled, since one cache write says nothing of the reads that follow. */
@@ -134,33 +119,63 @@ static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int6
                                 : trailing_fits_at_us(&gauge->sent, call->now_us, given, cost));
 }
 
-/* A call that is too large for now lets those behind it pass, but only once, so that it gets a
- * turn. */
-static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t until_us) {
+static bool is_above(const struct pool *pool, int64_t tokens, double sizes) {
+    return pool->used > 0 && (double)tokens > sizes * pool->used;
+}
+
+/* A call that does not fit for now lets those behind it pass. In a batch of calls of one size, none
+ * of them would. */
+static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t tokens,
+                                            int64_t until_us) {
+    const struct pool *pool = call->process;
     struct job *job = call->job;
-    if (job->stood_aside) {
+    bool others_may_fit = is_above(pool, tokens, LARGE_SIZE) || pool->backlog.seconds < 0;
+    if (job->turns_given_up >= (others_may_fit ? TURNS_GIVEN_UP : 1)) {
         return retrylab_wait_until(until_us);
     }
     if (call->now_us == call->queued_us) {
         return retrylab_wait_until(smaller(until_us, call->now_us + MOMENT_US));
     }
-    job->stood_aside = true;
+    job->turns_given_up++;
     return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};
 }
 
-/* Each request shortens the gap to the next, as in TCP's slow start. After a pause that begins
- * again from one, and no faster than failures come back. */
+/* A few prompts that always fail look like an outage. So they wait out a pause beside the line, and
+ * a new call may be the next probe. */
+static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
+    struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
+    int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
+    if (call->now_us - larger(run->since_us, call->queued_us) > patience_us) {
+        return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
+    }
+    bool makes_way = run->trouble != REFUSAL && call->attempts && run->beside < BURST;
+    run->beside += makes_way;
+    return (struct retrylab_step){makes_way ? RETRYLAB_STEP_ASIDE : RETRYLAB_WAIT,
+                                  .until_us = pool->paused_until_us};
+}
+
+/* Each request shortens the gap to the next, as in TCP's slow start. Where room is scarce and no
+ * pace is known, that holds from the first call in flight, so that one refusal stops the rest.
+ * After a pause it begins again from one, and no faster than failures come back. */
 static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
     const struct lesson *lesson = &pool->lesson;
-    bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.in_bursts;
-    bool is_probing = lesson->run.is_on && !is_paced;
-    if (pool->in_flight < (is_probing ? 1 : BURST)) {
+    const struct failure_run *run = &lesson->run;
+    bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.is_window;
+    bool is_probing = run->is_on && !is_paced;
+    bool is_scarce = (lesson->is_scarce && !is_paced) ||
+                     gauge_may_run_out(&pool->gauges[REQUESTS], now_us) ||
+                     gauge_may_run_out(&pool->gauges[TOKENS], now_us);
+    if (pool->in_flight < (is_probing || is_scarce ? 1 : BURST)) {
         return now_us;
     }
+    bool restarts = is_probing || (is_scarce && !lesson->share.is_window);
     int64_t sent =
         trailing_sum_after(&pool->gauges[REQUESTS].sent,
-                           is_probing ? pool->paused_until_us - 1 : now_us - MINUTE_US, now_us);
-    double growth_s = is_probing ? fmax(FLOOD_S, lesson->run.took_s) : FLOOD_S;
+                           restarts ? pool->paused_until_us - 1 : now_us - MINUTE_US, now_us);
+    double part = fmin(1, run->unit_s + run->length_s + run->age_s);
+    double growth_s = is_probing ? fmax(FLOOD_S * part, run->took_s) : FLOOD_S;
+    growth_s = fmax(growth_s, is_scarce ? FLOOD_A_BACKLOG_S * pool->backlog.seconds : 0);
     return sent ? pool->flood_us + us_of(growth_s / (double)sent) : now_us;
 }
 
@@ -169,13 +184,15 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
     const struct share *share = &pool->lesson.share;
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
     int64_t due_us = last_us;
+    int64_t latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + fmax(0, pool->backlog.seconds)));
     bool is_shared = false;
     for (enum unit unit = 0; pool->lesson.is_scarce && unit < UNIT_COUNT; unit++) {
         const struct gauge *gauge = &pool->gauges[unit];
         if (now_us < gauge->shared_until_us &&
-            (!gauge->windowed || pool->backlog_s >= BACKLOG_FOR_EVEN_PACE_S)) {
+            (!gauge->windowed || pool->backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S)) {
             is_shared = true;
-            due_us = larger(due_us, gauge_turn_us(gauge, last_us, now_us, costs[unit]));
+            due_us = larger(due_us,
+                            smaller(latest_us, gauge_turn_us(gauge, last_us, now_us, costs[unit])));
         }
     }
     if (!is_shared) {
@@ -200,12 +217,13 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
         now_us < pool->flood_us + QUOTA_PROBE_US) {
         return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
     }
+    if (now_us < pool->paused_until_us && lesson->run.ends_in_retry &&
+        call->queued_us > pool->flood_us && backlog_is_arrival(&pool->backlog, call)) {
+        pool->paused_until_us = now_us;
+        pool->is_testing = true;
+    }
     if (now_us < pool->paused_until_us) {
-        int64_t patience_us =
-            PATIENCE_US * (lesson->run.trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
-        return now_us - larger(lesson->run.since_us, call->queued_us) > patience_us
-                   ? retrylab_give_up(RETRYLAB_MAX_ELAPSED)
-                   : retrylab_wait_until(pool->paused_until_us);
+        return wait_out_pause(call);
     }
     if (!pool->is_testing && pool->in_flight &&
         (double)pool->in_flight + 1 > ceiling_at(&lesson->permits.most, now_us)) {
@@ -215,7 +233,8 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         int64_t until_us = fits_at_us(call, unit, costs[unit]);
         if (until_us > now_us) {
-            return unit == TOKENS ? wait_for_tokens(call, until_us) : retrylab_wait_until(until_us);
+            return unit == TOKENS ? wait_for_tokens(call, costs[unit], until_us)
+                                  : retrylab_wait_until(until_us);
         }
     }
     int64_t flood_us = flood_due_us(pool, now_us);
@@ -238,30 +257,68 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
 
 static struct retrylab_step admit(const struct retrylab_call *call) {
     struct pool *pool = call->process;
-    note_backlog(pool, call);
+    if (!pool->gauges[REQUESTS].sent.total) {
+        pool->backlog.asked_us = pool->backlog.held_until_us = call->now_us;
+        pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
+    }
+    if (backlog_note_call(&pool->backlog, call, pool->paused_until_us) && !pool->lesson.run.is_on) {
+        pool->lesson = (struct lesson){0};
+    }
     struct retrylab_step step = decide(call);
-    pool->held_until_us = step.action == RETRYLAB_WAIT ? step.until_us : call->now_us;
+    pool->backlog.held_until_us = step.action == RETRYLAB_WAIT ? step.until_us : call->now_us;
     return step;
 }
 
-static bool headers_show_no_room(const struct job *job, const struct retrylab_reply *reply) {
-    return (reply->requests.limit > 0 && reply->requests.remaining < 1) ||
-           (reply->input.limit >= job->tokens && reply->input.remaining < job->tokens);
+/* A failed attempt, as the policy reads it. */
+struct setback {
+    enum trouble trouble;
+    enum retrylab_code code;
+    double hint_s;
+    bool names_limit;
+    bool is_certain; /* that a usual call would be refused too, until the hint's end */
+    bool is_news;    /* its request was sent after the last pause */
+    bool has_headers;
+};
+
+static struct setback read_setback(const struct retrylab_call *call,
+                                   const struct retrylab_reply *reply, enum trouble trouble,
+                                   int64_t hint_us) {
+    const struct pool *pool = call->process;
+    const struct job *job = call->job;
+    struct setback setback = {trouble, reply->code, seconds_of(hint_us),
+                              .is_news =
+                                  job->marks[REQUESTS].total > pool->sent_before_pause[trouble],
+                              .has_headers = reply->requests.limit > 0};
+    if (trouble == REFUSAL) {
+        bool no_requests = setback.has_headers && reply->requests.remaining < 1;
+        bool no_tokens = reply->input.limit >= job->tokens && reply->input.remaining < job->tokens;
+        setback.names_limit = no_requests || no_tokens || reply->code == RETRYLAB_SLOW_DOWN ||
+                              reply->code == RETRYLAB_TOKEN_LIMIT;
+        setback.is_certain =
+            pool->backlog.seconds >= 0 &&
+            (no_requests ||
+             (no_tokens && (double)reply->input.remaining < LARGE_SIZE * pool->used) ||
+             (pool->lesson.share.is_window && setback.hint_s >= WINDOW_S));
+    }
+    return setback;
 }
 
 /* Starts a run, unless this failure may be a stray, or the fault of one prompt. */
-static bool begin_run(const struct retrylab_call *call, const struct retrylab_reply *reply,
-                      enum trouble trouble) {
+static bool begin_run(const struct retrylab_call *call, const struct setback *setback) {
     struct pool *pool = call->process;
     struct lesson *lesson = &pool->lesson;
     const struct job *job = call->job;
+    enum trouble trouble = setback->trouble;
     int64_t now_us = call->now_us;
     int64_t number = job->marks[REQUESTS].total;
-    bool names_limit = trouble == REFUSAL &&
-                       (reply->code == RETRYLAB_SLOW_DOWN || reply->code == RETRYLAB_TOKEN_LIMIT ||
-                        headers_show_no_room(job, reply));
+    bool by_tokens = setback->code == RETRYLAB_TOKEN_LIMIT && job->tokens;
+    if (by_tokens && is_above(pool, job->tokens, HUGE_SIZE) &&
+        call->attempts <= ATTEMPTS_OF_A_HUGE_CALL) {
+        return false;
+    }
     double per_minute = (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us);
-    pool->is_testing = !(names_limit && pool->backlog_s >= BACKLOG_FOR_TRUST_S) &&
+    pool->is_testing = !setback->is_certain &&
+                       !(setback->names_limit && pool->backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
                        (job->follows_itself ||
                         !strays_are_a_run(&pool->strays[trouble], trouble, number, per_minute));
     if (pool->is_testing) {
@@ -269,14 +326,14 @@ static bool begin_run(const struct retrylab_call *call, const struct retrylab_re
     }
     lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
     double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
-    if (trouble == REFUSAL) {
+    if (trouble == OVERLOAD && lesson->share.is_window) { /* which explains the backlog */
+        troubled_s = 0;
+    } else if (trouble == REFUSAL) {
         /* It stays in tokens, since strays speak of requests. */
-        enum unit unit =
-            reply->code == RETRYLAB_TOKEN_LIMIT && job->tokens ? TOKENS : lesson->share.unit;
-        share_begin(&lesson->share, unit, troubled_s, lesson->run.since_us, pool->paused_until_us,
-                    now_us);
+        share_begin(&lesson->share, by_tokens ? TOKENS : lesson->share.unit, troubled_s,
+                    lesson->run.since_us, pool->paused_until_us, now_us);
         /* With room left in the minute, it was the burst that was refused. */
-        lesson->share.in_bursts &= names_limit || !reply->requests.limit;
+        lesson->share.is_window &= setback->names_limit || !setback->has_headers;
         lesson->is_scarce = true;
     }
     lesson->run = (struct failure_run){.trouble = trouble,
@@ -284,52 +341,73 @@ static bool begin_run(const struct retrylab_call *call, const struct retrylab_re
                                        .first = number,
                                        .last = number,
                                        .since_us = now_us,
-                                       .age_s = fmax(0, fmin(pool->backlog_s, troubled_s))};
+                                       .unexplained_us = now_us,
+                                       .age_s = fmax(0, fmin(pool->backlog.seconds, troubled_s))};
     return true;
 }
 
-/* A failure of the run. `is_news`: its request was sent after the last pause. */
-static void extend_run(const struct retrylab_call *call, int64_t hint_us, bool is_news) {
+static void add_to_run(const struct retrylab_call *call, const struct setback *setback) {
+    struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
+    const struct job *job = call->job;
+    run->last = larger(run->last, job->marks[REQUESTS].total);
+    run->took_s = seconds_of(call->now_us - call->sent_us);
+    run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
+    run->said_s = setback->hint_s;
+    run->ends_in_retry = run->trouble != REFUSAL && call->attempts > 1;
+    run->failures++;
+    bool is_large = run->trouble == REFUSAL && is_above(pool, job->tokens, LARGE_SIZE);
+    if (run->trouble == TIMEOUT) {
+        pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
+    } else if (!is_large && !job->follows_itself) {
+        backlog_note_failure(&pool->backlog, call->attempts);
+    }
+    /* A large call's hint overstates the wait of the usual one. */
+    double part =
+        is_large && !setback->is_certain ? LARGE_SIZE * pool->used / (double)job->tokens : 1;
+    pause_weigh(run, part * setback->hint_s, setback->is_certain,
+                (double)trailing_sum(&pool->gauges[REQUESTS].sent, call->now_us),
+                -pool->backlog.seconds);
+}
+
+/* Gives the spread to add to the pause. */
+static double learn_from_run(const struct retrylab_call *call, const struct setback *setback) {
+    struct pool *pool = call->process;
+    struct lesson *lesson = &pool->lesson;
+    int64_t ahead = ((const struct job *)call->job)->ahead;
+    int64_t now_us = call->now_us;
+    if (setback->trouble == REFUSAL) {
+        share_learn(&lesson->share, pool->gauges, &lesson->run, setback->code == RETRYLAB_SLOW_DOWN,
+                    now_us);
+        return lesson->share.spread_s;
+    }
+    if (setback->trouble == TIMEOUT) {
+        permits_note_timeout(&lesson->permits, &lesson->run, ahead);
+    } else if (setback->is_news) {
+        int64_t accepted = gauge_accepted(&pool->gauges[REQUESTS], now_us - MINUTE_US, now_us);
+        return permits_note_overload(&lesson->permits, &lesson->run, ahead, (double)accepted);
+    }
+    return 0;
+}
+
+static void pause_line(const struct retrylab_call *call, bool is_news, double spread_s) {
     struct pool *pool = call->process;
     struct lesson *lesson = &pool->lesson;
     struct failure_run *run = &lesson->run;
-    struct gauge *requests = &pool->gauges[REQUESTS];
-    const struct job *job = call->job;
-    int64_t now_us = call->now_us;
-    run->last = larger(run->last, job->marks[REQUESTS].total);
-    run->took_s = seconds_of(now_us - call->sent_us);
-    run->length_s = seconds_of(now_us - run->since_us);
-    run->failures++;
-    /* A large call's hint overstates the wait of the usual one. */
-    double part =
-        pool->used > 0 ? fmin(1, USUAL_SIZE_MARGIN * pool->used / fmax(1, (double)job->tokens)) : 1;
-    if (run->trouble == REFUSAL && part == 1 && !job->follows_itself &&
-        call->attempts > ATTEMPTS_OF_A_BLIP) {
-        pool->backlog_s = fmax(pool->backlog_s, BACKLOG_AN_ATTEMPT_S *
-                                                    (double)(call->attempts - ATTEMPTS_OF_A_BLIP));
-    }
-    pause_weigh(run, part * seconds_of(hint_us), lesson->share.in_bursts ? run->age_s : 0,
-                (double)trailing_sum(&requests->sent, now_us), -pool->backlog_s);
-    bool saves_credit =
-        run->trouble == REFUSAL && share_learn(&lesson->share, pool->gauges, run, now_us);
-    if (run->trouble == TIMEOUT) {
-        permits_note_timeout(&lesson->permits, run, job->ahead);
-    } else if (run->trouble == OVERLOAD && is_news) {
-        permits_note_overload(&lesson->permits, run, job->ahead,
-                              (double)gauge_accepted(requests, now_us - MINUTE_US, now_us));
-    }
     double pause_s = run->hint_s;
     if (is_news) {
-        pool->sent_before_pause[run->trouble] = requests->sent.total;
-        pause_s = pause_length_s(run, lesson->share.caution * lesson->share.gap_s,
-                                 retrylab_uniform(call->random));
+        pool->sent_before_pause[run->trouble] = pool->gauges[REQUESTS].sent.total;
+        run->beside = 0;
+        pause_s = pause_length_s(run, spread_s, retrylab_uniform(call->random));
     }
     if (pause_s > 0) {
-        pool->paused_until_us = larger(pool->paused_until_us, now_us + us_of(pause_s));
+        pool->paused_until_us = larger(pool->paused_until_us, call->now_us + us_of(pause_s));
+    }
+    if (run->hint_s >= WINDOW_S) {
+        run->unexplained_us = pool->paused_until_us;
     }
     if (run->trouble == REFUSAL) {
-        lesson->share.per_s.since_us = pool->paused_until_us;
-        pool->slot_us = saves_credit ? run->since_us : pool->paused_until_us;
+        lesson->share.per_s.since_us = pool->slot_us = pool->paused_until_us;
     } else {
         lesson->permits.most.since_us = pool->paused_until_us;
     }
@@ -343,14 +421,16 @@ static void on_trouble(const struct retrylab_call *call, const struct retrylab_r
     if (trouble == TIMEOUT && number < pool->newest_success) { /* so no queue held it */
         return;
     }
-    bool is_news = number > pool->sent_before_pause[trouble];
-    bool goes_on = run->is_on && run->trouble == trouble && (!is_news || number <= run->last + 1);
-    run->was_probed |= goes_on && is_news;
-    if (goes_on || (is_news && begin_run(call, reply, trouble))) {
-        extend_run(call, hint_us, is_news);
-        if (reply->code == RETRYLAB_SLOW_DOWN) { /* a ceiling that rises, which a share would pin */
-            pool->lesson.share.per_s.calm_s = 0;
-        }
+    if (reply->code == RETRYLAB_SLOW_DOWN) { /* the provider's own word outranks any credit */
+        pool->backlog.seconds = fmax(pool->backlog.seconds, BACKLOG_FOR_TRUST_S);
+    }
+    struct setback setback = read_setback(call, reply, trouble, hint_us);
+    bool goes_on =
+        run->is_on && run->trouble == trouble && (!setback.is_news || number <= run->last + 1);
+    run->was_probed |= goes_on && setback.is_news;
+    if (goes_on || (setback.is_news && begin_run(call, &setback))) {
+        add_to_run(call, &setback);
+        pause_line(call, setback.is_news, learn_from_run(call, &setback));
     }
     pool->strays[trouble].last_failed = larger(number, pool->strays[trouble].last_failed);
 }
@@ -378,6 +458,7 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     const struct retrylab_allowance *headers[UNIT_COUNT] = {&reply->requests, &reply->input};
     const int64_t costs[UNIT_COUNT] = {1, job->tokens};
     pool->in_flight--;
+    pool->backlog.replied_us = call->now_us;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         if (unit == TOKENS ? reply->status >= 300 : reply->status == 429) {
             gauge_refund(&pool->gauges[unit], job->marks[unit], call->now_us, costs[unit]);
@@ -409,12 +490,17 @@ static void close_pool(void *process) {
     gauge_free(&pool->gauges[TOKENS]);
 }
 
-/* No wait cures these, whatever x-should-retry says. */
 static struct retrylab_step retry(const struct retrylab_call *call,
                                   const struct retrylab_reply *reply) {
-    return failure_of(reply) & (FAILURE_QUOTA | FAILURE_TOO_LARGE)
-               ? retrylab_give_up(RETRYLAB_NOT_RETRYABLE)
-               : retry_by_rules(call, reply);
+    unsigned failure = failure_of(reply);
+    if (failure & (FAILURE_QUOTA | FAILURE_TOO_LARGE)) { /* whatever x-should-retry says */
+        return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
+    }
+    struct retrylab_step step = retry_by_rules(call, reply);
+    if (step.action == RETRYLAB_WAIT && failure == FAILURE_LIMIT && call->attempts >= LAST_RETRY) {
+        step.until_us = larger(step.until_us, call->now_us + LAST_WAIT_US);
+    }
+    return step;
 }
 
 /* The SDKs' rules, but a hint of over a minute is obeyed too. */

@@ -1,14 +1,15 @@
 /* A bound that was learned from failures, and that lifts once they stop. After t seconds,
  *
- *   bound = value x (1 + (t / calm)^4)
+ *   bound = value + step x (t / calm)^4
  *
  * so, as in CUBIC (RFC 9438), it stays near the last limit that was met and then takes off. The
  * calm period is in proportion to the evidence. In seconds,
  *
- *   calm = 3.8 x age^(3/4) x gap^(1/8)
+ *   calm = 11 x age^(1/2) x gap^(1/4) x caution^(3/2)
  *
  * `age` is how long failures have kept coming back, so a first run of them teaches nothing. `gap`
- * is the time between calls: each period ends in a failure, and a slow sender can afford fewer. */
+ * is the time between calls: each period ends in a failure, and a slow sender can afford fewer.
+ * pause.h has the caution. */
 #ifndef STRATEGIES_CEILING_H
 #define STRATEGIES_CEILING_H
 
@@ -17,13 +18,14 @@
 #include <math.h>
 
 /* More wastes fewer calls, and is later to find room that has come free. */
-#define CALM_SCALE 3.8
+#define CALM_SCALE 11.0
 /* A longer gap is more likely a quiet spell than a limit. */
-#define LONGEST_GAP_S 8.0
+#define LONGEST_GAP_S 12.0
 
 /* Start from `{0}`: no bound. */
 struct ceiling {
     double value;
+    double step;
     double calm_s;
     int64_t since_us;
 };
@@ -32,8 +34,12 @@ static inline int64_t us_of(double seconds) {
     return (int64_t)(1e6 * seconds);
 }
 
-static inline double calm_of(double age_s, double gap_s) {
-    return CALM_SCALE * sqrt(age_s * sqrt(age_s * sqrt(fmin(LONGEST_GAP_S, gap_s))));
+static inline double gap_of(double calls_per_minute) {
+    return 60 / fmax(60 / LONGEST_GAP_S, calls_per_minute);
+}
+
+static inline double calm_of(double age_s, double gap_s, double caution) {
+    return CALM_SCALE * sqrt(age_s * caution * sqrt(gap_s)) * caution;
 }
 
 static inline double ceiling_at(const struct ceiling *ceiling, int64_t now_us) {
@@ -41,7 +47,7 @@ static inline double ceiling_at(const struct ceiling *ceiling, int64_t now_us) {
         return INFINITY;
     }
     double periods = seconds_of(larger(0, now_us - ceiling->since_us)) / ceiling->calm_s;
-    return ceiling->value * (1 + periods * periods * periods * periods);
+    return ceiling->value + ceiling->step * periods * periods * periods * periods;
 }
 
 /* When a call that it holds back should ask again. */

@@ -18,12 +18,16 @@ enum { ROUNDING = 1000 };
 /* The gains of shared_per_minute, tuned by simulation. Raising one leaves less of the limit unused,
  * and wastes more calls when many processes act on the same stale header. */
 #define BUCKET_GAIN 2.5    /* high, since a bucket refills all the time */
-#define FIXED_GAIN 0.68    /* low, since n equal shares add up to more than what remains */
-#define SLIDING_GAIN 1.5   /* how fast free room is claimed */
+#define FIXED_GAIN 0.75    /* low, since n equal shares add up to more than what remains */
+#define SLIDING_GAIN 1.7   /* how fast free room is claimed */
 #define SLIDING_YIELD 0.23 /* how fast room is given up to others: fairness against throughput */
 
 /* What remains in a bucket that holds less than this part of a minute says little of the others. */
 #define SMALL_BUCKET 0.25
+
+/* For so long after a header, the others are taken to send in step with us, or a little faster. */
+#define IN_STEP_US (10 * SECOND_US)
+#define IN_STEP_MARGIN 1.6
 
 static double refill_per_us(const struct gauge *gauge) {
     return (double)gauge->limit / (double)MINUTE_US;
@@ -73,14 +77,21 @@ int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
     return short_by > 0 ? now_us + 1 + (int64_t)(short_by / refill_per_us(gauge)) : now_us;
 }
 
+bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us) {
+    double by_all = (double)(gauge->sent.total - gauge->newest_total) *
+                    (double)(gauge->limit - gauge->remaining) / fmax(1, (double)gauge->own);
+    return gauge->others && now_us < gauge->header_us + IN_STEP_US &&
+           IN_STEP_MARGIN * by_all > (double)gauge->remaining;
+}
+
 /* Every process reads the same remainder and takes a share of it, so all slow down before any is
  * refused. With `own` our last 60 s, share = sqrt(own / limit) x remaining. The root gives a small
- * sender more than its proportion, which evens the shares out. Under a window the power is 3/4,
+ * sender more than its proportion, which evens the shares out. Under a window the power is 7/8,
  * since many small senders would together take it all at once. The rate a minute is then:
  *
  *   bucket          2.5 x share
- *   fixed window    0.68 x share, spread over the time to the reset
- *   sliding window  own x (1 - 0.23 x others / limit) + 1.5 x share
+ *   fixed window    0.75 x share, spread over the time to the reset
+ *   sliding window  own x (1 - 0.23 x others / limit) + 1.7 x share
  *
  * One formula cannot serve all three. A rate in proportion to the remainder suits a bucket, but a
  * sliding window frees each burst a minute later, and the senders would repeat it. */
@@ -88,8 +99,8 @@ static double shared_per_minute(const struct gauge *gauge, bool renewed) {
     double limit = (double)gauge->limit;
     double own = (double)gauge->own;
     double root = sqrt(own / limit);
-    double share =
-        root * (gauge->windowed ? sqrt(root) : 1) * (renewed ? limit : (double)gauge->remaining);
+    double part = gauge->windowed ? own / limit / sqrt(sqrt(root)) : root;
+    double share = part * (renewed ? limit : (double)gauge->remaining);
     int64_t left_us = gauge->reset_us - gauge->header_us;
     if (!gauge->windowed) {
         return BUCKET_GAIN * share;

@@ -44,6 +44,9 @@ struct gauge_mark {
 /* When the headers say that `cost` may fit. */
 int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost);
 
+/* Whether others who send as we do may have used up what the last header left. */
+bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us);
+
 /* When `cost` more would keep what was accepted in the last 60 s within `most`. */
 int64_t gauge_fits_at_us(struct gauge *gauge, int64_t most, int64_t cost, int64_t now_us);
 

@@ -1,39 +1,45 @@
 #include "strategies/pause.h"
 
-#include "strategies/ceiling.h"
+#include <math.h>
 
 /* A sender of more calls a minute than this has a unit of under a second. */
-#define CALLS_A_UNIT 215.0
-/* Any line is empty while its first calls are answered, so that much shows nothing. */
-#define FREE_AT_START_S 5.0
-#define STANDING_A_SECOND 0.3
-#define HINT_GROWTH 6.0
+#define CALLS_A_UNIT 170.0
+#define STANDING_A_SECOND 0.8
+#define HINT_GROWTH 7.0
+
+#define WAITS_FOR_CAUTION 3.0
+#define WAIT_WITHOUT_HINT_S 9.0
 
 #define FIRST_PAUSE_UNITS 1.1
-#define SHARE_OF_RUN 0.2
-#define LONGEST_PAUSE_S 10.0
-#define SPREAD_GAPS 1.7
-/* The addition grows with the trouble's age, so that a blip gets little of it. */
-#define SPREAD_A_SECOND 3.0
+#define SHARE_OF_RUN 0.23
+#define LONGEST_PAUSE_S 9.0
+/* A sliding window frees the end of the last burst a little after its start. */
+#define EDGE_S 2.0
 
-void pause_weigh(struct failure_run *run, double hint_s, double proven_s, double per_minute,
-                 double free_s) {
+void pause_weigh(struct failure_run *run, double hint_s, bool is_certain, double per_minute,
+                 double credit_s) {
     /* A line whose calls all hang is empty too. */
-    run->standing =
-        run->trouble == TIMEOUT ? 1 : 1 + STANDING_A_SECOND * fmax(0, free_s - FREE_AT_START_S);
+    run->standing = run->trouble == TIMEOUT ? 1 : 1 + STANDING_A_SECOND * fmax(0, credit_s);
     run->unit_s = fmin(1, CALLS_A_UNIT / fmax(1, per_minute)) / run->standing;
-    double believed_s = run->unit_s + proven_s;
+    double believed_s = is_certain ? hint_s : run->unit_s;
     int64_t passed = run->last - run->first + 1 - run->failures;
-    for (int64_t left = larger(1, run->failures - passed); left && believed_s < hint_s; left--) {
-        believed_s *= HINT_GROWTH;
-    }
+    int64_t left = run->failures - passed;
+    do {
+        believed_s *= 1 + HINT_GROWTH / run->standing;
+    } while (--left > 0 && believed_s < hint_s);
     run->hint_s = fmin(hint_s, believed_s);
 }
 
-double pause_length_s(const struct failure_run *run, double gap_s, double chance) {
+double pause_caution(const struct failure_run *run, double age_s, double least_s) {
+    double wait_s = run->said_s > 0 ? run->said_s : WAIT_WITHOUT_HINT_S;
+    return fmin(1, age_s / fmax(least_s, WAITS_FOR_CAUTION * wait_s));
+}
+
+double pause_length_s(const struct failure_run *run, double spread_s, double chance) {
+    if (run->hint_s >= WINDOW_S) {
+        return fmax(run->hint_s, fmin(60, run->hint_s + EDGE_S));
+    }
     double first_s = run->hint_s > 0 ? 0 : FIRST_PAUSE_UNITS * run->unit_s;
-    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * run->length_s);
-    double spread_s = fmin(SPREAD_GAPS * fmin(LONGEST_GAP_S, gap_s),
-                           SPREAD_A_SECOND * (run->length_s + run->age_s));
+    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * run->length_s / run->standing);
     return fmax(run->hint_s, (0.5 + chance) * own_s) + (0.25 + chance) * spread_s / run->standing;
 }

@@ -1,18 +1,28 @@
 /* How long the whole line waits during a run of failures. After each pause one request probes.
  *
- * A hint is obeyed by all only as far as the run bears it out: 1 s, times 6 for each failure beyond
- * the requests that passed among them. Without one, the pause is 1.1 s plus a fifth of the run's
- * length, up to 10 s, and jittered. So the end of a run is noticed about as soon as the SDK's own
- * backoff would notice it. That fifth also outranks a short hint, or the probes of many processes
- * could keep a window full. A random addition of about a gap between calls keeps them apart.
+ * A hint is obeyed by all only as far as the run bears it out: 1 s, times 8 for each failure beyond
+ * the requests that passed among them. A long one marks a window's end, and is obeyed as it is.
+ * Otherwise the pause is the hint or 1.1 s, and grows with about a quarter of the run's length, up
+ * to 9 s. That outranks a short hint, or the probes of many processes could keep a window full.
+ *
+ * A random addition of a few gaps between calls keeps processes apart. It, and all that a run
+ * teaches, is scaled by caution:
+ *
+ *   caution = min(1, age / (3 x the SDK's own wait between attempts))
+ *
+ * The SDK waits for the hint, or else up to 8 s. While trouble is younger than a few such waits, it
+ * is getting its calls through, and a client that did anything else could only be later.
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
- * for a service that has long run freely. */
+ * for a service with credit (backlog.h). */
 #ifndef STRATEGIES_PAUSE_H
 #define STRATEGIES_PAUSE_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+/* No bucket stays shut for this long. */
+#define WINDOW_S 15.0
 
 enum trouble { REFUSAL, OVERLOAD, TIMEOUT, TROUBLE_COUNT };
 
@@ -21,23 +31,29 @@ struct failure_run {
     enum trouble trouble;
     bool is_on;
     bool was_probed;
+    bool ends_in_retry;  /* the last to fail had failed before */
     int64_t first, last; /* numbers of requests */
     int64_t failures;
+    int64_t beside; /* calls that wait out this pause beside the line */
     int64_t since_us;
-    double age_s;  /* when it began, for how long such runs had kept the line waiting */
-    double took_s; /* for the last failure to come back */
-    double length_s;
-    double hint_s; /* as far as it is believed */
+    int64_t unexplained_us; /* from `since_us`, or the end of the last long hint */
+    double age_s;           /* when it began, for how long such runs had kept the line waiting */
+    double took_s;          /* for the last failure to come back */
+    double length_s;        /* from `unexplained_us` */
+    double said_s;          /* the last hint */
+    double hint_s;          /* as far as it is believed */
     double unit_s;
-    double standing; /* 1, or more for a service that has long run freely */
+    double standing; /* 1, or more for a service with credit */
 };
 
-/* Sets `unit_s`, `standing` and `hint_s`. `free_s` is how long the line has lately been empty, and
- * `proven_s` a hint that earlier runs bear out. */
-void pause_weigh(struct failure_run *run, double hint_s, double proven_s, double per_minute,
-                 double free_s);
+/* Sets `unit_s`, `standing` and `hint_s`. */
+void pause_weigh(struct failure_run *run, double hint_s, bool is_certain, double per_minute,
+                 double credit_s);
 
-/* `chance` is in [0, 1). */
-double pause_length_s(const struct failure_run *run, double gap_s, double chance);
+/* From 0 to 1, which it does not reach before `least_s`. */
+double pause_caution(const struct failure_run *run, double age_s, double least_s);
+
+/* `spread_s` is about the random addition, and `chance` is in [0, 1). */
+double pause_length_s(const struct failure_run *run, double spread_s, double chance);
 
 #endif

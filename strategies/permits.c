@@ -2,17 +2,22 @@
 
 /* Leaves the rest for a server that slows down. */
 #define SHARE_OF_TIMEOUT 0.5
+/* With more processes than slots, those without one must ask seldom. */
+#define SPREAD_GAPS 3.2
+#define FULL_CAUTION_S 40.0
 
-void permits_note_overload(struct permits *permits, const struct failure_run *run, int64_t ahead,
-                           double per_minute) {
-    double calm_s = ahead ? calm_of(run->age_s, 60 / fmax(1, per_minute)) : 0;
-    *permits = (struct permits){{(double)ahead, calm_s}};
+double permits_note_overload(struct permits *permits, const struct failure_run *run, int64_t ahead,
+                             double per_minute) {
+    double gap_s = gap_of(per_minute);
+    double calm_s = calm_of(run->age_s, gap_s, pause_caution(run, run->age_s, FULL_CAUTION_S));
+    *permits = (struct permits){{(double)ahead, (double)ahead, ahead ? calm_s : 0}};
+    return SPREAD_GAPS * gap_s * pause_caution(run, run->age_s + run->length_s, FULL_CAUTION_S);
 }
 
 void permits_note_timeout(struct permits *permits, const struct failure_run *run, int64_t ahead) {
     double most = run->was_probed ? 1 : (double)ahead * SHARE_OF_TIMEOUT;
     most = permits->timeout_s > 0 ? fmin(permits->most.value, most) : most;
-    *permits = (struct permits){{fmax(1, most), INFINITY}, run->took_s};
+    *permits = (struct permits){{fmax(1, most), 0, INFINITY}, run->took_s};
 }
 
 void permits_note_answer(struct permits *permits, int64_t ahead, double took_s, double quickest_s) {

@@ -18,9 +18,10 @@ struct permits {
     double timeout_s; /* 0 unless timeouts set it */
 };
 
-/* `ahead` calls were in flight when the one that failed, or was answered, was sent. */
-void permits_note_overload(struct permits *permits, const struct failure_run *run, int64_t ahead,
-                           double per_minute);
+/* `ahead` calls were in flight when the one that failed, or was answered, was sent. An
+ * overload gives the spread to add to the pause. */
+double permits_note_overload(struct permits *permits, const struct failure_run *run, int64_t ahead,
+                             double per_minute);
 void permits_note_timeout(struct permits *permits, const struct failure_run *run, int64_t ahead);
 void permits_note_answer(struct permits *permits, int64_t ahead, double took_s, double quickest_s);
 

@@ -5,16 +5,17 @@
  * its rate; BBR detects a policer in the same way. Once refusals have gone on for most of a minute,
  * the last minute is the better measure. The share is that rate, less its error of counting:
  *
- *   share = rate / (1 + 1.3 / sqrt(1 + calls a minute))
+ *   share = rate / (1 + 0.6 x caution / sqrt(1 + calls a minute))
  *
  * It then grows as any ceiling does (ceiling.h). Busy senders meet more refusals, so shares even
  * out.
  *
  * A limit that soon accepts as much again as its first burst is shallow, as nginx's is: it saves no
- * unused room, so caution loses time there. Its cut and its age count for little at first.
+ * unused room, so caution loses time there, and is slow to grow.
  *
- * A long hint reveals a window, which gives all of its room at once. Calls then go in bursts, as
- * the plain SDK's would, with no more than the share in any 60 s. */
+ * A long hint reveals a window, which gives all of its room at once. Calls then go in rounds of a
+ * minute from the hint's end, as the plain SDK's would, with no more than the share in each. After
+ * a short hint the window is sliding evenly, and they are paced. */
 #ifndef STRATEGIES_SHARE_H
 #define STRATEGIES_SHARE_H
 
@@ -26,10 +27,11 @@
 struct share {
     enum unit unit;
     struct ceiling per_s;
-    double gap_s; /* between calls of the usual size */
-    bool in_bursts;
+    double spread_s; /* to add to a pause */
+    double gap_s;    /* between calls of the usual size */
+    bool is_window;
+    bool in_rounds;
     bool is_shallow;
-    double caution;      /* from 0 to 1 */
     int64_t first_burst; /* accepted in the minute before the first run */
     int64_t until_first; /* and in all */
     double troubled_s;
@@ -43,15 +45,16 @@ struct share {
 void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,
                  int64_t opened_us, int64_t now_us);
 
-/* A refusal of the run has come. True if the run is long enough to be a window's. */
-bool share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
-                 int64_t now_us);
+/* A refusal of the run has come. One from a ceiling that rises sets no bound, which would pin it.
+ */
+void share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
+                 bool rises, int64_t now_us);
 
 /* How long to leave before a call of these costs. */
 int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,
                          const int64_t *costs, int64_t now_us);
 
-/* When it fits in the last 60 s. */
+/* When it fits in a window. */
 int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,
                          int64_t now_us);
 

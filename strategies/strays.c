@@ -12,19 +12,19 @@ static const struct {
     int64_t most_trusted; /* more wastes fewer calls on a limit, and is later to notice strays */
 } priors[TROUBLE_COUNT] = {
     [REFUSAL] = {0.07, 0.1, 4}, [OVERLOAD] = {1.5, 0.37, 0}, [TIMEOUT] = {0.07, 0.1, 4}};
-#define FIRST_REQUESTS 5.5
+#define FIRST_REQUESTS 3.7
 
 /* One may be a limit that let the next request through. */
 #define STRAYS_TO_KNOW 1.3
 
 /* Strays are remembered for this many minutes' requests, and at least this many requests. */
-#define MEMORY_MINUTES 5.0
+#define MEMORY_MINUTES 3.0
 #define MEMORY_REQUESTS 3000.0
 
-/* A false run may come once in a minute, plus one for each 33 requests a minute: a busy sender can
- * afford a longer test. */
-#define MISTAKE_MINUTES 1.0
-#define MISTAKE_MINUTES_A_REQUEST 0.03
+/* A false run may come once in 75 s, plus a minute for each 50 requests a minute: a busy sender
+ * can afford a longer test. */
+#define MISTAKE_MINUTES 1.25
+#define MISTAKE_MINUTES_A_REQUEST 0.02
 
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
                       double per_minute) {

@@ -145,9 +145,10 @@ static void it_finds_the_servers_capacity(void **state) {
 
 static void an_outage_is_probed_with_few_requests(void **state) {
     (void)state;
-    /* 600 jobs arrive during it. */
+    /* 600 jobs arrive during it. A service's credit lasts about 10 s, in which 50 calls make up to
+     * 5 attempts each; then there is a probe a second at most. */
     expect_within("'faults': [{'kind': '503', 'from': 60, 'until': 180}]",
-                  "'jobs': 2000, 'rate': 5", 1.05, 0.05);
+                  "'jobs': 2000, 'rate': 5", 1.05, (50 * 5 + 110) / 2000.0);
 }
 
 static void a_dead_quota_stops_the_batch(void **state) {
@@ -168,7 +169,7 @@ static void retries_near_the_limit_do_not_collapse(void **state) {
     assert_true(means.of[FIGURE_SUCCESS_RATE] >= 0.999);
 }
 
-/* A few cases in a hundred are past the floor on p95 (docs/adaptive.md), and in a short run one
+/* A few cases in a thousand are past the floor on p95 (docs/adaptive.md), and in a short run one
  * lost job is past that on success. So those are held as a share. */
 static void it_is_never_worse_than_the_patient_sdk(void **state) {
     (void)state;
@@ -196,7 +197,7 @@ static void it_is_never_worse_than_the_patient_sdk(void **state) {
         judged += score.past_p95 > 0;
         late += score.past_p95 > 1 || score.lost > 0.001;
     }
-    assert_true(judged > CASES / 2 && late <= judged / 20);
+    assert_true(judged > CASES / 2 && late <= judged / 50);
 }
 
 static double p95_of(const char *server, const char *workload, const char *strategy) {
@@ -214,6 +215,12 @@ static void a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk(voi
         {"'latency': 0.01", "'jobs': 20000, 'workers': 200"},
         {"'faults': [{'kind': '429', 'from': 70, 'until': 73}]", GETS_BUSY},
         {"'faults': [{'kind': '429', 'from': 70, 'until': 73, 'retry_after': 2}]", GETS_BUSY},
+        /* Batches of a few windows, a slow service near its limit, and a bucket emptied at once. */
+        {"'rpm': 60, 'window': 'fixed'", "'jobs': 120, 'processes': 8"},
+        {"'rpm': 250, 'window': 'sliding', 'rate_headers': false", "'jobs': 750, 'processes': 4"},
+        {"'tpm': 60000, 'window': 'sliding', 'rate_headers': false",
+         "'jobs': 1200, 'rate': 0.7, 'processes': 8, 'input_tokens': {'median': 800, 'p99': 3800}"},
+        {"'tpm': 250000", "'jobs': 270, 'processes': 8, 'input_tokens': 1000"},
         {"'script': ['ok', 'hang']", "'rate': 1, 'duration': 900"},
         {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 100, 'max_tokens': 64000"},
         {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 50000, 'cached_share': 0.99"},

@@ -1,25 +1,26 @@
 // A bound that lifts once failures stop. A port of strategies/ceiling.h.
-const CALM_SCALE = 3.8;
-const LONGEST_GAP_S = 8;
+const CALM_SCALE = 11;
+const LONGEST_GAP_S = 12;
 
 const { max, min, sqrt, trunc } = Math;
 const usOf = (seconds) => trunc(1e6 * seconds);
-const calmOf = (ageS, gapS) =>
-  CALM_SCALE * sqrt(ageS * sqrt(ageS * sqrt(min(LONGEST_GAP_S, gapS))));
+const gapOf = (callsPerMinute) => 60 / max(60 / LONGEST_GAP_S, callsPerMinute);
+const calmOf = (ageS, gapS, caution) => CALM_SCALE * sqrt(ageS * caution * sqrt(gapS)) * caution;
 
 class Ceiling {
   sinceUs = 0;
 
   /** With no calm period, it is no bound. */
-  constructor(value = 0, calmS = 0) {
+  constructor(value = 0, step = 0, calmS = 0) {
     this.value = value;
+    this.step = step;
     this.calmS = calmS;
   }
 
   at(nowUs) {
     if (!this.calmS) return Infinity;
     const periods = max(0, nowUs - this.sinceUs) / 1e6 / this.calmS;
-    return this.value * (1 + periods * periods * periods * periods);
+    return this.value + this.step * periods * periods * periods * periods;
   }
 
   nextLookUs(nowUs) {
@@ -27,4 +28,4 @@ class Ceiling {
   }
 }
 
-module.exports = { Ceiling, LONGEST_GAP_S, calmOf, usOf };
+module.exports = { Ceiling, calmOf, gapOf, usOf };

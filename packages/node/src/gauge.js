@@ -9,10 +9,12 @@ const ROUNDING = 1000;
 const SHARED_FOR_US = 2 * MINUTE_US;
 const LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US;
 const BUCKET_GAIN = 2.5;
-const FIXED_GAIN = 0.68;
-const SLIDING_GAIN = 1.5;
+const FIXED_GAIN = 0.75;
+const SLIDING_GAIN = 1.7;
 const SLIDING_YIELD = 0.23;
 const SMALL_BUCKET = 0.25;
+const IN_STEP_US = 10 * SECOND_US;
+const IN_STEP_MARGIN = 1.6;
 
 const { max, min, sqrt, trunc } = Math;
 
@@ -46,6 +48,12 @@ class Gauge {
     this.#refill(nowUs);
     const shortBy = cost - this.#level;
     return shortBy > 0 ? nowUs + 1 + trunc(shortBy / (this.limit / MINUTE_US)) : nowUs;
+  }
+
+  mayRunOut(nowUs) {
+    if (!this.#others || nowUs >= this.#headerUs + IN_STEP_US) return false;
+    const byAll = (this.sent.total - this.#newestTotal) * (this.limit - this.#remaining);
+    return IN_STEP_MARGIN * (byAll / this.#own) > this.#remaining;
   }
 
   turnUs(sentUs, nowUs, cost) {
@@ -115,7 +123,8 @@ class Gauge {
   #sharedPerMinute(renewed) {
     const { limit } = this;
     const root = sqrt(this.#own / limit);
-    const share = root * (this.windowed ? sqrt(root) : 1) * (renewed ? limit : this.#remaining);
+    const part = this.windowed ? this.#own / limit / sqrt(sqrt(root)) : root;
+    const share = part * (renewed ? limit : this.#remaining);
     if (!this.windowed) return BUCKET_GAIN * share;
     if (!renewed && !this.#slides) {
       return (FIXED_GAIN * share * 60) / max(1, (this.#resetUs - this.#headerUs) / 1e6);

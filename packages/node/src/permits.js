@@ -1,7 +1,9 @@
 // How many calls may be in flight. A port of strategies/permits.c.
-const { Ceiling, calmOf } = require("./ceiling.js");
+const { Ceiling, calmOf, gapOf } = require("./ceiling.js");
 
 const SHARE_OF_TIMEOUT = 0.5;
+const SPREAD_GAPS = 3.2;
+const FULL_CAUTION_S = 40;
 
 const { max, min } = Math;
 
@@ -9,14 +11,18 @@ class Permits {
   most = new Ceiling();
   #timeoutS = 0;
 
+  /** Gives the spread to add to the pause. */
   noteOverload(run, ahead, perMinute) {
-    this.most = new Ceiling(ahead, ahead ? calmOf(run.ageS, 60 / max(1, perMinute)) : 0);
+    const gapS = gapOf(perMinute);
+    const calmS = calmOf(run.ageS, gapS, run.caution(run.ageS, FULL_CAUTION_S));
+    this.most = new Ceiling(ahead, ahead, ahead ? calmS : 0);
     this.#timeoutS = 0;
+    return SPREAD_GAPS * gapS * run.caution(run.ageS + run.lengthS, FULL_CAUTION_S);
   }
 
   noteTimeout(run, ahead) {
     const most = run.wasProbed ? 1 : ahead * SHARE_OF_TIMEOUT;
-    this.most = new Ceiling(max(1, this.#timeoutS ? min(this.most.value, most) : most), Infinity);
+    this.most = new Ceiling(max(1, this.#timeoutS ? min(this.most.value, most) : most), 0, Infinity);
     this.#timeoutS = run.tookS;
   }
 

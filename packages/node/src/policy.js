@@ -1,9 +1,10 @@
 // The `adaptive` policy as a pure state machine, in whole microseconds. It is a port of
 // strategies/adaptive.c, which gives the reason for each rule and constant. test/replay.js holds
 // the two to the same decisions, so keep the order of the arithmetic.
+const { Backlog } = require("./backlog.js");
 const { usOf } = require("./ceiling.js");
 const { Gauge, REQUESTS, TOKENS } = require("./gauge.js");
-const { FailureRun } = require("./pause.js");
+const { FailureRun, WINDOW_S } = require("./pause.js");
 const { Permits } = require("./permits.js");
 const { Share } = require("./share.js");
 const { Strays } = require("./strays.js");
@@ -18,18 +19,20 @@ const BURST = 50;
 const REFUSALS_FOR_DEAD_QUOTA = 3;
 const USAGES_AVERAGED = 16;
 const PATIENCES_FOR_TIMEOUTS = 3;
+const TURNS_GIVEN_UP = 8;
+const ATTEMPTS_OF_A_HUGE_CALL = 6;
+const LAST_RETRY = 10;
 const FLOOD_S = 0.135;
-const USUAL_SIZE_MARGIN = 1.2;
+const FLOOD_A_BACKLOG_S = 0.012;
+const LARGE_SIZE = 1.3;
+const HUGE_SIZE = 4;
 const PATIENCE_US = 10 * MINUTE_US;
 const QUOTA_PROBE_US = 4 * SECOND_US;
 const MOMENT_US = 10_000;
-const MOST_BACKLOG_S = 200;
-const LEAST_BACKLOG_S = -40;
-const WEIGHT_OF_IDLE = 0.45;
-const ATTEMPTS_OF_A_BLIP = 6;
-const BACKLOG_AN_ATTEMPT_S = 4;
+const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
-const BACKLOG_FOR_EVEN_PACE_S = 135;
+const BACKLOG_FOR_EVEN_PACE_S = 290;
+const GUESS_A_BACKLOG = 0.4;
 
 const WHY_PAUSED = {
   refusal: "a pause after 429s",
@@ -70,9 +73,7 @@ class Policy {
   #strays = byTrouble((trouble) => new Strays(trouble));
   #isTesting = false;
   #quotaRefusalsInARow = 0;
-  #askedUs = 0;
-  #heldUntilUs = 0;
-  #backlogS = 0;
+  #backlog = new Backlog();
   #lesson = this.#noLesson();
 
   constructor({ rpm = 0, tpm = 0 } = {}) {
@@ -81,9 +82,15 @@ class Policy {
 
   /** May the call at the head of the line go? */
   admit(call, job) {
-    this.#noteBacklog(call);
+    if (!this.#requests.sent.total) {
+      this.#backlog.askedUs = this.#backlog.heldUntilUs = call.nowUs;
+      this.#slotUs = this.#pausedUntilUs = call.nowUs - MINUTE_US;
+    }
+    if (this.#backlog.noteCall(call, this.#pausedUntilUs) && !this.#lesson.run.isOn) {
+      this.#lesson = this.#noLesson();
+    }
     const step = this.#decide(call, job);
-    this.#heldUntilUs = step.action === "wait" ? step.untilUs : call.nowUs;
+    this.#backlog.heldUntilUs = step.action === "wait" ? step.untilUs : call.nowUs;
     return step;
   }
 
@@ -92,6 +99,7 @@ class Policy {
     const headers = [reply.requests, reply.tokens];
     const costs = [1, job.tokens];
     this.#inFlight--;
+    this.#backlog.repliedUs = call.nowUs;
     this.#gauges.forEach((gauge, unit) => {
       const isFree = unit === TOKENS ? reply.status >= 300 : reply.status === 429;
       if (isFree) gauge.refund(job.marks[unit], call.nowUs, costs[unit]);
@@ -118,7 +126,8 @@ class Policy {
     if (reply.hintUs > PATIENCE_US) return giveUp("hint");
     const mostUs = min(LONGEST_BACKOFF_US, FIRST_BACKOFF_US * 2 ** (attempts - 1));
     const backoffUs = mostUs - mostUs / 4 + trunc(random() * (mostUs / 4));
-    return wait(nowUs + (reply.hintUs > 0 ? reply.hintUs : backoffUs));
+    const leastUs = failure === "refusal" && attempts >= LAST_RETRY ? LAST_WAIT_US : 0;
+    return wait(nowUs + max(leastUs, reply.hintUs > 0 ? reply.hintUs : backoffUs));
   }
 
   stats(nowUs) {
@@ -139,16 +148,8 @@ class Policy {
     return { isScarce: false, firstUs: {}, run, share, permits };
   }
 
-  #noteBacklog({ nowUs, queuedUs }) {
-    if (!this.#requests.sent.total) {
-      this.#askedUs = this.#heldUntilUs = nowUs;
-      this.#slotUs = this.#pausedUntilUs = nowUs - MINUTE_US;
-    }
-    const idleUs = max(0, queuedUs - max(this.#heldUntilUs, this.#pausedUntilUs));
-    const heldS = min(MOST_BACKLOG_S, this.#backlogS + (nowUs - this.#askedUs - idleUs) / 1e6);
-    this.#backlogS = max(LEAST_BACKLOG_S, heldS - WEIGHT_OF_IDLE * (idleUs / 1e6));
-    this.#askedUs = nowUs;
-    if (idleUs && this.#backlogS <= 0) this.#lesson = this.#noLesson();
+  #isAbove(tokens, sizes) {
+    return this.#used > 0 && tokens > sizes * this.#used;
   }
 
   #correctedTokens(estimate) {
@@ -168,12 +169,40 @@ class Policy {
     return max(readyUs, gauge.sent.fitsAtUs(nowUs, given, cost));
   }
 
+  #waitForTokens({ nowUs, queuedUs }, job, tokens, untilUs) {
+    const why = WHY_NO_ROOM[TOKENS];
+    const othersMayFit = this.#isAbove(tokens, LARGE_SIZE) || this.#backlog.seconds < 0;
+    job.turnsGivenUp ??= 0;
+    if (job.turnsGivenUp >= (othersMayFit ? TURNS_GIVEN_UP : 1)) return wait(untilUs, why);
+    if (nowUs === queuedUs) return wait(min(untilUs, nowUs + MOMENT_US), why);
+    job.turnsGivenUp++;
+    return { action: "step aside", untilUs, why };
+  }
+
+  #waitOutPause({ nowUs, queuedUs, attempts }) {
+    const { run } = this.#lesson;
+    const patienceUs = PATIENCE_US * (run.trouble === "timeout" ? PATIENCES_FOR_TIMEOUTS : 1);
+    if (nowUs - max(run.sinceUs, queuedUs) > patienceUs) return giveUp("outage");
+    const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
+    if (run.trouble === "refusal" || !attempts || run.beside >= BURST) return step;
+    run.beside++;
+    return { ...step, action: "step aside" };
+  }
+
   #floodDueUs(nowUs) {
     const { run, share } = this.#lesson;
-    const isProbing = run.isOn && !(share.perS.calmS > 0 && !share.inBursts);
-    if (this.#inFlight < (isProbing ? 1 : BURST)) return nowUs;
-    const sent = this.#requests.sent.sum(nowUs, isProbing ? this.#pausedUntilUs - 1 : undefined);
-    const growthS = isProbing ? max(FLOOD_S, run.tookS) : FLOOD_S;
+    const isPaced = share.perS.calmS > 0 && !share.isWindow;
+    const isProbing = run.isOn && !isPaced;
+    const isScarce =
+      (this.#lesson.isScarce && !isPaced) || this.#gauges.some((gauge) => gauge.mayRunOut(nowUs));
+    if (this.#inFlight < (isProbing || isScarce ? 1 : BURST)) return nowUs;
+    const restarts = isProbing || (isScarce && !share.isWindow);
+    const sent = this.#requests.sent.sum(nowUs, restarts ? this.#pausedUntilUs - 1 : undefined);
+    const part = min(1, run.unitS + run.lengthS + run.ageS);
+    const growthS = max(
+      isProbing ? max(FLOOD_S * part, run.tookS) : FLOOD_S,
+      isScarce ? FLOOD_A_BACKLOG_S * this.#backlog.seconds : 0,
+    );
     return sent ? this.#floodUs + usOf(growthS / sent) : nowUs;
   }
 
@@ -181,10 +210,11 @@ class Policy {
   #takeTurn(costs, nowUs) {
     const { isScarce, share } = this.#lesson;
     const lastUs = max(this.#slotUs, nowUs - MINUTE_US);
-    const isEven = this.#backlogS >= BACKLOG_FOR_EVEN_PACE_S;
+    const latestUs = lastUs + usOf(GUESS_A_BACKLOG * (1 + max(0, this.#backlog.seconds)));
+    const isEven = this.#backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S;
     const turnsUs = this.#gauges.flatMap((gauge, unit) =>
       isScarce && nowUs < gauge.sharedUntilUs && (isEven || !gauge.windowed)
-        ? gauge.turnUs(lastUs, nowUs, costs[unit])
+        ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit]))
         : [],
     );
     if (turnsUs.length) {
@@ -202,15 +232,17 @@ class Policy {
     return null;
   }
 
-  #decide({ nowUs, queuedUs, tokens }, job) {
+  #decide(call, job) {
+    const { nowUs, queuedUs, tokens } = call;
     const { run, permits } = this.#lesson;
     const quotaIsDead = this.#quotaRefusalsInARow >= REFUSALS_FOR_DEAD_QUOTA;
     if (quotaIsDead && nowUs < this.#floodUs + QUOTA_PROBE_US) return giveUp("quota");
-    if (nowUs < this.#pausedUntilUs) {
-      const patienceUs = PATIENCE_US * (run.trouble === "timeout" ? PATIENCES_FOR_TIMEOUTS : 1);
-      if (nowUs - max(run.sinceUs, queuedUs) > patienceUs) return giveUp("outage");
-      return wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
+    const mayProbe = run.endsInRetry && queuedUs > this.#floodUs && this.#backlog.isArrival(call);
+    if (nowUs < this.#pausedUntilUs && mayProbe) {
+      this.#pausedUntilUs = nowUs;
+      this.#isTesting = true;
     }
+    if (nowUs < this.#pausedUntilUs) return this.#waitOutPause(call);
     if (!this.#isTesting && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
       return wait(permits.most.nextLookUs(nowUs), "fewer calls in flight at a full server");
     }
@@ -218,13 +250,14 @@ class Policy {
     for (const [unit, why] of WHY_NO_ROOM.entries()) {
       const untilUs = this.#fitsAtUs(nowUs, unit, costs[unit]);
       if (untilUs <= nowUs) continue;
-      if (unit === REQUESTS || job.stoodAside) return wait(untilUs, why);
-      if (nowUs === queuedUs) return wait(min(untilUs, nowUs + MOMENT_US), why);
-      job.stoodAside = true;
-      return { action: "step aside", untilUs, why };
+      if (unit === REQUESTS) return wait(untilUs, why);
+      return this.#waitForTokens(call, job, costs[unit], untilUs);
     }
     const floodUs = this.#floodDueUs(nowUs);
-    if (floodUs > nowUs) return wait(floodUs, "its turn in a large burst");
+    if (floodUs > nowUs) {
+      const hasFailed = this.#lesson.isScarce || run.isOn;
+      return wait(floodUs, hasFailed ? "its turn after failures" : "its turn in a large burst");
+    }
     const step = this.#isTesting ? null : this.#takeTurn(costs, nowUs);
     if (step) return step;
     job.followsItself = job.marks?.[REQUESTS].total === this.#requests.sent.total;
@@ -236,72 +269,103 @@ class Policy {
     return { action: "send" };
   }
 
-  #beginRun(nowUs, job, { code, requests, tokens }, trouble) {
+  /** A failed attempt, as the policy reads it. */
+  #readSetback(job, { code, requests, tokens }, trouble, hintS) {
+    const isNews = job.marks[REQUESTS].total > this.#sentBeforePause[trouble];
+    const setback = { trouble, code, hintS, isNews, hasHeaders: requests.limit > 0 };
+    if (trouble !== "refusal") return setback;
+    const noRequests = requests.limit > 0 && requests.remaining < 1;
+    const noTokens = tokens.limit >= job.tokens && tokens.remaining < job.tokens;
+    const namesLimit = noRequests || noTokens || code === "slow_down" || code === "token_limit";
+    const isCertain =
+      this.#backlog.seconds >= 0 &&
+      (noRequests ||
+        (noTokens && tokens.remaining < LARGE_SIZE * this.#used) ||
+        (this.#lesson.share.isWindow && hintS >= WINDOW_S));
+    return { ...setback, namesLimit, isCertain };
+  }
+
+  #beginRun({ nowUs, attempts }, job, { trouble, code, namesLimit, isCertain, hasHeaders }) {
     const lesson = this.#lesson;
     const number = job.marks[REQUESTS].total;
-    const showsNoRoom =
-      (requests.limit > 0 && requests.remaining < 1) ||
-      (tokens.limit >= job.tokens && tokens.remaining < job.tokens);
-    const namesLimit =
-      trouble === "refusal" && (code === "slow_down" || code === "token_limit" || showsNoRoom);
+    const byTokens = code === "token_limit" && job.tokens > 0;
+    const isHuge = byTokens && this.#isAbove(job.tokens, HUGE_SIZE);
+    if (isHuge && attempts <= ATTEMPTS_OF_A_HUGE_CALL) return false;
     const perMinute = this.#requests.sent.sum(nowUs);
     this.#isTesting =
-      !(namesLimit && this.#backlogS >= BACKLOG_FOR_TRUST_S) &&
+      !isCertain &&
+      !(namesLimit && this.#backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
       (job.followsItself || !this.#strays[trouble].areARun(number, perMinute));
     if (this.#isTesting) return false;
-    const troubledS = (nowUs - (lesson.firstUs[trouble] ||= nowUs)) / 1e6;
-    if (trouble === "refusal") {
-      const unit = code === "token_limit" && job.tokens ? TOKENS : lesson.share.unit;
+    let troubledS = (nowUs - (lesson.firstUs[trouble] ||= nowUs)) / 1e6;
+    if (trouble === "overload" && lesson.share.isWindow) {
+      troubledS = 0;
+    } else if (trouble === "refusal") {
+      const unit = byTokens ? TOKENS : lesson.share.unit;
       lesson.share.begin(unit, troubledS, lesson.run.sinceUs, this.#pausedUntilUs, nowUs);
-      lesson.share.inBursts &&= namesLimit || !requests.limit;
+      lesson.share.isWindow &&= namesLimit || !hasHeaders;
       lesson.isScarce = true;
     }
-    const ageS = max(0, min(this.#backlogS, troubledS));
-    const start = { trouble, isOn: true, first: number, last: number, sinceUs: nowUs, ageS };
-    lesson.run = new FailureRun(start);
+    const ageS = max(0, min(this.#backlog.seconds, troubledS));
+    const start = { first: number, last: number, sinceUs: nowUs, unexplainedUs: nowUs, ageS };
+    lesson.run = new FailureRun({ trouble, isOn: true, ...start });
     return true;
   }
 
-  #extendRun({ nowUs, sentUs, attempts, random }, job, hintUs, isNews) {
-    const { run, share, permits } = this.#lesson;
+  #addToRun({ nowUs, sentUs, attempts }, job, { hintS, isCertain }) {
+    const { run } = this.#lesson;
     run.last = max(run.last, job.marks[REQUESTS].total);
     run.tookS = (nowUs - sentUs) / 1e6;
-    run.lengthS = (nowUs - run.sinceUs) / 1e6;
+    run.lengthS = max(0, nowUs - run.unexplainedUs) / 1e6;
+    run.saidS = hintS;
+    run.endsInRetry = run.trouble !== "refusal" && attempts > 1;
     run.failures++;
-    const part = this.#used ? min(1, (USUAL_SIZE_MARGIN * this.#used) / max(1, job.tokens)) : 1;
-    const isUsual = part === 1 && !job.followsItself;
-    if (run.trouble === "refusal" && isUsual && attempts > ATTEMPTS_OF_A_BLIP) {
-      this.#backlogS = max(this.#backlogS, BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP));
+    const isLarge = run.trouble === "refusal" && this.#isAbove(job.tokens, LARGE_SIZE);
+    if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
+    else if (!isLarge && !job.followsItself) this.#backlog.noteFailure(attempts);
+    const part = isLarge && !isCertain ? (LARGE_SIZE * this.#used) / job.tokens : 1;
+    run.weigh(part * hintS, isCertain, this.#requests.sent.sum(nowUs), -this.#backlog.seconds);
+  }
+
+  /** Gives the spread to add to the pause. */
+  #learnFromRun(nowUs, job, { trouble, code, isNews }) {
+    const { run, share, permits } = this.#lesson;
+    if (trouble === "refusal") {
+      share.learn(run, code === "slow_down", nowUs);
+      return share.spreadS;
     }
-    const provenS = share.inBursts ? run.ageS : 0;
-    run.weigh(part * (hintUs / 1e6), provenS, this.#requests.sent.sum(nowUs), -this.#backlogS);
-    const savesCredit = run.trouble === "refusal" && share.learn(run, nowUs);
-    if (run.trouble === "timeout") {
-      permits.noteTimeout(run, job.ahead);
-    } else if (run.trouble === "overload" && isNews) {
-      permits.noteOverload(run, job.ahead, this.#requests.accepted(nowUs));
+    if (trouble === "timeout") permits.noteTimeout(run, job.ahead);
+    else if (isNews) return permits.noteOverload(run, job.ahead, this.#requests.accepted(nowUs));
+    return 0;
+  }
+
+  #pauseLine({ nowUs, random }, isNews, spreadS) {
+    const { run, share, permits } = this.#lesson;
+    if (isNews) {
+      this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
+      run.beside = 0;
     }
-    if (isNews) this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
-    const pauseS = isNews ? run.pauseS(share.caution * share.gapS, random()) : run.hintS;
+    const pauseS = isNews ? run.pauseS(spreadS, random()) : run.hintS;
     if (pauseS > 0) this.#pausedUntilUs = max(this.#pausedUntilUs, nowUs + usOf(pauseS));
-    if (run.trouble === "refusal") {
-      share.perS.sinceUs = this.#pausedUntilUs;
-      this.#slotUs = savesCredit ? run.sinceUs : this.#pausedUntilUs;
-    } else {
-      permits.most.sinceUs = this.#pausedUntilUs;
-    }
+    if (run.hintS >= WINDOW_S) run.unexplainedUs = this.#pausedUntilUs;
+    if (run.trouble === "refusal") share.perS.sinceUs = this.#slotUs = this.#pausedUntilUs;
+    else permits.most.sinceUs = this.#pausedUntilUs;
   }
 
   #onTrouble(call, job, reply, trouble, hintUs) {
     const { run } = this.#lesson;
     const number = job.marks[REQUESTS].total;
     if (trouble === "timeout" && number < this.#newestSuccess) return;
-    const isNews = number > this.#sentBeforePause[trouble];
+    if (reply.code === "slow_down") {
+      this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);
+    }
+    const setback = this.#readSetback(job, reply, trouble, hintUs / 1e6);
+    const { isNews } = setback;
     const goesOn = run.isOn && run.trouble === trouble && (!isNews || number <= run.last + 1);
     run.wasProbed ||= goesOn && isNews;
-    if (goesOn || (isNews && this.#beginRun(call.nowUs, job, reply, trouble))) {
-      this.#extendRun(call, job, hintUs, isNews);
-      if (reply.code === "slow_down") this.#lesson.share.perS.calmS = 0;
+    if (goesOn || (isNews && this.#beginRun(call, job, setback))) {
+      this.#addToRun(call, job, setback);
+      this.#pauseLine(call, isNews, this.#learnFromRun(call.nowUs, job, setback));
     }
     this.#strays[trouble].lastFailed = max(number, this.#strays[trouble].lastFailed);
   }

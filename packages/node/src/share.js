@@ -1,29 +1,31 @@
 // A share of a limit, learned from refusals alone. A port of strategies/share.c.
-const { Ceiling, calmOf, usOf } = require("./ceiling.js");
+const { Ceiling, calmOf, gapOf, usOf } = require("./ceiling.js");
 const { REQUESTS } = require("./gauge.js");
+const { WINDOW_S } = require("./pause.js");
 const { MINUTE_US } = require("./trailing.js");
 
-const MINUTE_KNOWN_S = 50;
-const CUT = 1.3;
-const CUT_IN_BURSTS = 0.35;
-const LEAST_KEPT = 0.66;
-const WINDOW_S = 15;
-const AGE_A_SHUT_SECOND = 1.65;
+const MINUTE_KNOWN_S = 45;
+const CUT = 0.6;
+const LEAST_KEPT = 0.6;
+const LEAST_STEP_CALLS_A_S = 0.5;
 const SHALLOW_S = 12;
 const SMALLEST_BURST = 3;
-const FIRST_ROOT_OF_CAUTION = 0.15;
-const FULL_CAUTION_S = 300;
-const MOST_OF_LIMIT = 0.95;
+const MOST_OF_LIMIT = 0.96;
+const INTO_ROUND_US = 20_000_000;
 const LARGEST_SHARE = 1e12;
+const DEEP = { fullCautionS: 5, spreadGaps: 5.5 };
+const SHALLOW = { fullCautionS: 105, spreadGaps: 2 };
+const WINDOW = { fullCautionS: 160, spreadGaps: 1.1 };
 
 const { max, min, sqrt, trunc } = Math;
 
 class Share {
   unit = REQUESTS;
   perS = new Ceiling();
-  gapS = 0;
-  inBursts = false;
-  caution = 0;
+  spreadS = 0;
+  isWindow = false;
+  #inRounds = false;
+  #gapS = 0;
   #gauges;
   #isShallow = false;
   #firstBurst = 0;
@@ -47,7 +49,7 @@ class Share {
     this.#troubledS = troubledS;
   }
 
-  #gaugeDepth(ageS, nowUs) {
+  #gaugeDepth(nowUs) {
     const requests = this.#gauges[REQUESTS];
     const accepted = requests.sent.total - requests.refused.total;
     if (this.#troubledS === 0) {
@@ -56,39 +58,50 @@ class Share {
     }
     const isOutrun = accepted - this.#untilFirst + SMALLEST_BURST > this.#firstBurst;
     this.#isShallow ||= requests.isShallow || (this.#troubledS < SHALLOW_S && isOutrun);
-    const root = min(1, FIRST_ROOT_OF_CAUTION + ageS / FULL_CAUTION_S);
-    this.caution = this.#isShallow && !this.inBursts ? root * root : 1;
   }
 
-  learn(run, nowUs) {
-    if (!run.wasProbed) {
-      const gauge = this.#gauges[this.unit];
-      this.#gaugeDepth(run.ageS, nowUs);
-      const size = max(1, gauge.sent.sum(nowUs) / max(1, this.#gauges[REQUESTS].sent.sum(nowUs)));
-      const rate = gauge.accepted(nowUs, this.#fromUs) / this.#spanS;
-      const cut =
-        (this.inBursts ? CUT_IN_BURSTS : CUT * this.caution) / sqrt(1 + (60 * rate) / size);
-      this.perS.value = max(this.#leastPerS, rate / (1 + cut));
-      this.gapS = this.perS.value > 0 ? size / this.perS.value : 0;
-    }
-    const beyondS = min(60, run.lengthS + run.hintS) - WINDOW_S;
-    this.inBursts ||= run.hintS >= WINDOW_S;
-    const ageS = run.ageS + AGE_A_SHUT_SECOND * max(0, beyondS);
-    this.perS.calmS = calmOf(this.caution * ageS, this.gapS);
-    return this.inBursts && beyondS >= 0;
+  #countRate(caution, nowUs) {
+    const [gauge, requests] = [this.#gauges[this.unit], this.#gauges[REQUESTS]];
+    const size = max(1, gauge.sent.sum(nowUs) / max(1, requests.sent.sum(nowUs)));
+    const rate = gauge.accepted(nowUs, this.#fromUs) / this.#spanS;
+    const cut = (CUT * caution) / sqrt(1 + (60 * rate) / size);
+    const calls = requests.sent.total - requests.refused.total - this.#untilFirst;
+    const mean = this.#troubledS > MINUTE_KNOWN_S ? (size * calls) / this.#troubledS : 0;
+    this.perS.value = max(this.#leastPerS, rate / (1 + cut), LEAST_KEPT * mean);
+    this.perS.step = max(this.perS.value, LEAST_STEP_CALLS_A_S * size);
+    this.#gapS = gapOf((60 * this.perS.value) / size);
+  }
+
+  learn(run, rises, nowUs) {
+    this.#inRounds = run.hintS >= WINDOW_S;
+    this.isWindow ||= this.#inRounds;
+    if (!run.wasProbed) this.#gaugeDepth(nowUs);
+    const { fullCautionS, spreadGaps } = this.isWindow ? WINDOW : this.#isShallow ? SHALLOW : DEEP;
+    const isSilent = run.saidS === 0 && run.standing === 1;
+    const ageS = run.ageS + (isSilent ? max(0, min(60, run.lengthS) - WINDOW_S) : 0);
+    const caution = run.caution(ageS, fullCautionS);
+    if (!run.wasProbed) this.#countRate(caution, nowUs);
+    this.perS.calmS = rises ? 0 : calmOf(ageS, this.#gapS, caution);
+    this.spreadS = spreadGaps * this.#gapS * run.caution(run.ageS + run.lengthS, fullCautionS);
   }
 
   spacingUs(costs, nowUs) {
-    if (!this.perS.calmS) return 0;
+    if (!this.perS.calmS || this.#inRounds) return 0;
     const { limit } = this.#gauges[this.unit];
-    const mostPerS = limit && !this.inBursts ? (MOST_OF_LIMIT * limit) / 60 : Infinity;
-    return usOf(min(60, costs[this.unit] / min(this.perS.at(nowUs), mostPerS)));
+    const mostPerS = limit && !this.isWindow ? (MOST_OF_LIMIT * limit) / 60 : Infinity;
+    const perS = min(this.perS.at(nowUs), mostPerS);
+    return usOf(perS ? min(60, costs[this.unit] / perS) : 60);
   }
 
   fitsAtUs(costs, nowUs) {
-    if (!this.inBursts) return nowUs;
-    const most = min(LARGEST_SHARE, 60 * this.perS.at(nowUs) + costs[this.unit] / 2);
-    return this.#gauges[this.unit].fitsAtUs(trunc(most), costs[this.unit], nowUs);
+    if (!this.isWindow) return nowUs;
+    const [gauge, cost] = [this.#gauges[this.unit], costs[this.unit]];
+    const roundUs = nowUs - ((nowUs - this.perS.sinceUs) % MINUTE_US);
+    const perS = this.perS.at(this.#inRounds ? roundUs + INTO_ROUND_US : nowUs);
+    const most = trunc(min(LARGEST_SHARE, 60 * perS + cost / 2));
+    if (!this.#inRounds) return gauge.fitsAtUs(most, cost, nowUs);
+    const used = gauge.sent.sum(nowUs, roundUs - 1);
+    return used && used + cost > most ? roundUs + MINUTE_US : nowUs;
   }
 }
 

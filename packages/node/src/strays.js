@@ -4,12 +4,12 @@ const PRIORS = {
   overload: { firstCount: 1.5, mostRate: 0.37, mostTrusted: 0 },
   timeout: { firstCount: 0.07, mostRate: 0.1, mostTrusted: 4 },
 };
-const FIRST_REQUESTS = 5.5;
+const FIRST_REQUESTS = 3.7;
 const STRAYS_TO_KNOW = 1.3;
-const MEMORY_MINUTES = 5;
+const MEMORY_MINUTES = 3;
 const MEMORY_REQUESTS = 3000;
-const MISTAKE_MINUTES = 1;
-const MISTAKE_MINUTES_A_REQUEST = 0.03;
+const MISTAKE_MINUTES = 1.25;
+const MISTAKE_MINUTES_A_REQUEST = 0.02;
 
 const { max, min } = Math;
 

@@ -13,10 +13,12 @@ ROUNDING = 1000
 SHARED_FOR_US = 2 * MINUTE_US
 LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US
 BUCKET_GAIN = 2.5
-FIXED_GAIN = 0.68
-SLIDING_GAIN = 1.5
+FIXED_GAIN = 0.75
+SLIDING_GAIN = 1.7
 SLIDING_YIELD = 0.23
 SMALL_BUCKET = 0.25
+IN_STEP_US = 10 * SECOND_US
+IN_STEP_MARGIN = 1.6
 
 
 class Mark(NamedTuple):
@@ -48,6 +50,12 @@ class Gauge:
         self._refill(now_us)
         short_by = cost - self.level
         return now_us + 1 + int(short_by / (self.limit / MINUTE_US)) if short_by > 0 else now_us
+
+    def may_run_out(self, now_us: int) -> bool:
+        if not self.others or now_us >= self.header_us + IN_STEP_US:
+            return False
+        by_all = float(self.sent.total - self.newest_total) * (self.limit - self.remaining)
+        return IN_STEP_MARGIN * (by_all / self.own) > self.remaining
 
     def turn_us(self, sent_us: int, now_us: int, cost: int) -> int:
         renewed = now_us >= self.reset_us
@@ -107,7 +115,9 @@ class Gauge:
     def _shared_per_minute(self, renewed: bool) -> float:
         root = math.sqrt(self.own / self.limit)
         room = self.limit if renewed else self.remaining
-        share = root * (math.sqrt(root) if self.windowed else 1) * room
+        share = (
+            self.own / self.limit / math.sqrt(math.sqrt(root)) if self.windowed else root
+        ) * room
         if not self.windowed:
             return BUCKET_GAIN * share
         if not renewed and not self._slides:

@@ -2,10 +2,12 @@
 
 import math
 
-from ._ceiling import Ceiling, calm_of
+from ._ceiling import Ceiling, calm_of, gap_of
 from ._pause import FailureRun
 
 SHARE_OF_TIMEOUT = 0.5
+SPREAD_GAPS = 3.2
+FULL_CAUTION_S = 40
 
 
 class Permits:
@@ -13,14 +15,17 @@ class Permits:
         self.most = Ceiling()
         self.timeout_s = 0.0
 
-    def note_overload(self, run: FailureRun, ahead: int, per_minute: int) -> None:
-        self.most = Ceiling(ahead, calm_of(run.age_s, 60 / max(1, per_minute)) if ahead else 0)
-        self.timeout_s = 0
+    def note_overload(self, run: FailureRun, ahead: int, per_minute: int) -> float:
+        """Gives the spread to add to the pause."""
+        gap_s = gap_of(per_minute)
+        calm_s = calm_of(run.age_s, gap_s, run.caution(run.age_s, FULL_CAUTION_S))
+        self.most, self.timeout_s = Ceiling(ahead, ahead, calm_s if ahead else 0), 0
+        return SPREAD_GAPS * gap_s * run.caution(run.age_s + run.length_s, FULL_CAUTION_S)
 
     def note_timeout(self, run: FailureRun, ahead: int) -> None:
         most = 1 if run.was_probed else ahead * SHARE_OF_TIMEOUT
         most = min(self.most.value, most) if self.timeout_s else most
-        self.most, self.timeout_s = Ceiling(max(1, most), math.inf), run.took_s
+        self.most, self.timeout_s = Ceiling(max(1, most), 0, math.inf), run.took_s
 
     def note_answer(self, ahead: int, took_s: float, quickest_s: float) -> None:
         if self.timeout_s:

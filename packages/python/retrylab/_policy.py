@@ -5,7 +5,9 @@ The tests replay the C's decisions here, so even the order of arithmetic matters
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from ._backlog import Backlog
 from ._ceiling import us_of
 from ._gauge import REQUESTS, TOKENS, Gauge, Mark
 from ._interface import (
@@ -20,7 +22,7 @@ from ._interface import (
     Reply,
     Step,
 )
-from ._pause import FailureRun, Trouble
+from ._pause import WINDOW_S, FailureRun, Trouble
 from ._permits import Permits
 from ._share import Share
 from ._strays import Strays
@@ -34,18 +36,20 @@ BURST = 50
 REFUSALS_FOR_DEAD_QUOTA = 3
 USAGES_AVERAGED = 16
 PATIENCES_FOR_TIMEOUTS = 3
+TURNS_GIVEN_UP = 8
+ATTEMPTS_OF_A_HUGE_CALL = 6
+LAST_RETRY = 10
 FLOOD_S = 0.135
-USUAL_SIZE_MARGIN = 1.2
+FLOOD_A_BACKLOG_S = 0.012
+LARGE_SIZE = 1.3
+HUGE_SIZE = 4
 PATIENCE_US = 10 * MINUTE_US
 QUOTA_PROBE_US = 4 * SECOND_US
 MOMENT_US = 10_000
-MOST_BACKLOG_S = 200
-LEAST_BACKLOG_S = -40
-WEIGHT_OF_IDLE = 0.45
-ATTEMPTS_OF_A_BLIP = 6
-BACKLOG_AN_ATTEMPT_S = 4
+LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
-BACKLOG_FOR_EVEN_PACE_S = 135
+BACKLOG_FOR_EVEN_PACE_S = 290
+GUESS_A_BACKLOG = 0.4
 
 WHY_PAUSED = "a pause after 429s", "a pause after server errors", "a pause after timeouts"
 WHY_NO_ROOM = "room under the limit on requests", "room under the limit on tokens"
@@ -59,7 +63,19 @@ class Job:
     tokens: int = 0
     ahead: int = 0
     follows_itself: bool = False
-    stood_aside: bool = False
+    turns_given_up: int = 0
+
+
+class Setback(NamedTuple):
+    """A failed attempt, as the policy reads it."""
+
+    trouble: Trouble
+    code: Code
+    hint_s: float
+    names_limit: bool
+    is_certain: bool
+    is_news: bool
+    has_headers: bool
 
 
 def _wait(until_us: int, why: str) -> Step:
@@ -70,9 +86,10 @@ class Policy:
     def __init__(self, rpm: int = 0, tpm: int = 0) -> None:
         self.given = rpm, tpm
         self.gauges = Gauge(), Gauge()
-        self.estimated = self.used = self.quickest_s = self.backlog_s = 0.0
+        self.estimated = self.used = self.quickest_s = 0.0
         self.usages = self.in_flight = self.newest_success = self.quota_refusals_in_a_row = 0
-        self.flood_us = self.slot_us = self.paused_until_us = self.asked_us = self.held_until_us = 0
+        self.flood_us = self.slot_us = self.paused_until_us = 0
+        self.backlog = Backlog()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
         self.is_testing = False
@@ -80,14 +97,19 @@ class Policy:
 
     def admit(self, call: Call, job: Job) -> Step:
         """May the call at the head of the line go?"""
-        self._note_backlog(call)
+        if not self.gauges[REQUESTS].sent.total:
+            self.backlog.asked_us = self.backlog.held_until_us = call.now_us
+            self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
+        if self.backlog.note_call(call, self.paused_until_us) and not self.run.is_on:
+            self._forget()
         step = self._decide(call, job)
-        self.held_until_us = step.until_us if step.action == Action.WAIT else call.now_us
+        self.backlog.held_until_us = step.until_us if step.action == Action.WAIT else call.now_us
         return step
 
     def observe(self, call: Call, job: Job, reply: Reply) -> None:
         """Sees the end of every admitted attempt, good or bad."""
         self.in_flight -= 1
+        self.backlog.replied_us = call.now_us
         for unit, (header, cost) in enumerate(((reply.requests, 1), (reply.tokens, job.tokens))):
             if reply.status >= 300 if unit == TOKENS else reply.status == 429:
                 self.gauges[unit].refund(job.marks[unit], call.now_us, cost)
@@ -116,7 +138,8 @@ class Policy:
             return Step(Action.GIVE_UP, Reason.HINT_TOO_LONG)
         most_us = min(LONGEST_BACKOFF_US, FIRST_BACKOFF_US << max(0, call.attempts - 1))
         span_us = (hint_us, hint_us) if hint_us > 0 else (most_us - most_us // 4, most_us)
-        return Step(Action.WAIT, until_us=call.now_us + call.uniform_us(*span_us))
+        least_us = LAST_WAIT_US * (reply.failure == Failure.LIMIT and call.attempts >= LAST_RETRY)
+        return Step(Action.WAIT, until_us=call.now_us + max(least_us, call.uniform_us(*span_us)))
 
     def stats(self, now_us: int) -> dict[str, object]:
         per_s, most = self.share.per_s.at(now_us), self.permits.most.at(now_us)
@@ -135,16 +158,8 @@ class Policy:
         self.first_us: dict[Trouble, int] = {}
         self.run, self.share, self.permits = FailureRun(), Share(self.gauges), Permits()
 
-    def _note_backlog(self, call: Call) -> None:
-        if not self.gauges[REQUESTS].sent.total:
-            self.asked_us = self.held_until_us = call.now_us
-            self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
-        idle_us = max(0, call.queued_us - max(self.held_until_us, self.paused_until_us))
-        held_s = min(MOST_BACKLOG_S, self.backlog_s + (call.now_us - self.asked_us - idle_us) / 1e6)
-        self.backlog_s = max(LEAST_BACKLOG_S, held_s - WEIGHT_OF_IDLE * (idle_us / 1e6))
-        self.asked_us = call.now_us
-        if idle_us and self.backlog_s <= 0:
-            self._forget()
+    def _is_above(self, tokens: int, sizes: float) -> bool:
+        return self.used > 0 and tokens > sizes * self.used
 
     def _corrected_tokens(self, estimate: int) -> int:
         error = (self.used - self.estimated) * min(1, estimate / max(1, self.estimated))
@@ -162,21 +177,48 @@ class Policy:
             return max(ready_us, gauge.fits_at_us(given, cost, now_us))
         return max(ready_us, gauge.sent.fits_at_us(now_us, given, cost))
 
+    def _wait_for_tokens(self, call: Call, job: Job, tokens: int, until_us: int) -> Step:
+        why = WHY_NO_ROOM[TOKENS]
+        others_may_fit = self._is_above(tokens, LARGE_SIZE) or self.backlog.seconds < 0
+        if job.turns_given_up >= (TURNS_GIVEN_UP if others_may_fit else 1):
+            return _wait(until_us, why)
+        if call.now_us == call.queued_us:
+            return _wait(min(until_us, call.now_us + MOMENT_US), why)
+        job.turns_given_up += 1
+        return Step(Action.STEP_ASIDE, until_us=until_us, why=why)
+
+    def _wait_out_pause(self, call: Call) -> Step:
+        run = self.run
+        patiences = PATIENCES_FOR_TIMEOUTS if run.trouble == Trouble.TIMEOUT else 1
+        if call.now_us - max(run.since_us, call.queued_us) > patiences * PATIENCE_US:
+            return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
+        makes_way = run.trouble != Trouble.REFUSAL and call.attempts > 0 and run.beside < BURST
+        run.beside += makes_way
+        action = Action.STEP_ASIDE if makes_way else Action.WAIT
+        return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
+
     def _flood_due_us(self, now_us: int) -> int:
-        is_paced = self.share.per_s.calm_s > 0 and not self.share.in_bursts
-        is_probing = self.run.is_on and not is_paced
-        if self.in_flight < (1 if is_probing else BURST):
+        run, is_window = self.run, self.share.is_window
+        is_paced = self.share.per_s.calm_s > 0 and not is_window
+        is_probing = run.is_on and not is_paced
+        is_scarce = (self.is_scarce and not is_paced) or any(
+            gauge.may_run_out(now_us) for gauge in self.gauges
+        )
+        if self.in_flight < (1 if is_probing or is_scarce else BURST):
             return now_us
-        from_us = self.paused_until_us - 1 if is_probing else None
+        from_us = self.paused_until_us - 1 if is_probing or (is_scarce and not is_window) else None
         sent = self.gauges[REQUESTS].sent.sum(now_us, from_us)
-        growth_s = max(FLOOD_S, self.run.took_s) if is_probing else FLOOD_S
+        part = min(1, run.unit_s + run.length_s + run.age_s)
+        growth_s = max(FLOOD_S * part, run.took_s) if is_probing else FLOOD_S
+        growth_s = max(growth_s, FLOOD_A_BACKLOG_S * self.backlog.seconds if is_scarce else 0)
         return self.flood_us + us_of(growth_s / sent) if sent else now_us
 
     def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
         last_us = max(self.slot_us, now_us - MINUTE_US)
-        is_even = self.backlog_s >= BACKLOG_FOR_EVEN_PACE_S
+        latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + max(0, self.backlog.seconds)))
+        is_even = self.backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S
         turns_us = [
-            gauge.turn_us(last_us, now_us, cost)
+            min(latest_us, gauge.turn_us(last_us, now_us, cost))
             for gauge, cost in zip(self.gauges, costs, strict=True)
             if self.is_scarce and now_us < gauge.shared_until_us and (is_even or not gauge.windowed)
         ]
@@ -197,25 +239,25 @@ class Policy:
         quota_is_dead = self.quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA
         if quota_is_dead and now_us < self.flood_us + QUOTA_PROBE_US:
             return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
+        may_probe = self.run.ends_in_retry and call.queued_us > self.flood_us
+        if now_us < self.paused_until_us and may_probe and self.backlog.is_arrival(call):
+            self.paused_until_us, self.is_testing = now_us, True
         if now_us < self.paused_until_us:
-            patiences = PATIENCES_FOR_TIMEOUTS if self.run.trouble == Trouble.TIMEOUT else 1
-            if now_us - max(self.run.since_us, call.queued_us) > patiences * PATIENCE_US:
-                return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
-            return _wait(self.paused_until_us, WHY_PAUSED[self.run.trouble])
+            return self._wait_out_pause(call)
         if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
             return _wait(most.next_look_us(now_us), "fewer calls in flight at a full server")
         costs = 1, self._corrected_tokens(call.tokens)
-        for unit, why in enumerate(WHY_NO_ROOM):
-            if (until_us := self._fits_at_us(now_us, unit, costs[unit])) <= now_us:
-                continue
-            if unit == REQUESTS or job.stood_aside:
-                return _wait(until_us, why)
-            if now_us == call.queued_us:
-                return _wait(min(until_us, now_us + MOMENT_US), why)
-            job.stood_aside = True
-            return Step(Action.STEP_ASIDE, until_us=until_us, why=why)
+        if (until_us := self._fits_at_us(now_us, REQUESTS, 1)) > now_us:
+            return _wait(until_us, WHY_NO_ROOM[REQUESTS])
+        if (until_us := self._fits_at_us(now_us, TOKENS, costs[TOKENS])) > now_us:
+            return self._wait_for_tokens(call, job, costs[TOKENS], until_us)
         if (flood_us := self._flood_due_us(now_us)) > now_us:
-            return _wait(flood_us, "its turn in a large burst")
+            return _wait(
+                flood_us,
+                "its turn after failures"
+                if self.is_scarce or self.run.is_on
+                else "its turn in a large burst",
+            )
         if not self.is_testing and (step := self._take_turn(costs, now_us)):
             return step
         job.follows_itself = bool(job.marks) and (
@@ -230,55 +272,91 @@ class Policy:
         self.is_testing = False
         return Step(Action.SEND)
 
-    def _begin_run(self, now_us: int, job: Job, reply: Reply, trouble: Trouble) -> bool:
-        number = job.marks[REQUESTS].total
-        names_limit = trouble == Trouble.REFUSAL and (
-            reply.code in (Code.SLOW_DOWN, Code.TOKEN_LIMIT)
-            or reply.requests.limit >= 1 > reply.requests.remaining
-            or reply.tokens.limit >= job.tokens > reply.tokens.remaining
+    def _read_setback(self, job: Job, reply: Reply, trouble: Trouble, hint_s: float) -> Setback:
+        no_requests = reply.requests.limit >= 1 > reply.requests.remaining
+        no_tokens = reply.tokens.limit >= job.tokens > reply.tokens.remaining
+        names_limit = no_requests or no_tokens or reply.code in (Code.SLOW_DOWN, Code.TOKEN_LIMIT)
+        is_certain = self.backlog.seconds >= 0 and (
+            no_requests
+            or (no_tokens and reply.tokens.remaining < LARGE_SIZE * self.used)
+            or (self.share.is_window and hint_s >= WINDOW_S)
         )
+        is_refusal = trouble == Trouble.REFUSAL
+        return Setback(
+            trouble,
+            reply.code,
+            hint_s,
+            names_limit=is_refusal and names_limit,
+            is_certain=is_refusal and is_certain,
+            is_news=job.marks[REQUESTS].total > self.sent_before_pause[trouble],
+            has_headers=reply.requests.limit > 0,
+        )
+
+    def _begin_run(self, call: Call, job: Job, setback: Setback) -> bool:
+        now_us, trouble, number = call.now_us, setback.trouble, job.marks[REQUESTS].total
+        by_tokens = setback.code == Code.TOKEN_LIMIT and job.tokens > 0
+        is_huge = by_tokens and self._is_above(job.tokens, HUGE_SIZE)
+        if is_huge and call.attempts <= ATTEMPTS_OF_A_HUGE_CALL:
+            return False
         per_minute = self.gauges[REQUESTS].sent.sum(now_us)
-        self.is_testing = not (names_limit and self.backlog_s >= BACKLOG_FOR_TRUST_S) and (
+        is_trusted = setback.names_limit and self.backlog.seconds >= BACKLOG_FOR_TRUST_S
+        self.is_testing = not (setback.is_certain or is_trusted) and (
             job.follows_itself or not self.strays[trouble].are_a_run(number, per_minute)
         )
         if self.is_testing:
             return False
         self.first_us[trouble] = self.first_us.get(trouble) or now_us
         troubled_s = (now_us - self.first_us[trouble]) / 1e6
-        if trouble == Trouble.REFUSAL:
-            unit = TOKENS if reply.code == Code.TOKEN_LIMIT and job.tokens else self.share.unit
+        if trouble == Trouble.OVERLOAD and self.share.is_window:
+            troubled_s = 0
+        elif trouble == Trouble.REFUSAL:
+            unit = TOKENS if by_tokens else self.share.unit
             self.share.begin(unit, troubled_s, self.run.since_us, self.paused_until_us, now_us)
-            self.share.in_bursts &= names_limit or not reply.requests.limit
+            self.share.is_window &= setback.names_limit or not setback.has_headers
             self.is_scarce = True
-        age_s = max(0, min(self.backlog_s, troubled_s))
-        self.run = FailureRun(trouble, True, number, number, now_us, age_s)
+        age_s = max(0, min(self.backlog.seconds, troubled_s))
+        self.run = FailureRun(trouble, True, number, number, now_us, now_us, age_s)
         return True
 
-    def _extend_run(self, call: Call, job: Job, hint_us: int, is_news: bool) -> None:
-        now_us, run, requests = call.now_us, self.run, self.gauges[REQUESTS]
+    def _add_to_run(self, call: Call, job: Job, setback: Setback) -> None:
+        now_us, run = call.now_us, self.run
         run.last = max(run.last, job.marks[REQUESTS].total)
-        run.took_s, run.length_s = (now_us - call.sent_us) / 1e6, (now_us - run.since_us) / 1e6
+        run.took_s = (now_us - call.sent_us) / 1e6
+        run.length_s, run.said_s = max(0, now_us - run.unexplained_us) / 1e6, setback.hint_s
+        run.ends_in_retry = run.trouble != Trouble.REFUSAL and call.attempts > 1
         run.failures += 1
-        part = min(1, USUAL_SIZE_MARGIN * self.used / max(1, job.tokens)) if self.used else 1
-        beyond = call.attempts - ATTEMPTS_OF_A_BLIP
-        if run.trouble == Trouble.REFUSAL and part == 1 and not job.follows_itself and beyond > 0:
-            self.backlog_s = max(self.backlog_s, BACKLOG_AN_ATTEMPT_S * beyond)
-        proven_s = run.age_s if self.share.in_bursts else 0
-        run.weigh(part * (hint_us / 1e6), proven_s, requests.sent.sum(now_us), -self.backlog_s)
-        saves_credit = run.trouble == Trouble.REFUSAL and self.share.learn(run, now_us)
+        is_large = run.trouble == Trouble.REFUSAL and self._is_above(job.tokens, LARGE_SIZE)
         if run.trouble == Trouble.TIMEOUT:
-            self.permits.note_timeout(run, job.ahead)
-        elif run.trouble == Trouble.OVERLOAD and is_news:
-            self.permits.note_overload(run, job.ahead, requests.accepted(now_us))
+            self.backlog.seconds = max(self.backlog.seconds, run.took_s)
+        elif not is_large and not job.follows_itself:
+            self.backlog.note_failure(call.attempts)
+        part = LARGE_SIZE * self.used / job.tokens if is_large and not setback.is_certain else 1
+        per_minute = self.gauges[REQUESTS].sent.sum(now_us)
+        run.weigh(part * setback.hint_s, setback.is_certain, per_minute, -self.backlog.seconds)
+
+    def _learn_from_run(self, now_us: int, job: Job, setback: Setback) -> float:
+        if setback.trouble == Trouble.REFUSAL:
+            self.share.learn(self.run, setback.code == Code.SLOW_DOWN, now_us)
+            return self.share.spread_s
+        if setback.trouble == Trouble.TIMEOUT:
+            self.permits.note_timeout(self.run, job.ahead)
+        elif setback.is_news:
+            accepted = self.gauges[REQUESTS].accepted(now_us)
+            return self.permits.note_overload(self.run, job.ahead, accepted)
+        return 0
+
+    def _pause_line(self, call: Call, is_news: bool, spread_s: float) -> None:
+        run = self.run
         pause_s = run.hint_s
         if is_news:
-            self.sent_before_pause[run.trouble] = requests.sent.total
-            pause_s = run.pause_s(self.share.caution * self.share.gap_s, call.random())
+            self.sent_before_pause[run.trouble], run.beside = self.gauges[REQUESTS].sent.total, 0
+            pause_s = run.pause_s(spread_s, call.random())
         if pause_s > 0:
-            self.paused_until_us = max(self.paused_until_us, now_us + us_of(pause_s))
+            self.paused_until_us = max(self.paused_until_us, call.now_us + us_of(pause_s))
+        if run.hint_s >= WINDOW_S:
+            run.unexplained_us = self.paused_until_us
         if run.trouble == Trouble.REFUSAL:
-            self.share.per_s.since_us = self.paused_until_us
-            self.slot_us = run.since_us if saves_credit else self.paused_until_us
+            self.share.per_s.since_us = self.slot_us = self.paused_until_us
         else:
             self.permits.most.since_us = self.paused_until_us
 
@@ -288,13 +366,15 @@ class Policy:
         run, number = self.run, job.marks[REQUESTS].total
         if trouble == Trouble.TIMEOUT and number < self.newest_success:
             return
-        is_news = number > self.sent_before_pause[trouble]
+        if reply.code == Code.SLOW_DOWN:
+            self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
+        setback = self._read_setback(job, reply, trouble, hint_us / 1e6)
+        is_news = setback.is_news
         goes_on = run.is_on and run.trouble == trouble and (not is_news or number <= run.last + 1)
         run.was_probed |= goes_on and is_news
-        if goes_on or (is_news and self._begin_run(call.now_us, job, reply, trouble)):
-            self._extend_run(call, job, hint_us, is_news)
-            if reply.code == Code.SLOW_DOWN:
-                self.share.per_s.calm_s = 0
+        if goes_on or (is_news and self._begin_run(call, job, setback)):
+            self._add_to_run(call, job, setback)
+            self._pause_line(call, is_news, self._learn_from_run(call.now_us, job, setback))
         self.strays[trouble].last_failed = max(number, self.strays[trouble].last_failed)
 
     def _on_success(self, call: Call, job: Job, reply: Reply) -> None:

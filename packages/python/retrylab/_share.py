@@ -2,23 +2,22 @@
 
 import math
 
-from ._ceiling import Ceiling, calm_of, us_of
+from ._ceiling import Ceiling, calm_of, gap_of, us_of
 from ._gauge import REQUESTS, Gauge
 from ._interface import MINUTE_US
-from ._pause import FailureRun
+from ._pause import WINDOW_S, FailureRun
 
-MINUTE_KNOWN_S = 50
-CUT = 1.3
-CUT_IN_BURSTS = 0.35
-LEAST_KEPT = 0.66
-WINDOW_S = 15
-AGE_A_SHUT_SECOND = 1.65
+MINUTE_KNOWN_S = 45
+CUT = 0.6
+LEAST_KEPT = 0.6
+LEAST_STEP_CALLS_A_S = 0.5
 SHALLOW_S = 12
 SMALLEST_BURST = 3
-FIRST_ROOT_OF_CAUTION = 0.15
-FULL_CAUTION_S = 300
-MOST_OF_LIMIT = 0.95
+MOST_OF_LIMIT = 0.96
+INTO_ROUND_US = 20_000_000
 LARGEST_SHARE = 1e12
+# For each kind of limit: the least age for full caution, and the gaps in a spread.
+DEEP, SHALLOW, WINDOW = (5, 5.5), (105, 2.0), (160, 1.1)
 
 
 class Share:
@@ -26,8 +25,8 @@ class Share:
         self.gauges = gauges
         self.unit = REQUESTS
         self.per_s = Ceiling()
-        self.in_bursts = self.is_shallow = False
-        self.gap_s = self.least_per_s = self.span_s = self.caution = self.troubled_s = 0.0
+        self.is_window = self.in_rounds = self.is_shallow = False
+        self.gap_s = self.least_per_s = self.span_s = self.spread_s = self.troubled_s = 0.0
         self.from_us = self.first_burst = self.until_first = 0
 
     def begin(
@@ -40,42 +39,56 @@ class Share:
         self.least_per_s = LEAST_KEPT * self.per_s.value if unit == self.unit else 0
         self.unit, self.troubled_s = unit, troubled_s
 
-    def _gauge_depth(self, age_s: float, now_us: int) -> None:
+    def _gauge_depth(self, now_us: int) -> None:
         requests = self.gauges[REQUESTS]
         accepted = requests.sent.total - requests.refused.total
         if self.troubled_s == 0:
             self.first_burst, self.until_first = requests.accepted(now_us, self.from_us), accepted
         is_outrun = accepted - self.until_first + SMALLEST_BURST > self.first_burst
         self.is_shallow |= requests.is_shallow or (self.troubled_s < SHALLOW_S and is_outrun)
-        root = min(1, FIRST_ROOT_OF_CAUTION + age_s / FULL_CAUTION_S)
-        self.caution = root * root if self.is_shallow and not self.in_bursts else 1
 
-    def learn(self, run: FailureRun, now_us: int) -> bool:
+    def _count_rate(self, caution: float, now_us: int) -> None:
+        gauge, requests = self.gauges[self.unit], self.gauges[REQUESTS]
+        size = max(1, gauge.sent.sum(now_us) / max(1, requests.sent.sum(now_us)))
+        rate = gauge.accepted(now_us, self.from_us) / self.span_s
+        cut = CUT * caution / math.sqrt(1 + 60 * rate / size)
+        value = max(self.least_per_s, rate / (1 + cut))
+        if self.troubled_s > MINUTE_KNOWN_S:
+            calls = requests.sent.total - requests.refused.total - self.until_first
+            value = max(value, LEAST_KEPT * (size * calls / self.troubled_s))
+        self.per_s.value, self.per_s.step = value, max(value, LEAST_STEP_CALLS_A_S * size)
+        self.gap_s = gap_of(60 * value / size)
+
+    def learn(self, run: FailureRun, rises: bool, now_us: int) -> None:
+        self.in_rounds = run.hint_s >= WINDOW_S
+        self.is_window |= self.in_rounds
         if not run.was_probed:
-            gauge = self.gauges[self.unit]
-            self._gauge_depth(run.age_s, now_us)
-            size = max(1, gauge.sent.sum(now_us) / max(1, self.gauges[REQUESTS].sent.sum(now_us)))
-            rate = gauge.accepted(now_us, self.from_us) / self.span_s
-            cut = CUT_IN_BURSTS if self.in_bursts else CUT * self.caution
-            cut /= math.sqrt(1 + 60 * rate / size)
-            self.per_s.value = max(self.least_per_s, rate / (1 + cut))
-            self.gap_s = size / self.per_s.value if self.per_s.value > 0 else 0
-        beyond_s = min(60, run.length_s + run.hint_s) - WINDOW_S
-        self.in_bursts |= run.hint_s >= WINDOW_S
-        age_s = run.age_s + AGE_A_SHUT_SECOND * max(0, beyond_s)
-        self.per_s.calm_s = calm_of(self.caution * age_s, self.gap_s)
-        return self.in_bursts and beyond_s >= 0
+            self._gauge_depth(now_us)
+        least_s, gaps = WINDOW if self.is_window else SHALLOW if self.is_shallow else DEEP
+        is_silent = run.said_s == 0 and run.standing == 1
+        age_s = run.age_s + (max(0, min(60, run.length_s) - WINDOW_S) if is_silent else 0)
+        caution = run.caution(age_s, least_s)
+        if not run.was_probed:
+            self._count_rate(caution, now_us)
+        self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
+        self.spread_s = gaps * self.gap_s * run.caution(run.age_s + run.length_s, least_s)
 
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
-        if not self.per_s.calm_s:
+        if not self.per_s.calm_s or self.in_rounds:
             return 0
         per_s = self.per_s.at(now_us)
-        if (limit := self.gauges[self.unit].limit) and not self.in_bursts:
+        if (limit := self.gauges[self.unit].limit) and not self.is_window:
             per_s = min(per_s, MOST_OF_LIMIT * limit / 60)
-        return us_of(min(60, costs[self.unit] / per_s))
+        return us_of(min(60, costs[self.unit] / per_s) if per_s else 60)
 
     def fits_at_us(self, costs: tuple[int, int], now_us: int) -> int:
-        if not self.in_bursts:
+        if not self.is_window:
             return now_us
-        most = min(LARGEST_SHARE, 60 * self.per_s.at(now_us) + costs[self.unit] / 2)
-        return self.gauges[self.unit].fits_at_us(int(most), costs[self.unit], now_us)
+        gauge, cost = self.gauges[self.unit], costs[self.unit]
+        round_us = now_us - (now_us - self.per_s.since_us) % MINUTE_US
+        per_s = self.per_s.at(round_us + INTO_ROUND_US if self.in_rounds else now_us)
+        most = int(min(LARGEST_SHARE, 60 * per_s + cost / 2))
+        if not self.in_rounds:
+            return gauge.fits_at_us(most, cost, now_us)
+        used = gauge.sent.sum(now_us, round_us - 1)
+        return round_us + MINUTE_US if used and used + cost > most else now_us
