@@ -360,7 +360,7 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
     if (run->trouble == TIMEOUT) {
         pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
     } else if (!is_large && !job->follows_itself) {
-        backlog_note_failure(&pool->backlog, call->attempts);
+        backlog_note_failure(&pool->backlog, call->attempts, run->trouble == REFUSAL);
     }
     /* A large call's hint overstates the wait of the usual one. */
     double part =

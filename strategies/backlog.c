@@ -10,8 +10,10 @@
 #define WEIGHT_OF_CREDIT 6.0
 /* Each attempt beyond these counts for more, until the line has just taken over. */
 enum { ATTEMPTS_OF_A_BLIP = 4 };
-#define BACKLOG_AN_ATTEMPT_S 3.0
+#define BACKLOG_AN_ATTEMPT_S 4.0
 #define MOST_FROM_ATTEMPTS_S 20.0
+/* A run of overloads teaches no rate, so there is less for credit to guard against. */
+#define CREDIT_AN_OVERLOAD_S 50.0
 
 bool backlog_is_arrival(const struct backlog *backlog, const struct retrylab_call *call) {
     return !call->attempts && call->queued_us > backlog->replied_us + MILLISECOND_US;
@@ -34,8 +36,9 @@ bool backlog_note_call(struct backlog *backlog, const struct retrylab_call *call
     return true;
 }
 
-void backlog_note_failure(struct backlog *backlog, int64_t attempts) {
-    double added_s = BACKLOG_AN_ATTEMPT_S * (double)(attempts - ATTEMPTS_OF_A_BLIP);
+void backlog_note_failure(struct backlog *backlog, int64_t attempts, bool is_refusal) {
+    double added_s = is_refusal ? BACKLOG_AN_ATTEMPT_S * (double)(attempts - ATTEMPTS_OF_A_BLIP)
+                                : fmin(-backlog->seconds, CREDIT_AN_OVERLOAD_S);
     backlog->seconds =
         fmax(backlog->seconds, fmin(MOST_FROM_ATTEMPTS_S, backlog->seconds + added_s));
 }

@@ -27,7 +27,7 @@ bool backlog_is_arrival(const struct backlog *backlog, const struct retrylab_cal
 bool backlog_note_call(struct backlog *backlog, const struct retrylab_call *call,
                        int64_t paused_until_us);
 
-/* A call has failed for the `attempts`th time, in a run of failures. */
-void backlog_note_failure(struct backlog *backlog, int64_t attempts);
+/* A call has failed for the `attempts`th time, in a run of refusals or else of overloads. */
+void backlog_note_failure(struct backlog *backlog, int64_t attempts, bool is_refusal);
 
 #endif

@@ -40,6 +40,8 @@ double pause_length_s(const struct failure_run *run, double spread_s, double cha
         return fmax(run->hint_s, fmin(60, run->hint_s + EDGE_S));
     }
     double first_s = run->hint_s > 0 ? 0 : FIRST_PAUSE_UNITS * run->unit_s;
-    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * run->length_s / run->standing);
+    /* A limit lets some calls through, and an outage none, so credit is no reason to go on. */
+    double length_s = run->trouble == REFUSAL ? run->length_s / run->standing : run->length_s;
+    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s);
     return fmax(run->hint_s, (0.5 + chance) * own_s) + (0.25 + chance) * spread_s / run->standing;
 }

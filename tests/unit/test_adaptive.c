@@ -145,10 +145,9 @@ static void it_finds_the_servers_capacity(void **state) {
 
 static void an_outage_is_probed_with_few_requests(void **state) {
     (void)state;
-    /* 600 jobs arrive during it. A service's credit lasts about 10 s, in which 50 calls make up to
-     * 5 attempts each; then there is a probe a second at most. */
+    /* 600 jobs arrive during it. */
     expect_within("'faults': [{'kind': '503', 'from': 60, 'until': 180}]",
-                  "'jobs': 2000, 'rate': 5", 1.05, (50 * 5 + 110) / 2000.0);
+                  "'jobs': 2000, 'rate': 5", 1.05, 0.05);
 }
 
 static void a_dead_quota_stops_the_batch(void **state) {

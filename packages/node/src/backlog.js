@@ -4,8 +4,9 @@ const MOST_CREDIT_S = 150;
 const WEIGHT_OF_IDLE = 0.8;
 const WEIGHT_OF_CREDIT = 6;
 const ATTEMPTS_OF_A_BLIP = 4;
-const BACKLOG_AN_ATTEMPT_S = 3;
+const BACKLOG_AN_ATTEMPT_S = 4;
 const MOST_FROM_ATTEMPTS_S = 20;
+const CREDIT_AN_OVERLOAD_S = 50;
 
 const { max, min } = Math;
 
@@ -34,8 +35,10 @@ class Backlog {
     return true;
   }
 
-  noteFailure(attempts) {
-    const addedS = BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP);
+  noteFailure(attempts, isRefusal) {
+    const addedS = isRefusal
+      ? BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP)
+      : min(-this.seconds, CREDIT_AN_OVERLOAD_S);
     this.seconds = max(this.seconds, min(MOST_FROM_ATTEMPTS_S, this.seconds + addedS));
   }
 }

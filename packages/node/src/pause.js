@@ -51,10 +51,11 @@ class FailureRun {
   }
 
   pauseS(spreadS, chance) {
-    const { hintS, lengthS, standing } = this;
+    const { hintS, standing } = this;
+    const lengthS = this.lengthS / (this.trouble === "refusal" ? standing : 1);
     if (hintS >= WINDOW_S) return max(hintS, min(60, hintS + EDGE_S));
     const firstS = hintS ? 0 : FIRST_PAUSE_UNITS * this.unitS;
-    const ownS = min(LONGEST_PAUSE_S, firstS + (SHARE_OF_RUN * lengthS) / standing);
+    const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * lengthS);
     return max(hintS, (0.5 + chance) * ownS) + ((0.25 + chance) * spreadS) / standing;
   }
 }

@@ -318,11 +318,12 @@ class Policy {
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = max(0, nowUs - run.unexplainedUs) / 1e6;
     run.saidS = hintS;
-    run.endsInRetry = run.trouble !== "refusal" && attempts > 1;
+    const isRefusal = run.trouble === "refusal";
+    run.endsInRetry = !isRefusal && attempts > 1;
     run.failures++;
-    const isLarge = run.trouble === "refusal" && this.#isAbove(job.tokens, LARGE_SIZE);
+    const isLarge = isRefusal && this.#isAbove(job.tokens, LARGE_SIZE);
     if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
-    else if (!isLarge && !job.followsItself) this.#backlog.noteFailure(attempts);
+    else if (!isLarge && !job.followsItself) this.#backlog.noteFailure(attempts, isRefusal);
     const part = isLarge && !isCertain ? (LARGE_SIZE * this.#used) / job.tokens : 1;
     run.weigh(part * hintS, isCertain, this.#requests.sent.sum(nowUs), -this.#backlog.seconds);
   }

@@ -96,10 +96,10 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
 
   test("calls leave the line unsent when cancelled, or at their deadline", async () => {
     const { sent, ask } = scripted([refusal(429, SLOW_DOWN, 500_000)], { deadlineMs: 500 });
-    for (let i = 0; i < 2; i++) await assert.rejects(ask(), OpenAI.RateLimitError);
+    await assert.rejects(ask(), OpenAI.RateLimitError);
     await assert.rejects(ask({}, { signal: AbortSignal.timeout(20) }), OpenAI.APIUserAbortError);
     await assert.rejects(ask(), OpenAI.APIConnectionTimeoutError);
-    assert.equal(sent.length, 2);
+    assert.equal(sent.length, 1);
   });
 
   test("a call that a dead quota stops unsent fails as the others did", async () => {

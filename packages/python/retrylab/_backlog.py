@@ -9,8 +9,9 @@ MOST_CREDIT_S = 150
 WEIGHT_OF_IDLE = 0.8
 WEIGHT_OF_CREDIT = 6
 ATTEMPTS_OF_A_BLIP = 4
-BACKLOG_AN_ATTEMPT_S = 3
+BACKLOG_AN_ATTEMPT_S = 4
 MOST_FROM_ATTEMPTS_S = 20
+CREDIT_AN_OVERLOAD_S = 50
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Backlog:
         self.seconds = max(-MOST_CREDIT_S, min(0, min(0, held_s) - earned_s))
         return True
 
-    def note_failure(self, attempts: int) -> None:
+    def note_failure(self, attempts: int, is_refusal: bool) -> None:
         added_s = BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP)
+        added_s = added_s if is_refusal else min(-self.seconds, CREDIT_AN_OVERLOAD_S)
         self.seconds = max(self.seconds, min(MOST_FROM_ATTEMPTS_S, self.seconds + added_s))

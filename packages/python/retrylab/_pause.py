@@ -61,5 +61,6 @@ class FailureRun:
         if self.hint_s >= WINDOW_S:
             return max(self.hint_s, min(60, self.hint_s + EDGE_S))
         first_s = 0 if self.hint_s else FIRST_PAUSE_UNITS * self.unit_s
-        own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * self.length_s / self.standing)
+        length_s = self.length_s / (self.standing if self.trouble == Trouble.REFUSAL else 1)
+        own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s)
         return max(self.hint_s, (0.5 + chance) * own_s) + (0.25 + chance) * spread_s / self.standing

@@ -329,7 +329,7 @@ class Policy:
         if run.trouble == Trouble.TIMEOUT:
             self.backlog.seconds = max(self.backlog.seconds, run.took_s)
         elif not is_large and not job.follows_itself:
-            self.backlog.note_failure(call.attempts)
+            self.backlog.note_failure(call.attempts, run.trouble == Trouble.REFUSAL)
         part = LARGE_SIZE * self.used / job.tokens if is_large and not setback.is_certain else 1
         per_minute = self.gauges[REQUESTS].sent.sum(now_us)
         run.weigh(part * setback.hint_s, setback.is_certain, per_minute, -self.backlog.seconds)
