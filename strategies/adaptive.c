@@ -377,9 +377,8 @@ static double learn_from_run(const struct retrylab_call *call, const struct setb
     int64_t ahead = ((const struct job *)call->job)->ahead;
     int64_t now_us = call->now_us;
     if (setback->trouble == REFUSAL) {
-        share_learn(&lesson->share, pool->gauges, &lesson->run, setback->code == RETRYLAB_SLOW_DOWN,
-                    now_us);
-        return lesson->share.spread_s;
+        return share_learn(&lesson->share, pool->gauges, &lesson->run,
+                           setback->code == RETRYLAB_SLOW_DOWN, now_us);
     }
     if (setback->trouble == TIMEOUT) {
         permits_note_timeout(&lesson->permits, &lesson->run, ahead);

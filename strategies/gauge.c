@@ -78,10 +78,12 @@ int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
 }
 
 bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us) {
+    if (!gauge->others || now_us >= gauge->header_us + IN_STEP_US) {
+        return false;
+    }
     double by_all = (double)(gauge->sent.total - gauge->newest_total) *
                     (double)(gauge->limit - gauge->remaining) / fmax(1, (double)gauge->own);
-    return gauge->others && now_us < gauge->header_us + IN_STEP_US &&
-           IN_STEP_MARGIN * by_all > (double)gauge->remaining;
+    return IN_STEP_MARGIN * by_all > (double)gauge->remaining;
 }
 
 /* Every process reads the same remainder and takes a share of it, so all slow down before any is

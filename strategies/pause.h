@@ -10,8 +10,9 @@
  *
  *   caution = min(1, age / (3 x the SDK's own wait between attempts))
  *
- * The SDK waits for the hint, or else up to 8 s. While trouble is younger than a few such waits, it
- * is getting its calls through, and a client that did anything else could only be later.
+ * The SDK waits for the hint, or else up to 8 s (taken as 9). While trouble is younger than a few
+ * such waits, it is getting its calls through, and a client that did anything else could only be
+ * later.
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
  * for a service with credit (backlog.h). */

@@ -65,8 +65,8 @@ static void count_rate(struct share *share, struct gauge *gauges, double caution
     share->gap_s = gap_of(60 * share->per_s.value / size);
 }
 
-void share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
-                 bool rises, int64_t now_us) {
+double share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
+                   bool rises, int64_t now_us) {
     share->in_rounds = run->hint_s >= WINDOW_S;
     share->is_window |= share->in_rounds;
     if (!run->was_probed) {
@@ -81,8 +81,8 @@ void share_learn(struct share *share, struct gauge *gauges, const struct failure
         count_rate(share, gauges, caution, now_us);
     }
     share->per_s.calm_s = rises ? 0 : calm_of(age_s, share->gap_s, caution);
-    share->spread_s = kind->spread_gaps * share->gap_s *
-                      pause_caution(run, run->age_s + run->length_s, kind->full_caution_s);
+    return kind->spread_gaps * share->gap_s *
+           pause_caution(run, run->age_s + run->length_s, kind->full_caution_s);
 }
 
 int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,

@@ -27,8 +27,7 @@
 struct share {
     enum unit unit;
     struct ceiling per_s;
-    double spread_s; /* to add to a pause */
-    double gap_s;    /* between calls of the usual size */
+    double gap_s; /* between calls of the usual size */
     bool is_window;
     bool in_rounds;
     bool is_shallow;
@@ -46,9 +45,9 @@ void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t
                  int64_t opened_us, int64_t now_us);
 
 /* A refusal of the run has come. One from a ceiling that rises sets no bound, which would pin it.
- */
-void share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
-                 bool rises, int64_t now_us);
+ * Gives the spread to add to the pause. */
+double share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
+                   bool rises, int64_t now_us);
 
 /* How long to leave before a call of these costs. */
 int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,

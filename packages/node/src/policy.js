@@ -331,10 +331,7 @@ class Policy {
   /** Gives the spread to add to the pause. */
   #learnFromRun(nowUs, job, { trouble, code, isNews }) {
     const { run, share, permits } = this.#lesson;
-    if (trouble === "refusal") {
-      share.learn(run, code === "slow_down", nowUs);
-      return share.spreadS;
-    }
+    if (trouble === "refusal") return share.learn(run, code === "slow_down", nowUs);
     if (trouble === "timeout") permits.noteTimeout(run, job.ahead);
     else if (isNews) return permits.noteOverload(run, job.ahead, this.#requests.accepted(nowUs));
     return 0;

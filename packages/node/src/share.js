@@ -22,7 +22,6 @@ const { max, min, sqrt, trunc } = Math;
 class Share {
   unit = REQUESTS;
   perS = new Ceiling();
-  spreadS = 0;
   isWindow = false;
   #inRounds = false;
   #gapS = 0;
@@ -72,6 +71,7 @@ class Share {
     this.#gapS = gapOf((60 * this.perS.value) / size);
   }
 
+  /** Gives the spread to add to the pause. */
   learn(run, rises, nowUs) {
     this.#inRounds = run.hintS >= WINDOW_S;
     this.isWindow ||= this.#inRounds;
@@ -82,7 +82,7 @@ class Share {
     const caution = run.caution(ageS, fullCautionS);
     if (!run.wasProbed) this.#countRate(caution, nowUs);
     this.perS.calmS = rises ? 0 : calmOf(ageS, this.#gapS, caution);
-    this.spreadS = spreadGaps * this.#gapS * run.caution(run.ageS + run.lengthS, fullCautionS);
+    return spreadGaps * this.#gapS * run.caution(run.ageS + run.lengthS, fullCautionS);
   }
 
   spacingUs(costs, nowUs) {

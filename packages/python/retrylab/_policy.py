@@ -336,8 +336,7 @@ class Policy:
 
     def _learn_from_run(self, now_us: int, job: Job, setback: Setback) -> float:
         if setback.trouble == Trouble.REFUSAL:
-            self.share.learn(self.run, setback.code == Code.SLOW_DOWN, now_us)
-            return self.share.spread_s
+            return self.share.learn(self.run, setback.code == Code.SLOW_DOWN, now_us)
         if setback.trouble == Trouble.TIMEOUT:
             self.permits.note_timeout(self.run, job.ahead)
         elif setback.is_news:

@@ -26,7 +26,7 @@ class Share:
         self.unit = REQUESTS
         self.per_s = Ceiling()
         self.is_window = self.in_rounds = self.is_shallow = False
-        self.gap_s = self.least_per_s = self.span_s = self.spread_s = self.troubled_s = 0.0
+        self.gap_s = self.least_per_s = self.span_s = self.troubled_s = 0.0
         self.from_us = self.first_burst = self.until_first = 0
 
     def begin(
@@ -59,7 +59,8 @@ class Share:
         self.per_s.value, self.per_s.step = value, max(value, LEAST_STEP_CALLS_A_S * size)
         self.gap_s = gap_of(60 * value / size)
 
-    def learn(self, run: FailureRun, rises: bool, now_us: int) -> None:
+    def learn(self, run: FailureRun, rises: bool, now_us: int) -> float:
+        """Gives the spread to add to the pause."""
         self.in_rounds = run.hint_s >= WINDOW_S
         self.is_window |= self.in_rounds
         if not run.was_probed:
@@ -71,7 +72,7 @@ class Share:
         if not run.was_probed:
             self._count_rate(caution, now_us)
         self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
-        self.spread_s = gaps * self.gap_s * run.caution(run.age_s + run.length_s, least_s)
+        return gaps * self.gap_s * run.caution(run.age_s + run.length_s, least_s)
 
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
         if not self.per_s.calm_s or self.in_rounds:
