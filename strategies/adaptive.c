@@ -3,7 +3,7 @@
  *
  * - It is part of a flood, which is let go within about a second.
  * - The rate headers, or a limit that the user gave, say that it will not fit (gauge.h).
- * - A run of failures has paused the line (strays.h, pause.h).
+ * - A run of failures has paused the line (setback.h, pause.h).
  * - Runs that keep coming back have taught a rate (share.h) or a number in flight (permits.h).
  *
  * What is learned rests on one measure of evidence (backlog.h).
@@ -13,12 +13,9 @@
  * The design is retrylab's own. tests/bench/bench_adaptive.c measures a change to any rule, and is
  * what the constants were tuned on. The ports in packages/ must follow it, decision for decision,
  * so it uses no function that rounds differently there. */
-#include "strategies/backlog.h"
-#include "strategies/permits.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
-#include "strategies/share.h"
-#include "strategies/strays.h"
+#include "strategies/setback.h"
 #include "strategies/trailing.h"
 
 enum {
@@ -31,18 +28,14 @@ enum {
     PATIENCES_FOR_TIMEOUTS = 3,
     /* A large call lets others pass so often, and then holds the line, so that it gets a turn. */
     TURNS_GIVEN_UP = 8,
-    /* Until it has failed so often, a huge call's refusal says nothing of the others. */
-    ATTEMPTS_OF_A_HUGE_CALL = 6,
     LAST_RETRY = 10,
 };
 
 /* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
- * enough to let 50,000 calls go in a second. A long backlog can afford more. */
+ * enough to let 50,000 calls go in a second. A backlog of minutes can afford more. */
 #define FLOOD_S 0.135
 #define FLOOD_A_BACKLOG_S 0.012
-/* Multiples of the mean size. */
-#define LARGE_SIZE 1.3
-#define HUGE_SIZE 4.0
+#define BACKLOG_FOR_SLOW_FLOOD_S 120.0
 #define PATIENCE_US (10 * MINUTE_US)
 #define QUOTA_PROBE_US (4 * SECOND_US)
 /* A call waits this long before it steps aside, in which a route can take it elsewhere. */
@@ -51,45 +44,19 @@ enum {
  */
 #define LAST_WAIT_US (20 * SECOND_US)
 
-/* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
-#define BACKLOG_FOR_TRUST_S 1.3
 /* Until here a shared window is used in bursts, since an even pace makes a short batch late. */
 #define BACKLOG_FOR_EVEN_PACE_S 290.0
 /* A pace by old headers is a guess, and holds a call for at most this part of 1 s + backlog. */
 #define GUESS_A_BACKLOG 0.4
 
-struct lesson {
-    bool is_scarce;                  /* a call was refused, or did not fit */
-    int64_t first_us[TROUBLE_COUNT]; /* when the first run of each began */
-    struct failure_run run;
-    struct share share;
-    struct permits permits;
-};
-
-struct pool {
-    struct gauge gauges[UNIT_COUNT];
-    double estimated, used, usages; /* tokens: the means of the last `usages` successes */
-    double quickest_s;
-    int64_t in_flight;
-    int64_t newest_success; /* requests are numbered from 1 */
-    int64_t flood_us;       /* when the last request was due, by the rule on floods */
-    int64_t slot_us;        /* and by the pace; it lags by the credit that is left */
-    int64_t paused_until_us;
-    int64_t sent_before_pause[TROUBLE_COUNT];
-    struct strays strays[TROUBLE_COUNT];
-    bool is_testing; /* the next request goes at once, to see whether it fails too */
-    int64_t quota_refusals_in_a_row;
-    struct backlog backlog;
-    struct lesson lesson;
-};
-
-struct job {
-    struct retry_job retry; /* first, for retry_by_rules */
-    struct gauge_mark marks[UNIT_COUNT];
-    int64_t tokens;
-    int64_t ahead;       /* in flight when it was sent */
-    bool follows_itself; /* the request before was its own last attempt */
-    int turns_given_up;
+/* The SDKs' rules, but a hint of over a minute is obeyed too. */
+static const struct retry_rules rules = {
+    .retries = FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408 | FAILURE_409,
+    .obeys_should_retry = true,
+    .hint_forms = READS_ALL,
+    .least_hint_us = 1,
+    .most_hint_us = PATIENCE_US,
+    .quits_above_most_hint = true,
 };
 
 /* Adds the mean error of earlier estimates, or a smaller call's part of it. An estimate is at most
@@ -119,17 +86,14 @@ static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int6
                                 : trailing_fits_at_us(&gauge->sent, call->now_us, given, cost));
 }
 
-static bool is_above(const struct pool *pool, int64_t tokens, double sizes) {
-    return pool->used > 0 && (double)tokens > sizes * pool->used;
-}
-
 /* A call that does not fit for now lets those behind it pass. In a batch of calls of one size, none
  * of them would. */
 static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t tokens,
                                             int64_t until_us) {
     const struct pool *pool = call->process;
     struct job *job = call->job;
-    bool others_may_fit = is_above(pool, tokens, LARGE_SIZE) || pool->backlog.seconds < 0;
+    bool is_large = pool->used > 0 && (double)tokens > LARGE_SIZE * pool->used;
+    bool others_may_fit = is_large || pool->backlog.seconds < 0;
     if (job->turns_given_up >= (others_may_fit ? TURNS_GIVEN_UP : 1)) {
         return retrylab_wait_until(until_us);
     }
@@ -140,24 +104,20 @@ static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, in
     return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};
 }
 
-/* A few prompts that always fail look like an outage. So they wait out a pause beside the line, and
- * a new call may be the next probe. */
 static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
-    struct failure_run *run = &pool->lesson.run;
+    const struct pool *pool = call->process;
+    const struct failure_run *run = &pool->lesson.run;
     int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
     if (call->now_us - larger(run->since_us, call->queued_us) > patience_us) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
     }
-    bool makes_way = run->trouble != REFUSAL && call->attempts && run->beside < BURST;
-    run->beside += makes_way;
-    return (struct retrylab_step){makes_way ? RETRYLAB_STEP_ASIDE : RETRYLAB_WAIT,
-                                  .until_us = pool->paused_until_us};
+    return retrylab_wait_until(pool->paused_until_us);
 }
 
-/* Each request shortens the gap to the next, as in TCP's slow start. Where room is scarce and no
- * pace is known, that holds from the first call in flight, so that one refusal stops the rest.
- * After a pause it begins again from one, and no faster than failures come back. */
+/* Each request shortens the gap to the next, as in TCP's slow start. A first burst that is known to
+ * be a flood begins with a fiftieth of itself, and so takes half a second at any size. Where room
+ * is scarce and no pace is known, that holds from the first call in flight, so that one refusal
+ * stops the rest. After a pause it begins again from one, and no faster than failures come back. */
 static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
     const struct lesson *lesson = &pool->lesson;
     const struct failure_run *run = &lesson->run;
@@ -166,7 +126,8 @@ static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
     bool is_scarce = (lesson->is_scarce && !is_paced) ||
                      gauge_may_run_out(&pool->gauges[REQUESTS], now_us) ||
                      gauge_may_run_out(&pool->gauges[TOKENS], now_us);
-    if (pool->in_flight < (is_probing || is_scarce ? 1 : BURST)) {
+    int64_t at_once = pool->first_burst > BURST ? pool->first_burst / BURST : BURST;
+    if (pool->in_flight < (is_probing || is_scarce ? 1 : at_once)) {
         return now_us;
     }
     bool restarts = is_probing || (is_scarce && !lesson->share.is_window);
@@ -175,7 +136,8 @@ static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
                            restarts ? pool->paused_until_us - 1 : now_us - MINUTE_US, now_us);
     double part = fmin(1, run->unit_s + run->length_s + run->age_s);
     double growth_s = is_probing ? fmax(FLOOD_S * part, run->took_s) : FLOOD_S;
-    growth_s = fmax(growth_s, is_scarce ? FLOOD_A_BACKLOG_S * pool->backlog.seconds : 0);
+    double spare_s = is_scarce ? pool->backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S : 0;
+    growth_s = fmax(growth_s, FLOOD_A_BACKLOG_S * spare_s);
     return sent ? pool->flood_us + us_of(growth_s / (double)sent) : now_us;
 }
 
@@ -188,15 +150,15 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
     bool is_shared = false;
     for (enum unit unit = 0; pool->lesson.is_scarce && unit < UNIT_COUNT; unit++) {
         const struct gauge *gauge = &pool->gauges[unit];
-        if (now_us < gauge->shared_until_us &&
-            (!gauge->windowed || pool->backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S)) {
+        if (now_us < gauge->shared_until_us && (!(gauge->windowed || share->is_window) ||
+                                                pool->backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S)) {
             is_shared = true;
             due_us = larger(due_us,
                             smaller(latest_us, gauge_turn_us(gauge, last_us, now_us, costs[unit])));
         }
     }
     if (!is_shared) {
-        due_us += share_spacing_us(share, pool->gauges, costs, now_us);
+        due_us += share_spacing_us(share, costs, now_us);
         int64_t ready_us = larger(due_us, share_fits_at_us(share, pool->gauges, costs, now_us));
         if (ready_us > now_us) {
             return smaller(ready_us, ceiling_next_look_us(&share->per_s, now_us));
@@ -217,10 +179,11 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
         now_us < pool->flood_us + QUOTA_PROBE_US) {
         return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
     }
-    if (now_us < pool->paused_until_us && lesson->run.ends_in_retry &&
-        call->queued_us > pool->flood_us && backlog_is_arrival(&pool->backlog, call)) {
-        pool->paused_until_us = now_us;
-        pool->is_testing = true;
+    if (!pool->has_reply && !job->is_counted) {
+        job->is_counted = true;
+        if (pool->first_burst++) { /* no time passes, but the rest of the burst comes in */
+            return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = now_us};
+        }
     }
     if (now_us < pool->paused_until_us) {
         return wait_out_pause(call);
@@ -264,174 +227,12 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     if (backlog_note_call(&pool->backlog, call, pool->paused_until_us) && !pool->lesson.run.is_on) {
         pool->lesson = (struct lesson){0};
     }
+    struct failure_run *run = &pool->lesson.run;
+    run->has_arrivals |=
+        call->queued_us > run->since_us && backlog_is_arrival(&pool->backlog, call);
     struct retrylab_step step = decide(call);
     pool->backlog.held_until_us = step.action == RETRYLAB_WAIT ? step.until_us : call->now_us;
     return step;
-}
-
-/* A failed attempt, as the policy reads it. */
-struct setback {
-    enum trouble trouble;
-    enum retrylab_code code;
-    double hint_s;
-    bool names_limit;
-    bool is_certain; /* that a usual call would be refused too, until the hint's end */
-    bool is_news;    /* its request was sent after the last pause */
-    bool has_headers;
-};
-
-static struct setback read_setback(const struct retrylab_call *call,
-                                   const struct retrylab_reply *reply, enum trouble trouble,
-                                   int64_t hint_us) {
-    const struct pool *pool = call->process;
-    const struct job *job = call->job;
-    struct setback setback = {trouble, reply->code, seconds_of(hint_us),
-                              .is_news =
-                                  job->marks[REQUESTS].total > pool->sent_before_pause[trouble],
-                              .has_headers = reply->requests.limit > 0};
-    if (trouble == REFUSAL) {
-        bool no_requests = setback.has_headers && reply->requests.remaining < 1;
-        bool no_tokens = reply->input.limit >= job->tokens && reply->input.remaining < job->tokens;
-        setback.names_limit = no_requests || no_tokens || reply->code == RETRYLAB_SLOW_DOWN ||
-                              reply->code == RETRYLAB_TOKEN_LIMIT;
-        setback.is_certain =
-            pool->backlog.seconds >= 0 &&
-            (no_requests ||
-             (no_tokens && (double)reply->input.remaining < LARGE_SIZE * pool->used) ||
-             (pool->lesson.share.is_window && setback.hint_s >= WINDOW_S));
-    }
-    return setback;
-}
-
-/* Starts a run, unless this failure may be a stray, or the fault of one prompt. */
-static bool begin_run(const struct retrylab_call *call, const struct setback *setback) {
-    struct pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
-    const struct job *job = call->job;
-    enum trouble trouble = setback->trouble;
-    int64_t now_us = call->now_us;
-    int64_t number = job->marks[REQUESTS].total;
-    bool by_tokens = setback->code == RETRYLAB_TOKEN_LIMIT && job->tokens;
-    if (by_tokens && is_above(pool, job->tokens, HUGE_SIZE) &&
-        call->attempts <= ATTEMPTS_OF_A_HUGE_CALL) {
-        return false;
-    }
-    double per_minute = (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us);
-    pool->is_testing = !setback->is_certain &&
-                       !(setback->names_limit && pool->backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
-                       (job->follows_itself ||
-                        !strays_are_a_run(&pool->strays[trouble], trouble, number, per_minute));
-    if (pool->is_testing) {
-        return false;
-    }
-    lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
-    double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
-    if (trouble == OVERLOAD && lesson->share.is_window) { /* which explains the backlog */
-        troubled_s = 0;
-    } else if (trouble == REFUSAL) {
-        /* It stays in tokens, since strays speak of requests. */
-        share_begin(&lesson->share, by_tokens ? TOKENS : lesson->share.unit, troubled_s,
-                    lesson->run.since_us, pool->paused_until_us, now_us);
-        /* With room left in the minute, it was the burst that was refused. */
-        lesson->share.is_window &= setback->names_limit || !setback->has_headers;
-        lesson->is_scarce = true;
-    }
-    lesson->run = (struct failure_run){.trouble = trouble,
-                                       .is_on = true,
-                                       .first = number,
-                                       .last = number,
-                                       .since_us = now_us,
-                                       .unexplained_us = now_us,
-                                       .age_s = fmax(0, fmin(pool->backlog.seconds, troubled_s))};
-    return true;
-}
-
-static void add_to_run(const struct retrylab_call *call, const struct setback *setback) {
-    struct pool *pool = call->process;
-    struct failure_run *run = &pool->lesson.run;
-    const struct job *job = call->job;
-    run->last = larger(run->last, job->marks[REQUESTS].total);
-    run->took_s = seconds_of(call->now_us - call->sent_us);
-    run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
-    run->said_s = setback->hint_s;
-    run->ends_in_retry = run->trouble != REFUSAL && call->attempts > 1;
-    run->failures++;
-    bool is_large = run->trouble == REFUSAL && is_above(pool, job->tokens, LARGE_SIZE);
-    if (run->trouble == TIMEOUT) {
-        pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
-    } else if (!is_large && !job->follows_itself) {
-        backlog_note_failure(&pool->backlog, call->attempts, run->trouble == REFUSAL);
-    }
-    /* A large call's hint overstates the wait of the usual one. */
-    double part =
-        is_large && !setback->is_certain ? LARGE_SIZE * pool->used / (double)job->tokens : 1;
-    pause_weigh(run, part * setback->hint_s, setback->is_certain,
-                (double)trailing_sum(&pool->gauges[REQUESTS].sent, call->now_us),
-                -pool->backlog.seconds);
-}
-
-/* Gives the spread to add to the pause. */
-static double learn_from_run(const struct retrylab_call *call, const struct setback *setback) {
-    struct pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
-    int64_t ahead = ((const struct job *)call->job)->ahead;
-    int64_t now_us = call->now_us;
-    if (setback->trouble == REFUSAL) {
-        return share_learn(&lesson->share, pool->gauges, &lesson->run,
-                           setback->code == RETRYLAB_SLOW_DOWN, now_us);
-    }
-    if (setback->trouble == TIMEOUT) {
-        permits_note_timeout(&lesson->permits, &lesson->run, ahead);
-    } else if (setback->is_news) {
-        int64_t accepted = gauge_accepted(&pool->gauges[REQUESTS], now_us - MINUTE_US, now_us);
-        return permits_note_overload(&lesson->permits, &lesson->run, ahead, (double)accepted);
-    }
-    return 0;
-}
-
-static void pause_line(const struct retrylab_call *call, bool is_news, double spread_s) {
-    struct pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
-    struct failure_run *run = &lesson->run;
-    double pause_s = run->hint_s;
-    if (is_news) {
-        pool->sent_before_pause[run->trouble] = pool->gauges[REQUESTS].sent.total;
-        run->beside = 0;
-        pause_s = pause_length_s(run, spread_s, retrylab_uniform(call->random));
-    }
-    if (pause_s > 0) {
-        pool->paused_until_us = larger(pool->paused_until_us, call->now_us + us_of(pause_s));
-    }
-    if (run->hint_s >= WINDOW_S) {
-        run->unexplained_us = pool->paused_until_us;
-    }
-    if (run->trouble == REFUSAL) {
-        lesson->share.per_s.since_us = pool->slot_us = pool->paused_until_us;
-    } else {
-        lesson->permits.most.since_us = pool->paused_until_us;
-    }
-}
-
-static void on_trouble(const struct retrylab_call *call, const struct retrylab_reply *reply,
-                       enum trouble trouble, int64_t hint_us) {
-    struct pool *pool = call->process;
-    struct failure_run *run = &pool->lesson.run;
-    int64_t number = ((const struct job *)call->job)->marks[REQUESTS].total;
-    if (trouble == TIMEOUT && number < pool->newest_success) { /* so no queue held it */
-        return;
-    }
-    if (reply->code == RETRYLAB_SLOW_DOWN) { /* the provider's own word outranks any credit */
-        pool->backlog.seconds = fmax(pool->backlog.seconds, BACKLOG_FOR_TRUST_S);
-    }
-    struct setback setback = read_setback(call, reply, trouble, hint_us);
-    bool goes_on =
-        run->is_on && run->trouble == trouble && (!setback.is_news || number <= run->last + 1);
-    run->was_probed |= goes_on && setback.is_news;
-    if (goes_on || (setback.is_news && begin_run(call, &setback))) {
-        add_to_run(call, &setback);
-        pause_line(call, setback.is_news, learn_from_run(call, &setback));
-    }
-    pool->strays[trouble].last_failed = larger(number, pool->strays[trouble].last_failed);
 }
 
 static void on_success(const struct retrylab_call *call, const struct retrylab_reply *reply) {
@@ -440,6 +241,7 @@ static void on_success(const struct retrylab_call *call, const struct retrylab_r
     const struct job *job = call->job;
     double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
     pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
+    pool->first_burst = 0;
     run->is_on &= pool->newest_success <= pool->sent_before_pause[run->trouble];
     pool->quickest_s = pool->quickest_s > 0 ? fmin(pool->quickest_s, took_s) : took_s;
     permits_note_answer(&pool->lesson.permits, job->ahead, took_s, pool->quickest_s);
@@ -457,13 +259,20 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     const struct retrylab_allowance *headers[UNIT_COUNT] = {&reply->requests, &reply->input};
     const int64_t costs[UNIT_COUNT] = {1, job->tokens};
     pool->in_flight--;
-    pool->backlog.replied_us = call->now_us;
+    pool->has_reply = true;
+    if (!(failure & rules.retries)) {
+        pool->backlog.ended_us = call->now_us;
+    }
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         if (unit == TOKENS ? reply->status >= 300 : reply->status == 429) {
             gauge_refund(&pool->gauges[unit], job->marks[unit], call->now_us, costs[unit]);
         }
-        gauge_read(&pool->gauges[unit], headers[unit], job->marks[unit], call->sent_us,
-                   call->now_us);
+        /* An estimate that no usage has checked may be fifty times a cached prompt's cost. */
+        if (unit == REQUESTS || !failure || pool->usages > 0 ||
+            reply->code == RETRYLAB_TOKEN_LIMIT) {
+            gauge_read(&pool->gauges[unit], headers[unit], job->marks[unit], call->sent_us,
+                       call->now_us);
+        }
     }
     int64_t hint_us = 0;
     hint_us = failure && hint_find(reply, READS_ALL, &hint_us) ? larger(0, hint_us) : 0;
@@ -477,9 +286,12 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     if (!failure) {
         on_success(call, reply);
     } else if (failure == FAILURE_LIMIT) {
-        on_trouble(call, reply, REFUSAL, hint_us);
+        /* A window that gives hints did not send a 429 without one. */
+        bool is_limit = hint_us || !pool->lesson.share.is_window;
+        setback_note(call, reply, is_limit ? REFUSAL : OVERLOAD, hint_us);
     } else if (failure & (FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408)) {
-        on_trouble(call, reply, reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT : OVERLOAD, hint_us);
+        setback_note(call, reply, reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT : OVERLOAD,
+                     hint_us);
     }
 }
 
@@ -501,16 +313,6 @@ static struct retrylab_step retry(const struct retrylab_call *call,
     }
     return step;
 }
-
-/* The SDKs' rules, but a hint of over a minute is obeyed too. */
-static const struct retry_rules rules = {
-    .retries = FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408 | FAILURE_409,
-    .obeys_should_retry = true,
-    .hint_forms = READS_ALL,
-    .least_hint_us = 1,
-    .most_hint_us = PATIENCE_US,
-    .quits_above_most_hint = true,
-};
 
 const struct retrylab_strategy adaptive_strategy = {
     .name = "adaptive",

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define MOST_BACKLOG_S 400.0
+#define MOST_BACKLOG_S 350.0
 #define MOST_CREDIT_S 150.0
 #define WEIGHT_OF_IDLE 0.8
 #define WEIGHT_OF_CREDIT 6.0
@@ -12,11 +12,9 @@
 enum { ATTEMPTS_OF_A_BLIP = 4 };
 #define BACKLOG_AN_ATTEMPT_S 4.0
 #define MOST_FROM_ATTEMPTS_S 20.0
-/* A run of overloads teaches no rate, so there is less for credit to guard against. */
-#define CREDIT_AN_OVERLOAD_S 50.0
 
 bool backlog_is_arrival(const struct backlog *backlog, const struct retrylab_call *call) {
-    return !call->attempts && call->queued_us > backlog->replied_us + MILLISECOND_US;
+    return !call->attempts && call->queued_us > backlog->ended_us + MILLISECOND_US;
 }
 
 bool backlog_note_call(struct backlog *backlog, const struct retrylab_call *call,
@@ -36,9 +34,8 @@ bool backlog_note_call(struct backlog *backlog, const struct retrylab_call *call
     return true;
 }
 
-void backlog_note_failure(struct backlog *backlog, int64_t attempts, bool is_refusal) {
-    double added_s = is_refusal ? BACKLOG_AN_ATTEMPT_S * (double)(attempts - ATTEMPTS_OF_A_BLIP)
-                                : fmin(-backlog->seconds, CREDIT_AN_OVERLOAD_S);
+void backlog_note_failure(struct backlog *backlog, int64_t attempts) {
+    double added_s = BACKLOG_AN_ATTEMPT_S * (double)(attempts - ATTEMPTS_OF_A_BLIP);
     backlog->seconds =
         fmax(backlog->seconds, fmin(MOST_FROM_ATTEMPTS_S, backlog->seconds + added_s));
 }

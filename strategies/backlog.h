@@ -17,7 +17,7 @@ struct backlog {
     double seconds;
     int64_t asked_us;
     int64_t held_until_us; /* by the last answer: a call that jumps the line finds it not empty */
-    int64_t replied_us;
+    int64_t ended_us;      /* when a call last ended, which may have freed a worker */
 };
 
 /* Whether this is a new call that no reply has just set off. */
@@ -27,7 +27,7 @@ bool backlog_is_arrival(const struct backlog *backlog, const struct retrylab_cal
 bool backlog_note_call(struct backlog *backlog, const struct retrylab_call *call,
                        int64_t paused_until_us);
 
-/* A call has failed for the `attempts`th time, in a run of refusals or else of overloads. */
-void backlog_note_failure(struct backlog *backlog, int64_t attempts, bool is_refusal);
+/* A call has failed for the `attempts`th time. */
+void backlog_note_failure(struct backlog *backlog, int64_t attempts);
 
 #endif

@@ -1,9 +1,10 @@
 /* A bound that was learned from failures, and that lifts once they stop. After t seconds,
  *
- *   bound = value + step x (t / calm)^4
+ *   bound = value x (1 + (t / calm)^4) + boost x (t / calm)^8
  *
  * so, as in CUBIC (RFC 9438), it stays near the last limit that was met and then takes off. The
- * calm period is in proportion to the evidence. In seconds,
+ * boost lets a very low bound come back. The calm period is in proportion to the evidence. In
+ * seconds,
  *
  *   calm = 11 x age^(1/2) x gap^(1/4) x caution^(3/2)
  *
@@ -25,7 +26,7 @@
 /* Start from `{0}`: no bound. */
 struct ceiling {
     double value;
-    double step;
+    double boost;
     double calm_s;
     int64_t since_us;
 };
@@ -47,7 +48,8 @@ static inline double ceiling_at(const struct ceiling *ceiling, int64_t now_us) {
         return INFINITY;
     }
     double periods = seconds_of(larger(0, now_us - ceiling->since_us)) / ceiling->calm_s;
-    return ceiling->value + ceiling->step * periods * periods * periods * periods;
+    double growth = periods * periods * periods * periods;
+    return ceiling->value * (1 + growth) + ceiling->boost * growth * growth;
 }
 
 /* When a call that it holds back should ask again. */

@@ -1,5 +1,7 @@
 #include "strategies/pause.h"
 
+#include "common/units.h"
+
 #include <math.h>
 
 /* A sender of more calls a minute than this has a unit of under a second. */
@@ -7,41 +9,57 @@
 #define STANDING_A_SECOND 0.8
 #define HINT_GROWTH 7.0
 
-#define WAITS_FOR_CAUTION 3.0
-#define WAIT_WITHOUT_HINT_S 9.0
+#define HINTS_FOR_CAUTION 3.0
 
 #define FIRST_PAUSE_UNITS 1.1
+/* Without a hint the SDK's waits double, so a pause can grow faster. */
 #define SHARE_OF_RUN 0.23
+#define SHARE_OF_SILENT_RUN 0.6
 #define LONGEST_PAUSE_S 9.0
 /* A sliding window frees the end of the last burst a little after its start. */
 #define EDGE_S 2.0
+/* From this age, up to 1 s more keeps one process from coming first in every window. */
+#define AGE_FOR_TURNS_S 240.0
 
-void pause_weigh(struct failure_run *run, double hint_s, bool is_certain, double per_minute,
-                 double credit_s) {
+#define SDK_WAITS 10.0
+#define WAIT_WITHOUT_HINT_S 4.5
+#define SPREAD_AN_AGE 0.25
+#define SPREAD_A_LATE_SECOND 3.0
+
+void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, double credit_s) {
     /* A line whose calls all hang is empty too. */
     run->standing = run->trouble == TIMEOUT ? 1 : 1 + STANDING_A_SECOND * fmax(0, credit_s);
     run->unit_s = fmin(1, CALLS_A_UNIT / fmax(1, per_minute)) / run->standing;
-    double believed_s = is_certain ? hint_s : run->unit_s;
+    double believed_s = is_certain ? run->said_s : run->unit_s;
     int64_t passed = run->last - run->first + 1 - run->failures;
-    int64_t left = run->failures - passed;
-    do {
+    for (int64_t left = larger(run->was_probed, run->failures - passed - 1);
+         left > 0 && believed_s < run->said_s; left--) {
         believed_s *= 1 + HINT_GROWTH / run->standing;
-    } while (--left > 0 && believed_s < hint_s);
-    run->hint_s = fmin(hint_s, believed_s);
+    }
+    run->hint_s = fmin(run->said_s, believed_s);
 }
 
 double pause_caution(const struct failure_run *run, double age_s, double least_s) {
-    double wait_s = run->said_s > 0 ? run->said_s : WAIT_WITHOUT_HINT_S;
-    return fmin(1, age_s / fmax(least_s, WAITS_FOR_CAUTION * wait_s));
+    return fmin(1, fmax(0, age_s) / fmax(least_s, HINTS_FOR_CAUTION * run->said_s));
 }
 
 double pause_length_s(const struct failure_run *run, double spread_s, double chance) {
     if (run->hint_s >= WINDOW_S) {
-        return fmax(run->hint_s, fmin(60, run->hint_s + EDGE_S));
+        return fmax(run->hint_s, fmin(60, run->hint_s + EDGE_S)) +
+               (run->age_s > AGE_FOR_TURNS_S ? chance : 0);
     }
-    double first_s = run->hint_s > 0 ? 0 : FIRST_PAUSE_UNITS * run->unit_s;
+    bool is_silent = run->said_s == 0;
+    double first_s = is_silent ? FIRST_PAUSE_UNITS * run->unit_s : 0;
+    double share = is_silent ? SHARE_OF_SILENT_RUN : SHARE_OF_RUN;
     /* A limit lets some calls through, and an outage none, so credit is no reason to go on. */
     double length_s = run->trouble == REFUSAL ? run->length_s / run->standing : run->length_s;
-    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s);
-    return fmax(run->hint_s, (0.5 + chance) * own_s) + (0.25 + chance) * spread_s / run->standing;
+    double own_s = fmin(LONGEST_PAUSE_S, first_s + share * length_s);
+    double age_s = run->age_s + run->length_s;
+    double late_s = age_s - SDK_WAITS * (is_silent ? WAIT_WITHOUT_HINT_S : run->said_s);
+    if (run->has_arrivals && late_s < 0) {
+        return fmax(run->hint_s, (0.5 + chance) * fmin(own_s, FIRST_PAUSE_UNITS));
+    }
+    double most_s = 1 + SPREAD_AN_AGE * age_s + SPREAD_A_LATE_SECOND * fmax(0, late_s);
+    return fmax(run->hint_s, (0.5 + chance) * own_s) +
+           (0.25 + chance) * fmin(most_s, spread_s / run->standing);
 }

@@ -1,18 +1,15 @@
 /* How long the whole line waits during a run of failures. After each pause one request probes.
  *
- * A hint is obeyed by all only as far as the run bears it out: 1 s, times 8 for each failure beyond
- * the requests that passed among them. A long one marks a window's end, and is obeyed as it is.
- * Otherwise the pause is the hint or 1.1 s, and grows with about a quarter of the run's length, up
- * to 9 s. That outranks a short hint, or the probes of many processes could keep a window full.
+ * A hint is obeyed by all only as far as the run bears it out: 1 s, times 8 for each further
+ * failure beyond the requests that passed among them. A long one marks a window's end, and is
+ * obeyed as it is. Otherwise the pause is the hint or 1.1 s, and grows with the run's length, up to
+ * 9 s. That outranks a short hint, or the probes of many processes could keep a window full.
  *
- * A random addition of a few gaps between calls keeps processes apart. It, and all that a run
- * teaches, is scaled by caution:
+ * The SDK gives a call ten waits: ten hints, or about 45 s. Trouble that is younger than that costs
+ * the SDK no call, so a client that did much else could only be later. Until then:
  *
- *   caution = min(1, age / (3 x the SDK's own wait between attempts))
- *
- * The SDK waits for the hint, or else up to 8 s (taken as 9). While trouble is younger than a few
- * such waits, it is getting its calls through, and a client that did anything else could only be
- * later.
+ * - The random spread that keeps processes apart is at most 1 s and a quarter of the trouble's age.
+ * - A service probes every second or so, since the SDK would send each new call at once.
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
  * for a service with credit (backlog.h). */
@@ -32,10 +29,9 @@ struct failure_run {
     enum trouble trouble;
     bool is_on;
     bool was_probed;
-    bool ends_in_retry;  /* the last to fail had failed before */
+    bool has_arrivals;   /* calls come by themselves, as in a service */
     int64_t first, last; /* numbers of requests */
     int64_t failures;
-    int64_t beside; /* calls that wait out this pause beside the line */
     int64_t since_us;
     int64_t unexplained_us; /* from `since_us`, or the end of the last long hint */
     double age_s;           /* when it began, for how long such runs had kept the line waiting */
@@ -48,10 +44,9 @@ struct failure_run {
 };
 
 /* Sets `unit_s`, `standing` and `hint_s`. */
-void pause_weigh(struct failure_run *run, double hint_s, bool is_certain, double per_minute,
-                 double credit_s);
+void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, double credit_s);
 
-/* From 0 to 1, which it does not reach before `least_s`. */
+/* The weight of a lesson. It rises from 0 to 1 over three hints, or `least_s` if that is longer. */
 double pause_caution(const struct failure_run *run, double age_s, double least_s);
 
 /* `spread_s` is about the random addition, and `chance` is in [0, 1). */

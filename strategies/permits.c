@@ -10,7 +10,7 @@ double permits_note_overload(struct permits *permits, const struct failure_run *
                              double per_minute) {
     double gap_s = gap_of(per_minute);
     double calm_s = calm_of(run->age_s, gap_s, pause_caution(run, run->age_s, FULL_CAUTION_S));
-    *permits = (struct permits){{(double)ahead, (double)ahead, ahead ? calm_s : 0}};
+    *permits = (struct permits){{(double)ahead, 0, ahead ? calm_s : 0}};
     return SPREAD_GAPS * gap_s * pause_caution(run, run->age_s + run->length_s, FULL_CAUTION_S);
 }
 

@@ -7,8 +7,11 @@
  *
  *   share = rate / (1 + 0.6 x caution / sqrt(1 + calls a minute))
  *
- * It then grows as any ceiling does (ceiling.h). Busy senders meet more refusals, so shares even
- * out.
+ * It then grows as any ceiling does (ceiling.h). A process that is crowded out counts little, and
+ * would grow ever more timid. So it keeps half of its best minute, and takes its gap from that.
+ *
+ * Caution waits for as long as the SDK would get its calls through: seconds for a bucket with a
+ * short hint, half a minute with no hint, and minutes for a window.
  *
  * A limit that soon accepts as much again as its first burst is shallow, as nginx's is: it saves no
  * unused room, so caution loses time there, and is slow to grow.
@@ -31,11 +34,12 @@ struct share {
     bool is_window;
     bool in_rounds;
     bool is_shallow;
+    bool is_silent;      /* it has refused without a hint */
     int64_t first_burst; /* accepted in the minute before the first run */
     int64_t until_first; /* and in all */
     double troubled_s;
-    double least_per_s;
-    int64_t from_us; /* what is accepted after this is counted over `span_s` */
+    double peak_per_minute; /* calls; it fades */
+    int64_t from_us;        /* what is accepted after this is counted over `span_s` */
     double span_s;
 };
 
@@ -50,8 +54,7 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
                    bool rises, int64_t now_us);
 
 /* How long to leave before a call of these costs. */
-int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,
-                         const int64_t *costs, int64_t now_us);
+int64_t share_spacing_us(const struct share *share, const int64_t *costs, int64_t now_us);
 
 /* When it fits in a window. */
 int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,

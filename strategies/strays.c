@@ -11,7 +11,7 @@ static const struct {
     double first_count, most_rate;
     int64_t most_trusted; /* more wastes fewer calls on a limit, and is later to notice strays */
 } priors[TROUBLE_COUNT] = {
-    [REFUSAL] = {0.07, 0.1, 4}, [OVERLOAD] = {1.5, 0.37, 0}, [TIMEOUT] = {0.07, 0.1, 4}};
+    [REFUSAL] = {0.07, 0.1, 4}, [OVERLOAD] = {1.5, 0.37, 4}, [TIMEOUT] = {0.07, 0.1, 4}};
 #define FIRST_REQUESTS 3.7
 
 /* One may be a limit that let the next request through. */

@@ -83,7 +83,9 @@ const struct setting *const dials[DIAL_COUNT] = {
         {"429s for the first 3 s", 0, BLIP(0, 3, "")}, {"3 s of 429s", 0, BLIP(70, 73, "")},
         {"3 s of 429s with a hint", 0, BLIP(70, 73, HINT(2))},
         {"3 s of 429s with a 20 s hint", 0, BLIP(70, 73, HINT(20))},
-        {"three blips", 0, BLIP(20, 22, HINT(1)) ", " BLIP(50, 52, HINT(1)) ", " BLIP(77, 79, "")}),
+        {"three blips", 0, BLIP(20, 22, HINT(1)) ", " BLIP(50, 52, HINT(1)) ", " BLIP(77, 79, "")},
+        {"429s with a hint from 1 s to 8 s", 0, BLIP(1, 8, HINT(1))},
+        {"30 s of 429s", 0, BLIP(1, 31, "")}),
     /* Slots in place of a limit, as many as serve the rate. The number says whether they have a
        queue. */
     [SLOTS] = SETTINGS({""}, {"few slots"}, {"a queue", 1, "'queue': {}"},
@@ -114,7 +116,7 @@ const struct family families[] = {
     {"Half a minute to 5 minutes", WIDE, 0, 5, LENGTH, 4, 8},
     {"A high tier", WIDE, 0, 5, TIER, 1, 1},
     {"Services, some with idle spells", WIDE, 0, 5, LOAD, 2, 5},
-    {"Blips", WIDE, 0, 5, FAULTS, 6, 10},
+    {"Blips", WIDE, 0, 5, FAULTS, 6, 12},
     {"Timeouts and errors", WIDE, 0, 5, FAULTS, 3, 5},
     {"max_tokens, caches, huge prompts", WIDE, 0, 5, KIND, 9, 13},
     {"Limits like nginx's", WIDE, 0, 3, BURSTS, NGINX, NGINX},

@@ -246,7 +246,8 @@ static void a_limit_that_it_is_given_is_kept(void **state) {
     (void)state;
     struct figures means =
         means_of("{'workload': {'jobs': 250}, 'strategies': [{'name': 'adaptive', 'rpm': 100}]}");
-    assert_near(means.of[FIGURE_MAKESPAN], 121, 0.2); /* 100, 100 and 50, a minute apart */
+    /* 100, 100 and 50, a minute apart, and a flood takes up to half a second. */
+    assert_near(means.of[FIGURE_MAKESPAN], 121.25, 0.25);
 }
 
 /* Its calls go on failing, so the credit that a service has earned does not protect them. */

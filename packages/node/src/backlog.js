@@ -1,12 +1,11 @@
 // The evidence that the policy learns by. A port of strategies/backlog.c.
-const MOST_BACKLOG_S = 400;
+const MOST_BACKLOG_S = 350;
 const MOST_CREDIT_S = 150;
 const WEIGHT_OF_IDLE = 0.8;
 const WEIGHT_OF_CREDIT = 6;
 const ATTEMPTS_OF_A_BLIP = 4;
 const BACKLOG_AN_ATTEMPT_S = 4;
 const MOST_FROM_ATTEMPTS_S = 20;
-const CREDIT_AN_OVERLOAD_S = 50;
 
 const { max, min } = Math;
 
@@ -14,10 +13,10 @@ class Backlog {
   seconds = 0; // below 0, a service's credit
   askedUs = 0;
   heldUntilUs = 0;
-  repliedUs = 0;
+  endedUs = 0;
 
   isArrival({ attempts, queuedUs }) {
-    return !attempts && queuedUs > this.repliedUs + 1000;
+    return !attempts && queuedUs > this.endedUs + 1000;
   }
 
   /** True if the line had emptied, and no backlog is left. */
@@ -35,10 +34,8 @@ class Backlog {
     return true;
   }
 
-  noteFailure(attempts, isRefusal) {
-    const addedS = isRefusal
-      ? BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP)
-      : min(-this.seconds, CREDIT_AN_OVERLOAD_S);
+  noteFailure(attempts) {
+    const addedS = BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP);
     this.seconds = max(this.seconds, min(MOST_FROM_ATTEMPTS_S, this.seconds + addedS));
   }
 }

@@ -11,16 +11,17 @@ class Ceiling {
   sinceUs = 0;
 
   /** With no calm period, it is no bound. */
-  constructor(value = 0, step = 0, calmS = 0) {
+  constructor(value = 0, boost = 0, calmS = 0) {
     this.value = value;
-    this.step = step;
+    this.boost = boost;
     this.calmS = calmS;
   }
 
   at(nowUs) {
     if (!this.calmS) return Infinity;
     const periods = max(0, nowUs - this.sinceUs) / 1e6 / this.calmS;
-    return this.value + this.step * periods * periods * periods * periods;
+    const growth = periods * periods * periods * periods;
+    return this.value * (1 + growth) + this.boost * growth * growth;
   }
 
   nextLookUs(nowUs) {

@@ -62,7 +62,7 @@ class Line {
         unlisten();
         this.#waitedUs += this.#usedUs - sinceUs;
         const waitMs = Math.round((this.#usedUs - sinceUs) / 1e3);
-        if (isAdmitted) publish("send", call, { why: call.why, waitMs });
+        if (isAdmitted && call.why) publish("send", call, { why: call.why, waitMs });
       };
       call.ticket = this.#tickets++;
       call.queuedUs = sinceUs;
@@ -71,7 +71,8 @@ class Line {
       if (!call.leave) return;
       unlisten = onAbort(call.signal, () => this.#cancel(call));
       if (!this.#aside.has(call)) call.why = this.#why;
-      if (untilUs === undefined) publish("wait", call, { why: call.why });
+      // Being counted in a first burst is no wait, and has no reason.
+      if (untilUs === undefined && call.why) publish("wait", call, { why: call.why });
     });
   }
 
@@ -153,7 +154,7 @@ class Line {
         continue;
       }
       const view = viewOf(call);
-      const { action, untilUs, reason, why = "its turn" } = this.#policy.admit(view, call.job);
+      const { action, untilUs, reason, why } = this.#policy.admit(view, call.job);
       if (action === "wait") {
         this.#why = call.why = why;
         this.#alarm = setTimeout(() => this.#advance(), msUntil(untilUs));

@@ -3,12 +3,17 @@ const WINDOW_S = 15;
 const CALLS_A_UNIT = 170;
 const STANDING_A_SECOND = 0.8;
 const HINT_GROWTH = 7;
-const WAITS_FOR_CAUTION = 3;
-const WAIT_WITHOUT_HINT_S = 9;
+const HINTS_FOR_CAUTION = 3;
 const FIRST_PAUSE_UNITS = 1.1;
 const SHARE_OF_RUN = 0.23;
+const SHARE_OF_SILENT_RUN = 0.6;
 const LONGEST_PAUSE_S = 9;
 const EDGE_S = 2;
+const AGE_FOR_TURNS_S = 240;
+const SDK_WAITS = 10;
+const WAIT_WITHOUT_HINT_S = 4.5;
+const SPREAD_AN_AGE = 0.25;
+const SPREAD_A_LATE_SECOND = 3;
 
 const { max, min } = Math;
 
@@ -16,11 +21,10 @@ class FailureRun {
   trouble = "refusal"; // or "overload" or "timeout"
   isOn = false;
   wasProbed = false;
-  endsInRetry = false;
+  hasArrivals = false;
   first = 0;
   last = 0;
   failures = 0;
-  beside = 0;
   sinceUs = 0;
   unexplainedUs = 0;
   ageS = 0;
@@ -35,28 +39,36 @@ class FailureRun {
     Object.assign(this, start);
   }
 
-  weigh(hintS, isCertain, perMinute, creditS) {
+  weigh(isCertain, perMinute, creditS) {
     this.standing = this.trouble === "timeout" ? 1 : 1 + STANDING_A_SECOND * max(0, creditS);
     this.unitS = min(1, CALLS_A_UNIT / max(1, perMinute)) / this.standing;
-    let believedS = isCertain ? hintS : this.unitS;
+    let believedS = isCertain ? this.saidS : this.unitS;
     const passed = this.last - this.first + 1 - this.failures;
-    for (let left = max(1, this.failures - passed); left && believedS < hintS; left--) {
-      believedS *= 1 + HINT_GROWTH / this.standing;
-    }
-    this.hintS = min(hintS, believedS);
+    let left = max(Number(this.wasProbed), this.failures - passed - 1);
+    while (left-- > 0 && believedS < this.saidS) believedS *= 1 + HINT_GROWTH / this.standing;
+    this.hintS = min(this.saidS, believedS);
   }
 
   caution(ageS, leastS) {
-    return min(1, ageS / max(leastS, WAITS_FOR_CAUTION * (this.saidS || WAIT_WITHOUT_HINT_S)));
+    return min(1, max(0, ageS) / max(leastS, HINTS_FOR_CAUTION * this.saidS));
   }
 
   pauseS(spreadS, chance) {
-    const { hintS, standing } = this;
+    const { hintS, saidS, standing } = this;
+    if (hintS >= WINDOW_S) {
+      return max(hintS, min(60, hintS + EDGE_S)) + (this.ageS > AGE_FOR_TURNS_S ? chance : 0);
+    }
+    const firstS = saidS ? 0 : FIRST_PAUSE_UNITS * this.unitS;
+    const share = saidS ? SHARE_OF_RUN : SHARE_OF_SILENT_RUN;
     const lengthS = this.lengthS / (this.trouble === "refusal" ? standing : 1);
-    if (hintS >= WINDOW_S) return max(hintS, min(60, hintS + EDGE_S));
-    const firstS = hintS ? 0 : FIRST_PAUSE_UNITS * this.unitS;
-    const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * lengthS);
-    return max(hintS, (0.5 + chance) * ownS) + ((0.25 + chance) * spreadS) / standing;
+    const ownS = min(LONGEST_PAUSE_S, firstS + share * lengthS);
+    const ageS = this.ageS + this.lengthS;
+    const lateS = ageS - SDK_WAITS * (saidS || WAIT_WITHOUT_HINT_S);
+    if (this.hasArrivals && lateS < 0) {
+      return max(hintS, (0.5 + chance) * min(ownS, FIRST_PAUSE_UNITS));
+    }
+    const mostS = 1 + SPREAD_AN_AGE * ageS + SPREAD_A_LATE_SECOND * max(0, lateS);
+    return max(hintS, (0.5 + chance) * ownS) + (0.25 + chance) * min(mostS, spreadS / standing);
   }
 }
 

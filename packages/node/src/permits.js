@@ -15,7 +15,7 @@ class Permits {
   noteOverload(run, ahead, perMinute) {
     const gapS = gapOf(perMinute);
     const calmS = calmOf(run.ageS, gapS, run.caution(run.ageS, FULL_CAUTION_S));
-    this.most = new Ceiling(ahead, ahead, ahead ? calmS : 0);
+    this.most = new Ceiling(ahead, 0, ahead ? calmS : 0);
     this.#timeoutS = 0;
     return SPREAD_GAPS * gapS * run.caution(run.ageS + run.lengthS, FULL_CAUTION_S);
   }

@@ -1,5 +1,5 @@
 // The `adaptive` policy as a pure state machine, in whole microseconds. It is a port of
-// strategies/adaptive.c, which gives the reason for each rule and constant. test/replay.js holds
+// strategies/adaptive.c and setback.c, which give the reason for each rule and constant. test/replay.js holds
 // the two to the same decisions, so keep the order of the arithmetic.
 const { Backlog } = require("./backlog.js");
 const { usOf } = require("./ceiling.js");
@@ -20,12 +20,11 @@ const REFUSALS_FOR_DEAD_QUOTA = 3;
 const USAGES_AVERAGED = 16;
 const PATIENCES_FOR_TIMEOUTS = 3;
 const TURNS_GIVEN_UP = 8;
-const ATTEMPTS_OF_A_HUGE_CALL = 6;
 const LAST_RETRY = 10;
 const FLOOD_S = 0.135;
 const FLOOD_A_BACKLOG_S = 0.012;
+const BACKLOG_FOR_SLOW_FLOOD_S = 120;
 const LARGE_SIZE = 1.3;
-const HUGE_SIZE = 4;
 const PATIENCE_US = 10 * MINUTE_US;
 const QUOTA_PROBE_US = 4 * SECOND_US;
 const MOMENT_US = 10_000;
@@ -56,6 +55,8 @@ function failureOf({ status, complete, timedOut, code, hasOutput }) {
   return status === 409 ? "conflict" : "final";
 }
 
+const passes = (failure) => failure === "conflict" || failure in WHY_PAUSED;
+
 class Policy {
   #given;
   #gauges = [new Gauge(), new Gauge()];
@@ -65,6 +66,8 @@ class Policy {
   #usages = 0;
   #quickestS = Infinity;
   #inFlight = 0;
+  #firstBurst = 0;
+  #hasReply = false;
   #newestSuccess = 0;
   #floodUs = 0;
   #slotUs = 0;
@@ -89,6 +92,8 @@ class Policy {
     if (this.#backlog.noteCall(call, this.#pausedUntilUs) && !this.#lesson.run.isOn) {
       this.#lesson = this.#noLesson();
     }
+    const { run } = this.#lesson;
+    run.hasArrivals ||= call.queuedUs > run.sinceUs && this.#backlog.isArrival(call);
     const step = this.#decide(call, job);
     this.#backlog.heldUntilUs = step.action === "wait" ? step.untilUs : call.nowUs;
     return step;
@@ -99,21 +104,26 @@ class Policy {
     const headers = [reply.requests, reply.tokens];
     const costs = [1, job.tokens];
     this.#inFlight--;
-    this.#backlog.repliedUs = call.nowUs;
+    const failure = failureOf(reply);
+    this.#hasReply = true;
+    if (!passes(failure)) this.#backlog.endedUs = call.nowUs;
     this.#gauges.forEach((gauge, unit) => {
       const isFree = unit === TOKENS ? reply.status >= 300 : reply.status === 429;
       if (isFree) gauge.refund(job.marks[unit], call.nowUs, costs[unit]);
-      gauge.read(headers[unit], job.marks[unit], call.sentUs, call.nowUs);
+      if (unit === REQUESTS || !failure || this.#usages || reply.code === "token_limit") {
+        gauge.read(headers[unit], job.marks[unit], call.sentUs, call.nowUs);
+      }
     });
-    const failure = failureOf(reply);
     const hintUs = failure ? max(0, reply.hintUs ?? 0) : 0;
     if (failure === "quota" || hintUs > PATIENCE_US) {
       this.#quotaRefusalsInARow++;
       return;
     }
     if (call.sentUs >= this.#floodUs) this.#quotaRefusalsInARow = 0;
+    const isStray = failure === "refusal" && !hintUs && this.#lesson.share.isWindow;
+    const trouble = isStray ? "overload" : failure;
     if (!failure) this.#onSuccess(call, job, reply);
-    else if (failure in WHY_PAUSED) this.#onTrouble(call, job, reply, failure, hintUs);
+    else if (trouble in WHY_PAUSED) this.#onTrouble(call, job, reply, trouble, hintUs);
   }
 
   /** An attempt has failed: is there to be another, and when? */
@@ -121,8 +131,7 @@ class Policy {
     const failure = failureOf(reply);
     const isLasting = failure === "quota" || failure === "too_large";
     const isTold = reply.shouldRetry && reply.status >= 300 && !isLasting;
-    const passes = failure === "conflict" || failure in WHY_PAUSED;
-    if (!(isTold ? reply.shouldRetry === 1 : passes)) return giveUp("final");
+    if (!(isTold ? reply.shouldRetry === 1 : passes(failure))) return giveUp("final");
     if (reply.hintUs > PATIENCE_US) return giveUp("hint");
     const mostUs = min(LONGEST_BACKOFF_US, FIRST_BACKOFF_US * 2 ** (attempts - 1));
     const backoffUs = mostUs - mostUs / 4 + trunc(random() * (mostUs / 4));
@@ -148,10 +157,6 @@ class Policy {
     return { isScarce: false, firstUs: {}, run, share, permits };
   }
 
-  #isAbove(tokens, sizes) {
-    return this.#used > 0 && tokens > sizes * this.#used;
-  }
-
   #correctedTokens(estimate) {
     const error = (this.#used - this.#estimated) * min(1, estimate / max(1, this.#estimated));
     return trunc(min(2 * estimate, estimate + error));
@@ -171,7 +176,8 @@ class Policy {
 
   #waitForTokens({ nowUs, queuedUs }, job, tokens, untilUs) {
     const why = WHY_NO_ROOM[TOKENS];
-    const othersMayFit = this.#isAbove(tokens, LARGE_SIZE) || this.#backlog.seconds < 0;
+    const isLarge = this.#used > 0 && tokens > LARGE_SIZE * this.#used;
+    const othersMayFit = isLarge || this.#backlog.seconds < 0;
     job.turnsGivenUp ??= 0;
     if (job.turnsGivenUp >= (othersMayFit ? TURNS_GIVEN_UP : 1)) return wait(untilUs, why);
     if (nowUs === queuedUs) return wait(min(untilUs, nowUs + MOMENT_US), why);
@@ -179,14 +185,11 @@ class Policy {
     return { action: "step aside", untilUs, why };
   }
 
-  #waitOutPause({ nowUs, queuedUs, attempts }) {
+  #waitOutPause({ nowUs, queuedUs }) {
     const { run } = this.#lesson;
     const patienceUs = PATIENCE_US * (run.trouble === "timeout" ? PATIENCES_FOR_TIMEOUTS : 1);
     if (nowUs - max(run.sinceUs, queuedUs) > patienceUs) return giveUp("outage");
-    const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
-    if (run.trouble === "refusal" || !attempts || run.beside >= BURST) return step;
-    run.beside++;
-    return { ...step, action: "step aside" };
+    return wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
   }
 
   #floodDueUs(nowUs) {
@@ -195,13 +198,14 @@ class Policy {
     const isProbing = run.isOn && !isPaced;
     const isScarce =
       (this.#lesson.isScarce && !isPaced) || this.#gauges.some((gauge) => gauge.mayRunOut(nowUs));
-    if (this.#inFlight < (isProbing || isScarce ? 1 : BURST)) return nowUs;
+    const atOnce = this.#firstBurst > BURST ? trunc(this.#firstBurst / BURST) : BURST;
+    if (this.#inFlight < (isProbing || isScarce ? 1 : atOnce)) return nowUs;
     const restarts = isProbing || (isScarce && !share.isWindow);
     const sent = this.#requests.sent.sum(nowUs, restarts ? this.#pausedUntilUs - 1 : undefined);
     const part = min(1, run.unitS + run.lengthS + run.ageS);
     const growthS = max(
       isProbing ? max(FLOOD_S * part, run.tookS) : FLOOD_S,
-      isScarce ? FLOOD_A_BACKLOG_S * this.#backlog.seconds : 0,
+      isScarce ? FLOOD_A_BACKLOG_S * (this.#backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S) : 0,
     );
     return sent ? this.#floodUs + usOf(growthS / sent) : nowUs;
   }
@@ -213,7 +217,7 @@ class Policy {
     const latestUs = lastUs + usOf(GUESS_A_BACKLOG * (1 + max(0, this.#backlog.seconds)));
     const isEven = this.#backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S;
     const turnsUs = this.#gauges.flatMap((gauge, unit) =>
-      isScarce && nowUs < gauge.sharedUntilUs && (isEven || !gauge.windowed)
+      isScarce && nowUs < gauge.sharedUntilUs && (isEven || !(gauge.windowed || share.isWindow))
         ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit]))
         : [],
     );
@@ -237,10 +241,9 @@ class Policy {
     const { run, permits } = this.#lesson;
     const quotaIsDead = this.#quotaRefusalsInARow >= REFUSALS_FOR_DEAD_QUOTA;
     if (quotaIsDead && nowUs < this.#floodUs + QUOTA_PROBE_US) return giveUp("quota");
-    const mayProbe = run.endsInRetry && queuedUs > this.#floodUs && this.#backlog.isArrival(call);
-    if (nowUs < this.#pausedUntilUs && mayProbe) {
-      this.#pausedUntilUs = nowUs;
-      this.#isTesting = true;
+    if (!this.#hasReply && !job.isCounted) {
+      job.isCounted = true;
+      if (this.#firstBurst++) return { action: "step aside", untilUs: nowUs };
     }
     if (nowUs < this.#pausedUntilUs) return this.#waitOutPause(call);
     if (!this.#isTesting && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
@@ -285,13 +288,11 @@ class Policy {
     return { ...setback, namesLimit, isCertain };
   }
 
-  #beginRun({ nowUs, attempts }, job, { trouble, code, namesLimit, isCertain, hasHeaders }) {
+  #beginRun({ nowUs }, job, { trouble, code, namesLimit, isCertain, hasHeaders }) {
     const lesson = this.#lesson;
     const number = job.marks[REQUESTS].total;
     const byTokens = code === "token_limit" && job.tokens > 0;
-    const isHuge = byTokens && this.#isAbove(job.tokens, HUGE_SIZE);
-    if (isHuge && attempts <= ATTEMPTS_OF_A_HUGE_CALL) return false;
-    const perMinute = this.#requests.sent.sum(nowUs);
+    const perMinute = max(this.#firstBurst, this.#requests.sent.sum(nowUs));
     this.#isTesting =
       !isCertain &&
       !(namesLimit && this.#backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
@@ -308,6 +309,7 @@ class Policy {
     }
     const ageS = max(0, min(this.#backlog.seconds, troubledS));
     const start = { first: number, last: number, sinceUs: nowUs, unexplainedUs: nowUs, ageS };
+    start.hasArrivals = this.#backlog.seconds < 0;
     lesson.run = new FailureRun({ trouble, isOn: true, ...start });
     return true;
   }
@@ -318,14 +320,10 @@ class Policy {
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = max(0, nowUs - run.unexplainedUs) / 1e6;
     run.saidS = hintS;
-    const isRefusal = run.trouble === "refusal";
-    run.endsInRetry = !isRefusal && attempts > 1;
     run.failures++;
-    const isLarge = isRefusal && this.#isAbove(job.tokens, LARGE_SIZE);
     if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
-    else if (!isLarge && !job.followsItself) this.#backlog.noteFailure(attempts, isRefusal);
-    const part = isLarge && !isCertain ? (LARGE_SIZE * this.#used) / job.tokens : 1;
-    run.weigh(part * hintS, isCertain, this.#requests.sent.sum(nowUs), -this.#backlog.seconds);
+    else if (!job.followsItself) this.#backlog.noteFailure(attempts);
+    run.weigh(isCertain, this.#requests.sent.sum(nowUs), -this.#backlog.seconds);
   }
 
   /** Gives the spread to add to the pause. */
@@ -339,10 +337,7 @@ class Policy {
 
   #pauseLine({ nowUs, random }, isNews, spreadS) {
     const { run, share, permits } = this.#lesson;
-    if (isNews) {
-      this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
-      run.beside = 0;
-    }
+    if (isNews) this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
     const pauseS = isNews ? run.pauseS(spreadS, random()) : run.hintS;
     if (pauseS > 0) this.#pausedUntilUs = max(this.#pausedUntilUs, nowUs + usOf(pauseS));
     if (run.hintS >= WINDOW_S) run.unexplainedUs = this.#pausedUntilUs;
@@ -372,6 +367,7 @@ class Policy {
     const { run, permits } = this.#lesson;
     const tookS = max(1, call.nowUs - call.sentUs) / 1e6;
     this.#newestSuccess = max(this.#newestSuccess, job.marks[REQUESTS].total);
+    this.#firstBurst = 0;
     run.isOn &&= this.#newestSuccess <= this.#sentBeforePause[run.trouble];
     this.#quickestS = min(this.#quickestS, tookS);
     permits.noteAnswer(job.ahead, tookS, this.#quickestS);

@@ -6,16 +6,16 @@ const { MINUTE_US } = require("./trailing.js");
 
 const MINUTE_KNOWN_S = 45;
 const CUT = 0.6;
-const LEAST_KEPT = 0.6;
-const LEAST_STEP_CALLS_A_S = 0.5;
+const LEAST_OF_PEAK = 0.5;
+const PEAK_FADES_S = 600;
+const BOOSTED_CALLS_A_S = 0.5;
 const SHALLOW_S = 12;
 const SMALLEST_BURST = 3;
-const MOST_OF_LIMIT = 0.96;
-const INTO_ROUND_US = 20_000_000;
 const LARGEST_SHARE = 1e12;
-const DEEP = { fullCautionS: 5, spreadGaps: 5.5 };
-const SHALLOW = { fullCautionS: 105, spreadGaps: 2 };
-const WINDOW = { fullCautionS: 160, spreadGaps: 1.1 };
+const DEEP = { graceS: 0, fullCautionS: 5, spreadGaps: 5.5 };
+const SHALLOW = { graceS: 0, fullCautionS: 40, spreadGaps: 2 };
+const SILENT = { graceS: 25, fullCautionS: 30, spreadGaps: 4 };
+const WINDOW = { graceS: 75, fullCautionS: 160, spreadGaps: 1.1 };
 
 const { max, min, sqrt, trunc } = Math;
 
@@ -27,10 +27,11 @@ class Share {
   #gapS = 0;
   #gauges;
   #isShallow = false;
+  #isSilent = false;
   #firstBurst = 0;
   #untilFirst = 0;
   #troubledS = 0;
-  #leastPerS = 0;
+  #peakPerMinute = 0;
   #fromUs = 0;
   #spanS = 0;
 
@@ -43,7 +44,7 @@ class Share {
     const byMinute = troubledS === 0 || troubledS > MINUTE_KNOWN_S;
     this.#fromUs = byMinute ? nowUs - MINUTE_US : openedUs - 1;
     this.#spanS = byMinute ? 60 : sqrt(openS * openS + shutS * shutS);
-    this.#leastPerS = unit === this.unit ? LEAST_KEPT * this.perS.value : 0;
+    this.#peakPerMinute /= 1 + (troubledS - this.#troubledS) / PEAK_FADES_S;
     this.unit = unit;
     this.#troubledS = troubledS;
   }
@@ -64,32 +65,35 @@ class Share {
     const size = max(1, gauge.sent.sum(nowUs) / max(1, requests.sent.sum(nowUs)));
     const rate = gauge.accepted(nowUs, this.#fromUs) / this.#spanS;
     const cut = (CUT * caution) / sqrt(1 + (60 * rate) / size);
-    const calls = requests.sent.total - requests.refused.total - this.#untilFirst;
-    const mean = this.#troubledS > MINUTE_KNOWN_S ? (size * calls) / this.#troubledS : 0;
-    this.perS.value = max(this.#leastPerS, rate / (1 + cut), LEAST_KEPT * mean);
-    this.perS.step = max(this.perS.value, LEAST_STEP_CALLS_A_S * size);
-    this.#gapS = gapOf((60 * this.perS.value) / size);
+    const peak = (this.#peakPerMinute = max(this.#peakPerMinute, requests.accepted(nowUs)));
+    this.perS.value = max(rate / (1 + cut), (LEAST_OF_PEAK * size * peak) / 60);
+    this.perS.boost = max(0, BOOSTED_CALLS_A_S * size - this.perS.value);
+    this.#gapS = gapOf(max(peak, (60 * this.perS.value) / size));
+  }
+
+  get #kind() {
+    if (this.isWindow || this.#isSilent) return this.isWindow ? WINDOW : SILENT;
+    return this.#isShallow ? SHALLOW : DEEP;
   }
 
   /** Gives the spread to add to the pause. */
   learn(run, rises, nowUs) {
     this.#inRounds = run.hintS >= WINDOW_S;
     this.isWindow ||= this.#inRounds;
+    this.#isSilent ||= run.saidS === 0;
     if (!run.wasProbed) this.#gaugeDepth(nowUs);
-    const { fullCautionS, spreadGaps } = this.isWindow ? WINDOW : this.#isShallow ? SHALLOW : DEEP;
-    const isSilent = run.saidS === 0 && run.standing === 1;
-    const ageS = run.ageS + (isSilent ? max(0, min(60, run.lengthS) - WINDOW_S) : 0);
+    const { graceS, fullCautionS, spreadGaps } = this.#kind;
+    const shutS = run.saidS === 0 && run.standing === 1 ? min(60, run.lengthS) : 0;
+    const ageS = max(0, run.ageS + shutS - graceS);
     const caution = run.caution(ageS, fullCautionS);
     if (!run.wasProbed) this.#countRate(caution, nowUs);
     this.perS.calmS = rises ? 0 : calmOf(ageS, this.#gapS, caution);
-    return spreadGaps * this.#gapS * run.caution(run.ageS + run.lengthS, fullCautionS);
+    return spreadGaps * this.#gapS * run.caution(run.ageS + run.lengthS - graceS, fullCautionS);
   }
 
   spacingUs(costs, nowUs) {
     if (!this.perS.calmS || this.#inRounds) return 0;
-    const { limit } = this.#gauges[this.unit];
-    const mostPerS = limit && !this.isWindow ? (MOST_OF_LIMIT * limit) / 60 : Infinity;
-    const perS = min(this.perS.at(nowUs), mostPerS);
+    const perS = this.perS.at(nowUs);
     return usOf(perS ? min(60, costs[this.unit] / perS) : 60);
   }
 
@@ -97,7 +101,7 @@ class Share {
     if (!this.isWindow) return nowUs;
     const [gauge, cost] = [this.#gauges[this.unit], costs[this.unit]];
     const roundUs = nowUs - ((nowUs - this.perS.sinceUs) % MINUTE_US);
-    const perS = this.perS.at(this.#inRounds ? roundUs + INTO_ROUND_US : nowUs);
+    const perS = this.perS.at(this.#inRounds ? roundUs : nowUs);
     const most = trunc(min(LARGEST_SHARE, 60 * perS + cost / 2));
     if (!this.#inRounds) return gauge.fitsAtUs(most, cost, nowUs);
     const used = gauge.sent.sum(nowUs, roundUs - 1);

@@ -1,7 +1,7 @@
 // Tells a run of failures from strays. A port of strategies/strays.c.
 const PRIORS = {
   refusal: { firstCount: 0.07, mostRate: 0.1, mostTrusted: 4 },
-  overload: { firstCount: 1.5, mostRate: 0.37, mostTrusted: 0 },
+  overload: { firstCount: 1.5, mostRate: 0.37, mostTrusted: 4 },
   timeout: { firstCount: 0.07, mostRate: 0.1, mostTrusted: 4 },
 };
 const FIRST_REQUESTS = 3.7;

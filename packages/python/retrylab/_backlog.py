@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from ._interface import Call
 
-MOST_BACKLOG_S = 400
+MOST_BACKLOG_S = 350
 MOST_CREDIT_S = 150
 WEIGHT_OF_IDLE = 0.8
 WEIGHT_OF_CREDIT = 6
 ATTEMPTS_OF_A_BLIP = 4
 BACKLOG_AN_ATTEMPT_S = 4.0
 MOST_FROM_ATTEMPTS_S = 20
-CREDIT_AN_OVERLOAD_S = 50
 
 
 @dataclass
@@ -19,10 +18,10 @@ class Backlog:
     seconds: float = 0  # below 0, a service's credit
     asked_us: int = 0
     held_until_us: int = 0
-    replied_us: int = 0
+    ended_us: int = 0
 
     def is_arrival(self, call: Call) -> bool:
-        return not call.attempts and call.queued_us > self.replied_us + 1000
+        return not call.attempts and call.queued_us > self.ended_us + 1000
 
     def note_call(self, call: Call, paused_until_us: int) -> bool:
         """True if the line had emptied, and no backlog is left."""
@@ -37,7 +36,6 @@ class Backlog:
         self.seconds = max(-MOST_CREDIT_S, min(0, min(0, held_s) - earned_s))
         return True
 
-    def note_failure(self, attempts: int, is_refusal: bool) -> None:
+    def note_failure(self, attempts: int) -> None:
         added_s = BACKLOG_AN_ATTEMPT_S * (attempts - ATTEMPTS_OF_A_BLIP)
-        added_s = added_s if is_refusal else min(-self.seconds, CREDIT_AN_OVERLOAD_S)
         self.seconds = max(self.seconds, min(MOST_FROM_ATTEMPTS_S, self.seconds + added_s))

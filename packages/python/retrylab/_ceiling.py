@@ -22,7 +22,7 @@ def calm_of(age_s: float, gap_s: float, caution: float) -> float:
 @dataclass
 class Ceiling:
     value: float = 0
-    step: float = 0
+    boost: float = 0
     calm_s: float = 0  # 0: no bound
     since_us: int = 0
 
@@ -30,7 +30,8 @@ class Ceiling:
         if not self.calm_s:
             return math.inf
         periods = max(0, now_us - self.since_us) / 1e6 / self.calm_s
-        return self.value + self.step * periods * periods * periods * periods
+        growth = periods * periods * periods * periods
+        return self.value * (1 + growth) + self.boost * growth * growth
 
     def next_look_us(self, now_us: int) -> int:
         return now_us + 10_000 + us_of(min(60, self.calm_s) / 8)

@@ -57,6 +57,9 @@ class Failure(Enum):
     FINAL = auto()
 
 
+PASSING = Failure.LIMIT, Failure.OVERLOAD, Failure.CONFLICT  # waiting can cure these
+
+
 class Allowance(NamedTuple):
     """One limit's rate headers. `limit` is 0 when they were not sent."""
 
@@ -96,7 +99,7 @@ class Reply(NamedTuple):
             return False
         if self.should_retry != ShouldRetry.UNSAID and self.status >= 300:
             return self.should_retry == ShouldRetry.YES
-        return self.failure in (Failure.LIMIT, Failure.OVERLOAD, Failure.CONFLICT)
+        return self.failure in PASSING
 
 
 # Says nothing about the server: the caller left, or failed by itself.

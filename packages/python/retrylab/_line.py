@@ -264,8 +264,7 @@ class Line:
                 self._settle(turn, Step(Action.SEND))
             else:
                 step = self.policy.admit(self._shown(turn.call), turn.job)
-                if step.action not in (Action.SEND, Action.GIVE_UP):
-                    self.why = step.why or "the provider's limits"
+                self.why = step.why or self.why
                 if step.action == Action.WAIT:  # unless an attempt has ended since we caught up
                     return self.now_us if self._ended else step.until_us
                 self._settle(turn, step)

@@ -7,12 +7,17 @@ WINDOW_S = 15
 CALLS_A_UNIT = 170
 STANDING_A_SECOND = 0.8
 HINT_GROWTH = 7
-WAITS_FOR_CAUTION = 3
-WAIT_WITHOUT_HINT_S = 9
+HINTS_FOR_CAUTION = 3
 FIRST_PAUSE_UNITS = 1.1
 SHARE_OF_RUN = 0.23
+SHARE_OF_SILENT_RUN = 0.6
 LONGEST_PAUSE_S = 9
 EDGE_S = 2
+AGE_FOR_TURNS_S = 240
+SDK_WAITS = 10
+WAIT_WITHOUT_HINT_S = 4.5
+SPREAD_AN_AGE = 0.25
+SPREAD_A_LATE_SECOND = 3
 
 
 class Trouble(IntEnum):
@@ -31,9 +36,8 @@ class FailureRun:
     unexplained_us: int = 0
     age_s: float = 0
     was_probed: bool = False
-    ends_in_retry: bool = False
+    has_arrivals: bool = False
     failures: int = 0
-    beside: int = 0
     took_s: float = 0
     length_s: float = 0
     said_s: float = 0
@@ -41,26 +45,33 @@ class FailureRun:
     unit_s: float = 0
     standing: float = 1
 
-    def weigh(self, hint_s: float, is_certain: bool, per_minute: int, credit_s: float) -> None:
+    def weigh(self, is_certain: bool, per_minute: int, credit_s: float) -> None:
         earned = STANDING_A_SECOND * max(0, credit_s)
         self.standing = 1 if self.trouble == Trouble.TIMEOUT else 1 + earned
         self.unit_s = min(1, CALLS_A_UNIT / max(1, per_minute)) / self.standing
-        believed_s = hint_s if is_certain else self.unit_s
+        believed_s = self.said_s if is_certain else self.unit_s
         passed = self.last - self.first + 1 - self.failures
-        for _ in range(max(1, self.failures - passed)):
-            if believed_s >= hint_s:
+        for _ in range(max(self.was_probed, self.failures - passed - 1)):
+            if believed_s >= self.said_s:
                 break
             believed_s *= 1 + HINT_GROWTH / self.standing
-        self.hint_s = min(hint_s, believed_s)
+        self.hint_s = min(self.said_s, believed_s)
 
     def caution(self, age_s: float, least_s: float) -> float:
-        wait_s = self.said_s or WAIT_WITHOUT_HINT_S
-        return min(1, age_s / max(least_s, WAITS_FOR_CAUTION * wait_s))
+        return min(1, max(0, age_s) / max(least_s, HINTS_FOR_CAUTION * self.said_s))
 
     def pause_s(self, spread_s: float, chance: float) -> float:
         if self.hint_s >= WINDOW_S:
-            return max(self.hint_s, min(60, self.hint_s + EDGE_S))
-        first_s = 0 if self.hint_s else FIRST_PAUSE_UNITS * self.unit_s
+            turn_s = chance if self.age_s > AGE_FOR_TURNS_S else 0
+            return max(self.hint_s, min(60, self.hint_s + EDGE_S)) + turn_s
+        first_s = 0 if self.said_s else FIRST_PAUSE_UNITS * self.unit_s
+        share = SHARE_OF_RUN if self.said_s else SHARE_OF_SILENT_RUN
         length_s = self.length_s / (self.standing if self.trouble == Trouble.REFUSAL else 1)
-        own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s)
-        return max(self.hint_s, (0.5 + chance) * own_s) + (0.25 + chance) * spread_s / self.standing
+        own_s = min(LONGEST_PAUSE_S, first_s + share * length_s)
+        age_s = self.age_s + self.length_s
+        late_s = age_s - SDK_WAITS * (self.said_s or WAIT_WITHOUT_HINT_S)
+        if self.has_arrivals and late_s < 0:
+            return max(self.hint_s, (0.5 + chance) * min(own_s, FIRST_PAUSE_UNITS))
+        most_s = 1 + SPREAD_AN_AGE * age_s + SPREAD_A_LATE_SECOND * max(0, late_s)
+        spread_s = min(most_s, spread_s / self.standing)
+        return max(self.hint_s, (0.5 + chance) * own_s) + (0.25 + chance) * spread_s

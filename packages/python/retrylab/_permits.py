@@ -19,7 +19,7 @@ class Permits:
         """Gives the spread to add to the pause."""
         gap_s = gap_of(per_minute)
         calm_s = calm_of(run.age_s, gap_s, run.caution(run.age_s, FULL_CAUTION_S))
-        self.most, self.timeout_s = Ceiling(ahead, ahead, calm_s if ahead else 0), 0
+        self.most, self.timeout_s = Ceiling(ahead, 0, calm_s if ahead else 0), 0
         return SPREAD_GAPS * gap_s * run.caution(run.age_s + run.length_s, FULL_CAUTION_S)
 
     def note_timeout(self, run: FailureRun, ahead: int) -> None:

@@ -1,6 +1,6 @@
-"""`adaptive` as a pure state machine: a port of strategies/adaptive.c, which gives the reasons.
+"""`adaptive` as a pure state machine: a port of strategies/adaptive.c and setback.c.
 
-The tests replay the C's decisions here, so even the order of arithmetic matters.
+Those give the reasons. The tests replay the C's decisions here, so even the order of arithmetic matters.
 """
 
 import math
@@ -12,6 +12,7 @@ from ._ceiling import us_of
 from ._gauge import REQUESTS, TOKENS, Gauge, Mark
 from ._interface import (
     MINUTE_US,
+    PASSING,
     SECOND_US,
     Action,
     Call,
@@ -37,12 +38,11 @@ REFUSALS_FOR_DEAD_QUOTA = 3
 USAGES_AVERAGED = 16
 PATIENCES_FOR_TIMEOUTS = 3
 TURNS_GIVEN_UP = 8
-ATTEMPTS_OF_A_HUGE_CALL = 6
 LAST_RETRY = 10
 FLOOD_S = 0.135
 FLOOD_A_BACKLOG_S = 0.012
+BACKLOG_FOR_SLOW_FLOOD_S = 120
 LARGE_SIZE = 1.3
-HUGE_SIZE = 4
 PATIENCE_US = 10 * MINUTE_US
 QUOTA_PROBE_US = 4 * SECOND_US
 MOMENT_US = 10_000
@@ -63,6 +63,7 @@ class Job:
     tokens: int = 0
     ahead: int = 0
     follows_itself: bool = False
+    is_counted: bool = False
     turns_given_up: int = 0
 
 
@@ -92,7 +93,8 @@ class Policy:
         self.backlog = Backlog()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
-        self.is_testing = False
+        self.first_burst = 0
+        self.has_reply = self.is_testing = False
         self._forget()
 
     def admit(self, call: Call, job: Job) -> Step:
@@ -102,6 +104,8 @@ class Policy:
             self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
         if self.backlog.note_call(call, self.paused_until_us) and not self.run.is_on:
             self._forget()
+        if call.queued_us > self.run.since_us and self.backlog.is_arrival(call):
+            self.run.has_arrivals = True
         step = self._decide(call, job)
         self.backlog.held_until_us = step.until_us if step.action == Action.WAIT else call.now_us
         return step
@@ -109,12 +113,14 @@ class Policy:
     def observe(self, call: Call, job: Job, reply: Reply) -> None:
         """Sees the end of every admitted attempt, good or bad."""
         self.in_flight -= 1
-        self.backlog.replied_us = call.now_us
+        self.has_reply, failure = True, reply.failure
+        if failure not in PASSING:
+            self.backlog.ended_us = call.now_us
         for unit, (header, cost) in enumerate(((reply.requests, 1), (reply.tokens, job.tokens))):
             if reply.status >= 300 if unit == TOKENS else reply.status == 429:
                 self.gauges[unit].refund(job.marks[unit], call.now_us, cost)
-            self.gauges[unit].read(header, job.marks[unit], call.sent_us, call.now_us)
-        failure = reply.failure
+            if unit == REQUESTS or not failure or self.usages or reply.code == Code.TOKEN_LIMIT:
+                self.gauges[unit].read(header, job.marks[unit], call.sent_us, call.now_us)
         hint_us = max(0, reply.hint_us or 0) if failure else 0
         if failure == Failure.QUOTA or hint_us > PATIENCE_US:
             self.quota_refusals_in_a_row += 1
@@ -124,7 +130,8 @@ class Policy:
         if not failure:
             self._on_success(call, job, reply)
         elif failure == Failure.LIMIT:
-            self._on_trouble(call, job, reply, Trouble.REFUSAL, hint_us)
+            trouble = Trouble.REFUSAL if hint_us or not self.share.is_window else Trouble.OVERLOAD
+            self._on_trouble(call, job, reply, trouble, hint_us)
         elif failure == Failure.OVERLOAD:
             trouble = Trouble.TIMEOUT if reply.ending == Ending.TIMED_OUT else Trouble.OVERLOAD
             self._on_trouble(call, job, reply, trouble, hint_us)
@@ -158,9 +165,6 @@ class Policy:
         self.first_us: dict[Trouble, int] = {}
         self.run, self.share, self.permits = FailureRun(), Share(self.gauges), Permits()
 
-    def _is_above(self, tokens: int, sizes: float) -> bool:
-        return self.used > 0 and tokens > sizes * self.used
-
     def _corrected_tokens(self, estimate: int) -> int:
         error = (self.used - self.estimated) * min(1, estimate / max(1, self.estimated))
         return int(min(2 * estimate, estimate + error))
@@ -179,7 +183,7 @@ class Policy:
 
     def _wait_for_tokens(self, call: Call, job: Job, tokens: int, until_us: int) -> Step:
         why = WHY_NO_ROOM[TOKENS]
-        others_may_fit = self._is_above(tokens, LARGE_SIZE) or self.backlog.seconds < 0
+        others_may_fit = 0 < LARGE_SIZE * self.used < tokens or self.backlog.seconds < 0
         if job.turns_given_up >= (TURNS_GIVEN_UP if others_may_fit else 1):
             return _wait(until_us, why)
         if call.now_us == call.queued_us:
@@ -192,10 +196,7 @@ class Policy:
         patiences = PATIENCES_FOR_TIMEOUTS if run.trouble == Trouble.TIMEOUT else 1
         if call.now_us - max(run.since_us, call.queued_us) > patiences * PATIENCE_US:
             return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
-        makes_way = run.trouble != Trouble.REFUSAL and call.attempts > 0 and run.beside < BURST
-        run.beside += makes_way
-        action = Action.STEP_ASIDE if makes_way else Action.WAIT
-        return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
+        return _wait(self.paused_until_us, WHY_PAUSED[run.trouble])
 
     def _flood_due_us(self, now_us: int) -> int:
         run, is_window = self.run, self.share.is_window
@@ -204,13 +205,15 @@ class Policy:
         is_scarce = (self.is_scarce and not is_paced) or any(
             gauge.may_run_out(now_us) for gauge in self.gauges
         )
-        if self.in_flight < (1 if is_probing or is_scarce else BURST):
+        at_once = self.first_burst // BURST if self.first_burst > BURST else BURST
+        if self.in_flight < (1 if is_probing or is_scarce else at_once):
             return now_us
         from_us = self.paused_until_us - 1 if is_probing or (is_scarce and not is_window) else None
         sent = self.gauges[REQUESTS].sent.sum(now_us, from_us)
         part = min(1, run.unit_s + run.length_s + run.age_s)
         growth_s = max(FLOOD_S * part, run.took_s) if is_probing else FLOOD_S
-        growth_s = max(growth_s, FLOOD_A_BACKLOG_S * self.backlog.seconds if is_scarce else 0)
+        spare_s = self.backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S if is_scarce else 0
+        growth_s = max(growth_s, FLOOD_A_BACKLOG_S * spare_s)
         return self.flood_us + us_of(growth_s / sent) if sent else now_us
 
     def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
@@ -220,7 +223,9 @@ class Policy:
         turns_us = [
             min(latest_us, gauge.turn_us(last_us, now_us, cost))
             for gauge, cost in zip(self.gauges, costs, strict=True)
-            if self.is_scarce and now_us < gauge.shared_until_us and (is_even or not gauge.windowed)
+            if self.is_scarce
+            and now_us < gauge.shared_until_us
+            and (is_even or not (gauge.windowed or self.share.is_window))
         ]
         if turns_us:
             if (due_us := max(last_us, *turns_us)) > now_us:
@@ -239,9 +244,11 @@ class Policy:
         quota_is_dead = self.quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA
         if quota_is_dead and now_us < self.flood_us + QUOTA_PROBE_US:
             return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
-        may_probe = self.run.ends_in_retry and call.queued_us > self.flood_us
-        if now_us < self.paused_until_us and may_probe and self.backlog.is_arrival(call):
-            self.paused_until_us, self.is_testing = now_us, True
+        if not self.has_reply and not job.is_counted:
+            job.is_counted = True
+            self.first_burst += 1
+            if self.first_burst > 1:
+                return Step(Action.STEP_ASIDE, until_us=now_us)
         if now_us < self.paused_until_us:
             return self._wait_out_pause(call)
         if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
@@ -295,10 +302,7 @@ class Policy:
     def _begin_run(self, call: Call, job: Job, setback: Setback) -> bool:
         now_us, trouble, number = call.now_us, setback.trouble, job.marks[REQUESTS].total
         by_tokens = setback.code == Code.TOKEN_LIMIT and job.tokens > 0
-        is_huge = by_tokens and self._is_above(job.tokens, HUGE_SIZE)
-        if is_huge and call.attempts <= ATTEMPTS_OF_A_HUGE_CALL:
-            return False
-        per_minute = self.gauges[REQUESTS].sent.sum(now_us)
+        per_minute = max(self.first_burst, self.gauges[REQUESTS].sent.sum(now_us))
         is_trusted = setback.names_limit and self.backlog.seconds >= BACKLOG_FOR_TRUST_S
         self.is_testing = not (setback.is_certain or is_trusted) and (
             job.follows_itself or not self.strays[trouble].are_a_run(number, per_minute)
@@ -316,6 +320,7 @@ class Policy:
             self.is_scarce = True
         age_s = max(0, min(self.backlog.seconds, troubled_s))
         self.run = FailureRun(trouble, True, number, number, now_us, now_us, age_s)
+        self.run.has_arrivals = self.backlog.seconds < 0
         return True
 
     def _add_to_run(self, call: Call, job: Job, setback: Setback) -> None:
@@ -323,16 +328,12 @@ class Policy:
         run.last = max(run.last, job.marks[REQUESTS].total)
         run.took_s = (now_us - call.sent_us) / 1e6
         run.length_s, run.said_s = max(0, now_us - run.unexplained_us) / 1e6, setback.hint_s
-        run.ends_in_retry = run.trouble != Trouble.REFUSAL and call.attempts > 1
         run.failures += 1
-        is_large = run.trouble == Trouble.REFUSAL and self._is_above(job.tokens, LARGE_SIZE)
         if run.trouble == Trouble.TIMEOUT:
             self.backlog.seconds = max(self.backlog.seconds, run.took_s)
-        elif not is_large and not job.follows_itself:
-            self.backlog.note_failure(call.attempts, run.trouble == Trouble.REFUSAL)
-        part = LARGE_SIZE * self.used / job.tokens if is_large and not setback.is_certain else 1
-        per_minute = self.gauges[REQUESTS].sent.sum(now_us)
-        run.weigh(part * setback.hint_s, setback.is_certain, per_minute, -self.backlog.seconds)
+        elif not job.follows_itself:
+            self.backlog.note_failure(call.attempts)
+        run.weigh(setback.is_certain, self.gauges[REQUESTS].sent.sum(now_us), -self.backlog.seconds)
 
     def _learn_from_run(self, now_us: int, job: Job, setback: Setback) -> float:
         if setback.trouble == Trouble.REFUSAL:
@@ -348,7 +349,7 @@ class Policy:
         run = self.run
         pause_s = run.hint_s
         if is_news:
-            self.sent_before_pause[run.trouble], run.beside = self.gauges[REQUESTS].sent.total, 0
+            self.sent_before_pause[run.trouble] = self.gauges[REQUESTS].sent.total
             pause_s = run.pause_s(spread_s, call.random())
         if pause_s > 0:
             self.paused_until_us = max(self.paused_until_us, call.now_us + us_of(pause_s))
@@ -379,6 +380,7 @@ class Policy:
     def _on_success(self, call: Call, job: Job, reply: Reply) -> None:
         took_s = max(1, call.now_us - call.sent_us) / 1e6
         self.newest_success = max(self.newest_success, job.marks[REQUESTS].total)
+        self.first_burst = 0
         self.run.is_on &= self.newest_success <= self.sent_before_pause[self.run.trouble]
         self.quickest_s = min(self.quickest_s or took_s, took_s)
         self.permits.note_answer(job.ahead, took_s, self.quickest_s)

@@ -9,15 +9,14 @@ from ._pause import WINDOW_S, FailureRun
 
 MINUTE_KNOWN_S = 45
 CUT = 0.6
-LEAST_KEPT = 0.6
-LEAST_STEP_CALLS_A_S = 0.5
+LEAST_OF_PEAK = 0.5
+PEAK_FADES_S = 600
+BOOSTED_CALLS_A_S = 0.5
 SHALLOW_S = 12
 SMALLEST_BURST = 3
-MOST_OF_LIMIT = 0.96
-INTO_ROUND_US = 20_000_000
 LARGEST_SHARE = 1e12
-# For each kind of limit: the least age for full caution, and the gaps in a spread.
-DEEP, SHALLOW, WINDOW = (5, 5.5), (105, 2.0), (160, 1.1)
+# For each kind of limit: the grace, the least age from there to full caution, and a spread's gaps.
+DEEP, SHALLOW, SILENT, WINDOW = (0, 5, 5.5), (0, 40, 2.0), (25, 30, 4.0), (75, 160, 1.1)
 
 
 class Share:
@@ -25,8 +24,8 @@ class Share:
         self.gauges = gauges
         self.unit = REQUESTS
         self.per_s = Ceiling()
-        self.is_window = self.in_rounds = self.is_shallow = False
-        self.gap_s = self.least_per_s = self.span_s = self.troubled_s = 0.0
+        self.is_window = self.in_rounds = self.is_shallow = self.is_silent = False
+        self.gap_s = self.peak_per_minute = self.span_s = self.troubled_s = 0.0
         self.from_us = self.first_burst = self.until_first = 0
 
     def begin(
@@ -36,7 +35,7 @@ class Share:
         by_minute = troubled_s == 0 or troubled_s > MINUTE_KNOWN_S
         self.from_us = now_us - MINUTE_US if by_minute else opened_us - 1
         self.span_s = 60 if by_minute else math.sqrt(open_s * open_s + shut_s * shut_s)
-        self.least_per_s = LEAST_KEPT * self.per_s.value if unit == self.unit else 0
+        self.peak_per_minute /= 1 + (troubled_s - self.troubled_s) / PEAK_FADES_S
         self.unit, self.troubled_s = unit, troubled_s
 
     def _gauge_depth(self, now_us: int) -> None:
@@ -52,34 +51,36 @@ class Share:
         size = max(1, gauge.sent.sum(now_us) / max(1, requests.sent.sum(now_us)))
         rate = gauge.accepted(now_us, self.from_us) / self.span_s
         cut = CUT * caution / math.sqrt(1 + 60 * rate / size)
-        value = max(self.least_per_s, rate / (1 + cut))
-        if self.troubled_s > MINUTE_KNOWN_S:
-            calls = requests.sent.total - requests.refused.total - self.until_first
-            value = max(value, LEAST_KEPT * (size * calls / self.troubled_s))
-        self.per_s.value, self.per_s.step = value, max(value, LEAST_STEP_CALLS_A_S * size)
-        self.gap_s = gap_of(60 * value / size)
+        peak = self.peak_per_minute = max(self.peak_per_minute, requests.accepted(now_us))
+        value = max(rate / (1 + cut), LEAST_OF_PEAK * size * peak / 60)
+        self.per_s.value, self.per_s.boost = value, max(0, BOOSTED_CALLS_A_S * size - value)
+        self.gap_s = gap_of(max(peak, 60 * value / size))
+
+    def _kind(self) -> tuple[float, float, float]:
+        if self.is_window or self.is_silent:
+            return WINDOW if self.is_window else SILENT
+        return SHALLOW if self.is_shallow else DEEP
 
     def learn(self, run: FailureRun, rises: bool, now_us: int) -> float:
         """Gives the spread to add to the pause."""
         self.in_rounds = run.hint_s >= WINDOW_S
         self.is_window |= self.in_rounds
+        self.is_silent |= run.said_s == 0
         if not run.was_probed:
             self._gauge_depth(now_us)
-        least_s, gaps = WINDOW if self.is_window else SHALLOW if self.is_shallow else DEEP
-        is_silent = run.said_s == 0 and run.standing == 1
-        age_s = run.age_s + (max(0, min(60, run.length_s) - WINDOW_S) if is_silent else 0)
+        grace_s, least_s, gaps = self._kind()
+        shut_s = min(60, run.length_s) if run.said_s == 0 and run.standing == 1 else 0
+        age_s = max(0, run.age_s + shut_s - grace_s)
         caution = run.caution(age_s, least_s)
         if not run.was_probed:
             self._count_rate(caution, now_us)
         self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
-        return gaps * self.gap_s * run.caution(run.age_s + run.length_s, least_s)
+        return gaps * self.gap_s * run.caution(run.age_s + run.length_s - grace_s, least_s)
 
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
         if not self.per_s.calm_s or self.in_rounds:
             return 0
         per_s = self.per_s.at(now_us)
-        if (limit := self.gauges[self.unit].limit) and not self.is_window:
-            per_s = min(per_s, MOST_OF_LIMIT * limit / 60)
         return us_of(min(60, costs[self.unit] / per_s) if per_s else 60)
 
     def fits_at_us(self, costs: tuple[int, int], now_us: int) -> int:
@@ -87,7 +88,7 @@ class Share:
             return now_us
         gauge, cost = self.gauges[self.unit], costs[self.unit]
         round_us = now_us - (now_us - self.per_s.since_us) % MINUTE_US
-        per_s = self.per_s.at(round_us + INTO_ROUND_US if self.in_rounds else now_us)
+        per_s = self.per_s.at(round_us if self.in_rounds else now_us)
         most = int(min(LARGEST_SHARE, 60 * per_s + cost / 2))
         if not self.in_rounds:
             return gauge.fits_at_us(most, cost, now_us)

@@ -5,7 +5,7 @@ from ._pause import Trouble
 # The strays believed before any is seen, their most rate, and the failures trusted untested.
 PRIORS = {
     Trouble.REFUSAL: (0.07, 0.1, 4),
-    Trouble.OVERLOAD: (1.5, 0.37, 0),
+    Trouble.OVERLOAD: (1.5, 0.37, 4),
     Trouble.TIMEOUT: (0.07, 0.1, 4),
 }
 FIRST_REQUESTS = 3.7

@@ -1,0 +1,164 @@
+#include "strategies/setback.h"
+
+#include "strategies/trailing.h"
+
+/* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
+#define BACKLOG_FOR_TRUST_S 1.3
+
+/* A failed attempt, as the policy reads it. */
+struct setback {
+    enum trouble trouble;
+    enum retrylab_code code;
+    double hint_s;
+    bool names_limit;
+    bool is_certain; /* that a usual call would be refused too, until the hint's end */
+    bool is_news;    /* its request was sent after the last pause */
+    bool has_headers;
+};
+
+static struct setback read_setback(const struct retrylab_call *call,
+                                   const struct retrylab_reply *reply, enum trouble trouble,
+                                   int64_t hint_us) {
+    const struct pool *pool = call->process;
+    const struct job *job = call->job;
+    struct setback setback = {trouble, reply->code, seconds_of(hint_us),
+                              .is_news =
+                                  job->marks[REQUESTS].total > pool->sent_before_pause[trouble],
+                              .has_headers = reply->requests.limit > 0};
+    if (trouble == REFUSAL) {
+        bool no_requests = setback.has_headers && reply->requests.remaining < 1;
+        bool no_tokens = reply->input.limit >= job->tokens && reply->input.remaining < job->tokens;
+        setback.names_limit = no_requests || no_tokens || reply->code == RETRYLAB_SLOW_DOWN ||
+                              reply->code == RETRYLAB_TOKEN_LIMIT;
+        setback.is_certain =
+            pool->backlog.seconds >= 0 &&
+            (no_requests ||
+             (no_tokens && (double)reply->input.remaining < LARGE_SIZE * pool->used) ||
+             (pool->lesson.share.is_window && setback.hint_s >= WINDOW_S));
+    }
+    return setback;
+}
+
+/* Starts a run, unless this failure may be a stray, or the fault of one prompt. A flood has many
+ * chances of strays that fall together, so it counts as a fast sender from its start. */
+static bool begin_run(const struct retrylab_call *call, const struct setback *setback) {
+    struct pool *pool = call->process;
+    struct lesson *lesson = &pool->lesson;
+    const struct job *job = call->job;
+    enum trouble trouble = setback->trouble;
+    int64_t now_us = call->now_us;
+    int64_t number = job->marks[REQUESTS].total;
+    bool by_tokens = setback->code == RETRYLAB_TOKEN_LIMIT && job->tokens;
+    double per_minute =
+        fmax((double)pool->first_burst, (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us));
+    pool->is_testing = !setback->is_certain &&
+                       !(setback->names_limit && pool->backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
+                       (job->follows_itself ||
+                        !strays_are_a_run(&pool->strays[trouble], trouble, number, per_minute));
+    if (pool->is_testing) {
+        return false;
+    }
+    lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
+    double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
+    if (trouble == OVERLOAD && lesson->share.is_window) { /* which explains the backlog */
+        troubled_s = 0;
+    } else if (trouble == REFUSAL) {
+        /* It stays in tokens, since strays speak of requests. */
+        share_begin(&lesson->share, by_tokens ? TOKENS : lesson->share.unit, troubled_s,
+                    lesson->run.since_us, pool->paused_until_us, now_us);
+        /* With room left in the minute, it was the burst that was refused. */
+        lesson->share.is_window &= setback->names_limit || !setback->has_headers;
+        lesson->is_scarce = true;
+    }
+    lesson->run = (struct failure_run){.trouble = trouble,
+                                       .is_on = true,
+                                       .has_arrivals = pool->backlog.seconds < 0,
+                                       .first = number,
+                                       .last = number,
+                                       .since_us = now_us,
+                                       .unexplained_us = now_us,
+                                       .age_s = fmax(0, fmin(pool->backlog.seconds, troubled_s))};
+    return true;
+}
+
+static void add_to_run(const struct retrylab_call *call, const struct setback *setback) {
+    struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
+    const struct job *job = call->job;
+    run->last = larger(run->last, job->marks[REQUESTS].total);
+    run->took_s = seconds_of(call->now_us - call->sent_us);
+    run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
+    run->said_s = setback->hint_s;
+    run->failures++;
+    if (run->trouble == TIMEOUT) {
+        pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
+    } else if (!job->follows_itself) {
+        backlog_note_failure(&pool->backlog, call->attempts);
+    }
+    pause_weigh(run, setback->is_certain,
+                (double)trailing_sum(&pool->gauges[REQUESTS].sent, call->now_us),
+                -pool->backlog.seconds);
+}
+
+/* Gives the spread to add to the pause. */
+static double learn_from_run(const struct retrylab_call *call, const struct setback *setback) {
+    struct pool *pool = call->process;
+    struct lesson *lesson = &pool->lesson;
+    int64_t ahead = ((const struct job *)call->job)->ahead;
+    int64_t now_us = call->now_us;
+    if (setback->trouble == REFUSAL) {
+        return share_learn(&lesson->share, pool->gauges, &lesson->run,
+                           setback->code == RETRYLAB_SLOW_DOWN, now_us);
+    }
+    if (setback->trouble == TIMEOUT) {
+        permits_note_timeout(&lesson->permits, &lesson->run, ahead);
+    } else if (setback->is_news) {
+        int64_t accepted = gauge_accepted(&pool->gauges[REQUESTS], now_us - MINUTE_US, now_us);
+        return permits_note_overload(&lesson->permits, &lesson->run, ahead, (double)accepted);
+    }
+    return 0;
+}
+
+static void pause_line(const struct retrylab_call *call, bool is_news, double spread_s) {
+    struct pool *pool = call->process;
+    struct lesson *lesson = &pool->lesson;
+    struct failure_run *run = &lesson->run;
+    double pause_s = run->hint_s;
+    if (is_news) {
+        pool->sent_before_pause[run->trouble] = pool->gauges[REQUESTS].sent.total;
+        pause_s = pause_length_s(run, spread_s, retrylab_uniform(call->random));
+    }
+    if (pause_s > 0) {
+        pool->paused_until_us = larger(pool->paused_until_us, call->now_us + us_of(pause_s));
+    }
+    if (run->hint_s >= WINDOW_S) {
+        run->unexplained_us = pool->paused_until_us;
+    }
+    if (run->trouble == REFUSAL) {
+        lesson->share.per_s.since_us = pool->slot_us = pool->paused_until_us;
+    } else {
+        lesson->permits.most.since_us = pool->paused_until_us;
+    }
+}
+
+void setback_note(const struct retrylab_call *call, const struct retrylab_reply *reply,
+                  enum trouble trouble, int64_t hint_us) {
+    struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
+    int64_t number = ((const struct job *)call->job)->marks[REQUESTS].total;
+    if (trouble == TIMEOUT && number < pool->newest_success) { /* so no queue held it */
+        return;
+    }
+    if (reply->code == RETRYLAB_SLOW_DOWN) { /* the provider's own word outranks any credit */
+        pool->backlog.seconds = fmax(pool->backlog.seconds, BACKLOG_FOR_TRUST_S);
+    }
+    struct setback setback = read_setback(call, reply, trouble, hint_us);
+    bool goes_on =
+        run->is_on && run->trouble == trouble && (!setback.is_news || number <= run->last + 1);
+    run->was_probed |= goes_on && setback.is_news;
+    if (goes_on || (setback.is_news && begin_run(call, &setback))) {
+        add_to_run(call, &setback);
+        pause_line(call, setback.is_news, learn_from_run(call, &setback));
+    }
+    pool->strays[trouble].last_failed = larger(number, pool->strays[trouble].last_failed);
+}

@@ -1,0 +1,55 @@
+/* What `adaptive` keeps for a process and a call, and how a failed attempt changes it: whether it
+ * is a stray or part of a run, what the run teaches, and how long the line then pauses. */
+#ifndef STRATEGIES_SETBACK_H
+#define STRATEGIES_SETBACK_H
+
+#include "strategies/backlog.h"
+#include "strategies/permits.h"
+#include "strategies/retry_loop.h"
+#include "strategies/share.h"
+#include "strategies/strays.h"
+
+/* A multiple of the mean size. */
+#define LARGE_SIZE 1.3
+
+struct lesson {
+    bool is_scarce;                  /* a call was refused, or did not fit */
+    int64_t first_us[TROUBLE_COUNT]; /* when the first run of each began */
+    struct failure_run run;
+    struct share share;
+    struct permits permits;
+};
+
+struct pool {
+    struct gauge gauges[UNIT_COUNT];
+    double estimated, used, usages; /* tokens: the means of the last `usages` successes */
+    double quickest_s;
+    int64_t in_flight;
+    int64_t first_burst;    /* calls that came before any reply; 0 once one has succeeded */
+    int64_t newest_success; /* requests are numbered from 1 */
+    int64_t flood_us;       /* when the last request was due, by the rule on floods */
+    int64_t slot_us;        /* and by the pace; it lags by the credit that is left */
+    int64_t paused_until_us;
+    int64_t sent_before_pause[TROUBLE_COUNT];
+    struct strays strays[TROUBLE_COUNT];
+    bool has_reply;
+    bool is_testing; /* the next request goes at once, to see whether it fails too */
+    int64_t quota_refusals_in_a_row;
+    struct backlog backlog;
+    struct lesson lesson;
+};
+
+struct job {
+    struct retry_job retry; /* first, for retry_by_rules */
+    struct gauge_mark marks[UNIT_COUNT];
+    int64_t tokens;
+    int64_t ahead;       /* in flight when it was sent */
+    bool follows_itself; /* the request before was its own last attempt */
+    bool is_counted;     /* in the first burst */
+    int turns_given_up;
+};
+
+void setback_note(const struct retrylab_call *call, const struct retrylab_reply *reply,
+                  enum trouble trouble, int64_t hint_us);
+
+#endif
