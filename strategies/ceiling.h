@@ -10,7 +10,7 @@
  *
  * `age` is how long failures have kept coming back, so a first run of them teaches nothing. `gap`
  * is the time between calls: each period ends in a failure, and a slow sender can afford fewer.
- * pause.h has the caution. */
+ * Caution is about 1 once the trouble is old, and less before (share.h). */
 #ifndef STRATEGIES_CEILING_H
 #define STRATEGIES_CEILING_H
 

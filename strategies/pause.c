@@ -9,13 +9,9 @@
 #define STANDING_A_SECOND 0.8
 #define HINT_GROWTH 7.0
 
-#define HINTS_FOR_CAUTION 3.0
-
 #define FIRST_PAUSE_UNITS 1.1
-/* Without a hint the SDK's waits double, so a pause can grow faster. */
 #define SHARE_OF_RUN 0.23
-#define SHARE_OF_SILENT_RUN 0.6
-#define LONGEST_PAUSE_S 9.0
+#define LONGEST_PAUSE_S 7.0
 /* A sliding window frees the end of the last burst a little after its start. */
 #define EDGE_S 2.0
 /* From this age, up to 1 s more keeps one process from coming first in every window. */
@@ -23,7 +19,7 @@
 
 #define SDK_WAITS 10.0
 #define WAIT_WITHOUT_HINT_S 4.5
-#define SPREAD_AN_AGE 0.25
+#define SPREAD_AN_AGE 0.2
 #define SPREAD_A_LATE_SECOND 3.0
 
 void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, double credit_s) {
@@ -39,10 +35,6 @@ void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, do
     run->hint_s = fmin(run->said_s, believed_s);
 }
 
-double pause_caution(const struct failure_run *run, double age_s, double least_s) {
-    return fmin(1, fmax(0, age_s) / fmax(least_s, HINTS_FOR_CAUTION * run->said_s));
-}
-
 double pause_length_s(const struct failure_run *run, double spread_s, double chance) {
     if (run->hint_s >= WINDOW_S) {
         return fmax(run->hint_s, fmin(60, run->hint_s + EDGE_S)) +
@@ -50,10 +42,9 @@ double pause_length_s(const struct failure_run *run, double spread_s, double cha
     }
     bool is_silent = run->said_s == 0;
     double first_s = is_silent ? FIRST_PAUSE_UNITS * run->unit_s : 0;
-    double share = is_silent ? SHARE_OF_SILENT_RUN : SHARE_OF_RUN;
     /* A limit lets some calls through, and an outage none, so credit is no reason to go on. */
     double length_s = run->trouble == REFUSAL ? run->length_s / run->standing : run->length_s;
-    double own_s = fmin(LONGEST_PAUSE_S, first_s + share * length_s);
+    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s);
     double age_s = run->age_s + run->length_s;
     double late_s = age_s - SDK_WAITS * (is_silent ? WAIT_WITHOUT_HINT_S : run->said_s);
     if (run->has_arrivals && late_s < 0) {

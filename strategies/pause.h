@@ -3,12 +3,12 @@
  * A hint is obeyed by all only as far as the run bears it out: 1 s, times 8 for each further
  * failure beyond the requests that passed among them. A long one marks a window's end, and is
  * obeyed as it is. Otherwise the pause is the hint or 1.1 s, and grows with the run's length, up to
- * 9 s. That outranks a short hint, or the probes of many processes could keep a window full.
+ * 7 s. That outranks a short hint, or the probes of many processes could keep a window full.
  *
  * The SDK gives a call ten waits: ten hints, or about 45 s. Trouble that is younger than that costs
  * the SDK no call, so a client that did much else could only be later. Until then:
  *
- * - The random spread that keeps processes apart is at most 1 s and a quarter of the trouble's age.
+ * - The random spread that keeps processes apart is at most 1 s and a fifth of the trouble's age.
  * - A service probes every second or so, since the SDK would send each new call at once.
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
@@ -45,9 +45,6 @@ struct failure_run {
 
 /* Sets `unit_s`, `standing` and `hint_s`. */
 void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, double credit_s);
-
-/* The weight of a lesson. It rises from 0 to 1 over three hints, or `least_s` if that is longer. */
-double pause_caution(const struct failure_run *run, double age_s, double least_s);
 
 /* `spread_s` is about the random addition, and `chance` is in [0, 1). */
 double pause_length_s(const struct failure_run *run, double spread_s, double chance);

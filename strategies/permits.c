@@ -3,15 +3,15 @@
 /* Leaves the rest for a server that slows down. */
 #define SHARE_OF_TIMEOUT 0.5
 /* With more processes than slots, those without one must ask seldom. */
-#define SPREAD_GAPS 3.2
+#define SPREAD_GAPS 2.6
 #define FULL_CAUTION_S 40.0
 
 double permits_note_overload(struct permits *permits, const struct failure_run *run, int64_t ahead,
                              double per_minute) {
     double gap_s = gap_of(per_minute);
-    double calm_s = calm_of(run->age_s, gap_s, pause_caution(run, run->age_s, FULL_CAUTION_S));
+    double calm_s = calm_of(run->age_s, gap_s, fmin(1, run->age_s / FULL_CAUTION_S));
     *permits = (struct permits){{(double)ahead, 0, ahead ? calm_s : 0}};
-    return SPREAD_GAPS * gap_s * pause_caution(run, run->age_s + run->length_s, FULL_CAUTION_S);
+    return SPREAD_GAPS * gap_s * fmin(1, (run->age_s + run->length_s) / FULL_CAUTION_S);
 }
 
 void permits_note_timeout(struct permits *permits, const struct failure_run *run, int64_t ahead) {

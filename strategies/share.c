@@ -6,7 +6,6 @@
 #define MINUTE_KNOWN_S 45.0
 /* More leaves more of the limit unused, and is refused again later. */
 #define CUT 0.6
-#define LEAST_OF_PEAK 0.5
 #define PEAK_FADES_S 600.0
 /* A share and its boost come to no less than this. */
 #define BOOSTED_CALLS_A_S 0.5
@@ -17,11 +16,26 @@ enum { SMALLEST_BURST = 3 };
 /* Past any limit, and exact as a whole number in the ports. */
 #define LARGEST_SHARE 1e12
 
+/* The SDK waits for the hint, or about this long without one. */
+#define LONGEST_WAIT_S 9.0
+#define SHORT_WAIT_S 2.5
+#define LONG_WAIT_S 5.0
+#define WAITS_OF_GRACE 4.0
+#define WAITS_FOR_CAUTION 3.0
+#define STANDING_OF_A_SERVICE 3.0
+
+enum { DEEP, SHALLOW, SHALLOW_WITH_LONG_WAITS, WINDOW, SERVICE };
+
 static const struct kind {
-    double grace_s;        /* the age up to which nothing is learned */
-    double full_caution_s; /* and the least from there to full caution */
+    double grace_s; /* the least; a long wait has its own */
+    double full_caution_s, most_caution;
     double spread_gaps;
-} deep = {0, 5, 5.5}, shallow = {0, 40, 2}, silent = {25, 30, 4}, window = {75, 160, 1.1};
+    double least_of_peak; /* a bucket's best minute is its burst as well as its rate */
+} kinds[] = {[DEEP] = {0, 5, 1.3, 5.5, 0.35},
+             [SHALLOW] = {0, 100, 1, 2, 0.65},
+             [SHALLOW_WITH_LONG_WAITS] = {0, 0, 1, 2, 0.65},
+             [WINDOW] = {75, 175, 1, 1.1, 0.5},
+             [SERVICE] = {75, 175, 1, 1.1, 1}};
 
 void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,
                  int64_t opened_us, int64_t now_us) {
@@ -46,7 +60,8 @@ static void gauge_depth(struct share *share, struct gauge *requests, int64_t now
     share->is_shallow |= requests->is_shallow || (share->troubled_s < SHALLOW_S && is_outrun);
 }
 
-static void count_rate(struct share *share, struct gauge *gauges, double caution, int64_t now_us) {
+static void count_rate(struct share *share, struct gauge *gauges, double caution,
+                       double least_of_peak, int64_t now_us) {
     struct gauge *gauge = &gauges[share->unit];
     double size = fmax(1, (double)trailing_sum(&gauge->sent, now_us) /
                               fmax(1, (double)trailing_sum(&gauges[REQUESTS].sent, now_us)));
@@ -54,37 +69,41 @@ static void count_rate(struct share *share, struct gauge *gauges, double caution
     double cut = CUT * caution / sqrt(1 + 60 * rate / size);
     double calls = (double)gauge_accepted(&gauges[REQUESTS], now_us - MINUTE_US, now_us);
     share->peak_per_minute = fmax(share->peak_per_minute, calls);
-    share->per_s.value = fmax(rate / (1 + cut), LEAST_OF_PEAK * size * share->peak_per_minute / 60);
+    share->per_s.value = fmax(rate / (1 + cut), least_of_peak * size * share->peak_per_minute / 60);
     share->per_s.boost = fmax(0, BOOSTED_CALLS_A_S * size - share->per_s.value);
     share->gap_s = gap_of(fmax(share->peak_per_minute, 60 * share->per_s.value / size));
 }
 
-static const struct kind *kind_of(const struct share *share) {
-    if (share->is_window || share->is_silent) {
-        return share->is_window ? &window : &silent;
+static int kind_of(const struct share *share) {
+    if (share->is_service || share->is_window) {
+        return share->is_service ? SERVICE : WINDOW;
     }
-    return share->is_shallow ? &shallow : &deep;
+    int shallow = share->wait_s > LONG_WAIT_S ? SHALLOW_WITH_LONG_WAITS : SHALLOW;
+    return share->is_shallow ? shallow : DEEP;
 }
 
 double share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
                    bool rises, int64_t now_us) {
     share->in_rounds = run->hint_s >= WINDOW_S;
     share->is_window |= share->in_rounds;
-    share->is_silent |= run->said_s == 0;
+    share->is_service |= run->standing > STANDING_OF_A_SERVICE;
+    share->wait_s =
+        run->said_s > 0 ? fmin(LONGEST_WAIT_S, fmax(share->wait_s, run->said_s)) : LONGEST_WAIT_S;
     if (!run->was_probed) {
         gauge_depth(share, &gauges[REQUESTS], now_us);
     }
-    const struct kind *kind = kind_of(share);
+    const struct kind *kind = &kinds[kind_of(share)];
+    double grace_s = fmax(kind->grace_s, WAITS_OF_GRACE * (share->wait_s - SHORT_WAIT_S));
+    double full_s = fmax(kind->full_caution_s, WAITS_FOR_CAUTION * share->wait_s);
     /* A window that gives no hint shows only in how long it stays shut. */
     double shut_s = run->said_s == 0 && run->standing == 1 ? fmin(60, run->length_s) : 0;
-    double age_s = fmax(0, run->age_s + shut_s - kind->grace_s);
-    double caution = pause_caution(run, age_s, kind->full_caution_s);
+    double age_s = fmax(0, run->age_s + shut_s - grace_s);
+    double caution = fmin(kind->most_caution, age_s / full_s);
     if (!run->was_probed) { /* refusals that were in flight correct the count */
-        count_rate(share, gauges, caution, now_us);
+        count_rate(share, gauges, caution, kind->least_of_peak, now_us);
     }
     share->per_s.calm_s = rises ? 0 : calm_of(age_s, share->gap_s, caution);
-    return kind->spread_gaps * share->gap_s *
-           pause_caution(run, run->age_s + run->length_s - kind->grace_s, kind->full_caution_s);
+    return kind->spread_gaps * share->gap_s * fmin(1, (run->age_s + run->length_s) / full_s);
 }
 
 int64_t share_spacing_us(const struct share *share, const int64_t *costs, int64_t now_us) {

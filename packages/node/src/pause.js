@@ -3,16 +3,14 @@ const WINDOW_S = 15;
 const CALLS_A_UNIT = 170;
 const STANDING_A_SECOND = 0.8;
 const HINT_GROWTH = 7;
-const HINTS_FOR_CAUTION = 3;
 const FIRST_PAUSE_UNITS = 1.1;
 const SHARE_OF_RUN = 0.23;
-const SHARE_OF_SILENT_RUN = 0.6;
-const LONGEST_PAUSE_S = 9;
+const LONGEST_PAUSE_S = 7;
 const EDGE_S = 2;
 const AGE_FOR_TURNS_S = 240;
 const SDK_WAITS = 10;
 const WAIT_WITHOUT_HINT_S = 4.5;
-const SPREAD_AN_AGE = 0.25;
+const SPREAD_AN_AGE = 0.2;
 const SPREAD_A_LATE_SECOND = 3;
 
 const { max, min } = Math;
@@ -49,19 +47,14 @@ class FailureRun {
     this.hintS = min(this.saidS, believedS);
   }
 
-  caution(ageS, leastS) {
-    return min(1, max(0, ageS) / max(leastS, HINTS_FOR_CAUTION * this.saidS));
-  }
-
   pauseS(spreadS, chance) {
     const { hintS, saidS, standing } = this;
     if (hintS >= WINDOW_S) {
       return max(hintS, min(60, hintS + EDGE_S)) + (this.ageS > AGE_FOR_TURNS_S ? chance : 0);
     }
     const firstS = saidS ? 0 : FIRST_PAUSE_UNITS * this.unitS;
-    const share = saidS ? SHARE_OF_RUN : SHARE_OF_SILENT_RUN;
     const lengthS = this.lengthS / (this.trouble === "refusal" ? standing : 1);
-    const ownS = min(LONGEST_PAUSE_S, firstS + share * lengthS);
+    const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * lengthS);
     const ageS = this.ageS + this.lengthS;
     const lateS = ageS - SDK_WAITS * (saidS || WAIT_WITHOUT_HINT_S);
     if (this.hasArrivals && lateS < 0) {

@@ -2,7 +2,7 @@
 const { Ceiling, calmOf, gapOf } = require("./ceiling.js");
 
 const SHARE_OF_TIMEOUT = 0.5;
-const SPREAD_GAPS = 3.2;
+const SPREAD_GAPS = 2.6;
 const FULL_CAUTION_S = 40;
 
 const { max, min } = Math;
@@ -14,10 +14,10 @@ class Permits {
   /** Gives the spread to add to the pause. */
   noteOverload(run, ahead, perMinute) {
     const gapS = gapOf(perMinute);
-    const calmS = calmOf(run.ageS, gapS, run.caution(run.ageS, FULL_CAUTION_S));
+    const calmS = calmOf(run.ageS, gapS, min(1, run.ageS / FULL_CAUTION_S));
     this.most = new Ceiling(ahead, 0, ahead ? calmS : 0);
     this.#timeoutS = 0;
-    return SPREAD_GAPS * gapS * run.caution(run.ageS + run.lengthS, FULL_CAUTION_S);
+    return SPREAD_GAPS * gapS * min(1, (run.ageS + run.lengthS) / FULL_CAUTION_S);
   }
 
   noteTimeout(run, ahead) {

@@ -202,9 +202,8 @@ class Policy {
     if (this.#inFlight < (isProbing || isScarce ? 1 : atOnce)) return nowUs;
     const restarts = isProbing || (isScarce && !share.isWindow);
     const sent = this.#requests.sent.sum(nowUs, restarts ? this.#pausedUntilUs - 1 : undefined);
-    const part = min(1, run.unitS + run.lengthS + run.ageS);
     const growthS = max(
-      isProbing ? max(FLOOD_S * part, run.tookS) : FLOOD_S,
+      max(FLOOD_S, isProbing ? run.tookS : 0) / (run.trouble === "refusal" ? run.standing : 1),
       isScarce ? FLOOD_A_BACKLOG_S * (this.#backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S) : 0,
     );
     return sent ? this.#floodUs + usOf(growthS / sent) : nowUs;

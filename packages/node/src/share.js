@@ -6,16 +6,24 @@ const { MINUTE_US } = require("./trailing.js");
 
 const MINUTE_KNOWN_S = 45;
 const CUT = 0.6;
-const LEAST_OF_PEAK = 0.5;
 const PEAK_FADES_S = 600;
 const BOOSTED_CALLS_A_S = 0.5;
 const SHALLOW_S = 12;
 const SMALLEST_BURST = 3;
 const LARGEST_SHARE = 1e12;
-const DEEP = { graceS: 0, fullCautionS: 5, spreadGaps: 5.5 };
-const SHALLOW = { graceS: 0, fullCautionS: 40, spreadGaps: 2 };
-const SILENT = { graceS: 25, fullCautionS: 30, spreadGaps: 4 };
-const WINDOW = { graceS: 75, fullCautionS: 160, spreadGaps: 1.1 };
+const LONGEST_WAIT_S = 9;
+const SHORT_WAIT_S = 2.5;
+const LONG_WAIT_S = 5;
+const WAITS_OF_GRACE = 4;
+const WAITS_FOR_CAUTION = 3;
+const STANDING_OF_A_SERVICE = 3;
+// The least grace, the least age for full caution, the most caution, a spread's gaps, and the least
+// share of the peak.
+const DEEP = [0, 5, 1.3, 5.5, 0.35];
+const SHALLOW = [0, 100, 1, 2, 0.65];
+const SHALLOW_WITH_LONG_WAITS = [0, 0, 1, 2, 0.65];
+const WINDOW = [75, 175, 1, 1.1, 0.5];
+const SERVICE = [75, 175, 1, 1.1, 1];
 
 const { max, min, sqrt, trunc } = Math;
 
@@ -27,7 +35,8 @@ class Share {
   #gapS = 0;
   #gauges;
   #isShallow = false;
-  #isSilent = false;
+  #isService = false;
+  #waitS = 0;
   #firstBurst = 0;
   #untilFirst = 0;
   #troubledS = 0;
@@ -60,35 +69,39 @@ class Share {
     this.#isShallow ||= requests.isShallow || (this.#troubledS < SHALLOW_S && isOutrun);
   }
 
-  #countRate(caution, nowUs) {
+  #countRate(caution, leastOfPeak, nowUs) {
     const [gauge, requests] = [this.#gauges[this.unit], this.#gauges[REQUESTS]];
     const size = max(1, gauge.sent.sum(nowUs) / max(1, requests.sent.sum(nowUs)));
     const rate = gauge.accepted(nowUs, this.#fromUs) / this.#spanS;
     const cut = (CUT * caution) / sqrt(1 + (60 * rate) / size);
     const peak = (this.#peakPerMinute = max(this.#peakPerMinute, requests.accepted(nowUs)));
-    this.perS.value = max(rate / (1 + cut), (LEAST_OF_PEAK * size * peak) / 60);
+    this.perS.value = max(rate / (1 + cut), (leastOfPeak * size * peak) / 60);
     this.perS.boost = max(0, BOOSTED_CALLS_A_S * size - this.perS.value);
     this.#gapS = gapOf(max(peak, (60 * this.perS.value) / size));
   }
 
   get #kind() {
-    if (this.isWindow || this.#isSilent) return this.isWindow ? WINDOW : SILENT;
-    return this.#isShallow ? SHALLOW : DEEP;
+    if (this.#isService || this.isWindow) return this.#isService ? SERVICE : WINDOW;
+    if (!this.#isShallow) return DEEP;
+    return this.#waitS > LONG_WAIT_S ? SHALLOW_WITH_LONG_WAITS : SHALLOW;
   }
 
   /** Gives the spread to add to the pause. */
   learn(run, rises, nowUs) {
     this.#inRounds = run.hintS >= WINDOW_S;
     this.isWindow ||= this.#inRounds;
-    this.#isSilent ||= run.saidS === 0;
+    this.#isService ||= run.standing > STANDING_OF_A_SERVICE;
+    this.#waitS = min(LONGEST_WAIT_S, max(this.#waitS, run.saidS || LONGEST_WAIT_S));
     if (!run.wasProbed) this.#gaugeDepth(nowUs);
-    const { graceS, fullCautionS, spreadGaps } = this.#kind;
+    const [leastGraceS, leastFullS, mostCaution, spreadGaps, leastOfPeak] = this.#kind;
+    const graceS = max(leastGraceS, WAITS_OF_GRACE * (this.#waitS - SHORT_WAIT_S));
+    const fullS = max(leastFullS, WAITS_FOR_CAUTION * this.#waitS);
     const shutS = run.saidS === 0 && run.standing === 1 ? min(60, run.lengthS) : 0;
     const ageS = max(0, run.ageS + shutS - graceS);
-    const caution = run.caution(ageS, fullCautionS);
-    if (!run.wasProbed) this.#countRate(caution, nowUs);
+    const caution = min(mostCaution, ageS / fullS);
+    if (!run.wasProbed) this.#countRate(caution, leastOfPeak, nowUs);
     this.perS.calmS = rises ? 0 : calmOf(ageS, this.#gapS, caution);
-    return spreadGaps * this.#gapS * run.caution(run.ageS + run.lengthS - graceS, fullCautionS);
+    return spreadGaps * this.#gapS * min(1, (run.ageS + run.lengthS) / fullS);
   }
 
   spacingUs(costs, nowUs) {

@@ -7,16 +7,14 @@ WINDOW_S = 15
 CALLS_A_UNIT = 170
 STANDING_A_SECOND = 0.8
 HINT_GROWTH = 7
-HINTS_FOR_CAUTION = 3
 FIRST_PAUSE_UNITS = 1.1
 SHARE_OF_RUN = 0.23
-SHARE_OF_SILENT_RUN = 0.6
-LONGEST_PAUSE_S = 9
+LONGEST_PAUSE_S = 7
 EDGE_S = 2
 AGE_FOR_TURNS_S = 240
 SDK_WAITS = 10
 WAIT_WITHOUT_HINT_S = 4.5
-SPREAD_AN_AGE = 0.25
+SPREAD_AN_AGE = 0.2
 SPREAD_A_LATE_SECOND = 3
 
 
@@ -57,17 +55,13 @@ class FailureRun:
             believed_s *= 1 + HINT_GROWTH / self.standing
         self.hint_s = min(self.said_s, believed_s)
 
-    def caution(self, age_s: float, least_s: float) -> float:
-        return min(1, max(0, age_s) / max(least_s, HINTS_FOR_CAUTION * self.said_s))
-
     def pause_s(self, spread_s: float, chance: float) -> float:
         if self.hint_s >= WINDOW_S:
             turn_s = chance if self.age_s > AGE_FOR_TURNS_S else 0
             return max(self.hint_s, min(60, self.hint_s + EDGE_S)) + turn_s
         first_s = 0 if self.said_s else FIRST_PAUSE_UNITS * self.unit_s
-        share = SHARE_OF_RUN if self.said_s else SHARE_OF_SILENT_RUN
         length_s = self.length_s / (self.standing if self.trouble == Trouble.REFUSAL else 1)
-        own_s = min(LONGEST_PAUSE_S, first_s + share * length_s)
+        own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s)
         age_s = self.age_s + self.length_s
         late_s = age_s - SDK_WAITS * (self.said_s or WAIT_WITHOUT_HINT_S)
         if self.has_arrivals and late_s < 0:

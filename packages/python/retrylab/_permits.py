@@ -6,7 +6,7 @@ from ._ceiling import Ceiling, calm_of, gap_of
 from ._pause import FailureRun
 
 SHARE_OF_TIMEOUT = 0.5
-SPREAD_GAPS = 3.2
+SPREAD_GAPS = 2.6
 FULL_CAUTION_S = 40
 
 
@@ -18,9 +18,9 @@ class Permits:
     def note_overload(self, run: FailureRun, ahead: int, per_minute: int) -> float:
         """Gives the spread to add to the pause."""
         gap_s = gap_of(per_minute)
-        calm_s = calm_of(run.age_s, gap_s, run.caution(run.age_s, FULL_CAUTION_S))
+        calm_s = calm_of(run.age_s, gap_s, min(1, run.age_s / FULL_CAUTION_S))
         self.most, self.timeout_s = Ceiling(ahead, 0, calm_s if ahead else 0), 0
-        return SPREAD_GAPS * gap_s * run.caution(run.age_s + run.length_s, FULL_CAUTION_S)
+        return SPREAD_GAPS * gap_s * min(1, (run.age_s + run.length_s) / FULL_CAUTION_S)
 
     def note_timeout(self, run: FailureRun, ahead: int) -> None:
         most = 1 if run.was_probed else ahead * SHARE_OF_TIMEOUT

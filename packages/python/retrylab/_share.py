@@ -1,6 +1,7 @@
 """A share of a limit, learned from refusals alone. A port of strategies/share.c."""
 
 import math
+from typing import NamedTuple
 
 from ._ceiling import Ceiling, calm_of, gap_of, us_of
 from ._gauge import REQUESTS, Gauge
@@ -9,14 +10,32 @@ from ._pause import WINDOW_S, FailureRun
 
 MINUTE_KNOWN_S = 45
 CUT = 0.6
-LEAST_OF_PEAK = 0.5
 PEAK_FADES_S = 600
 BOOSTED_CALLS_A_S = 0.5
 SHALLOW_S = 12
 SMALLEST_BURST = 3
 LARGEST_SHARE = 1e12
-# For each kind of limit: the grace, the least age from there to full caution, and a spread's gaps.
-DEEP, SHALLOW, SILENT, WINDOW = (0, 5, 5.5), (0, 40, 2.0), (25, 30, 4.0), (75, 160, 1.1)
+LONGEST_WAIT_S = 9
+SHORT_WAIT_S = 2.5
+LONG_WAIT_S = 5
+WAITS_OF_GRACE = 4
+WAITS_FOR_CAUTION = 3
+STANDING_OF_A_SERVICE = 3
+
+
+class Kind(NamedTuple):
+    grace_s: float
+    full_caution_s: float
+    most_caution: float
+    spread_gaps: float
+    least_of_peak: float
+
+
+DEEP = Kind(0, 5, 1.3, 5.5, 0.35)
+SHALLOW = Kind(0, 100, 1, 2, 0.65)
+SHALLOW_WITH_LONG_WAITS = Kind(0, 0, 1, 2, 0.65)
+WINDOW = Kind(75, 175, 1, 1.1, 0.5)
+SERVICE = Kind(75, 175, 1, 1.1, 1)
 
 
 class Share:
@@ -24,8 +43,8 @@ class Share:
         self.gauges = gauges
         self.unit = REQUESTS
         self.per_s = Ceiling()
-        self.is_window = self.in_rounds = self.is_shallow = self.is_silent = False
-        self.gap_s = self.peak_per_minute = self.span_s = self.troubled_s = 0.0
+        self.is_window = self.in_rounds = self.is_shallow = self.is_service = False
+        self.gap_s = self.peak_per_minute = self.span_s = self.troubled_s = self.wait_s = 0.0
         self.from_us = self.first_burst = self.until_first = 0
 
     def begin(
@@ -46,36 +65,40 @@ class Share:
         is_outrun = accepted - self.until_first + SMALLEST_BURST > self.first_burst
         self.is_shallow |= requests.is_shallow or (self.troubled_s < SHALLOW_S and is_outrun)
 
-    def _count_rate(self, caution: float, now_us: int) -> None:
+    def _count_rate(self, caution: float, least_of_peak: float, now_us: int) -> None:
         gauge, requests = self.gauges[self.unit], self.gauges[REQUESTS]
         size = max(1, gauge.sent.sum(now_us) / max(1, requests.sent.sum(now_us)))
         rate = gauge.accepted(now_us, self.from_us) / self.span_s
         cut = CUT * caution / math.sqrt(1 + 60 * rate / size)
         peak = self.peak_per_minute = max(self.peak_per_minute, requests.accepted(now_us))
-        value = max(rate / (1 + cut), LEAST_OF_PEAK * size * peak / 60)
+        value = max(rate / (1 + cut), least_of_peak * size * peak / 60)
         self.per_s.value, self.per_s.boost = value, max(0, BOOSTED_CALLS_A_S * size - value)
         self.gap_s = gap_of(max(peak, 60 * value / size))
 
-    def _kind(self) -> tuple[float, float, float]:
-        if self.is_window or self.is_silent:
-            return WINDOW if self.is_window else SILENT
-        return SHALLOW if self.is_shallow else DEEP
+    def _kind(self) -> Kind:
+        if self.is_service or self.is_window:
+            return SERVICE if self.is_service else WINDOW
+        shallow = SHALLOW_WITH_LONG_WAITS if self.wait_s > LONG_WAIT_S else SHALLOW
+        return shallow if self.is_shallow else DEEP
 
     def learn(self, run: FailureRun, rises: bool, now_us: int) -> float:
         """Gives the spread to add to the pause."""
         self.in_rounds = run.hint_s >= WINDOW_S
         self.is_window |= self.in_rounds
-        self.is_silent |= run.said_s == 0
+        self.is_service |= run.standing > STANDING_OF_A_SERVICE
+        self.wait_s = min(LONGEST_WAIT_S, max(self.wait_s, run.said_s or LONGEST_WAIT_S))
         if not run.was_probed:
             self._gauge_depth(now_us)
-        grace_s, least_s, gaps = self._kind()
+        kind = self._kind()
+        grace_s = max(kind.grace_s, WAITS_OF_GRACE * (self.wait_s - SHORT_WAIT_S))
+        full_s = max(kind.full_caution_s, WAITS_FOR_CAUTION * self.wait_s)
         shut_s = min(60, run.length_s) if run.said_s == 0 and run.standing == 1 else 0
         age_s = max(0, run.age_s + shut_s - grace_s)
-        caution = run.caution(age_s, least_s)
+        caution = min(kind.most_caution, age_s / full_s)
         if not run.was_probed:
-            self._count_rate(caution, now_us)
+            self._count_rate(caution, kind.least_of_peak, now_us)
         self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
-        return gaps * self.gap_s * run.caution(run.age_s + run.length_s - grace_s, least_s)
+        return kind.spread_gaps * self.gap_s * min(1, (run.age_s + run.length_s) / full_s)
 
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
         if not self.per_s.calm_s or self.in_rounds:
