@@ -10,7 +10,7 @@
 #define HINT_GROWTH 7.0
 
 #define FIRST_PAUSE_UNITS 1.1
-#define SHARE_OF_RUN 0.23
+#define SHARE_OF_RUN 0.3
 #define LONGEST_PAUSE_S 7.0
 /* A sliding window frees the end of the last burst a little after its start. */
 #define EDGE_S 2.0
@@ -46,7 +46,8 @@ double pause_length_s(const struct failure_run *run, double spread_s, double cha
     double length_s = run->trouble == REFUSAL ? run->length_s / run->standing : run->length_s;
     double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s);
     double age_s = run->age_s + run->length_s;
-    double late_s = age_s - SDK_WAITS * (is_silent ? WAIT_WITHOUT_HINT_S : run->said_s);
+    double least_wait_s = is_silent || run->has_arrivals ? WAIT_WITHOUT_HINT_S : 0;
+    double late_s = age_s - SDK_WAITS * fmax(least_wait_s, run->said_s);
     if (run->has_arrivals && late_s < 0) {
         return fmax(run->hint_s, (0.5 + chance) * fmin(own_s, FIRST_PAUSE_UNITS));
     }

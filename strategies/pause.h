@@ -9,7 +9,7 @@
  * the SDK no call, so a client that did much else could only be later. Until then:
  *
  * - The random spread that keeps processes apart is at most 1 s and a fifth of the trouble's age.
- * - A service probes every second or so, since the SDK would send each new call at once.
+ * - A service probes every second or so for 45 s at least, as the SDK sends each new call at once.
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
  * for a service with credit (backlog.h). */

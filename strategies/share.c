@@ -22,9 +22,12 @@ enum { SMALLEST_BURST = 3 };
 #define LONG_WAIT_S 5.0
 #define WAITS_OF_GRACE 4.0
 #define WAITS_FOR_CAUTION 3.0
+/* A service is given the longest wait, since a pace under its demand would feed its own backlog. */
 #define STANDING_OF_A_SERVICE 3.0
+/* Caution above 1 means that the SDK would be losing calls. The trouble then counts as older. */
+#define AGE_AN_EXCESS_CAUTION_S 200.0
 
-enum { DEEP, SHALLOW, SHALLOW_WITH_LONG_WAITS, WINDOW, SERVICE };
+enum { DEEP, SHALLOW, SHALLOW_WITH_LONG_WAITS, WINDOW };
 
 static const struct kind {
     double grace_s; /* the least; a long wait has its own */
@@ -34,8 +37,7 @@ static const struct kind {
 } kinds[] = {[DEEP] = {0, 5, 1.3, 5.5, 0.35},
              [SHALLOW] = {0, 100, 1, 2, 0.65},
              [SHALLOW_WITH_LONG_WAITS] = {0, 0, 1, 2, 0.65},
-             [WINDOW] = {75, 175, 1, 1.1, 0.5},
-             [SERVICE] = {75, 175, 1, 1.1, 1}};
+             [WINDOW] = {75, 160, 1, 1.4, 0.5}};
 
 void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,
                  int64_t opened_us, int64_t now_us) {
@@ -75,8 +77,8 @@ static void count_rate(struct share *share, struct gauge *gauges, double caution
 }
 
 static int kind_of(const struct share *share) {
-    if (share->is_service || share->is_window) {
-        return share->is_service ? SERVICE : WINDOW;
+    if (share->is_window) {
+        return WINDOW;
     }
     int shallow = share->wait_s > LONG_WAIT_S ? SHALLOW_WITH_LONG_WAITS : SHALLOW;
     return share->is_shallow ? shallow : DEEP;
@@ -86,9 +88,9 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
                    bool rises, int64_t now_us) {
     share->in_rounds = run->hint_s >= WINDOW_S;
     share->is_window |= share->in_rounds;
-    share->is_service |= run->standing > STANDING_OF_A_SERVICE;
+    bool has_hint = run->said_s > 0 && run->standing <= STANDING_OF_A_SERVICE;
     share->wait_s =
-        run->said_s > 0 ? fmin(LONGEST_WAIT_S, fmax(share->wait_s, run->said_s)) : LONGEST_WAIT_S;
+        has_hint ? fmin(LONGEST_WAIT_S, fmax(share->wait_s, run->said_s)) : LONGEST_WAIT_S;
     if (!run->was_probed) {
         gauge_depth(share, &gauges[REQUESTS], now_us);
     }
@@ -99,6 +101,7 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
     double shut_s = run->said_s == 0 && run->standing == 1 ? fmin(60, run->length_s) : 0;
     double age_s = fmax(0, run->age_s + shut_s - grace_s);
     double caution = fmin(kind->most_caution, age_s / full_s);
+    age_s = fmax(age_s, AGE_AN_EXCESS_CAUTION_S * (caution - 1));
     if (!run->was_probed) { /* refusals that were in flight correct the count */
         count_rate(share, gauges, caution, kind->least_of_peak, now_us);
     }

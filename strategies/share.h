@@ -8,12 +8,11 @@
  *   share = rate / (1 + 0.6 x caution / sqrt(1 + calls a minute))
  *
  * It then grows as any ceiling does (ceiling.h). A process that is crowded out counts little, and
- * would grow ever more timid. So it keeps a part of its best minute, and takes its gap from that. A
- * service keeps all of it, since a pace under its demand would feed its own backlog.
+ * would grow ever more timid. So it keeps a part of its best minute, and takes its gap from that.
  *
  * Caution is 0 for a grace, in which the SDK would get its calls through, and then rises with the
- * trouble's age. That takes seconds for a bucket with a short hint, most of a minute with no hint,
- * and minutes for a window or a service.
+ * trouble's age. That takes seconds for a bucket with a short hint, most of a minute with no hint
+ * or for a service, and minutes for a window.
  *
  * A limit that soon accepts as much again as its first burst is shallow, as nginx's is: it saves no
  * unused room, so caution loses time there, and is slow to grow.
@@ -36,7 +35,6 @@ struct share {
     bool is_window;
     bool in_rounds;
     bool is_shallow;
-    bool is_service;     /* it had credit (backlog.h) */
     int64_t first_burst; /* accepted in the minute before the first run */
     int64_t until_first; /* and in all */
     double troubled_s;

@@ -3,9 +3,8 @@
 import json
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness import HERE, LOOPBACK, find_program, nginx, report, require, serve
 
@@ -15,6 +14,7 @@ BURST = 10
 LATENCY = "200ms"
 LONGEST_S = 75  # a contestant is stopped then, and its unfinished jobs have failed
 MOST_RATIO = 1.25
+OUR_RUNS = 3  # its pauses are random
 OURS = "retrylab"
 CLIENTS = OURS, "sdk-patient", "bottleneck"
 
@@ -69,6 +69,14 @@ def play(client, start_server, process_count):
     )
 
 
+def middle_run(client, start_server, process_count):
+    """One game at a time, or the start of other games' processes would count as its own time."""
+    count = OUR_RUNS if client == OURS else 1
+    scores = [play(client, start_server, process_count) for _ in range(count)]
+    middle = sorted(scores, key=lambda score: score.time_s)[count // 2]
+    return replace(middle, succeeded=min(score.succeeded for score in scores))
+
+
 def show(scores):
     for client, score in scores.items():
         success = f"{score.succeeded / JOBS:.1%}"
@@ -85,14 +93,9 @@ def show(scores):
 def main():
     servers = {"nginx limit_req": behind_nginx, "serve": limited_serve}
     for process_count in 1, 8:
-        with ThreadPoolExecutor(len(servers) * len(CLIENTS)) as threads:
-            games = {
-                name: {c: threads.submit(play, c, start, process_count) for c in CLIENTS}
-                for name, start in servers.items()
-            }
-        for name, players in games.items():
+        for name, start in servers.items():
             print(f"Node, {JOBS} jobs, {name} at {RPM} a minute, processes: {process_count}")
-            show({client: game.result() for client, game in players.items()})
+            show({client: middle_run(client, start, process_count) for client in CLIENTS})
 
 
 if __name__ == "__main__":

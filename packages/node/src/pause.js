@@ -4,7 +4,7 @@ const CALLS_A_UNIT = 170;
 const STANDING_A_SECOND = 0.8;
 const HINT_GROWTH = 7;
 const FIRST_PAUSE_UNITS = 1.1;
-const SHARE_OF_RUN = 0.23;
+const SHARE_OF_RUN = 0.3;
 const LONGEST_PAUSE_S = 7;
 const EDGE_S = 2;
 const AGE_FOR_TURNS_S = 240;
@@ -56,7 +56,8 @@ class FailureRun {
     const lengthS = this.lengthS / (this.trouble === "refusal" ? standing : 1);
     const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * lengthS);
     const ageS = this.ageS + this.lengthS;
-    const lateS = ageS - SDK_WAITS * (saidS || WAIT_WITHOUT_HINT_S);
+    const leastWaitS = !saidS || this.hasArrivals ? WAIT_WITHOUT_HINT_S : 0;
+    const lateS = ageS - SDK_WAITS * max(leastWaitS, saidS);
     if (this.hasArrivals && lateS < 0) {
       return max(hintS, (0.5 + chance) * min(ownS, FIRST_PAUSE_UNITS));
     }

@@ -17,13 +17,13 @@ const LONG_WAIT_S = 5;
 const WAITS_OF_GRACE = 4;
 const WAITS_FOR_CAUTION = 3;
 const STANDING_OF_A_SERVICE = 3;
+const AGE_AN_EXCESS_CAUTION_S = 200;
 // The least grace, the least age for full caution, the most caution, a spread's gaps, and the least
 // share of the peak.
 const DEEP = [0, 5, 1.3, 5.5, 0.35];
 const SHALLOW = [0, 100, 1, 2, 0.65];
 const SHALLOW_WITH_LONG_WAITS = [0, 0, 1, 2, 0.65];
-const WINDOW = [75, 175, 1, 1.1, 0.5];
-const SERVICE = [75, 175, 1, 1.1, 1];
+const WINDOW = [75, 160, 1, 1.4, 0.5];
 
 const { max, min, sqrt, trunc } = Math;
 
@@ -35,7 +35,6 @@ class Share {
   #gapS = 0;
   #gauges;
   #isShallow = false;
-  #isService = false;
   #waitS = 0;
   #firstBurst = 0;
   #untilFirst = 0;
@@ -81,7 +80,7 @@ class Share {
   }
 
   get #kind() {
-    if (this.#isService || this.isWindow) return this.#isService ? SERVICE : WINDOW;
+    if (this.isWindow) return WINDOW;
     if (!this.#isShallow) return DEEP;
     return this.#waitS > LONG_WAIT_S ? SHALLOW_WITH_LONG_WAITS : SHALLOW;
   }
@@ -90,15 +89,16 @@ class Share {
   learn(run, rises, nowUs) {
     this.#inRounds = run.hintS >= WINDOW_S;
     this.isWindow ||= this.#inRounds;
-    this.#isService ||= run.standing > STANDING_OF_A_SERVICE;
-    this.#waitS = min(LONGEST_WAIT_S, max(this.#waitS, run.saidS || LONGEST_WAIT_S));
+    const hasHint = run.saidS > 0 && run.standing <= STANDING_OF_A_SERVICE;
+    this.#waitS = hasHint ? min(LONGEST_WAIT_S, max(this.#waitS, run.saidS)) : LONGEST_WAIT_S;
     if (!run.wasProbed) this.#gaugeDepth(nowUs);
     const [leastGraceS, leastFullS, mostCaution, spreadGaps, leastOfPeak] = this.#kind;
     const graceS = max(leastGraceS, WAITS_OF_GRACE * (this.#waitS - SHORT_WAIT_S));
     const fullS = max(leastFullS, WAITS_FOR_CAUTION * this.#waitS);
     const shutS = run.saidS === 0 && run.standing === 1 ? min(60, run.lengthS) : 0;
-    const ageS = max(0, run.ageS + shutS - graceS);
+    let ageS = max(0, run.ageS + shutS - graceS);
     const caution = min(mostCaution, ageS / fullS);
+    ageS = max(ageS, AGE_AN_EXCESS_CAUTION_S * (caution - 1));
     if (!run.wasProbed) this.#countRate(caution, leastOfPeak, nowUs);
     this.perS.calmS = rises ? 0 : calmOf(ageS, this.#gapS, caution);
     return spreadGaps * this.#gapS * min(1, (run.ageS + run.lengthS) / fullS);

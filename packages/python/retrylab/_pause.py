@@ -8,7 +8,7 @@ CALLS_A_UNIT = 170
 STANDING_A_SECOND = 0.8
 HINT_GROWTH = 7
 FIRST_PAUSE_UNITS = 1.1
-SHARE_OF_RUN = 0.23
+SHARE_OF_RUN = 0.3
 LONGEST_PAUSE_S = 7
 EDGE_S = 2
 AGE_FOR_TURNS_S = 240
@@ -63,7 +63,8 @@ class FailureRun:
         length_s = self.length_s / (self.standing if self.trouble == Trouble.REFUSAL else 1)
         own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s)
         age_s = self.age_s + self.length_s
-        late_s = age_s - SDK_WAITS * (self.said_s or WAIT_WITHOUT_HINT_S)
+        least_wait_s = WAIT_WITHOUT_HINT_S if not self.said_s or self.has_arrivals else 0
+        late_s = age_s - SDK_WAITS * max(least_wait_s, self.said_s)
         if self.has_arrivals and late_s < 0:
             return max(self.hint_s, (0.5 + chance) * min(own_s, FIRST_PAUSE_UNITS))
         most_s = 1 + SPREAD_AN_AGE * age_s + SPREAD_A_LATE_SECOND * max(0, late_s)

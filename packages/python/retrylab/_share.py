@@ -21,6 +21,7 @@ LONG_WAIT_S = 5
 WAITS_OF_GRACE = 4
 WAITS_FOR_CAUTION = 3
 STANDING_OF_A_SERVICE = 3
+AGE_AN_EXCESS_CAUTION_S = 200
 
 
 class Kind(NamedTuple):
@@ -34,8 +35,7 @@ class Kind(NamedTuple):
 DEEP = Kind(0, 5, 1.3, 5.5, 0.35)
 SHALLOW = Kind(0, 100, 1, 2, 0.65)
 SHALLOW_WITH_LONG_WAITS = Kind(0, 0, 1, 2, 0.65)
-WINDOW = Kind(75, 175, 1, 1.1, 0.5)
-SERVICE = Kind(75, 175, 1, 1.1, 1)
+WINDOW = Kind(75, 160, 1, 1.4, 0.5)
 
 
 class Share:
@@ -43,7 +43,7 @@ class Share:
         self.gauges = gauges
         self.unit = REQUESTS
         self.per_s = Ceiling()
-        self.is_window = self.in_rounds = self.is_shallow = self.is_service = False
+        self.is_window = self.in_rounds = self.is_shallow = False
         self.gap_s = self.peak_per_minute = self.span_s = self.troubled_s = self.wait_s = 0.0
         self.from_us = self.first_burst = self.until_first = 0
 
@@ -76,8 +76,8 @@ class Share:
         self.gap_s = gap_of(max(peak, 60 * value / size))
 
     def _kind(self) -> Kind:
-        if self.is_service or self.is_window:
-            return SERVICE if self.is_service else WINDOW
+        if self.is_window:
+            return WINDOW
         shallow = SHALLOW_WITH_LONG_WAITS if self.wait_s > LONG_WAIT_S else SHALLOW
         return shallow if self.is_shallow else DEEP
 
@@ -85,8 +85,9 @@ class Share:
         """Gives the spread to add to the pause."""
         self.in_rounds = run.hint_s >= WINDOW_S
         self.is_window |= self.in_rounds
-        self.is_service |= run.standing > STANDING_OF_A_SERVICE
-        self.wait_s = min(LONGEST_WAIT_S, max(self.wait_s, run.said_s or LONGEST_WAIT_S))
+        has_hint = run.said_s > 0 and run.standing <= STANDING_OF_A_SERVICE
+        wait_s = run.said_s if has_hint else LONGEST_WAIT_S
+        self.wait_s = min(LONGEST_WAIT_S, max(self.wait_s, wait_s))
         if not run.was_probed:
             self._gauge_depth(now_us)
         kind = self._kind()
@@ -95,6 +96,7 @@ class Share:
         shut_s = min(60, run.length_s) if run.said_s == 0 and run.standing == 1 else 0
         age_s = max(0, run.age_s + shut_s - grace_s)
         caution = min(kind.most_caution, age_s / full_s)
+        age_s = max(age_s, AGE_AN_EXCESS_CAUTION_S * (caution - 1))
         if not run.was_probed:
             self._count_rate(caution, kind.least_of_peak, now_us)
         self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
