@@ -134,8 +134,7 @@ static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
     int64_t sent =
         trailing_sum_after(&pool->gauges[REQUESTS].sent,
                            restarts ? pool->paused_until_us - 1 : now_us - MINUTE_US, now_us);
-    double growth_s = fmax(FLOOD_S, is_probing ? run->took_s : 0) /
-                      (run->trouble == REFUSAL ? fmax(1, run->standing) : 1);
+    double growth_s = fmax(FLOOD_S, is_probing ? run->took_s : 0) / fmax(1, run->standing);
     double spare_s = is_scarce ? pool->backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S : 0;
     growth_s = fmax(growth_s, FLOOD_A_BACKLOG_S * spare_s);
     return sent ? pool->flood_us + us_of(growth_s / (double)sent) : now_us;
@@ -221,7 +220,7 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
 static struct retrylab_step admit(const struct retrylab_call *call) {
     struct pool *pool = call->process;
     if (!pool->gauges[REQUESTS].sent.total) {
-        pool->backlog.asked_us = pool->backlog.held_until_us = call->now_us;
+        pool->started_us = pool->backlog.asked_us = pool->backlog.held_until_us = call->now_us;
         pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
     }
     if (backlog_note_call(&pool->backlog, call, pool->paused_until_us) && !pool->lesson.run.is_on) {

@@ -23,8 +23,10 @@
 #define SPREAD_A_LATE_SECOND 3.0
 
 void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, double credit_s) {
-    /* A line whose calls all hang is empty too. */
-    run->standing = run->trouble == TIMEOUT ? 1 : 1 + STANDING_A_SECOND * fmax(0, credit_s);
+    /* A limit lets some calls through. An outage that fails a probe may let none, and a line whose
+     * calls all hang is empty too. */
+    bool has_credit = run->trouble == REFUSAL || (run->trouble == OVERLOAD && !run->was_probed);
+    run->standing = has_credit ? 1 + STANDING_A_SECOND * fmax(0, credit_s) : 1;
     run->unit_s = fmin(1, CALLS_A_UNIT / fmax(1, per_minute)) / run->standing;
     double believed_s = is_certain ? run->said_s : run->unit_s;
     int64_t passed = run->last - run->first + 1 - run->failures;
@@ -42,9 +44,7 @@ double pause_length_s(const struct failure_run *run, double spread_s, double cha
     }
     bool is_silent = run->said_s == 0;
     double first_s = is_silent ? FIRST_PAUSE_UNITS * run->unit_s : 0;
-    /* A limit lets some calls through, and an outage none, so credit is no reason to go on. */
-    double length_s = run->trouble == REFUSAL ? run->length_s / run->standing : run->length_s;
-    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s);
+    double own_s = fmin(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * (run->length_s / run->standing));
     double age_s = run->age_s + run->length_s;
     double least_wait_s = is_silent || run->has_arrivals ? WAIT_WITHOUT_HINT_S : 0;
     double late_s = age_s - SDK_WAITS * fmax(least_wait_s, run->said_s);

@@ -4,6 +4,8 @@
 
 /* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
 #define BACKLOG_FOR_TRUST_S 1.3
+/* Of a rate, in a process under a minute old. */
+#define LEAST_SPAN_S 10.0
 
 /* A failed attempt, as the policy reads it. */
 struct setback {
@@ -95,9 +97,9 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
     } else if (!job->follows_itself) {
         backlog_note_failure(&pool->backlog, call->attempts);
     }
-    pause_weigh(run, setback->is_certain,
-                (double)trailing_sum(&pool->gauges[REQUESTS].sent, call->now_us),
-                -pool->backlog.seconds);
+    double span_s = fmin(60, fmax(LEAST_SPAN_S, seconds_of(call->now_us - pool->started_us)));
+    double sent = (double)trailing_sum(&pool->gauges[REQUESTS].sent, call->now_us);
+    pause_weigh(run, setback->is_certain, sent * 60 / span_s, -pool->backlog.seconds);
 }
 
 /* Gives the spread to add to the pause. */

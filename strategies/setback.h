@@ -24,6 +24,7 @@ struct pool {
     struct gauge gauges[UNIT_COUNT];
     double estimated, used, usages; /* tokens: the means of the last `usages` successes */
     double quickest_s;
+    int64_t started_us;
     int64_t in_flight;
     int64_t first_burst;    /* calls that came before any reply; 0 once one has succeeded */
     int64_t newest_success; /* requests are numbered from 1 */

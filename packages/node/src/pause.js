@@ -38,7 +38,8 @@ class FailureRun {
   }
 
   weigh(isCertain, perMinute, creditS) {
-    this.standing = this.trouble === "timeout" ? 1 : 1 + STANDING_A_SECOND * max(0, creditS);
+    const hasCredit = this.wasProbed ? this.trouble === "refusal" : this.trouble !== "timeout";
+    this.standing = hasCredit ? 1 + STANDING_A_SECOND * max(0, creditS) : 1;
     this.unitS = min(1, CALLS_A_UNIT / max(1, perMinute)) / this.standing;
     let believedS = isCertain ? this.saidS : this.unitS;
     const passed = this.last - this.first + 1 - this.failures;
@@ -53,8 +54,7 @@ class FailureRun {
       return max(hintS, min(60, hintS + EDGE_S)) + (this.ageS > AGE_FOR_TURNS_S ? chance : 0);
     }
     const firstS = saidS ? 0 : FIRST_PAUSE_UNITS * this.unitS;
-    const lengthS = this.lengthS / (this.trouble === "refusal" ? standing : 1);
-    const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * lengthS);
+    const ownS = min(LONGEST_PAUSE_S, firstS + SHARE_OF_RUN * (this.lengthS / standing));
     const ageS = this.ageS + this.lengthS;
     const leastWaitS = !saidS || this.hasArrivals ? WAIT_WITHOUT_HINT_S : 0;
     const lateS = ageS - SDK_WAITS * max(leastWaitS, saidS);

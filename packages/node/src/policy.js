@@ -30,6 +30,7 @@ const QUOTA_PROBE_US = 4 * SECOND_US;
 const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
+const LEAST_SPAN_S = 10;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
 const GUESS_A_BACKLOG = 0.4;
 
@@ -65,6 +66,7 @@ class Policy {
   #used = 0;
   #usages = 0;
   #quickestS = Infinity;
+  #startedUs = 0;
   #inFlight = 0;
   #firstBurst = 0;
   #hasReply = false;
@@ -86,7 +88,7 @@ class Policy {
   /** May the call at the head of the line go? */
   admit(call, job) {
     if (!this.#requests.sent.total) {
-      this.#backlog.askedUs = this.#backlog.heldUntilUs = call.nowUs;
+      this.#startedUs = this.#backlog.askedUs = this.#backlog.heldUntilUs = call.nowUs;
       this.#slotUs = this.#pausedUntilUs = call.nowUs - MINUTE_US;
     }
     if (this.#backlog.noteCall(call, this.#pausedUntilUs) && !this.#lesson.run.isOn) {
@@ -203,7 +205,7 @@ class Policy {
     const restarts = isProbing || (isScarce && !share.isWindow);
     const sent = this.#requests.sent.sum(nowUs, restarts ? this.#pausedUntilUs - 1 : undefined);
     const growthS = max(
-      max(FLOOD_S, isProbing ? run.tookS : 0) / (run.trouble === "refusal" ? run.standing : 1),
+      max(FLOOD_S, isProbing ? run.tookS : 0) / run.standing,
       isScarce ? FLOOD_A_BACKLOG_S * (this.#backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S) : 0,
     );
     return sent ? this.#floodUs + usOf(growthS / sent) : nowUs;
@@ -322,7 +324,8 @@ class Policy {
     run.failures++;
     if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
     else if (!job.followsItself) this.#backlog.noteFailure(attempts);
-    run.weigh(isCertain, this.#requests.sent.sum(nowUs), -this.#backlog.seconds);
+    const spanS = min(60, max(LEAST_SPAN_S, (nowUs - this.#startedUs) / 1e6));
+    run.weigh(isCertain, (this.#requests.sent.sum(nowUs) * 60) / spanS, -this.#backlog.seconds);
   }
 
   /** Gives the spread to add to the pause. */

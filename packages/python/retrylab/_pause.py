@@ -43,9 +43,10 @@ class FailureRun:
     unit_s: float = 0
     standing: float = 1
 
-    def weigh(self, is_certain: bool, per_minute: int, credit_s: float) -> None:
-        earned = STANDING_A_SECOND * max(0, credit_s)
-        self.standing = 1 if self.trouble == Trouble.TIMEOUT else 1 + earned
+    def weigh(self, is_certain: bool, per_minute: float, credit_s: float) -> None:
+        is_unprobed_overload = self.trouble == Trouble.OVERLOAD and not self.was_probed
+        has_credit = self.trouble == Trouble.REFUSAL or is_unprobed_overload
+        self.standing = 1 + STANDING_A_SECOND * max(0, credit_s) if has_credit else 1
         self.unit_s = min(1, CALLS_A_UNIT / max(1, per_minute)) / self.standing
         believed_s = self.said_s if is_certain else self.unit_s
         passed = self.last - self.first + 1 - self.failures
@@ -60,8 +61,7 @@ class FailureRun:
             turn_s = chance if self.age_s > AGE_FOR_TURNS_S else 0
             return max(self.hint_s, min(60, self.hint_s + EDGE_S)) + turn_s
         first_s = 0 if self.said_s else FIRST_PAUSE_UNITS * self.unit_s
-        length_s = self.length_s / (self.standing if self.trouble == Trouble.REFUSAL else 1)
-        own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * length_s)
+        own_s = min(LONGEST_PAUSE_S, first_s + SHARE_OF_RUN * (self.length_s / self.standing))
         age_s = self.age_s + self.length_s
         least_wait_s = WAIT_WITHOUT_HINT_S if not self.said_s or self.has_arrivals else 0
         late_s = age_s - SDK_WAITS * max(least_wait_s, self.said_s)

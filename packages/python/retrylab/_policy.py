@@ -48,6 +48,7 @@ QUOTA_PROBE_US = 4 * SECOND_US
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
+LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
 GUESS_A_BACKLOG = 0.4
 
@@ -89,7 +90,7 @@ class Policy:
         self.gauges = Gauge(), Gauge()
         self.estimated = self.used = self.quickest_s = 0.0
         self.usages = self.in_flight = self.newest_success = self.quota_refusals_in_a_row = 0
-        self.flood_us = self.slot_us = self.paused_until_us = 0
+        self.started_us = self.flood_us = self.slot_us = self.paused_until_us = 0
         self.backlog = Backlog()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
@@ -100,7 +101,7 @@ class Policy:
     def admit(self, call: Call, job: Job) -> Step:
         """May the call at the head of the line go?"""
         if not self.gauges[REQUESTS].sent.total:
-            self.backlog.asked_us = self.backlog.held_until_us = call.now_us
+            self.started_us = self.backlog.asked_us = self.backlog.held_until_us = call.now_us
             self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
         if self.backlog.note_call(call, self.paused_until_us) and not self.run.is_on:
             self._forget()
@@ -210,8 +211,7 @@ class Policy:
             return now_us
         from_us = self.paused_until_us - 1 if is_probing or (is_scarce and not is_window) else None
         sent = self.gauges[REQUESTS].sent.sum(now_us, from_us)
-        growth_s = max(FLOOD_S, run.took_s if is_probing else 0)
-        growth_s /= run.standing if run.trouble == Trouble.REFUSAL else 1
+        growth_s = max(FLOOD_S, run.took_s if is_probing else 0) / run.standing
         spare_s = self.backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S if is_scarce else 0
         growth_s = max(growth_s, FLOOD_A_BACKLOG_S * spare_s)
         return self.flood_us + us_of(growth_s / sent) if sent else now_us
@@ -333,7 +333,9 @@ class Policy:
             self.backlog.seconds = max(self.backlog.seconds, run.took_s)
         elif not job.follows_itself:
             self.backlog.note_failure(call.attempts)
-        run.weigh(setback.is_certain, self.gauges[REQUESTS].sent.sum(now_us), -self.backlog.seconds)
+        span_s = min(60, max(LEAST_SPAN_S, (now_us - self.started_us) / 1e6))
+        per_minute = self.gauges[REQUESTS].sent.sum(now_us) * 60 / span_s
+        run.weigh(setback.is_certain, per_minute, -self.backlog.seconds)
 
     def _learn_from_run(self, now_us: int, job: Job, setback: Setback) -> float:
         if setback.trouble == Trouble.REFUSAL:
