@@ -134,7 +134,8 @@ static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
     int64_t sent =
         trailing_sum_after(&pool->gauges[REQUESTS].sent,
                            restarts ? pool->paused_until_us - 1 : now_us - MINUTE_US, now_us);
-    double growth_s = fmax(FLOOD_S, is_probing ? run->took_s : 0) / fmax(1, run->standing);
+    double growth_s = fmax(FLOOD_S, is_probing ? run->took_s : 0) /
+                      (run->trouble == REFUSAL ? fmax(1, run->standing) : 1);
     double spare_s = is_scarce ? pool->backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S : 0;
     growth_s = fmax(growth_s, FLOOD_A_BACKLOG_S * spare_s);
     return sent ? pool->flood_us + us_of(growth_s / (double)sent) : now_us;

@@ -205,7 +205,7 @@ class Policy {
     const restarts = isProbing || (isScarce && !share.isWindow);
     const sent = this.#requests.sent.sum(nowUs, restarts ? this.#pausedUntilUs - 1 : undefined);
     const growthS = max(
-      max(FLOOD_S, isProbing ? run.tookS : 0) / run.standing,
+      max(FLOOD_S, isProbing ? run.tookS : 0) / (run.trouble === "refusal" ? run.standing : 1),
       isScarce ? FLOOD_A_BACKLOG_S * (this.#backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S) : 0,
     );
     return sent ? this.#floodUs + usOf(growthS / sent) : nowUs;

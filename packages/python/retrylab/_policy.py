@@ -211,7 +211,8 @@ class Policy:
             return now_us
         from_us = self.paused_until_us - 1 if is_probing or (is_scarce and not is_window) else None
         sent = self.gauges[REQUESTS].sent.sum(now_us, from_us)
-        growth_s = max(FLOOD_S, run.took_s if is_probing else 0) / run.standing
+        growth_s = max(FLOOD_S, run.took_s if is_probing else 0)
+        growth_s /= run.standing if run.trouble == Trouble.REFUSAL else 1
         spare_s = self.backlog.seconds - BACKLOG_FOR_SLOW_FLOOD_S if is_scarce else 0
         growth_s = max(growth_s, FLOOD_A_BACKLOG_S * spare_s)
         return self.flood_us + us_of(growth_s / sent) if sent else now_us
