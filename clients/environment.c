@@ -16,10 +16,14 @@
  * of a provider whose calls do not come to the mock. */
 #define OF_AI                                                                                      \
     "^([^=]*(OPENAI|ANTHROPIC|CLAUDE|GEMINI|GOOGLE_API|GOOGLE_GENERATIVE|VERTEX|MISTRAL|COHERE|"   \
-    "GROQ|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|OLLAMA|AZURE_API|BEDROCK)[^=]*|"              \
+    "GROQ|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|OLLAMA|AZURE_API|AZURE_INFERENCE|BEDROCK)[^=" \
+    "]*|"                                                                                          \
     "([^=]*_)?(AI|FAL|[A-Z]*LLM)(_[^=]*)?)"
 
-enum treatment { KEEP, DUMMY, REDIRECT };
+/* The cloud's account itself, which opens its models, and not one service such as AZURE_SQL. */
+#define OF_CLOUD "^([^=]*_)?(AZURE(_AD|_ENTRA|_SP)?|ARM|GOOGLE(_CLOUD)?|GCP|GCLOUD)"
+
+enum treatment { KEEP, DUMMY, REDIRECT, NO_HEADERS };
 
 /* For the other variables. The first that matches NAME=VALUE, in either case, decides. A redirected
  * URL keeps its path, since the mock serves under any prefix. The packages' variables.json has the
@@ -30,12 +34,18 @@ static const struct {
 } RULES[] = {
     {DUMMY, "^[^=]*API_?KEYS?[_0-9]*=."},
     {DUMMY, "^[^=]*=(sk-|gsk_|hf_|AIza)[-_a-z0-9]*[a-z0-9]{20}[-_a-z0-9]*$"}, /* under any name */
-    {KEEP, "^[^=]*=([-.0-9]{0,12}|true|false|yes|no|on|off|<[^>]*>)$"},       /* as in EOS_TOKEN */
+    {NO_HEADERS, OF_AI "_HEADERS?(_JSON)?=([{]|[^:=]*[:=]|$)"},
+    {KEEP, "^[^=]*=([-.0-9]{0,12}|true|false|yes|no|on|off|<[^>]*>)$"}, /* as in EOS_TOKEN */
     {REDIRECT, "^[^=]*_API_BASE=https?://"},
     {REDIRECT, OF_AI "_(BASE_URL|API_URL|ENDPOINT|HOST)=https?://"},
     {DUMMY, "(" OF_AI "|^[^=]*AWS(_[^=]*)?)_(KEYS?|SECRET|TOKEN)[0-9]*(_[^=]*)?="},
+    {DUMMY, OF_AI "_CREDENTIALS?(_JSON|_BASE64|_B64)?="},
+    {DUMMY, OF_CLOUD "_(CLIENT_CERTIFICATE_PATH|FEDERATED_TOKEN_FILE)="},
+    {DUMMY, "^(MSI_SECRET|IDENTITY_HEADER)="},                /* Azure's managed identity */
     {KEEP, "^[^=]*_(FILE|PATH|DIR|URL|NAME|HEADER|ENV|ID)="}, /* it only says where a key is */
     {DUMMY, "^[^=]*(API_?(KEY|SECRET|TOKEN)S?(_[^=]*)?|_TOKEN[_0-9]*|_PAT)="},
+    {DUMMY, OF_CLOUD "_(CLIENT_?(SECRET|CERTIFICATE|ASSERTION)|PASSWORD|(APPLICATION_)?CREDENTIALS|"
+                     "PRIVATE_KEY|(SA|SERVICE_ACCOUNT)_(KEY|JSON)|KEYFILE_JSON)[0-9]*(_[^=]*)?="},
 };
 
 static regex_t compiled[COUNT_OF(RULES)];
@@ -143,6 +153,10 @@ void environment_for_client(const char *url, const char *const *variables,
         enum treatment treatment = treatment_of(*entry);
         if (treatment == DUMMY) {
             strings_add(environment, "%s=" DUMMY_KEY, name.data);
+        } else if (treatment ==
+                   NO_HEADERS) { /* any of them may hold a key; JSON must still parse */
+            bool is_json = (*entry)[name.length + 1] == '{';
+            strings_add(environment, "%s=%s", name.data, is_json ? "{}" : "");
         } else if (treatment == REDIRECT) {
             const char *host = strstr(*entry + name.length, "://") + strlen("://");
             const char *path = host + strcspn(host, "/?#");

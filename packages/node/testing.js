@@ -39,6 +39,7 @@ function variablesFor(url) {
     // An earlier mock may have hidden the value that a rule would have matched.
     const dummy = table.set.OPENAI_API_KEY;
     if (found?.[0] === "dummy" || value === dummy) env[name] = dummy;
+    if (found?.[0] === "no_headers") env[name] = value.startsWith("{") ? "{}" : "";
     if (found?.[0] === "redirect") env[name] = url + value.replace(/^\w+:\/\/[^/?#]*|[?#].*/g, "");
   }
   const own = process.env.no_proxy || process.env.NO_PROXY;

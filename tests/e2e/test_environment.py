@@ -13,7 +13,18 @@ SECRETS = """FIREWORKS_API_KEY CO_API_KEY NEVER_HEARD_OF_API_KEY API_KEY WATSONX
     openai_api_key Acme__ApiKey ACME_API_KEYS ACME_API_KEY_2 ACME_API_KEY_PROD ACME_API_SECRET
     HF_TOKEN HUGGING_FACE_HUB_TOKEN REPLICATE_API_TOKEN AZURE_AD_TOKEN GITHUB_TOKEN CLARIFAI_PAT
     ANTHROPIC_AUTH_TOKEN OPENAI_ADMIN_KEY OPENAI_KEY FAL_KEY LITELLM_MASTER_KEY
-    AWS_SESSION_TOKEN AWS_BEARER_TOKEN_BEDROCK OAI_KEY"""
+    AWS_SESSION_TOKEN AWS_BEARER_TOKEN_BEDROCK OAI_KEY
+    AZURE_CLIENT_SECRET PROD_AZURE_CLIENT_SECRET AZURE_CLIENT_SECRET_2 AZURE_AD_CLIENT_SECRET
+    Azure_ClientSecret ARM_CLIENT_SECRET AZURE_PASSWORD AZURE_CREDENTIALS AZURE_INFERENCE_CREDENTIAL
+    AZURE_CLIENT_CERTIFICATE_PASSWORD AZURE_CLIENT_CERTIFICATE_PATH AZURE_FEDERATED_TOKEN_FILE
+    IDENTITY_HEADER GOOGLE_APPLICATION_CREDENTIALS_JSON GOOGLE_PRIVATE_KEY GCP_SA_KEY
+    VERTEXAI_CREDENTIALS"""
+HEADERS = {
+    "ANTHROPIC_CUSTOM_HEADERS": ("X-Team: a\nAuthorization: Bearer real", ""),
+    "OPENAI_CUSTOM_HEADERS": ("\nHelicone-Auth: real", ""),
+    "LLM_HEADERS": ("x-key=real,x-team=a", ""),
+    "LITELLM_EXTRA_HEADERS": ('{"x-key": "real"}', "{}"),
+}
 URLS = {
     "ANTHROPIC_API_BASE": ("https://real.invalid", ""),
     "NEVER_HEARD_OF_API_BASE": ("https://me:real@real.invalid:8443/llm/v1?key=real", "/llm/v1"),
@@ -27,6 +38,17 @@ ORDINARY = {
     "ENROLLMENT_BASE_URL": "http://localhost:3000",
     "AWS_ENDPOINT_URL_S3": "http://localhost:9000",
     "DATABASE_URL": "postgres://localhost/app",
+    "PGPASSWORD": "for-the-database",
+    "AI_DB_PASSWORD": "for-the-database",
+    "AZURE_SQL_PASSWORD": "for-the-database",
+    "AZURE_POSTGRESQL_CLIENTSECRET": "for-the-database",
+    "AZURE_COSMOS_KEY": "for-the-database",
+    "GOOGLE_CLOUD_SQL_PASSWORD": "for-the-database",
+    "KEYCLOAK_CLIENT_SECRET": "for-signing-in",
+    "AZURE_CLIENT_ID": "an-application",
+    "AZURE_CLIENT_SECRET_NAME": "in-the-vault",
+    "OTEL_EXPORTER_OTLP_HEADERS": "x-team=a",
+    "LLM_LOG_HEADERS": "true",
     "CACHE_KEY": "answers",
     "SECRET_KEY": "for-the-session",
     "ACME_API_KEY_HEADER": "x-api-key",
@@ -40,8 +62,10 @@ ORDINARY = {
     "EXPERIMENT": "sk-learn-against-a-much-larger-model",
 }
 GIVEN = (
-    dict.fromkeys(SECRETS.split(), "real-secret") | {name: url for name, (url, _) in URLS.items()}
-) | ORDINARY
+    dict.fromkeys(SECRETS.split(), "real-secret")
+    | {name: value for name, (value, _) in (URLS | HEADERS).items()}
+    | ORDINARY
+)
 GIVEN["OAI_KEY"] = "sk-proj-real" + "0a" * 12
 
 DUMP = "import json, os; json.dump(dict(os.environ), open('seen', 'w'))"
@@ -79,6 +103,7 @@ def test_secrets_and_addresses_go_by_pattern_and_the_rest_stays(under_check):
     assert {name: under_check[name] for name in GIVEN} == {
         **dict.fromkeys(SECRETS.split(), "retrylab-dummy-key"),
         **{name: "{url}" + path for name, (_, path) in URLS.items()},
+        **{name: emptied for name, (_, emptied) in HEADERS.items()},
         **ORDINARY,
     }
 

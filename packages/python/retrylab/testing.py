@@ -41,6 +41,8 @@ def _variables_for(url: str) -> dict[str, str]:
         treatment = next(found, "keep")
         if treatment == "dummy":
             changed[name] = table["set"]["OPENAI_API_KEY"]
+        elif treatment == "no_headers":
+            changed[name] = "{}" if value.startswith("{") else ""
         elif treatment == "redirect":
             changed[name] = url + re.sub(r"^\w+://[^/?#]*|[?#].*", "", value)
     return {**changed, **table["set"]}
