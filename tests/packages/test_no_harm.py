@@ -292,6 +292,24 @@ def test_nothing_is_created_more_often(clock, line, create, is_late, max_retries
     assert len(made) == 1 + max_retries
 
 
+@pytest.mark.parametrize("store", [False, True])
+@pytest.mark.parametrize(
+    ("max_retries", "max_attempts", "count"), [(0, None, 11), (2, 1, 1), (0, 3, 3)]
+)
+def test_max_attempts_alone_limits_inference(clock, store, max_retries, max_attempts, count):
+    made = []
+
+    def answer(request):
+        made.append(request)
+        return httpx.Response(504, json={})
+
+    ours = {"max_attempts": max_attempts}
+    client = client_of(True, is_async=False, answer=answer, ours=ours, max_retries=max_retries)
+    with pytest.raises(openai.InternalServerError):
+        ask(client, store=store)
+    assert len(made) == count
+
+
 @both_ways
 def test_a_background_stream_that_drops_starts_one_job(clock, line):
     jobs, seen = [], []

@@ -4,7 +4,7 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { test } from "node:test";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI, { toFile } from "openai";
-import { Adaptive, stats } from "retrylab";
+import { Adaptive, adaptive, stats } from "retrylab";
 import {
   SDKS,
   SIDES,
@@ -243,6 +243,25 @@ for (const [name, create] of Object.entries({
     return results;
   });
 }
+
+test(
+  "maxAttempts alone limits inference, stored or not",
+  timed(async () => {
+    for (const store of [false, true]) {
+      for (const [maxRetries, maxAttempts, count] of [
+        [0, undefined, 11],
+        [2, 1, 1],
+        [0, 3, 3],
+      ]) {
+        const server = provider(() => failure(504));
+        const ours = adaptive({ fetch: server.fetch, maxAttempts });
+        const ask = connect(OpenAI, server, { ...ours, maxRetries });
+        assert.equal(await ending(ask("hi", { store })), "InternalServerError");
+        assert.equal(server.seen.length, count);
+      }
+    }
+  }),
+);
 
 // The SDK's timeout, its token and its errors.
 
