@@ -16,9 +16,8 @@
  * of a provider whose calls do not come to the mock. */
 #define OF_AI                                                                                      \
     "^([^=]*(OPENAI|ANTHROPIC|CLAUDE|GEMINI|GOOGLE_API|GOOGLE_GENERATIVE|VERTEX|MISTRAL|COHERE|"   \
-    "GROQ|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|OLLAMA|AZURE_API|AZURE_INFERENCE|BEDROCK)[^=" \
-    "]*|"                                                                                          \
-    "([^=]*_)?(AI|FAL|[A-Z]*LLM)(_[^=]*)?)"
+    "GROQ|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|OLLAMA|AZURE_API|AZURE_INFERENCE|"            \
+    "BEDROCK)[^=]*|([^=]*_)?(AI|FAL|[A-Z]*LLM)(_[^=]*)?)"
 
 /* The cloud's account itself, which opens its models, and not one service such as AZURE_SQL. */
 #define OF_CLOUD "^([^=]*_)?(AZURE(_AD|_ENTRA|_SP)?|ARM|GOOGLE(_CLOUD)?|GCP|GCLOUD)"
@@ -153,8 +152,7 @@ void environment_for_client(const char *url, const char *const *variables,
         enum treatment treatment = treatment_of(*entry);
         if (treatment == DUMMY) {
             strings_add(environment, "%s=" DUMMY_KEY, name.data);
-        } else if (treatment ==
-                   NO_HEADERS) { /* any of them may hold a key; JSON must still parse */
+        } else if (treatment == NO_HEADERS) { /* any may hold a key; JSON must still parse */
             bool is_json = (*entry)[name.length + 1] == '{';
             strings_add(environment, "%s=%s", name.data, is_json ? "{}" : "");
         } else if (treatment == REDIRECT) {
