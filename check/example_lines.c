@@ -85,24 +85,16 @@ static void add_path(enum language language, struct text *out) {
     text_free(&beside);
 }
 
-static int line_at(const char *text, const char *place) {
-    int line = 1;
-    for (; text < place; text++) {
-        line += *text == '\n';
-    }
-    return line;
-}
-
 static void add_passage(const struct lesson *lesson, enum language language, struct text *out) {
     const struct passage *passage = &lesson->passages[language];
     const char *text = example_clients[language].text;
     const char *first = strstr(text, passage->first);
     const char *last = first ? strstr(first, passage->last) : NULL;
     if (last) {
-        int from = line_at(text, first);
-        int to = line_at(text, last + strlen(passage->last));
+        size_t from = line_number(text, first);
+        size_t to = line_number(text, last + strlen(passage->last));
         add_path(language, out);
-        text_printf(out, from == to ? ", line %d" : ", lines %d to %d", from, to);
+        text_printf(out, from == to ? ", line %zu" : ", lines %zu to %zu", from, to);
     }
 }
 

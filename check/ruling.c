@@ -1,7 +1,6 @@
 #include "check/ruling.h"
 
 #include "check/example_lines.h"
-#include "check/selection.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,16 +29,6 @@ static cJSON *timeline_of(const struct probe *probe) {
     return timeline;
 }
 
-static const cJSON *earlier_entry(const cJSON *baseline, const char *id) {
-    const cJSON *entry;
-    cJSON_ArrayForEach (entry, baseline) {
-        if (strcmp(json_string(entry, "id", ""), id) == 0) {
-            return entry;
-        }
-    }
-    return NULL;
-}
-
 /* A fault that is known in one call excuses none in another. An entry with no names knows of one.
  */
 static bool has_spread(const cJSON *earlier, const struct strings *calls) {
@@ -63,7 +52,7 @@ static const char *cause_of(const struct check *check, const struct finding *fin
 
 cJSON *ruling_json(const struct check *check, const struct finding *finding,
                    const struct strings *calls, const struct leniency *leniency) {
-    const cJSON *known = earlier_entry(leniency->baseline, check->id);
+    const cJSON *known = json_find(leniency->baseline, "id", check->id);
     int earlier = index_of(json_string(known, "verdict", ""), verdict_names);
     bool undecided = finding->verdict == VERDICT_INCONCLUSIVE;
     bool counts = finding->verdict >= (leniency->strict ? VERDICT_INCONCLUSIVE : VERDICT_FAIL) ||

@@ -7,14 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t line_of(const char *text, const char *place) {
-    size_t line = 1;
-    for (; text < place; text++) {
-        line += *text == '\n';
-    }
-    return line;
-}
-
 /* cJSON would cut a string short there. */
 static const char *find_escaped_nul(const char *text) {
     for (const char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
@@ -59,8 +51,8 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
         return document;
     }
     if (depth_at(text, end) >= CJSON_NESTING_LIMIT) {
-        error_set(error, "line %zu: nested deeper than the limit of %d levels", line_of(text, end),
-                  CJSON_NESTING_LIMIT);
+        error_set(error, "line %zu: nested deeper than the limit of %d levels",
+                  line_number(text, end), CJSON_NESTING_LIMIT);
         return NULL;
     }
     /* cJSON's pointer can be a byte late, which at the very end looks like a file cut short. */
@@ -72,7 +64,7 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
         return NULL;
     }
     if (!*end) {
-        error_set(error, "line %zu: the JSON ends too early", line_of(text, end));
+        error_set(error, "line %zu: the JSON ends too early", line_number(text, end));
         return NULL;
     }
     const char *start = end;
@@ -86,7 +78,7 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
     error_set(error,
               "line %zu: not valid JSON near `%.*s` (JSON has matching brackets, straight double "
               "quotes, no comments and no comma after the last item)",
-              line_of(text, end), (int)shown, start);
+              line_number(text, end), (int)shown, start);
     return NULL;
 }
 
@@ -119,6 +111,16 @@ double json_number(const cJSON *object, const char *key) {
 const char *json_string(const cJSON *object, const char *key, const char *otherwise) {
     const char *string = cJSON_GetStringValue(json_get(object, key));
     return string ? string : otherwise;
+}
+
+const cJSON *json_find(const cJSON *list, const char *key, const char *value) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        if (strcmp(json_string(item, key, ""), value) == 0) {
+            return item;
+        }
+    }
+    return NULL;
 }
 
 cJSON *json_at(const cJSON *object, const char *path) {

@@ -16,6 +16,9 @@ cJSON *json_get(const cJSON *object, const char *key);
 double json_number(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key, const char *otherwise);
 
+/* The first item whose `key` holds that string, or NULL. */
+const cJSON *json_find(const cJSON *list, const char *key, const char *value);
+
 /* Follows dots: "latency_s.p99". */
 cJSON *json_at(const cJSON *object, const char *path);
 

@@ -1,6 +1,5 @@
 #include "common/secrets.h"
 
-#include "common/memory.h"
 #include "common/strings.h"
 
 #include <ctype.h>

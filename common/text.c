@@ -106,6 +106,14 @@ void text_free(struct text *text) {
     *text = (struct text){0};
 }
 
+size_t line_number(const char *text, const char *place) {
+    size_t line = 1;
+    for (; text < place; text++) {
+        line += *text == '\n';
+    }
+    return line;
+}
+
 bool starts_with(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }

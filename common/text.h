@@ -31,6 +31,9 @@ void text_free(struct text *text);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 
+/* The number of the line that `place` is on, from 1. */
+size_t line_number(const char *text, const char *place);
+
 /* Valid UTF-8 without control characters. */
 bool is_printable(const char *string);
 

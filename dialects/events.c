@@ -8,7 +8,8 @@ struct text *event_begin(struct event_writer *writer, const char *name) {
     return writer->out;
 }
 
-void event_end(struct event_writer *writer) {
+void event_end(struct event_writer *writer, const char *rest) {
+    text_add(writer->out, rest);
     writer->framing->end(writer->start, writer->out);
     writer->count++;
 }

@@ -30,9 +30,9 @@ struct event_writer {
     int64_t count; /* of events ended */
 };
 
-/* Returns the text to add the event's data to. */
+/* Returns the text to add the event's data to. `rest` ends that data, as closing brackets do. */
 struct text *event_begin(struct event_writer *writer, const char *name);
-void event_end(struct event_writer *writer);
+void event_end(struct event_writer *writer, const char *rest);
 
 /* A client's side. Start from zeros, and free `pending` at the end. */
 struct event_reader {

@@ -114,7 +114,6 @@ static void put_in_order(struct log *log) {
         qsort(requests, log->count, sizeof *requests, compare_requests);
     }
     int64_t start_us = requests->time_us;
-    log->start_unix_us = trace_time_is_date(start_us) ? start_us : UNSET;
     for (size_t i = 0; i < log->count; i++) {
         requests[i].time_us -= start_us;
     }

@@ -45,8 +45,7 @@ struct log {
     size_t job_count;
     struct strings models; /* at least one; "" where the log names none */
     size_t key_count;
-    int64_t start_unix_us; /* UNSET where times are not dates */
-    int64_t tick_us;       /* of the clock that stamped the rows, such as a whole second */
+    int64_t tick_us; /* of the clock that stamped the rows, such as a whole second */
     bool has_outcomes;
     bool is_sums;       /* the requests were spread over buckets, so their times are made up */
     bool knows_retries; /* false where failures may have been retried, and nothing tells */

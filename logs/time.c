@@ -1,7 +1,6 @@
 #include "logs/time.h"
 
 #include "common/memory.h"
-#include "common/units.h"
 #include "logs/cells.h"
 #include "logs/date.h"
 #include "logs/number.h"

@@ -1,7 +1,6 @@
 #include "planning/bounds.h"
 
 #include "mockserver/model/limit_set.h"
-#include "sim/scenario/arrivals.h"
 
 #include <math.h>
 #include <stdlib.h>

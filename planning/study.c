@@ -1,7 +1,6 @@
 #include "planning/study.h"
 
 #include "common/random.h"
-#include "sim/metrics/expectations.h"
 #include "sim/scenario/overrides.h"
 
 /* About half a second of simulation, unless that is too few runs to mean much. */
@@ -43,13 +42,6 @@ int64_t fresh_run_count(const struct scenario *scenario) {
 
 uint64_t fresh_seed(uint64_t seed) {
     return random_derive(seed, FRESH_LABEL);
-}
-
-bool meets_rules(const struct scenario *scenario, const struct comparison *comparison) {
-    bool all_hold = true;
-    cJSON_Delete(rules_json(scenario->rules, scenario->rule_count, comparison->summaries,
-                            comparison->count, &all_hold));
-    return all_hold;
 }
 
 bool scenario_has_queue(const struct scenario *scenario) {

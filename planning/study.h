@@ -28,9 +28,6 @@ struct run_options study_task_options(const struct study *study, size_t tasks);
 int64_t fresh_run_count(const struct scenario *scenario);
 uint64_t fresh_seed(uint64_t seed);
 
-/* Whether every rule holds for every row that it covers. */
-bool meets_rules(const struct scenario *scenario, const struct comparison *comparison);
-
 bool scenario_has_queue(const struct scenario *scenario);
 
 /* Such a run is no answer, whatever losses the rules allow, unless one is about collapses. */

@@ -262,15 +262,6 @@ static bool write_entries(struct ledger *ledger, const char *earlier, const stru
     return written;
 }
 
-static bool is_among(const char *name, const struct lines *names) {
-    for (size_t i = 0; i < names->count; i++) {
-        if (strcmp(lines_at(names, i), name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* While it writes, the ledger lists the files of both reports, so that after a kill or a full disk
  * every file is still known to be ours. */
 static bool swap(struct ledger *ledger, const struct strings *earlier,
@@ -290,7 +281,7 @@ static bool swap(struct ledger *ledger, const struct strings *earlier,
     }
     /* A chart of an earlier result would pass for one of this result. */
     for (size_t i = 0; fine && i < earlier->count; i++) {
-        fine = is_among(earlier->items[i], &files->names) ||
+        fine = lines_find(&files->names, earlier->items[i]) < files->names.count ||
                unlink(path_of(ledger, earlier->items[i])) == 0 || errno == ENOENT ||
                fail(error, "cannot remove the earlier %s: %s", ledger->path.data, strerror(errno));
     }

@@ -121,8 +121,7 @@ static struct text *begin_delta(const struct api_call *call, int64_t choice,
 
 static void end_delta(const char *reason, struct event_writer *events) {
     put_json(events->out, "},\"logprobs\":null,\"finish_reason\":", reason);
-    text_add(events->out, "}]}");
-    event_end(events);
+    event_end(events, "}]}");
 }
 
 static void write_opening(const struct api_call *call, struct event_writer *events) {
@@ -175,16 +174,15 @@ static void write_closing(const struct api_call *call, struct event_writer *even
         struct text *out = begin_chunk(call, events);
         text_add(out, ",\"choices\":[]");
         write_usage(&call->request, out);
-        text_add(out, "}");
-        event_end(events);
+        event_end(events, "}");
     }
     text_add(event_begin(events, NULL), "[DONE]");
-    event_end(events);
+    event_end(events, "");
 }
 
 static void write_failure(struct event_writer *events) {
     text_add(event_begin(events, NULL), "{" OVERLOADED_MEMBER "}");
-    event_end(events);
+    event_end(events, "");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {

@@ -5,24 +5,14 @@
 
 #include <string.h>
 
-static bool has_block(const cJSON *message, const char *type) {
-    const cJSON *content = json_get(message, "content");
-    const cJSON *block;
-    cJSON_ArrayForEach (block, content) {
-        if (strcmp(json_string(block, "type", ""), type) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Results come back in the user's turns. */
 static int64_t count_rounds(const cJSON *messages) {
     int64_t rounds = 0;
     const cJSON *message;
     cJSON_ArrayForEach (message, messages) {
         if (strcmp(json_string(message, "role", ""), "user") == 0) {
-            rounds = has_block(message, "tool_result") ? rounds + 1 : 0;
+            rounds =
+                json_find(json_get(message, "content"), "type", "tool_result") ? rounds + 1 : 0;
         }
     }
     return rounds;
@@ -114,11 +104,6 @@ static struct text *begin(struct event_writer *events, const char *type) {
     return events->out;
 }
 
-static void end(struct event_writer *events) {
-    text_add(events->out, "}");
-    event_end(events);
-}
-
 static void write_opening(const struct api_call *call, struct event_writer *events) {
     struct text *out = begin(events, "message_start");
     text_add(out, ",\"message\":");
@@ -126,7 +111,7 @@ static void write_opening(const struct api_call *call, struct event_writer *even
     text_add(out, ",\"content\":[],\"stop_reason\":null,\"stop_sequence\":null");
     write_usage(call->request.input_tokens, 0, out);
     text_add(out, "}");
-    end(events);
+    event_end(events, "}");
 }
 
 static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
@@ -136,10 +121,10 @@ static void start_part(const struct api_call *call, size_t index, struct event_w
     put_number(out, ",\"index\":", (int64_t)index);
     text_add(out, ",\"content_block\":");
     write_block(call, index, &empty, out);
-    end(events);
+    event_end(events, "}");
     if (index == 0) { /* real streams have pings, which a client must pass over */
         begin(events, "ping");
-        end(events);
+        event_end(events, "}");
     }
 }
 
@@ -153,13 +138,13 @@ static void write_piece(const struct api_call *call, size_t index, const char *q
                  : ",\"delta\":{\"type\":\"text_delta\",\"text\":",
              quoted);
     text_add(out, "}");
-    end(events);
+    event_end(events, "}");
 }
 
 static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
     (void)call;
     put_number(begin(events, "content_block_stop"), ",\"index\":", (int64_t)index);
-    end(events);
+    event_end(events, "}");
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
@@ -168,15 +153,15 @@ static void write_closing(const struct api_call *call, struct event_writer *even
     write_stop_reason(call, out);
     put_number(out, "},\"usage\":{\"output_tokens\":", call->request.output_tokens);
     text_add(out, "}");
-    end(events);
+    event_end(events, "}");
     begin(events, "message_stop");
-    end(events);
+    event_end(events, "}");
 }
 
 static void write_failure(struct event_writer *events) {
     text_add(begin(events, "error"),
              ",\"error\":{\"type\":\"overloaded_error\",\"message\":\"Overloaded\"}");
-    end(events);
+    event_end(events, "}");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {

@@ -119,11 +119,6 @@ static struct text *begin(struct event_writer *events, const char *type) {
     return events->out;
 }
 
-static void end(struct event_writer *events) {
-    text_add(events->out, "}");
-    event_end(events);
-}
-
 /* Begins an event about what is inside an item. */
 static struct text *begin_inside(const struct api_call *call, size_t index, const char *type,
                                  struct event_writer *events) {
@@ -141,7 +136,7 @@ static void write_item_event(const struct api_call *call, size_t index, bool don
     put_number(out, ",\"output_index\":", (int64_t)index);
     text_add(out, ",\"item\":");
     write_item(call, index, done, out);
-    end(events);
+    event_end(events, "}");
 }
 
 static void write_content_event(const struct api_call *call, size_t index, bool done,
@@ -151,7 +146,7 @@ static void write_content_event(const struct api_call *call, size_t index, bool 
         const char *type = done ? "response.content_part.done" : "response.content_part.added";
         text_add(begin_inside(call, index, type, events), ",\"part\":");
         write_content(done ? part : &(struct reply_part){.kind = part->kind}, events->out);
-        end(events);
+        event_end(events, "}");
     }
 }
 
@@ -161,7 +156,7 @@ static void write_opening(const struct api_call *call, struct event_writer *even
         text_add(begin(events, *type), ",\"response\":");
         write_head(call, events->out);
         text_add(events->out, ",\"status\":\"in_progress\",\"output\":[]}");
-        end(events);
+        event_end(events, "}");
     }
 }
 
@@ -175,7 +170,7 @@ static void write_piece(const struct api_call *call, size_t index, const char *q
     enum part_kind kind = call->parts[index].kind;
     put_json(begin_inside(call, index, kinds[kind].delta, events),
              kind == PART_TEXT ? ",\"logprobs\":[],\"delta\":" : ",\"delta\":", quoted);
-    end(events);
+    event_end(events, "}");
 }
 
 static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
@@ -187,7 +182,7 @@ static void end_part(const struct api_call *call, size_t index, struct event_wri
         put_string(out, ",\"name\":", part->tool);
     }
     put_part_text(out, kinds[part->kind].member, part);
-    end(events);
+    event_end(events, "}");
     write_content_event(call, index, true, events);
     write_item_event(call, index, true, events);
 }
@@ -196,12 +191,12 @@ static void write_closing(const struct api_call *call, struct event_writer *even
     text_add(begin(events, call->truncated ? "response.incomplete" : "response.completed"),
              ",\"response\":");
     write_reply(call, events->out);
-    end(events);
+    event_end(events, "}");
 }
 
 static void write_failure(struct event_writer *events) {
     text_add(begin(events, "error"), "," OVERLOADED_MEMBER);
-    end(events);
+    event_end(events, "}");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {

@@ -101,22 +101,17 @@ static struct text *begin_in_block(struct event_writer *events, const char *name
     return events->out;
 }
 
-static void end(struct event_writer *events, const char *brackets) {
-    text_add(events->out, brackets);
-    event_end(events);
-}
-
 static void write_opening(const struct api_call *call, struct event_writer *events) {
     (void)call;
     text_add(begin(events, "messageStart"), "\"role\":\"assistant\"");
-    end(events, "}");
+    event_end(events, "}");
 }
 
 static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
     if (call->parts[index].kind == PART_TOOL_CALL) {
         text_add(begin_in_block(events, "contentBlockStart", index), ",\"start\":");
         begin_tool_use(call, index, events->out);
-        end(events, "}}}");
+        event_end(events, "}}}");
     }
 }
 
@@ -125,26 +120,26 @@ static void write_piece(const struct api_call *call, size_t index, const char *q
     bool is_tool = call->parts[index].kind == PART_TOOL_CALL;
     put_json(begin_in_block(events, "contentBlockDelta", index),
              is_tool ? ",\"delta\":{\"toolUse\":{\"input\":" : ",\"delta\":{\"text\":", quoted);
-    end(events, is_tool ? "}}}" : "}}");
+    event_end(events, is_tool ? "}}}" : "}}");
 }
 
 static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
     (void)call;
     begin_in_block(events, "contentBlockStop", index);
-    end(events, "}");
+    event_end(events, "}");
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
     write_stop_reason(call, begin(events, "messageStop"));
-    end(events, "}");
+    event_end(events, "}");
     write_usage(&call->request, begin(events, "metadata"));
-    end(events, "}");
+    event_end(events, "}");
 }
 
 /* The framing has the words. */
 static void write_failure(struct event_writer *events) {
     begin(events, FAILURE_EVENT);
-    end(events, "}");
+    event_end(events, "}");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {

@@ -156,7 +156,7 @@ static void write_piece(const struct api_call *call, size_t index, const char *q
         put_json(begin_reply(event_begin(events, NULL)), "{\"text\":", quoted);
         text_add(events->out, "}");
         end_reply(call, false, events->out);
-        event_end(events);
+        event_end(events, "");
     }
 }
 
@@ -165,20 +165,19 @@ static void end_part(const struct api_call *call, size_t index, struct event_wri
     if (call->parts[index].kind == PART_TOOL_CALL) {
         write_part(&call->parts[index], begin_reply(event_begin(events, NULL)));
         end_reply(call, false, events->out);
-        event_end(events);
+        event_end(events, "");
     }
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
     text_add(begin_reply(event_begin(events, NULL)), "{\"text\":\"\"}");
     end_reply(call, true, events->out);
-    event_end(events);
+    event_end(events, "");
 }
 
 static void write_failure(struct event_writer *events) {
     gemini_begin_error(&(struct api_error){.status = 503}, NULL, event_begin(events, NULL));
-    text_add(events->out, "}}");
-    event_end(events);
+    event_end(events, "}}");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {

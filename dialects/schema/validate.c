@@ -1,6 +1,5 @@
 #include "dialects/schema/validate.h"
 
-#include "common/memory.h"
 #include "dialects/schema/pattern.h"
 #include "dialects/tokens.h"
 

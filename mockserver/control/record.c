@@ -1,7 +1,6 @@
 #include "mockserver/control/record.h"
 
 #include "common/calendar.h"
-#include "common/json.h"
 
 #define RECORD_START "{\"format\":1,\"request\":"
 

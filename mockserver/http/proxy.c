@@ -1,7 +1,6 @@
 #include "mockserver/http/proxy.h"
 
 #include "common/memory.h"
-#include "common/text.h"
 #include "common/units.h"
 #include "mockserver/http/authority.h"
 #include "platform/descriptors.h"

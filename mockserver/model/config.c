@@ -2,7 +2,6 @@
 
 #include "mockserver/model/service.h"
 #include <fnmatch.h>
-#include <string.h>
 
 #define MOST_LIMIT 1e10
 

@@ -6,7 +6,6 @@
 #include "reports/result/tune.h"
 #include "reports/text/columns.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { PANEL_PX = 330 };

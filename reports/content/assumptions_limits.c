@@ -2,7 +2,6 @@
 #include "reports/content/assumptions.h"
 
 #include "common/memory.h"
-#include "reports/text/figures.h"
 
 #include <fnmatch.h>
 

@@ -72,13 +72,9 @@ void describe_refusals(const struct row *row, struct text *out) {
 
 /* The scenario, or its class of that name. */
 static const cJSON *workload_owner(const cJSON *scenario, const char *class_name) {
-    const cJSON *class;
-    cJSON_ArrayForEach (class, array_at(scenario, "classes")) {
-        if (class_name && strcmp(json_string(class, "name", ""), class_name) == 0) {
-            return class;
-        }
-    }
-    return scenario;
+    const cJSON *classes = array_at(scenario, "classes");
+    const cJSON *class = class_name ? json_find(classes, "name", class_name) : NULL;
+    return class ? class : scenario;
 }
 
 void describe_outcome(const struct result *result, const struct row *row, struct text *out) {

@@ -2,16 +2,6 @@
 
 #include "reports/text/columns.h"
 
-#include <string.h>
-
-static size_t place_of(const struct roster *roster, const char *name) {
-    size_t place = 0;
-    while (place < roster->count && strcmp(lines_at(&roster->names, place), name) != 0) {
-        place++;
-    }
-    return place;
-}
-
 const char *strategy_colour(size_t index) {
     /* Okabe and Ito's colour-blind-safe set less black and yellow; Tol's indigo, wine and olive. */
     static const char *const COLOURS[COLOUR_COUNT] = {"#0072B2", "#E69F00", "#009E73",
@@ -32,7 +22,7 @@ struct roster roster_of_names(struct lines names, size_t label_columns) {
     struct roster roster = {.count = names.count, .names = names};
     for (size_t i = 0; i < roster.count; i++) {
         const char *name = lines_at(&names, i);
-        bool repeated = place_of(&roster, name) < i;
+        bool repeated = lines_find(&names, name) < i;
         roster.numbered |= repeated || columns_of(name) > label_columns || has_unseen_parts(name);
     }
     for (size_t i = 0; i < roster.count; i++) {
@@ -52,6 +42,6 @@ void roster_free(struct roster *roster) {
 }
 
 const char *roster_label(const struct roster *roster, const char *name) {
-    size_t place = place_of(roster, name);
+    size_t place = lines_find(&roster->names, name);
     return place < roster->count ? lines_at(&roster->labels, place) : name;
 }

@@ -4,6 +4,7 @@
 #include "reports/text/columns.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct text *lines_add(struct lines *lines) {
     lines->items =
@@ -13,6 +14,14 @@ struct text *lines_add(struct lines *lines) {
 
 const char *lines_at(const struct lines *lines, size_t index) {
     return index < lines->count ? text_string(&lines->items[index]) : "";
+}
+
+size_t lines_find(const struct lines *lines, const char *line) {
+    size_t place = 0;
+    while (place < lines->count && strcmp(lines_at(lines, place), line) != 0) {
+        place++;
+    }
+    return place;
 }
 
 size_t lines_widest_columns(const struct lines *lines) {
