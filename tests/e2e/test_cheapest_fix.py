@@ -19,7 +19,8 @@ def test_the_verdict_says_what_it_is_when_it_wins():
 
 def test_the_verdict_offers_it_beside_adaptive_only_where_it_does_as_well():
     both = ["-s", "sdk-patient", "-s", "adaptive", "--engine", "memory"]
-    assert "max_retries=10 (sdk-patient) does as well" in words("run", "outage-503", *both)
+    short = ["--set", "server.faults.0.until=63"]
+    assert "max_retries=10 (sdk-patient) does as well" in words("run", "outage-503", *both, *short)
     assert "max_retries=10" not in words("run", "batch", *both)
 
 

@@ -168,7 +168,7 @@ static void retries_near_the_limit_do_not_collapse(void **state) {
     assert_true(means.of[FIGURE_SUCCESS_RATE] >= 0.999);
 }
 
-/* About one case in a hundred is past the floor on p95 (docs/adaptive.md), and in a short run one
+/* About one case in 300 is past the floor on p95 (docs/adaptive.md), and in a short run one
  * lost job is past that on success. So those are held as a share. */
 static void it_is_never_worse_than_the_patient_sdk(void **state) {
     (void)state;
@@ -196,7 +196,7 @@ static void it_is_never_worse_than_the_patient_sdk(void **state) {
         judged += score.past_p95 > 0;
         late += score.past_p95 > 1 || score.lost > 0.001;
     }
-    assert_true(judged > CASES / 2 && late <= judged / 50);
+    assert_true(judged > CASES / 2 && late <= judged / 100);
 }
 
 static double p95_of(const char *server, const char *workload, const char *strategy) {
@@ -220,6 +220,13 @@ static void a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk(voi
         {"'tpm': 60000, 'window': 'sliding', 'rate_headers': false",
          "'jobs': 1200, 'rate': 0.7, 'processes': 8, 'input_tokens': {'median': 800, 'p99': 3800}"},
         {"'tpm': 250000", "'jobs': 270, 'processes': 8, 'input_tokens': 1000"},
+        /* Crowded-out processes, and an outage that takes in 5% of a service's calls. */
+        {"'rpm': 75, 'burst': 10, 'count_failed': false, 'retry_after': 'none', 'rate_headers': "
+         "false",
+         "'jobs': 50, 'processes': 4"},
+        {"'rpm': 75, 'window': 'sliding', 'rate_headers': false", "'jobs': 375, 'processes': 2"},
+        {"'faults': [{'kind': '503', 'from': 10, 'until': 30}]",
+         "'jobs': 15000, 'rate': 40, 'processes': 2"},
         {"'script': ['ok', 'hang']", "'rate': 1, 'duration': 900"},
         {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 100, 'max_tokens': 64000"},
         {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 50000, 'cached_share': 0.99"},
@@ -232,6 +239,12 @@ static void a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk(voi
             fail_msg("{%s} {%s}: a p95 of %.1f s", cases[i][0], cases[i][1], own_s);
         }
     }
+}
+
+/* Each process has 150 jobs, and could waste 50 calls before its first refusal comes back. */
+static void a_first_flood_is_stopped_by_its_first_refusals(void **state) {
+    (void)state;
+    expect_within("'rpm': 60", "'jobs': 1200, 'processes': 8", 1.20, 0.05);
 }
 
 static void a_shallow_limit_is_found_within_seconds(void **state) {
@@ -263,6 +276,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_never_worse_than_the_patient_sdk),
         cmocka_unit_test(a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk),
+        cmocka_unit_test(a_first_flood_is_stopped_by_its_first_refusals),
         cmocka_unit_test(a_shallow_limit_is_found_within_seconds),
         cmocka_unit_test(a_limit_that_it_is_given_is_kept),
         cmocka_unit_test(a_service_that_outgrows_its_limit_loses_no_job),
