@@ -46,6 +46,8 @@ enum {
 
 /* Until here a shared window is used in bursts, since an even pace makes a short batch late. */
 #define BACKLOG_FOR_EVEN_PACE_S 290.0
+/* Leaving room in a shared bucket takes time, which a short batch does not win back. */
+#define BACKLOG_FOR_RESERVE_S 30.0
 /* A pace by old headers is a guess, and holds a call for at most this part of 1 s + backlog. */
 #define GUESS_A_BACKLOG 0.4
 
@@ -104,14 +106,20 @@ static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, in
     return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};
 }
 
+/* A few prompts that always fail look like an outage. So they wait out a pause beside the line, and
+ * a new call may be the next probe. */
 static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
-    const struct pool *pool = call->process;
-    const struct failure_run *run = &pool->lesson.run;
+    struct pool *pool = call->process;
+    struct failure_run *run = &pool->lesson.run;
+    const struct job *job = call->job;
     int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
-    if (call->now_us - larger(run->since_us, call->queued_us) > patience_us) {
+    if (call->now_us - larger(run->since_us, job->began_us) > patience_us) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
     }
-    return retrylab_wait_until(pool->paused_until_us);
+    bool makes_way = run->trouble != REFUSAL && call->attempts && run->beside < BURST;
+    run->beside += makes_way;
+    return (struct retrylab_step){makes_way ? RETRYLAB_STEP_ASIDE : RETRYLAB_WAIT,
+                                  .until_us = pool->paused_until_us};
 }
 
 /* Each request shortens the gap to the next, as in TCP's slow start. A first burst that is known to
@@ -147,14 +155,15 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
     int64_t due_us = last_us;
     int64_t latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + fmax(0, pool->backlog.seconds)));
+    double youth = 1 - fmax(0, pool->backlog.seconds) / BACKLOG_FOR_RESERVE_S;
     bool is_shared = false;
     for (enum unit unit = 0; pool->lesson.is_scarce && unit < UNIT_COUNT; unit++) {
         const struct gauge *gauge = &pool->gauges[unit];
         if (now_us < gauge->shared_until_us && (!(gauge->windowed || share->is_window) ||
                                                 pool->backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S)) {
             is_shared = true;
-            due_us = larger(due_us,
-                            smaller(latest_us, gauge_turn_us(gauge, last_us, now_us, costs[unit])));
+            due_us = larger(due_us, smaller(latest_us, gauge_turn_us(gauge, last_us, now_us,
+                                                                     costs[unit], youth)));
         }
     }
     if (!is_shared) {
@@ -184,6 +193,11 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
         if (pool->first_burst++) { /* no time passes, but the rest of the burst comes in */
             return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = now_us};
         }
+    }
+    if (now_us < pool->paused_until_us && lesson->run.ends_in_retry &&
+        call->queued_us > pool->flood_us && backlog_is_arrival(&pool->backlog, call)) {
+        pool->paused_until_us = now_us;
+        pool->is_testing = true;
     }
     if (now_us < pool->paused_until_us) {
         return wait_out_pause(call);
@@ -230,6 +244,9 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     struct failure_run *run = &pool->lesson.run;
     run->has_arrivals |=
         call->queued_us > run->since_us && backlog_is_arrival(&pool->backlog, call);
+    if (!call->attempts) {
+        ((struct job *)call->job)->began_us = call->queued_us;
+    }
     struct retrylab_step step = decide(call);
     pool->backlog.held_until_us = step.action == RETRYLAB_WAIT ? step.until_us : call->now_us;
     return step;

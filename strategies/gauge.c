@@ -30,7 +30,8 @@ enum { ROUNDING = 1000 };
 #define IN_STEP_MARGIN 1.6
 
 static double refill_per_us(const struct gauge *gauge) {
-    return (double)gauge->limit / (double)MINUTE_US;
+    int64_t span_us = gauge->is_quick ? larger(SECOND_US, gauge->longest_reset_us) : MINUTE_US;
+    return (double)gauge->limit / (double)smaller(MINUTE_US, span_us);
 }
 
 static void refill(struct gauge *gauge, int64_t now_us) {
@@ -114,9 +115,11 @@ static double shared_per_minute(const struct gauge *gauge, bool renewed) {
     return own * (1 - SLIDING_YIELD * (double)gauge->others / limit) + SLIDING_GAIN * share;
 }
 
-int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost) {
+int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost,
+                      double youth) {
     bool renewed = now_us >= gauge->reset_us;
-    double minutes = fmin(1, (double)cost / fmax(1, shared_per_minute(gauge, renewed)));
+    double per_minute = fmax(youth * (double)gauge->own, shared_per_minute(gauge, renewed));
+    double minutes = fmin(1, (double)cost / fmax(1, per_minute));
     int64_t turn_us = sent_us + (int64_t)(minutes * (double)MINUTE_US);
     return renewed ? turn_us : smaller(turn_us, gauge->reset_us);
 }
@@ -147,6 +150,11 @@ void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
     double minutes_to_full = (double)header->reset_us / (double)MINUTE_US;
     gauge->windowed |= (double)(header->reset_us - RESET_SLACK_US) / (double)MINUTE_US >
                        (double)used / (double)header->limit;
+    /* With under half of the limit left, a near reset may be that of a small bucket. */
+    gauge->is_quick |= 2 * remaining >= header->limit &&
+                       (double)(2 * header->reset_us + RESET_SLACK_US) / (double)MINUTE_US <
+                           (double)(used - 2 * rounding) / (double)header->limit;
+    gauge->longest_reset_us = larger(gauge->longest_reset_us, header->reset_us);
     gauge->limit = header->limit;
     gauge->newest_total = mark.total;
     gauge->header_us = sent_us;

@@ -22,7 +22,9 @@ struct gauge {
 
     /* From the newest header; `limit` is 0 until there is one. */
     int64_t limit;
-    bool windowed;        /* seen to refill more slowly than a bucket */
+    bool windowed; /* seen to refill more slowly than a bucket */
+    bool is_quick; /* the limit is for less than a minute: the longest reset */
+    int64_t longest_reset_us;
     bool is_shallow;      /* a bucket that holds a small part of a minute */
     int64_t newest_total; /* the mark of its request; an older reply is ignored */
     int64_t header_us;
@@ -50,8 +52,10 @@ bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us);
 /* When `cost` more would keep what was accepted in the last 60 s within `most`. */
 int64_t gauge_fits_at_us(struct gauge *gauge, int64_t most, int64_t cost, int64_t now_us);
 
-/* When a request of `cost` is due on a shared key, after one at `sent_us`. */
-int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost);
+/* When a request of `cost` is due on a shared key, after one at `sent_us`. The process
+ * keeps `youth` of its last minute's rate at least. */
+int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost,
+                      double youth);
 
 struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost);
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,

@@ -30,6 +30,8 @@ struct failure_run {
     bool is_on;
     bool was_probed;
     bool has_arrivals;   /* calls come by themselves, as in a service */
+    bool ends_in_retry;  /* the last to fail had failed before */
+    int64_t beside;      /* calls that wait out this pause beside the line */
     int64_t first, last; /* numbers of requests */
     int64_t failures;
     int64_t since_us;

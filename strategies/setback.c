@@ -91,6 +91,7 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
     run->took_s = seconds_of(call->now_us - call->sent_us);
     run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
     run->said_s = setback->hint_s;
+    run->ends_in_retry = run->trouble != REFUSAL && call->attempts > 1;
     run->failures++;
     if (run->trouble == TIMEOUT) {
         pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
@@ -128,6 +129,7 @@ static void pause_line(const struct retrylab_call *call, bool is_news, double sp
     double pause_s = run->hint_s;
     if (is_news) {
         pool->sent_before_pause[run->trouble] = pool->gauges[REQUESTS].sent.total;
+        run->beside = 0;
         pause_s = pause_length_s(run, spread_s, retrylab_uniform(call->random));
     }
     if (pause_s > 0) {
@@ -148,6 +150,9 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
     struct pool *pool = call->process;
     struct failure_run *run = &pool->lesson.run;
     int64_t number = ((const struct job *)call->job)->marks[REQUESTS].total;
+    if (reply->status == 500) { /* which is what a prompt that always fails gets */
+        return;
+    }
     if (trouble == TIMEOUT && number < pool->newest_success) { /* so no queue held it */
         return;
     }

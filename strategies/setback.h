@@ -44,6 +44,7 @@ struct job {
     struct retry_job retry; /* first, for retry_by_rules */
     struct gauge_mark marks[UNIT_COUNT];
     int64_t tokens;
+    int64_t began_us;
     int64_t ahead;       /* in flight when it was sent */
     bool follows_itself; /* the request before was its own last attempt */
     bool is_counted;     /* in the first burst */

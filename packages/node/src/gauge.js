@@ -24,6 +24,8 @@ class Gauge {
   limit = 0;
   windowed = false;
   isShallow = false;
+  #isQuick = false;
+  #longestResetUs = 0;
   sharedUntilUs = 0;
   #newestTotal = 0;
   #headerUs = 0;
@@ -47,7 +49,7 @@ class Gauge {
     if (this.windowed) return this.#windowReadyUs(nowUs, cost);
     this.#refill(nowUs);
     const shortBy = cost - this.#level;
-    return shortBy > 0 ? nowUs + 1 + trunc(shortBy / (this.limit / MINUTE_US)) : nowUs;
+    return shortBy > 0 ? nowUs + 1 + trunc(shortBy / this.#refillPerUs) : nowUs;
   }
 
   mayRunOut(nowUs) {
@@ -56,9 +58,9 @@ class Gauge {
     return IN_STEP_MARGIN * (byAll / this.#own) > this.#remaining;
   }
 
-  turnUs(sentUs, nowUs, cost) {
+  turnUs(sentUs, nowUs, cost, youth) {
     const renewed = nowUs >= this.#resetUs;
-    const minutes = min(1, cost / max(1, this.#sharedPerMinute(renewed)));
+    const minutes = min(1, cost / max(1, youth * this.#own, this.#sharedPerMinute(renewed)));
     const turnUs = sentUs + trunc(minutes * MINUTE_US);
     return renewed ? turnUs : min(turnUs, this.#resetUs);
   }
@@ -82,6 +84,9 @@ class Gauge {
     const rounding = remaining % ROUNDING === 0 && limit > 10 * ROUNDING ? ROUNDING / 2 : 0;
     const used = limit - remaining + rounding;
     this.windowed ||= (resetUs - RESET_SLACK_US) / MINUTE_US > used / limit;
+    const isNear = (2 * resetUs + RESET_SLACK_US) / MINUTE_US < (used - 2 * rounding) / limit;
+    this.#isQuick ||= 2 * remaining >= limit && isNear;
+    this.#longestResetUs = max(this.#longestResetUs, resetUs);
     this.limit = limit;
     this.#newestTotal = mark.total;
     this.#headerUs = sentUs;
@@ -103,8 +108,13 @@ class Gauge {
     return this.#resetUs - this.#headerUs >= LEAST_SLIDING_RESET_US;
   }
 
+  get #refillPerUs() {
+    const spanUs = this.#isQuick ? max(SECOND_US, this.#longestResetUs) : MINUTE_US;
+    return this.limit / min(MINUTE_US, spanUs);
+  }
+
   #refill(nowUs) {
-    this.#level = min(this.limit, this.#level + (this.limit / MINUTE_US) * (nowUs - this.#levelUs));
+    this.#level = min(this.limit, this.#level + this.#refillPerUs * (nowUs - this.#levelUs));
     this.#levelUs = nowUs;
   }
 

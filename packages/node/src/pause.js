@@ -20,6 +20,8 @@ class FailureRun {
   isOn = false;
   wasProbed = false;
   hasArrivals = false;
+  endsInRetry = false;
+  beside = 0;
   first = 0;
   last = 0;
   failures = 0;

@@ -32,6 +32,7 @@ const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
 const LEAST_SPAN_S = 10;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
+const BACKLOG_FOR_RESERVE_S = 30;
 const GUESS_A_BACKLOG = 0.4;
 
 const WHY_PAUSED = {
@@ -96,6 +97,7 @@ class Policy {
     }
     const { run } = this.#lesson;
     run.hasArrivals ||= call.queuedUs > run.sinceUs && this.#backlog.isArrival(call);
+    if (!call.attempts) job.beganUs = call.queuedUs;
     const step = this.#decide(call, job);
     this.#backlog.heldUntilUs = step.action === "wait" ? step.untilUs : call.nowUs;
     return step;
@@ -187,11 +189,14 @@ class Policy {
     return { action: "step aside", untilUs, why };
   }
 
-  #waitOutPause({ nowUs, queuedUs }) {
+  #waitOutPause({ nowUs, attempts }, job) {
     const { run } = this.#lesson;
     const patienceUs = PATIENCE_US * (run.trouble === "timeout" ? PATIENCES_FOR_TIMEOUTS : 1);
-    if (nowUs - max(run.sinceUs, queuedUs) > patienceUs) return giveUp("outage");
-    return wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
+    if (nowUs - max(run.sinceUs, job.beganUs) > patienceUs) return giveUp("outage");
+    const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
+    if (run.trouble === "refusal" || !attempts || run.beside >= BURST) return step;
+    run.beside++;
+    return { ...step, action: "step aside" };
   }
 
   #floodDueUs(nowUs) {
@@ -216,10 +221,11 @@ class Policy {
     const { isScarce, share } = this.#lesson;
     const lastUs = max(this.#slotUs, nowUs - MINUTE_US);
     const latestUs = lastUs + usOf(GUESS_A_BACKLOG * (1 + max(0, this.#backlog.seconds)));
+    const youth = 1 - max(0, this.#backlog.seconds) / BACKLOG_FOR_RESERVE_S;
     const isEven = this.#backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S;
     const turnsUs = this.#gauges.flatMap((gauge, unit) =>
       isScarce && nowUs < gauge.sharedUntilUs && (isEven || !(gauge.windowed || share.isWindow))
-        ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit]))
+        ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit], youth))
         : [],
     );
     if (turnsUs.length) {
@@ -246,7 +252,12 @@ class Policy {
       job.isCounted = true;
       if (this.#firstBurst++) return { action: "step aside", untilUs: nowUs };
     }
-    if (nowUs < this.#pausedUntilUs) return this.#waitOutPause(call);
+    const mayProbe = run.endsInRetry && queuedUs > this.#floodUs && this.#backlog.isArrival(call);
+    if (nowUs < this.#pausedUntilUs && mayProbe) {
+      this.#pausedUntilUs = nowUs;
+      this.#isTesting = true;
+    }
+    if (nowUs < this.#pausedUntilUs) return this.#waitOutPause(call, job);
     if (!this.#isTesting && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
       return wait(permits.most.nextLookUs(nowUs), "fewer calls in flight at a full server");
     }
@@ -259,8 +270,8 @@ class Policy {
     }
     const floodUs = this.#floodDueUs(nowUs);
     if (floodUs > nowUs) {
-      const hasFailed = this.#lesson.isScarce || run.isOn;
-      return wait(floodUs, hasFailed ? "its turn after failures" : "its turn in a large burst");
+      const isShort = this.#lesson.isScarce || run.isOn;
+      return wait(floodUs, isShort ? "its turn while room is scarce" : "its turn in a large burst");
     }
     const step = this.#isTesting ? null : this.#takeTurn(costs, nowUs);
     if (step) return step;
@@ -321,6 +332,7 @@ class Policy {
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = max(0, nowUs - run.unexplainedUs) / 1e6;
     run.saidS = hintS;
+    run.endsInRetry = run.trouble !== "refusal" && attempts > 1;
     run.failures++;
     if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
     else if (!job.followsItself) this.#backlog.noteFailure(attempts);
@@ -339,7 +351,10 @@ class Policy {
 
   #pauseLine({ nowUs, random }, isNews, spreadS) {
     const { run, share, permits } = this.#lesson;
-    if (isNews) this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
+    if (isNews) {
+      this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
+      run.beside = 0;
+    }
     const pauseS = isNews ? run.pauseS(spreadS, random()) : run.hintS;
     if (pauseS > 0) this.#pausedUntilUs = max(this.#pausedUntilUs, nowUs + usOf(pauseS));
     if (run.hintS >= WINDOW_S) run.unexplainedUs = this.#pausedUntilUs;
@@ -350,6 +365,7 @@ class Policy {
   #onTrouble(call, job, reply, trouble, hintUs) {
     const { run } = this.#lesson;
     const number = job.marks[REQUESTS].total;
+    if (reply.status === 500) return;
     if (trouble === "timeout" && number < this.#newestSuccess) return;
     if (reply.code === "slow_down") {
       this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);

@@ -33,7 +33,8 @@ class Gauge:
         self.sent, self.refused = Trailing(), Trailing()
         self.limit = self.remaining = self.own = self.others = self.newest_total = 0
         self.header_us = self.reset_us = self.shared_until_us = self.level_us = 0
-        self.windowed = self.is_shallow = False
+        self.windowed = self.is_shallow = self.is_quick = False
+        self.longest_reset_us = 0
         self.level = 0.0
 
     def accepted(self, now_us: int, from_us: int | None = None) -> int:
@@ -49,7 +50,7 @@ class Gauge:
             return self._window_ready_us(now_us, cost)
         self._refill(now_us)
         short_by = cost - self.level
-        return now_us + 1 + int(short_by / (self.limit / MINUTE_US)) if short_by > 0 else now_us
+        return now_us + 1 + int(short_by / self._refill_per_us) if short_by > 0 else now_us
 
     def may_run_out(self, now_us: int) -> bool:
         if not self.others or now_us >= self.header_us + IN_STEP_US:
@@ -57,9 +58,9 @@ class Gauge:
         by_all = float(self.sent.total - self.newest_total) * (self.limit - self.remaining)
         return IN_STEP_MARGIN * (by_all / self.own) > self.remaining
 
-    def turn_us(self, sent_us: int, now_us: int, cost: int) -> int:
+    def turn_us(self, sent_us: int, now_us: int, cost: int, youth: float) -> int:
         renewed = now_us >= self.reset_us
-        minutes = min(1, cost / max(1, self._shared_per_minute(renewed)))
+        minutes = min(1, cost / max(1, youth * self.own, self._shared_per_minute(renewed)))
         turn_us = sent_us + int(minutes * MINUTE_US)
         return turn_us if renewed else min(turn_us, self.reset_us)
 
@@ -80,6 +81,9 @@ class Gauge:
         rounding = ROUNDING // 2 if remaining % ROUNDING == 0 and limit > 10 * ROUNDING else 0
         used = limit - remaining + rounding
         self.windowed |= (header.reset_us - RESET_SLACK_US) / MINUTE_US > used / limit
+        is_near = (2 * header.reset_us + RESET_SLACK_US) / MINUTE_US < (used - 2 * rounding) / limit
+        self.is_quick |= 2 * remaining >= limit and is_near
+        self.longest_reset_us = max(self.longest_reset_us, header.reset_us)
         self.limit, self.remaining, self.newest_total = limit, remaining, mark.total
         self.header_us, self.reset_us = sent_us, now_us + header.reset_us
         self.own = max(1, mark.trailing - self.refused.sum(now_us))
@@ -97,8 +101,13 @@ class Gauge:
     def _slides(self) -> bool:
         return self.reset_us - self.header_us >= LEAST_SLIDING_RESET_US
 
+    @property
+    def _refill_per_us(self) -> float:
+        span_us = max(SECOND_US, self.longest_reset_us) if self.is_quick else MINUTE_US
+        return self.limit / min(MINUTE_US, span_us)
+
     def _refill(self, now_us: int) -> None:
-        gained = self.limit / MINUTE_US * (now_us - self.level_us)
+        gained = self._refill_per_us * (now_us - self.level_us)
         self.level, self.level_us = min(self.limit, self.level + gained), now_us
 
     def _window_ready_us(self, now_us: int, cost: int) -> int:

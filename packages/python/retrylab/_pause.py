@@ -35,6 +35,8 @@ class FailureRun:
     age_s: float = 0
     was_probed: bool = False
     has_arrivals: bool = False
+    ends_in_retry: bool = False
+    beside: int = 0
     failures: int = 0
     took_s: float = 0
     length_s: float = 0

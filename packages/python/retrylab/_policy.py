@@ -1,6 +1,6 @@
 """`adaptive` as a pure state machine: a port of strategies/adaptive.c and setback.c.
 
-Those give the reasons. The tests replay the C's decisions here, so even the order of arithmetic matters.
+Those give the reasons. The tests replay their decisions, so even the order of arithmetic matters.
 """
 
 import math
@@ -50,6 +50,7 @@ LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
 LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
+BACKLOG_FOR_RESERVE_S = 30
 GUESS_A_BACKLOG = 0.4
 
 WHY_PAUSED = "a pause after 429s", "a pause after server errors", "a pause after timeouts"
@@ -62,6 +63,7 @@ class Job:
 
     marks: tuple[Mark, ...] = ()
     tokens: int = 0
+    began_us: int = 0
     ahead: int = 0
     follows_itself: bool = False
     is_counted: bool = False
@@ -107,6 +109,8 @@ class Policy:
             self._forget()
         if call.queued_us > self.run.since_us and self.backlog.is_arrival(call):
             self.run.has_arrivals = True
+        if not call.attempts:
+            job.began_us = call.queued_us
         step = self._decide(call, job)
         self.backlog.held_until_us = step.until_us if step.action == Action.WAIT else call.now_us
         return step
@@ -192,12 +196,15 @@ class Policy:
         job.turns_given_up += 1
         return Step(Action.STEP_ASIDE, until_us=until_us, why=why)
 
-    def _wait_out_pause(self, call: Call) -> Step:
+    def _wait_out_pause(self, call: Call, job: Job) -> Step:
         run = self.run
         patiences = PATIENCES_FOR_TIMEOUTS if run.trouble == Trouble.TIMEOUT else 1
-        if call.now_us - max(run.since_us, call.queued_us) > patiences * PATIENCE_US:
+        if call.now_us - max(run.since_us, job.began_us) > patiences * PATIENCE_US:
             return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
-        return _wait(self.paused_until_us, WHY_PAUSED[run.trouble])
+        makes_way = run.trouble != Trouble.REFUSAL and call.attempts > 0 and run.beside < BURST
+        run.beside += makes_way
+        action = Action.STEP_ASIDE if makes_way else Action.WAIT
+        return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
 
     def _flood_due_us(self, now_us: int) -> int:
         run, is_window = self.run, self.share.is_window
@@ -220,9 +227,10 @@ class Policy:
     def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
         last_us = max(self.slot_us, now_us - MINUTE_US)
         latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + max(0, self.backlog.seconds)))
+        youth = 1 - max(0, self.backlog.seconds) / BACKLOG_FOR_RESERVE_S
         is_even = self.backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S
         turns_us = [
-            min(latest_us, gauge.turn_us(last_us, now_us, cost))
+            min(latest_us, gauge.turn_us(last_us, now_us, cost, youth))
             for gauge, cost in zip(self.gauges, costs, strict=True)
             if self.is_scarce
             and now_us < gauge.shared_until_us
@@ -250,8 +258,11 @@ class Policy:
             self.first_burst += 1
             if self.first_burst > 1:
                 return Step(Action.STEP_ASIDE, until_us=now_us)
+        may_probe = self.run.ends_in_retry and call.queued_us > self.flood_us
+        if now_us < self.paused_until_us and may_probe and self.backlog.is_arrival(call):
+            self.paused_until_us, self.is_testing = now_us, True
         if now_us < self.paused_until_us:
-            return self._wait_out_pause(call)
+            return self._wait_out_pause(call, job)
         if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
             return _wait(most.next_look_us(now_us), "fewer calls in flight at a full server")
         costs = 1, self._corrected_tokens(call.tokens)
@@ -262,7 +273,7 @@ class Policy:
         if (flood_us := self._flood_due_us(now_us)) > now_us:
             return _wait(
                 flood_us,
-                "its turn after failures"
+                "its turn while room is scarce"
                 if self.is_scarce or self.run.is_on
                 else "its turn in a large burst",
             )
@@ -329,6 +340,7 @@ class Policy:
         run.last = max(run.last, job.marks[REQUESTS].total)
         run.took_s = (now_us - call.sent_us) / 1e6
         run.length_s, run.said_s = max(0, now_us - run.unexplained_us) / 1e6, setback.hint_s
+        run.ends_in_retry = run.trouble != Trouble.REFUSAL and call.attempts > 1
         run.failures += 1
         if run.trouble == Trouble.TIMEOUT:
             self.backlog.seconds = max(self.backlog.seconds, run.took_s)
@@ -352,7 +364,7 @@ class Policy:
         run = self.run
         pause_s = run.hint_s
         if is_news:
-            self.sent_before_pause[run.trouble] = self.gauges[REQUESTS].sent.total
+            self.sent_before_pause[run.trouble], run.beside = self.gauges[REQUESTS].sent.total, 0
             pause_s = run.pause_s(spread_s, call.random())
         if pause_s > 0:
             self.paused_until_us = max(self.paused_until_us, call.now_us + us_of(pause_s))
@@ -367,7 +379,7 @@ class Policy:
         self, call: Call, job: Job, reply: Reply, trouble: Trouble, hint_us: int
     ) -> None:
         run, number = self.run, job.marks[REQUESTS].total
-        if trouble == Trouble.TIMEOUT and number < self.newest_success:
+        if reply.status == 500 or (trouble == Trouble.TIMEOUT and number < self.newest_success):
             return
         if reply.code == Code.SLOW_DOWN:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
