@@ -46,8 +46,9 @@ enum {
 
 /* Until here a shared window is used in bursts, since an even pace makes a short batch late. */
 #define BACKLOG_FOR_EVEN_PACE_S 290.0
-/* Leaving room in a shared bucket takes time, which a short batch does not win back. */
-#define BACKLOG_FOR_RESERVE_S 30.0
+/* Leaving room in a shared bucket takes time, which a short batch does not win back. So the pace is
+ * faster in proportion until the backlog is this long. */
+#define BACKLOG_FOR_RESERVE_S 200.0
 /* A pace by old headers is a guess, and holds a call for at most this part of 1 s + backlog. */
 #define GUESS_A_BACKLOG 0.4
 
@@ -155,7 +156,7 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
     int64_t due_us = last_us;
     int64_t latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + fmax(0, pool->backlog.seconds)));
-    double youth = 1 - fmax(0, pool->backlog.seconds) / BACKLOG_FOR_RESERVE_S;
+    double haste = fmax(1, BACKLOG_FOR_RESERVE_S / (1 + fmax(0, pool->backlog.seconds)));
     bool is_shared = false;
     for (enum unit unit = 0; pool->lesson.is_scarce && unit < UNIT_COUNT; unit++) {
         const struct gauge *gauge = &pool->gauges[unit];
@@ -163,7 +164,7 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
                                                 pool->backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S)) {
             is_shared = true;
             due_us = larger(due_us, smaller(latest_us, gauge_turn_us(gauge, last_us, now_us,
-                                                                     costs[unit], youth)));
+                                                                     costs[unit], haste)));
         }
     }
     if (!is_shared) {

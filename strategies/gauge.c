@@ -116,9 +116,9 @@ static double shared_per_minute(const struct gauge *gauge, bool renewed) {
 }
 
 int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost,
-                      double youth) {
+                      double haste) {
     bool renewed = now_us >= gauge->reset_us;
-    double per_minute = fmax(youth * (double)gauge->own, shared_per_minute(gauge, renewed));
+    double per_minute = haste * shared_per_minute(gauge, renewed);
     double minutes = fmin(1, (double)cost / fmax(1, per_minute));
     int64_t turn_us = sent_us + (int64_t)(minutes * (double)MINUTE_US);
     return renewed ? turn_us : smaller(turn_us, gauge->reset_us);

@@ -52,10 +52,10 @@ bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us);
 /* When `cost` more would keep what was accepted in the last 60 s within `most`. */
 int64_t gauge_fits_at_us(struct gauge *gauge, int64_t most, int64_t cost, int64_t now_us);
 
-/* When a request of `cost` is due on a shared key, after one at `sent_us`. The process
- * keeps `youth` of its last minute's rate at least. */
+/* When a request of `cost` is due on a shared key, after one at `sent_us`, at `haste` times the
+ * usual pace. */
 int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost,
-                      double youth);
+                      double haste);
 
 struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost);
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,

@@ -1,5 +1,6 @@
 /* `adaptive` against its targets, on a sample of what tests/bench/bench_adaptive.c surveys. */
 #include "common/random.h"
+#include "strategies/gauge.h"
 #include "tests/bench/adaptive_cases.h"
 #include "tests/unit/support_scenario.h"
 
@@ -150,6 +151,33 @@ static void an_outage_is_probed_with_few_requests(void **state) {
                   "'jobs': 2000, 'rate': 5", 1.05, 0.05);
 }
 
+static void a_dead_server_is_given_up_on_after_ten_minutes(void **state) {
+    (void)state;
+    struct figures means = means_of("{'server': {'faults': [{'kind': '503'}]}, 'workload': "
+                                    "{'jobs': 30}, 'strategies': ['adaptive']}");
+    assert_near(means.of[FIGURE_MAKESPAN], 630, 30);
+}
+
+/* Ten waits of at most 0.5, 1, 2, 4 and then 8 s, as with the SDK. */
+static void prompts_that_get_a_500_pause_no_line(void **state) {
+    (void)state;
+    struct figures means = means_of("{'server': {'faults': [{'status': 500}]}, 'workload': "
+                                    "{'jobs': 30}, 'strategies': ['adaptive']}");
+    assert_true(means.of[FIGURE_MAKESPAN] <= 56);
+}
+
+static void headers_of_a_limit_for_each_second_free_room_within_it(void **state) {
+    (void)state;
+    struct gauge gauge = {0};
+    for (int64_t remaining = 9; remaining >= 0; remaining--) {
+        struct retrylab_allowance header = {
+            .limit = 10, .remaining = remaining, .reset_us = SECOND_US};
+        gauge_read(&gauge, &header, gauge_spend(&gauge, SECOND_US, 1), SECOND_US, SECOND_US);
+    }
+    assert_in_range(gauge_ready_us(&gauge, SECOND_US, 1), SECOND_US + 1, 2 * SECOND_US);
+    gauge_free(&gauge);
+}
+
 static void a_dead_quota_stops_the_batch(void **state) {
     (void)state;
     struct figures means =
@@ -291,6 +319,9 @@ int main(void) {
         cmocka_unit_test(an_outage_amid_faults_is_not_taken_for_a_tiny_capacity),
         cmocka_unit_test(it_finds_the_servers_capacity),
         cmocka_unit_test(an_outage_is_probed_with_few_requests),
+        cmocka_unit_test(a_dead_server_is_given_up_on_after_ten_minutes),
+        cmocka_unit_test(prompts_that_get_a_500_pause_no_line),
+        cmocka_unit_test(headers_of_a_limit_for_each_second_free_room_within_it),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
         cmocka_unit_test(retries_near_the_limit_do_not_collapse),
     };

@@ -58,9 +58,9 @@ class Gauge {
     return IN_STEP_MARGIN * (byAll / this.#own) > this.#remaining;
   }
 
-  turnUs(sentUs, nowUs, cost, youth) {
+  turnUs(sentUs, nowUs, cost, haste) {
     const renewed = nowUs >= this.#resetUs;
-    const minutes = min(1, cost / max(1, youth * this.#own, this.#sharedPerMinute(renewed)));
+    const minutes = min(1, cost / max(1, haste * this.#sharedPerMinute(renewed)));
     const turnUs = sentUs + trunc(minutes * MINUTE_US);
     return renewed ? turnUs : min(turnUs, this.#resetUs);
   }

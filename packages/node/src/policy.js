@@ -32,7 +32,7 @@ const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
 const LEAST_SPAN_S = 10;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
-const BACKLOG_FOR_RESERVE_S = 30;
+const BACKLOG_FOR_RESERVE_S = 200;
 const GUESS_A_BACKLOG = 0.4;
 
 const WHY_PAUSED = {
@@ -221,11 +221,11 @@ class Policy {
     const { isScarce, share } = this.#lesson;
     const lastUs = max(this.#slotUs, nowUs - MINUTE_US);
     const latestUs = lastUs + usOf(GUESS_A_BACKLOG * (1 + max(0, this.#backlog.seconds)));
-    const youth = 1 - max(0, this.#backlog.seconds) / BACKLOG_FOR_RESERVE_S;
+    const haste = max(1, BACKLOG_FOR_RESERVE_S / (1 + max(0, this.#backlog.seconds)));
     const isEven = this.#backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S;
     const turnsUs = this.#gauges.flatMap((gauge, unit) =>
       isScarce && nowUs < gauge.sharedUntilUs && (isEven || !(gauge.windowed || share.isWindow))
-        ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit], youth))
+        ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit], haste))
         : [],
     );
     if (turnsUs.length) {

@@ -58,9 +58,9 @@ class Gauge:
         by_all = float(self.sent.total - self.newest_total) * (self.limit - self.remaining)
         return IN_STEP_MARGIN * (by_all / self.own) > self.remaining
 
-    def turn_us(self, sent_us: int, now_us: int, cost: int, youth: float) -> int:
+    def turn_us(self, sent_us: int, now_us: int, cost: int, haste: float) -> int:
         renewed = now_us >= self.reset_us
-        minutes = min(1, cost / max(1, youth * self.own, self._shared_per_minute(renewed)))
+        minutes = min(1, cost / max(1, haste * self._shared_per_minute(renewed)))
         turn_us = sent_us + int(minutes * MINUTE_US)
         return turn_us if renewed else min(turn_us, self.reset_us)
 

@@ -50,7 +50,7 @@ LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
 LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
-BACKLOG_FOR_RESERVE_S = 30
+BACKLOG_FOR_RESERVE_S = 200
 GUESS_A_BACKLOG = 0.4
 
 WHY_PAUSED = "a pause after 429s", "a pause after server errors", "a pause after timeouts"
@@ -227,10 +227,10 @@ class Policy:
     def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
         last_us = max(self.slot_us, now_us - MINUTE_US)
         latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + max(0, self.backlog.seconds)))
-        youth = 1 - max(0, self.backlog.seconds) / BACKLOG_FOR_RESERVE_S
+        haste = max(1, BACKLOG_FOR_RESERVE_S / (1 + max(0, self.backlog.seconds)))
         is_even = self.backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S
         turns_us = [
-            min(latest_us, gauge.turn_us(last_us, now_us, cost, youth))
+            min(latest_us, gauge.turn_us(last_us, now_us, cost, haste))
             for gauge, cost in zip(self.gauges, costs, strict=True)
             if self.is_scarce
             and now_us < gauge.shared_until_us
