@@ -260,6 +260,7 @@ static void on_success(const struct retrylab_call *call, const struct retrylab_r
     double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
     pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
     pool->first_burst = 0;
+    pool->firsts_passed += call->attempts == 1;
     run->is_on &= pool->newest_success <= pool->sent_before_pause[run->trouble];
     pool->quickest_s = pool->quickest_s > 0 ? fmin(pool->quickest_s, took_s) : took_s;
     permits_note_answer(&pool->lesson.permits, job->ahead, took_s, pool->quickest_s);

@@ -150,10 +150,10 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
     struct pool *pool = call->process;
     struct failure_run *run = &pool->lesson.run;
     int64_t number = ((const struct job *)call->job)->marks[REQUESTS].total;
-    if (reply->status == 500) { /* which is what a prompt that always fails gets */
-        return;
-    }
-    if (trouble == TIMEOUT && number < pool->newest_success) { /* so no queue held it */
+    /* A bad prompt gets a 500, or fails again while new calls pass. No queue held a late one. */
+    pool->firsts_passed *= trouble == REFUSAL || call->attempts > 1;
+    if (reply->status == 500 || (trouble != REFUSAL && call->attempts > 3 && pool->firsts_passed) ||
+        (trouble == TIMEOUT && number < pool->newest_success)) {
         return;
     }
     if (reply->code == RETRYLAB_SLOW_DOWN) { /* the provider's own word outranks any credit */

@@ -33,6 +33,7 @@ struct pool {
     int64_t paused_until_us;
     int64_t sent_before_pause[TROUBLE_COUNT];
     struct strays strays[TROUBLE_COUNT];
+    int64_t firsts_passed; /* first attempts in a row, since one met a server error */
     bool has_reply;
     bool is_testing; /* the next request goes at once, to see whether it fails too */
     int64_t quota_refusals_in_a_row;

@@ -70,6 +70,7 @@ class Policy {
   #startedUs = 0;
   #inFlight = 0;
   #firstBurst = 0;
+  #firstsPassed = 0;
   #hasReply = false;
   #newestSuccess = 0;
   #floodUs = 0;
@@ -365,7 +366,9 @@ class Policy {
   #onTrouble(call, job, reply, trouble, hintUs) {
     const { run } = this.#lesson;
     const number = job.marks[REQUESTS].total;
-    if (reply.status === 500) return;
+    if (trouble !== "refusal" && call.attempts <= 1) this.#firstsPassed = 0;
+    const isBadPrompt = trouble !== "refusal" && call.attempts > 3 && this.#firstsPassed;
+    if (reply.status === 500 || isBadPrompt) return;
     if (trouble === "timeout" && number < this.#newestSuccess) return;
     if (reply.code === "slow_down") {
       this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);
@@ -386,6 +389,7 @@ class Policy {
     const tookS = max(1, call.nowUs - call.sentUs) / 1e6;
     this.#newestSuccess = max(this.#newestSuccess, job.marks[REQUESTS].total);
     this.#firstBurst = 0;
+    if (call.attempts === 1) this.#firstsPassed++;
     run.isOn &&= this.#newestSuccess <= this.#sentBeforePause[run.trouble];
     this.#quickestS = min(this.#quickestS, tookS);
     permits.noteAnswer(job.ahead, tookS, this.#quickestS);

@@ -96,7 +96,7 @@ class Policy:
         self.backlog = Backlog()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
-        self.first_burst = 0
+        self.first_burst = self.firsts_passed = 0
         self.has_reply = self.is_testing = False
         self._forget()
 
@@ -379,7 +379,10 @@ class Policy:
         self, call: Call, job: Job, reply: Reply, trouble: Trouble, hint_us: int
     ) -> None:
         run, number = self.run, job.marks[REQUESTS].total
-        if reply.status == 500 or (trouble == Trouble.TIMEOUT and number < self.newest_success):
+        self.firsts_passed *= trouble == Trouble.REFUSAL or call.attempts > 1
+        is_bad_prompt = trouble != Trouble.REFUSAL and call.attempts > 3 and self.firsts_passed
+        is_passed = trouble == Trouble.TIMEOUT and number < self.newest_success
+        if reply.status == 500 or is_bad_prompt or is_passed:
             return
         if reply.code == Code.SLOW_DOWN:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
@@ -396,6 +399,7 @@ class Policy:
         took_s = max(1, call.now_us - call.sent_us) / 1e6
         self.newest_success = max(self.newest_success, job.marks[REQUESTS].total)
         self.first_burst = 0
+        self.firsts_passed += call.attempts == 1
         self.run.is_on &= self.newest_success <= self.sent_before_pause[self.run.trouble]
         self.quickest_s = min(self.quickest_s or took_s, took_s)
         self.permits.note_answer(job.ahead, took_s, self.quickest_s)
