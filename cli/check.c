@@ -226,7 +226,7 @@ const struct command check_command = {
     .details = "COMMAND is run many times, each against a mock of its own. It takes its base URL\n"
                "from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument, makes\n"
                "its call, and exits 0 if it got an answer. `retrylab list checks` has the checks.\n"
-               "Only the tools in --tools run; without it, only one that a request forces.\n\n"
+               "Its tools are left alone, unless a request forces one or --tools allows it.\n\n"
                "  retrylab check -- python job.py\n"
                "  retrylab check --only 'retry-after-*' -- node job.js\n"
                "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",

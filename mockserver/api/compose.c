@@ -32,23 +32,18 @@ static bool wants_call(const struct composer *composer, const struct api_wishes 
                                  wishes->tool_rounds < larger(1, composer->config->tool_rounds));
 }
 
-static bool is_candidate(const struct api_wishes *wishes, const char *name) {
-    return !wishes->tool_name || strcmp(wishes->tool_name, name) == 0;
-}
-
-/* A request forces a tool when it leaves no other reply. */
-static bool is_forced(const struct api_wishes *wishes) {
-    return wishes->tool_name ||
-           (must_call(wishes) && wishes->tool_count == 1 && !wishes->has_other_tools);
-}
-
-/* Whoever lists the safe tools expects no other to run, so the list binds a forced one too. */
+/* A request forces a tool when it leaves no other reply. Any other takes the user's leave. */
 static bool may_call(const struct composer *composer, const struct api_wishes *wishes,
                      const char *name) {
+    if (wishes->tool_name) {
+        return strcmp(wishes->tool_name, name) == 0;
+    }
+    if (must_call(wishes) && wishes->tool_count == 1 && !wishes->has_other_tools) {
+        return true;
+    }
     const struct tool_use *use = composer->tools;
-    return is_candidate(wishes, name) &&
-           (use && use->allowed.count ? strings_match(&use->allowed, name)
-                                      : is_forced(wishes) || composer->config->tool_rounds > 0);
+    return use && use->allowed.count ? strings_match(&use->allowed, name)
+                                     : composer->config->tool_rounds > 0;
 }
 
 static bool can_be_shown(const char *name) {
@@ -64,9 +59,8 @@ static void keep_name(struct strings *names, const char *name) {
 static void keep_names(const struct composer *composer, const struct api_wishes *wishes,
                        const char *called) {
     for (size_t i = 0; wishes->tool_choice != TOOLS_NONE && i < wishes->tool_count; i++) {
-        const char *name = wishes->tools[i].name;
-        if (is_candidate(wishes, name) && !may_call(composer, wishes, name)) {
-            keep_name(&composer->tools->withheld, name);
+        if (!wishes->tool_name && !may_call(composer, wishes, wishes->tools[i].name)) {
+            keep_name(&composer->tools->withheld, wishes->tools[i].name);
         }
     }
     keep_name(&composer->tools->called, called);
@@ -95,7 +89,7 @@ static bool applies(const struct composer *composer, const struct set_reply *rep
         return reply->refusal || !must_call(wishes);
     }
     return wants_call(composer, wishes) && tool_named(wishes, reply->tool) &&
-           is_candidate(wishes, reply->tool);
+           (!wishes->tool_name || strcmp(wishes->tool_name, reply->tool) == 0);
 }
 
 /* Tools take turns, so a loop that only a certain tool can end does end. */
@@ -159,12 +153,10 @@ static bool refuse_to_pick(const struct api_wishes *wishes, struct error *error)
     struct text names = {0};
     for (size_t i = 0; i < wishes->tool_count && names.length < 500; i++) {
         const char *name = wishes->tools[i].name;
-        if (is_candidate(wishes, name)) {
-            text_printf(&names, "%s%s", names.length ? ", " : "", can_be_shown(name) ? name : "?");
-        }
+        text_printf(&names, "%s%s", i ? ", " : "", can_be_shown(name) ? name : "?");
     }
     error_set(error,
-              "tool_choice: demands a tool, and retrylab calls none of these without your "
+              "tool_choice: demands one of several tools, and retrylab picks none without your "
               "leave. Name one that is safe to run in --tools or server.replies: %s",
               text_string(&names));
     text_free(&names);

@@ -1,4 +1,4 @@
-"""The mock calls a tool only if the user allows it or, without --tools, the request forces it."""
+"""The mock calls a tool only if the request forces it or the user allows it."""
 
 import json
 import re
@@ -60,7 +60,6 @@ def converse(names, choice):
     [
         ([], {}, ""),
         (["--tools", "other,get_*"], {}, "get_*"),
-        (["--tools", "delete_*"], {}, "delete_*"),
         ([], {"tool_rounds": 1}, "*"),
         (["--tools", "get_user"], {"tool_rounds": 2}, "get_user"),
         ([], {"replies": [{"tool": "get_user"}]}, "get_user"),
@@ -73,12 +72,11 @@ def test_a_tool_is_called_only_if_it_is_forced_or_allowed(mock, flags, keys, all
     for api, names, choice in product(apis, offers, ["auto", "any", "delete_user"]):
         reply = request(server, *api(names, choice))
         forced = choice in names or (choice == "any" and len(names) == 1)
-        candidates = [choice] if choice in names else names
-        expected = [n for n in candidates if fnmatch(n, allowed) or (forced and not flags)][:1]
+        expected = ["delete_user"] if forced else [n for n in names if fnmatch(n, allowed)][:1]
         assert re.findall(r'"name":"(\w+_user)"', reply.text) == expected, (api, names, choice)
-        if choice != "auto" and not expected:
+        if choice == "any" and not expected:
             assert reply.status == 400
-            assert re.search(f'--tools.*: {", ".join(candidates)}"', reply.text)
+            assert re.search("--tools.*delete_user, get_user", reply.text)
         else:
             assert reply.status == 200
 
@@ -134,14 +132,6 @@ def test_check_runs_only_the_tool_that_is_named(tmp_path):
     assert document["tools_left_alone"] == ["delete_customer"]
     assert "follows" not in document["unjudged"]
     assert "--tools 'find_*'" in document["checks"][1]["rerun"]
-
-
-def test_check_says_which_forced_tool_the_flag_left_out(tmp_path):
-    path, body = chat(["delete_user"], "any")
-    post = "import sys, urllib.request as r; r.urlopen(sys.argv[1], sys.argv[2].encode())"
-    program = [sys.executable, "-S", "-c", post, "{url}" + path, json.dumps(body)]
-    done = run("check", "--speed", 1, "--tools", "get_*", "--", *program, cwd=tmp_path, status=2)
-    assert "--tools or server.replies: delete_user" in done.stderr
 
 
 def test_a_client_of_run_needs_the_same_leave(tmp_path):
