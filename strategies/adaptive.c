@@ -48,7 +48,7 @@ enum {
 #define BACKLOG_FOR_EVEN_PACE_S 290.0
 /* Leaving room in a shared bucket takes time, which a short batch does not win back. So the pace is
  * faster in proportion until the backlog is this long. */
-#define BACKLOG_FOR_RESERVE_S 200.0
+#define BACKLOG_FOR_RESERVE_S 160.0
 /* A pace by old headers is a guess, and holds a call for at most this part of 1 s + backlog. */
 #define GUESS_A_BACKLOG 0.4
 

@@ -50,7 +50,7 @@ LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
 LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
-BACKLOG_FOR_RESERVE_S = 200
+BACKLOG_FOR_RESERVE_S = 160
 GUESS_A_BACKLOG = 0.4
 
 WHY_PAUSED = "a pause after 429s", "a pause after server errors", "a pause after timeouts"
