@@ -75,7 +75,10 @@ int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
     }
     refill(gauge, now_us);
     double short_by = (double)cost - gauge->level;
-    return short_by > 0 ? now_us + 1 + (int64_t)(short_by / refill_per_us(gauge)) : now_us;
+    int64_t ready_us =
+        short_by > 0 ? now_us + 1 + (int64_t)(short_by / refill_per_us(gauge)) : now_us;
+    /* The refill is a guess, and the reset is the server's word. */
+    return gauge->sent.total == gauge->newest_total ? smaller(ready_us, gauge->reset_us) : ready_us;
 }
 
 bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us) {

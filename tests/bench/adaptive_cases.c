@@ -25,7 +25,10 @@ enum {
     NGINX,
     LONE_TIMEOUTS = 3,
     IDLE_SPELLS = 4,
-    GETS_BUSY
+    GETS_BUSY,
+    BAD_AT_FIRST = 13,
+    BAD_IN_A_ROW,
+    BAD_HERE_AND_THERE
 };
 
 /* The families of long batches draw from so many of each dial's first settings. */
@@ -85,7 +88,8 @@ const struct setting *const dials[DIAL_COUNT] = {
         {"3 s of 429s with a 20 s hint", 0, BLIP(70, 73, HINT(20))},
         {"three blips", 0, BLIP(20, 22, HINT(1)) ", " BLIP(50, 52, HINT(1)) ", " BLIP(77, 79, "")},
         {"429s with a hint from 1 s to 8 s", 0, BLIP(1, 8, HINT(1))},
-        {"30 s of 429s", 0, BLIP(1, 31, "")}),
+        {"30 s of 429s", 0, BLIP(1, 31, "")}, {"10 bad prompts first"}, {"20 bad prompts in a row"},
+        {"3% bad prompts"}),
     /* Slots in place of a limit, as many as serve the rate. The number says whether they have a
        queue. */
     [SLOTS] = SETTINGS({""}, {"few slots"}, {"a queue", 1, "'queue': {}"},
@@ -120,6 +124,7 @@ const struct family families[] = {
     {"Timeouts and errors", WIDE, 0, 5, FAULTS, 3, 5},
     {"max_tokens, caches, huge prompts", WIDE, 0, 5, KIND, 9, 13},
     {"Limits like nginx's", WIDE, 0, 3, BURSTS, NGINX, NGINX},
+    {"Prompts that always get a 503", WIDE, 0, 3, FAULTS, BAD_AT_FIRST, BAD_HERE_AND_THERE},
     {0},
 };
 
@@ -288,17 +293,26 @@ static void read_trial(const struct trial *trial, const char *strategy, double s
     read_quoted(&source, scenario);
 }
 
-/* A limit that changes is two servers, one after the other. */
+static bool is_bad_prompt(const struct trial *trial, uint64_t job) {
+    int faults = trial->at[FAULTS];
+    return (faults == BAD_AT_FIRST && job < 10) || (faults == BAD_IN_A_ROW && job / 20 == 1) ||
+           (faults == BAD_HERE_AND_THERE && job % 33 == 16);
+}
+
+/* A limit that changes is two servers, one after the other. Bad prompts go to a third. */
 struct changing {
     struct transport transport;
     struct transport *both;
     int64_t at_us;
+    const struct trial *trial;
 };
 
 static bool send_changing(struct transport *transport, struct attempt *attempt,
                           struct error *error) {
     struct changing *changing = (struct changing *)transport;
-    attempt->endpoint = attempt->sent_us >= changing->at_us;
+    attempt->endpoint = is_bad_prompt(changing->trial, attempt->request.job)
+                            ? 2
+                            : attempt->sent_us >= changing->at_us;
     return changing->both->send(changing->both, attempt, error);
 }
 
@@ -309,13 +323,15 @@ static int64_t admits_changing(struct transport *transport, size_t endpoint,
     return changing->both->admits_at_us(changing->both, endpoint, request, now_us);
 }
 
-static struct figures run_once(const struct scenario *before, const struct scenario *after,
+static struct figures run_once(const struct trial *trial, const struct scenario *scenarios,
                                size_t classes, uint64_t seed) {
-    struct transport *both =
-        memory_transport_open((struct servers){2, {&before->server, &after->server}}, seed);
+    const struct scenario *before = scenarios;
+    struct transport *both = memory_transport_open(
+        (struct servers){3, {&before->server, &scenarios[1].server, &scenarios[2].server}}, seed);
     struct changing changing = {{.send = send_changing, .admits_at_us = admits_changing},
                                 both,
-                                BATCH_MINUTES * MINUTE_US / 2};
+                                trial->at[CHANGE] ? BATCH_MINUTES * MINUTE_US / 2 : NEVER_US,
+                                trial};
     struct tally *tallies = allocate(classes, sizeof *tallies);
     struct traffic traffics[2];
     for (size_t i = 0; i < classes; i++) {
@@ -327,7 +343,8 @@ static struct figures run_once(const struct scenario *before, const struct scena
                                        i * MOST_JOBS};
     }
     struct error error;
-    if (!loop_run(traffics, classes, before == after ? both : &changing.transport, NULL, &error)) {
+    bool is_plain = !trial->at[CHANGE] && trial->at[FAULTS] < BAD_AT_FIRST;
+    if (!loop_run(traffics, classes, is_plain ? both : &changing.transport, NULL, &error)) {
         fprintf(stderr, "%s\n", error.message);
         exit(EXIT_FAILURE);
     }
@@ -345,24 +362,26 @@ static struct figures run_once(const struct scenario *before, const struct scena
 static struct measured measure(const struct trial *trial, const char *strategy, bool is_alone,
                                uint64_t seed) {
     double taken = is_alone ? number_of(trial, NEIGHBOUR) : 0;
-    struct scenario before;
-    struct scenario after;
-    read_trial(trial, strategy, 1 - taken, &before);
-    read_trial(trial, strategy, number_of(trial, CHANGE) - taken, &after);
+    struct scenario scenarios[3];
+    struct text broken = {0};
+    text_add(&broken, "{'server': {'faults': [{'kind': '503'}]}, 'workload': {'jobs': 1}}");
+    read_trial(trial, strategy, 1 - taken, &scenarios[0]);
+    read_trial(trial, strategy, number_of(trial, CHANGE) - taken, &scenarios[1]);
+    read_quoted(&broken, &scenarios[2]);
     int runs = jobs_of(trial) > 10000 ? 1 : 5;
     struct measured mean = {0};
     for (int run = 0; run < runs; run++) {
-        struct figures one =
-            run_once(&before, trial->at[CHANGE] ? &after : &before,
-                     1 + (trial->at[NEIGHBOUR] && !is_alone), random_derive(seed, (uint64_t)run));
+        struct figures one = run_once(trial, scenarios, 1 + (trial->at[NEIGHBOUR] && !is_alone),
+                                      random_derive(seed, (uint64_t)run));
         mean.success += one.of[FIGURE_SUCCESS_RATE] / runs;
         mean.makespan_s += one.of[FIGURE_MAKESPAN] / runs;
         mean.mean_s += one.of[FIGURE_LATENCY_MEAN] / runs;
         mean.p95_s += one.of[FIGURE_LATENCY_P95] / runs;
         mean.waste += one.of[FIGURE_WASTED_CALLS] / one.of[FIGURE_JOBS] / runs;
     }
-    scenario_free(&before);
-    scenario_free(&after);
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        scenario_free(&scenarios[i]);
+    }
     return mean;
 }
 
@@ -387,8 +406,10 @@ struct score trial_score(const struct trial *trial, const struct rivals *rivals,
     score.past_oracle =
         fmax((1 - score.success) / 0.001,
              fmax((score.ratio - 1) / (headers ? 0.2 : 0.5), score.waste / (headers ? 0.05 : 0.1)));
-    score.past_p95 = patient->success >= 0.99 ? own.p95_s / (1.25 * rivals->fair_p95_s + 1) : 0;
-    score.past_own_p95 = patient->success >= 0.99 ? own.p95_s / (1.25 * patient->p95_s + 1) : 0;
+    double possible = trial->at[FAULTS] >= BAD_AT_FIRST ? oracle->success : 1;
+    bool is_rival = patient->success > 0 && patient->success >= 0.99 * possible;
+    score.past_p95 = is_rival ? own.p95_s / (1.25 * rivals->fair_p95_s + 1) : 0;
+    score.past_own_p95 = is_rival ? own.p95_s / (1.25 * patient->p95_s + 1) : 0;
     bool is_small = trial->at[LOAD] == IDLE_SPELLS ||
                     (trial->at[LOAD] != GETS_BUSY && jobs_of(trial) <= LARGEST_BURST);
     score.delay_s = is_small && patient->waste == 0 ? own.mean_s - patient->mean_s : 0;
