@@ -154,6 +154,7 @@ static bool is_fit(const struct trial *trial) {
              (at[WINDOW] || at[BURSTS] || at[CHANGE] || at[NEIGHBOUR] || number_of(trial, KIND))) &&
            !(at[BURSTS] &&
              (number_of(trial, KIND) || (at[WINDOW] && at[BURSTS] != BY_THE_SECOND))) &&
+           !(number_of(trial, SLOTS) && at[FAULTS] >= BAD_AT_FIRST) &&
            !(at[TIER] && (at[SLOTS] || at[BURSTS])) && !(at[CHANGE] && at[LENGTH]) &&
            !(number_of(trial, LENGTH) < 0 &&
              (at[LOAD] >= IDLE_SPELLS || -number_of(trial, LENGTH) < number_of(trial, PROCESSES)));
