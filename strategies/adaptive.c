@@ -19,8 +19,6 @@
 #include "strategies/trailing.h"
 
 enum {
-    /* So many calls in flight are no flood. */
-    BURST = 50,
     /* Fewer would save a call or two, but drop jobs on one odd reply. */
     REFUSALS_FOR_DEAD_QUOTA = 3,
     USAGES_AVERAGED = 16,
@@ -107,18 +105,16 @@ static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, in
     return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};
 }
 
-/* A few prompts that always fail look like an outage. So they wait out a pause beside the line, and
- * a new call may be the next probe. */
+/* A call that may be a bad prompt waits beside the line, so that new calls can pass it. */
 static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
-    struct failure_run *run = &pool->lesson.run;
+    const struct pool *pool = call->process;
+    const struct failure_run *run = &pool->lesson.run;
     const struct job *job = call->job;
     int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
     if (call->now_us - larger(run->since_us, job->began_us) > patience_us) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
     }
-    bool makes_way = run->trouble != REFUSAL && call->attempts && run->beside < BURST;
-    run->beside += makes_way;
+    bool makes_way = run->trouble != REFUSAL && job->met_error;
     return (struct retrylab_step){makes_way ? RETRYLAB_STEP_ASIDE : RETRYLAB_WAIT,
                                   .until_us = pool->paused_until_us};
 }
@@ -150,11 +146,15 @@ static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
     return sent ? pool->flood_us + us_of(growth_s / (double)sent) : now_us;
 }
 
-/* Paces by the headers of a shared key, or else by the share. Takes the turn if it has come. */
+/* Paces by the share, and by the headers of a shared key. Takes the turn if it has come. */
 static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now_us) {
     const struct share *share = &pool->lesson.share;
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
-    int64_t due_us = last_us;
+    int64_t due_us = last_us + share_spacing_us(share, costs, now_us);
+    int64_t ready_us = larger(due_us, share_fits_at_us(share, pool->gauges, costs, now_us));
+    if (ready_us > now_us) {
+        return smaller(ready_us, ceiling_next_look_us(&share->per_s, now_us));
+    }
     int64_t latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + fmax(0, pool->backlog.seconds)));
     double haste = fmax(1, BACKLOG_FOR_RESERVE_S / (1 + fmax(0, pool->backlog.seconds)));
     bool is_shared = false;
@@ -167,13 +167,6 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
                                                                      costs[unit], haste)));
         }
     }
-    if (!is_shared) {
-        due_us += share_spacing_us(share, costs, now_us);
-        int64_t ready_us = larger(due_us, share_fits_at_us(share, pool->gauges, costs, now_us));
-        if (ready_us > now_us) {
-            return smaller(ready_us, ceiling_next_look_us(&share->per_s, now_us));
-        }
-    }
     if (due_us <= now_us) {
         pool->slot_us = is_shared ? larger(due_us, now_us - CATCH_UP_US) : due_us;
     }
@@ -182,7 +175,7 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
 
 static struct retrylab_step decide(const struct retrylab_call *call) {
     struct pool *pool = call->process;
-    const struct lesson *lesson = &pool->lesson;
+    struct lesson *lesson = &pool->lesson;
     struct job *job = call->job;
     int64_t now_us = call->now_us;
     if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
@@ -195,12 +188,8 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
             return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = now_us};
         }
     }
-    if (now_us < pool->paused_until_us && lesson->run.ends_in_retry &&
-        call->queued_us > pool->flood_us && backlog_is_arrival(&pool->backlog, call)) {
-        pool->paused_until_us = now_us;
-        pool->is_testing = true;
-    }
-    if (now_us < pool->paused_until_us) {
+    bool is_excused = !job->met_error && lesson->run.excused;
+    if (now_us < pool->paused_until_us && !is_excused) {
         return wait_out_pause(call);
     }
     if (!pool->is_testing && pool->in_flight &&
@@ -226,6 +215,12 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         job->marks[unit] = gauge_spend(&pool->gauges[unit], now_us, costs[unit]);
     }
+    if (!job->met_error) {
+        pool->witness = job->marks[REQUESTS].total;
+        pool->witness_ahead =
+            backlog_is_arrival(&pool->backlog, call) ? INT64_MAX : pool->in_flight;
+    }
+    lesson->run.excused -= is_excused && lesson->run.is_on;
     job->tokens = costs[TOKENS];
     job->ahead = pool->in_flight++;
     pool->flood_us = larger(larger(flood_us, call->queued_us), now_us - CATCH_UP_US);
@@ -260,7 +255,6 @@ static void on_success(const struct retrylab_call *call, const struct retrylab_r
     double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
     pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
     pool->first_burst = 0;
-    pool->firsts_passed += call->attempts == 1;
     run->is_on &= pool->newest_success <= pool->sent_before_pause[run->trouble];
     pool->quickest_s = pool->quickest_s > 0 ? fmin(pool->quickest_s, took_s) : took_s;
     permits_note_answer(&pool->lesson.permits, job->ahead, took_s, pool->quickest_s);

@@ -7,6 +7,8 @@
 /* Resets come rounded to a second, and token counts to a thousand. */
 #define RESET_SLACK_US (2 * SECOND_US)
 enum { ROUNDING = 1000 };
+/* Of our own use, one part in so many. */
+enum { PARTS_IN_DOUBT = 8 };
 
 /* How long one sign of other senders is believed. It outlasts a window, so that their quiet minute
  * does not start a burst; the price is caution for a while after they have gone. */
@@ -18,7 +20,7 @@ enum { ROUNDING = 1000 };
 /* The gains of shared_per_minute, tuned by simulation. Raising one leaves less of the limit unused,
  * and wastes more calls when many processes act on the same stale header. */
 #define BUCKET_GAIN 2.5    /* high, since a bucket refills all the time */
-#define FIXED_GAIN 0.75    /* low, since n equal shares add up to more than what remains */
+#define FIXED_GAIN 0.85    /* low, since n equal shares add up to more than what remains */
 #define SLIDING_GAIN 1.7   /* how fast free room is claimed */
 #define SLIDING_YIELD 0.23 /* how fast room is given up to others: fairness against throughput */
 
@@ -27,7 +29,7 @@ enum { ROUNDING = 1000 };
 
 /* For so long after a header, the others are taken to send in step with us, or a little faster. */
 #define IN_STEP_US (10 * SECOND_US)
-#define IN_STEP_MARGIN 1.6
+#define IN_STEP_MARGIN 2.2
 
 static double refill_per_us(const struct gauge *gauge) {
     int64_t span_us = gauge->is_quick ? larger(SECOND_US, gauge->longest_reset_us) : MINUTE_US;
@@ -91,13 +93,13 @@ bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us) {
 }
 
 /* Every process reads the same remainder and takes a share of it, so all slow down before any is
- * refused. With `own` our last 60 s, share = sqrt(own / limit) x remaining. The root gives a small
- * sender more than its proportion, which evens the shares out. Under a window the power is 7/8,
+ * refused. With `own` our last 60 s, share(p) = (own / limit)^p x remaining. A power under 1 gives
+ * a small sender more than its proportion, which evens the shares out. Under a window it is near 1,
  * since many small senders would together take it all at once. The rate a minute is then:
  *
- *   bucket          2.5 x share
- *   fixed window    0.75 x share, spread over the time to the reset
- *   sliding window  own x (1 - 0.23 x others / limit) + 1.7 x share
+ *   bucket          2.5 x share(1/2)
+ *   fixed window    0.85 x share(15/16), spread over the time to the reset
+ *   sliding window  own x (1 - 0.23 x others / limit) + 1.7 x share(7/8)
  *
  * One formula cannot serve all three. A rate in proportion to the remainder suits a bucket, but a
  * sliding window frees each burst a minute later, and the senders would repeat it. */
@@ -105,17 +107,19 @@ static double shared_per_minute(const struct gauge *gauge, bool renewed) {
     double limit = (double)gauge->limit;
     double own = (double)gauge->own;
     double root = sqrt(own / limit);
-    double part = gauge->windowed ? own / limit / sqrt(sqrt(root)) : root;
-    double share = part * (renewed ? limit : (double)gauge->remaining);
+    double room = renewed ? limit : (double)gauge->remaining;
     int64_t left_us = gauge->reset_us - gauge->header_us;
     if (!gauge->windowed) {
-        return BUCKET_GAIN * share;
+        return BUCKET_GAIN * root * room;
     }
+    double eighth = sqrt(sqrt(root));
+    double share = own / limit * room;
     if (!renewed && !slides(gauge)) {
-        return FIXED_GAIN * share * 60 / fmax(1, seconds_of(left_us));
+        return FIXED_GAIN * share / sqrt(eighth) * 60 / fmax(1, seconds_of(left_us));
     }
     /* A sliding window gives back what we sent a minute ago. */
-    return own * (1 - SLIDING_YIELD * (double)gauge->others / limit) + SLIDING_GAIN * share;
+    return own * (1 - SLIDING_YIELD * (double)gauge->others / limit) +
+           SLIDING_GAIN * share / eighth;
 }
 
 int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost,
@@ -173,8 +177,8 @@ void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
     gauge->others = larger(0, (int64_t)capacity - remaining - 2 * rounding - mark.trailing);
     int64_t sent_since = gauge->sent.total - mark.total;
     gauge->is_shallow = capacity <= SMALL_BUCKET * (double)header->limit;
-    /* Our later requests may have overtaken this one. */
-    if (gauge->others > sent_since && !gauge->is_shallow) {
+    /* Our later requests may have overtaken this one, and our own use is an estimate. */
+    if (gauge->others > sent_since + gauge->own / PARTS_IN_DOUBT && !gauge->is_shallow) {
         gauge->shared_until_us = now_us + SHARED_FOR_US;
     }
     gauge->level = (double)(remaining - sent_since);

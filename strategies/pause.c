@@ -8,8 +8,6 @@
 #define CALLS_A_UNIT 170.0
 #define STANDING_A_SECOND 0.8
 #define HINT_GROWTH 7.0
-/* Obeying one this short costs little, so it needs no probe. */
-#define SHORT_HINT_S 4.0
 
 #define FIRST_PAUSE_UNITS 1.1
 #define SHARE_OF_RUN 0.3
@@ -32,9 +30,8 @@ void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, do
     run->unit_s = fmin(1, CALLS_A_UNIT / fmax(1, per_minute)) / run->standing;
     double believed_s = is_certain ? run->said_s : run->unit_s;
     int64_t passed = run->last - run->first + 1 - run->failures;
-    for (int64_t left =
-             larger(run->was_probed || run->said_s <= SHORT_HINT_S, run->failures - passed - 1);
-         left > 0 && believed_s < run->said_s; left--) {
+    for (int64_t left = larger(1, run->failures - passed); left > 0 && believed_s < run->said_s;
+         left--) {
         believed_s *= 1 + HINT_GROWTH / run->standing;
     }
     run->hint_s = fmin(run->said_s, believed_s);

@@ -1,6 +1,6 @@
 /* How long the whole line waits during a run of failures. After each pause one request probes.
  *
- * A hint is obeyed by all only as far as the run bears it out: 1 s, times 8 for each further
+ * A hint is obeyed by all only as far as the run bears it out: 8 s, times 8 for each further
  * failure beyond the requests that passed among them. A long one marks a window's end, and is
  * obeyed as it is. Otherwise the pause is the hint or 1.1 s, and grows with the run's length, up to
  * 7 s. That outranks a short hint, or the probes of many processes could keep a window full.
@@ -30,8 +30,7 @@ struct failure_run {
     bool is_on;
     bool was_probed;
     bool has_arrivals;   /* calls come by themselves, as in a service */
-    bool ends_in_retry;  /* the last to fail had failed before */
-    int64_t beside;      /* calls that wait out this pause beside the line */
+    int64_t excused;     /* new calls that may still go during its pauses */
     int64_t first, last; /* numbers of requests */
     int64_t failures;
     int64_t since_us;

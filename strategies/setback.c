@@ -75,6 +75,7 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     lesson->run = (struct failure_run){.trouble = trouble,
                                        .is_on = true,
                                        .has_arrivals = pool->backlog.seconds < 0,
+                                       .excused = trouble == OVERLOAD ? BURST : 0,
                                        .first = number,
                                        .last = number,
                                        .since_us = now_us,
@@ -91,7 +92,6 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
     run->took_s = seconds_of(call->now_us - call->sent_us);
     run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
     run->said_s = setback->hint_s;
-    run->ends_in_retry = run->trouble != REFUSAL && call->attempts > 1;
     run->failures++;
     if (run->trouble == TIMEOUT) {
         pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
@@ -129,7 +129,6 @@ static void pause_line(const struct retrylab_call *call, bool is_news, double sp
     double pause_s = run->hint_s;
     if (is_news) {
         pool->sent_before_pause[run->trouble] = pool->gauges[REQUESTS].sent.total;
-        run->beside = 0;
         pause_s = pause_length_s(run, spread_s, retrylab_uniform(call->random));
     }
     if (pause_s > 0) {
@@ -149,11 +148,16 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
                   enum trouble trouble, int64_t hint_us) {
     struct pool *pool = call->process;
     struct failure_run *run = &pool->lesson.run;
-    int64_t number = ((const struct job *)call->job)->marks[REQUESTS].total;
-    /* A bad prompt gets a 500, or fails again while new calls pass. No queue held a late one. */
-    pool->firsts_passed *= trouble == REFUSAL || call->attempts > 1;
-    if (reply->status == 500 || (trouble != REFUSAL && call->attempts > 3 && pool->firsts_passed) ||
-        (trouble == TIMEOUT && number < pool->newest_success)) {
+    struct job *job = call->job;
+    int64_t number = job->marks[REQUESTS].total;
+    bool is_own_fault = reply->status == 500;
+    if (trouble != REFUSAL) {
+        pool->witness = number == pool->witness ? 0 : pool->witness;
+        is_own_fault |= job->met_error && pool->witness && job->ahead <= pool->witness_ahead;
+        job->met_error = true;
+    }
+    /* No queue held a call that later ones have overtaken. */
+    if (is_own_fault || (trouble == TIMEOUT && number < pool->newest_success)) {
         return;
     }
     if (reply->code == RETRYLAB_SLOW_DOWN) { /* the provider's own word outranks any credit */

@@ -1,5 +1,10 @@
 /* What `adaptive` keeps for a process and a call, and how a failed attempt changes it: whether it
- * is a stray or part of a run, what the run teaches, and how long the line then pauses. */
+ * is a stray or part of a run, what the run teaches, and how long the line then pauses.
+ *
+ * A server error may be the fault of a prompt. So the witnesses to an outage are calls, not
+ * attempts: a call's further errors count only while the newest witness has failed too, and a pause
+ * holds new calls only once a burst of them has gone into the run. A witness that took the slot
+ * which a reply had just freed does not show that there is room for one more. */
 #ifndef STRATEGIES_SETBACK_H
 #define STRATEGIES_SETBACK_H
 
@@ -9,6 +14,8 @@
 #include "strategies/share.h"
 #include "strategies/strays.h"
 
+/* So many calls in flight are no flood. */
+enum { BURST = 50 };
 /* A multiple of the mean size. */
 #define LARGE_SIZE 1.3
 
@@ -33,7 +40,8 @@ struct pool {
     int64_t paused_until_us;
     int64_t sent_before_pause[TROUBLE_COUNT];
     struct strays strays[TROUBLE_COUNT];
-    int64_t firsts_passed; /* first attempts in a row, since one met a server error */
+    int64_t witness; /* the last request of a call with no server error yet; 0 once it meets one */
+    int64_t witness_ahead; /* it speaks for requests with no more than this in flight */
     bool has_reply;
     bool is_testing; /* the next request goes at once, to see whether it fails too */
     int64_t quota_refusals_in_a_row;
@@ -49,6 +57,7 @@ struct job {
     int64_t ahead;       /* in flight when it was sent */
     bool follows_itself; /* the request before was its own last attempt */
     bool is_counted;     /* in the first burst */
+    bool met_error;      /* of the server's, or a timeout */
     int turns_given_up;
 };
 

@@ -52,7 +52,7 @@ void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t
     share->troubled_s = troubled_s;
 }
 
-static void gauge_depth(struct share *share, struct gauge *requests, int64_t now_us) {
+static void note_depth(struct share *share, struct gauge *requests, int64_t now_us) {
     int64_t accepted = requests->sent.total - requests->refused.total;
     if (share->troubled_s == 0) {
         share->first_burst = gauge_accepted(requests, share->from_us, now_us);
@@ -92,7 +92,7 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
     share->wait_s =
         has_hint ? fmin(LONGEST_WAIT_S, fmax(share->wait_s, run->said_s)) : LONGEST_WAIT_S;
     if (!run->was_probed) {
-        gauge_depth(share, &gauges[REQUESTS], now_us);
+        note_depth(share, &gauges[REQUESTS], now_us);
     }
     const struct kind *kind = &kinds[kind_of(share)];
     double grace_s = fmax(kind->grace_s, WAITS_OF_GRACE * (share->wait_s - SHORT_WAIT_S));

@@ -9,12 +9,13 @@ const ROUNDING = 1000;
 const SHARED_FOR_US = 2 * MINUTE_US;
 const LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US;
 const BUCKET_GAIN = 2.5;
-const FIXED_GAIN = 0.75;
+const FIXED_GAIN = 0.85;
 const SLIDING_GAIN = 1.7;
 const SLIDING_YIELD = 0.23;
 const SMALL_BUCKET = 0.25;
 const IN_STEP_US = 10 * SECOND_US;
-const IN_STEP_MARGIN = 1.6;
+const IN_STEP_MARGIN = 2.2;
+const PARTS_IN_DOUBT = 8;
 
 const { max, min, sqrt, trunc } = Math;
 
@@ -49,7 +50,8 @@ class Gauge {
     if (this.windowed) return this.#windowReadyUs(nowUs, cost);
     this.#refill(nowUs);
     const shortBy = cost - this.#level;
-    return shortBy > 0 ? nowUs + 1 + trunc(shortBy / this.#refillPerUs) : nowUs;
+    const readyUs = shortBy > 0 ? nowUs + 1 + trunc(shortBy / this.#refillPerUs) : nowUs;
+    return this.sent.total === this.#newestTotal ? min(readyUs, this.#resetUs) : readyUs;
   }
 
   mayRunOut(nowUs) {
@@ -98,7 +100,7 @@ class Gauge {
     this.#others = max(0, trunc(capacity) - remaining - 2 * rounding - mark.trailing);
     const sentSince = this.sent.total - mark.total;
     this.isShallow = capacity <= SMALL_BUCKET * limit;
-    if (this.#others > sentSince && !this.isShallow) this.sharedUntilUs = nowUs + SHARED_FOR_US;
+    if (this.#others > sentSince + trunc(this.#own / PARTS_IN_DOUBT) && !this.isShallow) this.sharedUntilUs = nowUs + SHARED_FOR_US;
     this.#level = remaining - sentSince;
     this.#levelUs = sentUs;
     this.#refill(nowUs);
@@ -133,13 +135,16 @@ class Gauge {
   #sharedPerMinute(renewed) {
     const { limit } = this;
     const root = sqrt(this.#own / limit);
-    const part = this.windowed ? this.#own / limit / sqrt(sqrt(root)) : root;
-    const share = part * (renewed ? limit : this.#remaining);
-    if (!this.windowed) return BUCKET_GAIN * share;
+    const room = renewed ? limit : this.#remaining;
+    if (!this.windowed) return BUCKET_GAIN * root * room;
+    const eighth = sqrt(sqrt(root));
+    const share = (this.#own / limit) * room;
     if (!renewed && !this.#slides) {
-      return (FIXED_GAIN * share * 60) / max(1, (this.#resetUs - this.#headerUs) / 1e6);
+      const leftS = (this.#resetUs - this.#headerUs) / 1e6;
+      return (((FIXED_GAIN * share) / sqrt(eighth)) * 60) / max(1, leftS);
     }
-    return this.#own * (1 - (SLIDING_YIELD * this.#others) / limit) + SLIDING_GAIN * share;
+    const kept = this.#own * (1 - (SLIDING_YIELD * this.#others) / limit);
+    return kept + (SLIDING_GAIN * share) / eighth;
   }
 }
 

@@ -3,7 +3,6 @@ const WINDOW_S = 15;
 const CALLS_A_UNIT = 170;
 const STANDING_A_SECOND = 0.8;
 const HINT_GROWTH = 7;
-const SHORT_HINT_S = 4;
 const FIRST_PAUSE_UNITS = 1.1;
 const SHARE_OF_RUN = 0.3;
 const LONGEST_PAUSE_S = 7;
@@ -21,8 +20,7 @@ class FailureRun {
   isOn = false;
   wasProbed = false;
   hasArrivals = false;
-  endsInRetry = false;
-  beside = 0;
+  excused = 0;
   first = 0;
   last = 0;
   failures = 0;
@@ -46,7 +44,7 @@ class FailureRun {
     this.unitS = min(1, CALLS_A_UNIT / max(1, perMinute)) / this.standing;
     let believedS = isCertain ? this.saidS : this.unitS;
     const passed = this.last - this.first + 1 - this.failures;
-    let left = max(Number(this.wasProbed || this.saidS <= SHORT_HINT_S), this.failures - passed - 1);
+    let left = max(1, this.failures - passed);
     while (left-- > 0 && believedS < this.saidS) believedS *= 1 + HINT_GROWTH / this.standing;
     this.hintS = min(this.saidS, believedS);
   }

@@ -70,7 +70,8 @@ class Policy {
   #startedUs = 0;
   #inFlight = 0;
   #firstBurst = 0;
-  #firstsPassed = 0;
+  #witness = 0;
+  #witnessAhead = 0;
   #hasReply = false;
   #newestSuccess = 0;
   #floodUs = 0;
@@ -190,14 +191,12 @@ class Policy {
     return { action: "step aside", untilUs, why };
   }
 
-  #waitOutPause({ nowUs, attempts }, job) {
+  #waitOutPause({ nowUs }, job) {
     const { run } = this.#lesson;
     const patienceUs = PATIENCE_US * (run.trouble === "timeout" ? PATIENCES_FOR_TIMEOUTS : 1);
     if (nowUs - max(run.sinceUs, job.beganUs) > patienceUs) return giveUp("outage");
     const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
-    if (run.trouble === "refusal" || !attempts || run.beside >= BURST) return step;
-    run.beside++;
-    return { ...step, action: "step aside" };
+    return run.trouble !== "refusal" && job.metError ? { ...step, action: "step aside" } : step;
   }
 
   #floodDueUs(nowUs) {
@@ -221,6 +220,11 @@ class Policy {
   #takeTurn(costs, nowUs) {
     const { isScarce, share } = this.#lesson;
     const lastUs = max(this.#slotUs, nowUs - MINUTE_US);
+    const spacedUs = lastUs + share.spacingUs(costs, nowUs);
+    const readyUs = max(spacedUs, share.fitsAtUs(costs, nowUs));
+    if (readyUs > nowUs) {
+      return wait(min(readyUs, share.perS.nextLookUs(nowUs)), "the rate that 429s have taught");
+    }
     const latestUs = lastUs + usOf(GUESS_A_BACKLOG * (1 + max(0, this.#backlog.seconds)));
     const haste = max(1, BACKLOG_FOR_RESERVE_S / (1 + max(0, this.#backlog.seconds)));
     const isEven = this.#backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S;
@@ -229,18 +233,9 @@ class Policy {
         ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit], haste))
         : [],
     );
-    if (turnsUs.length) {
-      const dueUs = max(lastUs, ...turnsUs);
-      if (dueUs > nowUs) return wait(dueUs, "its share of a key that others use");
-      this.#slotUs = max(dueUs, nowUs - CATCH_UP_US);
-      return null;
-    }
-    const dueUs = lastUs + share.spacingUs(costs, nowUs);
-    const readyUs = max(dueUs, share.fitsAtUs(costs, nowUs));
-    if (readyUs > nowUs) {
-      return wait(min(readyUs, share.perS.nextLookUs(nowUs)), "the rate that 429s have taught");
-    }
-    this.#slotUs = dueUs;
+    const dueUs = max(spacedUs, ...turnsUs);
+    if (dueUs > nowUs) return wait(dueUs, "its share of a key that others use");
+    this.#slotUs = turnsUs.length ? max(dueUs, nowUs - CATCH_UP_US) : dueUs;
     return null;
   }
 
@@ -253,12 +248,8 @@ class Policy {
       job.isCounted = true;
       if (this.#firstBurst++) return { action: "step aside", untilUs: nowUs };
     }
-    const mayProbe = run.endsInRetry && queuedUs > this.#floodUs && this.#backlog.isArrival(call);
-    if (nowUs < this.#pausedUntilUs && mayProbe) {
-      this.#pausedUntilUs = nowUs;
-      this.#isTesting = true;
-    }
-    if (nowUs < this.#pausedUntilUs) return this.#waitOutPause(call, job);
+    const isExcused = !job.metError && run.excused > 0;
+    if (nowUs < this.#pausedUntilUs && !isExcused) return this.#waitOutPause(call, job);
     if (!this.#isTesting && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
       return wait(permits.most.nextLookUs(nowUs), "fewer calls in flight at a full server");
     }
@@ -278,6 +269,11 @@ class Policy {
     if (step) return step;
     job.followsItself = job.marks?.[REQUESTS].total === this.#requests.sent.total;
     job.marks = this.#gauges.map((gauge, unit) => gauge.spend(nowUs, costs[unit]));
+    if (!job.metError) {
+      this.#witness = job.marks[REQUESTS].total;
+      this.#witnessAhead = this.#backlog.isArrival(call) ? Infinity : this.#inFlight;
+    }
+    if (isExcused && run.isOn) run.excused--;
     job.tokens = costs[TOKENS];
     job.ahead = this.#inFlight++;
     this.#floodUs = max(floodUs, queuedUs, nowUs - CATCH_UP_US);
@@ -323,6 +319,7 @@ class Policy {
     const ageS = max(0, min(this.#backlog.seconds, troubledS));
     const start = { first: number, last: number, sinceUs: nowUs, unexplainedUs: nowUs, ageS };
     start.hasArrivals = this.#backlog.seconds < 0;
+    start.excused = trouble === "overload" ? BURST : 0;
     lesson.run = new FailureRun({ trouble, isOn: true, ...start });
     return true;
   }
@@ -333,7 +330,6 @@ class Policy {
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = max(0, nowUs - run.unexplainedUs) / 1e6;
     run.saidS = hintS;
-    run.endsInRetry = run.trouble !== "refusal" && attempts > 1;
     run.failures++;
     if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
     else if (!job.followsItself) this.#backlog.noteFailure(attempts);
@@ -352,10 +348,7 @@ class Policy {
 
   #pauseLine({ nowUs, random }, isNews, spreadS) {
     const { run, share, permits } = this.#lesson;
-    if (isNews) {
-      this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
-      run.beside = 0;
-    }
+    if (isNews) this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
     const pauseS = isNews ? run.pauseS(spreadS, random()) : run.hintS;
     if (pauseS > 0) this.#pausedUntilUs = max(this.#pausedUntilUs, nowUs + usOf(pauseS));
     if (run.hintS >= WINDOW_S) run.unexplainedUs = this.#pausedUntilUs;
@@ -366,10 +359,13 @@ class Policy {
   #onTrouble(call, job, reply, trouble, hintUs) {
     const { run } = this.#lesson;
     const number = job.marks[REQUESTS].total;
-    if (trouble !== "refusal" && call.attempts <= 1) this.#firstsPassed = 0;
-    const isBadPrompt = trouble !== "refusal" && call.attempts > 3 && this.#firstsPassed;
-    if (reply.status === 500 || isBadPrompt) return;
-    if (trouble === "timeout" && number < this.#newestSuccess) return;
+    let isOwnFault = reply.status === 500;
+    if (trouble !== "refusal") {
+      if (number === this.#witness) this.#witness = 0;
+      isOwnFault ||= job.metError && this.#witness > 0 && job.ahead <= this.#witnessAhead;
+      job.metError = true;
+    }
+    if (isOwnFault || (trouble === "timeout" && number < this.#newestSuccess)) return;
     if (reply.code === "slow_down") {
       this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);
     }
@@ -389,7 +385,6 @@ class Policy {
     const tookS = max(1, call.nowUs - call.sentUs) / 1e6;
     this.#newestSuccess = max(this.#newestSuccess, job.marks[REQUESTS].total);
     this.#firstBurst = 0;
-    if (call.attempts === 1) this.#firstsPassed++;
     run.isOn &&= this.#newestSuccess <= this.#sentBeforePause[run.trouble];
     this.#quickestS = min(this.#quickestS, tookS);
     permits.noteAnswer(job.ahead, tookS, this.#quickestS);

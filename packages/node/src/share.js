@@ -57,7 +57,7 @@ class Share {
     this.#troubledS = troubledS;
   }
 
-  #gaugeDepth(nowUs) {
+  #noteDepth(nowUs) {
     const requests = this.#gauges[REQUESTS];
     const accepted = requests.sent.total - requests.refused.total;
     if (this.#troubledS === 0) {
@@ -91,7 +91,7 @@ class Share {
     this.isWindow ||= this.#inRounds;
     const hasHint = run.saidS > 0 && run.standing <= STANDING_OF_A_SERVICE;
     this.#waitS = hasHint ? min(LONGEST_WAIT_S, max(this.#waitS, run.saidS)) : LONGEST_WAIT_S;
-    if (!run.wasProbed) this.#gaugeDepth(nowUs);
+    if (!run.wasProbed) this.#noteDepth(nowUs);
     const [leastGraceS, leastFullS, mostCaution, spreadGaps, leastOfPeak] = this.#kind;
     const graceS = max(leastGraceS, WAITS_OF_GRACE * (this.#waitS - SHORT_WAIT_S));
     const fullS = max(leastFullS, WAITS_FOR_CAUTION * this.#waitS);

@@ -13,12 +13,13 @@ ROUNDING = 1000
 SHARED_FOR_US = 2 * MINUTE_US
 LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US
 BUCKET_GAIN = 2.5
-FIXED_GAIN = 0.75
+FIXED_GAIN = 0.85
 SLIDING_GAIN = 1.7
 SLIDING_YIELD = 0.23
 SMALL_BUCKET = 0.25
 IN_STEP_US = 10 * SECOND_US
-IN_STEP_MARGIN = 1.6
+IN_STEP_MARGIN = 2.2
+PARTS_IN_DOUBT = 8
 
 
 class Mark(NamedTuple):
@@ -50,7 +51,8 @@ class Gauge:
             return self._window_ready_us(now_us, cost)
         self._refill(now_us)
         short_by = cost - self.level
-        return now_us + 1 + int(short_by / self._refill_per_us) if short_by > 0 else now_us
+        ready_us = now_us + 1 + int(short_by / self._refill_per_us) if short_by > 0 else now_us
+        return min(ready_us, self.reset_us) if self.sent.total == self.newest_total else ready_us
 
     def may_run_out(self, now_us: int) -> bool:
         if not self.others or now_us >= self.header_us + IN_STEP_US:
@@ -92,7 +94,7 @@ class Gauge:
         self.others = max(0, int(capacity) - remaining - 2 * rounding - mark.trailing)
         sent_since = self.sent.total - mark.total
         self.is_shallow = capacity <= SMALL_BUCKET * limit
-        if self.others > sent_since and not self.is_shallow:
+        if self.others > sent_since + self.own // PARTS_IN_DOUBT and not self.is_shallow:
             self.shared_until_us = now_us + SHARED_FOR_US
         self.level, self.level_us = remaining - sent_since, sent_us
         self._refill(now_us)
@@ -124,11 +126,12 @@ class Gauge:
     def _shared_per_minute(self, renewed: bool) -> float:
         root = math.sqrt(self.own / self.limit)
         room = self.limit if renewed else self.remaining
-        share = (
-            self.own / self.limit / math.sqrt(math.sqrt(root)) if self.windowed else root
-        ) * room
         if not self.windowed:
-            return BUCKET_GAIN * share
+            return BUCKET_GAIN * root * room
+        eighth = math.sqrt(math.sqrt(root))
+        share = self.own / self.limit * room
         if not renewed and not self._slides:
-            return FIXED_GAIN * share * 60 / max(1, (self.reset_us - self.header_us) / 1e6)
-        return self.own * (1 - SLIDING_YIELD * self.others / self.limit) + SLIDING_GAIN * share
+            left_s = (self.reset_us - self.header_us) / 1e6
+            return FIXED_GAIN * share / math.sqrt(eighth) * 60 / max(1, left_s)
+        kept = self.own * (1 - SLIDING_YIELD * self.others / self.limit)
+        return kept + SLIDING_GAIN * share / eighth

@@ -7,7 +7,6 @@ WINDOW_S = 15
 CALLS_A_UNIT = 170
 STANDING_A_SECOND = 0.8
 HINT_GROWTH = 7
-SHORT_HINT_S = 4
 FIRST_PAUSE_UNITS = 1.1
 SHARE_OF_RUN = 0.3
 LONGEST_PAUSE_S = 7
@@ -36,8 +35,7 @@ class FailureRun:
     age_s: float = 0
     was_probed: bool = False
     has_arrivals: bool = False
-    ends_in_retry: bool = False
-    beside: int = 0
+    excused: int = 0
     failures: int = 0
     took_s: float = 0
     length_s: float = 0
@@ -53,8 +51,7 @@ class FailureRun:
         self.unit_s = min(1, CALLS_A_UNIT / max(1, per_minute)) / self.standing
         believed_s = self.said_s if is_certain else self.unit_s
         passed = self.last - self.first + 1 - self.failures
-        least = self.was_probed or self.said_s <= SHORT_HINT_S
-        for _ in range(max(least, self.failures - passed - 1)):
+        for _ in range(max(1, self.failures - passed)):
             if believed_s >= self.said_s:
                 break
             believed_s *= 1 + HINT_GROWTH / self.standing

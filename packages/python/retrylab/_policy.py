@@ -67,6 +67,7 @@ class Job:
     ahead: int = 0
     follows_itself: bool = False
     is_counted: bool = False
+    met_error: bool = False
     turns_given_up: int = 0
 
 
@@ -96,7 +97,8 @@ class Policy:
         self.backlog = Backlog()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
-        self.first_burst = self.firsts_passed = 0
+        self.first_burst = self.witness = 0
+        self.witness_ahead = 0.0
         self.has_reply = self.is_testing = False
         self._forget()
 
@@ -201,8 +203,7 @@ class Policy:
         patiences = PATIENCES_FOR_TIMEOUTS if run.trouble == Trouble.TIMEOUT else 1
         if call.now_us - max(run.since_us, job.began_us) > patiences * PATIENCE_US:
             return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
-        makes_way = run.trouble != Trouble.REFUSAL and call.attempts > 0 and run.beside < BURST
-        run.beside += makes_way
+        makes_way = run.trouble != Trouble.REFUSAL and job.met_error
         action = Action.STEP_ASIDE if makes_way else Action.WAIT
         return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
 
@@ -226,6 +227,10 @@ class Policy:
 
     def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
         last_us = max(self.slot_us, now_us - MINUTE_US)
+        due_us = last_us + self.share.spacing_us(costs, now_us)
+        if (ready_us := max(due_us, self.share.fits_at_us(costs, now_us))) > now_us:
+            until_us = min(ready_us, self.share.per_s.next_look_us(now_us))
+            return _wait(until_us, "the rate that 429s have taught")
         latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + max(0, self.backlog.seconds)))
         haste = max(1, BACKLOG_FOR_RESERVE_S / (1 + max(0, self.backlog.seconds)))
         is_even = self.backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S
@@ -236,16 +241,9 @@ class Policy:
             and now_us < gauge.shared_until_us
             and (is_even or not (gauge.windowed or self.share.is_window))
         ]
-        if turns_us:
-            if (due_us := max(last_us, *turns_us)) > now_us:
-                return _wait(due_us, "its share of a key that others use")
-            self.slot_us = max(due_us, now_us - CATCH_UP_US)
-            return None
-        due_us = last_us + self.share.spacing_us(costs, now_us)
-        if (ready_us := max(due_us, self.share.fits_at_us(costs, now_us))) > now_us:
-            until_us = min(ready_us, self.share.per_s.next_look_us(now_us))
-            return _wait(until_us, "the rate that 429s have taught")
-        self.slot_us = due_us
+        if (due_us := max([due_us, *turns_us])) > now_us:
+            return _wait(due_us, "its share of a key that others use")
+        self.slot_us = max(due_us, now_us - CATCH_UP_US) if turns_us else due_us
         return None
 
     def _decide(self, call: Call, job: Job) -> Step:
@@ -258,10 +256,8 @@ class Policy:
             self.first_burst += 1
             if self.first_burst > 1:
                 return Step(Action.STEP_ASIDE, until_us=now_us)
-        may_probe = self.run.ends_in_retry and call.queued_us > self.flood_us
-        if now_us < self.paused_until_us and may_probe and self.backlog.is_arrival(call):
-            self.paused_until_us, self.is_testing = now_us, True
-        if now_us < self.paused_until_us:
+        is_excused = not job.met_error and self.run.excused > 0
+        if now_us < self.paused_until_us and not is_excused:
             return self._wait_out_pause(call, job)
         if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
             return _wait(most.next_look_us(now_us), "fewer calls in flight at a full server")
@@ -285,6 +281,10 @@ class Policy:
         job.marks = tuple(
             self.gauges[unit].spend(now_us, costs[unit]) for unit in (REQUESTS, TOKENS)
         )
+        if not job.met_error:
+            self.witness = job.marks[REQUESTS].total
+            self.witness_ahead = math.inf if self.backlog.is_arrival(call) else self.in_flight
+        self.run.excused -= is_excused and self.run.is_on
         job.tokens, job.ahead = costs[TOKENS], self.in_flight
         self.in_flight += 1
         self.flood_us = max(flood_us, call.queued_us, now_us - CATCH_UP_US)
@@ -333,6 +333,7 @@ class Policy:
         age_s = max(0, min(self.backlog.seconds, troubled_s))
         self.run = FailureRun(trouble, True, number, number, now_us, now_us, age_s)
         self.run.has_arrivals = self.backlog.seconds < 0
+        self.run.excused = BURST if trouble == Trouble.OVERLOAD else 0
         return True
 
     def _add_to_run(self, call: Call, job: Job, setback: Setback) -> None:
@@ -340,7 +341,6 @@ class Policy:
         run.last = max(run.last, job.marks[REQUESTS].total)
         run.took_s = (now_us - call.sent_us) / 1e6
         run.length_s, run.said_s = max(0, now_us - run.unexplained_us) / 1e6, setback.hint_s
-        run.ends_in_retry = run.trouble != Trouble.REFUSAL and call.attempts > 1
         run.failures += 1
         if run.trouble == Trouble.TIMEOUT:
             self.backlog.seconds = max(self.backlog.seconds, run.took_s)
@@ -364,7 +364,7 @@ class Policy:
         run = self.run
         pause_s = run.hint_s
         if is_news:
-            self.sent_before_pause[run.trouble], run.beside = self.gauges[REQUESTS].sent.total, 0
+            self.sent_before_pause[run.trouble] = self.gauges[REQUESTS].sent.total
             pause_s = run.pause_s(spread_s, call.random())
         if pause_s > 0:
             self.paused_until_us = max(self.paused_until_us, call.now_us + us_of(pause_s))
@@ -379,10 +379,12 @@ class Policy:
         self, call: Call, job: Job, reply: Reply, trouble: Trouble, hint_us: int
     ) -> None:
         run, number = self.run, job.marks[REQUESTS].total
-        self.firsts_passed *= trouble == Trouble.REFUSAL or call.attempts > 1
-        is_bad_prompt = trouble != Trouble.REFUSAL and call.attempts > 3 and self.firsts_passed
-        is_passed = trouble == Trouble.TIMEOUT and number < self.newest_success
-        if reply.status == 500 or is_bad_prompt or is_passed:
+        is_own_fault = reply.status == 500
+        if trouble != Trouble.REFUSAL:
+            self.witness = 0 if number == self.witness else self.witness
+            is_own_fault |= job.met_error and self.witness > 0 and job.ahead <= self.witness_ahead
+            job.met_error = True
+        if is_own_fault or (trouble == Trouble.TIMEOUT and number < self.newest_success):
             return
         if reply.code == Code.SLOW_DOWN:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
@@ -399,7 +401,6 @@ class Policy:
         took_s = max(1, call.now_us - call.sent_us) / 1e6
         self.newest_success = max(self.newest_success, job.marks[REQUESTS].total)
         self.first_burst = 0
-        self.firsts_passed += call.attempts == 1
         self.run.is_on &= self.newest_success <= self.sent_before_pause[self.run.trouble]
         self.quickest_s = min(self.quickest_s or took_s, took_s)
         self.permits.note_answer(job.ahead, took_s, self.quickest_s)

@@ -57,7 +57,7 @@ class Share:
         self.peak_per_minute /= 1 + (troubled_s - self.troubled_s) / PEAK_FADES_S
         self.unit, self.troubled_s = unit, troubled_s
 
-    def _gauge_depth(self, now_us: int) -> None:
+    def _note_depth(self, now_us: int) -> None:
         requests = self.gauges[REQUESTS]
         accepted = requests.sent.total - requests.refused.total
         if self.troubled_s == 0:
@@ -89,7 +89,7 @@ class Share:
         wait_s = run.said_s if has_hint else LONGEST_WAIT_S
         self.wait_s = min(LONGEST_WAIT_S, max(self.wait_s, wait_s))
         if not run.was_probed:
-            self._gauge_depth(now_us)
+            self._note_depth(now_us)
         kind = self._kind()
         grace_s = max(kind.grace_s, WAITS_OF_GRACE * (self.wait_s - SHORT_WAIT_S))
         full_s = max(kind.full_caution_s, WAITS_FOR_CAUTION * self.wait_s)
