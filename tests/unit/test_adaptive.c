@@ -178,6 +178,34 @@ static void headers_of_a_limit_for_each_second_free_room_within_it(void **state)
     gauge_free(&gauge);
 }
 
+/* Read as 10 a minute, the next call would be 6 s away. */
+static void a_call_may_go_at_the_reset_whatever_the_limit(void **state) {
+    (void)state;
+    struct gauge gauge = {0};
+    struct retrylab_allowance header = {.limit = 10, .reset_us = SECOND_US / 2};
+    gauge_read(&gauge, &header, gauge_spend(&gauge, SECOND_US, 1), SECOND_US, SECOND_US);
+    assert_int_equal(gauge_ready_us(&gauge, SECOND_US, 1), SECOND_US + SECOND_US / 2);
+    gauge_free(&gauge);
+}
+
+static void bad_prompts_hold_no_other_call_of_a_service(void **state) {
+    (void)state;
+    uint64_t random = 3;
+    const struct family *family = families;
+    while (family[1].name) {
+        family++;
+    }
+    for (int i = 0; i < 60; i++) {
+        struct trial drawn = trial_draw(family, &random);
+        struct trial trial = {{[PER_MINUTE] = i % 5, [LOAD] = 2 + i % 4, [LENGTH] = 6, [TIER] = 1}};
+        trial.at[FAULTS] = drawn.at[FAULTS];
+        trial.at[REPLIES] = i % 3;
+        struct rivals rivals = trial_rivals(&trial, random);
+        struct score score = trial_score(&trial, &rivals, "adaptive", random);
+        assert_true(score.past_p95 > 0 && score.past_p95 <= 1 && score.lost <= 0);
+    }
+}
+
 static void a_dead_quota_stops_the_batch(void **state) {
     (void)state;
     struct figures means =
@@ -322,6 +350,8 @@ int main(void) {
         cmocka_unit_test(a_dead_server_is_given_up_on_after_ten_minutes),
         cmocka_unit_test(prompts_that_get_a_500_pause_no_line),
         cmocka_unit_test(headers_of_a_limit_for_each_second_free_room_within_it),
+        cmocka_unit_test(a_call_may_go_at_the_reset_whatever_the_limit),
+        cmocka_unit_test(bad_prompts_hold_no_other_call_of_a_service),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
         cmocka_unit_test(retries_near_the_limit_do_not_collapse),
     };
