@@ -24,6 +24,7 @@ class Steered:
 
     def __init__(self):
         self.rule = lambda call: Step(Action.SEND)
+        self.given = 0, 0
         self.seen = []
         self.sent = 0
 

@@ -452,3 +452,40 @@ def test_a_child_of_a_fork_is_answered(way):
         done.set()
         assert [call.result().id for call in calls] == ["a"] * 3
     assert os.waitpid(child, 0)[1] == 0
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ({"user": "greedy"}, "rate_limit_exceeded"),
+        ({"user": "broke"}, "insufficient_quota"),
+        ({"service_tier": "flex"}, "resource_unavailable"),
+        ({"timeout": 0.3}, "rate_limit_exceeded"),
+    ],
+)
+def test_trouble_for_one_kind_of_call_holds_no_other(line, kind, code):
+    def answer(request):
+        if prompt_of(request) == "troubled":
+            refused.append(request)
+            return httpx.Response(
+                429, headers={"retry-after": "50"}, json={"error": {"code": code}}
+            )
+        return answer_at_once(request)
+
+    async def play():
+        ours = {"pool": retrylab.Adaptive()}
+        client = client_of(line, answer=answer, ours=ours, max_retries=10)
+        troubled = asyncio.gather(
+            *(ask(client, "troubled", **kind) for _ in range(20)), return_exceptions=True
+        )
+        while len(refused) < 3:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.1)
+        async with asyncio.timeout(10):
+            answers = await asyncio.gather(*(ask(client) for _ in range(5)))
+        troubled.cancel()
+        return [each.id for each in answers]
+
+    refused = []
+    assert asyncio.run(play()) == ["a"] * 5

@@ -51,9 +51,10 @@ async function attempts(request, send, pool, terms) {
     noteAddress(origin, false);
     return isUnreached(origin) ? { ...outcome, reply: CANCELLED, isUnreached: true } : outcome;
   }
+  const kind = `${request.kind} ${terms.timeoutMs}`;
   const skipsLine = () => isUnreached(origin);
   const call = (signal) =>
-    pool[CALL](attempt, { ...terms, host, model, tokens: charge.tokens, skipsLine, signal });
+    pool[CALL](attempt, { ...terms, host, model, tokens: charge.tokens, kind, skipsLine, signal });
   try {
     return await withDeadline(terms, call);
   } catch (error) {

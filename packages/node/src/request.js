@@ -17,6 +17,8 @@ const MODEL_IN_PATH = /\/(?:deployments|models?)\/([^/]+?)(?::[a-z]+$|\/)/i;
 const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key", "openai-project"];
 // These start a job, add to something that the provider keeps, or let it act on other systems.
 const LASTING = ["background", "conversation", "thread", "container", "mcp_servers"];
+// Calls that differ in these may be limited apart.
+const KIND_KEYS = ["user", "safety_identifier", "service_tier", "speed"];
 const ACTING_TOOL = /^(mcp|shell|code_execution|code_interpreter)/;
 
 function makesSomething(path, body) {
@@ -52,6 +54,7 @@ function readInference(input, init) {
     host,
     model,
     limitName: JSON.stringify([host, keys, model, countsTokens]),
+    kind: JSON.stringify([...KIND_KEYS.map((key) => body[key]), body.metadata?.user_id]),
     href,
     content: isForm ? JSON.stringify(fields) : text,
     charge: countsTokens ? { tokens: 0 } : chargeOf(body, headers, host),

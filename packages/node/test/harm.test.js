@@ -485,3 +485,33 @@ test(
     assert(Date.now() - startMs >= 115e3);
   }),
 );
+
+// Trouble is a kind of call's own until many kinds have met it.
+
+for (const [more, how] of [[{ user: "greedy" }], [{ service_tier: "flex" }], [{}, { timeout: 300 }]]) {
+  alike(`trouble for ${JSON.stringify(how ?? more)} holds no other call`, 1e3, async (side) => {
+    const server = provider((text, request) =>
+      text === "troubled" && !how ? failure(429, { "retry-after": "30" }) : slow(1e3)(text, request),
+    );
+    const ask = connect(OpenAI, server, { ...side(server), maxRetries: 10 });
+    const troubled = many(20, () => ending(ask("troubled", more, how)));
+    await sleep(2e3);
+    const startMs = Date.now();
+    await many(40, (i) => ask("Hi", { user: `u${i}` }));
+    const tookMs = Date.now() - startMs;
+    await troubled;
+    return tookMs;
+  });
+}
+
+test(
+  "trouble that many kinds of call have met holds all",
+  timed(async () => {
+    const server = provider(() => failure(429, { "retry-after": "30" }));
+    const ask = connect(OpenAI, server, SIDES.ours(server, { maxAttempts: 1 }));
+    const calls = many(200, (i) => sleep(i * 10).then(() => ending(ask("Hi", { user: `u${i}` }))));
+    await sleep(3e3);
+    assert.ok(server.seen.length < 60, `${server.seen.length} were sent`);
+    await calls;
+  }),
+);

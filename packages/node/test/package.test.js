@@ -114,7 +114,7 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
       { pool: undefined },
       "one",
     );
-    for (const user of "abc") await assert.rejects(ask({ user }), OpenAI.RateLimitError);
+    for (const stop of "abc") await assert.rejects(ask({ stop }), OpenAI.RateLimitError);
     await assert.rejects(scripted([ok], { pool: undefined }, "one").ask(), /did not send/);
     await ask({ model: "other" });
     await new OpenAI({ ...settings, apiKey: "other" }).chat.completions.create(CHAT);

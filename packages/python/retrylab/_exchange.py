@@ -41,6 +41,7 @@ class Exchange:
         self.content = hash((asked.host, asked.model, asked.tokens))
         self.ticket = self._resumed_ticket() or self._new_ticket(settings)
         self.ticket.is_exempt = lambda: _unreached.times(asked.host)
+        self.ticket.kind = asked.kind
 
     def _resumed_ticket(self) -> Ticket | None:
         if not (left := _left_to_sdk.get()):

@@ -28,6 +28,8 @@ ASKING_KEYS = {"model", "messages", "input", "prompt"}
 LASTING_KEYS = "background", "conversation", "thread", "container", "mcp_servers"
 # The provider runs these tools, with effects.
 ACTING_TOOL = re.compile("mcp|shell|code_execution|code_interpreter")
+# Calls that differ in these may be limited apart.
+KIND_KEYS = "user", "safety_identifier", "service_tier", "speed"
 KEY_HEADERS = b"authorization", b"x-api-key", b"api-key", b"openai-organization", b"openai-project"
 
 
@@ -35,6 +37,7 @@ class Inference(NamedTuple):
     host: str
     model: str
     account: Hashable  # what else tells its limits from others
+    kind: Hashable  # see _kinds.py
     charge: Charge
     tokens: int
     identity: int  # the same when the request is made again
@@ -80,4 +83,8 @@ def read_request(request: Any) -> Inference | None:
     key = b"\n".join(headers.get(name, b"").partition(b",")[0] for name in KEY_HEADERS)
     account = hashlib.sha256(key).digest(), found["model"], rule == Rule.FREE
     identity = hash((host, path, account, content))
-    return Inference(host, model, account, charge, charge.on_arrival(body), identity)
+    timeout_s = request.extensions.get("timeout", {}).get("read")
+    kind = repr(
+        [*map(body.get, KIND_KEYS), as_object(body.get("metadata")).get("user_id"), timeout_s]
+    )
+    return Inference(host, model, account, kind, charge, charge.on_arrival(body), identity)
