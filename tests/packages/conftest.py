@@ -15,6 +15,7 @@ from retrylab._recent import Recent
 def fresh_process(monkeypatch):
     monkeypatch.setattr(_pool, "_shared", {})
     monkeypatch.setattr(_pool, "_swept_us", 0)
+    _exchange.priorities_given.clear()
     for memory in "_answered", "_unreached", "_given_up":
         monkeypatch.setattr(_exchange, memory, Recent(100))
 
@@ -24,7 +25,6 @@ class Steered:
 
     def __init__(self):
         self.rule = lambda call: Step(Action.SEND)
-        self.given = 0, 0
         self.seen = []
         self.sent = 0
 

@@ -474,8 +474,7 @@ def test_trouble_for_one_kind_of_call_holds_no_other(line, kind, code):
         return answer_at_once(request)
 
     async def play():
-        ours = {"pool": retrylab.Adaptive()}
-        client = client_of(line, answer=answer, ours=ours, max_retries=10)
+        client = client_of(line, answer=answer, max_retries=10)
         troubled = asyncio.gather(
             *(ask(client, "troubled", **kind) for _ in range(20)), return_exceptions=True
         )

@@ -10,7 +10,7 @@ const { checkOptions } = require("./options.js");
 const { CALL, MOST_ATTEMPTS } = require("./pool.js");
 const { CANCELLED, succeeded } = require("./reply.js");
 const { readInference } = require("./request.js");
-const { sharedPool } = require("./shared.js");
+const { notePriority, sharedPool } = require("./shared.js");
 const { takeSdkTimeoutMs, watchTimers } = require("./timeout.js");
 
 const OPTIONS = [
@@ -51,10 +51,9 @@ async function attempts(request, send, pool, terms) {
     noteAddress(origin, false);
     return isUnreached(origin) ? { ...outcome, reply: CANCELLED, isUnreached: true } : outcome;
   }
-  const kind = `${request.kind} ${terms.timeoutMs}`;
   const skipsLine = () => isUnreached(origin);
   const call = (signal) =>
-    pool[CALL](attempt, { ...terms, host, model, tokens: charge.tokens, kind, skipsLine, signal });
+    pool[CALL](attempt, { ...terms, host, model, tokens: charge.tokens, skipsLine, signal });
   try {
     return await withDeadline(terms, call);
   } catch (error) {
@@ -74,7 +73,7 @@ async function infer(request, send, options, terms) {
     noteFailure(request, resent);
     return raise(resent.error, request, deadlineUs);
   }
-  const pool = options.pool ?? sharedPool(request, options);
+  const pool = options.pool ?? sharedPool(request, options, terms.timeoutMs);
   const mostAttempts = options.maxAttempts ?? pool[MOST_ATTEMPTS];
   const isRepeat = Boolean(before?.wasGivenUp);
   Object.assign(terms, {
@@ -111,6 +110,7 @@ function adaptive(options = {}) {
   if (options.pool && (options.rpm || options.tpm)) {
     throw new TypeError("rpm and tpm belong to the pool: give them to new Adaptive({ rpm, tpm })");
   }
+  notePriority(options.priority);
   watchTimers();
 
   async function adaptiveFetch(input, init) {

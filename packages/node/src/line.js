@@ -2,7 +2,6 @@
 // came, and the policy says when the first may go. A retry comes anew.
 const { channel } = require("node:diagnostics_channel");
 const { clockUs, msUntil, onAbort } = require("./clock.js");
-const { FailedKinds } = require("./kinds.js");
 const { Policy } = require("./policy.js");
 
 const WHY_NOT_SENT = {
@@ -31,8 +30,6 @@ const viewOf = ({ attempts, queuedUs, sentUs, tokens }) => {
 
 class Line {
   #policy;
-  #hasLimits;
-  #failedKinds = new FailedKinds();
   #queue = [];
   #aside = new Set(); // calls that come back to their place at a set time
   #tickets = 0;
@@ -45,7 +42,6 @@ class Line {
 
   constructor(limits) {
     this.#policy = new Policy(limits);
-    this.#hasLimits = Boolean(limits.rpm || limits.tpm);
   }
 
   /**
@@ -70,11 +66,7 @@ class Line {
       };
       call.ticket = this.#tickets++;
       call.queuedUs = sinceUs;
-      call.isApart =
-        !call.attempts && !this.#hasLimits && this.#failedKinds.spare(call.kind, sinceUs);
-      if (!call.attempts) call.job.beganUs = sinceUs;
-      if (call.isApart) this.#send(call, sinceUs);
-      else if (untilUs > sinceUs) this.#setAside(call, untilUs, true);
+      if (untilUs > sinceUs) this.#setAside(call, untilUs, true);
       else this.#join(call);
       if (!call.leave) return;
       unlisten = onAbort(call.signal, () => this.#cancel(call));
@@ -90,8 +82,7 @@ class Line {
     if (reply.status === 429) this.#counts.refused++;
     const view = viewOf(call);
     this.#usedUs = view.nowUs;
-    this.#failedKinds.note(call.kind, reply, view.nowUs);
-    if (!call.isApart) this.#policy.observe(view, call.job, reply);
+    this.#policy.observe(view, call.job, reply);
     const step = mayRetry ? this.#policy.retry(view, call.job, reply) : undefined;
     this.#advance();
     return step;
@@ -154,14 +145,6 @@ class Line {
     call.leave(false, call.signal.reason ?? new DOMException("Aborted", "AbortError"));
   }
 
-  #send(call, nowUs) {
-    this.#inFlight++;
-    this.#counts.sent++;
-    if (call.attempts++) this.#counts.retried++;
-    call.sentUs = nowUs;
-    call.leave(true);
-  }
-
   #advance() {
     clearTimeout(this.#alarm);
     while (this.#queue.length) {
@@ -182,7 +165,11 @@ class Line {
         call.why = why;
         this.#setAside(call, untilUs, false);
       } else if (action === "send") {
-        this.#send(call, view.nowUs);
+        this.#inFlight++;
+        this.#counts.sent++;
+        if (call.attempts++) this.#counts.retried++;
+        call.sentUs = view.nowUs;
+        call.leave(true);
       } else {
         call.leave(false, new NotSentError(reason));
       }

@@ -81,10 +81,10 @@ class Adaptive {
    * resolves to an outcome with the `reply` for the policy.
    */
   async [CALL](attempt, terms) {
-    const { signal, deadlineUs, maxAttempts, tokens, skipsLine, kind } = terms;
+    const { signal, deadlineUs, maxAttempts, tokens, skipsLine } = terms;
     const { host = null, model = null, priority = 0 } = terms;
     const call = { job: {}, attempts: 0, sentUs: 0, tokens };
-    Object.assign(call, { host, model, priority, signal, skipsLine, kind });
+    Object.assign(call, { host, model, priority, signal, skipsLine });
     let outcome;
     const giveUp = (why) => publish("give up", call, { why, status: outcome?.reply.status ?? 0 });
     try {

@@ -17,7 +17,7 @@ const MODEL_IN_PATH = /\/(?:deployments|models?)\/([^/]+?)(?::[a-z]+$|\/)/i;
 const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key", "openai-project"];
 // These start a job, add to something that the provider keeps, or let it act on other systems.
 const LASTING = ["background", "conversation", "thread", "container", "mcp_servers"];
-// Calls that differ in these may be limited apart.
+// A gateway limits each end user, and a service tier has its own capacity.
 const KIND_KEYS = ["user", "safety_identifier", "service_tier", "speed"];
 const ACTING_TOOL = /^(mcp|shell|code_execution|code_interpreter)/;
 

@@ -486,7 +486,7 @@ test(
   }),
 );
 
-// Trouble is a kind of call's own until many kinds have met it.
+// Trouble for one kind of call is its own.
 
 for (const [more, how] of [[{ user: "greedy" }], [{ service_tier: "flex" }], [{}, { timeout: 300 }]]) {
   alike(`trouble for ${JSON.stringify(how ?? more)} holds no other call`, 1e3, async (side) => {
@@ -503,15 +503,3 @@ for (const [more, how] of [[{ user: "greedy" }], [{ service_tier: "flex" }], [{}
     return tookMs;
   });
 }
-
-test(
-  "trouble that many kinds of call have met holds all",
-  timed(async () => {
-    const server = provider(() => failure(429, { "retry-after": "30" }));
-    const ask = connect(OpenAI, server, SIDES.ours(server, { maxAttempts: 1 }));
-    const calls = many(200, (i) => sleep(i * 10).then(() => ending(ask("Hi", { user: `u${i}` }))));
-    await sleep(3e3);
-    assert.ok(server.seen.length < 60, `${server.seen.length} were sent`);
-    await calls;
-  }),
-);

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Protocol, TypeVar, cast
 
 from ._attempt import failed_response
-from ._exchange import Exchange, Settings
+from ._exchange import Exchange, Settings, priorities_given
 from ._interface import ABANDONED
 from ._line import running_loop
 from ._pool import Adaptive, check_options
@@ -38,6 +38,7 @@ class _Paced:
             raise ValueError("retrylab: with a pool, give rpm and tpm to its Adaptive()")
         super().__init__(**options)
         self._sdk, self._settings = sdk, settings
+        priorities_given.update({settings.priority} - {0})
 
 
 class _Client(_Paced):

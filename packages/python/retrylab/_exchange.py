@@ -19,6 +19,7 @@ STALE_US = MINUTE_US  # a token or a signature may have expired since the reques
 _answered = Recent(4096)  # hosts
 _unreached = Recent(4096)  # hosts that have never answered, and have just refused a connection
 _given_up = Recent(50_000)  # requests
+priorities_given: set[float] = set()  # to any client, besides 0
 # The SDK retries in the same thread or task. The call then keeps its deadline, count and place.
 _left_to_sdk: ContextVar[tuple[int, Ticket] | None] = ContextVar("retrylab", default=None)
 
@@ -41,7 +42,6 @@ class Exchange:
         self.content = hash((asked.host, asked.model, asked.tokens))
         self.ticket = self._resumed_ticket() or self._new_ticket(settings)
         self.ticket.is_exempt = lambda: _unreached.times(asked.host)
-        self.ticket.kind = asked.kind
 
     def _resumed_ticket(self) -> Ticket | None:
         if not (left := _left_to_sdk.get()):
@@ -51,8 +51,10 @@ class Exchange:
 
     def _new_ticket(self, settings: Settings) -> Ticket:
         asked = self.asked
+        # Known limits and priorities say that all kinds of call compete for one thing.
+        kind = None if settings.rpm or settings.tpm or priorities_given else asked.kind
         pool = settings.pool or shared_pool(
-            asked.host, asked.model, asked.account, settings.rpm, settings.tpm
+            asked.host, asked.model, (asked.account, kind), settings.rpm, settings.tpm
         )
         # The caller has retries of its own, which must add to ours and not multiply them.
         attempts = 1 if _given_up.times(asked.identity) else settings.max_attempts

@@ -14,13 +14,12 @@ import queue
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
 from ._interface import ABANDONED, SECOND_US, Action, Call, Reply, Step
-from ._kinds import FailedKinds
 from ._policy import Job, Policy
 
 PATIENCE_US = SECOND_US  # between a waiting lane's looks, and for the answer to a nudge
@@ -51,8 +50,6 @@ class Turn:
         self._woken: asyncio.Future[None] | None = None
         self.unread: tuple[int, Callable[[], Reply]] | None = None  # a stream: since when, and how
         self.is_gone = False
-        self.kind: Hashable = None
-        self.is_apart = False  # it went round the line, so the policy knows nothing of it
 
     def __lt__(self, other: "Turn") -> bool:
         return False  # only turns of one call have the same place
@@ -136,7 +133,6 @@ class Line:
         self._lanes: WeakValueDictionary[object, Lane] = WeakValueDictionary()
         self._ended: deque[tuple[Turn, Reply]] = deque()
         self._swept_us = 0
-        self._failed_kinds = FailedKinds()
 
     def join(
         self,
@@ -145,7 +141,6 @@ class Line:
         place: Place,
         loop: asyncio.AbstractEventLoop | None,
         is_exempt: Exempt,
-        kind: Hashable,
     ) -> tuple[Turn, bool]:
         """Also says whether it is at the head."""
         with self.lock:
@@ -153,15 +148,6 @@ class Line:
             if loop:
                 self._lanes[loop] = lane
             turn = Turn(call, job, lane, is_exempt)
-            turn.kind = kind
-            is_new = not call.attempts and not job.began_us and not any(self.policy.given)
-            if is_new and self._failed_kinds.spare(kind, call.queued_us):
-                self._catch_up()
-                turn.is_apart, job.began_us = True, call.queued_us
-                self._settle(turn, Step(Action.SEND))
-                self._in_flight.add(turn)
-                lane.in_flight.add(turn)
-                return turn, False
             self._enter((place, turn))
             return turn, self._heap[0][1] is turn
 
@@ -239,9 +225,7 @@ class Line:
             self._in_flight.remove(turn)
             lane.in_flight.remove(turn)
             self.counts["refused"] += reply.status == 429
-            self._failed_kinds.note(turn.kind, reply, self.now_us)
-            if not turn.is_apart:
-                self.policy.observe(self._shown(turn.call), turn.job, reply)
+            self.policy.observe(self._shown(turn.call), turn.job, reply)
 
     def _catch_up(self) -> None:
         self.now_us = now_us()

@@ -1,6 +1,7 @@
 """Whether a request is inference, and if so which limits it counts against."""
 
 import hashlib
+import math
 import re
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -28,7 +29,7 @@ ASKING_KEYS = {"model", "messages", "input", "prompt"}
 LASTING_KEYS = "background", "conversation", "thread", "container", "mcp_servers"
 # The provider runs these tools, with effects.
 ACTING_TOOL = re.compile("mcp|shell|code_execution|code_interpreter")
-# Calls that differ in these may be limited apart.
+# A gateway limits each end user, and a service tier has its own capacity.
 KIND_KEYS = "user", "safety_identifier", "service_tier", "speed"
 KEY_HEADERS = b"authorization", b"x-api-key", b"api-key", b"openai-organization", b"openai-project"
 
@@ -37,7 +38,7 @@ class Inference(NamedTuple):
     host: str
     model: str
     account: Hashable  # what else tells its limits from others
-    kind: Hashable  # see _kinds.py
+    kind: Hashable  # calls of one kind share a fate
     charge: Charge
     tokens: int
     identity: int  # the same when the request is made again
@@ -83,8 +84,8 @@ def read_request(request: Any) -> Inference | None:
     key = b"\n".join(headers.get(name, b"").partition(b",")[0] for name in KEY_HEADERS)
     account = hashlib.sha256(key).digest(), found["model"], rule == Rule.FREE
     identity = hash((host, path, account, content))
-    timeout_s = request.extensions.get("timeout", {}).get("read")
-    kind = repr(
-        [*map(body.get, KIND_KEYS), as_object(body.get("metadata")).get("user_id"), timeout_s]
-    )
+    timeout_s = request.extensions.get("timeout", {}).get("read") or math.inf
+    end_user = as_object(body.get("metadata")).get("user_id")
+    # By powers of 4, since a timeout that is what a deadline leaves differs in every call.
+    kind = repr([*map(body.get, KIND_KEYS), end_user, math.frexp(timeout_s)[1] // 2])
     return Inference(host, model, account, kind, charge, charge.on_arrival(body), identity)

@@ -5,7 +5,6 @@ import math
 import queue
 import random
 import time
-from collections.abc import Hashable
 from contextlib import suppress
 
 from ._interface import ABANDONED, SECOND_US, Action, Call, Ending, Reason, Reply, Step
@@ -61,7 +60,6 @@ class Ticket:
         self.call, self.job = Call(tokens, _random), Job()
         self.place = next_place(priority)
         self.is_exempt: Exempt = lambda: False
-        self.kind: Hashable = None
         self.turn: Turn | None = None
         self._deadline_us = math.inf if deadline_s is None else now_us() + deadline_s * SECOND_US
 
@@ -111,9 +109,7 @@ class Ticket:
         self.end(ABANDONED)  # of a step aside
         if self.left_s <= 0:
             raise self._not_sent(Reason.DEADLINE)
-        self.turn, is_first = self.line.join(
-            self.call, self.job, self.place, loop, self.is_exempt, self.kind
-        )
+        self.turn, is_first = self.line.join(self.call, self.job, self.place, loop, self.is_exempt)
         return self.turn, is_first
 
     def _aside_s(self, step: Step | None) -> float | None:
