@@ -27,11 +27,11 @@ endif
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $(or $(2),$@);) mkdir -p $(@D);
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-CORE_FOLDERS := common platform dialects mockserver strategies logs sim clients check planning reports explain
-CORE_SOURCES := $(sort $(shell find $(wildcard $(CORE_FOLDERS)) -name "*.c"))
-CLI_SOURCES := $(wildcard cli/*.c)
+CORE_FOLDERS := common mockserver strategies sim reports commands
+CORE_SOURCES := $(sort $(shell find $(CORE_FOLDERS) \( -name cli -o -name preload \) -prune -o -name "*.c" -print))
+CLI_SOURCES := $(wildcard commands/cli/*.c)
 TEST_SOURCES := $(wildcard tests/unit/*.c tests/bench/*.c tests/fuzz/*.c tests/vectors/*.c)
-SCENARIOS := $(wildcard scenarios/*.json)
+SCENARIOS := $(wildcard sim/scenario/builtin/*.json)
 PAGE_FILES := reports/render/page/style.css reports/render/page/script.js
 EXAMPLE_CLIENTS := examples/client.py examples/client.mjs
 EMBEDDED_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,builtin_scenarios page_files example_clients \
@@ -61,14 +61,14 @@ $(BUILD)/page_files.c: scripts/embed-files.sh $(PAGE_FILES)
 	$(call step,GEN) $< reports/render/page_files.h page_file page_files $(PAGE_FILES) >$@
 
 $(BUILD)/example_clients.c: scripts/embed-files.sh $(EXAMPLE_CLIENTS)
-	$(call step,GEN) $< check/example_lines.h example_client example_clients $(EXAMPLE_CLIENTS) >$@
+	$(call step,GEN) $< commands/check/example_lines.h example_client example_clients $(EXAMPLE_CLIENTS) >$@
 
 # It runs inside users' programs, so it takes none of the flags that ask for a sanitizer.
-$(BUILD)/timed_waits.so: preload/timed_waits.c preload/timed_waits.h
+$(BUILD)/timed_waits.so: sim/programs/preload/timed_waits.c sim/programs/preload/timed_waits.h
 	$(call step,CC,$<) $(CC) $(PROJECT_FLAGS) -O2 -s -shared -fPIC -o $@ $< -ldl
 
 $(BUILD)/timed_waits.c: $(BUILD)/timed_waits.so
-	$(call step,GEN) { echo '#include "preload/timed_waits.h"'; \
+	$(call step,GEN) { echo '#include "sim/programs/preload/timed_waits.h"'; \
 		echo 'const unsigned char timed_waits_library[] = {'; od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
 		echo '}; const size_t timed_waits_bytes = sizeof timed_waits_library;'; } >$@
 
@@ -123,6 +123,6 @@ help:
 	@echo 'make clean          remove $(BUILD)/, keeping installed tools'
 	@echo 'Settings: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD=DIR, PREFIX, DESTDIR, WERROR=1, V=1'
 
-include mk/tools.mk mk/test.mk mk/lint.mk mk/check.mk mk/libraries.mk mk/docs.mk mk/fidelity.mk
-include mk/install.mk mk/packages.mk mk/fuzz.mk
+include scripts/mk/tools.mk scripts/mk/test.mk scripts/mk/lint.mk scripts/mk/check.mk scripts/mk/libraries.mk scripts/mk/docs.mk scripts/mk/fidelity.mk
+include scripts/mk/install.mk scripts/mk/packages.mk scripts/mk/fuzz.mk
 -include $(OBJECTS:.o=.d)

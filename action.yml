@@ -17,11 +17,11 @@ runs:
   steps:
     - name: Install retrylab
       shell: bash
-      run: bash "$GITHUB_ACTION_PATH/packaging/action-install.sh"
+      run: bash "$GITHUB_ACTION_PATH/scripts/packaging/action-install.sh"
     - name: Run retrylab check
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_OPTIONS: ${{ inputs.options }}
-      run: bash "$GITHUB_ACTION_PATH/packaging/action-check.sh"
+      run: bash "$GITHUB_ACTION_PATH/scripts/packaging/action-check.sh"

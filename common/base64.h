@@ -1,9 +1,6 @@
 /* Base64 with padding (RFC 4648, section 4). */
-#ifndef COMMON_BASE64_H
-#define COMMON_BASE64_H
+#pragma once
 
 #include "common/text.h"
 
 void base64_add(const unsigned char *bytes, size_t count, struct text *out);
-
-#endif

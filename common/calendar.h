@@ -1,6 +1,5 @@
 /* Dates as text. Instants are microseconds since 1970, UTC. */
-#ifndef COMMON_CALENDAR_H
-#define COMMON_CALENDAR_H
+#pragma once
 
 #include "common/text.h"
 
@@ -16,5 +15,3 @@ void iso_time_format(struct text *out, int64_t unix_us);
 /* "1994-11-06 08:49:37.25+01:00". T or a space; seconds, fraction and zone are optional, and
  * without a zone the time is read as UTC. */
 bool iso_time_parse(const char *text, int64_t *unix_us, bool *has_zone);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef COMMON_DURATION_H
-#define COMMON_DURATION_H
+#pragma once
 
 #include "common/text.h"
 #include "common/units.h"
@@ -12,5 +11,3 @@ bool duration_parse(const char *text, int64_t *duration_us);
 
 /* As OpenAI's headers write it, cut to whole milliseconds: "18ms", "4.096s", "6m0s". */
 void duration_format(struct text *out, int64_t duration_us);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef COMMON_ERROR_H
-#define COMMON_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ void error_suggest(struct error *error, const char *typed, const char *const *na
 /* Macros, so that the analyser sees the `false` in `return fail(...)`. */
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_at(...) (error_prefix(__VA_ARGS__), false)
-
-#endif

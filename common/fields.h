@@ -1,7 +1,6 @@
 /* Checked reading of JSON objects into structs, driven by tables of fields. One table gives the
  * parser, the defaults, the messages and the copy of the input with every default filled in. */
-#ifndef COMMON_FIELDS_H
-#define COMMON_FIELDS_H
+#pragma once
 
 #include "common/json.h"
 
@@ -72,5 +71,3 @@ const struct field *fields_set(const struct shape *shape, cJSON *json, const cha
 
 /* Rewrites a lone value as the object that it stands for. */
 void fields_expand(const struct shape *shape, cJSON *parent, cJSON **item);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef COMMON_FILE_H
-#define COMMON_FILE_H
+#pragma once
 
 #include "common/error.h"
 #include "common/text.h"
@@ -24,5 +23,3 @@ void path_resolve(const char *path, struct text *out);
 
 /* Like `mkdir -p`, and fails unless the folder can be written to. */
 bool folder_make(const char *path, struct error *error);
-
-#endif

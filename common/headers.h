@@ -1,6 +1,5 @@
 /* A list of HTTP headers, in one buffer. */
-#ifndef COMMON_HEADERS_H
-#define COMMON_HEADERS_H
+#pragma once
 
 #include "common/text.h"
 
@@ -27,5 +26,3 @@ bool headers_next(const struct headers *headers, struct header *header);
 
 /* The first value of that name in any letter case, or NULL. */
 const char *headers_find(const struct headers *headers, const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* A priority queue of pointers: least `key` first, and equal keys in the order they were pushed.
  * Keys are below INT64_MAX. */
-#ifndef COMMON_HEAP_H
-#define COMMON_HEAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,5 +33,3 @@ static inline bool heap_is_before(const struct heap_entry *a, const struct heap_
 static inline const struct heap_entry *heap_first(const struct heap *heap) {
     return heap->count ? heap->entries : NULL;
 }
-
-#endif

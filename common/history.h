@@ -1,6 +1,5 @@
 /* Amounts stamped with rising times, for sliding windows. A question takes O(log n). */
-#ifndef COMMON_HISTORY_H
-#define COMMON_HISTORY_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -47,5 +46,3 @@ void history_free(struct history *history);
 static inline int64_t history_sum(const struct history *history) {
     return history->total - history->forgotten;
 }
-
-#endif

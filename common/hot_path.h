@@ -1,6 +1,5 @@
 /* For the code that every attempt, or every request to the mock, goes through. */
-#ifndef COMMON_HOT_PATH_H
-#define COMMON_HOT_PATH_H
+#pragma once
 
 #include <string.h>
 
@@ -16,5 +15,3 @@ static inline void clear_in_halves(void *object, size_t bytes) {
     memset(object, 0, half);
     memset((char *)object + half, 0, bytes - half);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* cJSON with its traps closed: strict parsing, case-sensitive keys, NaN for null. */
-#ifndef COMMON_JSON_H
-#define COMMON_JSON_H
+#pragma once
 
 #include "common/error.h"
 #include "common/text.h"
@@ -33,5 +32,3 @@ cJSON *json_seed(uint64_t seed);
 
 /* Adds the indented document and a newline. */
 void json_print(struct text *out, const cJSON *document);
-
-#endif

@@ -1,6 +1,5 @@
 /* Allocation that never returns NULL: without memory the program says so and exits. */
-#ifndef COMMON_MEMORY_H
-#define COMMON_MEMORY_H
+#pragma once
 
 #include <stddef.h>
 
@@ -18,5 +17,3 @@ void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_size)
 /* Doubles a full ring whose oldest item is at `first`, which stays its place. */
 void *grow_ring(void *ring, size_t *capacity, size_t first, size_t item_size)
     __attribute__((returns_nonnull));
-
-#endif

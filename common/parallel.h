@@ -1,5 +1,4 @@
-#ifndef COMMON_PARALLEL_H
-#define COMMON_PARALLEL_H
+#pragma once
 
 #include "common/error.h"
 
@@ -17,5 +16,3 @@ bool parallel_for(const struct parallel *how, size_t count,
                   struct error *error);
 
 size_t usable_cores(void);
-
-#endif

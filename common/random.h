@@ -1,7 +1,6 @@
 /* Each stream is derived from the seed and a stable label, never from another stream's position,
  * so a change of strategy leaves arrivals, sizes and each attempt's own draws as they were. */
-#ifndef COMMON_RANDOM_H
-#define COMMON_RANDOM_H
+#pragma once
 
 #include "include/retrylab.h"
 
@@ -42,5 +41,3 @@ static inline double random_log_normal(uint64_t *stream, double median, double p
     double normal = radius * cos(2 * M_PI * retrylab_uniform(stream));
     return median * pow(p99 / median, normal / NORMAL_P99);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * A command is read as the shell reads it, and loses the values of its variables, its headers and
  * its flags that are named for a secret. Any text loses a URL's credentials and query, and what is
  * shaped like a key. The rules are in docs/reports.md. */
-#ifndef COMMON_SECRETS_H
-#define COMMON_SECRETS_H
+#pragma once
 
 #include "common/json.h"
 
@@ -20,5 +19,3 @@ void secrets_hide_in_output(const char *output, struct text *out);
 
 /* In every string of a result, new or saved. Clients that differ only in a secret are numbered. */
 void secrets_hide_in_result(cJSON *result);
-
-#endif

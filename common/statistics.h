@@ -1,6 +1,5 @@
 /* Means of a few runs, and whether two of them differ by more than chance (Student's t). */
-#ifndef COMMON_STATISTICS_H
-#define COMMON_STATISTICS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -27,5 +26,3 @@ double samples_p_value(const struct sample *a, const struct sample *b);
 
 /* The 97.5th percentile of Student's t. */
 double student_t_975(size_t degrees_of_freedom);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef COMMON_STRINGS_H
-#define COMMON_STRINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ bool strings_have(const struct strings *strings, const char *string);
 bool strings_match(const struct strings *patterns, const char *string);
 
 void strings_free(struct strings *strings);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef COMMON_TEXT_H
-#define COMMON_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -39,5 +38,3 @@ bool is_printable(const char *string);
 
 /* The place of `name` in a list that ends in NULL, or -1. */
 int index_of(const char *name, const char *const *names);
-
-#endif

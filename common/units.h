@@ -1,6 +1,5 @@
 /* Time is whole microseconds everywhere. */
-#ifndef COMMON_UNITS_H
-#define COMMON_UNITS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -46,5 +45,3 @@ static inline int64_t round_down(int64_t value, int64_t unit) {
 static inline double seconds_of(int64_t time_us) {
     return (double)time_us / 1e6;
 }
-
-#endif

@@ -1,9 +1,6 @@
-#ifndef COMMON_VERSION_H
-#define COMMON_VERSION_H
+#pragma once
 
 #define RETRYLAB_VERSION "0.2.0"
 
 /* The `format` of the result JSON. */
 enum { RESULT_FORMAT = 1 };
-
-#endif

@@ -1,13 +1,12 @@
 /* The provider behind an HTTP server. */
-#ifndef MOCKSERVER_MOCK_H
-#define MOCKSERVER_MOCK_H
+#pragma once
 
+#include "common/platform/clock.h"
 #include "mockserver/api/compose.h"
 #include "mockserver/control/observer.h"
 #include "mockserver/control/stats.h"
 #include "mockserver/http/http_server.h"
 #include "mockserver/model/service.h"
-#include "platform/clock.h"
 
 enum mock_mode {
     MOCK_PUBLIC,  /* real clients, on the wall clock */
@@ -67,5 +66,3 @@ struct ticket *mock_last_ticket(const struct mock *mock);
 void mock_stop(struct mock *mock);
 const struct stats *mock_stats(const struct mock *mock);
 void mock_free(struct mock *mock);
-
-#endif

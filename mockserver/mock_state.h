@@ -1,8 +1,8 @@
 /* What the files at the top of mockserver/ share. They join the folders below, none of which
  * includes them: api/ uses model/ and http/, and control/ uses model/ and http/. */
-#ifndef MOCKSERVER_MOCK_STATE_H
-#define MOCKSERVER_MOCK_STATE_H
+#pragma once
 
+#include "common/platform/clock.h"
 #include "mockserver/api/render.h"
 #include "mockserver/api/stream.h"
 #include "mockserver/control/hint_watch.h"
@@ -10,7 +10,6 @@
 #include "mockserver/control/reply_queue.h"
 #include "mockserver/mock.h"
 #include "mockserver/model/keys.h"
-#include "platform/clock.h"
 
 #define CONTROL_PREFIX "/_retrylab/"
 
@@ -79,5 +78,3 @@ void recording_note_end(struct mock *mock, struct answer *answer, bool delivered
 
 /* control_api.c */
 void control_request(struct mock *mock, struct http_exchange *exchange);
-
-#endif

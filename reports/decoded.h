@@ -1,6 +1,5 @@
 /* The inside of a `struct report`, for the files at the top of reports/. */
-#ifndef REPORTS_DECODED_H
-#define REPORTS_DECODED_H
+#pragma once
 
 #include "reports/kinds/kind.h"
 
@@ -16,5 +15,3 @@ struct document report_document(const struct report *report, struct room room);
 struct charts report_charts(const struct report *report, int width_px);
 
 void report_csv(const struct report *report, struct text *out);
-
-#endif

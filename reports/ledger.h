@@ -1,7 +1,6 @@
 /* Which files of a folder are retrylab's to replace. A list in the folder has a checksum of each
  * file as it was written, so a file of the user's own, or one that they edited, is never lost. */
-#ifndef REPORTS_LEDGER_H
-#define REPORTS_LEDGER_H
+#pragma once
 
 #include "common/error.h"
 #include "common/strings.h"
@@ -28,5 +27,3 @@ bool ledger_check(const char *folder, const struct report_files *files, struct e
  * Others that write to the folder wait. `notes` gets a line if files were set aside. */
 bool ledger_replace(const char *folder, const struct report_files *files, struct text *notes,
                     struct error *error);
-
-#endif

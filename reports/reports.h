@@ -1,6 +1,5 @@
 /* Result JSON in, text and files out. The format is in docs/results.md. */
-#ifndef REPORTS_REPORTS_H
-#define REPORTS_REPORTS_H
+#pragma once
 
 #include "common/error.h"
 #include "common/json.h"
@@ -38,5 +37,3 @@ bool report_prepare_folder(const char *command, const char *folder, struct error
  */
 bool report_write_folder(const struct report *report, const char *folder, struct text *notes,
                          struct error *error);
-
-#endif

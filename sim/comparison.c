@@ -1,11 +1,11 @@
 #include "sim/comparison.h"
 
-#include "clients/fleet.h"
 #include "common/memory.h"
+#include "common/platform/waiting.h"
 #include "common/random.h"
-#include "platform/waiting.h"
 #include "sim/engine/loop.h"
 #include "sim/metrics/room.h"
+#include "sim/programs/fleet.h"
 #include "sim/scenario/lasting.h"
 
 #include <pthread.h>

@@ -1,6 +1,5 @@
 /* Runs every strategy of a scenario several times. */
-#ifndef SIM_COMPARISON_H
-#define SIM_COMPARISON_H
+#pragma once
 
 #include "common/parallel.h"
 #include "sim/metrics/summary.h"
@@ -42,5 +41,3 @@ bool comparison_run(const struct scenario *scenario, const struct run_options *o
 cJSON *comparison_json(const struct comparison *comparison, bool with_charts);
 
 void comparison_free(struct comparison *comparison);
-
-#endif

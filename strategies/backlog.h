@@ -7,8 +7,7 @@
  * when a reply ends the last, and a service's arrive by themselves. So only an arrival earns credit
  * for the time before it. A retry spends that time, and a call that keeps failing spends far more.
  */
-#ifndef STRATEGIES_BACKLOG_H
-#define STRATEGIES_BACKLOG_H
+#pragma once
 
 #include "include/retrylab.h"
 
@@ -29,5 +28,3 @@ bool backlog_note_call(struct backlog *backlog, const struct retrylab_call *call
 
 /* A call has failed for the `attempts`th time. */
 void backlog_note_failure(struct backlog *backlog, int64_t attempts);
-
-#endif

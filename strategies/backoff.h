@@ -7,8 +7,7 @@
  * Doubling thins retries out; jitter keeps clients that failed together from returning together.
  * full, equal and decorrelated are from Marc Brooker, "Exponential Backoff And Jitter" (AWS, 2015).
  * The others are those of particular libraries. */
-#ifndef STRATEGIES_BACKOFF_H
-#define STRATEGIES_BACKOFF_H
+#pragma once
 
 #include "include/retrylab.h"
 
@@ -23,5 +22,3 @@ int64_t backoff_us(const struct retrylab_call *call, int64_t last_us);
 
 /* U(least, most) */
 int64_t uniform_us(const struct retrylab_call *call, int64_t least_us, int64_t most_us);
-
-#endif

@@ -11,8 +11,7 @@
  * `age` is how long failures have kept coming back, so a first run of them teaches nothing. `gap`
  * is the time between calls: each period ends in a failure, and a slow sender can afford fewer.
  * Caution is about 1 once the trouble is old, and less before (share.h). */
-#ifndef STRATEGIES_CEILING_H
-#define STRATEGIES_CEILING_H
+#pragma once
 
 #include "common/units.h"
 
@@ -56,5 +55,3 @@ static inline double ceiling_at(const struct ceiling *ceiling, int64_t now_us) {
 static inline int64_t ceiling_next_look_us(const struct ceiling *ceiling, int64_t now_us) {
     return now_us + 10 * MILLISECOND_US + us_of(fmin(60, ceiling->calm_s) / 8);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The classes of failure that retry rules tell apart. A rule is a set of them. */
-#ifndef STRATEGIES_FAILURE_H
-#define STRATEGIES_FAILURE_H
+#pragma once
 
 #include "include/retrylab.h"
 
@@ -33,5 +32,3 @@ enum failure {
 
 /* 0 for a success. */
 unsigned failure_of(const struct retrylab_reply *reply);
-
-#endif

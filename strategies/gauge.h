@@ -7,8 +7,7 @@
  *
  * When the headers show more use than its own, the key is shared, and it can pace by what remains;
  * the formulas are in gauge.c. */
-#ifndef STRATEGIES_GAUGE_H
-#define STRATEGIES_GAUGE_H
+#pragma once
 
 #include "common/history.h"
 #include "include/retrylab.h"
@@ -68,5 +67,3 @@ void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, i
 int64_t gauge_accepted(struct gauge *gauge, int64_t from_us, int64_t now_us);
 
 void gauge_free(struct gauge *gauge);
-
-#endif

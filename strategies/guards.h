@@ -1,7 +1,6 @@
 /* A retry budget and a circuit breaker, which the host keeps for any strategy that has their
  * settings. Each starts from `{0}`, and does nothing without them. */
-#ifndef STRATEGIES_GUARDS_H
-#define STRATEGIES_GUARDS_H
+#pragma once
 
 #include "common/history.h"
 #include "include/retrylab.h"
@@ -31,5 +30,3 @@ void breaker_note_send(struct breaker *breaker, const struct host_settings *sett
                        int64_t now_us);
 void breaker_observe(struct breaker *breaker, const struct host_settings *settings,
                      const struct retrylab_call *call, const struct retrylab_reply *reply);
-
-#endif

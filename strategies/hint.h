@@ -1,6 +1,5 @@
 /* The hint: how long the server asked the client to wait. */
-#ifndef STRATEGIES_HINT_H
-#define STRATEGIES_HINT_H
+#pragma once
 
 #include "include/retrylab.h"
 
@@ -22,5 +21,3 @@ enum hint_forms {
 
 /* False without a hint in one of these forms. The hint may be negative. */
 bool hint_find(const struct retrylab_reply *reply, unsigned forms, int64_t *hint_us);
-
-#endif

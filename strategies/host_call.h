@@ -1,7 +1,6 @@
 /* What the host passes to `admit`: the public call, and behind it a view of the provider that no
  * real client has. Only a strategy that is registered with `sees_provider` may use the view. */
-#ifndef STRATEGIES_HOST_CALL_H
-#define STRATEGIES_HOST_CALL_H
+#pragma once
 
 #include "include/retrylab.h"
 
@@ -14,5 +13,3 @@ struct host_call {
     struct run *run;
     struct job *job;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* What the host does for any strategy, a plug-in too. These are not in struct retrylab_settings,
  * whose size is part of the plug-in interface. */
-#ifndef STRATEGIES_HOST_SETTINGS_H
-#define STRATEGIES_HOST_SETTINGS_H
+#pragma once
 
 #include "common/json.h"
 
@@ -22,5 +21,3 @@ struct host_settings {
     int64_t breaker_threshold;
     int64_t breaker_open_us;
 };
-
-#endif

@@ -13,8 +13,7 @@
  *
  * A pause holds calls that might have passed. So the first second shrinks for a fast sender, and
  * for a service with credit (backlog.h). */
-#ifndef STRATEGIES_PAUSE_H
-#define STRATEGIES_PAUSE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -49,5 +48,3 @@ void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, do
 
 /* `spread_s` is about the random addition, and `chance` is in [0, 1). */
 double pause_length_s(const struct failure_run *run, double spread_s, double chance);
-
-#endif

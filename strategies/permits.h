@@ -6,8 +6,7 @@
  * A server that queues refuses nothing, and does harm when a wait outlasts the timeout. By Little's
  * law a wait is in proportion to the calls in flight, so after a run of timeouts each answer says
  * how many would wait half of what the timeout leaves. That holds for any number of processes. */
-#ifndef STRATEGIES_PERMITS_H
-#define STRATEGIES_PERMITS_H
+#pragma once
 
 #include "strategies/ceiling.h"
 #include "strategies/pause.h"
@@ -24,5 +23,3 @@ double permits_note_overload(struct permits *permits, const struct failure_run *
                              double per_minute);
 void permits_note_timeout(struct permits *permits, const struct failure_run *run, int64_t ahead);
 void permits_note_answer(struct permits *permits, int64_t ahead, double took_s, double quickest_s);
-
-#endif

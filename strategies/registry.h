@@ -1,6 +1,5 @@
 /* Every strategy by name. Adding one is a definition, and a line in this list. */
-#ifndef STRATEGIES_REGISTRY_H
-#define STRATEGIES_REGISTRY_H
+#pragma once
 
 #include "include/retrylab.h"
 #include "strategies/host_settings.h"
@@ -89,5 +88,3 @@ struct traits registry_traits(const struct retrylab_strategy *strategy);
 
 /* For plug-ins, before any run begins. False when there is no room. */
 bool registry_add(const struct retrylab_strategy *strategy);
-
-#endif

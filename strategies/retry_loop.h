@@ -1,7 +1,6 @@
 /* The ordinary retry loop, as data: which failures it retries, and how it treats a hint. Most
  * strategies are this with their own rules and settings. */
-#ifndef STRATEGIES_RETRY_LOOP_H
-#define STRATEGIES_RETRY_LOOP_H
+#pragma once
 
 #include "common/units.h"
 #include "strategies/failure.h"
@@ -37,5 +36,3 @@ extern const struct retry_rules advised_rules;
 #define ADVISED_LIMITS                                                                             \
     .base_us = SECOND_US, .cap_us = 30 * SECOND_US, .max_attempts = 5, .max_elapsed_us = MINUTE_US
 #define ADVISED_SETTINGS ADVISED_LIMITS, .jitter = RETRYLAB_JITTER_FULL
-
-#endif

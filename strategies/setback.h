@@ -5,8 +5,7 @@
  * attempts: a call's further errors count only while the newest witness has failed too, and a pause
  * holds new calls only once a burst of them has gone into the run. A witness that took the slot
  * which a reply had just freed does not show that there is room for one more. */
-#ifndef STRATEGIES_SETBACK_H
-#define STRATEGIES_SETBACK_H
+#pragma once
 
 #include "strategies/backlog.h"
 #include "strategies/permits.h"
@@ -63,5 +62,3 @@ struct job {
 
 void setback_note(const struct retrylab_call *call, const struct retrylab_reply *reply,
                   enum trouble trouble, int64_t hint_us);
-
-#endif

@@ -20,8 +20,7 @@
  * A long hint reveals a window, which gives all of its room at once. Calls then go in rounds of a
  * minute from the hint's end, as the plain SDK's would, with no more than the share in each. After
  * a short hint the window is sliding evenly, and they are paced. */
-#ifndef STRATEGIES_SHARE_H
-#define STRATEGIES_SHARE_H
+#pragma once
 
 #include "strategies/ceiling.h"
 #include "strategies/gauge.h"
@@ -60,5 +59,3 @@ int64_t share_spacing_us(const struct share *share, const int64_t *costs, int64_
 /* When it fits in a window. */
 int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,
                          int64_t now_us);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * Each test of a real limit wastes calls. So once two have held, the next few refusals are believed
  * at once, and then some more. Tests of strays are free, and end that trust. */
-#ifndef STRATEGIES_STRAYS_H
-#define STRATEGIES_STRAYS_H
+#pragma once
 
 #include "strategies/pause.h"
 
@@ -27,5 +26,3 @@ struct strays {
 /* Request `number` has failed, when we were sending `per_minute`. */
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
                       double per_minute);
-
-#endif

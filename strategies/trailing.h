@@ -1,7 +1,6 @@
 /* What a client sent in the last 60 s. Never more than the limit in any 60 s is safe under a
  * bucket, a sliding window and a fixed one alike. */
-#ifndef STRATEGIES_TRAILING_H
-#define STRATEGIES_TRAILING_H
+#pragma once
 
 #include "common/history.h"
 #include "common/units.h"
@@ -26,5 +25,3 @@ static inline int64_t trailing_fits_at_us(struct history *sent, int64_t now_us, 
     return trailing_sum(sent, now_us) <= room ? now_us
                                               : history_time_leaving(sent, room) + MINUTE_US;
 }
-
-#endif

@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v4
       # In a container the checkout belongs to another user, and `make dist` needs git.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: packaging/release.sh
+      - run: scripts/packaging/release.sh
       - uses: actions/upload-artifact@v4
         with:
           name: packages

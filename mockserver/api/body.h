@@ -1,6 +1,5 @@
 /* A request's body: unpacked, held to the mock's limits, and parsed. */
-#ifndef MOCKSERVER_API_BODY_H
-#define MOCKSERVER_API_BODY_H
+#pragma once
 
 #include "common/json.h"
 #include "mockserver/http/http_server.h"
@@ -15,5 +14,3 @@ struct body_refusal body_check_size(const struct http_exchange *exchange);
 
 /* Sets `*json` to an object, which the caller deletes, and `*hash` to that of its text. */
 struct body_refusal body_parse(struct http_exchange *exchange, cJSON **json, uint64_t *hash);
-
-#endif

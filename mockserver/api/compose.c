@@ -1,8 +1,8 @@
 #include "mockserver/api/compose.h"
 
 #include "common/random.h"
-#include "dialects/schema/sample.h"
-#include "dialects/tokens.h"
+#include "mockserver/dialects/schema/sample.h"
+#include "mockserver/dialects/tokens.h"
 
 #include <fnmatch.h>
 

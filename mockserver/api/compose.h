@@ -1,8 +1,7 @@
 /* Settles what a reply says, for every API: text, JSON that meets a schema, or a tool call. */
-#ifndef MOCKSERVER_API_COMPOSE_H
-#define MOCKSERVER_API_COMPOSE_H
+#pragma once
 
-#include "dialects/api.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/model/config.h"
 
 /* A program really runs a tool that the mock calls, so that takes the user's leave. */
@@ -23,5 +22,3 @@ struct composer {
 
 /* Sets the call's parts and its output's size, from its wishes. False calls for a 400. */
 bool compose_reply(const struct composer *composer, struct api_call *call, struct error *error);
-
-#endif

@@ -3,11 +3,11 @@
 #include "common/json_arena.h"
 #include "common/random.h"
 #include "common/strings.h"
-#include "dialects/routing.h"
-#include "dialects/schema/sample.h"
 #include "mockserver/api/body.h"
 #include "mockserver/api/render.h"
 #include "mockserver/api/virtual_header.h"
+#include "mockserver/dialects/routing.h"
+#include "mockserver/dialects/schema/sample.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* Reads an HTTP request into a call for the provider: which API, which key, how many tokens, and
  * what the reply is to say if the provider serves it. */
-#ifndef MOCKSERVER_API_INTAKE_H
-#define MOCKSERVER_API_INTAKE_H
+#pragma once
 
 #include "mockserver/api/compose.h"
 #include "mockserver/http/http_server.h"
@@ -20,5 +19,3 @@ const char *intake_key(const struct http_exchange *exchange);
 /* Answers with an error in the envelope of the call's dialect, and returns false. */
 bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
                    const char *param, const char *message);
-
-#endif

@@ -1,6 +1,5 @@
 /* A decision as HTTP: its headers and its error body, in the request's dialect. */
-#ifndef MOCKSERVER_API_RENDER_H
-#define MOCKSERVER_API_RENDER_H
+#pragma once
 
 #include "common/headers.h"
 #include "mockserver/model/provider.h"
@@ -42,5 +41,3 @@ bool render_fixed_body(const struct judged *judged, struct text *body);
 /* An error about the request itself, in the dialect's envelope. `param` may be NULL. */
 void render_error(const struct request *request, int status, const char *message, const char *param,
                   struct text *body);
-
-#endif

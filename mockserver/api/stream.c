@@ -1,6 +1,6 @@
 #include "mockserver/api/stream.h"
 
-#include "dialects/tokens.h"
+#include "mockserver/dialects/tokens.h"
 
 /* Bounds a connection's buffer when many tokens are due at once; less would mean more writes. */
 enum { MOST_BYTES_AT_ONCE = 4096 };

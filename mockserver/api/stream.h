@@ -1,7 +1,6 @@
 /* Plays one streamed reply: the opening at the first byte, token k at k x per_token after it, then
  * the closing or the break. */
-#ifndef MOCKSERVER_API_STREAM_H
-#define MOCKSERVER_API_STREAM_H
+#pragma once
 
 #include "mockserver/http/http_server.h"
 #include "mockserver/model/provider.h"
@@ -32,5 +31,3 @@ enum stream_state stream_continue(struct stream *stream, int64_t now_us);
 
 /* Its request has waited so long in a queue. */
 void stream_delay(struct stream *stream, int64_t wait_us);
-
-#endif

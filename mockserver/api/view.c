@@ -1,7 +1,7 @@
 #include "mockserver/api/view.h"
 
 #include "common/hot_path.h"
-#include "dialects/reply_reader.h"
+#include "mockserver/dialects/reply_reader.h"
 #include "mockserver/model/allowance.h"
 
 /* Where a dialect has no code for a request that is too large, its reply is that of the limit. */

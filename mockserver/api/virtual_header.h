@@ -1,10 +1,9 @@
 /* The two private headers that carry, under virtual time, what a real exchange has implicitly.
  * Each is a row of whole numbers. */
-#ifndef MOCKSERVER_API_VIRTUAL_HEADER_H
-#define MOCKSERVER_API_VIRTUAL_HEADER_H
+#pragma once
 
 #include "common/text.h"
-#include "dialects/exchange.h"
+#include "mockserver/dialects/exchange.h"
 
 #define VIRTUAL_REQUEST_HEADER "x-retrylab-request"
 #define VIRTUAL_REPLY_HEADER "x-retrylab-reply"
@@ -28,5 +27,3 @@ bool virtual_request_read(const char *value, int64_t *now_us, struct request *re
 
 void virtual_reply_write(const struct virtual_reply *reply, struct text *out);
 bool virtual_reply_read(const char *value, struct virtual_reply *reply);
-
-#endif

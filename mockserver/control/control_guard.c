@@ -1,7 +1,7 @@
 #include "mockserver/control/control_guard.h"
 
+#include "common/platform/network.h"
 #include "common/text.h"
-#include "platform/network.h"
 
 #include <stdio.h>
 #include <string.h>

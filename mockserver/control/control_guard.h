@@ -1,7 +1,6 @@
 /* Who may use the control API. A web page can make a browser send requests to loopback, and can
  * rebind its own name to it, so neither the address nor the port is protection enough. */
-#ifndef MOCKSERVER_CONTROL_CONTROL_GUARD_H
-#define MOCKSERVER_CONTROL_CONTROL_GUARD_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ struct control_claim {
 /* 0 to allow, or else a status, with its reason in `*why`. `token` may be NULL. */
 int control_refusal(const struct control_claim *claim, bool on_loopback, const char *token,
                     const char **why);
-
-#endif

@@ -1,7 +1,7 @@
 #include "mockserver/control/hint_watch.h"
 
 #include "common/memory.h"
-#include "dialects/exchange.h"
+#include "mockserver/dialects/exchange.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,7 @@
 /* Notices calls that come back before their hint. A call is known by its key, path and body, so
  * jobs with the very same request count as one. The table has a fixed size, and when two calls
  * collide it forgets the older: it can miss an early return, but never invents one. */
-#ifndef MOCKSERVER_CONTROL_HINT_WATCH_H
-#define MOCKSERVER_CONTROL_HINT_WATCH_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,5 +16,3 @@ struct hint_watch {
 void hint_watch_note(struct hint_watch *watch, uint64_t call, int64_t replied_us, int64_t hint_us);
 bool hint_watch_is_early(struct hint_watch *watch, uint64_t call, int64_t now_us);
 void hint_watch_free(struct hint_watch *watch);
-
-#endif

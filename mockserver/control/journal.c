@@ -2,9 +2,9 @@
 
 #include "common/json.h"
 #include "common/memory.h"
+#include "common/platform/clock.h"
+#include "common/platform/waiting.h"
 #include "common/random.h"
-#include "platform/clock.h"
-#include "platform/waiting.h"
 
 #include <errno.h>
 #include <fcntl.h>

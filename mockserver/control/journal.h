@@ -1,6 +1,5 @@
 /* Finished requests: the latest in memory, and all of them in a file if there is one. */
-#ifndef MOCKSERVER_CONTROL_JOURNAL_H
-#define MOCKSERVER_CONTROL_JOURNAL_H
+#pragma once
 
 #include "mockserver/control/record.h"
 
@@ -34,5 +33,3 @@ bool journal_flush(struct journal *journal, struct error *error);
 void journal_write(const struct journal *journal, struct text *out);
 
 void journal_free(struct journal *journal);
-
-#endif

@@ -1,6 +1,5 @@
 /* Every API request that a mock saw, for judging a real program from the server's side. */
-#ifndef MOCKSERVER_CONTROL_OBSERVER_H
-#define MOCKSERVER_CONTROL_OBSERVER_H
+#pragma once
 
 #include "common/strings.h"
 #include "mockserver/control/record.h"
@@ -73,5 +72,3 @@ void observer_arrival(struct observer *observer, const struct record *record, co
 void observer_end(struct observer *observer, const struct record *record);
 void observer_close(struct observer *observer, int port, int64_t now_us);
 void observer_free(struct observer *observer);
-
-#endif

@@ -1,9 +1,8 @@
 /* What is kept of one request to the mock. It holds no key and no prompt. */
-#ifndef MOCKSERVER_CONTROL_RECORD_H
-#define MOCKSERVER_CONTROL_RECORD_H
+#pragma once
 
-#include "dialects/api.h"
-#include "dialects/limits.h"
+#include "mockserver/dialects/api.h"
+#include "mockserver/dialects/limits.h"
 
 enum { LONGEST_RECORD = 4096 };
 
@@ -38,5 +37,3 @@ void record_write(const struct record *record, struct text *out);
 
 /* Whether the line is only the start of one, as a kill, or a copy made meanwhile, leaves it. */
 bool record_is_cut_short(const char *line);
-
-#endif

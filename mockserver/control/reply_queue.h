@@ -1,6 +1,5 @@
 /* Replies asked for while the server runs: queued through the control API, or named in a header. */
-#ifndef MOCKSERVER_CONTROL_REPLY_QUEUE_H
-#define MOCKSERVER_CONTROL_REPLY_QUEUE_H
+#pragma once
 
 #include "mockserver/model/provider.h"
 
@@ -34,5 +33,3 @@ const struct fault *reply_queue_take(struct reply_queue *queue, struct provider 
 /* How many more requests it is for. */
 int64_t reply_queue_scripted(const struct reply_queue *queue);
 void reply_queue_free(struct reply_queue *queue);
-
-#endif

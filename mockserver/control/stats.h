@@ -1,6 +1,5 @@
 /* Counts of what clients did, as JSON, as Prometheus metrics and in words. */
-#ifndef MOCKSERVER_CONTROL_STATS_H
-#define MOCKSERVER_CONTROL_STATS_H
+#pragma once
 
 #include "mockserver/control/record.h"
 
@@ -30,5 +29,3 @@ void stats_note_queue(struct stats *stats, int64_t waiting);
 void stats_write_json(const struct stats *stats, struct text *out);
 void stats_write_metrics(const struct stats *stats, struct text *out);
 void stats_write_summary(const struct stats *stats, struct text *out);
-
-#endif

@@ -1,9 +1,9 @@
 #include "mockserver/http/authority.h"
 
 #include "common/memory.h"
+#include "common/platform/clock.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "platform/clock.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,7 +1,6 @@
 /* A throwaway certificate authority. Its key stays in memory, and its certificate is a temporary
  * file, for one program to trust. */
-#ifndef MOCKSERVER_HTTP_AUTHORITY_H
-#define MOCKSERVER_HTTP_AUTHORITY_H
+#pragma once
 
 #include "common/error.h"
 
@@ -20,5 +19,3 @@ const char *authority_path(const struct authority *authority);
 /* A server's certificate and key for a name or a numeric address, or NULL. The caller frees it. */
 gnutls_certificate_credentials_t authority_certify(const struct authority *authority,
                                                    const char *host);
-
-#endif

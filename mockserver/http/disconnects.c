@@ -1,8 +1,8 @@
 #include "mockserver/http/disconnects.h"
 
 #include "common/memory.h"
-#include "platform/clock.h"
-#include "platform/poller.h"
+#include "common/platform/clock.h"
+#include "common/platform/poller.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

@@ -1,8 +1,7 @@
 /* Finds clients that left, which libmicrohttpd misses in two ways. It does not watch a suspended
  * socket. And its epoll is edge-triggered, so it misses a close that arrives together with the last
  * bytes, and would hold the socket until its idle timeout. */
-#ifndef MOCKSERVER_HTTP_DISCONNECTS_H
-#define MOCKSERVER_HTTP_DISCONNECTS_H
+#pragma once
 
 #include "common/units.h"
 
@@ -34,5 +33,3 @@ void disconnects_notice(struct disconnects *disconnects, void (*tell)(void *wait
 
 /* Signals each leaver's socket afresh. Does nothing within LEAVERS_SWEEP_US of the last sweep. */
 void disconnects_sweep(struct disconnects *disconnects);
-
-#endif

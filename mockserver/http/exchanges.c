@@ -1,9 +1,9 @@
 #include "mockserver/http/exchanges.h"
 
 #include "common/memory.h"
+#include "common/platform/clock.h"
+#include "common/platform/socket.h"
 #include "mockserver/http/proxy.h"
-#include "platform/clock.h"
-#include "platform/socket.h"
 
 #include <netinet/in.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* A server's requests, from their first byte to the end of the reply. One that must wait is
  * suspended until its time comes or its client leaves. */
-#ifndef MOCKSERVER_HTTP_EXCHANGES_H
-#define MOCKSERVER_HTTP_EXCHANGES_H
+#pragma once
 
 #include "common/heap.h"
 #include "mockserver/http/disconnects.h"
@@ -42,5 +41,3 @@ void exchanges_free(struct exchanges *exchanges);
 
 /* The client's. */
 int connection_port(struct MHD_Connection *connection);
-
-#endif

@@ -1,13 +1,13 @@
 #include "mockserver/http/http_server.h"
 
 #include "common/memory.h"
+#include "common/platform/clock.h"
+#include "common/platform/network.h"
+#include "common/platform/poller.h"
+#include "common/platform/socket.h"
+#include "common/platform/system.h"
 #include "mockserver/http/exchanges.h"
 #include "mockserver/http/proxy.h"
-#include "platform/clock.h"
-#include "platform/network.h"
-#include "platform/poller.h"
-#include "platform/socket.h"
-#include "platform/system.h"
 
 #include <stdlib.h>
 #include <sys/select.h>

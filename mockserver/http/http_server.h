@@ -1,7 +1,6 @@
 /* libmicrohttpd on one thread, with what a mock needs on top: replies at a chosen time, paced
  * streams, true TCP resets, and notice of clients that hang up. It knows nothing of AI APIs. */
-#ifndef MOCKSERVER_HTTP_HTTP_SERVER_H
-#define MOCKSERVER_HTTP_HTTP_SERVER_H
+#pragma once
 
 #include "common/error.h"
 #include "common/file.h"
@@ -77,5 +76,3 @@ void http_exchange_wake(struct http_exchange *exchange);
 /* In any letter case; NULL if absent. Only within `handle`. */
 const char *http_request_header(const struct http_exchange *exchange, const char *name);
 int http_client_port(const struct http_exchange *exchange);
-
-#endif

@@ -1,10 +1,10 @@
 #include "mockserver/http/proxy.h"
 
 #include "common/memory.h"
+#include "common/platform/descriptors.h"
+#include "common/platform/poller.h"
 #include "common/units.h"
 #include "mockserver/http/authority.h"
-#include "platform/descriptors.h"
-#include "platform/poller.h"
 
 #include <stdio.h>
 #include <stdlib.h>

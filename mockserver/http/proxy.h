@@ -1,8 +1,7 @@
 /* Makes the mock a proxy that is its own destination. It accepts each connection, agrees to any
  * CONNECT, and hands the socket to the HTTP server, with a certificate for the host that was asked
  * for. It looks up no name and opens no connection. */
-#ifndef MOCKSERVER_HTTP_PROXY_H
-#define MOCKSERVER_HTTP_PROXY_H
+#pragma once
 
 #include "common/error.h"
 #include "common/strings.h"
@@ -33,5 +32,3 @@ void proxy_add_variables(const struct proxy *proxy, const char *url, struct stri
 
 /* The path in a request's target, which is a whole URL when a proxy is asked for plain HTTP. */
 const char *proxy_path_of(const char *target);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a dialect's rate headers say about a limit, at the precision that they say it. */
-#ifndef MOCKSERVER_MODEL_ALLOWANCE_H
-#define MOCKSERVER_MODEL_ALLOWANCE_H
+#pragma once
 
 #include "mockserver/model/provider.h"
 
@@ -8,5 +7,3 @@
 struct retrylab_allowance allowance_of(const struct provider *provider,
                                        const struct rate_headers *format,
                                        const struct limit_set *set, enum reported reported);
-
-#endif

@@ -1,8 +1,7 @@
 /* The `server` part of a scenario. docs/scenarios.md has the rule behind each key. */
-#ifndef MOCKSERVER_MODEL_CONFIG_H
-#define MOCKSERVER_MODEL_CONFIG_H
+#pragma once
 
-#include "dialects/dialect.h"
+#include "mockserver/dialects/dialect.h"
 #include "mockserver/model/fault.h"
 
 enum { MOST_REPLY_TOKENS = 100000 };
@@ -106,5 +105,3 @@ size_t server_limits_index(const struct server_config *config, const char *model
 const struct limits_config *server_limits_at(const struct server_config *config, size_t index);
 
 bool limits_any(const struct limits_config *limits);
-
-#endif

@@ -1,6 +1,6 @@
 #include "mockserver/model/fault.h"
 
-#include "dialects/dialect.h"
+#include "mockserver/dialects/dialect.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

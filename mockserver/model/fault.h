@@ -1,9 +1,8 @@
 /* A reply that the scenario asks for: by chance in `faults`, or in order in `script`. */
-#ifndef MOCKSERVER_MODEL_FAULT_H
-#define MOCKSERVER_MODEL_FAULT_H
+#pragma once
 
 #include "common/fields.h"
-#include "dialects/exchange.h"
+#include "mockserver/dialects/exchange.h"
 
 struct fault {
     int kind;
@@ -58,5 +57,3 @@ static inline bool fault_applies(const struct fault *fault, const struct request
 static inline bool fault_can_strike(const struct fault *fault, const struct request *request) {
     return request->stream || !fault_breaks_stream(fault);
 }
-
-#endif

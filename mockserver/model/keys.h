@@ -1,6 +1,5 @@
 /* An account for each API key. Only a hash of the key is kept. */
-#ifndef MOCKSERVER_MODEL_KEYS_H
-#define MOCKSERVER_MODEL_KEYS_H
+#pragma once
 
 #include "mockserver/model/provider.h"
 
@@ -21,5 +20,3 @@ struct keys {
 /* `secret` may be NULL. Returns NULL for a new key past the limit. */
 struct key *keys_find(struct keys *keys, const struct server_config *config, const char *secret);
 void keys_free(struct keys *keys, const struct server_config *config);
-
-#endif

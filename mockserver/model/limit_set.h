@@ -8,8 +8,7 @@
  * the difference later. Output that is counted as it is produced is the same with nothing reserved,
  * and the difference taken in steps. Sources: Bedrock's page on how tokens are counted, Azure's on
  * provisioned throughput, and Anthropic's on rate limits. */
-#ifndef MOCKSERVER_MODEL_LIMIT_SET_H
-#define MOCKSERVER_MODEL_LIMIT_SET_H
+#pragma once
 
 #include "mockserver/model/limiter.h"
 
@@ -69,5 +68,3 @@ void limit_set_count_failure(struct limit_set *set);
  * requests in service will yet be charged or refunded. */
 int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request *request,
                                int64_t first_us, int64_t step_us, int64_t slack_us);
-
-#endif

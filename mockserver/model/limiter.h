@@ -7,8 +7,7 @@
  *          period, plus that of the one before times the share of this one that is left.
  * fixed:   the count clears at each whole period from time 0, less the phase.
  */
-#ifndef MOCKSERVER_MODEL_LIMITER_H
-#define MOCKSERVER_MODEL_LIMITER_H
+#pragma once
 
 #include "common/history.h"
 #include "mockserver/model/config.h"
@@ -50,5 +49,3 @@ void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us);
 int64_t limiter_fits_at_us(const struct limiter *limiter, int64_t amount);
 int64_t limiter_fits_from_us(const struct limiter *limiter, int64_t amount, int64_t from_us);
 int64_t limiter_full_at_us(const struct limiter *limiter);
-
-#endif

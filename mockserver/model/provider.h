@@ -2,8 +2,7 @@
  * clock. A request is judged at the instant it is sent, in the order: script, quota, limits, ramp,
  * faults, capacity. A stream that breaks was worked on, so it is admitted and charged as an answer
  * is. One that waits in the queue is charged on arrival. */
-#ifndef MOCKSERVER_MODEL_PROVIDER_H
-#define MOCKSERVER_MODEL_PROVIDER_H
+#pragma once
 
 #include "mockserver/model/limit_set.h"
 #include "mockserver/model/service.h"
@@ -76,5 +75,3 @@ int64_t provider_scripted(const struct provider *provider);
 
 /* The reply that is held for every request, if its time is not over. */
 const struct fault *provider_held(const struct provider *provider, int64_t now_us);
-
-#endif

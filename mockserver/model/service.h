@@ -5,8 +5,7 @@
  * whose client has left keeps its place and is worked on, which is what lets an overload feed
  * itself. Sources: vLLM's scheduler, and Bronson et al., "Metastable Failures in Distributed
  * Systems". */
-#ifndef MOCKSERVER_MODEL_SERVICE_H
-#define MOCKSERVER_MODEL_SERVICE_H
+#pragma once
 
 #include "common/heap.h"
 #include "mockserver/model/config.h"
@@ -66,5 +65,3 @@ int64_t service_leave(struct service *service, struct ticket *ticket, int64_t no
 
 /* Tickets that are still held begin at once, and are then their owners' to free. */
 void service_free(struct service *service);
-
-#endif

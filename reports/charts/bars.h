@@ -1,6 +1,5 @@
 /* A panel with one named, horizontal bar a strategy. */
-#ifndef REPORTS_CHARTS_BARS_H
-#define REPORTS_CHARTS_BARS_H
+#pragma once
 
 #include "reports/charts/chart.h"
 
@@ -19,5 +18,3 @@ void bars_add_value(struct chart *chart, const struct bars *bars, size_t index, 
 
 /* Starts the `plot` command. Data column 1 is the strategy's number. */
 void bars_plot(struct chart *chart, size_t value_column);
-
-#endif

@@ -1,7 +1,6 @@
 /* What all charts share. A chart is laid out from the top down, in pixels, so that type keeps its
  * size at any width and with any number of strategies. */
-#ifndef REPORTS_CHARTS_CHART_H
-#define REPORTS_CHARTS_CHART_H
+#pragma once
 
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
@@ -91,5 +90,3 @@ void chart_end_panel(struct chart *chart);
 
 /* A script that needs no other file. */
 void chart_script(const struct chart *chart, struct text *script);
-
-#endif

@@ -1,9 +1,6 @@
 /* The charts of a tuning. None is added if the result lacks what it shows. */
-#ifndef REPORTS_CHARTS_FRONT_H
-#define REPORTS_CHARTS_FRONT_H
+#pragma once
 
 #include "reports/charts/chart.h"
 
 void chart_front(struct charts *charts, const struct result *result);
-
-#endif

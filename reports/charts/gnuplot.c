@@ -1,6 +1,6 @@
 #include "reports/charts/gnuplot.h"
 
-#include "platform/process.h"
+#include "common/platform/process.h"
 #include "reports/text/columns.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 /* Running gnuplot, and handing it text safely. */
-#ifndef REPORTS_CHARTS_GNUPLOT_H
-#define REPORTS_CHARTS_GNUPLOT_H
+#pragma once
 
 #include "common/error.h"
 #include "common/text.h"
@@ -14,5 +13,3 @@ enum gnuplot_outcome gnuplot_run(const struct text *script, const char *settings
 
 /* Adds any text as a gnuplot string that can neither run a command nor break the SVG. */
 void gnuplot_add_string(struct text *script, const char *string);
-
-#endif

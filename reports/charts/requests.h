@@ -1,9 +1,6 @@
 /* The charts of a check. None is added if the result lacks what it shows. */
-#ifndef REPORTS_CHARTS_REQUESTS_H
-#define REPORTS_CHARTS_REQUESTS_H
+#pragma once
 
 #include "reports/charts/chart.h"
 
 void chart_requests(struct charts *charts, const struct result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* The charts of a run. None is added if the result lacks what it shows. */
-#ifndef REPORTS_CHARTS_RUN_H
-#define REPORTS_CHARTS_RUN_H
+#pragma once
 
 #include "reports/charts/chart.h"
 
@@ -13,5 +12,3 @@ void chart_overview(struct charts *charts, const struct result *result);
 
 /* The slowest jobs, which the latency chart flattens. Only with hedges. */
 void chart_tail(struct charts *charts, const struct result *result);
-
-#endif

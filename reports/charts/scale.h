@@ -1,6 +1,5 @@
 /* Axes whose ticks are short, round and few enough for their panel. */
-#ifndef REPORTS_CHARTS_SCALE_H
-#define REPORTS_CHARTS_SCALE_H
+#pragma once
 
 #include "reports/charts/chart.h"
 #include "reports/text/figures.h"
@@ -47,5 +46,3 @@ struct figure figure_tick(double value);
 
 /* The room that these axes take, for a `struct tiling`. */
 enum { Y_AXIS_PX = 66, X_AXIS_PX = 54, CATEGORY_COLUMNS = 12 };
-
-#endif

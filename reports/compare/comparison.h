@@ -1,6 +1,5 @@
 /* What changed since an earlier result. Each kind of result pairs its own items through these. */
-#ifndef REPORTS_COMPARE_COMPARISON_H
-#define REPORTS_COMPARE_COMPARISON_H
+#pragma once
 
 #include "reports/compare/rows.h"
 
@@ -39,5 +38,3 @@ void comparison_add_figure(struct comparison *comparison, const char *name,
 
 /* WORSE, or UNDECIDED if only the seeds differ: a search can then miss what only just works. */
 enum direction worse_unless_chance(const struct comparison *comparison);
-
-#endif

@@ -4,8 +4,7 @@
  * test), and a large gap is a change even if only some runs have it, as in a collapse. On other
  * seeds two samples are compared, and since a report makes many such tests, they share one chance
  * of a false alarm (Bonferroni). A large gap that fails that test is undecided. */
-#ifndef REPORTS_COMPARE_ROWS_H
-#define REPORTS_COMPARE_ROWS_H
+#pragma once
 
 #include "reports/result/result.h"
 
@@ -30,5 +29,3 @@ struct row_change {
 /* Returns how many figures changed. */
 size_t compare_row(const struct pairing *pairing, const struct row *old, const struct row *new,
                    struct row_change changes[COMPARED_FIGURES]);
-
-#endif

@@ -1,9 +1,8 @@
 /* The parts of describe_assumptions. Each key that is away from its default shows in a sentence, or
  * else in the list of those that have no effect. */
-#ifndef REPORTS_CONTENT_ASSUMPTIONS_H
-#define REPORTS_CONTENT_ASSUMPTIONS_H
+#pragma once
 
-#include "dialects/dialect.h"
+#include "mockserver/dialects/dialect.h"
 #include "reports/content/sentences.h"
 
 struct assumptions {
@@ -49,5 +48,3 @@ void add_distribution(struct text *out, const cJSON *value, const char *unit);
 
 /* A name as it is, and any other value as JSON. */
 void add_value(struct text *out, const cJSON *value);
-
-#endif

@@ -1,6 +1,5 @@
 /* The result of `check` in words. */
-#ifndef REPORTS_CONTENT_CHECKS_H
-#define REPORTS_CONTENT_CHECKS_H
+#pragma once
 
 #include "reports/content/content.h"
 #include "reports/result/check.h"
@@ -12,5 +11,3 @@ void describe_verdict(const struct check *check, struct text *out);
 
 /* "0.00 s: rate_limit (wait 2.00 s), 2.41 s: ok" */
 void describe_attempts(const struct check *check, struct text *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sections that reports of several kinds share. */
-#ifndef REPORTS_CONTENT_CONTENT_H
-#define REPORTS_CONTENT_CONTENT_H
+#pragma once
 
 #include "reports/content/document.h"
 #include "reports/result/result.h"
@@ -33,5 +32,3 @@ void add_strategy_cell(struct table *table, const struct roster *roster, size_t 
 
 /* A sentence that lists `rules`, if there are any. */
 void add_rules(struct document *document, const cJSON *rules);
-
-#endif

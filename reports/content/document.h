@@ -1,7 +1,6 @@
 /* What a report says, in no particular format. content/ builds it and render/ writes it out. All
  * its text is plain: the renderer wraps and escapes it. */
-#ifndef REPORTS_CONTENT_DOCUMENT_H
-#define REPORTS_CONTENT_DOCUMENT_H
+#pragma once
 
 #include "reports/content/table.h"
 #include "reports/text/lines.h"
@@ -65,5 +64,3 @@ struct table *document_add_table(struct document *document);
 /* Adds a block for each line, and empties `lines`. */
 void document_take_lines(struct document *document, enum block_kind kind, enum tone tone,
                          struct lines *lines);
-
-#endif

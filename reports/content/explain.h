@@ -1,5 +1,4 @@
-#ifndef REPORTS_CONTENT_EXPLAIN_H
-#define REPORTS_CONTENT_EXPLAIN_H
+#pragma once
 
 #include "reports/content/content.h"
 #include "reports/result/explain.h"
@@ -10,5 +9,3 @@ void add_explain(struct document *document, const struct result *result);
 void add_limiter(struct document *document, const struct explained_log *log);
 void add_best_cure(struct document *document, const struct explained_log *log);
 void add_cures(struct document *document, const struct explained_log *log);
-
-#endif

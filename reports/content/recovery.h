@@ -1,6 +1,5 @@
 /* What a report says about collapses, recovery after a spike or an outage, and cures. */
-#ifndef REPORTS_CONTENT_RECOVERY_H
-#define REPORTS_CONTENT_RECOVERY_H
+#pragma once
 
 #include "reports/content/content.h"
 
@@ -11,5 +10,3 @@ void add_recovery(struct document *document, const struct result *result,
 /* A time, "never", or "never in 2 of 5". */
 void add_recovery_cell(struct table *table, double recovery_s, double unrecovered_runs,
                        double runs);
-
-#endif

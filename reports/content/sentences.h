@@ -1,6 +1,5 @@
 /* What a report says in words. The text is plain: whoever shows it wraps and escapes it. */
-#ifndef REPORTS_CONTENT_SENTENCES_H
-#define REPORTS_CONTENT_SENTENCES_H
+#pragma once
 
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
@@ -39,5 +38,3 @@ void describe_bottlenecks(const struct result *result, const struct roster *rost
 /* What was observed for one item of `expectations`. */
 void describe_observation(const struct expectation *expectation, struct rows rows,
                           struct text *out);
-
-#endif

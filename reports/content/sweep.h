@@ -1,9 +1,6 @@
 /* The sections of a report of `sweep`. */
-#ifndef REPORTS_CONTENT_SWEEP_H
-#define REPORTS_CONTENT_SWEEP_H
+#pragma once
 
 #include "reports/content/content.h"
 
 void add_sweep(struct document *document, const struct result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a table says, apart from how it is drawn. Add the columns, then the cells row by row. */
-#ifndef REPORTS_CONTENT_TABLE_H
-#define REPORTS_CONTENT_TABLE_H
+#pragma once
 
 #include "common/text.h"
 #include "reports/text/figures.h"
@@ -39,5 +38,3 @@ const struct cell *table_cell(const struct table *table, size_t row, size_t colu
 size_t table_column_width(const struct table *table, size_t column);
 
 void table_free(struct table *table);
-
-#endif

@@ -1,7 +1,6 @@
 /* All that differs between kinds of result. A new kind is a file here that fills this struct, and a
  * line in registry.c. */
-#ifndef REPORTS_KINDS_KIND_H
-#define REPORTS_KINDS_KIND_H
+#pragma once
 
 #include "reports/charts/chart.h"
 #include "reports/compare/comparison.h"
@@ -24,5 +23,3 @@ struct kind {
      * starts its work. The rest are checked when they are written. */
     const char *sure_charts[MOST_SURE_CHARTS];
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Every kind of result. */
-#ifndef REPORTS_KINDS_REGISTRY_H
-#define REPORTS_KINDS_REGISTRY_H
+#pragma once
 
 #include "reports/kinds/kind.h"
 
@@ -9,5 +8,3 @@ const struct kind *kind_named(const char *command);
 
 /* A journal is shown as a run. */
 const struct kind *kind_of(const cJSON *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of results.csv. */
-#ifndef REPORTS_RENDER_CSV_H
-#define REPORTS_RENDER_CSV_H
+#pragma once
 
 #include "reports/result/row.h"
 
@@ -14,5 +13,3 @@ void csv_add_value(struct text *out, const cJSON *value);
 /* The cells of `item` under `keys`, or the keys themselves for a NULL item, and then `ending`. */
 void csv_add_fields(struct text *out, const cJSON *item, const char *const *keys,
                     const char *ending);
-
-#endif

@@ -1,6 +1,5 @@
 /* JUnit XML: add the test cases, then write them out. */
-#ifndef REPORTS_RENDER_JUNIT_H
-#define REPORTS_RENDER_JUNIT_H
+#pragma once
 
 #include "reports/result/result.h"
 
@@ -24,5 +23,3 @@ void junit_add_expectations(struct junit *junit, struct rows rows, struct expect
 
 /* Ends with a case for the baseline, if there is one, and frees the cases. */
 void junit_finish(struct junit *junit, const struct result *result, struct text *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The files in page/, compiled in. */
-#ifndef REPORTS_RENDER_PAGE_FILES_H
-#define REPORTS_RENDER_PAGE_FILES_H
+#pragma once
 
 struct page_file {
     const char *name; /* Without its ending, which makes it the tag that holds it in the page. */
@@ -9,5 +8,3 @@ struct page_file {
 
 /* Ends in `{0}`. */
 extern const struct page_file page_files[];
-
-#endif

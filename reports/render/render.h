@@ -1,6 +1,5 @@
 /* A document as terminal text, Markdown or a page. */
-#ifndef REPORTS_RENDER_RENDER_H
-#define REPORTS_RENDER_RENDER_H
+#pragma once
 
 #include "reports/charts/chart.h"
 #include "reports/content/document.h"
@@ -26,5 +25,3 @@ void add_markup_text(struct text *out, const char *string);
 /* Adds each line of `code` through `add`, after `indent` spaces, with tabs as two spaces. */
 void add_code_lines(struct text *out, const char *code, size_t indent,
                     void (*add)(struct text *out, const char *line));
-
-#endif

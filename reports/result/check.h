@@ -1,6 +1,5 @@
 /* The details of a result of `check`. */
-#ifndef REPORTS_RESULT_CHECK_H
-#define REPORTS_RESULT_CHECK_H
+#pragma once
 
 #include "reports/result/result.h"
 
@@ -49,5 +48,3 @@ void decode_checks(struct decoder *decoder, struct result *result);
 
 /* A failure, a warning, or missing evidence that failed the run. It is shown in full. */
 bool is_finding(const struct check *check);
-
-#endif

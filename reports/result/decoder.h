@@ -1,8 +1,7 @@
 /* The tools that turn JSON into structs. Decoding always runs to the end, with NaN or an empty list
  * for what is missing, and notes the first flaw that it meets. So one pass both validates a file
  * and reads a result of our own, which is shown even if an interruption left it incomplete. */
-#ifndef REPORTS_RESULT_DECODER_H
-#define REPORTS_RESULT_DECODER_H
+#pragma once
 
 #include "common/json.h"
 
@@ -58,5 +57,3 @@ double number_at(const cJSON *object, const char *path);
 
 /* NULL unless the key holds an array. */
 const cJSON *array_at(const cJSON *object, const char *key);
-
-#endif

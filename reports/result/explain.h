@@ -1,6 +1,5 @@
 /* The details of a result of `explain`. */
-#ifndef REPORTS_RESULT_EXPLAIN_H
-#define REPORTS_RESULT_EXPLAIN_H
+#pragma once
 
 #include "reports/result/result.h"
 
@@ -94,5 +93,3 @@ struct explained_log {
 };
 
 void decode_explained_log(struct decoder *decoder, struct result *result);
-
-#endif

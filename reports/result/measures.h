@@ -1,6 +1,5 @@
 /* The figures of a row. MEASURES is the only place in reports/ that spells their JSON keys. */
-#ifndef REPORTS_RESULT_MEASURES_H
-#define REPORTS_RESULT_MEASURES_H
+#pragma once
 
 #include "reports/text/figures.h"
 
@@ -57,5 +56,3 @@ enum measure_id measure_at(const char *path);
 
 /* The key in a summary, which has no nested objects. */
 const char *summary_key(enum measure_id id);
-
-#endif

@@ -1,6 +1,5 @@
 /* The details of a result of `plan`. */
-#ifndef REPORTS_RESULT_PLAN_H
-#define REPORTS_RESULT_PLAN_H
+#pragma once
 
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
@@ -69,5 +68,3 @@ void decode_plan(struct decoder *decoder, struct result *result);
 
 /* Labels for the answers, in their order. */
 struct roster plan_roster(const struct plan *plan, size_t label_columns);
-
-#endif

@@ -1,7 +1,6 @@
 /* What results of every kind share. An unknown number is NaN, and an unknown string NULL. The
  * scenario, and values of its keys, stay JSON. */
-#ifndef REPORTS_RESULT_RESULT_H
-#define REPORTS_RESULT_RESULT_H
+#pragma once
 
 #include "reports/result/row.h"
 
@@ -108,5 +107,3 @@ const cJSON *server_at(const cJSON *scenario, int index);
 
 /* "batch: engine memory, seed 1, 5 runs" */
 void describe_run(const struct result *result, struct text *out);
-
-#endif

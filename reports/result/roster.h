@@ -1,6 +1,5 @@
 /* The strategies of a result, each with a label that is short, printable and unlike the others. */
-#ifndef REPORTS_RESULT_ROSTER_H
-#define REPORTS_RESULT_ROSTER_H
+#pragma once
 
 #include "reports/result/row.h"
 #include "reports/text/lines.h"
@@ -24,5 +23,3 @@ const char *roster_label(const struct roster *roster, const char *name);
 
 /* The colour of strategy `index` in every chart and table, as "#rrggbb". */
 const char *strategy_colour(size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* How one strategy, or one class of traffic, did over the runs. An unknown number is NaN. */
-#ifndef REPORTS_RESULT_ROW_H
-#define REPORTS_RESULT_ROW_H
+#pragma once
 
 #include "reports/result/decoder.h"
 #include "reports/result/measures.h"
@@ -137,5 +136,3 @@ struct row_summary decode_summary(struct decoder *decoder, const cJSON *json);
 /* The `strategies` and `expectations` of a result, or of a point of a sweep. */
 void decode_rows(struct decoder *decoder, const cJSON *json, struct rows *rows,
                  struct expectations *expectations);
-
-#endif

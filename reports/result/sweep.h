@@ -1,6 +1,5 @@
 /* The details of a result of `sweep`. */
-#ifndef REPORTS_RESULT_SWEEP_H
-#define REPORTS_RESULT_SWEEP_H
+#pragma once
 
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
@@ -56,5 +55,3 @@ size_t axis_place(const struct axis *axis, const struct point *point);
 /* For the point's row at `index`. */
 enum rules_outcome { RULES_ABSENT, RULES_MET, RULES_UNMET };
 enum rules_outcome point_rules(const struct point *point, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* The details of a result of `tune`. Its rows are the candidates that were run on fresh seeds. */
-#ifndef REPORTS_RESULT_TUNE_H
-#define REPORTS_RESULT_TUNE_H
+#pragma once
 
 #include "reports/result/result.h"
 
@@ -45,5 +44,3 @@ struct tuning {
 };
 
 void decode_tuning(struct decoder *decoder, struct result *result);
-
-#endif

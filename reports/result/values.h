@@ -1,6 +1,5 @@
 /* Values of scenario keys, in words. */
-#ifndef REPORTS_RESULT_VALUES_H
-#define REPORTS_RESULT_VALUES_H
+#pragma once
 
 #include "common/json.h"
 
@@ -12,5 +11,3 @@ void describe_list(const cJSON *list, const char *last_joint, struct text *out);
 
 /* The values of a sweep's point: "server.rpm=600, server.window=fixed". */
 void describe_point(const cJSON *values, struct text *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Text measured in terminal columns. */
-#ifndef REPORTS_TEXT_COLUMNS_H
-#define REPORTS_TEXT_COLUMNS_H
+#pragma once
 
 #include "common/text.h"
 
@@ -18,5 +17,3 @@ void add_shortened(struct text *out, const char *string, size_t columns);
 /* Adds `string`, printable, as whole lines that end at `columns`. The caller has already filled
  * `indent` columns of the first line. */
 void add_wrapped(struct text *out, const char *string, size_t indent, size_t columns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Cells of a CSV file. */
-#ifndef REPORTS_TEXT_CSV_H
-#define REPORTS_TEXT_CSV_H
+#pragma once
 
 #include "common/text.h"
 
@@ -9,5 +8,3 @@ void csv_add_text(struct text *out, const char *string);
 
 /* Nothing for NaN. */
 void csv_add_number(struct text *out, double number);
-
-#endif

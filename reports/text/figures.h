@@ -1,7 +1,6 @@
 /* Numbers for people. Rounding never turns "nearly all" into all or "a few" into none, and a null
  * figure (NaN) is "-". No figure is wider than 9 columns. */
-#ifndef REPORTS_TEXT_FIGURES_H
-#define REPORTS_TEXT_FIGURES_H
+#pragma once
 
 /* Returned by value, so that `figure_count(n).text` can be an argument of printf. */
 struct figure {
@@ -22,5 +21,3 @@ struct figure figure_exact(double value);
 
 /* "s" unless `count` is 1. */
 const char *plural(double count);
-
-#endif

@@ -1,6 +1,5 @@
 /* A list of strings, such as sentences or table cells. Start from `{0}`. */
-#ifndef REPORTS_TEXT_LINES_H
-#define REPORTS_TEXT_LINES_H
+#pragma once
 
 #include "common/text.h"
 
@@ -16,5 +15,3 @@ const char *lines_at(const struct lines *lines, size_t index);
 size_t lines_find(const struct lines *lines, const char *line); /* `count` if it is not there */
 size_t lines_widest_columns(const struct lines *lines);
 void lines_free(struct lines *lines);
-
-#endif

@@ -3,8 +3,7 @@
  * It is a timing wheel (Varghese and Lauck, 1987) in front of a heap. The wheel has a queue for
  * each tick of the next two seconds, and takes an event in constant time if it belongs at the end
  * of its queue. Only the rest pay for the heap. */
-#ifndef SIM_ENGINE_AGENDA_H
-#define SIM_ENGINE_AGENDA_H
+#pragma once
 
 #include "common/heap.h"
 #include "common/units.h"
@@ -50,5 +49,3 @@ static inline const struct heap_entry *agenda_first(const struct agenda *agenda)
 
 void agenda_remove(struct agenda *agenda, const struct heap_entry *first);
 void agenda_free(struct agenda *agenda);
-
-#endif

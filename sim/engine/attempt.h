@@ -1,8 +1,7 @@
 /* One request, from when it is sent until its reply is handled or it is cancelled. */
-#ifndef SIM_ENGINE_ATTEMPT_H
-#define SIM_ENGINE_ATTEMPT_H
+#pragma once
 
-#include "dialects/exchange.h"
+#include "mockserver/dialects/exchange.h"
 #include "sim/engine/agenda.h"
 
 enum attempt_state {
@@ -31,5 +30,3 @@ struct attempt {
     struct outcome outcome;
     void *handle; /* whatever it needs to cancel the attempt */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* A job's way through the layers of its strategy. */
-#ifndef SIM_ENGINE_CALL_H
-#define SIM_ENGINE_CALL_H
+#pragma once
 
 #include "sim/engine/job.h"
 #include "strategies/guards.h"
@@ -31,5 +30,3 @@ void call_begin(struct run *run, struct job *job, size_t level);
 void call_on_attempt_alarm(struct run *run, struct attempt *attempt);
 void call_on_job_alarm(struct run *run, struct job *job);
 void call_on_gate_alarm(struct run *run, struct gate *gate);
-
-#endif

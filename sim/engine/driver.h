@@ -11,8 +11,7 @@
  *
  * Events at one instant run in the order in which they were scheduled; arrivals count as scheduled
  * before the run. */
-#ifndef SIM_ENGINE_DRIVER_H
-#define SIM_ENGINE_DRIVER_H
+#pragma once
 
 #include "sim/engine/traffic.h"
 #include "sim/engine/transport.h"
@@ -42,5 +41,3 @@ bool driver_run_alone(struct driver *driver, int64_t most_events);
 
 /* On the wall clock: the transport has yet to deliver some attempt. */
 bool driver_is_awaiting(const struct driver *driver);
-
-#endif

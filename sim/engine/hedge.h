@@ -5,8 +5,7 @@
  *
  * It goes below the strategy, which sees the pair as one attempt. So it waits in no line, and does
  * not count towards max_attempts. */
-#ifndef SIM_ENGINE_HEDGE_H
-#define SIM_ENGINE_HEDGE_H
+#pragma once
 
 #include "sim/engine/job.h"
 
@@ -19,5 +18,3 @@ void hedge_send(struct run *run, struct job *job);
 /* An attempt has ended. False while the other may still win; otherwise its reply is now the one for
  * the strategy. */
 bool hedge_settle(struct run *run, struct attempt *attempt);
-
-#endif

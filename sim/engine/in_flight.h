@@ -1,7 +1,6 @@
 /* A job's attempts in flight. Each has its own alarm, so a job may have several, and each ends in
  * one of two ways: its alarm rings and its reply is counted, or it is cancelled. */
-#ifndef SIM_ENGINE_IN_FLIGHT_H
-#define SIM_ENGINE_IN_FLIGHT_H
+#pragma once
 
 #include "sim/engine/job.h"
 
@@ -26,5 +25,3 @@ void in_flight_cancel(struct attempt *attempt);
 static inline void in_flight_release(struct attempt *attempt) {
     pool_give_back(&attempt->run->attempts, attempt);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * A breach is a bug in retrylab, and no figure can be trusted after one. It ends the process rather
  * than return an error, because a search takes a failed run for a value that does not work, and
  * would go on to print an answer. */
-#ifndef SIM_ENGINE_INVARIANT_H
-#define SIM_ENGINE_INVARIANT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -20,5 +19,3 @@ static inline void invariant(bool holds, const char *rule) {
         invariant_breach(rule);
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A job, from when a worker takes it until it ends. */
-#ifndef SIM_ENGINE_JOB_H
-#define SIM_ENGINE_JOB_H
+#pragma once
 
 #include "sim/engine/run.h"
 
@@ -96,5 +95,3 @@ struct job *job_start(struct run *run, struct process *process, int64_t due_us, 
 
 /* Counts the job and frees its worker. The object may be another job's from here on. */
 void job_finish(struct run *run, struct job *job);
-
-#endif

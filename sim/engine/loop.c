@@ -1,8 +1,8 @@
 #include "sim/engine/loop.h"
 
 #include "common/memory.h"
+#include "common/platform/waiting.h"
 #include "mockserver/model/service.h"
-#include "platform/waiting.h"
 #include "sim/engine/in_flight.h"
 
 #include <stdlib.h>

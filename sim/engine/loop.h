@@ -1,6 +1,5 @@
 /* Moves drivers through time. Several drivers are several kinds of traffic on one key. */
-#ifndef SIM_ENGINE_LOOP_H
-#define SIM_ENGINE_LOOP_H
+#pragma once
 
 #include "sim/engine/driver.h"
 
@@ -15,5 +14,3 @@ struct live_watch {
  * failure; `watch` is used only there. */
 bool loop_run(const struct traffic *traffics, size_t count, struct transport *transport,
               struct live_watch *watch, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Objects of one size, reused but not freed until the run ends. So an event that was called off
  * may still point to one, and read its alarm. */
-#ifndef SIM_ENGINE_POOL_H
-#define SIM_ENGINE_POOL_H
+#pragma once
 
 #include <stddef.h>
 
@@ -38,5 +37,3 @@ static inline void pool_give_back(struct pool *pool, void *item) {
 static inline size_t pool_in_use(const struct pool *pool) {
     return pool->count - pool->idle_count;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * After a failure that another endpoint could cure, the call goes at once to one that it has not
  * tried. When all were tried it backs off, as the strategy of the one that it returns to says. An
  * endpoint is avoided while it cools down, or while its strategy holds its line. */
-#ifndef SIM_ENGINE_ROUTE_H
-#define SIM_ENGINE_ROUTE_H
+#pragma once
 
 #include "sim/engine/call.h"
 
@@ -30,5 +29,3 @@ size_t route_hedge(struct run *run, struct job *job);
 
 /* For the oracle: see host_call.h. */
 int64_t route_to_soonest(struct run *run, struct job *job);
-
-#endif

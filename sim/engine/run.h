@@ -1,6 +1,5 @@
 /* What the parts of a driver share: the clock, the events, and the objects in play. */
-#ifndef SIM_ENGINE_RUN_H
-#define SIM_ENGINE_RUN_H
+#pragma once
 
 #include "common/hot_path.h"
 #include "sim/engine/agenda.h"
@@ -48,5 +47,3 @@ static inline void run_fail(struct run *run, const char *what) {
     }
     run->failed = true;
 }
-
-#endif

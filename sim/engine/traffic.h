@@ -1,6 +1,5 @@
 /* Some jobs, the strategy that runs them, and where their fate is counted. */
-#ifndef SIM_ENGINE_TRAFFIC_H
-#define SIM_ENGINE_TRAFFIC_H
+#pragma once
 
 #include "sim/metrics/tally.h"
 #include "sim/scenario/endpoints.h"
@@ -25,5 +24,3 @@ static inline void traffic_address(const struct traffic *traffic, size_t index,
         request->model = endpoint_model(endpoint, traffic->workload);
     }
 }
-
-#endif

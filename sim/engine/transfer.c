@@ -1,6 +1,6 @@
 #include "sim/engine/transfer.h"
 
-#include "dialects/routing.h"
+#include "mockserver/dialects/routing.h"
 
 #include <pthread.h>
 #include <string.h>

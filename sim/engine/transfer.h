@@ -1,10 +1,9 @@
 /* One libcurl handle that makes one API request at a time and keeps the reply. */
-#ifndef SIM_ENGINE_TRANSFER_H
-#define SIM_ENGINE_TRANSFER_H
+#pragma once
 
 #include "common/strings.h"
-#include "dialects/dialect.h"
-#include "dialects/reply_reader.h"
+#include "mockserver/dialects/dialect.h"
+#include "mockserver/dialects/reply_reader.h"
 
 #include <curl/curl.h>
 
@@ -47,5 +46,3 @@ struct curl_slist *transfer_base_headers(const struct dialect *dialect, const st
 
 void transfer_write_body(struct transfer *transfer, const struct request *request,
                          const char *prompt);
-
-#endif

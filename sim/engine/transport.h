@@ -1,6 +1,5 @@
 /* What carries an attempt to the provider. The event loop is the same over each. */
-#ifndef SIM_ENGINE_TRANSPORT_H
-#define SIM_ENGINE_TRANSPORT_H
+#pragma once
 
 #include "common/error.h"
 #include "sim/engine/attempt.h"
@@ -41,5 +40,3 @@ struct transport *http_transport_open(struct servers servers, uint64_t seed, str
 /* With a target, only the dialect is taken from the one server. */
 struct transport *live_transport_open(struct servers servers, uint64_t seed, double speed,
                                       const struct target *target, struct error *error);
-
-#endif

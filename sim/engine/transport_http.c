@@ -1,9 +1,9 @@
 /* The http engine: each attempt is a real exchange between libcurl and libmicrohttpd on loopback,
  * under virtual time. Both ends take turns on one thread, so nothing waits for a wake-up. */
 #include "common/memory.h"
+#include "common/platform/clock.h"
 #include "mockserver/api/virtual_header.h"
 #include "mockserver/mock.h"
-#include "platform/clock.h"
 #include "sim/engine/transfer.h"
 #include "sim/engine/transport.h"
 

@@ -1,6 +1,5 @@
 /* The client's processes. Jobs are dealt to them in turn, and wait in a backlog for a worker. */
-#ifndef SIM_ENGINE_WORKERS_H
-#define SIM_ENGINE_WORKERS_H
+#pragma once
 
 #include "sim/engine/call.h"
 
@@ -19,5 +18,3 @@ void workers_take_job(struct workers *workers, struct run *run, int64_t due_us, 
 
 /* Whether the next job would start at once. */
 bool workers_can_start(const struct workers *workers);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tells whether retries tipped a run into an overload that feeds itself. */
-#ifndef SIM_METRICS_COLLAPSE_H
-#define SIM_METRICS_COLLAPSE_H
+#pragma once
 
 #include "mockserver/model/config.h"
 
@@ -41,5 +40,3 @@ int64_t collapse_began_us(const struct collapse_watch *watch, const struct limit
                           int64_t stuck_since_us);
 
 void collapse_free(struct collapse_watch *watch);
-
-#endif

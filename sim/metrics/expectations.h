@@ -1,6 +1,5 @@
 /* Whether rules hold for a strategy's runs. */
-#ifndef SIM_METRICS_EXPECTATIONS_H
-#define SIM_METRICS_EXPECTATIONS_H
+#pragma once
 
 #include "sim/metrics/summary.h"
 #include "sim/scenario/rule.h"
@@ -12,5 +11,3 @@ bool rule_holds(const struct rule *rule, const struct summary *summary, double *
 /* The result's `expectations`. Clears `*all_hold` if one fails. */
 cJSON *rules_json(const struct rule *rules, size_t rule_count, const struct summary *summaries,
                   size_t summary_count, bool *all_hold);
-
-#endif

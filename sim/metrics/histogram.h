@@ -1,7 +1,6 @@
 /* Durations in 128 buckets to each doubling. A bucket remembers its greatest value, so a
  * percentile is a value that really occurred, never low and at most 0.8% high. */
-#ifndef SIM_METRICS_HISTOGRAM_H
-#define SIM_METRICS_HISTOGRAM_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ void histogram_merge(struct histogram *into, const struct histogram *from);
 double histogram_percentile_s(const struct histogram *histogram, double percent);
 
 void histogram_free(struct histogram *histogram);
-
-#endif

@@ -4,8 +4,7 @@
  * and by queueing jobs until the arrivals stop. Neither lasts. So the long-run success rate is the
  * least of: the run's own; the share that the tightest limit has room for; and the share that is
  * not piling up in a queue. */
-#ifndef SIM_METRICS_LONG_RUN_H
-#define SIM_METRICS_LONG_RUN_H
+#pragma once
 
 #include "sim/metrics/tally.h"
 
@@ -22,5 +21,3 @@ struct long_run long_run_of(const struct tally *tally, const struct figures *fig
 
 /* Keeps the worse of each figure. Start from NaNs. */
 void long_run_merge(struct long_run *worst, struct long_run other);
-
-#endif

@@ -5,8 +5,7 @@
  * tenth above the share that was lost before. The sum climbs while the harm lasts and falls after
  * it, so its peak is the recovery; stray failures do not move it. This is Page's CUSUM estimate of
  * a change point ("Continuous Inspection Schemes", 1954). */
-#ifndef SIM_METRICS_RECOVERY_H
-#define SIM_METRICS_RECOVERY_H
+#pragma once
 
 #include "sim/metrics/histogram.h"
 #include "sim/scenario/workload.h"
@@ -39,5 +38,3 @@ void recovery_note_job(struct recovery_watch *watch, const struct workload *work
                        int64_t due_us, int64_t ended_us, bool succeeded, bool self_made);
 struct recovery recovery_of(const struct recovery_watch *watch, const struct workload *workload);
 void recovery_free(struct recovery_watch *watch);
-
-#endif

@@ -4,8 +4,7 @@
  * its tightest limit allows of the run's mean call. And a run may lean on an allowance that will
  * run out, with the next endpoint hardly tried; it is then run again with limits that have no
  * allowance. */
-#ifndef SIM_METRICS_ROOM_H
-#define SIM_METRICS_ROOM_H
+#pragma once
 
 #include "sim/metrics/long_run.h"
 #include "sim/scenario/endpoints.h"
@@ -20,5 +19,3 @@ void room_note_overdraft(const struct list *list, const struct tally *tally,
 
 /* Makes limits whose whole allowance, over a run so long, is what they sustain. */
 void room_without_allowance(struct limits_config *limits, int64_t duration_us);
-
-#endif

@@ -1,6 +1,5 @@
 /* Attempts and cost endpoint by endpoint, for a scenario that has `endpoints`. */
-#ifndef SIM_METRICS_SPLIT_H
-#define SIM_METRICS_SPLIT_H
+#pragma once
 
 #include "sim/metrics/timeline.h"
 
@@ -29,5 +28,3 @@ void split_add_run(struct split *split, size_t run, size_t run_count,
 /* Means over the runs. */
 cJSON *split_json(const struct split *split, size_t run_count, bool with_charts);
 void split_free(struct split *split);
-
-#endif

@@ -1,6 +1,5 @@
 /* One strategy over all its runs: a row of the result. */
-#ifndef SIM_METRICS_SUMMARY_H
-#define SIM_METRICS_SUMMARY_H
+#pragma once
 
 #include "sim/metrics/long_run.h"
 #include "sim/metrics/tally.h"
@@ -36,5 +35,3 @@ void summary_finish(struct summary *summary);
 /* `with_charts` adds the latency curve and the timeline. */
 cJSON *summary_json(const struct summary *summary, bool with_charts);
 void summary_free(struct summary *summary);
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts what happens in one run of one strategy. */
-#ifndef SIM_METRICS_TALLY_H
-#define SIM_METRICS_TALLY_H
+#pragma once
 
 #include "sim/metrics/collapse.h"
 #include "sim/metrics/histogram.h"
@@ -84,5 +83,3 @@ void tally_job(struct tally *tally, const struct request *request, const struct 
 void tally_figures(const struct tally *tally, const struct limits_config *limits,
                    struct figures *figures);
 void tally_free(struct tally *tally);
-
-#endif

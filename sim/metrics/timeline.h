@@ -1,9 +1,8 @@
 /* Requests over time, in a fixed number of bins that widen as the run grows. */
-#ifndef SIM_METRICS_TIMELINE_H
-#define SIM_METRICS_TIMELINE_H
+#pragma once
 
 #include "common/json.h"
-#include "dialects/exchange.h"
+#include "mockserver/dialects/exchange.h"
 
 enum { TIMELINE_BINS = 240 };
 
@@ -32,5 +31,3 @@ void timeline_add(struct timeline *timeline, int64_t sent_us, enum cause cause,
 void timeline_add_to(struct timeline *timeline, int64_t sent_us, enum series series,
                      int64_t amount);
 cJSON *timeline_json(const struct timeline *timeline);
-
-#endif

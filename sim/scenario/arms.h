@@ -1,7 +1,6 @@
 /* A scenario's rows. An arm is what runs together on one key: one strategy on the workload, or
  * every class of mixed traffic. Classes without a strategy take each listed one in turn. */
-#ifndef SIM_SCENARIO_ARMS_H
-#define SIM_SCENARIO_ARMS_H
+#pragma once
 
 #include "sim/scenario/workload.h"
 #include "strategies/host/stack.h"
@@ -48,5 +47,3 @@ double row_least_success(const struct scenario *scenario, const struct row *row)
 
 /* A view of the scenario with one arm's rows. It owns nothing. */
 struct scenario arm_alone(const struct scenario *scenario, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Yields a workload's due times, in order. */
-#ifndef SIM_SCENARIO_ARRIVALS_H
-#define SIM_SCENARIO_ARRIVALS_H
+#pragma once
 
 #include "sim/scenario/scaling.h"
 #include "sim/scenario/workload.h"
@@ -27,5 +26,3 @@ struct arrivals {
 
 void arrivals_start(struct arrivals *arrivals, const struct workload *workload, uint64_t seed);
 void arrivals_advance(struct arrivals *arrivals);
-
-#endif

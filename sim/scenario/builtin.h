@@ -1,6 +1,5 @@
-/* The files in scenarios/, compiled in. */
-#ifndef SIM_SCENARIO_BUILTIN_H
-#define SIM_SCENARIO_BUILTIN_H
+/* The files in builtin/, compiled in. */
+#pragma once
 
 struct builtin_scenario {
     const char *name;
@@ -12,5 +11,3 @@ extern const struct builtin_scenario builtin_scenarios[];
 
 /* NULL for a name that is not built in. */
 const char *builtin_json(const char *name);
-
-#endif

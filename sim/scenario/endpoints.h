@@ -1,6 +1,5 @@
 /* A scenario's `endpoints`: several servers, in order of preference, in place of one. */
-#ifndef SIM_SCENARIO_ENDPOINTS_H
-#define SIM_SCENARIO_ENDPOINTS_H
+#pragma once
 
 #include "common/random.h"
 #include "mockserver/model/config.h"
@@ -57,5 +56,3 @@ const struct limits_config *endpoint_limits(const struct endpoint *endpoint,
 
 /* Whether every call of the workload has a price. */
 bool endpoints_have_prices(const struct list *endpoints, const struct workload *workload);
-
-#endif

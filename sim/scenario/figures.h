@@ -1,10 +1,9 @@
 /* The numbers that describe one run, by the names that results and rules use. */
-#ifndef SIM_SCENARIO_FIGURES_H
-#define SIM_SCENARIO_FIGURES_H
+#pragma once
 
 #include "common/text.h"
-#include "dialects/exchange.h"
-#include "dialects/limits.h"
+#include "mockserver/dialects/exchange.h"
+#include "mockserver/dialects/limits.h"
 
 enum { REASON_COUNT = RETRYLAB_DEADLINE + 1 };
 
@@ -61,5 +60,3 @@ struct figure_name figure_name(enum figure_id figure);
 void figure_path(enum figure_id figure, struct text *out);
 
 bool figure_more_is_better(enum figure_id figure);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * Where something happens only once, such as an outage, so long a calm would hide what it costs.
  * The figures then come from a short run, and a long one is made as well, for the rules. */
-#ifndef SIM_SCENARIO_LASTING_H
-#define SIM_SCENARIO_LASTING_H
+#pragma once
 
 #include "sim/scenario/scenario.h"
 
@@ -16,5 +15,3 @@ void lasting_resolve(struct scenario *scenario);
 
 /* Makes a copy of such a workload run for its `long_run_us`. `segment` must outlive the copy. */
 void lasting_stretch(struct workload *copy, struct load_segment *segment);
-
-#endif

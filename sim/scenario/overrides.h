@@ -1,6 +1,5 @@
 /* A scenario as JSON, while flags are still changing it. scenario_read checks the outcome. */
-#ifndef SIM_SCENARIO_OVERRIDES_H
-#define SIM_SCENARIO_OVERRIDES_H
+#pragma once
 
 #include "common/json.h"
 
@@ -27,5 +26,3 @@ struct scenario;
 /* Where rules judge an arm but none says how many of a row's jobs may be lost, adds a rule that
  * none may. `scenario` was read from the JSON. False if there was nothing to add. */
 bool override_forbid_losses(cJSON *json, const struct scenario *scenario);
-
-#endif

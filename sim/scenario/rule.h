@@ -1,6 +1,5 @@
 /* An expectation: [STRATEGY:]FIELD OP NUMBER. It must hold in every run; a null figure fails it. */
-#ifndef SIM_SCENARIO_RULE_H
-#define SIM_SCENARIO_RULE_H
+#pragma once
 
 #include "common/error.h"
 #include "sim/scenario/figures.h"
@@ -29,5 +28,3 @@ bool rule_is_about_program(const struct rule *rule);
 /* Refuses such a rule unless it covers one of `programs`, a list of commands that ends in NULL. */
 bool rules_check_programs(const struct rule *rules, size_t count, const char *const *programs,
                           struct error *error);
-
-#endif

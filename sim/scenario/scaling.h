@@ -1,8 +1,7 @@
 /* A trace at more or less than its own traffic: which row each job copies, and when it is due. */
-#ifndef SIM_SCENARIO_SCALING_H
-#define SIM_SCENARIO_SCALING_H
+#pragma once
 
-#include "logs/trace.h"
+#include "sim/logs/trace.h"
 
 struct scaled_job {
     int64_t due_us;
@@ -36,5 +35,3 @@ void scaling_start(struct scaling *scaling, const struct trace *trace, double sc
 
 /* The jobs come in order of time. There must be one left. */
 struct scaled_job scaling_next(struct scaling *scaling);
-
-#endif

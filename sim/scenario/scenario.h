@@ -1,6 +1,5 @@
 /* A scenario, checked and ready to run. */
-#ifndef SIM_SCENARIO_SCENARIO_H
-#define SIM_SCENARIO_SCENARIO_H
+#pragma once
 
 #include "mockserver/model/config.h"
 #include "sim/scenario/arms.h"
@@ -58,5 +57,3 @@ const struct limits_config *scenario_limits(const struct scenario *scenario,
                                             const struct workload *workload);
 
 void scenario_free(struct scenario *scenario);
-
-#endif

@@ -1,9 +1,8 @@
 /* The `workload` part of a scenario: when jobs are due, and how large they are. */
-#ifndef SIM_SCENARIO_WORKLOAD_H
-#define SIM_SCENARIO_WORKLOAD_H
+#pragma once
 
-#include "dialects/exchange.h"
-#include "logs/trace.h"
+#include "mockserver/dialects/exchange.h"
+#include "sim/logs/trace.h"
 
 #define MOST_JOBS INT64_C(100000000)
 #define MOST_JOBS_IN_PROGRESS 5000000
@@ -103,5 +102,3 @@ void workload_request_of_row(const struct workload *workload, uint64_t seed, int
 
 /* The share of process `index`; 0 for no limit. */
 int64_t workload_workers_of(const struct workload *workload, int64_t index);
-
-#endif

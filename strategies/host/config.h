@@ -1,6 +1,5 @@
 /* The keys of a scenario's `strategies`, and how they change a strategy's settings. */
-#ifndef STRATEGIES_HOST_CONFIG_H
-#define STRATEGIES_HOST_CONFIG_H
+#pragma once
 
 #include "common/fields.h"
 #include "include/retrylab.h"
@@ -22,5 +21,3 @@ extern const struct shape strategy_shape;
 /* Replaces the inherited settings with those that `config` gives. */
 void strategy_config_apply(const struct strategy_config *config, struct retrylab_settings *settings,
                            struct host_settings *host);
-
-#endif

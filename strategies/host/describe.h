@@ -1,10 +1,7 @@
 /* A layer as `show` and the reports present it. */
-#ifndef STRATEGIES_HOST_DESCRIBE_H
-#define STRATEGIES_HOST_DESCRIBE_H
+#pragma once
 
 #include "strategies/host/stack.h"
 
 /* The settings that mean something to a layer, under the scenario's keys. */
 cJSON *layer_describe(const struct layer *layer);
-
-#endif

@@ -1,6 +1,5 @@
 /* A strategy's name resolved into its layers, outermost first. */
-#ifndef STRATEGIES_HOST_STACK_H
-#define STRATEGIES_HOST_STACK_H
+#pragma once
 
 #include "common/units.h"
 #include "strategies/host/config.h"
@@ -43,5 +42,3 @@ static inline bool stack_routes(const struct stack *stack) {
 
 /* Gives the server's limits, which may be UNSET, to a layer that is told them and has none set. */
 void layer_tell_limits(struct layer *layer, int64_t rpm, int64_t tpm, int64_t processes);
-
-#endif

@@ -1,11 +1,8 @@
 /* The event loop catches a strategy whose answers never end a job. This catches one that does not
  * answer at all, or crashes: the program then exits with a line that names it. */
-#ifndef STRATEGIES_HOST_WATCHDOG_H
-#define STRATEGIES_HOST_WATCHDOG_H
+#pragma once
 
 #include "include/retrylab.h"
 
 /* The same strategy, watched. It lasts as long as the program. */
 const struct retrylab_strategy *watchdog_guard(const struct retrylab_strategy *strategy);
-
-#endif

@@ -1,6 +1,5 @@
 /* A case of the benchmark of `adaptive` is one setting of each of these dials. */
-#ifndef TESTS_BENCH_ADAPTIVE_CASES_H
-#define TESTS_BENCH_ADAPTIVE_CASES_H
+#pragma once
 
 #include "common/text.h"
 
@@ -82,5 +81,3 @@ void trial_describe(const struct trial *trial, struct text *out);
 struct rivals trial_rivals(const struct trial *trial, uint64_t seed);
 struct score trial_score(const struct trial *trial, const struct rivals *rivals,
                          const char *strategy, uint64_t seed);
-
-#endif

@@ -1,5 +1,5 @@
 /* Attempts a second on one core for each engine, and how often each calls the allocator. */
-#include "platform/clock.h"
+#include "common/platform/clock.h"
 #include "sim/comparison.h"
 
 #include <stdio.h>

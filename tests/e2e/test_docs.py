@@ -119,6 +119,6 @@ def test_links_and_make_targets_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
-    rules = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("mk/*.mk")])
+    rules = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("scripts/mk/*.mk")])
     for target in re.findall(r"(?:^|`|sudo )make ([a-z-]+)[ `\n]", text, re.MULTILINE):
         assert re.search(rf"^{target}:", rules, re.MULTILINE), target

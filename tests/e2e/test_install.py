@@ -152,8 +152,8 @@ COMPLETIONS = {
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes(tmp_path, shell):
-    shutil.copy(ROOT / "packaging/completion.bash", tmp_path)
-    shutil.copy(ROOT / "packaging/completion.zsh", tmp_path / "_retrylab")
+    shutil.copy(ROOT / "scripts/packaging/completion.bash", tmp_path)
+    shutil.copy(ROOT / "scripts/packaging/completion.zsh", tmp_path / "_retrylab")
     (tmp_path / "traffic.csv").touch()
     start, setup = SHELLS[shell]
     done = call(

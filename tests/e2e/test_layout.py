@@ -7,18 +7,18 @@ import pytest
 from support import ROOT
 
 # A folder may include only those before it.
-LAYERS = """include preload common platform dialects
+LAYERS = """include sim/programs/preload common common/platform mockserver/dialects
 mockserver/model mockserver/http mockserver/api mockserver/control mockserver
-strategies strategies/host logs
-sim/scenario sim/metrics sim/engine sim/engine/live clients sim
-check planning reports explain cli"""
+strategies strategies/host sim/logs
+sim/scenario sim/metrics sim/engine sim/engine/live sim/programs sim reports
+commands/check commands/study commands/search commands/explain commands/cli"""
 ORDER = LAYERS.split()
 
 # What some folders must not include, though it comes before them.
 FORBIDDEN = {
-    "mockserver/model": ("platform",),
-    "strategies": ("platform", "mockserver"),
-    "reports": ("mockserver", "logs", "sim", "clients", "check", "planning"),
+    "mockserver/model": ("common/platform",),
+    "strategies": ("common/platform", "mockserver/model", "mockserver/http", "mockserver/api"),
+    "reports": ("sim/engine", "sim/programs", "sim/metrics"),
 }
 
 

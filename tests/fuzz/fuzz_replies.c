@@ -1,6 +1,6 @@
 /* A server's reply: a status, header lines, an empty line, and a body or a stream of events. */
-#include "dialects/dialect.h"
-#include "dialects/reply_reader.h"
+#include "mockserver/dialects/dialect.h"
+#include "mockserver/dialects/reply_reader.h"
 #include "tests/fuzz/input.h"
 
 static void read_as_stream(const struct dialect *dialect, const char *bytes, size_t length) {

@@ -1,5 +1,5 @@
 /* What flags carry, one a line: each is tried as a rule, as a --vary and as a --set. */
-#include "planning/grid.h"
+#include "commands/search/grid.h"
 #include "sim/scenario/builtin.h"
 #include "sim/scenario/overrides.h"
 #include "tests/fuzz/input.h"

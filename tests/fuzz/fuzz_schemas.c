@@ -1,6 +1,6 @@
 /* A JSON Schema, as a request would send it. */
-#include "dialects/schema/sample.h"
-#include "dialects/schema/validate.h"
+#include "mockserver/dialects/schema/sample.h"
+#include "mockserver/dialects/schema/validate.h"
 #include "tests/fuzz/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

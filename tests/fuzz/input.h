@@ -1,6 +1,5 @@
 /* What the fuzz targets share: libFuzzer's entry point, and its bytes as text or as a file. */
-#ifndef TESTS_FUZZ_INPUT_H
-#define TESTS_FUZZ_INPUT_H
+#pragma once
 
 #include "common/error.h"
 #include "common/text.h"
@@ -54,5 +53,3 @@ static inline const char *input_file(const uint8_t *data, size_t size) {
             "the input can be written");
     return path;
 }
-
-#endif

@@ -13,11 +13,11 @@ ROOT = Path(__file__).resolve().parents[2]
 # A target's words are the short strings in the code that it reaches.
 SOURCES = {
     "times": ["common/duration.c", "common/calendar.c"],
-    "replies": ["dialects/*.c", "dialects/*/*.c"],
+    "replies": ["mockserver/dialects/*.c", "mockserver/dialects/*/*.c"],
     "rules": [
         "sim/scenario/figures.c",
         "sim/scenario/workload.c",
-        "planning/grid.c",
+        "commands/search/grid.c",
         "mockserver/model/config.c",
     ],
     "scenarios": [
@@ -30,9 +30,14 @@ SOURCES = {
     ],
     "results": ["reports/result/*.c"],
     "secrets": ["common/secrets.c"],
-    "schemas": ["dialects/schema/*.c"],
-    "traces": ["logs/*.c", "clients/log_result.c"],
-    "requests": ["mockserver/*.c", "mockserver/*/*.c", "dialects/*.c", "dialects/*/*.c"],
+    "schemas": ["mockserver/dialects/schema/*.c"],
+    "traces": ["sim/logs/*.c", "sim/programs/log_result.c"],
+    "requests": [
+        "mockserver/*.c",
+        "mockserver/*/*.c",
+        "mockserver/dialects/*.c",
+        "mockserver/dialects/*/*.c",
+    ],
 }
 EXTREMES = ["1e308", "1e-9", "1e9", "1e12", "9007199254740992", "100000000", "3650d", "0.000001"]
 
@@ -94,7 +99,10 @@ def request(path, body, header="x-api-key: k", method="POST"):
 
 
 def scenarios():
-    files = [*ROOT.glob("scenarios/*.json"), *ROOT.glob("tests/fidelity/scenarios/*.json")]
+    files = [
+        *ROOT.glob("sim/scenario/builtin/*.json"),
+        *ROOT.glob("tests/fidelity/scenarios/*.json"),
+    ]
     yield from (path.read_text() for path in files)
     for server, workload in zip(SERVERS, WORKLOADS, strict=True):
         for strategies in STRATEGIES:

@@ -1,6 +1,5 @@
 /* For tests that change a result's JSON between one look at its report and the next. */
-#ifndef TESTS_UNIT_DECODED_REPORT_H
-#define TESTS_UNIT_DECODED_REPORT_H
+#pragma once
 
 #include "reports/decoded.h"
 #include "reports/reports.h"
@@ -12,5 +11,3 @@ static inline const struct report *decoded(const cJSON *result) {
     report = report_decode(result);
     return report;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Scenarios for tests, written with ' in place of ". */
-#ifndef TESTS_SUPPORT_SCENARIO_H
-#define TESTS_SUPPORT_SCENARIO_H
+#pragma once
 
 #include "common/memory.h"
 #include "sim/comparison.h"
@@ -37,5 +36,3 @@ void random_scenario(uint64_t *random, const char *strategies, struct text *out)
 /* Unlike cmocka's float assertions, it keeps a double's precision and fails on NaN. */
 #define assert_near(value, expected, margin) check_near(value, expected, margin, __FILE__, __LINE__)
 void check_near(double value, double expected, double margin, const char *file, int line);
-
-#endif

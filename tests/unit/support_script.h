@@ -1,6 +1,5 @@
 /* One job against scripted replies that take no time, so a run's length is the sum of its waits. */
-#ifndef TESTS_SUPPORT_SCRIPT_H
-#define TESTS_SUPPORT_SCRIPT_H
+#pragma once
 
 #include "tests/unit/support_scenario.h"
 
@@ -17,5 +16,3 @@ struct script_case {
 #define HEADER(name, value) "{'status': 429, 'headers': {'" name "': '" value "'}}"
 
 void check_script_cases(const struct script_case *cases, size_t count);
-
-#endif

@@ -1,7 +1,7 @@
 /* The contract that every dialect in the registry keeps. */
-#include "dialects/apis/apis.h"
-#include "dialects/routing.h"
 #include "mockserver/api/stream.h"
+#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/routing.h"
 #include "tests/unit/support_scenario.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "check/example_lines.h"
+#include "commands/check/example_lines.h"
 #include "common/memory.h"
 
 #include <setjmp.h>

@@ -1,5 +1,5 @@
 /* The oracle's makespans, by arithmetic, and its place outside the ranking. A reply takes 1 s. */
-#include "sim/advice.h"
+#include "commands/study/advice.h"
 #include "tests/unit/support_scenario.h"
 
 static void it_sends_at_the_first_instant_that_would_be_admitted(void **state) {

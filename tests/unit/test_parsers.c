@@ -1,6 +1,6 @@
 #include "common/calendar.h"
 #include "common/duration.h"
-#include "dialects/reply_reader.h"
+#include "mockserver/dialects/reply_reader.h"
 #include "tests/unit/support_scenario.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The search of `plan`, on made-up landscapes whose answers are plain to see. */
-#include "planning/search.h"
+#include "commands/search/search.h"
 #include "tests/unit/support_scenario.h"
 
 struct landscape {

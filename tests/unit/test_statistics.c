@@ -1,6 +1,6 @@
+#include "commands/study/ranking.h"
 #include "common/statistics.h"
 #include "sim/metrics/expectations.h"
-#include "sim/ranking.h"
 #include "tests/unit/support_scenario.h"
 
 #include <math.h>

@@ -1,9 +1,8 @@
 /* Reads traces from strings, through a file that exists only in memory. */
-#ifndef TESTS_UNIT_TEST_TRACE_SUPPORT_H
-#define TESTS_UNIT_TEST_TRACE_SUPPORT_H
+#pragma once
 
 #include "common/memory.h"
-#include "logs/trace.h"
+#include "sim/logs/trace.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -75,5 +74,3 @@ static inline void assert_all_refused(const struct sample *samples, size_t count
                             samples[i].options, samples[i].expected);
     }
 }
-
-#endif

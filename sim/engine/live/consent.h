@@ -1,6 +1,5 @@
 /* Load costs money and can hurt a service, so a host other than loopback needs the user's word. */
-#ifndef SIM_ENGINE_LIVE_CONSENT_H
-#define SIM_ENGINE_LIVE_CONSENT_H
+#pragma once
 
 #include "sim/engine/live/target.h"
 #include "sim/scenario/scenario.h"
@@ -17,5 +16,3 @@ struct exposure {
 };
 
 struct exposure exposure_of(const struct scenario *scenario, uint64_t seed);
-
-#endif

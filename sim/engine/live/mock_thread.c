@@ -1,7 +1,7 @@
 #include "sim/engine/live/mock_thread.h"
 
 #include "common/memory.h"
-#include "platform/waiting.h"
+#include "common/platform/waiting.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,6 +1,5 @@
 /* The live engine's own mock, served from a thread of its own. */
-#ifndef SIM_ENGINE_LIVE_MOCK_THREAD_H
-#define SIM_ENGINE_LIVE_MOCK_THREAD_H
+#pragma once
 
 #include "mockserver/mock.h"
 
@@ -11,5 +10,3 @@ struct mock_thread *mock_thread_start(const struct server_config *config, uint64
                                       const struct paced_clock *clock, struct text *url,
                                       struct error *error);
 void mock_thread_stop(struct mock_thread *thread);
-
-#endif

@@ -1,10 +1,10 @@
 #include "sim/engine/live/sockets.h"
 
 #include "common/memory.h"
+#include "common/platform/clock.h"
+#include "common/platform/poller.h"
+#include "common/platform/waiting.h"
 #include "common/units.h"
-#include "platform/clock.h"
-#include "platform/poller.h"
-#include "platform/waiting.h"
 #include "sim/engine/transfer.h"
 
 #include <stdlib.h>

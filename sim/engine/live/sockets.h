@@ -1,6 +1,5 @@
 /* libcurl's multi-socket interface on a poller: a turn costs what is active, not what is open. */
-#ifndef SIM_ENGINE_LIVE_SOCKETS_H
-#define SIM_ENGINE_LIVE_SOCKETS_H
+#pragma once
 
 #include <curl/curl.h>
 #include <stdbool.h>
@@ -29,5 +28,3 @@ void sockets_adopt(struct sockets *sockets, CURL *curl);
 
 /* Waits for a socket, but not past `until_us` (monotonic), and lets libcurl work. */
 void sockets_turn(struct sockets *sockets, int64_t until_us);
-
-#endif

@@ -2,8 +2,8 @@
 
 #include "common/file.h"
 #include "common/json.h"
-#include "dialects/apis/apis.h"
-#include "platform/network.h"
+#include "common/platform/network.h"
+#include "mockserver/dialects/apis/apis.h"
 
 #include <string.h>
 

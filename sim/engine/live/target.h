@@ -1,6 +1,5 @@
 /* A server of the user's own for the live engine to call. Only flags can name one. */
-#ifndef SIM_ENGINE_LIVE_TARGET_H
-#define SIM_ENGINE_LIVE_TARGET_H
+#pragma once
 
 #include "common/error.h"
 #include "common/strings.h"
@@ -44,5 +43,3 @@ enum retrylab_ending target_ending(const struct target *target, const struct tra
 bool target_reach(const struct target *target, struct error *error);
 
 void target_free(struct target *target);
-
-#endif

@@ -5,8 +5,7 @@
  * what the wire carries. The host counts attempts, enforces max_attempts, max_elapsed, timeout and
  * concurrency, and keeps waiting calls in line. Times are whole microseconds from the run's start.
  */
-#ifndef RETRYLAB_H
-#define RETRYLAB_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -196,5 +195,3 @@ static inline struct retrylab_step retrylab_park(void) {
 static inline struct retrylab_step retrylab_give_up(enum retrylab_reason reason) {
     return (struct retrylab_step){.action = RETRYLAB_GIVE_UP, .reason = reason};
 }
-
-#endif

@@ -1,0 +1,159 @@
+#include "commands/check/attempts.h"
+
+static size_t count_of_call(const struct observer *observer, uint64_t call) {
+    size_t count = 0;
+    for (size_t i = 0; i < observer->count; i++) {
+        count += observer->observations[i].call == call;
+    }
+    return count;
+}
+
+size_t normal_repeats(const struct probe *probe) {
+    const struct observer *normal = probe->context->normal;
+    size_t count = count_of_call(normal, probe->observer.observations->call);
+    /* The body differs from run to run when it streams, or holds a time or a random id. */
+    return count ? count : count_of_call(normal, probe->target->call);
+}
+
+bool is_another_call(const struct probe *probe, uint64_t call) {
+    return probe->observer.count && call != probe->observer.observations->call &&
+           count_of_call(probe->context->normal, call);
+}
+
+static bool is_attempt(const struct probe *probe, const struct observation *observation) {
+    const struct observation *first = probe->observer.observations;
+    if (probe->context->normal->count > 1 || probe->trial->calls > 1) {
+        return observation->call == first->call;
+    }
+    /* A retry may have a damaged body, but a turn to another model is a fallback. */
+    return !observation->names_model || observation->kind == first->kind;
+}
+
+size_t attempt_count(const struct probe *probe) {
+    size_t count = 0;
+    for (size_t i = 0; i < probe->observer.count; i++) {
+        count += is_attempt(probe, &probe->observer.observations[i]);
+    }
+    return count;
+}
+
+const struct observation *attempt_at(const struct probe *probe, size_t index) {
+    const struct observation *observation = probe->observer.observations;
+    while (!is_attempt(probe, observation) || index-- > 0) {
+        observation++;
+    }
+    return observation;
+}
+
+int64_t gap_after_us(const struct probe *probe, size_t index) {
+    return attempt_at(probe, index + 1)->time_us - attempt_at(probe, index)->time_us;
+}
+
+int64_t least_gap_after_us(const struct probe *probe, size_t index) {
+    return larger(0, attempt_at(probe, index + 1)->earliest_us - attempt_at(probe, index)->time_us);
+}
+
+bool retried(const struct probe *probe) {
+    size_t count = attempt_count(probe);
+    for (size_t i = 1; i < count; i++) {
+        if (i >= normal_repeats(probe) || attempt_at(probe, i)->sdk_retry > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct observation *first_fallback(const struct probe *probe) {
+    const struct observer *normal = probe->context->normal;
+    const struct observation *requests = probe->observer.observations;
+    for (size_t i = 1; i < probe->observer.count; i++) {
+        bool usual = !requests[i].names_model || requests[i].kind == requests->kind;
+        for (size_t known = 0; known < normal->count && !usual; known++) {
+            const struct observation *call = &normal->observations[known];
+            usual = call->kind == requests[i].kind && (requests[i].prompt != requests->prompt ||
+                                                       call->prompt == probe->target->prompt);
+        }
+        if (!usual) {
+            return &requests[i];
+        }
+    }
+    return NULL;
+}
+
+bool view_retried_fallback(const struct probe *probe, struct probe *view) {
+    const struct observation *fallback = first_fallback(probe);
+    size_t earlier = fallback ? (size_t)(fallback - probe->observer.observations) : 0;
+    *view = *probe;
+    view->observer.observations += earlier;
+    view->observer.count -= earlier;
+    return fallback && fallback->cause != CAUSE_OK &&
+           (retried(view) || fallback->cause == CAUSE_TIMEOUT);
+}
+
+bool cannot_tell_calls_apart(const struct probe *probe, struct finding *finding) {
+    if (normal_repeats(probe) > 1) {
+        conclude(finding, VERDICT_INCONCLUSIVE,
+                 "the program sends the same request %zu times anyway, so a retry cannot be told "
+                 "from its next call",
+                 normal_repeats(probe));
+    }
+    return normal_repeats(probe) > 1;
+}
+
+bool ignores_stream(const struct probe *probe, struct finding *finding) {
+    bool ignores = !attempt_at(probe, 0)->request.stream;
+    if (ignores) {
+        conclude(finding, VERDICT_SKIP, "it did not stream, although RETRYLAB_STREAM was 1");
+    }
+    return ignores;
+}
+
+bool is_still_waiting(const struct probe *probe, struct finding *finding) {
+    if (!probe->program.exited) {
+        size_t count = attempt_count(probe);
+        const char *why =
+            probe->timed_out && !probe->trial->real_only ? probe->context->why_real_time : NULL;
+        conclude(finding, VERDICT_INCONCLUSIVE,
+                 "still running after %zu request%s when its time was up%s%s", count,
+                 count == 1 ? "" : "s", why ? ". Fast time would decide this, but " : "",
+                 why ? why : "");
+    }
+    return !probe->program.exited;
+}
+
+bool has_unexplained_requests(const struct probe *probe, struct finding *finding) {
+    bool has = !retried(probe) && !first_fallback(probe) &&
+               probe->observer.spared_count + probe->observer.count > probe->context->normal->count;
+    if (has) {
+        conclude(finding, VERDICT_INCONCLUSIVE,
+                 "made more requests than usual, but none was the same as the refused one");
+    }
+    return has;
+}
+
+bool never_retried(const struct probe *probe, enum verdict verdict, struct finding *finding) {
+    if (retried(probe)) {
+        return false;
+    }
+    if (is_still_waiting(probe, finding) ||
+        (attempt_count(probe) > 1 && cannot_tell_calls_apart(probe, finding))) {
+        return true;
+    }
+    if (first_fallback(probe)) {
+        conclude(finding, verdict == VERDICT_SKIP ? verdict : VERDICT_PASS,
+                 "turned to another model");
+    } else if (has_unexplained_requests(probe, finding)) {
+        return true;
+    } else if (verdict == VERDICT_PASS) {
+        conclude(finding, verdict, "stopped there, as it %s",
+                 attempt_at(probe, 0)->hinted || attempt_at(probe, 0)->status == 200 ? "may"
+                                                                                     : "should");
+    } else if (verdict == VERDICT_SKIP) {
+        conclude(finding, verdict, "made no retry to judge");
+    } else {
+        conclude(finding, verdict, "exited with status %d, without a retry",
+                 probe->program.exit_status);
+        finding->cause = attempt_at(probe, 0)->status == 200 ? NULL : "gives-up";
+    }
+    return true;
+}

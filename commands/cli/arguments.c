@@ -1,0 +1,261 @@
+#include "commands/cli/arguments.h"
+
+#include "common/duration.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct flag_spec flag_specs[FLAG_COUNT] = {
+    [FLAG_STRATEGY] = {"strategy", "NAME", "Use this strategy; repeat it to compare several",
+                       .letter = 's'},
+    [FLAG_PLUGIN] = {"plugin", "FILE.so", "Load strategies from this library; it runs as you"},
+    [FLAG_ENGINE] = {"engine", "ENGINE", "http or memory (virtual time, same figures), or live"},
+    [FLAG_RUNS] = {"runs", "N", "Runs of each strategy (default 5)", "runs"},
+    [FLAG_SEED] = {"seed", "N", "The same seed gives the same result (default 1)"},
+    [FLAG_THREADS] = {"threads", "N", "Threads to use (default: one a core)"},
+    [FLAG_NO_ADVICE] = {"no-advice", NULL,
+                        "Skip the oracle, and the check under the other windows"},
+    [FLAG_EXPECT] = {"expect", "RULE", "Must hold in every run, such as 'success_rate>=0.99'"},
+    [FLAG_SET] = {"set", "KEY=VALUE", "Change a scenario key, such as server.window=sliding"},
+    [FLAG_RPM] = {"rpm", "N", "Limit on requests a minute", "server.rpm"},
+    [FLAG_TPM] = {"tpm", "N", "Limit on tokens a minute", "server.tpm"},
+    [FLAG_JOBS] = {"jobs", "N", "Calls to make", "workload.jobs"},
+    [FLAG_RATE] = {"rate", "N", "Jobs arriving each second, at random", "workload.rate"},
+    [FLAG_WORKERS] = {"workers", "N", "Jobs in progress at once", "workload.workers"},
+    [FLAG_TRACE] = {"trace", "FILE", "Replay a CSV or JSON Lines trace", "workload.trace"},
+    [FLAG_VARY] = {"vary", "KEY=VALUES",
+                   "A key to vary, over a list or a range; repeat it for a grid"},
+    [FLAG_SHARD] = {"shard", "I/N", "Run only part I of N, for `report` to merge"},
+    [FLAG_FIND] = {"find", "KEY", "The key whose value is sought"},
+    [FLAG_TIERS] = {"tiers", "FILE", "Find the cheapest of these tiers, in place of a key"},
+    [FLAG_ENDPOINT] = {"endpoint", "NAME", "The endpoint that the tiers are for"},
+    [FLAG_SAVE] = {"save", "FILE", "Write the twin there as a scenario, with its jobs beside it",
+                   .is_output = true},
+    [FLAG_PORT] = {"port", "N", "The mock's port; 0 picks a free one (serve's default: 8429)"},
+    [FLAG_HOST] = {"host", "ADDRESS", "Address to listen on (default 127.0.0.1)"},
+    [FLAG_SPEED] = {"speed", "X", "Run the clock X times as fast"},
+    [FLAG_CLIENT] = {"client", "COMMAND", "Give a real program a row, measured by the mock"},
+    [FLAG_INTERCEPT] = {"intercept", NULL,
+                        "Be the program's HTTPS proxy too, and answer for every host"},
+    [FLAG_TOOLS] = {"tools", "PATTERN",
+                    "Tools that the mock may call; the program really runs them"},
+    [FLAG_URL] = {"url", "BASE", "Load your own server instead of the mock; without /v1"},
+    [FLAG_MODEL] = {"model", "NAME", "The model to ask for", "workload.model"},
+    [FLAG_HEADER] = {"header", "'NAME: VALUE'", "Add a header to each request to --url"},
+    [FLAG_BODY] = {"body", "FILE", "A JSON template for each request to --url"},
+    [FLAG_KEY_ENV] = {"key-env", "VARIABLE", "Send the API key in this variable to --url"},
+    [FLAG_CACERT] = {"cacert", "FILE", "Verify --url against this certificate authority"},
+    [FLAG_YES] = {"yes", NULL, "Agree to the stated load on a host other than loopback"},
+    [FLAG_JOURNAL] = {"journal", "FILE", "Append a JSON line for each request", .is_output = true},
+    [FLAG_UNTIL_EOF] = {"until-eof", NULL, "End when standard input does"},
+    [FLAG_ONLY] = {"only", "ID,ID", "Run only these checks; * matches anything"},
+    [FLAG_ALLOW] = {"allow", "ID,ID", "Report these checks, but do not fail on them"},
+    [FLAG_STRICT] = {"strict", NULL, "Fail on warnings and missing evidence too"},
+    [FLAG_MAX_ATTEMPTS] = {"max-attempts", "N", "Requests allowed for one call (default 11)"},
+    [FLAG_MAX_WAIT] = {"max-wait", "DURATION", "Giving up on a longer hint is right (60s)"},
+    [FLAG_TIMEOUT] = {"timeout", "DURATION",
+                      "For a process's first request, and again after it (45s)"},
+    [FLAG_BEFORE] = {"before", "COMMAND", "Run before each case, to clear the program's state"},
+    [FLAG_SERVICE] = {"service", "COMMAND",
+                      "A long-running program, which the other only triggers"},
+    [FLAG_RESULT_FILE] = {"result-file", "FILE", "Where the program writes the answer that it got"},
+    [FLAG_REPLY_TEXT] = {"reply-text", "TEXT", "The answer to give, for a program that parses it"},
+    [FLAG_CHECK] = {"check", "FILE", "Add a check of your own, as a scenario with rules"},
+    [FLAG_BASELINE] = {"baseline", "FILE", "Fail only on what got worse since this result"},
+    [FLAG_JSON] = {"json", NULL, "Print the result as JSON, and nothing else"},
+    [FLAG_OUT] = {"out", "DIR", "Write the report there: a page, charts and data"},
+    [FLAG_JUNIT] = {"junit", "FILE", "Write what passed and failed as JUnit XML",
+                    .is_output = true},
+    [FLAG_MARKDOWN] = {"markdown", "FILE", "Write the report as Markdown", .is_output = true},
+    [FLAG_HELP] = {"help", NULL, "Show this help", .letter = 'h'},
+};
+
+/* getopt's codes for long flags, above those of letters. */
+enum { FIRST_CODE = 256 };
+
+static bool unknown_flag(const char *typed, uint64_t accepted, struct error *error) {
+    char spellings[FLAG_COUNT][32];
+    const char *names[FLAG_COUNT + 1] = {0};
+    size_t count = 0;
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        if (accepted & BIT(flag)) {
+            snprintf(spellings[count], sizeof spellings[count], "--%s", flag_specs[flag].name);
+            names[count] = spellings[count];
+            count++;
+        }
+    }
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
+    if (index_of(name, names) >= 0) {
+        return fail(error, "%s takes no value", name);
+    }
+    error_set(error, "unknown flag %s", name);
+    error_suggest(error, name, names);
+    return false;
+}
+
+static enum flag flag_of(int code) {
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        if (code == FIRST_CODE + (int)flag || code == flag_specs[flag].letter) {
+            return flag;
+        }
+    }
+    return FLAG_COUNT;
+}
+
+static void tell_getopt(uint64_t accepted, struct option *options, struct text *letters) {
+    /* A command to run has flags of its own, so ours end where it begins. */
+    text_add(letters, accepted & BIT(FLAG_ONLY) ? "+:" : ":");
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const struct flag_spec *spec = &flag_specs[flag];
+        if (accepted & BIT(flag)) {
+            *options++ =
+                (struct option){spec->name, spec->value != NULL, NULL, FIRST_CODE + (int)flag};
+            if (spec->letter) {
+                text_printf(letters, "%c%s", spec->letter, spec->value ? ":" : "");
+            }
+        }
+    }
+}
+
+bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments *arguments,
+                     struct error *error) {
+    *arguments = (struct arguments){.command = argv[0],
+                                    .flags = allocate((size_t)argc, sizeof *arguments->flags)};
+    accepted |= BIT(FLAG_HELP);
+    struct option options[FLAG_COUNT + 1] = {0};
+    struct text letters = {0};
+    tell_getopt(accepted, options, &letters);
+    bool valid = true;
+    for (int code; valid && (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;) {
+        enum flag flag = flag_of(code);
+        if (code == ':') {
+            valid = fail(error, "%s needs a value", argv[optind - 1]);
+        } else if (flag == FLAG_COUNT) {
+            bool is_letter = optopt > 0 && optopt < FIRST_CODE;
+            valid = unknown_flag(is_letter ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1],
+                                 accepted, error);
+        } else if (flag != FLAG_HELP || !argument(arguments, flag)) {
+            arguments->flags[arguments->flag_count++] =
+                (struct given_flag){flag, optarg ? optarg : ""};
+        }
+    }
+    text_free(&letters);
+    arguments->operands = (const char **)argv + optind;
+    arguments->operand_count = (size_t)(argc - optind);
+    return valid;
+}
+
+void arguments_free(struct arguments *arguments) {
+    free(arguments->flags);
+}
+
+struct arguments arguments_without(const struct arguments *arguments, uint64_t flags) {
+    struct arguments copy = *arguments;
+    copy.flags = allocate(arguments->flag_count, sizeof *copy.flags);
+    copy.flag_count = 0;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (!(flags & BIT(arguments->flags[i].flag))) {
+            copy.flags[copy.flag_count++] = arguments->flags[i];
+        }
+    }
+    return copy;
+}
+
+const char *argument(const struct arguments *arguments, enum flag flag) {
+    for (size_t i = arguments->flag_count; i-- > 0;) {
+        if (arguments->flags[i].flag == flag) {
+            return arguments->flags[i].value;
+        }
+    }
+    return NULL;
+}
+
+const char **argument_list(const struct arguments *arguments, enum flag flag, size_t *count) {
+    const char **values = allocate(arguments->flag_count + 1, sizeof *values);
+    *count = 0;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == flag) {
+            values[(*count)++] = arguments->flags[i].value;
+        }
+    }
+    return values;
+}
+
+void argument_split(const struct arguments *arguments, enum flag flag, struct strings *parts) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == flag) {
+            strings_split(parts, arguments->flags[i].value);
+        }
+    }
+}
+
+bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t least,
+                    uint64_t most, uint64_t *value, struct error *error) {
+    const char *text = argument(arguments, flag);
+    if (!text) {
+        return true;
+    }
+    errno = 0;
+    *value = strtoull(text, NULL, 10);
+    if (!*text || text[strspn(text, "0123456789")] || errno || *value < least || *value > most) {
+        return fail(error, "--%s: expected a whole number from %llu to %llu, not \"%.80s\"",
+                    flag_specs[flag].name, (unsigned long long)least, (unsigned long long)most,
+                    text);
+    }
+    return true;
+}
+
+bool argument_speed(const struct arguments *arguments, double *speed, struct error *error) {
+    const char *text = argument(arguments, FLAG_SPEED);
+    return !text || (number_parse(text, speed) && *speed >= 0.01 && *speed <= 10000) ||
+           fail(error, "--speed: expected a number from 0.01 to 10000, not \"%.80s\"", text);
+}
+
+bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,
+                     int *value, struct error *error) {
+    const char *text = argument(arguments, flag);
+    if (text && (*value = index_of(text, choices)) < 0) {
+        error_set(error, "--%s: unknown value \"%.80s\"", flag_specs[flag].name, text);
+        error_suggest(error, text, choices);
+        return false;
+    }
+    return true;
+}
+
+void arguments_repeat(const struct arguments *arguments, uint64_t flags, struct text *out) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        if (flags & BIT(given->flag)) {
+            text_printf(out, " --%s", flag_specs[given->flag].name);
+            if (flag_specs[given->flag].value) {
+                text_add(out, " ");
+                text_add_shell_word(out, given->value);
+            }
+        }
+    }
+}
+
+void arguments_repeat_operands(const struct arguments *arguments, struct text *out) {
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        text_add(out, i ? " " : "");
+        text_add_shell_word(out, arguments->operands[i]);
+    }
+}
+
+void flags_describe(uint64_t accepted, struct text *out) {
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const struct flag_spec *spec = &flag_specs[flag];
+        if ((accepted | BIT(FLAG_HELP)) & BIT(flag)) {
+            char form[48];
+            snprintf(form, sizeof form, "--%s %s", spec->name, spec->value ? spec->value : "");
+            text_printf(out, "  %c%c%c %-22s %s\n", spec->letter ? '-' : ' ',
+                        spec->letter ? spec->letter : ' ', spec->letter ? ',' : ' ', form,
+                        spec->help);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+#include "commands/check/aims.h"
+#include "commands/check/ruling.h"
+#include "commands/check/selection.h"
+#include "commands/check/suite.h"
+#include "commands/cli/command.h"
+#include "commands/cli/output.h"
+#include "commands/cli/progress.h"
+#include "common/duration.h"
+#include "common/platform/waiting.h"
+#include "common/version.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEFAULT_MAX_ATTEMPTS = 11 };
+#define DEFAULT_PATIENCE_US (45 * SECOND_US)
+#define DEFAULT_MAX_WAIT_US (60 * SECOND_US)
+
+struct order {
+    struct check_options options;
+    struct selection selection;
+    struct leniency leniency;
+    struct tool_use tools;
+    cJSON *baseline;
+};
+
+static bool read_duration(const struct arguments *arguments, enum flag flag, int64_t *duration_us,
+                          struct error *error) {
+    const char *given = argument(arguments, flag);
+    return !given || (duration_parse(given, duration_us) && *duration_us) ||
+           fail(error, "--%s: expected a duration such as 45s, not \"%.80s\"",
+                flag_specs[flag].name, given);
+}
+
+static bool read_options(const struct arguments *arguments, struct check_options *options,
+                         struct error *error) {
+    *options = (struct check_options){.command = arguments->operands,
+                                      .service = argument(arguments, FLAG_SERVICE),
+                                      .speed = FASTEST_SPEED,
+                                      .demands_speed = argument(arguments, FLAG_SPEED),
+                                      .intercepts = argument(arguments, FLAG_INTERCEPT),
+                                      .patience_us = DEFAULT_PATIENCE_US,
+                                      .max_wait_us = DEFAULT_MAX_WAIT_US,
+                                      .before = argument(arguments, FLAG_BEFORE),
+                                      .result_file = argument(arguments, FLAG_RESULT_FILE),
+                                      .reply_text = argument(arguments, FLAG_REPLY_TEXT),
+                                      .progress = progress_show};
+    if (!arguments->operand_count) {
+        return fail(error,
+                    "check: name the program to run, as in `retrylab check -- python job.py`");
+    }
+    uint64_t max_attempts = DEFAULT_MAX_ATTEMPTS;
+    uint64_t port = 0;
+    bool valid = argument_whole(arguments, FLAG_PORT, 0, 65535, &port, error) &&
+                 read_duration(arguments, FLAG_TIMEOUT, &options->patience_us, error) &&
+                 read_duration(arguments, FLAG_MAX_WAIT, &options->max_wait_us, error) &&
+                 argument_speed(arguments, &options->speed, error) &&
+                 argument_whole(arguments, FLAG_MAX_ATTEMPTS, 1, 1000, &max_attempts, error);
+    options->port = (int)port;
+    options->max_attempts = (int64_t)max_attempts;
+    return valid;
+}
+
+static bool read_patterns(const struct arguments *arguments, enum flag flag,
+                          const struct selection *selection, struct strings *patterns,
+                          struct error *error) {
+    argument_split(arguments, flag, patterns);
+    return selection_knows(selection, patterns, error) ||
+           fail_at(error, "--%s", flag_specs[flag].name);
+}
+
+static bool read_baseline(const char *path, struct order *order, struct error *error) {
+    if (!path) {
+        return true;
+    }
+    order->baseline = output_read_result(path, error);
+    order->leniency.baseline = json_get(order->baseline, "checks");
+    return order->baseline && (order->leniency.baseline ||
+                               fail(error, "%s: not a result of `retrylab check --json`", path));
+}
+
+static bool read_order(const struct arguments *arguments, struct order *order,
+                       struct error *error) {
+    size_t count;
+    const char **paths = argument_list(arguments, FLAG_CHECK, &count);
+    struct strings only = {0};
+    struct selection *selection = &order->selection;
+    order->leniency.strict = argument(arguments, FLAG_STRICT);
+    bool valid = read_options(arguments, &order->options, error) &&
+                 selection_load(selection, paths, error) &&
+                 read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
+                 read_patterns(arguments, FLAG_ALLOW, selection, &order->leniency.allowed, error) &&
+                 read_baseline(argument(arguments, FLAG_BASELINE), order, error);
+    order->options.tools = &order->tools;
+    argument_split(arguments, FLAG_TOOLS, &order->tools.allowed);
+    if (valid) {
+        selection_narrow(selection, &only);
+    }
+    strings_free(&only);
+    free((void *)paths);
+    return valid;
+}
+
+static cJSON *rerun_json(const struct arguments *arguments, const struct order *order,
+                         const struct check *check) {
+    struct text line = {0};
+    text_add(&line, "retrylab check --only ");
+    text_add_shell_word(&line, check->id);
+    const char *path = selection_path_of(&order->selection, check);
+    if (path) {
+        text_add(&line, " --check ");
+        text_add_shell_word(&line, path);
+    }
+    arguments_repeat(arguments,
+                     BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) |
+                         BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
+                         BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) |
+                         BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS),
+                     &line);
+    text_add(&line, " -- ");
+    arguments_repeat_operands(arguments, &line);
+    cJSON *json = cJSON_CreateString(line.data);
+    text_free(&line);
+    return json;
+}
+
+static void add_tools(const struct suite *suite, cJSON *result) {
+    const struct tool_use *use = suite->options->tools;
+    cJSON *names = cJSON_AddArrayToObject(result, "tools_left_alone");
+    for (size_t i = 0; i < use->withheld.count; i++) {
+        if (!strings_have(&use->called, use->withheld.items[i])) {
+            cJSON_AddItemToArray(names, cJSON_CreateString(use->withheld.items[i]));
+        }
+    }
+    bool follows_tool = false;
+    for (size_t i = 0; i < suite->target_count; i++) {
+        follows_tool |= suite->targets[i]->style & STYLE_AFTER_TOOL;
+    }
+    if (names->child) {
+        cJSON_AddStringToObject(result, "unjudged",
+                                follows_tool ? "any call that only those tools lead to"
+                                             : "the call that follows a tool's result, and any "
+                                               "call that a tool makes");
+    }
+}
+
+static int report(const struct arguments *arguments, const struct order *order,
+                  const struct suite *suite, struct error *error) {
+    struct text program = {0};
+    arguments_repeat_operands(arguments, &program);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
+    cJSON_AddStringToObject(result, "command", "check");
+    cJSON_AddStringToObject(result, "program", program.data);
+    if (order->options.before) {
+        cJSON_AddStringToObject(result, "before", order->options.before);
+    }
+    if (order->options.service) {
+        cJSON_AddStringToObject(result, "service", order->options.service);
+        cJSON_AddNumberToObject(result, "service_starts", suite->stage.starts);
+    }
+    struct text line = {0};
+    text_add(&line, "retrylab check");
+    arguments_repeat(arguments, ~OUTPUT_FLAGS, &line);
+    text_printf(&line, " -- %s", program.data);
+    cJSON_AddStringToObject(result, "reproduce", line.data);
+    text_free(&line);
+    cJSON_AddNumberToObject(result, "speed", suite->speed);
+    cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
+    add_tools(suite, result);
+    cJSON *entries = cJSON_AddArrayToObject(result, "checks");
+    const char *service[] = {order->options.service, NULL};
+    const char *const *client = *service ? service : order->options.command;
+    int status = EXIT_FINE;
+    for (const struct check *const *check = order->selection.checks; *check; check++) {
+        struct strings calls = {0};
+        struct finding finding = suite_judge(suite, *check, &calls);
+        cJSON *entry = ruling_json(*check, &finding, &calls, &order->leniency);
+        strings_free(&calls);
+        ruling_add_advice(entry, suite->context.normal->user_agent, client);
+        json_put(entry, "rerun", rerun_json(arguments, order, *check));
+        cJSON_AddItemToArray(entries, entry);
+        status = cJSON_IsTrue(json_get(entry, "blocking")) ? EXIT_UNMET : status;
+    }
+    status = output_result(arguments, result, error) ? status : EXIT_BAD_INPUT;
+    cJSON_Delete(result);
+    text_free(&program);
+    return status;
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    struct order order = {.tools.keeps_names = true};
+    struct suite suite = {.options = &order.options};
+    struct text program_output = {0};
+    int status = EXIT_BAD_INPUT;
+    interrupts_catch();
+    if (read_order(arguments, &order, error) && output_prepare(arguments, error) &&
+        suite_connect(&suite, &program_output, error) &&
+        suite_run(&suite, order.selection.checks, error)) {
+        status = report(arguments, &order, &suite, error);
+        if (suite.cannot_start_fast) {
+            fprintf(
+                stderr,
+                "The checks ran in real time, which is slower and cannot see long waits out: %s.\n",
+                suite.why_real_time.message);
+        }
+    } else if (interrupted()) {
+        status = EXIT_INTERRUPTED;
+    }
+    output_program_text(text_string(&program_output));
+    text_free(&program_output);
+    suite_free(&suite);
+    selection_free(&order.selection);
+    strings_free(&order.leniency.allowed);
+    strings_free(&order.tools.allowed);
+    strings_free(&order.tools.called);
+    strings_free(&order.tools.withheld);
+    cJSON_Delete(order.baseline);
+    return status;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .usage = "[OPTION]... -- COMMAND...",
+    .summary = "Test a real program's retry behaviour",
+    .details = "COMMAND is run many times, each against a mock of its own. It takes its base URL\n"
+               "from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, RETRYLAB_URL or a {url} argument, makes\n"
+               "its call, and exits 0 if it got an answer. `retrylab list checks` has the checks.\n"
+               "Its tools are left alone, unless a request forces one or --tools allows it.\n\n"
+               "  retrylab check -- python job.py\n"
+               "  retrylab check --only 'retry-after-*' -- node job.js\n"
+               "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",
+    .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) |
+             BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
+             BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) |
+             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) |
+             OUTPUT_FLAGS,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

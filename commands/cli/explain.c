@@ -1,0 +1,106 @@
+#include "commands/explain/explain.h"
+
+#include "commands/cli/command.h"
+#include "commands/cli/output.h"
+#include "commands/cli/progress.h"
+#include "commands/cli/result.h"
+#include "common/version.h"
+#include "sim/scenario/overrides.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool read_options(const struct arguments *arguments, struct explain_options *options,
+                         struct error *error) {
+    static const enum flag BELIEFS[] = {[LOG_REQUESTS] = FLAG_RPM, [LOG_TOKENS] = FLAG_TPM};
+    uint64_t threads = 0;
+    *options = (struct explain_options){.save_path = argument(arguments, FLAG_SAVE),
+                                        .run = {ENGINE_MEMORY, .seed = 1}};
+    for (enum log_meter kind = 0; kind < LOG_METER_COUNT; kind++) {
+        uint64_t limit = 0;
+        if (!argument_whole(arguments, BELIEFS[kind], 1, UINT64_C(10000000000), &limit, error)) {
+            return false;
+        }
+        options->believed[kind] = limit ? (double)limit : NAN;
+    }
+    bool valid = argument_whole(arguments, FLAG_SEED, 0, UINT64_MAX, &options->run.seed, error) &&
+                 argument_whole(arguments, FLAG_THREADS, 1, 1024, &threads, error);
+    options->run.parallel.threads = threads;
+    return valid && (!options->save_path || explain_can_save(options->save_path, error));
+}
+
+/* The log is named as a scenario's trace would be, so that the same settings say how to read it. */
+static bool name_log(const struct arguments *arguments, struct scenario *scenario,
+                     struct error *error) {
+    if (!arguments->operand_count) {
+        return fail(error, "explain: name a log, as in `retrylab explain calls.csv`");
+    }
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(json, "workload"), "trace",
+                            arguments->operands[0]);
+    bool valid = true;
+    struct text key = {0};
+    for (const struct given_flag *given = arguments->flags;
+         valid && given < arguments->flags + arguments->flag_count; given++) {
+        const char *equals = strchr(given->value, '=');
+        if (given->flag == FLAG_SET) {
+            text_clear(&key);
+            text_add_bytes(&key, given->value, equals ? (size_t)(equals - given->value) : 0);
+            valid = starts_with(key.data, "workload.trace.")
+                        ? override_key(json, key.data, equals + 1, error)
+                        : fail(error, "--set: explain takes only workload.trace.KEY=VALUE, which "
+                                      "says how to read the log");
+        }
+    }
+    valid = valid && scenario_read(json, scenario, error);
+    text_free(&key);
+    cJSON_Delete(json);
+    return valid;
+}
+
+static cJSON *begin_result(const struct arguments *arguments, uint64_t seed) {
+    struct text origin = {0};
+    text_printf(&origin, "log %s", arguments->operands[0]);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
+    cJSON_AddStringToObject(result, "command", "explain");
+    json_put(result, "reproduce", reproduce_json(arguments, "explain"));
+    cJSON_AddStringToObject(result, "origin", origin.data);
+    cJSON_AddStringToObject(result, "engine", engine_names[ENGINE_MEMORY]);
+    json_put(result, "seed", json_seed(seed));
+    text_free(&origin);
+    return result;
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    struct explain_options options;
+    struct scenario scenario = {0};
+    struct log log = {0};
+    bool shown = false;
+    if (name_log(arguments, &scenario, error) && read_options(arguments, &options, error) &&
+        output_prepare(arguments, error)) {
+        progress_show(0, 0);
+        cJSON *result = begin_result(arguments, options.run.seed);
+        shown = log_read(&scenario.workload.trace_config, &log, error) &&
+                explain_log(&log, &options, result, error) &&
+                output_result(arguments, result, error);
+        progress_clear();
+        cJSON_Delete(result);
+    }
+    log_free(&log);
+    scenario_free(&scenario);
+    return exit_status_for(shown, true);
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .usage = "LOG [OPTION]...",
+    .summary = "Find why a log has 429s, and what would cure them",
+    .details = "It fits a limiter to the log, names the cause, and tries cures on a twin of the\n"
+               "provider. --rpm and --tpm say what you believe the limits are, and --set takes\n"
+               "only workload.trace.KEY=VALUE, for how to read the log.\n\n"
+               "  retrylab explain calls.csv --save twin.json --out out\n",
+    .flags = SERVER_FLAGS | BIT(FLAG_SAVE) | BIT(FLAG_SEED) | BIT(FLAG_THREADS) | OUTPUT_FLAGS,
+    .most_operands = 1,
+    .run = run,
+};

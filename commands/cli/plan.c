@@ -1,0 +1,75 @@
+#include "commands/search/plan.h"
+
+#include "commands/cli/command.h"
+#include "commands/cli/if_retried.h"
+#include "commands/cli/output.h"
+#include "commands/cli/planning.h"
+#include "commands/cli/result.h"
+#include "commands/search/tiers.h"
+
+static bool answer(const struct study *study, const struct arguments *arguments, cJSON *into,
+                   bool *all_found, struct error *error) {
+    const char *key = argument(arguments, FLAG_FIND);
+    bool try_other_windows = !argument(arguments, FLAG_NO_ADVICE);
+    struct tiers tiers = {0};
+    bool fine = (key ? plan_check(study, key, error)
+                     : tiers_read(study, argument(arguments, FLAG_TIERS),
+                                  argument(arguments, FLAG_ENDPOINT), &tiers, error)) &&
+                (study->base->rule_count ||
+                 fail(error, "plan: say what must hold, such as --expect 'success_rate>=0.999'")) &&
+                output_prepare(arguments, error) &&
+                (key ? plan_run(study, key, try_other_windows, into, all_found, error)
+                     : tiers_run(study, &tiers, try_other_windows, into, all_found, error));
+    tiers_free(&tiers);
+    return fine;
+}
+
+static bool plan_bound(const struct study *study, const void *arguments, cJSON *into,
+                       struct error *error) {
+    return answer(study, arguments, into, &(bool){true}, error);
+}
+
+static int work(const struct arguments *arguments, const struct setup *setup,
+                const struct study *study, struct error *error) {
+    bool has_tiers = argument(arguments, FLAG_TIERS);
+    if (has_tiers == (argument(arguments, FLAG_FIND) != NULL)) {
+        error_set(error, has_tiers
+                             ? "plan: give --find or --tiers, not both"
+                             : "plan: say what to find, such as --find server.rpm or --tiers FILE");
+        return EXIT_BAD_INPUT;
+    }
+    if (!has_tiers && argument(arguments, FLAG_ENDPOINT)) {
+        error_set(error, "--endpoint goes with --tiers; a key is --find endpoints.NAME.server.KEY");
+        return EXIT_BAD_INPUT;
+    }
+    bool all_found = true;
+    cJSON *result = result_begin(arguments, setup, "plan");
+    bool shown = answer(study, arguments, result, &all_found, error) &&
+                 result_add_if_retried(study, plan_bound, arguments, result, error) &&
+                 output_result(arguments, result, error);
+    cJSON_Delete(result);
+    return exit_status_for(shown, all_found);
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    return planning_run(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work, error);
+}
+
+const struct command plan_command = {
+    .name = "plan",
+    .usage = "[SCENARIO] --find KEY --expect RULE... [OPTION]...",
+    .summary = "Find the least limit or workers, or the most load, that meets your rules",
+    .details =
+        "KEY is server.rpm, tpm, itpm, otpm, rpd, tpd, capacity or queue.size, also after\n"
+        "endpoints.NAME; workload.workers, rate or scale; or strategies.NAME.hedge_after or\n"
+        "weights.ENDPOINT. --tiers takes a JSON list, each with a name, a price and limits.\n"
+        "The exit status is 1 if some strategy has no answer.\n\n"
+        "  retrylab plan --rate 8 --find server.rpm --expect 'success_rate>=0.999' \\\n"
+        "      --expect 'latency_s.p99<=30'\n"
+        "  retrylab plan --rpm 600 --find workload.workers --expect 'success_rate>=1' \\\n"
+        "      --expect 'makespan_s<=90'\n",
+    .flags =
+        SIMULATION_FLAGS | OUTPUT_FLAGS | BIT(FLAG_FIND) | BIT(FLAG_TIERS) | BIT(FLAG_ENDPOINT),
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,291 @@
+#include "commands/explain/causes.h"
+
+#include "commands/explain/twin.h"
+#include "common/memory.h"
+#include "reports/text/figures.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A cause is named once it accounts for this share of the failures. */
+#define NOTABLE_SHARE 0.03
+
+/* The first attempts alone, by one meter. */
+struct demand {
+    double mean;          /* a minute */
+    double peak;          /* in the busiest span */
+    double used;          /* input and output tokens, a minute */
+    double output_tokens; /* these two for each request */
+    double max_tokens;
+};
+
+static bool is_demand(const struct incident *incident, size_t i) {
+    return !incident->is_retry[i] && !is_clients_error(&incident->log.requests[i]);
+}
+
+static struct demand demand_of(const struct incident *incident, struct meter meter, double span_s) {
+    const struct log *log = &incident->log;
+    double minutes = fmax(1, incident_span_s(incident) / 60);
+    struct demand demand = {0};
+    double recent = 0;
+    for (size_t i = 0, oldest = 0; i < log->count; i++) {
+        struct request request = request_of(&log->requests[i], meter.dialect);
+        if (!is_demand(incident, i)) {
+            continue;
+        }
+        for (; seconds_of(log->requests[i].time_us - log->requests[oldest].time_us) >= span_s;
+             oldest++) {
+            recent -=
+                !is_demand(incident, oldest) ? 0 : meter_amount(meter, &log->requests[oldest]);
+        }
+        recent += meter_amount(meter, &log->requests[i]);
+        demand.peak = fmax(demand.peak, recent);
+        demand.mean += meter_amount(meter, &log->requests[i]) / minutes;
+        demand.used += (double)(request.input_tokens + request.output_tokens) / minutes;
+        demand.output_tokens += (double)request.output_tokens / incident->outcomes.jobs;
+        demand.max_tokens += (double)request.max_tokens / incident->outcomes.jobs;
+    }
+    return demand;
+}
+
+bool reserves_unused_tokens(const struct incident *incident, struct meter meter) {
+    struct demand demand = demand_of(incident, meter, 60);
+    size_t measured = 0; /* what the log does not say was used must not be taken for unused */
+    for (size_t i = 0; i < incident->log.count; i++) {
+        measured += incident->log.requests[i].cause == CAUSE_OK &&
+                    incident->log.requests[i].output_tokens > 0;
+    }
+    return meter.key == LIMIT_TPM && demand.mean > 1.3 * demand.used &&
+           2 * measured > incident->by_cause[CAUSE_OK];
+}
+
+struct causes {
+    const struct incident *incident;
+    cJSON *list;
+};
+
+/* Keeps the list in order of weight, and equals in the order given. Takes over the sentence. */
+static void add_cause(struct causes *causes, const char *kind, size_t failures,
+                      struct text *sentence) {
+    const struct incident *incident = causes->incident;
+    size_t all = incident->log.count - incident->by_cause[CAUSE_OK];
+    if (failures >= (size_t)ceil(NOTABLE_SHARE * (double)all) && (failures || !all)) {
+        cJSON *cause = cJSON_CreateObject();
+        cJSON_AddStringToObject(cause, "kind", kind);
+        cJSON_AddNumberToObject(cause, "failures", (double)failures);
+        cJSON_AddStringToObject(cause, "sentence", text_string(sentence));
+        int place = 0;
+        while (json_number(cJSON_GetArrayItem(causes->list, place), "failures") >=
+               (double)failures) {
+            place++;
+        }
+        cJSON_InsertItemInArray(causes->list, place, cause);
+    }
+    text_free(sentence);
+}
+
+static const char *unit_of(struct meter meter) {
+    static const char *const UNITS[] = {"requests", "tokens", "input tokens", "output tokens"};
+    return UNITS[meter.key];
+}
+
+/* Over the span in which the load most outran what the limiter lets through. */
+static void add_bursts(struct causes *causes, const struct found_limit *limit, struct demand demand,
+                       struct text *out) {
+    static const double SPANS_S[] = {1, 5, 10, 30, 60, 120, 300};
+    const struct hypothesis *found = &limit->fitted.hypothesis;
+    double held = found->burst > 0 ? found->burst : found->value * found->period_s / 60;
+    double span_s = found->period_s;
+    double most_excess = -INFINITY;
+    for (size_t i = 0; found->window == WINDOW_BUCKET && i < COUNT_OF(SPANS_S); i++) {
+        double excess = demand_of(causes->incident, found->meter, SPANS_S[i]).peak -
+                        found->value * SPANS_S[i] / 60;
+        span_s = excess > most_excess ? SPANS_S[i] : span_s;
+        most_excess = fmax(most_excess, excess);
+    }
+    text_printf(
+        out,
+        "The load was uneven. It averaged %s %s a minute, under the limit of %s, but its "
+        "busiest %s s had %s, where the limiter lets through %s.",
+        figure_rate(demand.mean).text, unit_of(found->meter), figure_count(found->value).text,
+        figure_exact(span_s).text,
+        figure_count(demand_of(causes->incident, found->meter, span_s).peak).text,
+        figure_count(held + (found->window == WINDOW_BUCKET) * found->value * span_s / 60).text);
+    add_cause(causes, "bursts", limit->refusals, out);
+}
+
+/* Retries that count against the limit can keep it shut, where first attempts alone would pass.
+ * True if they account for most of it. */
+static bool add_retries(struct causes *causes, const struct found_limit *limit,
+                        struct demand demand, struct text *out) {
+    const struct incident *incident = causes->incident;
+    const struct hypothesis *found = &limit->fitted.hypothesis;
+    bool *refused = allocate(incident->log.count, sizeof *refused);
+    double alone = (double)twin_replay(incident, false, refused);
+    double together = 0;
+    for (size_t i = 0; i < incident->log.count; i++) {
+        together += !incident->is_retry[i] && incident->refused_by[i] >= 0;
+    }
+    free(refused);
+    if (!found->meter.count_failed || incident->most_attempts == 1 || together < 1.3 * alone + 5) {
+        return false;
+    }
+    const struct job_outcomes *outcomes = &incident->outcomes;
+    text_printf(
+        out,
+        "Retries fed the throttle, since failed requests count against the limit of %s a "
+        "minute. New jobs came at %s a minute, and retries were %s of all requests. Without "
+        "them %s first attempts would have been refused, and not %s.",
+        figure_count(found->value).text, figure_rate(demand.mean).text,
+        figure_percent(1 - outcomes->jobs / outcomes->attempts).text, figure_count(alone).text,
+        figure_count(together).text);
+    add_cause(causes, "retries", limit->refusals, out);
+    return together > 2 * alone;
+}
+
+static void add_limit_causes(struct causes *causes, const struct found_limit *limit) {
+    const struct incident *incident = causes->incident;
+    const struct hypothesis *found = &limit->fitted.hypothesis;
+    const char *unit = unit_of(found->meter);
+    struct demand demand = demand_of(incident, found->meter, 60);
+    double stated = incident->fit.stated[meter_kind(found->meter)];
+    struct text out = {0};
+    text_add(&out,
+             limit->is_certain ? "" : "The log cannot tell for sure, but this fits it best. ");
+    if (found->growth > 0) {
+        text_printf(
+            &out,
+            "Traffic grew faster than the provider's ramp allows: from %s requests a minute, "
+            "by %s times each minute. The busiest minute asked for %s.",
+            figure_count(found->value).text, figure_exact(found->growth).text,
+            figure_count(demand.peak).text);
+        add_cause(causes, "ramp", limit->refusals, &out);
+        return;
+    }
+    bool is_shared = stated > SHARED_ABOVE * found->value;
+    if (is_shared) {
+        text_printf(
+            &out,
+            "The limit is said to be %s %s a minute, but these requests were refused at %s. "
+            "Someone else on the key takes the other %s, or the limit is lower than is said.",
+            figure_count(stated).text, unit, figure_count(found->value).text,
+            figure_count(stated - found->value).text);
+        add_cause(causes, "neighbour", limit->refusals, &out);
+    }
+    bool reserves = reserves_unused_tokens(incident, found->meter);
+    if (reserves) {
+        text_printf(
+            &out,
+            "The token limit was spent on max_tokens that were reserved and not used: "
+            "requests asked for %s, and replies averaged %s. So new jobs were charged %s "
+            "tokens a minute, and %s at their peak, against a limit of %s. They needed only %s.",
+            figure_count(demand.max_tokens).text, figure_count(demand.output_tokens).text,
+            figure_count(demand.mean).text, figure_count(demand.peak).text,
+            figure_count(found->value).text, figure_count(demand.used).text);
+        add_cause(causes, "max_tokens", limit->refusals, &out);
+    }
+    if ((reserves ? demand.used : demand.mean) > (is_shared ? stated : found->value)) {
+        text_printf(&out, "The load was over the limit: %s %s %s a minute on average, against %s.",
+                    incident->log.knows_retries ? "new jobs alone needed" : "the log has",
+                    figure_rate(reserves ? demand.used : demand.mean).text, unit,
+                    figure_count(found->value).text);
+        add_cause(causes, "over_limit", limit->refusals, &out);
+        add_retries(causes, limit, demand, &out);
+    } else if (!add_retries(causes, limit, demand, &out) && !reserves && !is_shared) {
+        add_bursts(causes, limit, demand, &out);
+    }
+    text_free(&out);
+}
+
+static void describe_episode(const struct episode *episode, struct text *out) {
+    if (episode->rate > 0) {
+        text_printf(out, "%s of requests from %.0f s into the log ",
+                    figure_percent(episode->rate).text, episode->from_s);
+        text_printf(out, isinf(episode->until_s) ? "to its end" : "to %.0f s", episode->until_s);
+        text_printf(out, ", and %s at other times.", figure_percent(episode->steady_rate).text);
+    } else {
+        text_printf(out, "%s of requests, throughout.", figure_percent(episode->steady_rate).text);
+    }
+}
+
+static void add_other_causes(struct causes *causes) {
+    const struct incident *incident = causes->incident;
+    const size_t *by_cause = incident->by_cause;
+    struct text out = {0};
+    text_printf(&out,
+                "The quota, or a daily limit, was spent: %s requests were refused for it, and no "
+                "retry cures that.",
+                figure_count((double)by_cause[CAUSE_QUOTA]).text);
+    add_cause(causes, "quota", by_cause[CAUSE_QUOTA], &out);
+
+    text_printf(&out,
+                "%s requests were each larger than the whole token limit, so they can never pass.",
+                figure_count((double)by_cause[CAUSE_TOO_LARGE]).text);
+    add_cause(causes, "too_large", by_cause[CAUSE_TOO_LARGE], &out);
+
+    size_t errors = 0;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        errors += is_provider_error(cause) ? by_cause[cause] : 0;
+    }
+    text_printf(&out,
+                "The provider itself was overloaded or failing, and %s requests got its errors: ",
+                figure_count((double)errors).text);
+    describe_episode(&incident->errors, &out);
+    add_cause(causes, "overload", errors, &out);
+
+    size_t own_errors = by_cause[CAUSE_400] + by_cause[CAUSE_401] + by_cause[CAUSE_OTHER_STATUS];
+    text_printf(&out, "%s requests failed with %s, which no limit causes and no retry cures: ",
+                figure_count((double)own_errors).text,
+                2 * by_cause[CAUSE_401] > own_errors   ? "401, a bad key"
+                : 2 * by_cause[CAUSE_400] > own_errors ? "400, a bad request"
+                                                       : "errors of the client's own");
+    describe_episode(&incident->clients_errors, &out);
+    add_cause(causes, "client_error", own_errors, &out);
+
+    size_t refusals = by_cause[CAUSE_RATE_LIMIT] + by_cause[CAUSE_SLOW_DOWN];
+    text_printf(&out,
+                "The provider caps the requests in flight, and not their rate: the %s refusals "
+                "came when %zu were.",
+                figure_count((double)refusals).text, incident->fit.capacity);
+    add_cause(causes, "concurrency", incident->fit.capacity ? refusals : 0, &out);
+
+    const struct episode *strays = &incident->stray_refusals;
+    double end_s = seconds_of(incident->log.requests[incident->log.count - 1].time_us);
+    bool never_ends =
+        strays->steady_rate > 0.99 ||
+        (strays->rate > 0.99 && isinf(strays->until_s) && end_s - strays->from_s > 120);
+    text_printf(&out, "No limit that is counted by the minute explains %s refusals: ",
+                figure_count((double)incident->unexplained).text);
+    describe_episode(strays, &out);
+    text_add(&out, never_ends
+                       ? " They never let up, as when a quota or a daily limit is spent."
+                       : " They may be the provider's own overload, or someone else on the key.");
+    add_cause(causes, never_ends ? "quota" : "unexplained", incident->unexplained, &out);
+}
+
+cJSON *causes_json(const struct incident *incident) {
+    struct causes causes = {incident, cJSON_CreateArray()};
+    size_t failures = incident->log.count - incident->by_cause[CAUSE_OK];
+    if (failures >= LEAST_REFUSALS) {
+        for (size_t i = 0; i < incident->fit.count && incident->fit.limits[i].refusals; i++) {
+            add_limit_causes(&causes, &incident->fit.limits[i]);
+        }
+        add_other_causes(&causes);
+    }
+    if (!causes.list->child) {
+        struct text out = {0};
+        if (failures) {
+            text_printf(&out,
+                        "%s of the log's %s requests failed. That is too few to tell a cause from.",
+                        figure_count((double)failures).text,
+                        figure_count((double)incident->log.count).text);
+        } else {
+            text_add(&out,
+                     incident->log.has_outcomes
+                         ? "No request in the log was refused, so there is nothing to explain."
+                         : "The log does not say how its requests ended, so it shows no refusal.");
+        }
+        add_cause(&causes, "none", failures, &out);
+    }
+    return causes.list;
+}

@@ -1,0 +1,31 @@
+/* The points of a sweep: every combination of some keys' values. */
+#pragma once
+
+#include "commands/study/study.h"
+#include "common/strings.h"
+
+enum { MOST_AXES = 6, MOST_POINTS = 10000 };
+
+struct axis {
+    struct text key;
+    struct strings values;
+};
+
+/* Start from `{0}`. */
+struct grid {
+    struct axis axes[MOST_AXES];
+    size_t axis_count;
+    size_t point_count;
+};
+
+/* KEY=A,B,C, where an item may be a range: FROM..TO, FROM..TO:STEP or FROM..TO:xFACTOR. */
+bool grid_add_axis(struct grid *grid, const char *text, struct error *error);
+
+/* Fills in one change for each axis. The last axis changes fastest. */
+void grid_point(const struct grid *grid, size_t index, struct change *changes);
+
+/* The result's `vary`, and a point's `values`. */
+cJSON *grid_json(const struct grid *grid);
+cJSON *grid_point_json(const struct grid *grid, size_t index);
+
+void grid_free(struct grid *grid);

@@ -1,0 +1,140 @@
+/* One endpoint's shapes: how its requests are read, and how a reply is written, whole or as events.
+ * What a reply says is settled before an API sees it, as a list of parts. APIs that several
+ * providers offer are in apis/; one that is a provider's alone can be in its file. */
+#pragma once
+
+#include "common/json.h"
+#include "common/strings.h"
+#include "mockserver/dialects/events.h"
+#include "mockserver/dialects/exchange.h"
+
+enum { LONGEST_MODEL = 200, MOST_PARTS = 8, MOST_TOOLS = 1024 };
+
+enum part_kind { PART_TEXT, PART_TOOL_CALL, PART_REFUSAL };
+
+struct reply_part {
+    enum part_kind kind;
+    const char
+        *text;      /* a tool call's arguments, as a JSON object; otherwise NULL for filler words */
+    int64_t tokens; /* how much of the text is written */
+    const char *tool; /* its name, in a tool call */
+};
+
+enum tool_choice { TOOLS_AUTO, TOOLS_NONE, TOOLS_REQUIRED };
+
+struct api_tool {
+    const char *name;
+    const cJSON *schema; /* of its arguments; NULL for none */
+};
+
+/* What a request wants of its reply. An API's `read` fills this in, and it lasts only as long as
+ * the parsed body. A schema is JSON Schema, or Gemini's form of it ("OBJECT", `nullable`). */
+struct api_wishes {
+    struct api_tool *tools; /* see api_add_tool */
+    size_t tool_count, tool_capacity;
+    bool has_other_tools; /* the provider's own, such as web search */
+    enum tool_choice tool_choice;
+    const char *tool_name; /* the one tool that must be called, if the request names one */
+    int64_t tool_rounds;   /* the model's turns that called tools, since the user last spoke */
+    bool json;             /* the text must be a JSON object, even with no schema */
+    const cJSON *schema;   /* that the text must meet */
+};
+
+/* A request as it was read, and the reply that it is to get. */
+struct api_call {
+    struct request request;
+    char model[LONGEST_MODEL + 1];
+    bool include_usage;
+    uint64_t prompt_hash; /* of the whole body */
+    struct api_wishes wishes;
+    int64_t more_choices;   /* copies of the reply beyond the first */
+    int64_t earlier_rounds; /* wishes.tool_rounds, which outlives the wishes */
+
+    /* Embeddings; `vectors` also counts the results of a moderation. */
+    int64_t vectors;
+    int64_t dimensions;
+    bool base64;
+
+    int64_t created_unix_s;
+    struct reply_part parts[MOST_PARTS];
+    size_t part_count;
+    struct strings texts; /* owns the parts' strings, since a stream can outlive its scenario */
+    bool truncated;       /* by max_tokens */
+};
+
+/* Why a request gets a 400. */
+struct api_problem {
+    const char *param;
+    const char *message;
+};
+
+/* A stream is: the opening; for each part, its start, a piece for each token, and its end; then the
+ * closing. A failure can come in place of any piece, and is the last event. */
+struct api_stream {
+    void (*write_opening)(const struct api_call *call, struct event_writer *events);
+    void (*start_part)(const struct api_call *call, size_t index, struct event_writer *events);
+    void (*write_piece)(const struct api_call *call, size_t index, const char *quoted,
+                        struct event_writer *events);
+    void (*end_part)(const struct api_call *call, size_t index, struct event_writer *events);
+    void (*write_closing)(const struct api_call *call, struct event_writer *events);
+    void (*write_failure)(struct event_writer *events);
+};
+
+/* What a client learns from one event. */
+struct event_meaning {
+    bool has_text;
+    bool finishes;
+    bool fails;
+};
+
+struct api {
+    const char *name;
+    const char *const *prompt_keys; /* the first is the prompt proper */
+    bool prompt_is_optional;
+    const char *default_model; /* NULL where a request must name one */
+    bool is_free;              /* never limited, faulted or recorded */
+
+    /* The mock's side. `read` takes what api_read leaves: the keys particular to this API. */
+    bool (*read)(const cJSON *body, struct api_call *call, struct api_problem *problem);
+    void (*write_reply)(const struct api_call *call, struct text *out);
+    const struct api_stream *stream; /* NULL for an API whose replies have no parts */
+
+    /* The client's side, in an API that the engines call or `--url` may meet. `event` is NULL if
+     * `data` is not JSON. */
+    void (*write_request)(const struct request *request, const char *prompt, struct text *out);
+    struct event_meaning (*read_event)(const cJSON *event, const char *data);
+};
+
+/* Reads the model (unless the path named it), the stream flag, the input's size and whatever
+ * `api->read` does. */
+bool api_read(const struct api *api, const cJSON *body, struct api_call *call,
+              struct api_problem *problem);
+
+/* Offers a tool to the reply. One with no name (NULL) is the provider's own, and is passed over. */
+void api_add_tool(struct api_call *call, const char *name, const cJSON *schema);
+
+/* Call this when the body that api_read saw is deleted. */
+void api_forget_wishes(struct api_call *call);
+
+/* Leaves `*count` alone when the key is absent or null. */
+bool api_read_count(const cJSON *body, const char *key, int64_t most, int64_t *count,
+                    struct api_problem *problem);
+
+/* A request with `messages` and `max_tokens`, which is the same in Chat and Messages. */
+bool api_read_messages(const cJSON *body, struct api_call *call, struct api_problem *problem);
+void api_write_messages(const struct request *request, const char *most_key, const char *prompt,
+                        struct text *out);
+
+static inline bool api_refuse(struct api_problem *problem, const char *param, const char *message) {
+    *problem = (struct api_problem){param, message};
+    return false;
+}
+
+/* The reply's first part of that kind, or NULL. */
+const struct reply_part *api_find_part(const struct api_call *call, enum part_kind kind);
+
+/* These add `before`, then a value. An id is quoted: `stem`, the request's number, and for any part
+ * but the first its index. The text of no part (NULL) is null. */
+void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call,
+            size_t index);
+void put_part_text(struct text *out, const char *before, const struct reply_part *part);

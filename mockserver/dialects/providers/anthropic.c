@@ -1,0 +1,138 @@
+/* Anthropic. Sources: its pages on rate limits and on errors, and its SDKs' types. */
+#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/dialect.h"
+#include "mockserver/dialects/json_writing.h"
+
+#include <string.h>
+
+#define RAMP_DETAIL "ramp_limit_exceeded"
+#define QUOTA_DETAIL "enforced_spend_limit_reached"
+
+/* No reply is documented for a request above a whole limit, so this ending is our own. */
+#define TOO_LARGE_ADVICE "Reduce the prompt length or the maximum tokens requested."
+
+static void write_model(const char *id, struct text *out) {
+    put_string(out, "{\"id\":", id);
+    put_string(out,
+               ",\"type\":\"model\",\"created_at\":\"2026-01-01T00:00:00Z\",\"display_name\":", id);
+    text_add(out, "}");
+}
+
+static void write_models(const char *const *ids, struct text *out) {
+    size_t count = 0;
+    for (; ids[count]; count++) {
+        text_add(out, count ? "," : "{\"data\":[");
+        write_model(ids[count], out);
+    }
+    put_string(out, "],\"has_more\":false,\"first_id\":", ids[0]);
+    put_string(out, ",\"last_id\":", ids[count - 1]);
+    text_add(out, "}");
+}
+
+static void add_grouped(int64_t number, struct text *out) {
+    if (number >= 1000) {
+        add_grouped(number / 1000, out);
+    }
+    text_printf(out, number >= 1000 ? ",%03lld" : "%lld", (long long)(number % 1000));
+}
+
+static void describe_limit(const struct api_error *error, struct text *message) {
+    static const char *const names[LIMIT_SLICE] = {
+        [LIMIT_RPM] = "requests per minute",      [LIMIT_TPM] = "tokens per minute",
+        [LIMIT_ITPM] = "input tokens per minute", [LIMIT_OTPM] = "output tokens per minute",
+        [LIMIT_RPD] = "requests per day",         [LIMIT_TPD] = "tokens per day",
+    };
+    text_add(message, "This request would exceed your organization's rate limit");
+    if (error->has_figures) {
+        text_add(message, " of ");
+        add_grouped(error->size, message);
+        text_printf(message, " %s", names[error->limit]);
+    }
+    text_add(message, error->cause == CAUSE_TOO_LARGE ? ". " TOO_LARGE_ADVICE : ".");
+}
+
+static void write_error(const struct api_error *error, struct text *body) {
+    static const struct status_words types[] = {
+        {400, "invalid_request_error"}, {401, "authentication_error"}, {402, "billing_error"},
+        {403, "permission_error"},      {404, "not_found_error"},      {409, "conflict_error"},
+        {413, "request_too_large"},     {429, "rate_limit_error"},     {500, "api_error"},
+        {504, "timeout_error"},         {529, "overloaded_error"},     {0},
+    };
+    struct text message = {0};
+    if (error->cause == CAUSE_RATE_LIMIT || error->cause == CAUSE_TOO_LARGE) {
+        describe_limit(error, &message);
+    } else {
+        api_error_describe(error, &message);
+    }
+    put_string(body, "{\"type\":\"error\",\"error\":{\"type\":",
+               status_words_find(types, error->status)->text);
+    put_string(body, ",\"message\":", message.data);
+    if (error->cause == CAUSE_SLOW_DOWN || error->cause == CAUSE_QUOTA) {
+        put_string(body, ",\"details\":{\"error_code\":",
+                   error->cause == CAUSE_QUOTA ? QUOTA_DETAIL : RAMP_DETAIL);
+        text_add(body, "}");
+    }
+    text_add(body, "},\"request_id\":\"");
+    dialect_write_request_id(error->request, body);
+    text_add(body, "\"}");
+    text_free(&message);
+}
+
+static bool read_error(const cJSON *body, struct retrylab_reply *reply) {
+    const cJSON *error = json_get(body, "error");
+    const char *detail = json_string(json_get(error, "details"), "error_code", "");
+    if (strcmp(detail, QUOTA_DETAIL) == 0) {
+        reply->code = RETRYLAB_QUOTA;
+    } else if (strcmp(detail, RAMP_DETAIL) == 0) {
+        reply->code = RETRYLAB_SLOW_DOWN;
+    } else if (ends_with(json_string(error, "message", ""), TOO_LARGE_ADVICE)) {
+        reply->code = RETRYLAB_TOO_LARGE;
+    }
+    return reply->code != RETRYLAB_NO_CODE;
+}
+
+#define RATE_PREFIX "anthropic-ratelimit-"
+#define RATE_NAMES(unit)                                                                           \
+    { RATE_PREFIX unit "-limit", RATE_PREFIX unit "-remaining", RATE_PREFIX unit "-reset" }
+
+static const struct rate_headers rate_headers = {
+    .prefix = RATE_PREFIX,
+    .names = {RATE_NAMES("requests"), RATE_NAMES("tokens"), RATE_NAMES("input-tokens"),
+              RATE_NAMES("output-tokens")},
+    .reset_form = RESET_INSTANT,
+    .token_step = 1000,
+    .sums_tokens = true,
+};
+
+const struct dialect anthropic_dialect = {
+    .name = "anthropic",
+    .prefixes = (const char *const[]){"/v1", NULL},
+    .routes =
+        (const struct api_route[]){{"/messages", &messages_api, STREAMS_IF_BODY_ASKS},
+                                   {"/messages/count_tokens", &messages_count_api, STREAMS_NEVER},
+                                   {0}},
+    .models = &(const struct model_format){write_model, write_models},
+    .call_path = "/v1/messages",
+    .stream_path = "/v1/messages",
+    .key_header = "x-api-key",
+    .key_prefix = "",
+    .version_header = {"anthropic-version", "2023-06-01"},
+    .request_id_header = "request-id",
+    .request_id_digits = 24,
+    .rate_headers = &rate_headers,
+    .hint_place = HINT_IN_RETRY_AFTER,
+    .charge = charge_input_and_output,
+    .charge_help = "its input plus its output",
+    .counting = &token_bucket,
+    .counts_output_as_produced = true,
+    .cache_reads_are_free = true,
+    .overload = CAUSE_529,
+    .write_error = write_error,
+    .read_error = read_error,
+    .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE),
+    .framing = &server_sent_events,
+    .url_variables =
+        (const struct url_variable[]){
+            {"ANTHROPIC_BASE_URL", ""}, {"ANTHROPIC_API_URL", ""}, {"ANTHROPIC_API_BASE", ""}, {0}},
+    .key_variable = "ANTHROPIC_API_KEY",
+};

@@ -1,0 +1,69 @@
+/* Azure OpenAI: OpenAI's APIs under a deployment's path, with a limiter and a 429 of its own.
+ * Source: Microsoft's guide to managing quota. */
+#include "mockserver/dialects/providers/openai.h"
+
+#define CALL_PATH "/openai/deployments/" MODEL_IN_PATH "/chat/completions?api-version=2024-10-21"
+
+/* Tokens are counted in fixed minutes, and requests in slices of 1 or 10 s. The stricter of the two
+ * is the default, so that a plan made for it is safe under both. */
+static const struct counting fixed_minutes = {WINDOW_FIXED, SECOND_US, false};
+
+static void write_error(const struct api_error *error, struct text *body) {
+    /* A request above the whole limit gets the usual 429, so a client cannot tell that it never
+     * fits. */
+    if (error->cause != CAUSE_RATE_LIMIT && error->cause != CAUSE_TOO_LARGE) {
+        openai_write_error(error, body);
+        return;
+    }
+    text_add(body, "{\"error\":{\"code\":\"429\",\"message\":\"");
+    if (error->overloaded) {
+        text_add(
+            body,
+            "The system is currently experiencing high demand and cannot process your request.");
+    } else {
+        text_printf(body, "Requests to this deployment have exceeded %s rate limit.",
+                    limit_counts_requests(error->limit) ? "call" : "token");
+    }
+    if (error->hint_us != UNSET) {
+        text_printf(body, " Please retry after %lld seconds.",
+                    (long long)divide_up(error->hint_us, SECOND_US));
+    }
+    text_add(body, "\"}}");
+}
+
+static const struct rate_headers rate_headers = {
+    .prefix = OPENAI_RATE_PREFIX,
+    .names = {OPENAI_RATE_NAMES("requests"), OPENAI_RATE_NAMES("tokens")},
+    .reset_form = RESET_SECONDS,
+    .token_step = 1,
+};
+
+const struct dialect azure_dialect = {
+    .name = "azure",
+    .prefixes =
+        (const char *const[]){"/openai/deployments/" MODEL_IN_PATH, "/openai/v1", "/openai", NULL},
+    .routes = openai_routes,
+    .routes_help = "under Azure's /openai/deployments/NAME",
+    .models = &openai_models,
+    .call_path = CALL_PATH,
+    .stream_path = CALL_PATH,
+    .has_deployments = true,
+    .key_header = "api-key",
+    .key_prefix = "",
+    .request_id_header = "x-request-id",
+    .request_id_digits = 32,
+    .rate_headers = &rate_headers,
+    .hint_place = HINT_ALSO_IN_MS,
+    .charge = charge_input_and_max_tokens,
+    .charge_help = "its input plus max_tokens",
+    .counting = &fixed_minutes,
+    .overload = CAUSE_RATE_LIMIT,
+    .write_error = write_error,
+    .read_error = openai_read_error,
+    .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA),
+    .sends_quota_code = true,
+    .framing = &server_sent_events,
+    .url_variables =
+        (const struct url_variable[]){{"AZURE_OPENAI_ENDPOINT", ""}, {"AZURE_API_BASE", ""}, {0}},
+    .key_variable = "AZURE_OPENAI_API_KEY",
+};

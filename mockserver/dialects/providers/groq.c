@@ -1,0 +1,36 @@
+/* Groq: OpenAI's APIs and errors, with a 413 for a request above the whole limit, and request
+ * headers that count the day. Sources: its page on rate limits, and its users' logs. */
+#include "mockserver/dialects/providers/openai.h"
+
+static const struct rate_headers rate_headers = {
+    .prefix = OPENAI_RATE_PREFIX,
+    .names = {OPENAI_RATE_NAMES("requests"), OPENAI_RATE_NAMES("tokens")},
+    .reset_form = RESET_DURATION,
+    .token_step = 1,
+    .requests_are_daily = true,
+};
+
+const struct dialect groq_dialect = {
+    .name = "groq",
+    OPENAI_COMPATIBLE,
+    .prefixes = (const char *const[]){"/groq/openai/v1", "/openai/v1", NULL},
+    .routes_help = "Groq's /groq/openai/v1",
+    .call_path = "/openai/v1/chat/completions",
+    .stream_path = "/openai/v1/chat/completions",
+    .rate_headers = &rate_headers,
+    .hint_place = HINT_IN_RETRY_AFTER,
+    .charge = charge_input_and_max_tokens,
+    .charge_help = "its input plus max_tokens",
+    .counting = &token_bucket,
+    .cache_reads_are_free = true,
+    .overload = CAUSE_503,
+    .write_error = openai_write_error,
+    .read_error = openai_read_error,
+    .codes = OPENAI_CODES,
+    .sends_quota_code = true,
+    .statuses = {[CAUSE_TOO_LARGE] = 413},
+    .url_variables = (const struct url_variable[]){{"GROQ_BASE_URL", "/groq"},
+                                                   {"GROQ_API_BASE", "/groq/openai/v1"},
+                                                   {0}},
+    .key_variable = "GROQ_API_KEY",
+};

@@ -1,0 +1,115 @@
+/* OpenAI. Sources: its guides to rate limits and to error codes, and its SDKs' types. */
+#include "mockserver/dialects/providers/openai.h"
+
+#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/json_writing.h"
+
+#include <string.h>
+
+const struct api_route openai_routes[] = {
+    {"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},
+    {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},
+    {"/embeddings", &embeddings_api, STREAMS_NEVER},
+    {"/moderations", &moderations_api, STREAMS_NEVER},
+    {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER},
+    {0},
+};
+
+static void write_model(const char *id, struct text *out) {
+    put_string(out, "{\"id\":", id);
+    text_add(out, ",\"object\":\"model\",\"created\":1767225600,\"owned_by\":\"retrylab\"}");
+}
+
+static void write_models(const char *const *ids, struct text *out) {
+    for (const char *const *id = ids; *id; id++) {
+        text_add(out, id == ids ? "{\"data\":[" : ",");
+        write_model(*id, out);
+    }
+    text_add(out, "],\"object\":\"list\"}");
+}
+
+const struct model_format openai_models = {write_model, write_models};
+
+static int64_t charge(const struct request *request) {
+    return larger(request->max_tokens, request->input_tokens);
+}
+
+static struct status_words type_and_code(const struct api_error *error) {
+    static const struct status_words by_status[] = {
+        {400, "invalid_request_error"},
+        {401, "invalid_request_error", "invalid_api_key"},
+        {429, "requests", "rate_limit_exceeded"},
+        {500, "server_error"},
+        {503, "service_unavailable_error", "server_is_overloaded"},
+        {529, "service_unavailable_error", "server_is_overloaded"},
+        {0},
+    };
+    struct status_words words = *status_words_find(by_status, error->status);
+    if (error->cause == CAUSE_RATE_LIMIT || error->cause == CAUSE_TOO_LARGE) {
+        words.text = limit_counts_requests(error->limit) ? "requests" : "tokens";
+    } else if (error->cause == CAUSE_SLOW_DOWN) {
+        words.text = "rate_limit_error";
+        words.code = "slow_down";
+    } else if (error->cause == CAUSE_QUOTA) {
+        words.text = "insufficient_quota";
+        words.code = error->quota_code;
+    }
+    return words;
+}
+
+void openai_write_error(const struct api_error *error, struct text *body) {
+    struct status_words words = type_and_code(error);
+    put_error_message(body, "{\"error\":{\"message\":", error);
+    put_string(body, ",\"type\":", words.text);
+    put_string(body, ",\"param\":", error->param);
+    put_string(body, ",\"code\":", words.code);
+    text_add(body, "}}");
+}
+
+bool openai_read_error(const cJSON *body, struct retrylab_reply *reply) {
+    const cJSON *error = json_get(body, "error");
+    const char *type = json_string(error, "type", "");
+    const char *code = json_string(error, "code", "");
+    if (strcmp(type, "insufficient_quota") == 0 || strcmp(code, "insufficient_quota") == 0 ||
+        strcmp(code, "credit_balance_exhausted") == 0 || ends_with(code, "_spend_limit_exceeded") ||
+        ends_with(code, "_usage_limit_exceeded")) {
+        reply->code = RETRYLAB_QUOTA;
+    } else if (strcmp(code, "slow_down") == 0) {
+        reply->code = RETRYLAB_SLOW_DOWN;
+    } else if (api_error_says_too_large(json_string(error, "message", ""))) {
+        reply->code = RETRYLAB_TOO_LARGE;
+    } else if (strcmp(type, "requests") == 0) {
+        reply->code = RETRYLAB_REQUEST_LIMIT;
+    } else if (strcmp(type, "tokens") == 0) {
+        reply->code = RETRYLAB_TOKEN_LIMIT;
+    }
+    return reply->code != RETRYLAB_NO_CODE;
+}
+
+static const struct rate_headers rate_headers = {
+    .prefix = OPENAI_RATE_PREFIX,
+    .names = {OPENAI_RATE_NAMES("requests"), OPENAI_RATE_NAMES("tokens")},
+    .reset_form = RESET_DURATION,
+    .token_step = 1,
+};
+
+const struct dialect openai_dialect = {
+    .name = "openai",
+    .prefixes = (const char *const[]){"/v1", NULL},
+    OPENAI_COMPATIBLE,
+    .call_path = "/v1/chat/completions",
+    .stream_path = "/v1/chat/completions",
+    .rate_headers = &rate_headers,
+    .hint_place = HINT_IN_RETRY_AFTER,
+    .charge = charge,
+    .charge_help = "the larger of its input and max_tokens",
+    .counting = &token_bucket,
+    .overload = CAUSE_503,
+    .write_error = openai_write_error,
+    .read_error = openai_read_error,
+    .codes = OPENAI_CODES,
+    .sends_quota_code = true,
+    .url_variables =
+        (const struct url_variable[]){{"OPENAI_BASE_URL", "/v1"}, {"OPENAI_API_BASE", "/v1"}, {0}},
+    .key_variable = "OPENAI_API_KEY",
+};

@@ -1,0 +1,28 @@
+/* The parts of OpenAI's dialect that providers with a compatible API borrow. */
+#pragma once
+
+#include "mockserver/dialects/dialect.h"
+
+extern const struct api_route openai_routes[];
+extern const struct model_format openai_models;
+
+/* A row of `rate_headers.names`, for "requests" or "tokens". */
+#define OPENAI_RATE_PREFIX "x-ratelimit-"
+#define OPENAI_RATE_NAMES(unit)                                                                    \
+    {                                                                                              \
+        OPENAI_RATE_PREFIX "limit-" unit, OPENAI_RATE_PREFIX "remaining-" unit,                    \
+            OPENAI_RATE_PREFIX "reset-" unit                                                       \
+    }
+
+/* The members of a dialect that every compatible server has as OpenAI does. */
+#define OPENAI_COMPATIBLE                                                                          \
+    .routes = openai_routes, .models = &openai_models, .key_header = "Authorization",              \
+    .key_prefix = "Bearer ", .request_id_header = "x-request-id", .request_id_digits = 32,         \
+    .framing = &server_sent_events
+
+#define OPENAI_CODES                                                                               \
+    (CODE_BIT(RETRYLAB_REQUEST_LIMIT) | CODE_BIT(RETRYLAB_TOKEN_LIMIT) |                           \
+     CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE))
+
+void openai_write_error(const struct api_error *error, struct text *body);
+bool openai_read_error(const cJSON *body, struct retrylab_reply *reply);

@@ -1,0 +1,73 @@
+/* OpenRouter: OpenAI's APIs, with a 402 for no credit, a model's failure under a 200, and the time
+ * of a limit's reset in the body. Sources: its page on errors, and its users' logs. */
+#include "common/duration.h"
+#include "mockserver/dialects/json_writing.h"
+#include "mockserver/dialects/providers/openai.h"
+
+#include <math.h>
+
+#define NO_CREDIT "Insufficient credits"
+#define RESET_KEY "X-RateLimit-Reset"
+
+static void write_error(const struct api_error *error, struct text *body) {
+    put_number(body, "{\"error\":{\"code\":", error->status);
+    if (error->cause == CAUSE_QUOTA) {
+        put_string(body, ",\"message\":", NO_CREDIT ". Add more to go on.");
+    } else {
+        put_error_message(body, ",\"message\":", error);
+    }
+    if (error->hint_us != UNSET) {
+        text_add(body, ",\"metadata\":{\"headers\":{");
+        if (error->has_figures) {
+            put_number(body, "\"X-RateLimit-Limit\":\"", error->size);
+            put_number(body, "\",\"X-RateLimit-Remaining\":\"",
+                       larger(0, error->size - error->used));
+            text_add(body, "\",");
+        }
+        put_number(body, "\"" RESET_KEY "\":\"",
+                   divide_up(error->now_unix_us + error->hint_us, MILLISECOND_US));
+        text_add(body, "\"}}");
+    }
+    text_add(body, "}}");
+}
+
+static bool read_error(const cJSON *body, struct retrylab_reply *reply) {
+    if (starts_with(json_string(json_get(body, "error"), "message", ""), NO_CREDIT)) {
+        reply->code = RETRYLAB_QUOTA;
+    }
+    return reply->code != RETRYLAB_NO_CODE;
+}
+
+static int64_t read_hint(const cJSON *body, int64_t now_unix_us) {
+    double unix_ms;
+    if (!number_parse(json_string(json_at(body, "error.metadata.headers"), RESET_KEY, ""),
+                      &unix_ms)) {
+        return UNSET;
+    }
+    return llround(
+        fmax(0, fmin(unix_ms * MILLISECOND_US - (double)now_unix_us, (double)LONGEST_US)));
+}
+
+const struct dialect openrouter_dialect = {
+    .name = "openrouter",
+    OPENAI_COMPATIBLE,
+    .prefixes = (const char *const[]){"/api/v1", NULL},
+    .routes_help = "OpenRouter's /api/v1",
+    .call_path = "/api/v1/chat/completions",
+    .stream_path = "/api/v1/chat/completions",
+    .rate_headers = &no_rate_headers,
+    .hint_place = HINT_AS_INSTANT_IN_BODY,
+    .charge = charge_input_and_output,
+    .charge_help = "its input plus its output",
+    .counting = &fixed_windows,
+    .overload = CAUSE_503,
+    .write_error = write_error,
+    .read_error = read_error,
+    .read_hint = read_hint,
+    .codes = CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE),
+    .statuses = {[CAUSE_QUOTA] = 402, [CAUSE_502] = 200},
+    .url_variables = (const struct url_variable[]){{"OPENROUTER_BASE_URL", "/api/v1"},
+                                                   {"OPENROUTER_API_BASE", "/api/v1"},
+                                                   {0}},
+    .key_variable = "OPENROUTER_API_KEY",
+};

@@ -1,0 +1,36 @@
+/* vLLM: OpenAI's APIs with no limiter of its own, and a 503 when its queue is full. Source: its
+ * error_response.py, and the option --max-num-queued-reqs. */
+#include "mockserver/dialects/json_writing.h"
+#include "mockserver/dialects/providers/openai.h"
+
+static void write_error(const struct api_error *error, struct text *body) {
+    static const struct status_words types[] = {
+        {400, "BadRequestError"},     {404, "NotFoundError"},           {429, "RateLimitError"},
+        {500, "InternalServerError"}, {503, "ServiceUnavailableError"}, {0},
+    };
+    put_error_message(body, "{\"error\":{\"message\":", error);
+    put_string(body, ",\"type\":", status_words_find(types, error->status)->text);
+    put_string(body, ",\"param\":", error->param);
+    put_number(body, ",\"code\":", error->status);
+    text_add(body, "}}");
+}
+
+const struct dialect vllm_dialect = {
+    .name = "vllm",
+    OPENAI_COMPATIBLE,
+    .prefixes = (const char *const[]){"/vllm/v1", "/v1", NULL},
+    .routes_help = "vLLM's /vllm/v1",
+    .call_path = "/v1/chat/completions",
+    .stream_path = "/v1/chat/completions",
+    .rate_headers = &no_rate_headers,
+    .hint_place = HINT_NOWHERE,
+    .charge = charge_input_and_output,
+    .charge_help = "its input plus its output",
+    .counting = &token_bucket,
+    .overload = CAUSE_503,
+    .write_error = write_error,
+    .read_error = openai_read_error,
+    .codes = CODE_BIT(RETRYLAB_TOO_LARGE),
+    .url_variables = (const struct url_variable[]){{"HOSTED_VLLM_API_BASE", "/vllm/v1"}, {0}},
+    .key_variable = "HOSTED_VLLM_API_KEY",
+};
