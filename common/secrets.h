@@ -2,7 +2,7 @@
  *
  * A command is read as the shell reads it, and loses the values of its variables, its headers and
  * its flags that are named for a secret. Any text loses a URL's credentials and query, and what is
- * shaped like a key. The rules are in docs/reports.md. */
+ * shaped like a key. The rules are in docs/results.md. */
 #pragma once
 
 #include "common/json.h"

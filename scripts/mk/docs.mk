@@ -3,4 +3,4 @@
 .PHONY: ranking
 
 ranking: $(BUILD)/retrylab
-	$(PYTHON) scripts/ranking.py $(BUILD)/retrylab docs/ranking.md
+	$(PYTHON) scripts/ranking.py $(BUILD)/retrylab docs/strategies.md

@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md, the refusal is one clear line, in little memory and time."""
+"""Past each limit of docs/commands.md, the refusal is one clear line, in little memory and time."""
 
 import os
 import resource

@@ -14,7 +14,7 @@ EXAMPLE = "examples/plugin.c"
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugins")
-    line = re.search(r"^cc .*", (ROOT / "docs/plugins.md").read_text(), re.MULTILINE)[0]
+    line = re.search(r"^cc .*", (ROOT / "docs/strategies.md").read_text(), re.MULTILINE)[0]
     assert line in (ROOT / EXAMPLE).read_text()
 
     def built(source):

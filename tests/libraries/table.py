@@ -1,7 +1,7 @@
 """Usage: table.py RETRYLAB [NAME...]
 
 Runs `retrylab check` on each named library, or on all, and rewrites its column and its version in
-docs/libraries.md. The full results are kept in libraries/NAME.json, beside RETRYLAB.
+docs/check.md. The full results are kept in libraries/NAME.json, beside RETRYLAB.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path("tests/libraries")
 FRAMEWORKS = HERE / "frameworks"
-PAGE = Path("docs/libraries.md")
+PAGE = Path("docs/check.md")
 START, END = "<!-- table: start -->", "<!-- table: end -->"
 # Many calls and an exit status belong to the program, not to the library.
 SKIPPED = {"pool-pause", "concurrency", "every-call", "connection-leak", "exit-status"}
