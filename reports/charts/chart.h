@@ -2,6 +2,8 @@
  * size at any width and with any number of strategies. */
 #pragma once
 
+#include "common/error.h"
+#include "common/text.h"
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
 
@@ -73,6 +75,10 @@ void chart_add_row(struct chart *chart, const char *name, const double *numbers,
 /* Text for the next plot. `style` is gnuplot's, such as "right". */
 void chart_add_label(struct chart *chart, const char *words, int x_px, int y_px, const char *style);
 
+/* The same, cut to `columns`. */
+void chart_add_short_label(struct chart *chart, const char *words, size_t columns, int x_px,
+                           int y_px, const char *style);
+
 /* Adds an entry to the key, which fills lines above the next panel. `mark` is a point type. */
 void chart_add_key(struct chart *chart, const char *words, const char *colour, int mark);
 
@@ -90,3 +96,13 @@ void chart_end_panel(struct chart *chart);
 
 /* A script that needs no other file. */
 void chart_script(const struct chart *chart, struct text *script);
+
+enum gnuplot_outcome { GNUPLOT_DREW, GNUPLOT_MISSING, GNUPLOT_FAILED };
+
+/* Runs a script with `settings` (gnuplot commands) ahead of it, and adds what it prints to
+ * `image`. No shell is involved. */
+enum gnuplot_outcome gnuplot_run(const struct text *script, const char *settings,
+                                 struct text *image, struct error *error);
+
+/* Adds any text as a gnuplot string that can neither run a command nor break the SVG. */
+void gnuplot_add_string(struct text *script, const char *string);

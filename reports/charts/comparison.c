@@ -1,8 +1,8 @@
 /* One row a strategy and one panel a figure, with the value written beside each bar. */
-#include "reports/charts/run.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
-#include "reports/charts/bars.h"
+#include "reports/charts/scale.h"
 
 #include <math.h>
 

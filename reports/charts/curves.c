@@ -1,5 +1,5 @@
 /* A sweep of one key: a panel a figure, and a curve with its interval for each strategy. */
-#include "reports/charts/sweep.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"
@@ -37,7 +37,6 @@ static int by_x(const void *first, const void *second) {
 }
 
 static void read_stops(struct curves *curves) {
-
     curves->stops = allocate(curves->sweep->points.count, sizeof *curves->stops);
     FOR_EACH (point, curves->sweep->points) {
         double x = curves->axis.numeric ? cJSON_GetNumberValue(point_value(point, &curves->axis))

@@ -1,5 +1,5 @@
 /* A log over time: what was sent and refused, and under it the refusals that a replay gives. */
-#include "reports/charts/explain.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"

@@ -1,5 +1,5 @@
 /* The candidates of a tuning, and the front on which one figure is traded for another. */
-#include "reports/charts/front.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"

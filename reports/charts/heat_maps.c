@@ -1,12 +1,12 @@
 /* A sweep of two keys: a chart a figure, with a map for each strategy on one shared scale. */
-#include "reports/charts/sweep.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"
 #include "reports/result/sweep.h"
-#include "reports/text/columns.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { PANEL_PX = 200, NUMBERED_CELL_PX = 52 };
@@ -127,10 +127,9 @@ static void add_panel(struct chart *chart, const struct maps *maps, size_t index
         2, PANEL_PX, maps->up.numeric ? Y_AXIS_PX + 16 : 40 + CATEGORY_COLUMNS * CHART_COLUMN_PX,
         X_AXIS_PX};
     struct box box = chart_add_panel(chart, tiling, index, lines_at(&maps->roster.labels, index));
-    struct text title = {0};
-    add_shortened(&title, maps->up.key, (PANEL_PX + CHART_LINE_PX) / CHART_COLUMN_PX);
-    chart_add_label(chart, text_string(&title), box.left_px - tiling.left_px + 18,
-                    box.top_px + PANEL_PX / 2, "center rotate by 90 " CHART_GREY);
+    chart_add_short_label(chart, maps->up.key, (PANEL_PX + CHART_LINE_PX) / CHART_COLUMN_PX,
+                          box.left_px - tiling.left_px + 18, box.top_px + PANEL_PX / 2,
+                          "center rotate by 90 " CHART_GREY);
     chart_add_x_title(chart, box, maps->across.key);
     chart_set_categories(chart, 'x', maps->across.values, box.width_px);
     chart_set_categories(chart, 'y', maps->up.values, box.height_px);
@@ -141,7 +140,6 @@ static void add_panel(struct chart *chart, const struct maps *maps, size_t index
                 "fillstyle solid noborder linecolor palette",
                 maps->drawn, index);
     chart_end_panel(chart);
-    text_free(&title);
 }
 
 static void add_chart(struct charts *charts, struct maps maps) {
@@ -152,9 +150,9 @@ static void add_chart(struct charts *charts, struct maps maps) {
     }
     bool is_wide = !maps.measure->more_is_better && maps.span.most > 30 * fmax(maps.span.least, 1);
     maps.log_offset = is_wide ? 1 : 0;
-    struct text stem = {0};
+    char stem[sizeof charts->items[0]->stem];
     struct text explanation = {0};
-    text_printf(&stem, "heat-map-%s", maps.measure->brief);
+    snprintf(stem, sizeof stem, "heat-map-%s", maps.measure->brief);
     text_printf(&explanation, "Darker is worse, on one %sscale for all. A white cell has no value.",
                 is_wide ? "logarithmic " : "");
     if (maps.columns * maps.rows < maps.across.count * maps.up.count) {
@@ -163,14 +161,13 @@ static void add_chart(struct charts *charts, struct maps maps) {
     }
     sweep_charted(&maps.roster, &explanation);
     struct chart *chart =
-        charts_add(charts, stem.data, maps.measure->heading, explanation.data, maps.result);
+        charts_add(charts, stem, maps.measure->heading, explanation.data, maps.result);
     chart->is_detail = maps.id != SUCCESS && maps.id != P99 && maps.id != COST;
     add_data(chart, &maps);
     add_key(chart, &maps);
     for (size_t i = 0; i < maps.drawn; i++) {
         add_panel(chart, &maps, i);
     }
-    text_free(&stem);
     text_free(&explanation);
 }
 

@@ -1,6 +1,6 @@
 /* The distribution of latency. A panel holds as many strategies as there are colours, so that no
  * colour repeats within one, and all panels have the same axes. */
-#include "reports/charts/run.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"
@@ -73,23 +73,19 @@ static void add_panels(struct chart *chart, const struct result *result, bool is
 }
 
 void chart_latency(struct charts *charts, const struct result *result) {
-    add_panels(
-        charts_add(charts, "latency", "How long successful jobs took",
-                   "Further left is faster. Lost jobs are not in the curves, so read each with "
-                   "its success rate.",
-                   result),
-        result, false);
+    const char *explanation = "Further left is faster. Lost jobs are not in the curves, so read "
+                              "each with its success rate.";
+    add_panels(charts_add(charts, "latency", "How long successful jobs took", explanation, result),
+               result, false);
 }
 
 void chart_tail(struct charts *charts, const struct result *result) {
+    const char *explanation =
+        "A curve that falls sooner has a shorter tail. It crosses 10 at the p99.";
     FOR_EACH (row, result->rows) {
         if (row->mean[HEDGES] > 0) {
-            add_panels(
-                charts_add(
-                    charts, "tail", "The slow tail",
-                    "A curve that falls sooner has a shorter tail. It crosses 10 at the p99.",
-                    result),
-                result, true);
+            add_panels(charts_add(charts, "tail", "The slow tail", explanation, result), result,
+                       true);
             return;
         }
     }

@@ -1,8 +1,7 @@
 /* A plan's answers side by side, and the values that were tried on the way. */
-#include "reports/charts/plan.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
-#include "reports/charts/bars.h"
 #include "reports/charts/scale.h"
 #include "reports/result/plan.h"
 
@@ -62,19 +61,19 @@ void chart_plan_values(struct charts *charts, const struct result *result) {
     roster_free(&roster);
 }
 
-struct search {
+struct tried_spans {
     struct span values;
     struct span success_rates;
     struct span p99s_s;
 };
 
-static struct search add_tries(struct chart *chart, const struct plan *plan) {
+static struct tried_spans add_tries(struct chart *chart, const struct plan *plan) {
     const struct answer *answers = plan->answers.items;
     struct span found = {0};
     for (size_t i = 0; i < plan->answers.count; i++) {
         span_add(&found, answers[i].own.value);
     }
-    struct search search = {0};
+    struct tried_spans spans = {0};
     text_printf(&chart->csv, "name,number,value,passed,is_answer,%s,%s\n", summary_key(SUCCESS),
                 summary_key(P99));
     for (size_t i = 0; i < plan->answers.count; i++) {
@@ -89,13 +88,13 @@ static struct search add_tries(struct chart *chart, const struct plan *plan) {
             chart_add_row(chart, answers[i].strategy, numbers, COUNT_OF(numbers));
             if (!found.count || (value >= found.least / SHOWN_BEYOND_ANSWERS &&
                                  value <= found.most * SHOWN_BEYOND_ANSWERS)) {
-                span_add(&search.values, value);
-                span_add(&search.success_rates, tried->worst.success_rate);
-                span_add(&search.p99s_s, tried->worst.p99_s);
+                span_add(&spans.values, value);
+                span_add(&spans.success_rates, tried->worst.success_rate);
+                span_add(&spans.p99s_s, tried->worst.p99_s);
             }
         }
     }
-    return search;
+    return spans;
 }
 
 static void plot_tries(struct chart *chart, const struct roster *roster, int column) {
@@ -127,7 +126,7 @@ void chart_plan_search(struct charts *charts, const struct result *result) {
     struct chart *chart = charts_add(
         charts, "plan-search", "The values that were tried",
         "Filled marks met the rules and hollow ones did not. A ring marks an answer.", result);
-    struct search search = add_tries(chart, plan);
+    struct tried_spans spans = add_tries(chart, plan);
     for (size_t i = 0; i < roster.count; i++) {
         chart_add_key(chart, lines_at(&roster.labels, i), strategy_colour(i), chart_mark(i));
     }
@@ -136,10 +135,10 @@ void chart_plan_search(struct charts *charts, const struct result *result) {
             chart, (struct tiling){2, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, (size_t)panel,
             panel ? "Worst p99 latency (seconds)" : "Worst success rate");
         chart_set_x(chart, box,
-                    scale_around(search.values, search.values.most > 10 * search.values.least),
+                    scale_around(spans.values, spans.values.most > 10 * spans.values.least),
                     plan->key);
         chart_set_y(chart, box,
-                    panel ? scale_of_amounts(search.p99s_s) : scale_of_rates(search.success_rates));
+                    panel ? scale_of_amounts(spans.p99s_s) : scale_of_rates(spans.success_rates));
         plot_tries(chart, &roster, 5 + panel);
     }
     roster_free(&roster);

@@ -1,10 +1,9 @@
 /* When a checked program sent its requests: a row a check. */
-#include "reports/charts/requests.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"
 #include "reports/result/check.h"
-#include "reports/text/columns.h"
 
 #include <string.h>
 
@@ -42,11 +41,8 @@ void chart_requests(struct charts *charts, const struct result *result) {
         if (!check->timeline.count) {
             continue;
         }
-        struct text name = {0};
-        add_shortened(&name, check->id, NAME_COLUMNS);
-        chart_add_label(chart, text_string(&name), box.left_px - 8,
-                        box.top_px + row++ * ROW_PX + ROW_PX / 2, "right");
-        text_free(&name);
+        chart_add_short_label(chart, check->id, NAME_COLUMNS, box.left_px - 8,
+                              box.top_px + row++ * ROW_PX + ROW_PX / 2, "right");
         FOR_EACH (request, check->timeline) {
             double numbers[] = {row, request->at_s, strcmp(request->cause, "ok") == 0,
                                 is_finding(check)};

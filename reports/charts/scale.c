@@ -1,6 +1,6 @@
 #include "reports/charts/scale.h"
 
-#include "reports/charts/gnuplot.h"
+#include "reports/charts/chart.h"
 #include "reports/result/values.h"
 #include "reports/text/columns.h"
 
@@ -49,13 +49,12 @@ struct scale scale_of_amounts(struct span span) {
                         false);
 }
 
-struct figure figure_tick(double value) {
+/* "250", "1.5k", "2M" */
+static struct figure figure_tick(double value) {
     struct figure figure;
     double unit = value >= 1e6 ? 1e6 : value >= 1e4 ? 1e3 : 1;
-    snprintf(figure.text, sizeof figure.text, "%.5g%s", value / unit,
-             unit == 1e6   ? "M"
-             : unit == 1e3 ? "k"
-                           : "");
+    const char *suffix = unit == 1e6 ? "M" : unit == 1e3 ? "k" : "";
+    snprintf(figure.text, sizeof figure.text, "%.5g%s", value / unit, suffix);
     return figure;
 }
 
@@ -106,11 +105,9 @@ static void set_axis(struct chart *chart, char axis, struct scale scale, int mos
 }
 
 void chart_add_x_title(struct chart *chart, struct box box, const char *title) {
-    struct text fitted = {0};
-    add_shortened(&fitted, title, (size_t)(box.width_px + Y_AXIS_PX) / CHART_COLUMN_PX);
-    chart_add_label(chart, text_string(&fitted), box.left_px + box.width_px / 2,
-                    box.top_px + box.height_px + X_AXIS_PX - 12, "center " CHART_GREY);
-    text_free(&fitted);
+    chart_add_short_label(chart, title, (size_t)(box.width_px + Y_AXIS_PX) / CHART_COLUMN_PX,
+                          box.left_px + box.width_px / 2,
+                          box.top_px + box.height_px + X_AXIS_PX - 12, "center " CHART_GREY);
 }
 
 void chart_set_x(struct chart *chart, struct box box, struct scale scale, const char *title) {
@@ -123,14 +120,10 @@ void chart_set_x(struct chart *chart, struct box box, struct scale scale, const 
 
 double chart_set_time_x(struct chart *chart, struct box box, double end_s, const char *origin) {
     double unit_s = end_s > 36000 ? 3600 : end_s > 600 ? 60 : 1;
-    struct text label = {0};
-    text_printf(&label, "%s %s",
-                unit_s == 1    ? "seconds"
-                : unit_s == 60 ? "minutes"
-                               : "hours",
-                origin);
-    chart_set_x(chart, box, (struct scale){.to = end_s / unit_s}, label.data);
-    text_free(&label);
+    char title[64];
+    const char *unit = unit_s == 1 ? "seconds" : unit_s == 60 ? "minutes" : "hours";
+    snprintf(title, sizeof title, "%s %s", unit, origin);
+    chart_set_x(chart, box, (struct scale){.to = end_s / unit_s}, title);
     return unit_s;
 }
 
@@ -182,4 +175,46 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
     }
     text_add(&chart->commands, ")\n");
     lines_free(&labels);
+}
+
+enum { ROW_PX = 26, VALUE_ROOM_PX = 66 };
+
+static int row_middle_px(struct box box, size_t index) {
+    return box.top_px + (int)index * ROW_PX + ROW_PX / 2;
+}
+
+struct bars bars_start(struct chart *chart, const struct roster *roster, int columns, size_t place,
+                       const char *heading, double longest) {
+    size_t name_columns = (size_t)fmin((double)lines_widest_columns(&roster->labels),
+                                       chart_is_narrow(chart) ? 22 : CHART_LABEL_COLUMNS);
+    struct tiling tiling = {.columns = columns,
+                            .height_px = (int)fmax((double)roster->count, 1) * ROW_PX,
+                            .left_px = 2 * CHART_MARGIN_PX + (int)name_columns * CHART_COLUMN_PX,
+                            .below_px = CHART_MARGIN_PX};
+    struct bars bars = {chart_add_panel(chart, tiling, place, heading),
+                        longest > 1e-9 ? longest : 1};
+    for (size_t i = 0; i < roster->count; i++) {
+        chart_add_short_label(chart, lines_at(&roster->labels, i), name_columns,
+                              bars.box.left_px - 8, row_middle_px(bars.box, i), "right");
+    }
+    text_printf(&chart->commands,
+                "unset tics; set border 2; set yrange [%d.5:0.5]; set xrange [0:%e]\n",
+                tiling.height_px / ROW_PX,
+                bars.longest * bars.box.width_px / (bars.box.width_px - VALUE_ROOM_PX));
+    return bars;
+}
+
+void bars_add_value(struct chart *chart, const struct bars *bars, size_t index, double reach,
+                    const char *words) {
+    double share = fmin(fmax(reach / bars->longest, 0), 1);
+    chart_add_label(chart, words,
+                    bars->box.left_px + 9 + (int)(share * (bars->box.width_px - VALUE_ROOM_PX)),
+                    row_middle_px(bars->box, index), "left");
+}
+
+void bars_plot(struct chart *chart, size_t value_column) {
+    text_printf(&chart->commands,
+                "plot NaN, $data using (0):1:(0):%zu:($1-0.33):($1+0.33):(colour($1)) "
+                "with boxxyerror fillstyle solid noborder linecolor rgb variable",
+                value_column);
 }

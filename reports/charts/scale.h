@@ -1,4 +1,4 @@
-/* Axes whose ticks are short, round and few enough for their panel. */
+/* The axes of a panel, whose ticks are short, round and few enough for it. */
 #pragma once
 
 #include "reports/charts/chart.h"
@@ -41,8 +41,22 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
 
 void chart_add_x_title(struct chart *chart, struct box box, const char *title);
 
-/* "250", "1.5k", "2M" */
-struct figure figure_tick(double value);
-
 /* The room that these axes take, for a `struct tiling`. */
 enum { Y_AXIS_PX = 66, X_AXIS_PX = 54, CATEGORY_COLUMNS = 12 };
+
+/* A panel with one named, horizontal bar a strategy. */
+struct bars {
+    struct box box;
+    double longest;
+};
+
+/* `longest` is the value that the longest bar stands for. */
+struct bars bars_start(struct chart *chart, const struct roster *roster, int columns, size_t place,
+                       const char *heading, double longest);
+
+/* Writes `words` after bar `index`, which ends at `reach`. */
+void bars_add_value(struct chart *chart, const struct bars *bars, size_t index, double reach,
+                    const char *words);
+
+/* Starts the `plot` command. Data column 1 is the strategy's number. */
+void bars_plot(struct chart *chart, size_t value_column);

@@ -1,6 +1,6 @@
 /* One strategy's requests over time, stacked by how they ended, against the limit. A retry storm
  * can be a hundred times the limit, so a second panel then shows the same close up. */
-#include "reports/charts/run.h"
+#include "reports/charts/charts.h"
 
 #include "common/memory.h"
 #include "reports/charts/scale.h"

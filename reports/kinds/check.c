@@ -1,7 +1,7 @@
 /* The verdicts of `check` on a real program. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/requests.h"
+#include "reports/charts/charts.h"
 #include "reports/content/checks.h"
 
 static void add_csv(struct text *out, const struct result *result) {

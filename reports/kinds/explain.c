@@ -1,7 +1,7 @@
 /* A log, explained: the limiter that fits it, the causes of its refusals, and their cures. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/explain.h"
+#include "reports/charts/charts.h"
 #include "reports/content/explain.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A plan: for each strategy, the least or greatest value of a key that meets the rules. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/plan.h"
+#include "reports/charts/charts.h"
 #include "reports/content/plan.h"
 #include "reports/result/plan.h"
 

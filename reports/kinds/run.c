@@ -1,7 +1,7 @@
 /* A run, or a journal: a row for each strategy or class. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/run.h"
+#include "reports/charts/charts.h"
 #include "reports/content/run.h"
 
 static void decode(struct decoder *decoder, struct result *result) {

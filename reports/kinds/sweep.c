@@ -1,7 +1,7 @@
 /* A sweep: the rows of a run at each point of a grid. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/sweep.h"
+#include "reports/charts/charts.h"
 #include "reports/content/sweep.h"
 #include "reports/result/sweep.h"
 #include "reports/text/csv.h"

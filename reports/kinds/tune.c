@@ -1,7 +1,7 @@
 /* A tuning: candidate settings, and the one that meets the rules with the least waste. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/front.h"
+#include "reports/charts/charts.h"
 #include "reports/content/tune.h"
 #include "reports/result/tune.h"
 

@@ -67,28 +67,21 @@ static void add_line(struct text *out, const char *opening, const struct block *
 }
 
 static void add_block(struct text *out, const struct block *block) {
-    switch (block->kind) {
-    case BLOCK_TITLE:
-        add_line(out, "## ", block);
-        break;
-    case BLOCK_HEADING:
-        add_line(out, "### ", block);
-        break;
-    case BLOCK_PARAGRAPH:
-        add_line(out, block->tone == TONE_BAD || block->tone == TONE_WARNING ? "> " : "", block);
-        break;
-    case BLOCK_ITEM:
-        add_line(out, "- ", block);
-        break;
-    case BLOCK_CODE:
+    static const char *const OPENINGS[] = {[BLOCK_TITLE] = "## ",
+                                           [BLOCK_HEADING] = "### ",
+                                           [BLOCK_PARAGRAPH] = "",
+                                           [BLOCK_ITEM] = "- "};
+    bool warns = block->tone == TONE_BAD || block->tone == TONE_WARNING;
+    if (block->kind == BLOCK_TABLE) {
+        add_table(out, &block->table);
+    } else if (block->kind == BLOCK_CODE) {
         if (block->label.length) {
             add_line(out, "", block);
         }
         add_code(out, text_string(&block->words));
-        break;
-    case BLOCK_TABLE:
-        add_table(out, &block->table);
-        break;
+    } else {
+        add_line(out, block->kind == BLOCK_PARAGRAPH && warns ? "> " : OPENINGS[block->kind],
+                 block);
     }
 }
 
