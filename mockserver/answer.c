@@ -1,8 +1,10 @@
 /* An API request's way through the mock: read, judged, answered in time, and recorded. */
 #include "mockserver/api/intake.h"
+#include "mockserver/api/virtual_header.h"
 #include "mockserver/mock_state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_virtual(const struct mock *mock) {
     return mock->options.mode == MOCK_VIRTUAL;
@@ -12,8 +14,64 @@ static bool is_public(const struct mock *mock) {
     return mock->options.mode == MOCK_PUBLIC;
 }
 
+/* The headers that no provider has: those of our own engines, and a test's request for a fault.
+ * If a reader returns false, the exchange already holds its error. */
+
+#define FAULT_HEADER "x-retrylab-fault"
+
+/* Our own engines know the output's size, so a sample of the text will do. */
+enum { SAMPLE_TOKENS = 2 };
+
+static bool read_engine_header(struct mock *mock, struct http_exchange *exchange,
+                               struct api_call *call) {
+
+    int64_t now_us;
+    if (!virtual_request_read(http_request_header(exchange, VIRTUAL_REQUEST_HEADER), &now_us,
+                              &call->request) ||
+        (is_virtual(mock) && now_us < mock->now_us)) {
+        return intake_refuse(exchange, call, 400, NULL, "This server belongs to a retrylab run.");
+    }
+    mock->now_us = is_virtual(mock) ? now_us : mock->now_us;
+    bool counts_events = !is_virtual(mock) && call->request.stream;
+    call->parts[0] =
+        (struct reply_part){.tokens = smaller(call->request.output_tokens,
+                                              counts_events ? MOST_TOKENS : SAMPLE_TOKENS)};
+    return true;
+}
+
+static bool read_fault_header(struct http_exchange *exchange, const struct api_call *call,
+                              struct queued_reply **reply) {
+    const char *value = http_request_header(exchange, FAULT_HEADER);
+    if (!value) {
+        return true;
+    }
+    struct error error;
+    cJSON *json = *value == '{' ? json_parse(value, strlen(value), &error)
+                                : cJSON_CreateString(is_printable(value) ? value : "?");
+    *reply = json ? queued_reply_read(json, &error) : NULL;
+    cJSON_Delete(json);
+    if (*reply && ((*reply)->fault.hold_us != UNSET || (*reply)->fault.times != 1)) {
+        error_set(&error, "it speaks for one request, so it takes neither hold nor times");
+    } else if (*reply) {
+        return true;
+    }
+    error_prefix(&error, FAULT_HEADER);
+    return intake_refuse(exchange, call, 400, NULL, error.message);
+}
+
+static void declare_delay(struct http_exchange *exchange, const struct decision *decision) {
+    struct virtual_reply declared = {.delay_us = decision->delay_us,
+                                     .first_byte_us = decision->first_byte_us,
+                                     .output_tokens = decision->output_tokens,
+                                     .per_token_us = decision->per_token_us,
+                                     .streamed = exchange->streamed,
+                                     .injected = decision->fault || decision->overloaded,
+                                     .refused_by = decision_refused_by(decision)};
+    virtual_reply_write(&declared, headers_begin(&exchange->headers, VIRTUAL_REPLY_HEADER));
+}
+
 /* For http_exchange.due_us. */
-static int64_t due_at_us(const struct answer *answer, int64_t now_us, int64_t time_us) {
+static int64_t due_at_us(const struct api_answer *answer, int64_t now_us, int64_t time_us) {
     if (time_us <= now_us) {
         return 0;
     }
@@ -23,7 +81,7 @@ static int64_t due_at_us(const struct answer *answer, int64_t now_us, int64_t ti
 static void write_reply(struct mock *mock, struct http_exchange *exchange,
                         const struct judged *judged) {
     const struct decision *decision = judged->decision;
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     struct api_call *call = &answer->call;
     call->created_unix_s = (mock->provider.epoch_unix_us + decision->now_us) / SECOND_US;
     if (!render_fixed_body(judged, &exchange->body) && decision->status) {
@@ -42,7 +100,7 @@ static void write_reply(struct mock *mock, struct http_exchange *exchange,
 }
 
 static void judge(struct mock *mock, struct http_exchange *exchange, const struct fault *forced) {
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     struct key *key = keys_find(&mock->keys, mock->config, intake_key(exchange));
     if (!key) {
         intake_refuse(exchange, &answer->call, 401, NULL,
@@ -64,7 +122,7 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     if (is_public(mock)) {
         recording_note_decision(mock, exchange, &judged);
     } else {
-        private_headers_declare_delay(exchange, &decision);
+        declare_delay(exchange, &decision);
     }
     if (is_virtual(mock)) {
         mock->last_ticket = decision.ticket;
@@ -90,7 +148,7 @@ void answer_start(struct ticket *ticket) {
     if (!exchange) {
         return; /* its client is just leaving */
     }
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     stream_delay(&answer->stream, ticket->started_us - ticket->arrived_us);
     exchange->due_us =
         due_at_us(answer, ticket->arrived_us, ticket->started_us + answer->first_byte_us);
@@ -98,7 +156,7 @@ void answer_start(struct ticket *ticket) {
 }
 
 void answer_request(struct mock *mock, struct http_exchange *exchange) {
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     struct api_call *call = &answer->call;
     answer->clock = mock->clock;
     answer->resets = mock->resets;
@@ -112,8 +170,8 @@ void answer_request(struct mock *mock, struct http_exchange *exchange) {
     struct composer composer = {mock->config, mock->options.seed, http_server_url(mock->server),
                                 mock->options.tools};
     if (intake_read(composer, exchange, &answer->api, call) &&
-        (!is_public(mock) ? private_headers_read_engine(mock, exchange, call)
-                          : private_headers_read_fault(exchange, call, &asked))) {
+        (!is_public(mock) ? read_engine_header(mock, exchange, call)
+                          : read_fault_header(exchange, call, &asked))) {
         judge(mock, exchange, asked ? &asked->fault : NULL);
     }
     queued_reply_free(asked);
@@ -125,14 +183,14 @@ void answer_request(struct mock *mock, struct http_exchange *exchange) {
 }
 
 enum stream_state answer_continue(void *context, struct http_exchange *exchange) {
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     int64_t now_us = is_virtual(context) ? INT64_MAX : paced_clock_now_us(&answer->clock);
     enum stream_state state = stream_continue(&answer->stream, now_us);
     exchange->due_us = due_at_us(answer, now_us, answer->stream.next_us);
     return state;
 }
 
-static void hand_back_ticket(struct mock *mock, struct answer *answer) {
+static void hand_back_ticket(struct mock *mock, struct api_answer *answer) {
     struct ticket *ticket = answer->ticket;
     int64_t now_us = paced_clock_now_us(&answer->clock);
     ticket->owner = NULL;
@@ -146,7 +204,7 @@ static void hand_back_ticket(struct mock *mock, struct answer *answer) {
 }
 
 void answer_finish(void *context, struct http_exchange *exchange, bool delivered) {
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     struct mock *mock = context;
     if (answer->ticket) {
         hand_back_ticket(mock, answer);

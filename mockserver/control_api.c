@@ -111,7 +111,7 @@ static bool post_script(struct control_call *call) {
     return true;
 }
 
-static const struct route {
+static const struct control_route {
     const char *method;
     const char *name;
     bool (*carry_out)(struct control_call *call);
@@ -127,7 +127,7 @@ static const struct route {
 static int no_route(const char *name, struct error *error) {
     int status = 404;
     error_set(error, "The control API has");
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+    for (const struct control_route *route = routes; route < routes + COUNT_OF(routes); route++) {
         error_set(error, "%s%s %s " CONTROL_PREFIX "%s", error->message, route == routes ? "" : ",",
                   route->method, route->name);
         status = strcmp(route->name, name) == 0 ? 405 : status;
@@ -135,7 +135,7 @@ static int no_route(const char *name, struct error *error) {
     return status;
 }
 
-static int follow(const struct route *route, const struct http_exchange *exchange,
+static int follow(const struct control_route *route, const struct http_exchange *exchange,
                   struct control_call *call) {
     const struct text *text = &exchange->request_body;
     if (route->has_body &&
@@ -164,7 +164,7 @@ static int dispatch(const struct http_exchange *exchange, struct control_call *c
         return refusal;
     }
     const char *name = exchange->path + strlen(CONTROL_PREFIX);
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+    for (const struct control_route *route = routes; route < routes + COUNT_OF(routes); route++) {
         if (strcmp(route->name, name) == 0 && strcmp(route->method, exchange->method) == 0) {
             return follow(route, exchange, call);
         }

@@ -51,7 +51,8 @@ static void forget(struct mock *mock) {
     keys_free(&mock->keys, mock->config);
     provider_free(&mock->provider);
     reply_queue_free(&mock->queue);
-    hint_watch_free(&mock->hints);
+    free(mock->hinted_calls);
+    mock->hinted_calls = NULL;
 }
 
 void sent_scenario_free(struct sent_scenario *sent) {
@@ -97,7 +98,7 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
     mock->config = config;
     mock->options = *options;
     struct http_handler handler = {
-        mock,       sizeof(struct answer), handle, answer_continue, answer_finish, note_close,
+        mock,       sizeof(struct api_answer), handle, answer_continue, answer_finish, note_close,
         move_queue, options->intercepts};
     mock->server = http_server_start(options->host ? options->host : "127.0.0.1", options->port,
                                      &handler, error);

@@ -5,7 +5,6 @@
 #include "common/platform/clock.h"
 #include "mockserver/api/render.h"
 #include "mockserver/api/stream.h"
-#include "mockserver/control/hint_watch.h"
 #include "mockserver/control/journal.h"
 #include "mockserver/control/reply_queue.h"
 #include "mockserver/mock.h"
@@ -36,13 +35,13 @@ struct mock {
     struct provider provider;
     struct keys keys;
     struct reply_queue queue;
-    struct hint_watch hints;
+    struct watched_call *hinted_calls; /* see recording.c */
     struct stats stats;
     struct ticket *last_ticket; /* under virtual time, where the engine holds it */
 };
 
 /* The state of one exchange. It points to nothing that a reset frees. */
-struct answer {
+struct api_answer {
     const struct api *api;
     struct api_call call;
     struct stream stream;
@@ -63,18 +62,11 @@ enum stream_state answer_continue(void *context, struct http_exchange *exchange)
 void answer_start(struct ticket *ticket); /* the queue's, once a request has waited */
 void answer_finish(void *context, struct http_exchange *exchange, bool delivered);
 
-/* private_headers.c. If a reader returns false, the exchange already holds its error. */
-bool private_headers_read_engine(struct mock *mock, struct http_exchange *exchange,
-                                 struct api_call *call);
-bool private_headers_read_fault(struct http_exchange *exchange, const struct api_call *call,
-                                struct queued_reply **reply);
-void private_headers_declare_delay(struct http_exchange *exchange, const struct decision *decision);
-
 /* recording.c, in this order. A request that is refused ahead of the provider has no decision. */
 void recording_note_decision(struct mock *mock, const struct http_exchange *exchange,
                              const struct judged *judged);
 void recording_note_arrival(struct mock *mock, const struct http_exchange *exchange);
-void recording_note_end(struct mock *mock, struct answer *answer, bool delivered);
+void recording_note_end(struct mock *mock, struct api_answer *answer, bool delivered);
 
 /* control_api.c */
 void control_request(struct mock *mock, struct http_exchange *exchange);

@@ -1,16 +1,53 @@
 /* What the mock keeps of each exchange with a real client: its counts, its journal and, under
  * `check`, the observer's list. */
+#include "common/memory.h"
 #include "common/random.h"
-#include "mockserver/api/view.h"
+#include "mockserver/api/render.h"
 #include "mockserver/mock_state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Notices calls that come back before their hint. A call is known by its key, path and body, so
+ * jobs with the very same request count as one. The table has a fixed size, and when two calls
+ * collide it forgets the older: it can miss an early return, but never invents one. */
+enum { WATCHED_CALLS = 1 << 17 };
+
+struct watched_call {
+    uint64_t call;
+    int64_t outstanding; /* hints not yet followed by a return */
+    int64_t replied_us;
+    int64_t over_us; /* the soonest of them */
+};
+
+static void note_hint(struct mock *mock, uint64_t call, int64_t replied_us, int64_t hint_us) {
+    if (!mock->hinted_calls) {
+        mock->hinted_calls = allocate(WATCHED_CALLS, sizeof *mock->hinted_calls);
+    }
+    struct watched_call *watched = &mock->hinted_calls[call % WATCHED_CALLS];
+    if (watched->call != call || !watched->outstanding) {
+        *watched = (struct watched_call){call, 0, replied_us, NEVER_US};
+    }
+    watched->outstanding++;
+    watched->over_us = smaller(watched->over_us, replied_us + hint_us);
+}
+
+static bool returns_early(struct mock *mock, uint64_t call, int64_t now_us) {
+    struct watched_call *watched =
+        mock->hinted_calls ? &mock->hinted_calls[call % WATCHED_CALLS] : NULL;
+    /* A request that set out before the refusal did is no answer to it. */
+    if (!watched || watched->call != call || !watched->outstanding ||
+        now_us < watched->replied_us) {
+        return false;
+    }
+    watched->outstanding--;
+    return now_us < watched->over_us - HINT_GRACE_US;
+}
+
 void recording_note_decision(struct mock *mock, const struct http_exchange *exchange,
                              const struct judged *judged) {
     const struct decision *decision = judged->decision;
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     struct record *record = &answer->record;
     record->api = answer->api->name;
     record->cause = decision->cause;
@@ -31,10 +68,9 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
     uint64_t call = hash_bytes(answer->call.prompt_hash + record->key_number, exchange->path,
                                strlen(exchange->path));
     record->call = journal_label(&mock->first->journal, call);
-    record->early = hint_watch_is_early(&mock->hints, call, decision->now_us);
+    record->early = returns_early(mock, call, decision->now_us);
     if (record->hinted) {
-        hint_watch_note(&mock->hints, call, decision->now_us + decision->first_byte_us,
-                        record->hint_us);
+        note_hint(mock, call, decision->now_us + decision->first_byte_us, record->hint_us);
     }
 }
 
@@ -49,7 +85,7 @@ static int64_t sdk_retry_of(const struct http_exchange *exchange) {
 }
 
 void recording_note_arrival(struct mock *mock, const struct http_exchange *exchange) {
-    struct answer *answer = exchange->state;
+    struct api_answer *answer = exchange->state;
     struct record *record = &answer->record;
     record->number = (uint64_t)mock->stats.requests + 1;
     record->endpoint = mock->options.endpoint;
@@ -66,7 +102,7 @@ void recording_note_arrival(struct mock *mock, const struct http_exchange *excha
     }
 }
 
-void recording_note_end(struct mock *mock, struct answer *answer, bool delivered) {
+void recording_note_end(struct mock *mock, struct api_answer *answer, bool delivered) {
     struct record *record = &answer->record;
     if (!record->number) {
         return;

@@ -62,7 +62,7 @@ static const struct retry_rules rules = {
 
 /* Adds the mean error of earlier estimates, or a smaller call's part of it. An estimate is at most
  * doubled, since one cache write says nothing of the reads that follow. */
-static int64_t corrected_tokens(const struct pool *pool, int64_t tokens) {
+static int64_t corrected_tokens(const struct adaptive_pool *pool, int64_t tokens) {
     double estimate = (double)tokens;
     double error = (pool->used - pool->estimated) * fmin(1, estimate / fmax(1, pool->estimated));
     return (int64_t)fmin(2 * estimate, estimate + error);
@@ -70,7 +70,7 @@ static int64_t corrected_tokens(const struct pool *pool, int64_t tokens) {
 
 /* When the headers and the user's own limit let `cost` go. */
 static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int64_t cost) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct gauge *gauge = &pool->gauges[unit];
     int64_t ready_us = gauge_ready_us(gauge, call->now_us, cost);
     if (ready_us > call->now_us) {
@@ -91,8 +91,8 @@ static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int6
  * of them would. */
 static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t tokens,
                                             int64_t until_us) {
-    const struct pool *pool = call->process;
-    struct job *job = call->job;
+    const struct adaptive_pool *pool = call->process;
+    struct adaptive_job *job = call->job;
     bool is_large = pool->used > 0 && (double)tokens > LARGE_SIZE * pool->used;
     bool others_may_fit = is_large || pool->backlog.seconds < 0;
     if (job->turns_given_up >= (others_may_fit ? TURNS_GIVEN_UP : 1)) {
@@ -107,9 +107,9 @@ static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, in
 
 /* A call that may be a bad prompt waits beside the line, so that new calls can pass it. */
 static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
-    const struct pool *pool = call->process;
+    const struct adaptive_pool *pool = call->process;
     const struct failure_run *run = &pool->lesson.run;
-    const struct job *job = call->job;
+    const struct adaptive_job *job = call->job;
     int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
     if (call->now_us - larger(run->since_us, job->began_us) > patience_us) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
@@ -123,7 +123,7 @@ static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
  * be a flood begins with a fiftieth of itself, and so takes half a second at any size. Where room
  * is scarce and no pace is known, that holds from the first call in flight, so that one refusal
  * stops the rest. After a pause it begins again from one, and no faster than failures come back. */
-static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
+static int64_t flood_due_us(const struct adaptive_pool *pool, int64_t now_us) {
     const struct lesson *lesson = &pool->lesson;
     const struct failure_run *run = &lesson->run;
     bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.is_window;
@@ -147,7 +147,7 @@ static int64_t flood_due_us(const struct pool *pool, int64_t now_us) {
 }
 
 /* Paces by the share, and by the headers of a shared key. Takes the turn if it has come. */
-static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now_us) {
+static int64_t take_turn_us(struct adaptive_pool *pool, const int64_t *costs, int64_t now_us) {
     const struct share *share = &pool->lesson.share;
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
     int64_t due_us = last_us + share_spacing_us(share, costs, now_us);
@@ -174,9 +174,9 @@ static int64_t take_turn_us(struct pool *pool, const int64_t *costs, int64_t now
 }
 
 static struct retrylab_step decide(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct lesson *lesson = &pool->lesson;
-    struct job *job = call->job;
+    struct adaptive_job *job = call->job;
     int64_t now_us = call->now_us;
     if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
         now_us < pool->flood_us + QUOTA_PROBE_US) {
@@ -229,7 +229,7 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
 }
 
 static struct retrylab_step admit(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     if (!pool->gauges[REQUESTS].sent.total) {
         pool->started_us = pool->backlog.asked_us = pool->backlog.held_until_us = call->now_us;
         pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
@@ -241,7 +241,7 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     run->has_arrivals |=
         call->queued_us > run->since_us && backlog_is_arrival(&pool->backlog, call);
     if (!call->attempts) {
-        ((struct job *)call->job)->began_us = call->queued_us;
+        ((struct adaptive_job *)call->job)->began_us = call->queued_us;
     }
     struct retrylab_step step = decide(call);
     pool->backlog.held_until_us = step.action == RETRYLAB_WAIT ? step.until_us : call->now_us;
@@ -249,9 +249,9 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
 }
 
 static void on_success(const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct failure_run *run = &pool->lesson.run;
-    const struct job *job = call->job;
+    const struct adaptive_job *job = call->job;
     double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
     pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
     pool->first_burst = 0;
@@ -266,8 +266,8 @@ static void on_success(const struct retrylab_call *call, const struct retrylab_r
 }
 
 static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    struct pool *pool = call->process;
-    const struct job *job = call->job;
+    struct adaptive_pool *pool = call->process;
+    const struct adaptive_job *job = call->job;
     unsigned failure = failure_of(reply);
     const struct retrylab_allowance *headers[UNIT_COUNT] = {&reply->requests, &reply->input};
     const int64_t costs[UNIT_COUNT] = {1, job->tokens};
@@ -309,7 +309,7 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
 }
 
 static void close_pool(void *process) {
-    struct pool *pool = process;
+    struct adaptive_pool *pool = process;
     gauge_free(&pool->gauges[REQUESTS]);
     gauge_free(&pool->gauges[TOKENS]);
 }
@@ -337,8 +337,8 @@ const struct retrylab_strategy adaptive_strategy = {
                  .jitter = RETRYLAB_JITTER_QUARTER,
                  .max_attempts = 11},
     .rules = &rules,
-    .job_size = sizeof(struct job),
-    .process_size = sizeof(struct pool),
+    .job_size = sizeof(struct adaptive_job),
+    .process_size = sizeof(struct adaptive_pool),
     .admit = admit,
     .observe = observe,
     .retry = retry,

@@ -2,7 +2,9 @@
  * whose size is part of the plug-in interface. */
 #pragma once
 
+#include "common/history.h"
 #include "common/json.h"
+#include "include/retrylab.h"
 
 enum route { ROUTE_FIRST, ROUTE_FAILOVER, ROUTE_ROUND_ROBIN, ROUTE_WEIGHTED, ROUTE_LEAST_BUSY };
 
@@ -20,4 +22,45 @@ struct host_settings {
     int64_t budget_bucket;
     int64_t breaker_threshold;
     int64_t breaker_open_us;
+};
+
+/* A retry budget and a circuit breaker, which the host keeps for any strategy that has their
+ * settings. Each starts from `{0}`, and does nothing without them. */
+
+struct budget {
+    struct history calls;
+    struct history retries;
+};
+
+struct breaker {
+    int64_t failures;
+    int64_t opened_us;
+    int64_t next_trial_us;
+};
+
+void budget_note_call(struct budget *budget, const struct host_settings *settings, int64_t now_us);
+
+/* False if it is spent. */
+bool budget_take_retry(struct budget *budget, const struct host_settings *settings, int64_t now_us);
+void budget_free(struct budget *budget);
+
+/* Whether a call would fail unsent. */
+bool breaker_refuses(const struct breaker *breaker, const struct host_settings *settings,
+                     int64_t now_us);
+void breaker_note_send(struct breaker *breaker, const struct host_settings *settings,
+                       int64_t now_us);
+void breaker_observe(struct breaker *breaker, const struct host_settings *settings,
+                     const struct retrylab_call *call, const struct retrylab_reply *reply);
+
+/* What the host passes to `admit`: the public call, and behind it a view of the provider that no
+ * real client has. Only a strategy that is registered with `sees_provider` may use the view. */
+
+struct host_call {
+    struct retrylab_call call; /* first, so that `admit` can cast its argument */
+
+    /* Now if some endpoint would admit the request now, and the call then goes there. Otherwise an
+     * instant before which it would not, or NEVER_US. */
+    int64_t (*admits_at_us)(const struct host_call *host);
+    struct run *run;
+    struct job *job;
 };

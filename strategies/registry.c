@@ -6,18 +6,18 @@
 
 enum { MOST_ADDED = 100 };
 
-struct entry {
+struct registered {
     const struct retrylab_strategy *strategy;
     struct traits traits;
 };
 
 #define LIST_STRATEGY(name, ...) {.strategy = &(name), __VA_ARGS__},
-static const struct entry built_in[] = {BUILT_IN_STRATEGIES(LIST_STRATEGY)};
+static const struct registered built_in[] = {BUILT_IN_STRATEGIES(LIST_STRATEGY)};
 
 static const struct retrylab_strategy *added[MOST_ADDED];
 static size_t added_count;
 
-static const struct entry *entry_of(const struct retrylab_strategy *strategy) {
+static const struct registered *entry_of(const struct retrylab_strategy *strategy) {
     for (size_t i = 0; i < COUNT_OF(built_in); i++) {
         if (built_in[i].strategy == strategy) {
             return &built_in[i];
@@ -31,7 +31,7 @@ bool registry_is_built_in(const struct retrylab_strategy *strategy) {
 }
 
 struct traits registry_traits(const struct retrylab_strategy *strategy) {
-    const struct entry *entry = entry_of(strategy);
+    const struct registered *entry = entry_of(strategy);
     return entry ? entry->traits : (struct traits){0};
 }
 

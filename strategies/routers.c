@@ -2,9 +2,8 @@
  * routes are in registry.h. Each endpoint has its own state, and one that is out of use refuses a
  * call unsent, which moves it on. */
 #include "common/units.h"
-#include "strategies/failure.h"
-#include "strategies/hint.h"
 #include "strategies/registry.h"
+#include "strategies/retry_loop.h"
 
 static struct retrylab_step send_unless(bool is_out_of_use) {
     return is_out_of_use ? retrylab_give_up(RETRYLAB_REFUSED_LOCALLY) : retrylab_send();
@@ -90,7 +89,7 @@ const struct retrylab_strategy litellm_router_strategy = {
 };
 
 /* nginx's names. Its clock is in whole seconds. */
-struct peer {
+struct nginx_peer {
     bool has_failed;
     int64_t accessed_s; /* the last failure */
     int64_t checked_s;  /* that, or the last trial */
@@ -102,14 +101,14 @@ static bool nginx_fails_over(const struct retrylab_reply *reply) {
 
 static struct retrylab_step admit_as_nginx(const struct retrylab_call *call) {
     enum { FAIL_TIMEOUT_S = 10 };
-    struct peer *peer = call->process;
+    struct nginx_peer *peer = call->process;
     int64_t now_s = call->now_us / SECOND_US;
     bool is_due = now_s - peer->checked_s > FAIL_TIMEOUT_S;
     peer->checked_s = is_due ? now_s : peer->checked_s;
     return send_unless(peer->has_failed && !is_due);
 }
 
-static void note_peer_answered(struct peer *peer) {
+static void note_peer_answered(struct nginx_peer *peer) {
     peer->has_failed = peer->has_failed && peer->accessed_s >= peer->checked_s;
 }
 
@@ -125,7 +124,8 @@ static void note_nginx_failure(void *process, int64_t now_us, const struct retry
     if (is_last && reply->status) {
         note_peer_answered(process);
     } else {
-        *(struct peer *)process = (struct peer){true, now_us / SECOND_US, now_us / SECOND_US};
+        *(struct nginx_peer *)process =
+            (struct nginx_peer){true, now_us / SECOND_US, now_us / SECOND_US};
     }
 }
 
@@ -140,7 +140,7 @@ const struct retrylab_strategy nginx_upstream_strategy = {
               "http_429 http_500 http_502 http_503 http_504 non_idempotent",
     .settings = {.max_attempts = 16, .timeout_us = MINUTE_US, .shared = true},
     .rules = &nginx_rules,
-    .process_size = sizeof(struct peer),
+    .process_size = sizeof(struct nginx_peer),
     .admit = admit_as_nginx,
     .observe = observe_as_nginx,
     .retry = pass_on,

@@ -21,8 +21,8 @@ struct setback {
 static struct setback read_setback(const struct retrylab_call *call,
                                    const struct retrylab_reply *reply, enum trouble trouble,
                                    int64_t hint_us) {
-    const struct pool *pool = call->process;
-    const struct job *job = call->job;
+    const struct adaptive_pool *pool = call->process;
+    const struct adaptive_job *job = call->job;
     struct setback setback = {trouble, reply->code, seconds_of(hint_us),
                               .is_news =
                                   job->marks[REQUESTS].total > pool->sent_before_pause[trouble],
@@ -44,9 +44,9 @@ static struct setback read_setback(const struct retrylab_call *call,
 /* Starts a run, unless this failure may be a stray, or the fault of one prompt. A flood has many
  * chances of strays that fall together, so it counts as a fast sender from its start. */
 static bool begin_run(const struct retrylab_call *call, const struct setback *setback) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct lesson *lesson = &pool->lesson;
-    const struct job *job = call->job;
+    const struct adaptive_job *job = call->job;
     enum trouble trouble = setback->trouble;
     int64_t now_us = call->now_us;
     int64_t number = job->marks[REQUESTS].total;
@@ -85,9 +85,9 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
 }
 
 static void add_to_run(const struct retrylab_call *call, const struct setback *setback) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct failure_run *run = &pool->lesson.run;
-    const struct job *job = call->job;
+    const struct adaptive_job *job = call->job;
     run->last = larger(run->last, job->marks[REQUESTS].total);
     run->took_s = seconds_of(call->now_us - call->sent_us);
     run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
@@ -105,9 +105,9 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
 
 /* Gives the spread to add to the pause. */
 static double learn_from_run(const struct retrylab_call *call, const struct setback *setback) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct lesson *lesson = &pool->lesson;
-    int64_t ahead = ((const struct job *)call->job)->ahead;
+    int64_t ahead = ((const struct adaptive_job *)call->job)->ahead;
     int64_t now_us = call->now_us;
     if (setback->trouble == REFUSAL) {
         return share_learn(&lesson->share, pool->gauges, &lesson->run,
@@ -123,7 +123,7 @@ static double learn_from_run(const struct retrylab_call *call, const struct setb
 }
 
 static void pause_line(const struct retrylab_call *call, bool is_news, double spread_s) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct lesson *lesson = &pool->lesson;
     struct failure_run *run = &lesson->run;
     double pause_s = run->hint_s;
@@ -146,9 +146,9 @@ static void pause_line(const struct retrylab_call *call, bool is_news, double sp
 
 void setback_note(const struct retrylab_call *call, const struct retrylab_reply *reply,
                   enum trouble trouble, int64_t hint_us) {
-    struct pool *pool = call->process;
+    struct adaptive_pool *pool = call->process;
     struct failure_run *run = &pool->lesson.run;
-    struct job *job = call->job;
+    struct adaptive_job *job = call->job;
     int64_t number = job->marks[REQUESTS].total;
     bool is_own_fault = reply->status == 500;
     if (trouble != REFUSAL) {

@@ -26,7 +26,7 @@ struct lesson {
     struct permits permits;
 };
 
-struct pool {
+struct adaptive_pool {
     struct gauge gauges[UNIT_COUNT];
     double estimated, used, usages; /* tokens: the means of the last `usages` successes */
     double quickest_s;
@@ -48,7 +48,7 @@ struct pool {
     struct lesson lesson;
 };
 
-struct job {
+struct adaptive_job {
     struct retry_job retry; /* first, for retry_by_rules */
     struct gauge_mark marks[UNIT_COUNT];
     int64_t tokens;

@@ -29,7 +29,7 @@ enum { SMALLEST_BURST = 3 };
 
 enum { DEEP, SHALLOW, SHALLOW_WITH_LONG_WAITS, WINDOW };
 
-static const struct kind {
+static const struct limit_kind {
     double grace_s; /* the least; a long wait has its own */
     double full_caution_s, most_caution;
     double spread_gaps;
@@ -94,7 +94,7 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
     if (!run->was_probed) {
         note_depth(share, &gauges[REQUESTS], now_us);
     }
-    const struct kind *kind = &kinds[kind_of(share)];
+    const struct limit_kind *kind = &kinds[kind_of(share)];
     double grace_s = fmax(kind->grace_s, WAITS_OF_GRACE * (share->wait_s - SHORT_WAIT_S));
     double full_s = fmax(kind->full_caution_s, WAITS_FOR_CAUTION * share->wait_s);
     /* A window that gives no hint shows only in how long it stays shut. */

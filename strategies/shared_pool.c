@@ -14,7 +14,7 @@
 /* Larger groups wake more jobs for nothing; smaller ones make the flow less random. */
 enum { FIRST_PERMITS = 4, MOST_PERMITS_WITHOUT_WORKERS = 64, WAITERS_A_GROUP = 100 };
 
-struct pool {
+struct shared_pool {
     int64_t successes;
     int64_t paused_until_us;
     bool resuming; /* a call is waiting out the pause */
@@ -29,7 +29,7 @@ struct pool_job {
 };
 
 static int64_t permits(const struct retrylab_call *call) {
-    const struct pool *pool = call->process;
+    const struct shared_pool *pool = call->process;
     int64_t most = call->settings->concurrency;
     if (!most) {
         most = call->workers ? call->workers : MOST_PERMITS_WITHOUT_WORKERS;
@@ -38,7 +38,7 @@ static int64_t permits(const struct retrylab_call *call) {
 }
 
 static struct retrylab_step spread(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
+    struct shared_pool *pool = call->process;
     struct pool_job *job = call->job;
     int64_t first = pool->spread - pool->spread % WAITERS_A_GROUP;
     int64_t end = smaller(first + WAITERS_A_GROUP, pool->waiters);
@@ -54,7 +54,7 @@ static struct retrylab_step spread(const struct retrylab_call *call) {
 }
 
 static struct retrylab_step admit(const struct retrylab_call *call) {
-    struct pool *pool = call->process;
+    struct shared_pool *pool = call->process;
     const struct pool_job *job = call->job;
     if (call->now_us < pool->paused_until_us) {
         pool->resuming = true;
@@ -78,7 +78,7 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
 }
 
 static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    struct pool *pool = call->process;
+    struct shared_pool *pool = call->process;
     int64_t hint_us;
     pool->successes += retrylab_succeeded(reply);
     if (reply->status == 429 && hint_find(reply, READS_ALL, &hint_us) && hint_us > 0) {
@@ -93,7 +93,7 @@ const struct retrylab_strategy full_jitter_shared_strategy = {
     .settings = {ADVISED_SETTINGS},
     .rules = &advised_rules,
     .job_size = sizeof(struct pool_job),
-    .process_size = sizeof(struct pool),
+    .process_size = sizeof(struct shared_pool),
     .admit = admit,
     .observe = observe,
     .retry = retry_by_rules,

@@ -2,7 +2,7 @@
  * crossed with statuses, then faults that are no status. */
 #include "commands/check/judges.h"
 
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
 
 const char *const verdict_names[] = {"skip", "pass", "inconclusive", "warn", "fail", NULL};

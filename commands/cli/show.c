@@ -4,7 +4,7 @@
 #include "common/schema.h"
 #include "sim/scenario/builtin.h"
 #include "sim/scenario/scenario.h"
-#include "strategies/host/describe.h"
+#include "strategies/host/stack.h"
 #include "strategies/registry.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * that is long enough to show it and short enough to search. */
 #pragma once
 
-#include "mockserver/dialects/limits.h"
+#include "mockserver/dialects/exchange.h"
 #include "sim/logs/log.h"
 
 /* Requests of this model and this key; -1 stands for any. */

@@ -30,15 +30,15 @@ void poller_remove(int poller, int descriptor) {
     epoll_ctl(poller, EPOLL_CTL_DEL, descriptor, NULL);
 }
 
-int poller_take(int poller, struct readiness *ready, int most) {
+int poller_take(int poller, struct poller_event *ready, int most) {
     struct epoll_event events[POLLER_MOST_TAKEN];
     int count = epoll_wait(poller, events, most < POLLER_MOST_TAKEN ? most : POLLER_MOST_TAKEN, 0);
     for (int i = 0; i < count; i++) {
         uint32_t happened = events[i].events;
-        ready[i] = (struct readiness){.tag.pointer = events[i].data.ptr,
-                                      .readable = happened & EPOLLIN,
-                                      .writable = happened & EPOLLOUT,
-                                      .hung_up = happened & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)};
+        ready[i] = (struct poller_event){.tag.pointer = events[i].data.ptr,
+                                         .readable = happened & EPOLLIN,
+                                         .writable = happened & EPOLLOUT,
+                                         .hung_up = happened & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)};
     }
     return count < 0 ? 0 : count;
 }
@@ -79,15 +79,15 @@ void poller_remove(int poller, int descriptor) {
     control(poller, descriptor, EVFILT_WRITE, EV_DELETE, NULL);
 }
 
-int poller_take(int poller, struct readiness *ready, int most) {
+int poller_take(int poller, struct poller_event *ready, int most) {
     struct kevent events[POLLER_MOST_TAKEN];
     int count = kevent(poller, NULL, 0, events, most < POLLER_MOST_TAKEN ? most : POLLER_MOST_TAKEN,
                        &(struct timespec){0});
     for (int i = 0; i < count; i++) {
-        ready[i] = (struct readiness){.tag.pointer = events[i].udata,
-                                      .readable = events[i].filter == EVFILT_READ,
-                                      .writable = events[i].filter == EVFILT_WRITE,
-                                      .hung_up = events[i].flags & EV_EOF};
+        ready[i] = (struct poller_event){.tag.pointer = events[i].udata,
+                                         .readable = events[i].filter == EVFILT_READ,
+                                         .writable = events[i].filter == EVFILT_WRITE,
+                                         .hung_up = events[i].flags & EV_EOF};
     }
     return count < 0 ? 0 : count;
 }

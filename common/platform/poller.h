@@ -17,7 +17,7 @@ union poller_tag {
     int descriptor;
 };
 
-struct readiness {
+struct poller_event {
     union poller_tag tag;
     bool readable;
     bool writable;
@@ -30,4 +30,4 @@ void poller_change(int poller, int descriptor, unsigned wanted, union poller_tag
 void poller_remove(int poller, int descriptor);
 
 /* Never waits. Returns how many it took. One descriptor may come twice. */
-int poller_take(int poller, struct readiness *ready, int most);
+int poller_take(int poller, struct poller_event *ready, int most);

@@ -1,7 +1,7 @@
 #include "mockserver/api/virtual_header.h"
 
 #include "common/memory.h"
-#include "mockserver/dialects/limits.h"
+#include "mockserver/dialects/exchange.h"
 
 #include <stdlib.h>
 

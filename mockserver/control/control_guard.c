@@ -1,6 +1,6 @@
 #include "mockserver/control/control_guard.h"
 
-#include "common/platform/network.h"
+#include "common/platform/descriptors.h"
 #include "common/text.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mockserver/dialects/api.h"
-#include "mockserver/dialects/limits.h"
+#include "mockserver/dialects/exchange.h"
 
 enum { LONGEST_RECORD = 4096 };
 

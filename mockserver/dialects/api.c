@@ -4,6 +4,7 @@
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/tokens.h"
 
+#include <gnutls/gnutls.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,4 +106,11 @@ void put_part_text(struct text *out, const char *before, const struct reply_part
     if (part) {
         tokens_write(part->text, 0, part->tokens, out);
     }
+}
+
+void put_base64(struct text *out, const char *before, const void *bytes, size_t count) {
+    gnutls_datum_t digits = {0};
+    gnutls_base64_encode2(&(gnutls_datum_t){(unsigned char *)bytes, (unsigned)count}, &digits);
+    put_string(out, before, (const char *)digits.data);
+    gnutls_free(digits.data);
 }

@@ -5,6 +5,7 @@
 
 #include "common/json.h"
 #include "common/strings.h"
+#include "common/text.h"
 #include "mockserver/dialects/events.h"
 #include "mockserver/dialects/exchange.h"
 
@@ -138,3 +139,34 @@ const struct reply_part *api_find_part(const struct api_call *call, enum part_ki
 void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call,
             size_t index);
 void put_part_text(struct text *out, const char *before, const struct reply_part *part);
+
+/* A turn of a conversation, in the APIs that name each part's kind by its key. */
+
+static inline bool turn_has(const cJSON *parts, const char *kind) {
+    const cJSON *part = parts ? parts->child : NULL;
+    while (part && !json_get(part, kind)) {
+        part = part->next;
+    }
+    return part;
+}
+
+/* The APIs that more than one provider offers. */
+
+extern const struct api chat_api;
+extern const struct api responses_api;
+extern const struct api embeddings_api;
+extern const struct api messages_api;
+extern const struct api moderations_api;
+
+/* These count a request's input, and generate nothing. */
+extern const struct api responses_count_api;
+extern const struct api messages_count_api;
+
+/* Reads the tools and tool choice of Chat or Responses, and the response's `format`. */
+bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call *call,
+                        struct api_problem *problem);
+
+/* The member that Chat and Responses both send when a stream fails. */
+#define OVERLOADED_MEMBER                                                                          \
+    "\"error\":{\"message\":\"The model is overloaded.\",\"type\":\"service_unavailable_error\","  \
+    "\"param\":null,\"code\":\"server_is_overloaded\"}"

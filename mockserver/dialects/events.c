@@ -2,6 +2,8 @@
 
 #include "mockserver/dialects/dialect.h"
 
+#include <string.h>
+
 struct text *event_begin(struct event_writer *writer, const char *name) {
     writer->start = writer->out->length;
     writer->framing->begin(name, writer->out);
@@ -45,3 +47,43 @@ enum retrylab_ending event_reader_ending(const struct event_reader *reader) {
     }
     return reader->finished ? RETRYLAB_COMPLETE : RETRYLAB_STREAM_CUT;
 }
+
+/* Server-sent events (the HTML standard, section 9.2), with each event's data on one line. */
+
+/* Bounds what a server can make a client hold. The rest of a longer line is dropped. */
+#define LONGEST_LINE ((size_t)1 << 20)
+
+static void begin_data(const char *name, struct text *out) {
+    if (name) {
+        text_add(out, "event: ");
+        text_add(out, name);
+        text_add(out, "\n");
+    }
+    text_add(out, "data: ");
+}
+
+static void end_data(size_t start, struct text *out) {
+    (void)start;
+    text_add(out, "\n\n");
+}
+
+static void feed_lines(struct event_reader *reader, const char *bytes, size_t count) {
+    struct text *line = &reader->pending;
+    for (const char *last = bytes + count; bytes < last;) {
+        const char *newline = memchr(bytes, '\n', (size_t)(last - bytes));
+        if (line->length < LONGEST_LINE) {
+            text_add_bytes(line, bytes, (size_t)((newline ? newline : last) - bytes));
+        }
+        if (!newline) {
+            return;
+        }
+        if (starts_with(line->data, "data:")) {
+            const char *data = line->data + strlen("data:");
+            event_reader_take(reader, data + strspn(data, " "));
+        }
+        text_clear(line);
+        bytes = newline + 1;
+    }
+}
+
+const struct framing server_sent_events = {"text/event-stream", begin_data, end_data, feed_lines};

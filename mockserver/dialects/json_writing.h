@@ -24,3 +24,6 @@ static inline void put_json(struct text *out, const char *before, const char *js
     text_add(out, before);
     text_add(out, json);
 }
+
+/* The bytes in base64, as a JSON string. */
+void put_base64(struct text *out, const char *before, const void *bytes, size_t count);

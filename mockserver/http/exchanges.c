@@ -2,12 +2,15 @@
 
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "common/platform/socket.h"
+#include "common/platform/descriptors.h"
+#include "common/platform/poller.h"
 #include "mockserver/http/proxy.h"
 
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     PAUSE_US_PER_SUSPENDED = 1, /* see resume_due */
@@ -265,10 +268,20 @@ int connection_port(struct MHD_Connection *connection) {
     return ntohs(((const struct sockaddr_in *)address)->sin_port);
 }
 
-static void abandon(void *waiter) {
-    struct slot *slot = waiter;
-    slot->abandoned = true;
-    resume(slot);
+static void disconnects_notice(struct disconnects *disconnects) {
+    struct poller_event ready[POLLER_MOST_TAKEN];
+    int count = poller_take(disconnects->poller, ready, COUNT_OF(ready));
+    for (int i = 0; i < count; i++) {
+        struct peer *peer = &disconnects->peers[ready[i].tag.descriptor];
+        if (ready[i].hung_up && !peer->has_left) {
+            peer->has_left = true;
+            disconnects->leavers++;
+            if (peer->waiter) {
+                peer->waiter->abandoned = true;
+                resume(peer->waiter);
+            }
+        }
+    }
 }
 
 /* After any resume the library walks every suspended connection, so the more there are, the more
@@ -290,7 +303,7 @@ static void resume_due(struct exchanges *exchanges) {
 }
 
 void exchanges_resume(struct exchanges *exchanges) {
-    disconnects_notice(&exchanges->disconnects, abandon);
+    disconnects_notice(&exchanges->disconnects);
     if (exchanges->timers.count) {
         resume_due(exchanges);
     }
@@ -320,7 +333,8 @@ void exchanges_free(struct exchanges *exchanges) {
         free(slot);
     }
     heap_free(&exchanges->timers);
-    disconnects_close(&exchanges->disconnects);
+    close(exchanges->disconnects.poller);
+    free(exchanges->disconnects.peers);
 }
 
 void http_exchange_wake(struct http_exchange *exchange) {
@@ -342,4 +356,30 @@ const char *http_request_header(const struct http_exchange *exchange, const char
 
 int http_client_port(const struct http_exchange *exchange) {
     return connection_port(((const struct slot *)exchange)->connection);
+}
+
+void disconnects_watch(struct disconnects *disconnects, int socket) {
+    disconnects->peers = grow_array(disconnects->peers, &disconnects->capacity, (size_t)socket + 1,
+                                    sizeof *disconnects->peers);
+    poller_add(disconnects->poller, socket, POLLER_HANG_UP | POLLER_EDGE,
+               (union poller_tag){.descriptor = socket});
+}
+
+void disconnects_forget(struct disconnects *disconnects, int socket) {
+    poller_remove(disconnects->poller, socket);
+    disconnects->leavers -= disconnects->peers[socket].has_left;
+    disconnects->peers[socket] = (struct peer){0};
+}
+
+void disconnects_sweep(struct disconnects *disconnects) {
+    if (!disconnects->leavers || monotonic_now_us() < disconnects->next_sweep_us) {
+        return;
+    }
+    disconnects->next_sweep_us = monotonic_now_us() + LEAVERS_SWEEP_US;
+    for (size_t socket = 0; socket < disconnects->capacity; socket++) {
+        if (disconnects->peers[socket].has_left) {
+            /* On Linux unread bytes stay, and a reply can still go out. */
+            shutdown((int)socket, SHUT_RD);
+        }
+    }
 }

@@ -3,10 +3,37 @@
 #pragma once
 
 #include "common/heap.h"
-#include "mockserver/http/disconnects.h"
+#include "common/units.h"
 #include "mockserver/http/http_server.h"
 
 #include <microhttpd.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Finds clients that left, which libmicrohttpd misses in two ways. It does not watch a suspended
+ * socket. And its epoll is edge-triggered, so it misses a close that arrives together with the last
+ * bytes, and would hold the socket until its idle timeout. */
+
+#define LEAVERS_SWEEP_US (250 * MILLISECOND_US)
+
+struct peer {
+    bool has_left;
+    struct slot *waiter; /* if not NULL, it is resumed when the peer leaves */
+};
+
+struct disconnects {
+    int poller;         /* readable when exchanges_resume has work */
+    struct peer *peers; /* by socket */
+    size_t capacity;
+    size_t leavers;
+    int64_t next_sweep_us; /* monotonic */
+};
+
+void disconnects_watch(struct disconnects *disconnects, int socket);
+void disconnects_forget(struct disconnects *disconnects, int socket);
+
+/* Signals each leaver's socket afresh. Does nothing within LEAVERS_SWEEP_US of the last sweep. */
+void disconnects_sweep(struct disconnects *disconnects);
 
 struct exchanges {
     struct http_handler handler;

@@ -2,9 +2,8 @@
 
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "common/platform/network.h"
+#include "common/platform/descriptors.h"
 #include "common/platform/poller.h"
-#include "common/platform/socket.h"
 #include "common/platform/system.h"
 #include "mockserver/http/exchanges.h"
 #include "mockserver/http/proxy.h"
@@ -156,7 +155,7 @@ struct http_server *http_server_start(const char *host, int port,
         free(server);
         return NULL;
     }
-    disconnects_open(&server->exchanges.disconnects);
+    server->exchanges.disconnects.poller = poller_open();
     server->poller = poller_open();
     watch_readable(server, server->exchanges.disconnects.poller);
     server->selects = !LINUX_CALLS || MHD_is_feature_supported(MHD_FEATURE_EPOLL) != MHD_YES;

@@ -2,7 +2,7 @@
 #include "reports/content/assumptions.h"
 
 #include "reports/text/figures.h"
-#include "strategies/host/describe.h"
+#include "strategies/host/stack.h"
 #include "strategies/registry.h"
 
 #include <string.h>

@@ -16,7 +16,7 @@
 #include "sim/engine/hedge.h"
 #include "sim/engine/in_flight.h"
 #include "sim/engine/route.h"
-#include "strategies/host_call.h"
+#include "strategies/host_settings.h"
 
 #include <string.h>
 

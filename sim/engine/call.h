@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/engine/job.h"
-#include "strategies/guards.h"
+#include "strategies/host_settings.h"
 
 /* One layer of the strategy in one process, and under a route at one endpoint: its state, and the
  * line of calls that wait for it. */

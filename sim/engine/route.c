@@ -1,7 +1,6 @@
 #include "sim/engine/route.h"
 
-#include "strategies/failure.h"
-#include "strategies/hint.h"
+#include "strategies/retry_loop.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The memory engine: an attempt is a function call. */
 #include "common/hot_path.h"
 #include "common/memory.h"
-#include "mockserver/api/view.h"
+#include "mockserver/api/render.h"
 #include "sim/engine/transport.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "common/duration.h"
 #include "common/memory.h"
-#include "mockserver/dialects/limits.h"
+#include "mockserver/dialects/exchange.h"
 
 #include <ctype.h>
 #include <math.h>

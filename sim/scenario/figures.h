@@ -3,7 +3,6 @@
 
 #include "common/text.h"
 #include "mockserver/dialects/exchange.h"
-#include "mockserver/dialects/limits.h"
 
 enum { REASON_COUNT = RETRYLAB_DEADLINE + 1 };
 

@@ -42,3 +42,6 @@ static inline bool stack_routes(const struct stack *stack) {
 
 /* Gives the server's limits, which may be UNSET, to a layer that is told them and has none set. */
 void layer_tell_limits(struct layer *layer, int64_t rpm, int64_t tpm, int64_t processes);
+
+/* The settings that mean something to a layer, under the scenario's keys. */
+cJSON *layer_describe(const struct layer *layer);

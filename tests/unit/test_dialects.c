@@ -1,6 +1,6 @@
 /* The contract that every dialect in the registry keeps. */
 #include "mockserver/api/stream.h"
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/routing.h"
 #include "tests/unit/support_scenario.h"
 

@@ -16,7 +16,7 @@ static void bytes_are_reported_until_removed_or_once_on_an_edge(void **state) {
     (void)state;
     for (unsigned edge = 0; edge <= POLLER_EDGE; edge += POLLER_EDGE) {
         int ends[2];
-        struct readiness ready;
+        struct poller_event ready;
         assert_int_equal(open_socket_pair(ends), 0);
         int poller = poller_open();
         poller_add(poller, ends[0], POLLER_READ | edge, (union poller_tag){ends});
@@ -38,7 +38,7 @@ static void bytes_are_reported_until_removed_or_once_on_an_edge(void **state) {
 static void a_change_replaces_what_is_watched(void **state) {
     (void)state;
     int ends[2];
-    struct readiness ready;
+    struct poller_event ready;
     assert_int_equal(open_socket_pair(ends), 0);
     int poller = poller_open();
     union poller_tag tag = {.descriptor = ends[0]};

@@ -1,5 +1,5 @@
 /* What an error's words say of the limit and the wait. */
-#include "mockserver/dialects/limits.h"
+#include "mockserver/dialects/exchange.h"
 #include "sim/logs/outcome.h"
 #include "tests/unit/test_trace_support.h"
 

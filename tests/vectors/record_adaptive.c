@@ -16,7 +16,7 @@
  * action, reason, until_us
  *
  * The other settings are always the strategy's own. */
-#include "strategies/hint.h"
+#include "strategies/retry_loop.h"
 #include "tests/unit/support_scenario.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The Chat Completions API. */
 #include "common/hot_path.h"
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 
 #include <string.h>

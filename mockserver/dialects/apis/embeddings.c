@@ -1,8 +1,7 @@
 /* The Embeddings API. A vector has unit length, and is fixed by the model, input and place. */
-#include "common/base64.h"
 #include "common/memory.h"
 #include "common/random.h"
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 
 #include <arpa/inet.h>
@@ -48,18 +47,21 @@ static void write_vector(const struct api_call *call, int64_t index, struct text
     snprintf(negative, sizeof negative, "%.9g", -size);
     uint64_t random = random_derive(call->prompt_hash, (uint64_t)index);
     uint32_t *words = allocate(count, sizeof *words);
-    text_add(out, call->base64 ? "\"" : "[");
+
     for (size_t i = 0; i < count; i++) {
         bool positive = retrylab_random(&random) & 1;
         memcpy(&words[i], &(float){positive ? size : -size}, sizeof *words);
         words[i] = __builtin_bswap32(htonl(words[i])); /* little-endian */
         if (!call->base64) {
-            text_add(out, i ? "," : "");
+            text_add(out, i ? "," : "[");
             text_add(out, negative + positive);
         }
     }
-    base64_add((const unsigned char *)words, call->base64 ? count * sizeof *words : 0, out);
-    text_add(out, call->base64 ? "\"" : "]");
+    if (call->base64) {
+        put_base64(out, "", words, count * sizeof *words);
+    } else {
+        text_add(out, "]");
+    }
     free(words);
 }
 

@@ -1,5 +1,5 @@
 /* The Messages API. Each part is a content block; a refusal is text with its own stop reason. */
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/tokens.h"
 

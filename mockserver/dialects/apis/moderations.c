@@ -1,6 +1,6 @@
 /* The Moderations API. Nothing is ever flagged. */
 #include "common/memory.h"
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 
 /* A list of strings has a result for each, and a list of parts has one in all. */

@@ -1,6 +1,6 @@
 /* Tools and response formats, as Chat and Responses both ask for them. Chat wraps the details in a
  * member that is named after their type, and Responses has them in place. */
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 
 #include <string.h>
 

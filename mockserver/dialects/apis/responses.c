@@ -1,6 +1,6 @@
 /* The Responses API. Each part is an output item: a function call, or a message that holds the
  * text or the refusal. */
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Anthropic. Sources: its pages on rate limits and on errors, and its SDKs' types. */
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
 #include "mockserver/dialects/json_writing.h"
 

@@ -1,13 +1,273 @@
 /* Amazon Bedrock. A 429 has no hint and no rate headers, and only its message names the limit.
  * Sources: botocore's model of bedrock-runtime, and the guide's page on token burndown. */
-#include "mockserver/dialects/providers/bedrock.h"
-
 #include "common/memory.h"
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
+#include "mockserver/dialects/dialect.h"
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
+#include "mockserver/dialects/tokens.h"
 
+#include <arpa/inet.h>
 #include <string.h>
+#include <zlib.h>
+
+/* The name of the event with which a stream fails, in Messages too. */
+#define FAILURE_EVENT "error"
+
+/* Bedrock's Converse API. Each part is a content block. */
+
+static bool read_request(const cJSON *body, struct api_call *call, struct api_problem *problem) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json_get(body, "messages")) {
+        const cJSON *blocks = json_get(item, "content");
+        if (turn_has(blocks, "toolUse")) {
+            call->wishes.tool_rounds++;
+        } else if (strcmp(json_string(item, "role", ""), "user") == 0 &&
+                   !turn_has(blocks, "toolResult")) {
+            call->wishes.tool_rounds = 0;
+        }
+    }
+    cJSON_ArrayForEach (item, json_at(body, "toolConfig.tools")) {
+        if (!json_get(item, "cachePoint")) {
+            api_add_tool(call, json_string(json_get(item, "toolSpec"), "name", NULL),
+                         json_at(item, "toolSpec.inputSchema.json"));
+        }
+    }
+    const cJSON *choice = json_at(body, "toolConfig.toolChoice");
+    call->wishes.tool_name = json_string(json_get(choice, "tool"), "name", NULL);
+    call->wishes.tool_choice =
+        call->wishes.tool_name || json_get(choice, "any") ? TOOLS_REQUIRED : TOOLS_AUTO;
+
+    /* The schema comes as text. Parsed, it joins the body, to last as long as that does. */
+    cJSON *format = json_at(body, "outputConfig.textFormat.structure.jsonSchema");
+    if (cJSON_IsObject(format)) {
+        cJSON *schema = cJSON_Parse(json_string(format, "schema", ""));
+        if (!schema) {
+            return api_refuse(problem, "outputConfig", "its schema must be a string of JSON");
+        }
+        json_put(format, "schema", schema);
+        call->wishes.schema = schema;
+    }
+    return api_read_messages(body, call, problem) &&
+           api_read_count(json_get(body, "inferenceConfig"), "maxTokens", MOST_TOKENS,
+                          &call->request.max_tokens, problem);
+}
+
+static void write_request(const struct request *request, const char *prompt, struct text *out) {
+    put_string(out, "{\"messages\":[{\"role\":\"user\",\"content\":[{\"text\":", prompt);
+    put_number(out, "}]}],\"inferenceConfig\":{\"maxTokens\":", larger(1, request->max_tokens));
+    text_add(out, "}}");
+}
+
+static void write_stop_reason(const struct api_call *call, struct text *out) {
+    put_string(out, "\"stopReason\":",
+               call->truncated                       ? "max_tokens"
+               : api_find_part(call, PART_REFUSAL)   ? "content_filtered"
+               : api_find_part(call, PART_TOOL_CALL) ? "tool_use"
+                                                     : "end_turn");
+}
+
+static void write_usage(const struct request *request, struct text *out) {
+    put_number(out, "\"usage\":{\"inputTokens\":", request->input_tokens);
+    put_number(out, ",\"outputTokens\":", request->output_tokens);
+    put_number(out, ",\"totalTokens\":", request->input_tokens + request->output_tokens);
+    text_add(out, "},\"metrics\":{\"latencyMs\":0}");
+}
+
+static void begin_tool_use(const struct api_call *call, size_t index, struct text *out) {
+    put_id(out, "{\"toolUse\":{\"toolUseId\":", "tooluse_", call, index);
+    put_string(out, ",\"name\":", call->parts[index].tool);
+}
+
+static void write_reply(const struct api_call *call, struct text *out) {
+    text_add(out, "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":[");
+    for (size_t i = 0; i < call->part_count; i++) {
+        const struct reply_part *part = &call->parts[i];
+        text_add(out, i ? "," : "");
+        if (part->kind == PART_TOOL_CALL) {
+            begin_tool_use(call, i, out);
+            put_json(out,
+                     ",\"input\":", part->tokens < tokens_in_text(part->text) ? "{}" : part->text);
+            text_add(out, "}");
+        } else {
+            put_part_text(out, "{\"text\":", part);
+        }
+        text_add(out, "}");
+    }
+    text_add(out, "]}},");
+    write_stop_reason(call, out);
+    text_add(out, ",");
+    write_usage(&call->request, out);
+    text_add(out, "}");
+}
+
+static struct text *begin(struct event_writer *events, const char *name) {
+    text_add(event_begin(events, name), "{");
+    return events->out;
+}
+
+static struct text *begin_in_block(struct event_writer *events, const char *name, size_t index) {
+    put_number(begin(events, name), "\"contentBlockIndex\":", (int64_t)index);
+    return events->out;
+}
+
+static void write_opening(const struct api_call *call, struct event_writer *events) {
+    (void)call;
+    text_add(begin(events, "messageStart"), "\"role\":\"assistant\"");
+    event_end(events, "}");
+}
+
+static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
+    if (call->parts[index].kind == PART_TOOL_CALL) {
+        text_add(begin_in_block(events, "contentBlockStart", index), ",\"start\":");
+        begin_tool_use(call, index, events->out);
+        event_end(events, "}}}");
+    }
+}
+
+static void write_piece(const struct api_call *call, size_t index, const char *quoted,
+                        struct event_writer *events) {
+    bool is_tool = call->parts[index].kind == PART_TOOL_CALL;
+    put_json(begin_in_block(events, "contentBlockDelta", index),
+             is_tool ? ",\"delta\":{\"toolUse\":{\"input\":" : ",\"delta\":{\"text\":", quoted);
+    event_end(events, is_tool ? "}}}" : "}}");
+}
+
+static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
+    (void)call;
+    begin_in_block(events, "contentBlockStop", index);
+    event_end(events, "}");
+}
+
+static void write_closing(const struct api_call *call, struct event_writer *events) {
+    write_stop_reason(call, begin(events, "messageStop"));
+    event_end(events, "}");
+    write_usage(&call->request, begin(events, "metadata"));
+    event_end(events, "}");
+}
+
+/* The framing has the words. */
+static void write_failure(struct event_writer *events) {
+    begin(events, FAILURE_EVENT);
+    event_end(events, "}");
+}
+
+static struct event_meaning read_event(const cJSON *event, const char *data) {
+    (void)data;
+    return (struct event_meaning){
+        .has_text = json_at(event, "delta.text"),
+        .finishes = json_get(event, "stopReason"),
+        .fails = json_string(event, "message", NULL),
+    };
+}
+
+static const struct api converse_api = {
+    .name = "converse",
+    .prompt_keys = (const char *const[]){"messages", "system", "toolConfig", NULL},
+    .read = read_request,
+    .write_reply = write_reply,
+    .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
+                                         write_closing, write_failure},
+    .write_request = write_request,
+    .read_event = read_event,
+};
+
+/* AWS's event stream. A frame is its length, its headers' length, a CRC-32 of those two, the
+ * headers, the payload, and a CRC-32 of all before. Numbers are big-endian. */
+
+/* LONGEST_FRAME bounds what a server can make a client hold. */
+enum { WORD = 4, PRELUDE = 3 * WORD, STRING_TYPE = 7, LONGEST_FRAME = 1 << 20 };
+
+static void add_word(size_t value, struct text *out) {
+    uint32_t word = htonl((uint32_t)value);
+    text_add_bytes(out, (const char *)&word, WORD);
+}
+
+static size_t word_at(const char *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, WORD);
+    return ntohl(word);
+}
+
+static void add_checksum(size_t start, struct text *out) {
+    add_word(crc32_z(0, (const unsigned char *)out->data + start, out->length - start), out);
+}
+
+/* Names and values are ours, and shorter than 128 bytes. */
+static void add_header(const char *name, const char *value, struct text *out) {
+    text_add_bytes(out, &(char){(char)strlen(name)}, 1);
+    text_add(out, name);
+    text_add_bytes(out, (char[]){STRING_TYPE, 0, (char)strlen(value)}, 3);
+    text_add(out, value);
+}
+
+/* The name waits ahead of the data, until end_frame puts a frame in place of both. */
+static void begin_frame(const char *name, struct text *out) {
+    text_add_bytes(out, name, strlen(name) + 1);
+}
+
+static void end_frame(size_t start, struct text *out) {
+    static const char *const converse_events[] = {"messageStart",
+                                                  "contentBlockStart",
+                                                  "contentBlockDelta",
+                                                  "contentBlockStop",
+                                                  "messageStop",
+                                                  "metadata",
+                                                  NULL};
+    const char *name = out->data + start;
+    const char *data = name + strlen(name) + 1;
+    bool fails = strcmp(name, FAILURE_EVENT) == 0;
+    struct text frame = {0};
+    add_header(":message-type", fails ? "exception" : "event", &frame);
+    add_header(":content-type", "application/json", &frame);
+    bool is_converse = index_of(name, converse_events) >= 0;
+    add_header(fails ? ":exception-type" : ":event-type",
+               fails         ? "serviceUnavailableException"
+               : is_converse ? name
+                             : "chunk",
+               &frame);
+    size_t headers_length = frame.length;
+    if (fails || is_converse) {
+        text_add(&frame, fails ? "{\"message\":\"The model is overloaded.\"}" : data);
+    } else { /* InvokeModel wraps the model's own event */
+        put_base64(&frame, "{\"bytes\":", data, strlen(data));
+        text_add(&frame, "}");
+    }
+    out->length = start;
+    add_word(PRELUDE + frame.length + WORD, out);
+    add_word(headers_length, out);
+    add_checksum(start, out);
+    text_add_bytes(out, frame.data, frame.length);
+    add_checksum(start, out);
+    text_free(&frame);
+}
+
+/* A prelude that makes no sense stays where it is, so the rest is dropped and the stream is cut. */
+static void feed(struct event_reader *reader, const char *bytes, size_t count) {
+    struct text *frame = &reader->pending;
+    while (count) {
+        bool has_prelude = frame->length >= PRELUDE;
+        size_t wanted = has_prelude ? word_at(frame->data) : PRELUDE;
+        size_t payload = has_prelude ? PRELUDE + word_at(frame->data + WORD) : 0;
+        if (wanted > LONGEST_FRAME || payload + WORD > wanted) {
+            return;
+        }
+        size_t taken = count < wanted - frame->length ? count : wanted - frame->length;
+        text_add_bytes(frame, bytes, taken);
+        bytes += taken;
+        count -= taken;
+        if (has_prelude && frame->length == wanted) {
+            frame->data[wanted - WORD] = '\0';
+            event_reader_take(reader, frame->data + payload);
+            text_clear(frame);
+        }
+    }
+}
+
+static const struct framing aws_event_stream = {"application/vnd.amazon.eventstream", begin_frame,
+                                                end_frame, feed};
+
+/* The dialect. */
 
 #define MODEL_PATH "/model/" MODEL_IN_PATH
 #define QUOTA_NAME "ServiceQuotaExceededException"

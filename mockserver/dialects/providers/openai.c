@@ -1,7 +1,7 @@
 /* OpenAI. Sources: its guides to rate limits and to error codes, and its SDKs' types. */
 #include "mockserver/dialects/providers/openai.h"
 
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 /* OpenRouter: OpenAI's APIs, with a 402 for no credit, a model's failure under a 200, and the time
  * of a limit's reset in the body. Sources: its page on errors, and its users' logs. */
 #include "common/duration.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
 

@@ -1,6 +1,6 @@
 /* Vertex AI: Gemini's API and Claude's, from a shared pool. A 429 has no hint, and does not say
  * whether a limit or the pool ran out. Source: Google Cloud's page on error code 429. */
-#include "mockserver/dialects/apis/apis.h"
+#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/providers/gemini.h"
 
 #define MODEL_PATH "/v1/publishers/google/models/" MODEL_IN_PATH

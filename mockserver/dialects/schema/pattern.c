@@ -49,7 +49,7 @@ static void add_character(int64_t value, struct text *out) {
 
 /* Reading. */
 
-struct reader {
+struct pattern_reader {
     const char *at;
     bool failed;
 };
@@ -71,13 +71,13 @@ static struct pattern *new_set(const char *ends, bool negated) {
     return set;
 }
 
-static bool take(struct reader *reader, const char *word) {
+static bool take(struct pattern_reader *reader, const char *word) {
     bool found = starts_with(reader->at, word);
     reader->at += found ? strlen(word) : 0;
     return found;
 }
 
-static int64_t read_hex(struct reader *reader, size_t count) {
+static int64_t read_hex(struct pattern_reader *reader, size_t count) {
     char digits[5] = "";
     if (strspn(reader->at, "0123456789abcdefABCDEF") < count) {
         reader->failed = true;
@@ -89,7 +89,7 @@ static int64_t read_hex(struct reader *reader, size_t count) {
 }
 
 /* A Unicode category stands for its ASCII members. */
-static struct pattern *read_escape(struct reader *reader) {
+static struct pattern *read_escape(struct pattern_reader *reader) {
     static const struct {
         const char *name, *opposite, *ends;
     } classes[] = {{"d", "D", "09"},         {"w", "W", "azAZ09__"},   {"s", "S", "  \t\r"},
@@ -113,7 +113,7 @@ static struct pattern *read_escape(struct reader *reader) {
     return new_range(value, value);
 }
 
-static struct pattern *read_character(struct reader *reader) {
+static struct pattern *read_character(struct pattern_reader *reader) {
     if (take(reader, "\\")) {
         return read_escape(reader);
     }
@@ -121,7 +121,7 @@ static struct pattern *read_character(struct reader *reader) {
     return new_range(value, value);
 }
 
-static struct pattern *read_set(struct reader *reader) {
+static struct pattern *read_set(struct pattern_reader *reader) {
     struct pattern *set = new_set("", take(reader, "^"));
     for (struct pattern **last = &set->child; *reader->at && *reader->at != ']';
          last = &(*last)->next) {
@@ -138,9 +138,9 @@ static struct pattern *read_set(struct reader *reader) {
     return set;
 }
 
-static struct pattern *read_choice(struct reader *reader);
+static struct pattern *read_choice(struct pattern_reader *reader);
 
-static struct pattern *read_group(struct reader *reader) {
+static struct pattern *read_group(struct pattern_reader *reader) {
     bool negated = take(reader, "?!");
     bool looks_ahead = negated || take(reader, "?=");
     if (!looks_ahead && (take(reader, "?<") || take(reader, "?P<"))) {
@@ -155,7 +155,7 @@ static struct pattern *read_group(struct reader *reader) {
     return looks_ahead ? new_node((struct pattern){AHEAD, negated, .child = group}) : group;
 }
 
-static struct pattern *read_atom(struct reader *reader) {
+static struct pattern *read_atom(struct pattern_reader *reader) {
     static const char *const anchors[] = {[START] = "^", [END] = "$", [BOUNDARY] = "\\b"};
     for (enum node_kind kind = START; kind <= BOUNDARY; kind++) {
         if (take(reader, anchors[kind])) {
@@ -169,13 +169,13 @@ static struct pattern *read_atom(struct reader *reader) {
                                : read_character(reader);
 }
 
-static int64_t read_count(struct reader *reader, int64_t otherwise) {
+static int64_t read_count(struct pattern_reader *reader, int64_t otherwise) {
     size_t digits = strspn(reader->at, "0123456789");
     reader->at += digits;
     return digits ? smaller(strtoll(reader->at - digits, NULL, 10), MOST_REPEATS) : otherwise;
 }
 
-static struct pattern *read_repeat(struct reader *reader) {
+static struct pattern *read_repeat(struct pattern_reader *reader) {
     struct pattern repeat = {REPEAT, .high = MOST_REPEATS, .child = read_atom(reader)};
     if (*reader->at == '{' && isdigit((unsigned char)reader->at[1])) {
         reader->at++;
@@ -194,7 +194,7 @@ static struct pattern *read_repeat(struct reader *reader) {
 }
 
 /* A choice's `high` is the number of its branches. */
-static struct pattern *read_choice(struct reader *reader) {
+static struct pattern *read_choice(struct pattern_reader *reader) {
     struct pattern *choice = new_node((struct pattern){.kind = CHOICE});
     struct pattern **branch = &choice->child;
     do {
@@ -214,7 +214,7 @@ struct pattern *pattern_read(const char *source, int64_t *steps) {
     if (length > LONGEST_PATTERN || (*steps -= (int64_t)length) < 0) {
         return NULL;
     }
-    struct reader reader = {.at = source};
+    struct pattern_reader reader = {.at = source};
     struct pattern *pattern = read_choice(&reader);
     if (reader.failed || *reader.at) {
         pattern_free(pattern);
@@ -314,7 +314,7 @@ bool pattern_matches(const struct pattern *pattern, const char *string, int64_t 
 
 /* Sampling. */
 
-struct sampler {
+struct pattern_sampler {
     uint64_t random;
     int64_t *steps;
     int64_t length;
@@ -323,7 +323,7 @@ struct sampler {
 };
 
 /* Mostly a letter or digit; or else other ASCII; or else where one of its ranges starts. */
-static int64_t pick_character(const struct pattern *node, struct sampler *sampler) {
+static int64_t pick_character(const struct pattern *node, struct pattern_sampler *sampler) {
     uint64_t draw = retrylab_random(&sampler->random);
     for (int plain = draw >> 61 != 0; node->kind == SET && plain >= 0; plain--) {
         for (uint64_t i = 0; i < 95; i++) {
@@ -340,7 +340,7 @@ static int64_t pick_character(const struct pattern *node, struct sampler *sample
     return node->low && !is_surrogate && node->low <= LAST_CHARACTER ? node->low : 0xE9;
 }
 
-static void sample(const struct pattern *node, struct sampler *sampler) {
+static void sample(const struct pattern *node, struct pattern_sampler *sampler) {
     const struct pattern *child = node->child;
     if (--*sampler->steps <= 0) {
         return;
@@ -377,9 +377,9 @@ void pattern_sample(const struct pattern *pattern, int64_t length, uint64_t *ran
     struct text shortest = {0};
     uint64_t seed = retrylab_random(random);
     --*steps;
-    struct sampler sampler = {.random = seed, .steps = steps, .out = &shortest};
+    struct pattern_sampler sampler = {.random = seed, .steps = steps, .out = &shortest};
     sample(pattern, &sampler);
     text_free(&shortest);
-    sampler = (struct sampler){seed, steps, .spare = length - sampler.length, .out = out};
+    sampler = (struct pattern_sampler){seed, steps, .spare = length - sampler.length, .out = out};
     sample(pattern, &sampler);
 }

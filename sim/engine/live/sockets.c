@@ -95,7 +95,7 @@ void sockets_turn(struct sockets *sockets, int64_t until_us) {
         sockets->timer_us = monotonic_now_us() + MILLISECOND_US;
         curl_multi_socket_action(sockets->multi, CURL_SOCKET_TIMEOUT, 0, &running);
     }
-    struct readiness ready[64];
+    struct poller_event ready[64];
     int count = poller_take(sockets->poller, ready, COUNT_OF(ready));
     for (int i = 0; i < count; i++) {
         if (!watch_of(sockets, ready[i].tag.descriptor)->is_wanted) {

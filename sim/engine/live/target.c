@@ -2,8 +2,8 @@
 
 #include "common/file.h"
 #include "common/json.h"
-#include "common/platform/network.h"
-#include "mockserver/dialects/apis/apis.h"
+#include "common/platform/descriptors.h"
+#include "mockserver/dialects/api.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The live engine: many real requests at once, on the wall clock. */
 #include "common/calendar.h"
 #include "common/memory.h"
-#include "common/platform/network.h"
+#include "common/platform/descriptors.h"
 #include "mockserver/api/virtual_header.h"
 #include "sim/engine/live/mock_thread.h"
 #include "sim/engine/live/sockets.h"
