@@ -1,5 +1,6 @@
-"""Rewrites the tables between the markers of a page: ranking.py RETRYLAB PAGE."""
+"""Rewrites the winners on a page, and all places in a CSV file: ranking.py RETRYLAB PAGE CSV."""
 
+import csv
 import json
 import math
 import re
@@ -75,14 +76,14 @@ def figures_of(row: Row) -> list[str]:
     ]
 
 
-def places_table(rankings: Rankings) -> str:
+def places_rows(rankings: Rankings) -> list[list[str]]:
     names = [row.name for row in next(iter(rankings.values()))]
     places = {name: [place_of(name, ranked) for ranked in rankings.values()] for name in names}
     lines = [
-        [f"`{name}`", f"{mean(places[name]):.1f}", *map(str, places[name])]
+        [name, f"{mean(places[name]):.1f}", *map(str, places[name])]
         for name in sorted(names, key=lambda name: (mean(places[name]), name))
     ]
-    return table(["Strategy", "Mean place", *rankings], lines)
+    return [["Strategy", "Mean place", *rankings], *lines]
 
 
 def winners_table(rankings: Rankings) -> str:
@@ -100,7 +101,7 @@ def replace_section(page: str, name: str, content: str) -> str:
     return f"{page[: page.index(begin)]}{begin}\n{content}\n{page[page.index(end) :]}"
 
 
-def main(retrylab: str, path: Path) -> None:
+def main(retrylab: str, path: Path, places: Path) -> None:
     strategies = [  # a route needs endpoints
         name
         for name in built_in(retrylab, "strategies")
@@ -113,12 +114,13 @@ def main(retrylab: str, path: Path) -> None:
         if "strategies" not in json.loads(output_of(retrylab, "show", scenario))
     }
     page = path.read_text(encoding="utf-8")
-    page = replace_section(page, "places", places_table(rankings))
     page = replace_section(page, "winners", winners_table(rankings))
     path.write_text(page, encoding="utf-8")
+    with places.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(places_rows(rankings))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

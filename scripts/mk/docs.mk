@@ -3,4 +3,4 @@
 .PHONY: ranking
 
 ranking: $(BUILD)/retrylab
-	$(PYTHON) scripts/ranking.py $(BUILD)/retrylab docs/strategies.md
+	$(PYTHON) scripts/ranking.py $(BUILD)/retrylab docs/strategies.md docs/data/ranking.csv

@@ -41,13 +41,13 @@ def cells_of(scenario, agreements, results):
     def widest(gap_of, form):
         name = max(agreements, key=lambda name: abs(gap_of(agreements[name])))
         gap = gap_of(agreements[name])
-        return f"{gap:{form}} (`{name}`)" if gap else "0"
+        return f"{gap:{form}} ({name})" if gap else "0"
 
     remarks = [
-        f"`{name}`: {VERDICTS[each.verdict]}" for name, each in agreements.items() if each.verdict
+        f"{name}: {VERDICTS[each.verdict]}" for name, each in agreements.items() if each.verdict
     ]
     remarks += [
-        f"`{name}`: spoiled, so a {VERDICTS[-1]}"
+        f"{name}: spoiled, so a {VERDICTS[-1]}"
         for name, result in results.items()
         if result["live"]["spoiled"]
     ]

@@ -92,7 +92,7 @@ def queue_case(attempts, cancel):
 CASES = {
     ("haproxy", "spike, 1 attempt"): queue_case(1, cancel=False),
     ("haproxy", "spike, 3 attempts"): queue_case(3, cancel=False),
-    ("haproxy", "spike, 3 attempts, `abortonclose`"): queue_case(3, cancel=True),
+    ("haproxy", "spike, 3 attempts, abortonclose"): queue_case(3, cancel=True),
     **{
         (twin, name): Case(start, servers, STEADY, {"name": twin})
         for twin, start in [

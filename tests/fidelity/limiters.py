@@ -1,4 +1,4 @@
-"""Tests `explain` on real limiters, and rewrites its table in docs/fidelity.md: limiters.py [DIR]
+"""Tests `explain` on real limiters, and rewrites docs/data/limiters.csv: limiters.py [DIR]
 
 DIR keeps the recordings, and those that it already has are reused. Exits with 1 on a miss.
 """

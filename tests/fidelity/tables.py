@@ -1,9 +1,10 @@
-"""Measures, and rewrites the tables in docs/fidelity.md: tables.py [NAME]...
+"""Measures, and rewrites the CSV files behind docs/fidelity.md: tables.py [NAME]...
 
 A name is a table (fleets, gateways, engines), a scenario, a client or a gateway. Other rows stay.
 Exits with 1 if a row that was measured is a miss.
 """
 
+import csv
 import sys
 
 import engines
@@ -11,7 +12,7 @@ import fleets
 import gateways
 from trials import ROOT, VERDICTS
 
-PAGE = ROOT / "docs/fidelity.md"
+DATA = ROOT / "docs/data"
 TABLES = {"fleets": fleets, "gateways": gateways, "engines": engines}
 
 
@@ -20,14 +21,12 @@ def line_of(cells):
 
 
 def rewrite(name, table, new_rows):
-    begin, end = f"<!-- begin {name} -->\n", f"<!-- end {name} -->"
-    before, _, rest = PAGE.read_text(encoding="utf-8").partition(begin)
-    section, _, after = rest.partition(end)
-    old_rows = [line[2:-2].split(" | ") for line in section.splitlines()[2:]]
+    path = DATA / f"{name}.csv"
+    _, *old_rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
     rows = {tuple(row[: table.KEY_COLUMNS]): row for row in old_rows + new_rows}
-    lines = [line_of(table.HEADINGS), "|" + "---|" * len(table.HEADINGS)]
-    lines += [line_of(rows[key]) for key in sorted(rows)]
-    PAGE.write_text(before + begin + "\n".join(lines) + "\n" + end + after, encoding="utf-8")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerows([table.HEADINGS, *(rows[key] for key in sorted(rows))])
 
 
 def main(wanted):

@@ -88,7 +88,7 @@ class Figure:
         return (abs(self.gap) > self.margin) + (abs(self.gap) > self.margin + self.spread)
 
 
-VERDICTS = ["agrees", "within spread", "**MISS**"]
+VERDICTS = ["agrees", "within spread", "MISS"]
 
 
 @dataclass
