@@ -1,4 +1,4 @@
-# The table of verdicts in docs/check.md. ONLY='NAME...' redoes just those columns.
+# The table of verdicts in docs/data/libraries.csv. ONLY='NAME...' redoes just those columns.
 
 FRAMEWORKS := tests/libraries/frameworks
 

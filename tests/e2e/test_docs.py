@@ -122,3 +122,9 @@ def test_links_and_make_targets_exist(page):
     rules = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("scripts/mk/*.mk")])
     for target in re.findall(r"(?:^|`|sudo )make ([a-z-]+)[ `\n]", text, re.MULTILINE):
         assert re.search(rf"^{target}:", rules, re.MULTILINE), target
+
+
+def test_the_manual_stays_small():
+    manual = [page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md")]
+    assert len(manual) <= 20
+    assert sum(len(text.split()) for text in manual) <= 45_000

@@ -1,9 +1,10 @@
 """Usage: table.py RETRYLAB [NAME...]
 
 Runs `retrylab check` on each named library, or on all, and rewrites its column and its version in
-docs/check.md. The full results are kept in libraries/NAME.json, beside RETRYLAB.
+docs/data/libraries.csv. The full results are kept in libraries/NAME.json, beside RETRYLAB.
 """
 
+import csv
 import json
 import os
 import re
@@ -13,8 +14,7 @@ from pathlib import Path
 
 HERE = Path("tests/libraries")
 FRAMEWORKS = HERE / "frameworks"
-PAGE = Path("docs/check.md")
-START, END = "<!-- table: start -->", "<!-- table: end -->"
+TABLE = Path("docs/data/libraries.csv")
 # Many calls and an exit status belong to the program, not to the library.
 SKIPPED = {"pool-pause", "concurrency", "every-call", "connection-leak", "exit-status"}
 # Settings that could turn tracing on, or change what a client does.
@@ -73,24 +73,18 @@ def measure(retrylab, name, checks):
     saved.write_text(result.stdout)
     if result.returncode not in (0, 1):
         sys.exit(f"{name} could not be checked, so its column is unchanged. See {saved}.")
-    column = {"Version": "<br>".join(versions())}
-    for check in json.loads(result.stdout)["checks"]:
-        verdict = check["verdict"]
-        column[f"`{check['id']}`"] = {"fail": "**fail**", "inconclusive": "?"}.get(verdict, verdict)
-    return column
+    verdicts = {check["id"]: check["verdict"] for check in json.loads(result.stdout)["checks"]}
+    return {"Version": "; ".join(versions()), **verdicts}
 
 
 def rewrite(name, column):
-    before, rest = PAGE.read_text().split(START)
-    table, after = rest.split(END)
-    old = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().splitlines()]
-    cells = {row[0]: dict(zip(old[0], row, strict=True)) for row in old[2:]}
-    rows = [["Check", *LIBRARIES], ["---"] * (len(LIBRARIES) + 1)]
-    for label, cell in column.items():
-        row = cells.get(label, {}) | {name: cell}
-        rows.append([label, *(row.get(library, "not run") for library in LIBRARIES)])
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    PAGE.write_text(f"{before}{START}\n\n{table}\n{END}{after}")
+    old = {row["Check"]: row for row in csv.DictReader(TABLE.read_text().splitlines())}
+    with TABLE.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["Check", *LIBRARIES])
+        for label, cell in column.items():
+            row = old.get(label, {}) | {name: cell}
+            writer.writerow([label, *(row.get(library, "not run") for library in LIBRARIES)])
 
 
 def main():
