@@ -33,9 +33,9 @@ static bool read_engine_header(struct mock *mock, struct http_exchange *exchange
     }
     mock->now_us = is_virtual(mock) ? now_us : mock->now_us;
     bool counts_events = !is_virtual(mock) && call->request.stream;
-    call->parts[0] =
-        (struct reply_part){.tokens = smaller(call->request.output_tokens,
-                                              counts_events ? MOST_TOKENS : SAMPLE_TOKENS)};
+    call->reply =
+        (struct api_reply){.tokens = smaller(call->request.output_tokens,
+                                             counts_events ? MOST_TOKENS : SAMPLE_TOKENS)};
     return true;
 }
 

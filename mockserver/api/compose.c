@@ -76,20 +76,20 @@ static bool holds_text(const cJSON *item, const char *text) {
 }
 
 /* A set reply never overrides the request's choice of tool, nor keeps an agent's loop going. */
-static bool applies(const struct composer *composer, const struct set_reply *reply,
+static bool applies(const struct composer *composer, const struct set_reply *set,
                     const struct api_call *call) {
     const struct api_wishes *wishes = &call->wishes;
     const cJSON *prompt = composer->prompt;
     const cJSON *last = cJSON_IsArray(prompt) && prompt->child ? prompt->child->prev : prompt;
-    if ((reply->model && fnmatch(reply->model, call->model, 0) != 0) ||
-        (reply->contains && !holds_text(last, reply->contains))) {
+    if ((set->model && fnmatch(set->model, call->model, 0) != 0) ||
+        (set->contains && !holds_text(last, set->contains))) {
         return false;
     }
-    if (!reply->tool) {
-        return reply->refusal || !must_call(wishes);
+    if (!set->tool) {
+        return set->refusal || !must_call(wishes);
     }
-    return wants_call(composer, wishes) && tool_named(wishes, reply->tool) &&
-           (!wishes->tool_name || strcmp(wishes->tool_name, reply->tool) == 0);
+    return wants_call(composer, wishes) && tool_named(wishes, set->tool) &&
+           (!wishes->tool_name || strcmp(wishes->tool_name, set->tool) == 0);
 }
 
 /* Tools take turns, so a loop that only a certain tool can end does end. */
@@ -131,21 +131,21 @@ static const char *sample(const struct composer *composer, const cJSON *schema,
     return kept;
 }
 
-static bool write_tool_call(const struct composer *composer, const struct set_reply *reply,
+static bool write_tool_call(const struct composer *composer, const struct set_reply *set,
                             struct api_call *call, struct error *error) {
-    struct reply_part *part = call->parts;
-    *part = (struct reply_part){.kind = PART_TOOL_CALL, .tool = keep(call, reply->tool)};
-    if (reply->arguments) {
-        char *printed = cJSON_PrintUnformatted(reply->arguments);
-        part->text = keep(call, printed);
+    struct api_reply *reply = &call->reply;
+    *reply = (struct api_reply){.kind = REPLY_TOOL_CALL, .tool = keep(call, set->tool)};
+    if (set->arguments) {
+        char *printed = cJSON_PrintUnformatted(set->arguments);
+        reply->text = keep(call, printed);
         cJSON_free(printed);
         return true;
     }
-    part->text = sample(composer, tool_named(&call->wishes, reply->tool)->schema, call, error);
-    if (part->text && *part->text != '{') {
+    reply->text = sample(composer, tool_named(&call->wishes, set->tool)->schema, call, error);
+    if (reply->text && *reply->text != '{') {
         return fail(error, "tools: a tool's schema must be that of an object");
     }
-    return part->text || fail_at(error, "tools");
+    return reply->text || fail_at(error, "tools");
 }
 
 /* To pick one anyway might be to pick the one that deletes. */
@@ -163,44 +163,45 @@ static bool refuse_to_pick(const struct api_wishes *wishes, struct error *error)
     return false;
 }
 
-static bool write_part(const struct composer *composer, struct api_call *call,
-                       struct error *error) {
+static bool settle_reply(const struct composer *composer, struct api_call *call,
+                         struct error *error) {
     const struct api_wishes *wishes = &call->wishes;
     if (wishes->tool_name && !tool_named(wishes, wishes->tool_name)) {
         return fail(error, "tool_choice: names a tool that the request does not have");
     }
-    struct set_reply reply = pick_reply(composer, call);
+    struct set_reply set = pick_reply(composer, call);
     if (composer->tools && composer->tools->keeps_names) {
-        keep_names(composer, wishes, reply.tool);
+        keep_names(composer, wishes, set.tool);
     }
-    if (reply.tool) {
-        return write_tool_call(composer, &reply, call, error);
+    if (set.tool) {
+        return write_tool_call(composer, &set, call, error);
     }
-    if (must_call(wishes) && !reply.refusal) {
+    if (must_call(wishes) && !set.refusal) {
         return refuse_to_pick(wishes, error);
     }
-    struct reply_part *part = call->parts;
-    part->kind = reply.refusal ? PART_REFUSAL : PART_TEXT;
-    part->text = keep(call, reply.refusal ? reply.refusal : reply.text);
-    if (!part->text && (wishes->json || wishes->schema)) {
-        part->text = sample(composer, wishes->schema, call, error);
-        return part->text || fail_at(error, "the response's format");
+    struct api_reply *reply = &call->reply;
+    reply->kind = set.refusal ? REPLY_REFUSAL : REPLY_TEXT;
+    reply->text = keep(call, set.refusal ? set.refusal : set.text);
+    if (!reply->text && (wishes->json || wishes->schema)) {
+        reply->text = sample(composer, wishes->schema, call, error);
+        return reply->text || fail_at(error, "the response's format");
     }
     return true;
 }
 
 bool compose_reply(const struct composer *composer, struct api_call *call, struct error *error) {
-    if (!write_part(composer, call, error)) {
+    if (!settle_reply(composer, call, error)) {
         return false;
     }
     struct request *request = &call->request;
-    struct reply_part *part = &call->parts[call->part_count++];
-    int64_t wanted = part->text ? tokens_in_text(part->text) : composer->filler_tokens;
-    part->tokens = request->max_tokens ? smaller(wanted, request->max_tokens) : wanted;
-    call->truncated = part->tokens < wanted;
+    struct api_reply *reply = &call->reply;
+    int64_t wanted = reply->text ? tokens_in_text(reply->text) : composer->filler_tokens;
+    reply->tokens = request->max_tokens ? smaller(wanted, request->max_tokens) : wanted;
+    reply->truncated = reply->tokens < wanted;
     int64_t choices = 1 + call->more_choices;
-    request->output_tokens = choices * part->tokens;
-    request->max_tokens = smaller(choices * larger(request->max_tokens, part->tokens), MOST_TOKENS);
+    request->output_tokens = choices * reply->tokens;
+    request->max_tokens =
+        smaller(choices * larger(request->max_tokens, reply->tokens), MOST_TOKENS);
     return request->output_tokens <= MOST_REPLY_TOKENS ||
            fail(error, "n: the choices come to over 100000 tokens");
 }

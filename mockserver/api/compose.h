@@ -20,5 +20,5 @@ struct composer {
     const cJSON *prompt; /* a text, or a list of messages */
 };
 
-/* Sets the call's parts and its output's size, from its wishes. False calls for a 400. */
+/* Sets the call's reply and its output's size, from its wishes. False calls for a 400. */
 bool compose_reply(const struct composer *composer, struct api_call *call, struct error *error);

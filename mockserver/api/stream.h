@@ -14,15 +14,14 @@ struct stream {
     bool ended;
     int64_t tokens;
     int64_t tokens_sent;
-    size_t part;           /* the one that is open */
-    int64_t part_begins;   /* how many tokens come before it */
+
     int64_t first_byte_us; /* on the provider's clock, as are the rest */
     int64_t per_token_us;
     int64_t end_us;
     int64_t next_us; /* when there is more to write */
 };
 
-/* Writes the opening. The reply has at least one part; `call` and `out` must outlive the stream. */
+/* Writes the opening. `call` and `out` must outlive the stream. */
 void stream_begin(struct stream *stream, const struct api *api, const struct api_call *call,
                   const struct decision *decision, struct text *out);
 

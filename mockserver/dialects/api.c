@@ -82,30 +82,19 @@ bool api_read(const struct api *api, const cJSON *body, struct api_call *call,
     return api->read(body, call, problem);
 }
 
-const struct reply_part *api_find_part(const struct api_call *call, enum part_kind kind) {
-    for (size_t i = 0; i < call->part_count; i++) {
-        if (call->parts[i].kind == kind) {
-            return &call->parts[i];
-        }
-    }
-    return NULL;
-}
-
-void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call,
-            size_t index) {
+void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call) {
     put_json(out, before, "\"");
     put_number(out, stem, (int64_t)call->request.job + 1);
-    if (index) {
-        put_number(out, "_", (int64_t)index);
-    }
     text_add(out, "\"");
 }
 
-void put_part_text(struct text *out, const char *before, const struct reply_part *part) {
-    put_json(out, before, part ? "" : "null");
-    if (part) {
-        tokens_write(part->text, 0, part->tokens, out);
-    }
+void put_text(struct text *out, const char *before, const struct api_reply *reply) {
+    text_add(out, before);
+    tokens_write(reply->text, 0, reply->tokens, out);
+}
+
+void put_arguments(struct text *out, const char *before, const struct api_reply *reply) {
+    put_json(out, before, reply->truncated ? "{}" : reply->text);
 }
 
 void put_base64(struct text *out, const char *before, const void *bytes, size_t count) {

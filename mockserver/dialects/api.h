@@ -1,6 +1,6 @@
 /* One endpoint's shapes: how its requests are read, and how a reply is written, whole or as events.
- * What a reply says is settled before an API sees it, as a list of parts. APIs that several
- * providers offer are in apis/; one that is a provider's alone can be in its file. */
+ * What a reply says is settled before an API sees it. APIs that several providers offer are in
+ * apis/; one that is a provider's alone is in its file. */
 #pragma once
 
 #include "common/json.h"
@@ -9,16 +9,17 @@
 #include "mockserver/dialects/events.h"
 #include "mockserver/dialects/exchange.h"
 
-enum { LONGEST_MODEL = 200, MOST_PARTS = 8, MOST_TOOLS = 1024 };
+enum { LONGEST_MODEL = 200, MOST_TOOLS = 1024 };
 
-enum part_kind { PART_TEXT, PART_TOOL_CALL, PART_REFUSAL };
+enum reply_kind { REPLY_TEXT, REPLY_TOOL_CALL, REPLY_REFUSAL };
 
-struct reply_part {
-    enum part_kind kind;
+struct api_reply {
+    enum reply_kind kind;
     const char
         *text;      /* a tool call's arguments, as a JSON object; otherwise NULL for filler words */
     int64_t tokens; /* how much of the text is written */
     const char *tool; /* its name, in a tool call */
+    bool truncated;   /* by max_tokens */
 };
 
 enum tool_choice { TOOLS_AUTO, TOOLS_NONE, TOOLS_REQUIRED };
@@ -57,10 +58,8 @@ struct api_call {
     bool base64;
 
     int64_t created_unix_s;
-    struct reply_part parts[MOST_PARTS];
-    size_t part_count;
-    struct strings texts; /* owns the parts' strings, since a stream can outlive its scenario */
-    bool truncated;       /* by max_tokens */
+    struct api_reply reply;
+    struct strings texts; /* owns the reply's strings, since a stream can outlive its scenario */
 };
 
 /* Why a request gets a 400. */
@@ -69,14 +68,12 @@ struct api_problem {
     const char *message;
 };
 
-/* A stream is: the opening; for each part, its start, a piece for each token, and its end; then the
- * closing. A failure can come in place of any piece, and is the last event. */
+/* A stream is the opening, a piece for each token, and the closing. A failure can come in place of
+ * any piece, and is the last event. */
 struct api_stream {
-    void (*write_opening)(const struct api_call *call, struct event_writer *events);
-    void (*start_part)(const struct api_call *call, size_t index, struct event_writer *events);
-    void (*write_piece)(const struct api_call *call, size_t index, const char *quoted,
+    void (*write_opening)(const struct api_call *call, struct event_writer *events); /* optional */
+    void (*write_piece)(const struct api_call *call, const char *quoted,
                         struct event_writer *events);
-    void (*end_part)(const struct api_call *call, size_t index, struct event_writer *events);
     void (*write_closing)(const struct api_call *call, struct event_writer *events);
     void (*write_failure)(struct event_writer *events);
 };
@@ -98,7 +95,7 @@ struct api {
     /* The mock's side. `read` takes what api_read leaves: the keys particular to this API. */
     bool (*read)(const cJSON *body, struct api_call *call, struct api_problem *problem);
     void (*write_reply)(const struct api_call *call, struct text *out);
-    const struct api_stream *stream; /* NULL for an API whose replies have no parts */
+    const struct api_stream *stream; /* NULL for an API that generates no text */
 
     /* The client's side, in an API that the engines call or `--url` may meet. `event` is NULL if
      * `data` is not JSON. */
@@ -131,14 +128,12 @@ static inline bool api_refuse(struct api_problem *problem, const char *param, co
     return false;
 }
 
-/* The reply's first part of that kind, or NULL. */
-const struct reply_part *api_find_part(const struct api_call *call, enum part_kind kind);
+/* These add `before`, then a value. An id is quoted: `stem`, then the request's number. */
+void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call);
+void put_text(struct text *out, const char *before, const struct api_reply *reply);
 
-/* These add `before`, then a value. An id is quoted: `stem`, the request's number, and for any part
- * but the first its index. The text of no part (NULL) is null. */
-void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call,
-            size_t index);
-void put_part_text(struct text *out, const char *before, const struct reply_part *part);
+/* For an API that has a tool's arguments as an object, which cannot be sent in part. */
+void put_arguments(struct text *out, const char *before, const struct api_reply *reply);
 
 /* A turn of a conversation, in the APIs that name each part's kind by its key. */
 

@@ -23,10 +23,9 @@ static void check_api(const struct api *api) {
     assert_has(api, read);
     assert_has(api, write_reply);
     if (api->stream) {
-        assert_has(api, stream->write_opening);
-        assert_has(api, stream->start_part);
+
         assert_has(api, stream->write_piece);
-        assert_has(api, stream->end_part);
+
         assert_has(api, stream->write_closing);
         assert_has(api, stream->write_failure);
     }
@@ -146,15 +145,11 @@ static void the_wire_says_what_the_table_says(void **state) {
     }
 }
 
-/* Two tokens of text, and two tool calls of three tokens and one. */
-static struct api_call call_with_tools(const struct dialect *dialect) {
-    return (struct api_call){
-        .request = {.dialect = dialect},
-        .parts = {{PART_TEXT, "Let me.", 2},
-                  {PART_TOOL_CALL, "{\"a\":\"bcd\"}", 3, "look"},
-                  {PART_TOOL_CALL, "{}", 1, "wait"}},
-        .part_count = 3,
-    };
+static struct api_call call_of_kind(enum reply_kind kind) {
+    struct api_reply tool_call = {kind, "{\"a\":\"bcd\"}", 3, "look"};
+    struct api_reply words = {kind, "Let me.", 2};
+    return (struct api_call){.request = {.dialect = dialects[0]},
+                             .reply = kind == REPLY_TOOL_CALL ? tool_call : words};
 }
 
 static void play(const struct api *api, struct api_call *call, struct text *out) {
@@ -167,8 +162,7 @@ static void play(const struct api *api, struct api_call *call, struct text *out)
 static void a_stream_is_read_one_byte_at_a_time(void **state) {
     (void)state;
     FOR_EACH_DIALECT(dialect) {
-        struct api_call call = {
-            .request.dialect = dialect, .parts = {{PART_TEXT, NULL, 5}}, .part_count = 1};
+        struct api_call call = {.request.dialect = dialect, .reply = {REPLY_TEXT, NULL, 5}};
         struct event_reader reader = {dialect_client_api(dialect)};
         struct text wire = {0};
         play(reader.api, &call, &wire);
@@ -195,30 +189,30 @@ static const char *string_at(const cJSON *item, const char *path) {
 }
 
 /* The places are those in the official SDKs' types. */
-static void each_part_is_written_where_its_api_has_it(void **state) {
+static void each_kind_of_reply_is_written_where_its_api_has_it(void **state) {
     (void)state;
     static const struct {
         const struct api *api;
-        bool refuses;
+        enum reply_kind kind;
         const char *path, *value;
     } places[] = {
-        {&chat_api, false, "choices.0.message.content", "Let me."},
-        {&chat_api, false, "choices.0.message.tool_calls.0.function.arguments", "{\"a\":\"bcd\"}"},
-        {&chat_api, false, "choices.0.message.tool_calls.1.function.name", "wait"},
-        {&chat_api, false, "choices.0.finish_reason", "tool_calls"},
-        {&chat_api, true, "choices.0.message.refusal", "Let me."},
-        {&responses_api, false, "output.0.content.0.text", "Let me."},
-        {&responses_api, false, "output.1.arguments", "{\"a\":\"bcd\"}"},
-        {&responses_api, false, "output.2.type", "function_call"},
-        {&responses_api, true, "output.0.content.0.refusal", "Let me."},
-        {&messages_api, false, "content.1.input.a", "bcd"},
-        {&messages_api, false, "content.2.name", "wait"},
-        {&messages_api, false, "stop_reason", "tool_use"},
-        {&messages_api, true, "stop_reason", "refusal"},
+        {&chat_api, REPLY_TEXT, "choices.0.message.content", "Let me."},
+        {&chat_api, REPLY_TOOL_CALL, "choices.0.message.tool_calls.0.function.arguments",
+         "{\"a\":\"bcd\"}"},
+        {&chat_api, REPLY_TOOL_CALL, "choices.0.message.tool_calls.0.function.name", "look"},
+        {&chat_api, REPLY_TOOL_CALL, "choices.0.finish_reason", "tool_calls"},
+        {&chat_api, REPLY_REFUSAL, "choices.0.message.refusal", "Let me."},
+        {&responses_api, REPLY_TEXT, "output.0.content.0.text", "Let me."},
+        {&responses_api, REPLY_TOOL_CALL, "output.0.arguments", "{\"a\":\"bcd\"}"},
+        {&responses_api, REPLY_TOOL_CALL, "output.0.type", "function_call"},
+        {&responses_api, REPLY_REFUSAL, "output.0.content.0.refusal", "Let me."},
+        {&messages_api, REPLY_TOOL_CALL, "content.0.input.a", "bcd"},
+        {&messages_api, REPLY_TOOL_CALL, "content.0.name", "look"},
+        {&messages_api, REPLY_TOOL_CALL, "stop_reason", "tool_use"},
+        {&messages_api, REPLY_REFUSAL, "stop_reason", "refusal"},
     };
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        struct api_call call = call_with_tools(dialects[0]);
-        call.parts[0].kind = places[i].refuses ? PART_REFUSAL : PART_TEXT;
+        struct api_call call = call_of_kind(places[i].kind);
         struct text body = {0};
         places[i].api->write_reply(&call, &body);
         cJSON *reply = cJSON_Parse(body.data);
@@ -234,12 +228,12 @@ static void streamed_arguments_join_up(void **state) {
         const struct api *api;
         const char *path, *joined;
     } pieces[] = {
-        {&chat_api, "choices.0.delta.tool_calls.0.function.arguments", "{\"a\":\"bcd\"}{}"},
-        {&responses_api, "delta", "Let me.{\"a\":\"bcd\"}{}"},
-        {&messages_api, "delta.partial_json", "{\"a\":\"bcd\"}{}"},
+        {&chat_api, "choices.0.delta.tool_calls.0.function.arguments", "{\"a\":\"bcd\"}"},
+        {&responses_api, "delta", "{\"a\":\"bcd\"}"},
+        {&messages_api, "delta.partial_json", "{\"a\":\"bcd\"}"},
     };
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-        struct api_call call = call_with_tools(dialects[0]);
+        struct api_call call = call_of_kind(REPLY_TOOL_CALL);
         struct text wire = {0};
         struct text joined = {0};
         play(pieces[i].api, &call, &wire);
@@ -262,7 +256,7 @@ int main(void) {
         cmocka_unit_test(input_alone_is_charged_as_it_is),
         cmocka_unit_test(the_wire_says_what_the_table_says),
         cmocka_unit_test(a_stream_is_read_one_byte_at_a_time),
-        cmocka_unit_test(each_part_is_written_where_its_api_has_it),
+        cmocka_unit_test(each_kind_of_reply_is_written_where_its_api_has_it),
         cmocka_unit_test(streamed_arguments_join_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,7 +36,7 @@ static bool read_chat(const cJSON *body, struct api_call *call, struct api_probl
 }
 
 static void write_head(const struct api_call *call, const char *object, struct text *out) {
-    put_id(out, "{\"id\":", "chatcmpl-", call, 0);
+    put_id(out, "{\"id\":", "chatcmpl-", call);
     put_json(out, ",\"object\":", object);
     put_number(out, ",\"created\":", call->created_unix_s);
     put_string(out, ",\"model\":", call->model);
@@ -50,52 +50,34 @@ static void write_usage(const struct request *request, struct text *out) {
     text_add(out, "}");
 }
 
-static const char *finish_reason(const struct api_call *call) {
-    if (call->truncated) {
-        return "\"length\"";
-    }
-    return api_find_part(call, PART_TOOL_CALL) ? "\"tool_calls\"" : "\"stop\"";
+static const char *finish_reason(const struct api_reply *reply) {
+    return reply->truncated                 ? "\"length\""
+           : reply->kind == REPLY_TOOL_CALL ? "\"tool_calls\""
+                                            : "\"stop\"";
 }
 
-/* Tool calls are numbered among themselves. */
-static int64_t tool_calls_before(const struct api_call *call, size_t index) {
-    int64_t count = 0;
-    for (size_t i = 0; i < index; i++) {
-        count += call->parts[i].kind == PART_TOOL_CALL;
-    }
-    return count;
+/* A tool call's members, up to its arguments. */
+static void write_tool_head(const struct api_call *call, const char *before, struct text *out) {
+    put_id(out, before, "call_", call);
+    put_string(out, ",\"type\":\"function\",\"function\":{\"name\":", call->reply.tool);
 }
 
-/* A tool call's members, up to the value of its arguments. */
-static void write_tool_head(const struct api_call *call, size_t index, struct text *out) {
-    put_id(out, "\"id\":", "call_", call, index);
-    put_string(out, ",\"type\":\"function\",\"function\":{\"name\":", call->parts[index].tool);
-    text_add(out, ",\"arguments\":");
-}
-
-static void write_tool_calls(const struct api_call *call, struct text *out) {
-    size_t written = 0;
-    for (size_t i = 0; i < call->part_count; i++) {
-        if (call->parts[i].kind == PART_TOOL_CALL) {
-            text_add(out, written++ ? ",{" : ",\"tool_calls\":[{");
-            write_tool_head(call, i, out);
-            put_part_text(out, "", &call->parts[i]);
-            text_add(out, "}}");
-        }
-    }
-    text_add(out, written ? "]" : "");
-}
-
-/* A message has room for one text and one refusal. */
 static HOT void write_reply(const struct api_call *call, struct text *out) {
     write_head(call, "\"chat.completion\"", out);
     for (int64_t choice = 0; choice <= call->more_choices; choice++) {
         put_number(out, choice ? "},{\"index\":" : ",\"choices\":[{\"index\":", choice);
-        put_part_text(out, ",\"message\":{\"role\":\"assistant\",\"content\":",
-                      api_find_part(call, PART_TEXT));
-        put_part_text(out, ",\"refusal\":", api_find_part(call, PART_REFUSAL));
-        write_tool_calls(call, out);
-        put_json(out, "},\"logprobs\":null,\"finish_reason\":", finish_reason(call));
+        text_add(out, ",\"message\":{\"role\":\"assistant\",\"content\":");
+        if (call->reply.kind == REPLY_TEXT) {
+            put_text(out, "", &call->reply);
+            text_add(out, ",\"refusal\":null");
+        } else if (call->reply.kind == REPLY_REFUSAL) {
+            put_text(out, "null,\"refusal\":", &call->reply);
+        } else {
+            write_tool_head(call, "null,\"refusal\":null,\"tool_calls\":[{\"id\":", out);
+            put_text(out, ",\"arguments\":", &call->reply);
+            text_add(out, "}}]");
+        }
+        put_json(out, "},\"logprobs\":null,\"finish_reason\":", finish_reason(&call->reply));
     }
     text_add(out, "}]");
     write_usage(&call->request, out);
@@ -127,48 +109,34 @@ static void end_delta(const char *reason, struct event_writer *events) {
 static void write_opening(const struct api_call *call, struct event_writer *events) {
     for (int64_t choice = 0; choice <= call->more_choices; choice++) {
         put_json(begin_delta(call, choice, events), "\"role\":\"assistant\",\"content\":",
-                 api_find_part(call, PART_TEXT) ? "\"\"" : "null");
+                 call->reply.kind == REPLY_TEXT ? "\"\"" : "null");
+        end_delta("null", events);
+    }
+    for (int64_t choice = 0; call->reply.tool && choice <= call->more_choices; choice++) {
+        write_tool_head(call,
+                        "\"tool_calls\":[{\"index\":0,\"id\":", begin_delta(call, choice, events));
+        text_add(events->out, ",\"arguments\":\"\"}}]");
         end_delta("null", events);
     }
 }
 
-static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    bool is_tool_call = call->parts[index].kind == PART_TOOL_CALL;
-    for (int64_t choice = 0; is_tool_call && choice <= call->more_choices; choice++) {
-        struct text *out = begin_delta(call, choice, events);
-        put_number(out, "\"tool_calls\":[{\"index\":", tool_calls_before(call, index));
-        text_add(out, ",");
-        write_tool_head(call, index, out);
-        text_add(out, "\"\"}}]");
-        end_delta("null", events);
-    }
-}
-
-static void write_piece(const struct api_call *call, size_t index, const char *quoted,
+static void write_piece(const struct api_call *call, const char *quoted,
                         struct event_writer *events) {
-    enum part_kind kind = call->parts[index].kind;
+    static const char *const members[] = {
+        [REPLY_TEXT] = "\"content\":",
+        [REPLY_REFUSAL] = "\"refusal\":",
+        [REPLY_TOOL_CALL] = "\"tool_calls\":[{\"index\":0,\"function\":{\"arguments\":"};
     for (int64_t choice = 0; choice <= call->more_choices; choice++) {
-        struct text *out = begin_delta(call, choice, events);
-        if (kind == PART_TOOL_CALL) {
-            put_number(out, "\"tool_calls\":[{\"index\":", tool_calls_before(call, index));
-            put_json(out, ",\"function\":{\"arguments\":", quoted);
-            text_add(out, "}}]");
-        } else {
-            put_json(out, kind == PART_TEXT ? "\"content\":" : "\"refusal\":", quoted);
-        }
+        put_json(begin_delta(call, choice, events), members[call->reply.kind], quoted);
+        text_add(events->out, call->reply.tool ? "}}]" : "");
         end_delta("null", events);
     }
-}
-
-/* No event marks the end of a part. */
-static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    (void)call, (void)index, (void)events;
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
     for (int64_t choice = 0; choice <= call->more_choices; choice++) {
         begin_delta(call, choice, events);
-        end_delta(finish_reason(call), events);
+        end_delta(finish_reason(&call->reply), events);
     }
     if (call->include_usage) {
         struct text *out = begin_chunk(call, events);
@@ -176,8 +144,8 @@ static void write_closing(const struct api_call *call, struct event_writer *even
         write_usage(&call->request, out);
         event_end(events, "}");
     }
-    text_add(event_begin(events, NULL), "[DONE]");
-    event_end(events, "");
+    event_begin(events, NULL);
+    event_end(events, "[DONE]");
 }
 
 static void write_failure(struct event_writer *events) {
@@ -204,8 +172,7 @@ const struct api chat_api = {
     .prompt_keys = (const char *const[]){"messages", "tools", NULL},
     .read = read_chat,
     .write_reply = write_reply,
-    .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
-                                         write_closing, write_failure},
+    .stream = &(const struct api_stream){write_opening, write_piece, write_closing, write_failure},
     .write_request = write_request,
     .read_event = read_event,
 };

@@ -1,4 +1,4 @@
-/* The Messages API. Each part is a content block; a refusal is text with its own stop reason. */
+/* The Messages API. A reply is one content block; a refusal is text with its own stop reason. */
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/tokens.h"
@@ -53,17 +53,14 @@ static bool read_message(const cJSON *body, struct api_call *call, struct api_pr
 }
 
 static void write_head(const struct api_call *call, struct text *out) {
-    put_id(out, "{\"id\":", "msg_", call, 0);
+    put_id(out, "{\"id\":", "msg_", call);
     put_string(out, ",\"type\":\"message\",\"role\":\"assistant\",\"model\":", call->model);
 }
 
-static void write_stop_reason(const struct api_call *call, struct text *out) {
-    put_json(out, "\"stop_reason\":",
-             call->truncated                       ? "\"max_tokens\""
-             : api_find_part(call, PART_REFUSAL)   ? "\"refusal\""
-             : api_find_part(call, PART_TOOL_CALL) ? "\"tool_use\""
-                                                   : "\"end_turn\"");
-    text_add(out, ",\"stop_sequence\":null");
+static const char *stop_reason(const struct api_reply *reply) {
+    static const char *const reasons[] = {
+        [REPLY_TEXT] = "end_turn", [REPLY_TOOL_CALL] = "tool_use", [REPLY_REFUSAL] = "refusal"};
+    return reply->truncated ? "max_tokens" : reasons[reply->kind];
 }
 
 static void write_usage(int64_t input_tokens, int64_t output_tokens, struct text *out) {
@@ -72,16 +69,15 @@ static void write_usage(int64_t input_tokens, int64_t output_tokens, struct text
     text_add(out, "}");
 }
 
-/* `part` is the one at `index`, or an empty copy of it. */
-static void write_block(const struct api_call *call, size_t index, const struct reply_part *part,
+/* `reply` is the call's, or an empty copy of it. */
+static void write_block(const struct api_call *call, const struct api_reply *reply,
                         struct text *out) {
-    if (part->kind == PART_TOOL_CALL) {
-        put_id(out, "{\"type\":\"tool_use\",\"id\":", "toolu_", call, index);
-        put_string(out, ",\"name\":", part->tool);
-        /* The input is an object, so it cannot be sent in part. */
-        put_json(out, ",\"input\":", part->tokens < tokens_in_text(part->text) ? "{}" : part->text);
+    if (reply->kind == REPLY_TOOL_CALL) {
+        put_id(out, "{\"type\":\"tool_use\",\"id\":", "toolu_", call);
+        put_string(out, ",\"name\":", reply->tool);
+        put_arguments(out, ",\"input\":", reply);
     } else {
-        put_part_text(out, "{\"type\":\"text\",\"text\":", part);
+        put_text(out, "{\"type\":\"text\",\"text\":", reply);
     }
     text_add(out, "}");
 }
@@ -89,12 +85,9 @@ static void write_block(const struct api_call *call, size_t index, const struct 
 static void write_reply(const struct api_call *call, struct text *out) {
     write_head(call, out);
     text_add(out, ",\"content\":[");
-    for (size_t i = 0; i < call->part_count; i++) {
-        text_add(out, i ? "," : "");
-        write_block(call, i, &call->parts[i], out);
-    }
-    text_add(out, "],");
-    write_stop_reason(call, out);
+    write_block(call, &call->reply, out);
+    put_string(out, "],\"stop_reason\":", stop_reason(&call->reply));
+    text_add(out, ",\"stop_sequence\":null");
     write_usage(call->request.input_tokens, call->request.output_tokens, out);
     text_add(out, "}");
 }
@@ -110,50 +103,34 @@ static void write_opening(const struct api_call *call, struct event_writer *even
     write_head(call, out);
     text_add(out, ",\"content\":[],\"stop_reason\":null,\"stop_sequence\":null");
     write_usage(call->request.input_tokens, 0, out);
-    text_add(out, "}");
+    event_end(events, "}}");
+    text_add(begin(events, "content_block_start"), ",\"index\":0,\"content_block\":");
+    write_block(call,
+                &(struct api_reply){call->reply.kind, .tool = call->reply.tool, .truncated = true},
+                out);
+    event_end(events, "}");
+    begin(events, "ping"); /* real streams have pings, which a client must pass over */
     event_end(events, "}");
 }
 
-static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    struct reply_part empty = call->parts[index];
-    empty.tokens = 0;
-    struct text *out = begin(events, "content_block_start");
-    put_number(out, ",\"index\":", (int64_t)index);
-    text_add(out, ",\"content_block\":");
-    write_block(call, index, &empty, out);
-    event_end(events, "}");
-    if (index == 0) { /* real streams have pings, which a client must pass over */
-        begin(events, "ping");
-        event_end(events, "}");
-    }
-}
-
-static void write_piece(const struct api_call *call, size_t index, const char *quoted,
+static void write_piece(const struct api_call *call, const char *quoted,
                         struct event_writer *events) {
-    struct text *out = begin(events, "content_block_delta");
-    put_number(out, ",\"index\":", (int64_t)index);
-    put_json(out,
-             call->parts[index].kind == PART_TOOL_CALL
-                 ? ",\"delta\":{\"type\":\"input_json_delta\",\"partial_json\":"
-                 : ",\"delta\":{\"type\":\"text_delta\",\"text\":",
+    put_json(begin(events, "content_block_delta"),
+             call->reply.kind == REPLY_TOOL_CALL
+                 ? ",\"index\":0,\"delta\":{\"type\":\"input_json_delta\",\"partial_json\":"
+                 : ",\"index\":0,\"delta\":{\"type\":\"text_delta\",\"text\":",
              quoted);
-    text_add(out, "}");
-    event_end(events, "}");
-}
-
-static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    (void)call;
-    put_number(begin(events, "content_block_stop"), ",\"index\":", (int64_t)index);
-    event_end(events, "}");
+    event_end(events, "}}");
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
-    struct text *out = begin(events, "message_delta");
-    text_add(out, ",\"delta\":{");
-    write_stop_reason(call, out);
-    put_number(out, "},\"usage\":{\"output_tokens\":", call->request.output_tokens);
-    text_add(out, "}");
-    event_end(events, "}");
+    begin(events, "content_block_stop");
+    event_end(events, ",\"index\":0}");
+    put_string(begin(events, "message_delta"),
+               ",\"delta\":{\"stop_reason\":", stop_reason(&call->reply));
+    put_number(events->out, ",\"stop_sequence\":null},\"usage\":{\"output_tokens\":",
+               call->request.output_tokens);
+    event_end(events, "}}");
     begin(events, "message_stop");
     event_end(events, "}");
 }
@@ -185,8 +162,7 @@ const struct api messages_api = {
     .prompt_keys = prompt_keys,
     .read = read_message,
     .write_reply = write_reply,
-    .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
-                                         write_closing, write_failure},
+    .stream = &(const struct api_stream){write_opening, write_piece, write_closing, write_failure},
     .write_request = write_request,
     .read_event = read_event,
 };

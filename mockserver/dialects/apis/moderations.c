@@ -33,7 +33,7 @@ static void put_categories(struct text *out, const char *before, const char *val
 }
 
 static void write_reply(const struct api_call *call, struct text *out) {
-    put_id(out, "{\"id\":", "modr-", call, 0);
+    put_id(out, "{\"id\":", "modr-", call);
     put_string(out, ",\"model\":", call->model);
     text_add(out, ",\"results\":[");
     for (int64_t i = 0; i < call->vectors; i++) {

@@ -1,4 +1,4 @@
-/* The Responses API. Each part is an output item: a function call, or a message that holds the
+/* The Responses API. A reply is one output item: a function call, or a message that holds the
  * text or the refusal. */
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The events that carry a part's text, and the member that has all of it at the end. */
+/* The events that carry a reply's text, and the member that has all of it at the end. */
 static const struct {
     const char *delta, *done, *member;
 } kinds[] = {
-    [PART_TEXT] = {"response.output_text.delta", "response.output_text.done", ",\"text\":"},
-    [PART_REFUSAL] = {"response.refusal.delta", "response.refusal.done", ",\"refusal\":"},
-    [PART_TOOL_CALL] = {"response.function_call_arguments.delta",
-                        "response.function_call_arguments.done", ",\"arguments\":"},
+    [REPLY_TEXT] = {"response.output_text.delta", "response.output_text.done", ",\"text\":"},
+    [REPLY_REFUSAL] = {"response.refusal.delta", "response.refusal.done", ",\"refusal\":"},
+    [REPLY_TOOL_CALL] = {"response.function_call_arguments.delta",
+                         "response.function_call_arguments.done", ",\"arguments\":"},
 };
 
 /* With `previous_response_id`, a request holds only the last round's results. So from the second
@@ -49,45 +49,44 @@ static bool read_response(const cJSON *body, struct api_call *call, struct api_p
            read_openai_wishes(body, json_get(json_get(body, "text"), "format"), call, problem);
 }
 
-static void write_content(const struct reply_part *part, struct text *out) {
-    bool is_text = part->kind == PART_TEXT;
+static void write_content(const struct api_reply *reply, struct text *out) {
+    bool is_text = reply->kind == REPLY_TEXT;
     text_add(out, is_text ? "{\"type\":\"output_text\"" : "{\"type\":\"refusal\"");
-    put_part_text(out, kinds[part->kind].member, part);
+    put_text(out, kinds[reply->kind].member, reply);
     text_add(out, is_text ? ",\"annotations\":[]}" : "}");
 }
 
-static void put_item_id(struct text *out, const char *before, const struct api_call *call,
-                        size_t index) {
-    put_id(out, before, call->parts[index].kind == PART_TOOL_CALL ? "fc_" : "msg_", call, index);
+static void put_item_id(struct text *out, const char *before, const struct api_call *call) {
+    put_id(out, before, call->reply.kind == REPLY_TOOL_CALL ? "fc_" : "msg_", call);
 }
 
-static void write_item(const struct api_call *call, size_t index, bool done, struct text *out) {
-    const struct reply_part *part = &call->parts[index];
-    bool is_cut = call->truncated && index + 1 == call->part_count;
-    const char *status = !done ? "in_progress" : is_cut ? "incomplete" : "completed";
-    put_item_id(out, "{\"id\":", call, index);
-    if (part->kind == PART_TOOL_CALL) {
+static void write_item(const struct api_call *call, bool done, struct text *out) {
+    const struct api_reply *reply = &call->reply;
+
+    const char *status = !done ? "in_progress" : reply->truncated ? "incomplete" : "completed";
+    put_item_id(out, "{\"id\":", call);
+    if (reply->kind == REPLY_TOOL_CALL) {
         char stem[40] = "call_";
         if (call->earlier_rounds) {
             snprintf(stem, sizeof stem, ROUND_STEM "%lld_", (long long)call->earlier_rounds + 1);
         }
-        put_id(out, ",\"type\":\"function_call\",\"call_id\":", stem, call, index);
-        put_string(out, ",\"name\":", part->tool);
+        put_id(out, ",\"type\":\"function_call\",\"call_id\":", stem, call);
+        put_string(out, ",\"name\":", reply->tool);
         put_string(out, ",\"status\":", status);
-        put_part_text(out, ",\"arguments\":", done ? part : &(struct reply_part){0});
+        put_text(out, ",\"arguments\":", done ? reply : &(struct api_reply){0});
         text_add(out, "}");
         return;
     }
     put_string(out, ",\"type\":\"message\",\"role\":\"assistant\",\"status\":", status);
     text_add(out, ",\"content\":[");
     if (done) {
-        write_content(part, out);
+        write_content(reply, out);
     }
     text_add(out, "]}");
 }
 
 static void write_head(const struct api_call *call, struct text *out) {
-    put_id(out, "{\"id\":", "resp_", call, 0);
+    put_id(out, "{\"id\":", "resp_", call);
     put_number(out, ",\"object\":\"response\",\"created_at\":", call->created_unix_s);
     put_string(out, ",\"model\":", call->model);
     text_add(out,
@@ -98,13 +97,10 @@ static void write_reply(const struct api_call *call, struct text *out) {
     const struct request *request = &call->request;
     write_head(call, out);
     text_add(out, ",\"output\":[");
-    for (size_t i = 0; i < call->part_count; i++) {
-        text_add(out, i ? "," : "");
-        write_item(call, i, true, out);
-    }
-    text_add(out, call->truncated ? "],\"status\":\"incomplete\",\"incomplete_details\":"
-                                    "{\"reason\":\"max_output_tokens\"}"
-                                  : "],\"status\":\"completed\",\"incomplete_details\":null");
+    write_item(call, true, out);
+    text_add(out, call->reply.truncated ? "],\"status\":\"incomplete\",\"incomplete_details\":"
+                                          "{\"reason\":\"max_output_tokens\"}"
+                                        : "],\"status\":\"completed\",\"incomplete_details\":null");
     put_number(out, ",\"usage\":{\"input_tokens\":", request->input_tokens);
     put_number(out, ",\"input_tokens_details\":{\"cached_tokens\":0},\"output_tokens\":",
                request->output_tokens);
@@ -120,32 +116,30 @@ static struct text *begin(struct event_writer *events, const char *type) {
 }
 
 /* Begins an event about what is inside an item. */
-static struct text *begin_inside(const struct api_call *call, size_t index, const char *type,
+static struct text *begin_inside(const struct api_call *call, const char *type,
                                  struct event_writer *events) {
     struct text *out = begin(events, type);
-    put_item_id(out, ",\"item_id\":", call, index);
-    put_number(out, ",\"output_index\":", (int64_t)index);
-    text_add(out, call->parts[index].kind == PART_TOOL_CALL ? "" : ",\"content_index\":0");
+    put_item_id(out, ",\"item_id\":", call);
+    text_add(out, ",\"output_index\":0");
+    text_add(out, call->reply.kind == REPLY_TOOL_CALL ? "" : ",\"content_index\":0");
     return out;
 }
 
-static void write_item_event(const struct api_call *call, size_t index, bool done,
-                             struct event_writer *events) {
+static void write_item_event(const struct api_call *call, bool done, struct event_writer *events) {
     struct text *out =
         begin(events, done ? "response.output_item.done" : "response.output_item.added");
-    put_number(out, ",\"output_index\":", (int64_t)index);
-    text_add(out, ",\"item\":");
-    write_item(call, index, done, out);
+    text_add(out, ",\"output_index\":0,\"item\":");
+    write_item(call, done, out);
     event_end(events, "}");
 }
 
-static void write_content_event(const struct api_call *call, size_t index, bool done,
+static void write_content_event(const struct api_call *call, bool done,
                                 struct event_writer *events) {
-    const struct reply_part *part = &call->parts[index];
-    if (part->kind != PART_TOOL_CALL) {
+    const struct api_reply *reply = &call->reply;
+    if (reply->kind != REPLY_TOOL_CALL) {
         const char *type = done ? "response.content_part.done" : "response.content_part.added";
-        text_add(begin_inside(call, index, type, events), ",\"part\":");
-        write_content(done ? part : &(struct reply_part){.kind = part->kind}, events->out);
+        text_add(begin_inside(call, type, events), ",\"part\":");
+        write_content(done ? reply : &(struct api_reply){.kind = reply->kind}, events->out);
         event_end(events, "}");
     }
 }
@@ -155,40 +149,33 @@ static void write_opening(const struct api_call *call, struct event_writer *even
     for (const char *const *type = types; *type; type++) {
         text_add(begin(events, *type), ",\"response\":");
         write_head(call, events->out);
-        text_add(events->out, ",\"status\":\"in_progress\",\"output\":[]}");
-        event_end(events, "}");
+        event_end(events, ",\"status\":\"in_progress\",\"output\":[]}}");
     }
+    write_item_event(call, false, events);
+    write_content_event(call, false, events);
 }
 
-static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    write_item_event(call, index, false, events);
-    write_content_event(call, index, false, events);
-}
-
-static void write_piece(const struct api_call *call, size_t index, const char *quoted,
+static void write_piece(const struct api_call *call, const char *quoted,
                         struct event_writer *events) {
-    enum part_kind kind = call->parts[index].kind;
-    put_json(begin_inside(call, index, kinds[kind].delta, events),
-             kind == PART_TEXT ? ",\"logprobs\":[],\"delta\":" : ",\"delta\":", quoted);
+    enum reply_kind kind = call->reply.kind;
+    put_json(begin_inside(call, kinds[kind].delta, events),
+             kind == REPLY_TEXT ? ",\"logprobs\":[],\"delta\":" : ",\"delta\":", quoted);
     event_end(events, "}");
-}
-
-static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    const struct reply_part *part = &call->parts[index];
-    struct text *out = begin_inside(call, index, kinds[part->kind].done, events);
-    if (part->kind == PART_TEXT) {
-        text_add(out, ",\"logprobs\":[]");
-    } else if (part->kind == PART_TOOL_CALL) {
-        put_string(out, ",\"name\":", part->tool);
-    }
-    put_part_text(out, kinds[part->kind].member, part);
-    event_end(events, "}");
-    write_content_event(call, index, true, events);
-    write_item_event(call, index, true, events);
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
-    text_add(begin(events, call->truncated ? "response.incomplete" : "response.completed"),
+    const struct api_reply *reply = &call->reply;
+    struct text *out = begin_inside(call, kinds[reply->kind].done, events);
+    if (reply->kind == REPLY_TEXT) {
+        text_add(out, ",\"logprobs\":[]");
+    } else if (reply->kind == REPLY_TOOL_CALL) {
+        put_string(out, ",\"name\":", reply->tool);
+    }
+    put_text(out, kinds[reply->kind].member, reply);
+    event_end(events, "}");
+    write_content_event(call, true, events);
+    write_item_event(call, true, events);
+    text_add(begin(events, call->reply.truncated ? "response.incomplete" : "response.completed"),
              ",\"response\":");
     write_reply(call, events->out);
     event_end(events, "}");
@@ -203,7 +190,7 @@ static struct event_meaning read_event(const cJSON *event, const char *data) {
     (void)data;
     const char *type = json_string(event, "type", "");
     return (struct event_meaning){
-        .has_text = strcmp(type, kinds[PART_TEXT].delta) == 0,
+        .has_text = strcmp(type, kinds[REPLY_TEXT].delta) == 0,
         .finishes = !strcmp(type, "response.completed") || !strcmp(type, "response.incomplete"),
         .fails = !strcmp(type, "error") || !strcmp(type, "response.failed"),
     };
@@ -219,8 +206,7 @@ const struct api responses_api = {
     .default_model = "mock",
     .read = read_response,
     .write_reply = write_reply,
-    .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
-                                         write_closing, write_failure},
+    .stream = &(const struct api_stream){write_opening, write_piece, write_closing, write_failure},
     .read_event = read_event,
 };
 

@@ -14,7 +14,7 @@
 /* The name of the event with which a stream fails, in Messages too. */
 #define FAILURE_EVENT "error"
 
-/* Bedrock's Converse API. Each part is a content block. */
+/* Bedrock's Converse API. A reply is one content block. */
 
 static bool read_request(const cJSON *body, struct api_call *call, struct api_problem *problem) {
     const cJSON *item;
@@ -59,12 +59,11 @@ static void write_request(const struct request *request, const char *prompt, str
     text_add(out, "}}");
 }
 
-static void write_stop_reason(const struct api_call *call, struct text *out) {
-    put_string(out, "\"stopReason\":",
-               call->truncated                       ? "max_tokens"
-               : api_find_part(call, PART_REFUSAL)   ? "content_filtered"
-               : api_find_part(call, PART_TOOL_CALL) ? "tool_use"
-                                                     : "end_turn");
+static const char *stop_reason(const struct api_reply *reply) {
+    static const char *const reasons[] = {[REPLY_TEXT] = "end_turn",
+                                          [REPLY_TOOL_CALL] = "tool_use",
+                                          [REPLY_REFUSAL] = "content_filtered"};
+    return reply->truncated ? "max_tokens" : reasons[reply->kind];
 }
 
 static void write_usage(const struct request *request, struct text *out) {
@@ -74,28 +73,21 @@ static void write_usage(const struct request *request, struct text *out) {
     text_add(out, "},\"metrics\":{\"latencyMs\":0}");
 }
 
-static void begin_tool_use(const struct api_call *call, size_t index, struct text *out) {
-    put_id(out, "{\"toolUse\":{\"toolUseId\":", "tooluse_", call, index);
-    put_string(out, ",\"name\":", call->parts[index].tool);
+static void begin_tool_use(const struct api_call *call, struct text *out) {
+    put_id(out, "{\"toolUse\":{\"toolUseId\":", "tooluse_", call);
+    put_string(out, ",\"name\":", call->reply.tool);
 }
 
 static void write_reply(const struct api_call *call, struct text *out) {
     text_add(out, "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":[");
-    for (size_t i = 0; i < call->part_count; i++) {
-        const struct reply_part *part = &call->parts[i];
-        text_add(out, i ? "," : "");
-        if (part->kind == PART_TOOL_CALL) {
-            begin_tool_use(call, i, out);
-            put_json(out,
-                     ",\"input\":", part->tokens < tokens_in_text(part->text) ? "{}" : part->text);
-            text_add(out, "}");
-        } else {
-            put_part_text(out, "{\"text\":", part);
-        }
+    if (call->reply.kind == REPLY_TOOL_CALL) {
+        begin_tool_use(call, out);
+        put_arguments(out, ",\"input\":", &call->reply);
         text_add(out, "}");
+    } else {
+        put_text(out, "{\"text\":", &call->reply);
     }
-    text_add(out, "]}},");
-    write_stop_reason(call, out);
+    put_string(out, "}]}},\"stopReason\":", stop_reason(&call->reply));
     text_add(out, ",");
     write_usage(&call->request, out);
     text_add(out, "}");
@@ -106,41 +98,29 @@ static struct text *begin(struct event_writer *events, const char *name) {
     return events->out;
 }
 
-static struct text *begin_in_block(struct event_writer *events, const char *name, size_t index) {
-    put_number(begin(events, name), "\"contentBlockIndex\":", (int64_t)index);
-    return events->out;
-}
-
 static void write_opening(const struct api_call *call, struct event_writer *events) {
-    (void)call;
     text_add(begin(events, "messageStart"), "\"role\":\"assistant\"");
     event_end(events, "}");
-}
-
-static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    if (call->parts[index].kind == PART_TOOL_CALL) {
-        text_add(begin_in_block(events, "contentBlockStart", index), ",\"start\":");
-        begin_tool_use(call, index, events->out);
+    if (call->reply.kind == REPLY_TOOL_CALL) {
+        text_add(begin(events, "contentBlockStart"), "\"contentBlockIndex\":0,\"start\":");
+        begin_tool_use(call, events->out);
         event_end(events, "}}}");
     }
 }
 
-static void write_piece(const struct api_call *call, size_t index, const char *quoted,
+static void write_piece(const struct api_call *call, const char *quoted,
                         struct event_writer *events) {
-    bool is_tool = call->parts[index].kind == PART_TOOL_CALL;
-    put_json(begin_in_block(events, "contentBlockDelta", index),
+    bool is_tool = call->reply.kind == REPLY_TOOL_CALL;
+    text_add(begin(events, "contentBlockDelta"), "\"contentBlockIndex\":0");
+    put_json(events->out,
              is_tool ? ",\"delta\":{\"toolUse\":{\"input\":" : ",\"delta\":{\"text\":", quoted);
     event_end(events, is_tool ? "}}}" : "}}");
 }
 
-static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    (void)call;
-    begin_in_block(events, "contentBlockStop", index);
-    event_end(events, "}");
-}
-
 static void write_closing(const struct api_call *call, struct event_writer *events) {
-    write_stop_reason(call, begin(events, "messageStop"));
+    text_add(begin(events, "contentBlockStop"), "\"contentBlockIndex\":0");
+    event_end(events, "}");
+    put_string(begin(events, "messageStop"), "\"stopReason\":", stop_reason(&call->reply));
     event_end(events, "}");
     write_usage(&call->request, begin(events, "metadata"));
     event_end(events, "}");
@@ -166,8 +146,7 @@ static const struct api converse_api = {
     .prompt_keys = (const char *const[]){"messages", "system", "toolConfig", NULL},
     .read = read_request,
     .write_reply = write_reply,
-    .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
-                                         write_closing, write_failure},
+    .stream = &(const struct api_stream){write_opening, write_piece, write_closing, write_failure},
     .write_request = write_request,
     .read_event = read_event,
 };

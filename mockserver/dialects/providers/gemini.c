@@ -110,8 +110,8 @@ static void end_reply(const struct api_call *call, bool is_last, struct text *ou
     text_add(out, "]}");
     if (is_last) {
         put_string(out, ",\"finishReason\":",
-                   call->truncated                     ? "MAX_TOKENS"
-                   : api_find_part(call, PART_REFUSAL) ? "SAFETY"
+                   call->reply.truncated               ? "MAX_TOKENS"
+                   : call->reply.kind == REPLY_REFUSAL ? "SAFETY"
                                                        : "STOP");
     }
     text_add(out, "}]");
@@ -122,42 +122,29 @@ static void end_reply(const struct api_call *call, bool is_last, struct text *ou
         text_add(out, "}");
     }
     put_string(out, ",\"modelVersion\":", call->model);
-    put_id(out, ",\"responseId\":", "response-", call, 0);
+    put_id(out, ",\"responseId\":", "response-", call);
     text_add(out, "}");
 }
 
-static void write_part(const struct reply_part *part, struct text *out) {
-    if (part->kind == PART_TOOL_CALL) {
-        put_string(out, "{\"functionCall\":{\"name\":", part->tool);
-        put_json(out, ",\"args\":", part->tokens < tokens_in_text(part->text) ? "{}" : part->text);
+static void write_part(const struct api_reply *reply, struct text *out) {
+    if (reply->kind == REPLY_TOOL_CALL) {
+        put_string(out, "{\"functionCall\":{\"name\":", reply->tool);
+        put_arguments(out, ",\"args\":", reply);
         text_add(out, "}");
     } else {
-        put_part_text(out, "{\"text\":", part);
+        put_text(out, "{\"text\":", reply);
     }
     text_add(out, "}");
 }
 
 static void write_reply(const struct api_call *call, struct text *out) {
-    begin_reply(out);
-    for (size_t i = 0; i < call->part_count; i++) {
-        text_add(out, i ? "," : "");
-        write_part(&call->parts[i], out);
-    }
+    write_part(&call->reply, begin_reply(out));
     end_reply(call, true, out);
 }
 
-/* No event marks the start of a stream, or of a part. */
-static void write_opening(const struct api_call *call, struct event_writer *events) {
-    (void)call, (void)events;
-}
-
-static void start_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    (void)call, (void)index, (void)events;
-}
-
-static void write_piece(const struct api_call *call, size_t index, const char *quoted,
+static void write_piece(const struct api_call *call, const char *quoted,
                         struct event_writer *events) {
-    if (call->parts[index].kind != PART_TOOL_CALL) {
+    if (call->reply.kind != REPLY_TOOL_CALL) {
         put_json(begin_reply(event_begin(events, NULL)), "{\"text\":", quoted);
         text_add(events->out, "}");
         end_reply(call, false, events->out);
@@ -165,16 +152,12 @@ static void write_piece(const struct api_call *call, size_t index, const char *q
     }
 }
 
-/* A tool call comes whole. */
-static void end_part(const struct api_call *call, size_t index, struct event_writer *events) {
-    if (call->parts[index].kind == PART_TOOL_CALL) {
-        write_part(&call->parts[index], begin_reply(event_begin(events, NULL)));
+static void write_closing(const struct api_call *call, struct event_writer *events) {
+    if (call->reply.kind == REPLY_TOOL_CALL) { /* which comes whole */
+        write_part(&call->reply, begin_reply(event_begin(events, NULL)));
         end_reply(call, false, events->out);
         event_end(events, "");
     }
-}
-
-static void write_closing(const struct api_call *call, struct event_writer *events) {
     text_add(begin_reply(event_begin(events, NULL)), "{\"text\":\"\"}");
     end_reply(call, true, events->out);
     event_end(events, "");
@@ -202,8 +185,7 @@ const struct api generate_content_api = {
         (const char *const[]){"contents", "systemInstruction", "system_instruction", "tools", NULL},
     .read = read_request,
     .write_reply = write_reply,
-    .stream = &(const struct api_stream){write_opening, start_part, write_piece, end_part,
-                                         write_closing, write_failure},
+    .stream = &(const struct api_stream){NULL, write_piece, write_closing, write_failure},
     .write_request = write_request,
     .read_event = read_event,
 };
