@@ -40,22 +40,22 @@ static bool write_stream(const char *path, const char *mode, const struct text *
 }
 
 static bool replace(const char *path, const struct stat *earlier, const struct text *content) {
-    struct text json = {0};
-    text_printf(&json, "%s.%ld.tmp", path, (long)getpid());
-    /* Ctrl-C waits for the rename, so that it leaves no json behind. */
+    struct text draft = {0};
+    text_printf(&draft, "%s.%ld.tmp", path, (long)getpid());
+    /* Ctrl-C waits for the rename, so that it leaves no draft behind. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool replaced = write_stream(json.data, "wbxe", content) &&
-                    (!earlier || chmod(json.data, earlier->st_mode & 0777) == 0) &&
-                    rename(json.data, path) == 0;
+    bool replaced = write_stream(draft.data, "wbxe", content) &&
+                    (!earlier || chmod(draft.data, earlier->st_mode & 0777) == 0) &&
+                    rename(draft.data, path) == 0;
     int cause = errno;
-    if (!replaced && cause != EEXIST) { /* else the JSON is someone else's */
-        unlink(json.data);
+    if (!replaced && cause != EEXIST) { /* else the draft is someone else's */
+        unlink(draft.data);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    text_free(&json);
+    text_free(&draft);
     errno = cause;
     return replaced;
 }

@@ -318,10 +318,6 @@ static void add_inside_quotes(struct strings *strings, const char *string) {
     text_free(&quoted);
 }
 
-static bool is_shown(const struct aliases *aliases, const char *name) {
-    return aliases->shown.count && index_of(name, (const char *const *)aliases->shown.items) >= 0;
-}
-
 /* The number is a comment to the shell. A digest would let a weak secret be guessed, and would
  * part a row from its baseline whenever the key is changed. */
 static void add_alias(struct aliases *aliases, const char *command) {
@@ -331,7 +327,7 @@ static void add_alias(struct aliases *aliases, const char *command) {
     struct text shown = {0};
     secrets_hide_in_command(command, &shown);
     size_t length = shown.length;
-    for (int number = 2; is_shown(aliases, shown.data); number++) {
+    for (int number = 2; strings_have(&aliases->shown, shown.data); number++) {
         shown.length = length;
         text_printf(&shown, " #%d", number);
     }

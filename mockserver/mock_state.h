@@ -8,7 +8,7 @@
 #include "mockserver/control/journal.h"
 #include "mockserver/control/reply_queue.h"
 #include "mockserver/mock.h"
-#include "mockserver/model/keys.h"
+#include "mockserver/model/provider.h"
 
 #define CONTROL_PREFIX "/_retrylab/"
 
@@ -35,7 +35,7 @@ struct mock {
     struct provider provider;
     struct keys keys;
     struct reply_queue queue;
-    struct watched_call *hinted_calls; /* see recording.c */
+    struct watched_call *hinted_calls; /* recording.c's, to notice early returns */
     struct stats stats;
     struct ticket *last_ticket; /* under virtual time, where the engine holds it */
 };
@@ -55,12 +55,6 @@ struct api_answer {
 /* Forgets all that clients did, and starts again from time 0. Every endpoint does. */
 void mock_reset(struct mock *mock);
 void sent_scenario_free(struct sent_scenario *sent);
-
-/* answer.c: the HTTP server's three callbacks, for an API request. */
-void answer_request(struct mock *mock, struct http_exchange *exchange);
-enum stream_state answer_continue(void *context, struct http_exchange *exchange);
-void answer_start(struct ticket *ticket); /* the queue's, once a request has waited */
-void answer_finish(void *context, struct http_exchange *exchange, bool delivered);
 
 /* recording.c, in this order. A request that is refused ahead of the provider has no decision. */
 void recording_note_decision(struct mock *mock, const struct http_exchange *exchange,

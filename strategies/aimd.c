@@ -37,10 +37,8 @@ const struct retrylab_strategy aimd_strategy = {
     .summary = "full-jitter behind a concurrency limit that grows by one a round and halves on a "
                "failure.",
     .settings = {ADVISED_SETTINGS},
-    .rules = &advised_rules,
-    .job_size = sizeof(struct retry_job),
+    RETRY_LOOP(&advised_rules),
     .process_size = sizeof(struct aimd),
     .admit = admit,
     .observe = observe,
-    .retry = retry_by_rules,
 };

@@ -17,6 +17,8 @@
 #include <math.h>
 
 enum { QUOTA_TOKENS = 500, RETRY_COST = 5, TIMEOUT_RETRY_COST = 10, REVISED_RETRY_COST = 14 };
+enum { THROTTLE_BASE_FACTOR = 20 }; /* 1 s against 50 ms */
+#define LEAST_RATE_PER_S 0.5
 #define SLOT_US (SECOND_US / 2)
 #define BETA 0.7 /* botocore's values, which are CUBIC's (RFC 9438) */
 #define CUBIC_SCALE 0.4
@@ -74,7 +76,7 @@ static struct retrylab_step retry_revised(const struct retrylab_call *call,
     }
     struct retrylab_settings settings = *call->settings;
     struct retrylab_call scaled = *call;
-    settings.base_us /= throttled ? 1 : 20;
+    settings.base_us /= throttled ? 1 : THROTTLE_BASE_FACTOR;
     scaled.settings = &settings;
     int64_t wait_us = job->last_wait_us = backoff_us(&scaled, job->last_wait_us);
     int64_t hint_us;
@@ -149,7 +151,7 @@ static void adapt(const struct retrylab_call *call, const struct retrylab_reply 
                          cbrt(process->peak_per_s * (1 - BETA) / CUBIC_SCALE);
     double per_s = CUBIC_SCALE * from_peak_s * from_peak_s * from_peak_s + process->peak_per_s;
     refill(process, call->now_us);
-    process->refill_per_s = fmax(0.5, fmin(per_s, 2 * process->measured_per_s));
+    process->refill_per_s = fmax(LEAST_RATE_PER_S, fmin(per_s, 2 * process->measured_per_s));
 }
 
 #define AWS_STANDARD                                                                               \

@@ -22,6 +22,7 @@ bool budget_take_retry(struct budget *budget, const struct host_settings *settin
     }
     history_forget_until(&budget->calls, now_us - SPAN_US);
     history_forget_until(&budget->retries, now_us - SPAN_US);
+    /* The margin keeps 0.29 x 100 at 29, which a double puts just below. */
     int64_t earned = (int64_t)((double)history_sum(&budget->calls) * settings->budget_ratio + 1e-9);
     if (history_sum(&budget->retries) >= settings->budget_bucket + earned) {
         return false;

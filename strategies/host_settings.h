@@ -54,7 +54,6 @@ void breaker_observe(struct breaker *breaker, const struct host_settings *settin
 
 /* What the host passes to `admit`: the public call, and behind it a view of the provider that no
  * real client has. Only a strategy that is registered with `sees_provider` may use the view. */
-
 struct host_call {
     struct retrylab_call call; /* first, so that `admit` can cast its argument */
 

@@ -46,10 +46,8 @@ const struct retrylab_strategy paced_strategy = {
     .summary = "full-jitter behind a client-side limiter that spaces requests evenly. rpm and tpm "
                "default to the server's, divided among the processes unless it is shared.",
     .settings = {ADVISED_SETTINGS},
-    .rules = &advised_rules,
-    .job_size = sizeof(struct retry_job),
+    RETRY_LOOP(&advised_rules),
     .process_size = sizeof(struct pacer),
     .admit = admit,
-    .retry = retry_by_rules,
     .close = close_pacer,
 };

@@ -21,7 +21,7 @@ extern const struct router_rules litellm_rules, nginx_rules, spillover_rules;
 struct traits {
     bool takes_limits;   /* it reads rpm and tpm */
     bool is_told_limits; /* and they default to the server's */
-    bool sees_provider;  /* see host_call.h. It needs virtual time, and is never recommended. */
+    bool sees_provider;  /* as struct host_call says; needs virtual time, and is never advised */
     struct host_settings host;
     const struct router_rules *router; /* NULL: any but a gateway's preset */
 };

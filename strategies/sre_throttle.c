@@ -46,11 +46,9 @@ const struct retrylab_strategy sre_throttle_strategy = {
                  .cap_us = 30 * SECOND_US,
                  .jitter = RETRYLAB_JITTER_FULL,
                  .max_attempts = 3},
-    .rules = &advised_rules,
-    .job_size = sizeof(struct retry_job),
+    RETRY_LOOP(&advised_rules),
     .process_size = sizeof(struct throttle),
     .admit = admit,
     .observe = observe,
-    .retry = retry_by_rules,
     .close = close_throttle,
 };

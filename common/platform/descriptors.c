@@ -113,7 +113,7 @@ bool socket_listen(const char *host, int port, struct listener *listener, struct
     bool listening = descriptor >= 0 &&
                      setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
                      bind(descriptor, address->ai_addr, address->ai_addrlen) == 0 &&
-                     listen(descriptor, 65535) == 0;
+                     listen(descriptor, 65535) == 0; /* the system cuts that backlog to its most */
     int cause = errno;
     freeaddrinfo(address);
     if (!listening) {

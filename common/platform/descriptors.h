@@ -3,9 +3,6 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
 /* No child inherits what these four open. Each fails as its POSIX call does. */
 int open_pipe(int ends[2]);
 int open_socket_pair(int ends[2]);

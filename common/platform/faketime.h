@@ -4,7 +4,6 @@
 #include "common/error.h"
 #include "common/strings.h"
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #define FAKETIME_UNREACHED                                                                         \

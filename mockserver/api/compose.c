@@ -6,6 +6,9 @@
 
 #include <fnmatch.h>
 
+/* Of tools' names, in what a person is to read. */
+enum { LONGEST_NAME_SHOWN = 200, LONGEST_LIST_SHOWN = 500 };
+
 static const char *keep(struct api_call *call, const char *text) {
     if (!text) {
         return NULL;
@@ -47,7 +50,7 @@ static bool may_call(const struct composer *composer, const struct api_wishes *w
 }
 
 static bool can_be_shown(const char *name) {
-    return name && strlen(name) <= 200 && is_printable(name);
+    return name && strlen(name) <= LONGEST_NAME_SHOWN && is_printable(name);
 }
 
 static void keep_name(struct strings *names, const char *name) {
@@ -151,7 +154,7 @@ static bool write_tool_call(const struct composer *composer, const struct set_re
 /* To pick one anyway might be to pick the one that deletes. */
 static bool refuse_to_pick(const struct api_wishes *wishes, struct error *error) {
     struct text names = {0};
-    for (size_t i = 0; i < wishes->tool_count && names.length < 500; i++) {
+    for (size_t i = 0; i < wishes->tool_count && names.length < LONGEST_LIST_SHOWN; i++) {
         const char *name = wishes->tools[i].name;
         text_printf(&names, "%s%s", i ? ", " : "", can_be_shown(name) ? name : "?");
     }

@@ -3,11 +3,9 @@
 #include "common/json.h"
 #include "common/random.h"
 #include "common/strings.h"
-#include "mockserver/api/render.h"
 #include "mockserver/api/virtual_header.h"
 #include "mockserver/dialects/routing.h"
 #include "mockserver/dialects/schema/sample.h"
-#include "mockserver/http/http_server.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -15,23 +13,29 @@
 #include <strings.h>
 #include <zlib.h>
 
-/* A request's body: unpacked, held to the mock's limits, and parsed. */
+static void answer_json(struct http_exchange *exchange, int status) {
+    exchange->status = status;
+    headers_add(&exchange->headers, "Content-Type", "application/json");
+}
 
-/* Why a request is turned away. A status of 0 means that it is not. */
-struct body_refusal {
-    int status;
-    const char *message;
-};
+bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
+                   const char *param, const char *message) {
+    struct api_error error = {&call->request, status, .hint_us = UNSET, .message = message,
+                              .param = param};
+    answer_json(exchange, status);
+    call->request.dialect->write_error(&error, &exchange->body);
+    return false;
+}
 
-static const struct body_refusal too_large = {
-    413, "The body is over the limit of 32 MiB or a million JSON values."};
+#define TOO_LARGE "The body is over the limit of 32 MiB or a million JSON values."
 
-static struct body_refusal body_check_size(const struct http_exchange *exchange) {
+static bool has_whole_body(struct http_exchange *exchange, const struct api_call *call) {
     if (exchange->body_state == BODY_NO_ROOM) {
-        return (struct body_refusal){
-            503, "retrylab has no room: too many large exchanges are unfinished."};
+        return intake_refuse(exchange, call, 503, NULL,
+                             "retrylab has no room: too many large exchanges are unfinished.");
     }
-    return exchange->body_state == BODY_TOO_LARGE ? too_large : (struct body_refusal){0};
+    return exchange->body_state == BODY_WHOLE ||
+           intake_refuse(exchange, call, 413, NULL, TOO_LARGE);
 }
 
 /* Parsing costs about 80 bytes a value, so their number needs a limit of its own. */
@@ -48,11 +52,8 @@ static bool has_too_many_values(const struct text *body) {
     return values > most_values;
 }
 
-static struct body_refusal unpack(const char *encoding, const struct text *packed,
-                                  struct text *out) {
-    if (strcasecmp(encoding, "gzip") != 0) {
-        return (struct body_refusal){415, "Content-Encoding: must be gzip, if any."};
-    }
+static bool unpack(struct http_exchange *exchange, const struct api_call *call, struct text *out) {
+    const struct text *packed = &exchange->request_body;
     z_stream stream = {.next_in = (Bytef *)packed->data, .avail_in = (uInt)packed->length};
     int state = inflateInit2(&stream, MAX_WBITS + 16); /* 16 asks for gzip's header */
     while (state == Z_OK && out->length <= MOST_BODY_BYTES) {
@@ -64,16 +65,18 @@ static struct body_refusal unpack(const char *encoding, const struct text *packe
     }
     inflateEnd(&stream);
     if (out->length > MOST_BODY_BYTES) {
-        return too_large;
+        return intake_refuse(exchange, call, 413, NULL, TOO_LARGE);
     }
-    return (struct body_refusal){state == Z_STREAM_END ? 0 : 400, "The body is not valid gzip."};
+    return state == Z_STREAM_END ||
+           intake_refuse(exchange, call, 400, NULL, "The body is not valid gzip.");
 }
 
-static struct body_refusal parse(struct text *body, cJSON **json, uint64_t *hash) {
+static bool parse(struct http_exchange *exchange, struct api_call *call, struct text *body,
+                  cJSON **json) {
     if (has_too_many_values(body)) {
-        return too_large;
+        return intake_refuse(exchange, call, 413, NULL, TOO_LARGE);
     }
-    *hash = hash_bytes(0, body->data, body->length);
+    call->prompt_hash = hash_bytes(0, body->data, body->length);
     text_add(body, "");
     /* A prompt may hold any character, but cJSON would end the string at this one. */
     for (char *nul = body->data; (nul = strstr(nul, "\\u0000"));) {
@@ -81,33 +84,23 @@ static struct body_refusal parse(struct text *body, cJSON **json, uint64_t *hash
     }
     struct error unshown; /* it would quote the prompt */
     *json = json_parse(body->data, body->length, &unshown);
-    return (struct body_refusal){cJSON_IsObject(*json) ? 0 : 400,
-                                 "The body is not a valid JSON object."};
+    return cJSON_IsObject(*json) ||
+           intake_refuse(exchange, call, 400, NULL, "The body is not a valid JSON object.");
 }
 
-/* Sets `*json` to an object, for the caller to delete, and `*hash` to that of its text. */
-static struct body_refusal body_parse(struct http_exchange *exchange, cJSON **json,
-                                      uint64_t *hash) {
-    struct body_refusal refusal = body_check_size(exchange);
+/* Sets `*json` to an object, for the caller to delete. */
+static bool read_body(struct http_exchange *exchange, struct api_call *call, cJSON **json) {
     const char *encoding = http_request_header(exchange, "Content-Encoding");
-    bool is_packed = encoding && strcasecmp(encoding, "identity") != 0;
+    if (!encoding || strcasecmp(encoding, "identity") == 0) {
+        return parse(exchange, call, &exchange->request_body, json);
+    }
+    if (strcasecmp(encoding, "gzip") != 0) {
+        return intake_refuse(exchange, call, 415, NULL, "Content-Encoding: must be gzip, if any.");
+    }
     struct text unpacked = {0};
-    if (!refusal.status && is_packed) {
-        refusal = unpack(encoding, &exchange->request_body, &unpacked);
-    }
-    if (!refusal.status) {
-        refusal = parse(is_packed ? &unpacked : &exchange->request_body, json, hash);
-    }
+    bool valid = unpack(exchange, call, &unpacked) && parse(exchange, call, &unpacked, json);
     text_free(&unpacked);
-    return refusal;
-}
-
-bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
-                   const char *param, const char *message) {
-    exchange->status = status;
-    headers_add(&exchange->headers, "Content-Type", "application/json");
-    render_error(&call->request, status, message, param, &exchange->body);
-    return false;
+    return valid;
 }
 
 /* The key in the first of the dialects' headers that has a prefix, or in the first that has none.
@@ -182,17 +175,11 @@ static bool answer_model_list(const struct server_config *config, struct http_ex
     if (strcmp(exchange->method, "GET") != 0) {
         return false;
     }
-    const char *id = NULL;
-    if (starts_with(path, "/models/")) {
-        id = path + strlen("/models/");
-        if (!*id || !is_printable(id)) {
-            return false;
-        }
-    } else if (strcmp(path, "/models") != 0) {
+    const char *id = starts_with(path, "/models/") ? path + strlen("/models/") : NULL;
+    if (id ? !*id || !is_printable(id) : strcmp(path, "/models") != 0) {
         return false;
     }
-    exchange->status = 200;
-    headers_add(&exchange->headers, "Content-Type", "application/json");
+    answer_json(exchange, 200);
     if (id) { /* any model exists */
         dialect->models->write_one(id, &exchange->body);
     } else {
@@ -260,8 +247,7 @@ static bool answer_made_up_url(struct http_exchange *exchange) {
     if (!starts_with(exchange->path, MADE_UP_PATH)) {
         return false;
     }
-    exchange->status = 200;
-    headers_add(&exchange->headers, "Content-Type", "application/json");
+    answer_json(exchange, 200);
     write_plain_reply(NULL, &exchange->body);
     return true;
 }
@@ -298,11 +284,6 @@ static bool read_call(struct composer *composer, struct http_exchange *exchange,
     return valid || intake_refuse(exchange, call, 400, problem.param, error.message);
 }
 
-static bool passes(struct body_refusal refusal, struct http_exchange *exchange,
-                   const struct api_call *call) {
-    return !refusal.status || intake_refuse(exchange, call, refusal.status, NULL, refusal.message);
-}
-
 static bool is_known(const struct destination *found) {
     return found->route || starts_with(found->rest, "/models/") ||
            strcmp(found->rest, "/models") == 0;
@@ -331,7 +312,7 @@ bool intake_read(struct composer composer, struct http_exchange *exchange, const
         call->prompt_hash =
             hash_bytes(0, exchange->request_body.data, exchange->request_body.length);
         call->request.dialect = dialects[0];
-        return passes(body_check_size(exchange), exchange, call);
+        return has_whole_body(exchange, call);
     }
     found = route_tail(config, exchange->path, found, call->model);
     call->request.dialect = found.dialect;
@@ -346,12 +327,11 @@ bool intake_read(struct composer composer, struct http_exchange *exchange, const
     }
     cJSON *body = NULL;
     composer.filler_tokens = config->reply_tokens;
-    bool valid = passes(body_parse(exchange, &body, &call->prompt_hash), exchange, call) &&
+    bool valid = has_whole_body(exchange, call) && read_body(exchange, call, &body) &&
                  read_call(&composer, exchange, found.route, body, call);
     cJSON_Delete(body);
     if (valid && found.route->api->is_free) {
-        exchange->status = 200;
-        headers_add(&exchange->headers, "Content-Type", "application/json");
+        answer_json(exchange, 200);
         found.route->api->write_reply(call, &exchange->body);
         return false;
     }

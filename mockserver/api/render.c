@@ -4,7 +4,6 @@
 #include "common/duration.h"
 #include "common/hot_path.h"
 #include "mockserver/dialects/reply_reader.h"
-#include "mockserver/model/provider.h"
 
 /* Where the reply has its hint in seconds, if it has one. */
 static enum hint_place hint_place_of(const struct judged *judged) {
@@ -25,13 +24,6 @@ static int64_t judged_unix_us(const struct judged *judged) {
 /* Whether the reply has retry-after-ms. */
 static bool has_hint_in_ms(const struct judged *judged) {
     return judged->decision->hint_form == HINT_MS || hint_place_of(judged) == HINT_ALSO_IN_MS;
-}
-
-void render_error(const struct request *request, int status, const char *message, const char *param,
-                  struct text *body) {
-    struct api_error error = {
-        .request = request, .status = status, .hint_us = UNSET, .message = message, .param = param};
-    request->dialect->write_error(&error, body);
 }
 
 static void add_figures(const struct decision *decision, struct api_error *error) {
@@ -63,8 +55,7 @@ static void add_refusal(const struct judged *judged, struct text *body) {
         .quota_code = quota_codes[larger(0, judged->provider->config->quota.code)],
         .limit = limit_whole(decision->limit),
     };
-    if (!decision->fault && !decision->overloaded &&
-        (decision->cause == CAUSE_RATE_LIMIT || decision->cause == CAUSE_TOO_LARGE)) {
+    if (!decision->fault && !decision->overloaded && cause_is_limit(decision->cause)) {
         add_figures(decision, &error);
     }
     judged->request->dialect->write_error(&error, body);

@@ -17,10 +17,6 @@ void render_headers(const struct judged *judged, const char *content_type, struc
 /* The fault's own body, or the dialect's error. False for a success that has the API's body. */
 bool render_fixed_body(const struct judged *judged, struct text *body);
 
-/* An error about the request itself, in the dialect's envelope. `param` may be NULL. */
-void render_error(const struct request *request, int status, const char *message, const char *param,
-                  struct text *body);
-
 /* A decision as a client would read it off the wire, without the wire. It is what makes the memory
  * engine fast, and tests hold it to what render_headers and the reply reader give together. */
 void view_outcome(const struct judged *judged, struct outcome *outcome);

@@ -1,7 +1,6 @@
 #include "mockserver/api/virtual_header.h"
 
 #include "common/memory.h"
-#include "mockserver/dialects/exchange.h"
 
 #include <stdlib.h>
 

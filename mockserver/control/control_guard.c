@@ -3,6 +3,7 @@
 #include "common/platform/descriptors.h"
 #include "common/text.h"
 
+#include <gnutls/gnutls.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -26,15 +27,9 @@ static bool is_cross_origin(const struct control_claim *claim) {
 /* Takes as long however much of the token is right. */
 static bool bears_token(const char *authorization, const char *token) {
     size_t prefix = strlen("Bearer ");
-    if (!authorization || strncasecmp(authorization, "Bearer ", prefix) != 0 ||
-        strlen(authorization) != prefix + strlen(token)) {
-        return false;
-    }
-    int difference = 0;
-    for (size_t i = 0; token[i]; i++) {
-        difference |= token[i] ^ authorization[prefix + i];
-    }
-    return difference == 0;
+    return authorization && strncasecmp(authorization, "Bearer ", prefix) == 0 &&
+           strlen(authorization) == prefix + strlen(token) &&
+           gnutls_memcmp(token, authorization + prefix, strlen(token)) == 0;
 }
 
 int control_refusal(const struct control_claim *claim, bool on_loopback, const char *token,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/strings.h"
-#include "mockserver/control/record.h"
+#include "mockserver/control/journal.h"
 #include "mockserver/http/http_server.h"
 
 /* Calls to one model that programs often make from different code. */

@@ -1,7 +1,7 @@
 /* Counts of what clients did, as JSON, as Prometheus metrics and in words. */
 #pragma once
 
-#include "mockserver/control/record.h"
+#include "mockserver/control/journal.h"
 
 /* Start from `{0}`. */
 struct stats {

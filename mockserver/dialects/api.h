@@ -6,18 +6,62 @@
 #include "common/json.h"
 #include "common/strings.h"
 #include "common/text.h"
-#include "mockserver/dialects/events.h"
+#include "include/retrylab.h"
 #include "mockserver/dialects/exchange.h"
 
-enum { LONGEST_MODEL = 200, MOST_TOOLS = 1024 };
+/* A stream is a series of events, each a JSON text with or without a name. An API says what is in
+ * them, and the dialect's framing says how they lie on the wire. */
+
+struct event_reader;
+
+struct framing {
+    const char *content_type;
+
+    /* An event's data is added to `out` between these two. `start` is the length that `out` had
+     * before `begin`, for a framing that goes back to fill in a size. `name` may be NULL. */
+    void (*begin)(const char *name, struct text *out);
+    void (*end)(size_t start, struct text *out);
+
+    /* Takes bytes as they come, and gives each whole event to event_reader_take. */
+    void (*feed)(struct event_reader *reader, const char *bytes, size_t count);
+};
+
+extern const struct framing server_sent_events;
+
+struct event_writer {
+    const struct framing *framing;
+    struct text *out;
+    size_t start;  /* of the event being written */
+    int64_t count; /* of events ended */
+};
+
+/* Returns the text to add the event's data to. `rest` ends that data, as closing brackets do. */
+struct text *event_begin(struct event_writer *writer, const char *name);
+void event_end(struct event_writer *writer, const char *rest);
+
+/* A whole event. */
+void event_write(struct event_writer *writer, const char *name, const char *data);
+
+/* A client's side. Start from zeros, and free `pending` at the end. */
+struct event_reader {
+    const struct api *api; /* while NULL, each is tried, until one finds text */
+    struct text pending;   /* the framing's: what has come of the next event */
+    int64_t text_events;
+    bool finished;
+    bool failed;
+};
+
+void event_reader_take(struct event_reader *reader, const char *data);
+enum retrylab_ending event_reader_ending(const struct event_reader *reader);
+
+enum { LONGEST_MODEL = 200, MOST_TOOLS = 1024, MOST_INPUTS = 2048 };
 
 enum reply_kind { REPLY_TEXT, REPLY_TOOL_CALL, REPLY_REFUSAL };
 
 struct api_reply {
     enum reply_kind kind;
-    const char
-        *text;      /* a tool call's arguments, as a JSON object; otherwise NULL for filler words */
-    int64_t tokens; /* how much of the text is written */
+    const char *text; /* a tool call's arguments, as a JSON object; NULL for filler words */
+    int64_t tokens;   /* how much of the text is written */
     const char *tool; /* its name, in a tool call */
     bool truncated;   /* by max_tokens */
 };
@@ -136,7 +180,6 @@ void put_text(struct text *out, const char *before, const struct api_reply *repl
 void put_arguments(struct text *out, const char *before, const struct api_reply *reply);
 
 /* A turn of a conversation, in the APIs that name each part's kind by its key. */
-
 static inline bool turn_has(const cJSON *parts, const char *kind) {
     const cJSON *part = parts ? parts->child : NULL;
     while (part && !json_get(part, kind)) {
@@ -146,7 +189,6 @@ static inline bool turn_has(const cJSON *parts, const char *kind) {
 }
 
 /* The APIs that more than one provider offers. */
-
 extern const struct api chat_api;
 extern const struct api responses_api;
 extern const struct api embeddings_api;

@@ -2,10 +2,7 @@
 
 #include "common/duration.h"
 #include "common/random.h"
-#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
-
-#include <stddef.h>
 
 /* One line a provider: X(name) stands for `name_dialect`, in providers/name.c. The first is the
  * default, and of two that serve the same path, the scenario's has it, or else the earlier. */
@@ -118,7 +115,7 @@ void api_error_describe(const struct api_error *error, struct text *message) {
     };
     if (error->message) {
         text_add(message, error->message);
-    } else if (error->cause == CAUSE_RATE_LIMIT || error->cause == CAUSE_TOO_LARGE) {
+    } else if (cause_is_limit(error->cause)) {
         describe_limit(error, message);
     } else if (error->cause == CAUSE_SLOW_DOWN) {
         text_add(message, "Traffic grew too fast. Slow down, then raise it gradually.");

@@ -1,4 +1,4 @@
-#include "mockserver/dialects/events.h"
+#include "mockserver/dialects/api.h"
 
 #include "mockserver/dialects/dialect.h"
 
@@ -14,6 +14,11 @@ void event_end(struct event_writer *writer, const char *rest) {
     text_add(writer->out, rest);
     writer->framing->end(writer->start, writer->out);
     writer->count++;
+}
+
+void event_write(struct event_writer *writer, const char *name, const char *data) {
+    event_begin(writer, name);
+    event_end(writer, data);
 }
 
 static void read_as(const struct api *api, const cJSON *event, const char *data,

@@ -5,8 +5,6 @@
 #include "common/units.h"
 #include "include/retrylab.h"
 
-#include <stdbool.h>
-
 #define MOST_TOKENS INT64_C(100000000)
 
 /* A timer can fire a little early, so a retry this much before its hint is on time. More would
@@ -76,6 +74,11 @@ extern const char *const cause_names[CAUSE_COUNT + 1];
 int cause_status(enum cause cause);
 enum cause cause_of_status(int status);
 enum cause cause_of_reply(const struct retrylab_reply *reply);
+
+/* Whether one of the limits can be named for it. */
+static inline bool cause_is_limit(enum cause cause) {
+    return cause == CAUSE_RATE_LIMIT || cause == CAUSE_TOO_LARGE;
+}
 
 static inline bool cause_is_429(enum cause cause) {
     return cause >= CAUSE_RATE_LIMIT && cause <= CAUSE_TOO_LARGE;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum {
+    STREAM_BLOCK_BYTES = 4096,
     PAUSE_US_PER_SUSPENDED = 1, /* see resume_due */
     SMALL_BODY_BYTES = 8192,    /* always has room, and its buffer is kept for the next exchange */
 };
@@ -116,7 +117,8 @@ static enum MHD_Result send_reply(struct slot *slot) {
     }
     struct MHD_Response *response =
         exchange->streamed
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, slot, NULL)
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
+                                                slot, NULL)
             : MHD_create_response_from_buffer(exchange->body.length, exchange->body.data,
                                               MHD_RESPMEM_PERSISTENT);
     for (struct header header = {0}; headers_next(&exchange->headers, &header);) {

@@ -7,8 +7,6 @@
 #include "mockserver/http/http_server.h"
 
 #include <microhttpd.h>
-#include <stdbool.h>
-#include <stddef.h>
 
 /* Finds clients that left, which libmicrohttpd misses in two ways. It does not watch a suspended
  * socket. And its epoll is edge-triggered, so it misses a close that arrives together with the last

@@ -1,6 +1,5 @@
 #include "mockserver/http/proxy.h"
 
-#include "common/error.h"
 #include "common/memory.h"
 #include "common/platform/clock.h"
 #include "common/platform/descriptors.h"
@@ -12,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gnutls/crypto.h>
-#include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -166,7 +164,6 @@ struct proxy {
     proxy_receiver *receive;
     void *context;
     struct caller *callers; /* by socket */
-    size_t count;
     size_t capacity;
 };
 
@@ -195,7 +192,7 @@ static void forget(struct caller *caller) {
 }
 
 void proxy_stop(struct proxy *proxy) {
-    for (size_t socket = 0; socket < proxy->count; socket++) {
+    for (size_t socket = 0; socket < proxy->capacity; socket++) {
         if (proxy->callers[socket].waiting) {
             close((int)socket);
         }
@@ -216,9 +213,7 @@ static void accept_callers(struct proxy *proxy) {
     for (int socket; (socket = accept_socket(proxy->listener)) >= 0;) {
         proxy->callers = grow_array(proxy->callers, &proxy->capacity, (size_t)socket + 1,
                                     sizeof *proxy->callers);
-        while (proxy->count <= (size_t)socket) {
-            proxy->callers[proxy->count++] = (struct caller){0};
-        }
+
         forget(&proxy->callers[socket]);
         proxy->callers[socket].waiting = true;
         watch(proxy, socket);

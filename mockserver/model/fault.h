@@ -46,14 +46,14 @@ static inline bool fault_is_selective(const struct fault *fault) {
 /* Whether the request has the fault's model and path. */
 bool fault_selects(const struct fault *fault, const struct request *request);
 
-static inline bool fault_applies(const struct fault *fault, const struct request *request,
-                                 int64_t now_us) {
-    return now_us >= fault->from_us && (fault->until_us == UNSET || now_us < fault->until_us) &&
-           (request->stream || !fault_breaks_stream(fault)) &&
-           (!fault_is_selective(fault) || fault_selects(fault, request));
-}
-
 /* A fault that breaks a stream leaves other requests alone. */
 static inline bool fault_can_strike(const struct fault *fault, const struct request *request) {
     return request->stream || !fault_breaks_stream(fault);
+}
+
+static inline bool fault_applies(const struct fault *fault, const struct request *request,
+                                 int64_t now_us) {
+    return now_us >= fault->from_us && (fault->until_us == UNSET || now_us < fault->until_us) &&
+           fault_can_strike(fault, request) &&
+           (!fault_is_selective(fault) || fault_selects(fault, request));
 }

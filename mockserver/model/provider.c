@@ -5,6 +5,7 @@
 #include "common/random.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void provider_init(struct provider *provider, const struct server_config *config, uint64_t seed,
                    int64_t epoch_unix_us) {
@@ -232,8 +233,7 @@ static void set_status_and_timing(const struct provider *provider, const struct 
     if (config->latency.at_capacity > 1) {
         double slowdown = service_slowdown(&provider->service);
         latency_us = llround(fmin((double)latency_us * slowdown, LONGEST_US));
-        decision->per_token_us =
-            llround(fmin((double)decision->per_token_us * slowdown, 60 * MINUTE_US));
+        decision->per_token_us = llround(fmin((double)decision->per_token_us * slowdown, HOUR_US));
     }
     decision->output_tokens = tokens;
     decision->delay_us = latency_us + tokens * decision->per_token_us;
@@ -391,4 +391,42 @@ int64_t provider_admits_at_us(struct provider *provider, struct account *account
     return service_has_free_slot(&provider->service)
                ? ready_us
                : larger(ready_us, service_next_end_us(&provider->service));
+}
+
+/* One more than the hashed places, for requests without a key. */
+enum { HASHED_PLACES = 16384, PLACES = HASHED_PLACES + 1 };
+
+/* An AWS signature differs with each request. Only the key's id in it names the caller. */
+static uint64_t hash_caller(const char *secret) {
+    const char *id = starts_with(secret, "AWS4-") ? strstr(secret, "Credential=") : NULL;
+    return id ? hash_bytes(0, id, strcspn(id, "/")) : hash_bytes(0, secret, strlen(secret));
+}
+
+struct key *keys_find(struct keys *keys, const struct server_config *config, const char *secret) {
+    if (!keys->table) {
+        keys->table = allocate(PLACES, sizeof(struct key *));
+    }
+    uint64_t hash = secret ? hash_caller(secret) : 0;
+    size_t place = secret ? hash % HASHED_PLACES : HASHED_PLACES;
+    while (keys->table[place] && keys->table[place]->hash != hash) {
+        place = (place + 1) % HASHED_PLACES;
+    }
+    if (!keys->table[place] && (!secret || keys->count < MOST_KEYS)) {
+        struct key *key = allocate(1, sizeof *key);
+        *key = (struct key){.hash = hash, .number = secret ? ++keys->count : 0};
+        account_init(&key->account, config);
+        keys->table[place] = key;
+    }
+    return keys->table[place];
+}
+
+void keys_free(struct keys *keys, const struct server_config *config) {
+    for (size_t i = 0; keys->table && i < PLACES; i++) {
+        if (keys->table[i]) {
+            account_free(&keys->table[i]->account, config);
+            free(keys->table[i]);
+        }
+    }
+    free(keys->table);
+    *keys = (struct keys){0};
 }

@@ -66,8 +66,9 @@ int64_t provider_admits_at_us(struct provider *provider, struct account *account
 
 /* For `struct outcome`. */
 static inline int decision_refused_by(const struct decision *decision) {
-    bool by_limit = decision->cause == CAUSE_RATE_LIMIT || decision->cause == CAUSE_TOO_LARGE;
-    return by_limit && !decision->fault && !decision->overloaded ? 1 + (int)decision->limit : 0;
+    return cause_is_limit(decision->cause) && !decision->fault && !decision->overloaded
+               ? 1 + (int)decision->limit
+               : 0;
 }
 
 /* How many more requests the script is for. */
@@ -75,3 +76,23 @@ int64_t provider_scripted(const struct provider *provider);
 
 /* The reply that is held for every request, if its time is not over. */
 const struct fault *provider_held(const struct provider *provider, int64_t now_us);
+
+/* An account for each API key. Only a hash of the key is kept. */
+
+enum { MOST_KEYS = 10000 };
+
+struct key {
+    uint64_t hash;
+    size_t number; /* from 1, in order of first use; 0 for requests without a key */
+    struct account account;
+};
+
+/* Start from `{0}`. */
+struct keys {
+    struct key **table;
+    size_t count;
+};
+
+/* `secret` may be NULL. Returns NULL for a new key past the limit. */
+struct key *keys_find(struct keys *keys, const struct server_config *config, const char *secret);
+void keys_free(struct keys *keys, const struct server_config *config);

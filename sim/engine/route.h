@@ -27,5 +27,5 @@ size_t route_instead(struct run *run, struct job *job);
 /* Another that is not avoided, or else the job's own. */
 size_t route_hedge(struct run *run, struct job *job);
 
-/* For the oracle: see host_call.h. */
+/* For the oracle: see host_settings.h. */
 int64_t route_to_soonest(struct run *run, struct job *job);

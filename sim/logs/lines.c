@@ -1,7 +1,7 @@
 #include "sim/logs/lines.h"
 
 #include "common/memory.h"
-#include "mockserver/control/record.h"
+#include "mockserver/control/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>

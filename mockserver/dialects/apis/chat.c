@@ -144,13 +144,11 @@ static void write_closing(const struct api_call *call, struct event_writer *even
         write_usage(&call->request, out);
         event_end(events, "}");
     }
-    event_begin(events, NULL);
-    event_end(events, "[DONE]");
+    event_write(events, NULL, "[DONE]");
 }
 
 static void write_failure(struct event_writer *events) {
-    text_add(event_begin(events, NULL), "{" OVERLOADED_MEMBER "}");
-    event_end(events, "");
+    event_write(events, NULL, "{" OVERLOADED_MEMBER "}");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_DIMENSIONS = 1536, MOST_DIMENSIONS = 4096, MOST_INPUTS = 2048 };
+enum { DEFAULT_DIMENSIONS = 1536, MOST_DIMENSIONS = 4096 };
 
 /* The rest of the body must not count: base64 and float spell the same vector. */
 static uint64_t hash_input(const cJSON *input, const char *model) {

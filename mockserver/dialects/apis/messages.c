@@ -1,7 +1,6 @@
 /* The Messages API. A reply is one content block; a refusal is text with its own stop reason. */
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
-#include "mockserver/dialects/tokens.h"
 
 #include <string.h>
 

@@ -7,7 +7,8 @@
 static bool read_moderation(const cJSON *body, struct api_call *call, struct api_problem *problem) {
     const cJSON *input = json_get(body, "input");
     call->vectors = cJSON_IsString(input->child) ? cJSON_GetArraySize(input) : 1;
-    return call->vectors <= 2048 || api_refuse(problem, "input", "must have at most 2048 items");
+    return call->vectors <= MOST_INPUTS ||
+           api_refuse(problem, "input", "must have at most 2048 items");
 }
 
 static void put_categories(struct text *out, const char *before, const char *value) {

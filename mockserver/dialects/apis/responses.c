@@ -62,7 +62,6 @@ static void put_item_id(struct text *out, const char *before, const struct api_c
 
 static void write_item(const struct api_call *call, bool done, struct text *out) {
     const struct api_reply *reply = &call->reply;
-
     const char *status = !done ? "in_progress" : reply->truncated ? "incomplete" : "completed";
     put_item_id(out, "{\"id\":", call);
     if (reply->kind == REPLY_TOOL_CALL) {

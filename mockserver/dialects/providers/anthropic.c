@@ -59,7 +59,7 @@ static void write_error(const struct api_error *error, struct text *body) {
         {504, "timeout_error"},         {529, "overloaded_error"},     {0},
     };
     struct text message = {0};
-    if (error->cause == CAUSE_RATE_LIMIT || error->cause == CAUSE_TOO_LARGE) {
+    if (cause_is_limit(error->cause)) {
         describe_limit(error, &message);
     } else {
         api_error_describe(error, &message);

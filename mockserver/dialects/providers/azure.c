@@ -11,7 +11,7 @@ static const struct counting fixed_minutes = {WINDOW_FIXED, SECOND_US, false};
 static void write_error(const struct api_error *error, struct text *body) {
     /* A request above the whole limit gets the usual 429, so a client cannot tell that it never
      * fits. */
-    if (error->cause != CAUSE_RATE_LIMIT && error->cause != CAUSE_TOO_LARGE) {
+    if (!cause_is_limit(error->cause)) {
         openai_write_error(error, body);
         return;
     }

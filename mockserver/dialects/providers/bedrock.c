@@ -5,7 +5,6 @@
 #include "mockserver/dialects/dialect.h"
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
-#include "mockserver/dialects/tokens.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -66,11 +65,12 @@ static const char *stop_reason(const struct api_reply *reply) {
     return reply->truncated ? "max_tokens" : reasons[reply->kind];
 }
 
-static void write_usage(const struct request *request, struct text *out) {
+static void write_usage(const struct request *request, const char *before, struct text *out) {
+    text_add(out, before);
     put_number(out, "\"usage\":{\"inputTokens\":", request->input_tokens);
     put_number(out, ",\"outputTokens\":", request->output_tokens);
     put_number(out, ",\"totalTokens\":", request->input_tokens + request->output_tokens);
-    text_add(out, "},\"metrics\":{\"latencyMs\":0}");
+    text_add(out, "},\"metrics\":{\"latencyMs\":0}}");
 }
 
 static void begin_tool_use(const struct api_call *call, struct text *out) {
@@ -88,21 +88,13 @@ static void write_reply(const struct api_call *call, struct text *out) {
         put_text(out, "{\"text\":", &call->reply);
     }
     put_string(out, "}]}},\"stopReason\":", stop_reason(&call->reply));
-    text_add(out, ",");
-    write_usage(&call->request, out);
-    text_add(out, "}");
-}
-
-static struct text *begin(struct event_writer *events, const char *name) {
-    text_add(event_begin(events, name), "{");
-    return events->out;
+    write_usage(&call->request, ",", out);
 }
 
 static void write_opening(const struct api_call *call, struct event_writer *events) {
-    text_add(begin(events, "messageStart"), "\"role\":\"assistant\"");
-    event_end(events, "}");
+    event_write(events, "messageStart", "{\"role\":\"assistant\"}");
     if (call->reply.kind == REPLY_TOOL_CALL) {
-        text_add(begin(events, "contentBlockStart"), "\"contentBlockIndex\":0,\"start\":");
+        text_add(event_begin(events, "contentBlockStart"), "{\"contentBlockIndex\":0,\"start\":");
         begin_tool_use(call, events->out);
         event_end(events, "}}}");
     }
@@ -111,25 +103,23 @@ static void write_opening(const struct api_call *call, struct event_writer *even
 static void write_piece(const struct api_call *call, const char *quoted,
                         struct event_writer *events) {
     bool is_tool = call->reply.kind == REPLY_TOOL_CALL;
-    text_add(begin(events, "contentBlockDelta"), "\"contentBlockIndex\":0");
+    text_add(event_begin(events, "contentBlockDelta"), "{\"contentBlockIndex\":0");
     put_json(events->out,
              is_tool ? ",\"delta\":{\"toolUse\":{\"input\":" : ",\"delta\":{\"text\":", quoted);
     event_end(events, is_tool ? "}}}" : "}}");
 }
 
 static void write_closing(const struct api_call *call, struct event_writer *events) {
-    text_add(begin(events, "contentBlockStop"), "\"contentBlockIndex\":0");
+    event_write(events, "contentBlockStop", "{\"contentBlockIndex\":0}");
+    put_string(event_begin(events, "messageStop"), "{\"stopReason\":", stop_reason(&call->reply));
     event_end(events, "}");
-    put_string(begin(events, "messageStop"), "\"stopReason\":", stop_reason(&call->reply));
-    event_end(events, "}");
-    write_usage(&call->request, begin(events, "metadata"));
-    event_end(events, "}");
+    write_usage(&call->request, "{", event_begin(events, "metadata"));
+    event_end(events, "");
 }
 
 /* The framing has the words. */
 static void write_failure(struct event_writer *events) {
-    begin(events, FAILURE_EVENT);
-    event_end(events, "}");
+    event_write(events, FAILURE_EVENT, "{}");
 }
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {
@@ -281,7 +271,7 @@ static const char *error_name(int status, enum cause cause) {
 
 static void write_error(const struct api_error *error, struct text *body) {
     put_string(body, "{\"" ERROR_NAME_KEY "\":", error_name(error->status, error->cause));
-    if (error->cause == CAUSE_RATE_LIMIT || error->cause == CAUSE_TOO_LARGE) {
+    if (cause_is_limit(error->cause)) {
         put_json(body, ",\"message\":\"" TOO_MANY,
                  limit_counts_requests(error->limit) ? "requests" : "tokens");
         put_json(body, error->limit == LIMIT_RPD || error->limit == LIMIT_TPD ? " per day" : "",

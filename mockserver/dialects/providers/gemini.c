@@ -5,7 +5,6 @@
 #include "common/duration.h"
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
-#include "mockserver/dialects/tokens.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -45,7 +45,7 @@ static struct status_words type_and_code(const struct api_error *error) {
         {0},
     };
     struct status_words words = *status_words_find(by_status, error->status);
-    if (error->cause == CAUSE_RATE_LIMIT || error->cause == CAUSE_TOO_LARGE) {
+    if (cause_is_limit(error->cause)) {
         words.text = limit_counts_requests(error->limit) ? "requests" : "tokens";
     } else if (error->cause == CAUSE_SLOW_DOWN) {
         words.text = "rate_limit_error";

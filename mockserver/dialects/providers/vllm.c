@@ -1,6 +1,5 @@
 /* vLLM: OpenAI's APIs with no limiter of its own, and a 503 when its queue is full. Source: its
  * error_response.py, and the option --max-num-queued-reqs. */
-#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
 

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 
 enum { LONGEST_PATTERN = 2000, MOST_REPEATS = 1000000, MOST_MATCH_DEPTH = 10000 };
-enum { LAST_CHARACTER = 0x10FFFF };
+enum { LAST_CHARACTER = 0x10FFFF, E_ACUTE = 0xE9 };
+/* From the space on. The stride has no factor in common with the count, so it visits them all. */
+enum { PRINTABLES = 95, STRIDE = 37 };
 
 enum node_kind { RANGE, SET, SEQUENCE, CHOICE, REPEAT, AHEAD, START, END, BOUNDARY };
 
@@ -326,8 +328,8 @@ struct pattern_sampler {
 static int64_t pick_character(const struct pattern *node, struct pattern_sampler *sampler) {
     uint64_t draw = retrylab_random(&sampler->random);
     for (int plain = draw >> 61 != 0; node->kind == SET && plain >= 0; plain--) {
-        for (uint64_t i = 0; i < 95; i++) {
-            int value = ' ' + (int)((draw % 95 + i * 37) % 95);
+        for (uint64_t i = 0; i < PRINTABLES; i++) {
+            int value = ' ' + (int)((draw % PRINTABLES + i * STRIDE) % PRINTABLES);
             if ((!plain || isalnum(value)) && has_character(node, value, sampler->steps)) {
                 return value;
             }
@@ -337,7 +339,7 @@ static int64_t pick_character(const struct pattern *node, struct pattern_sampler
         node = node->child;
     }
     bool is_surrogate = node->low >= 0xD800 && node->low <= 0xDFFF;
-    return node->low && !is_surrogate && node->low <= LAST_CHARACTER ? node->low : 0xE9;
+    return node->low && !is_surrogate && node->low <= LAST_CHARACTER ? node->low : E_ACUTE;
 }
 
 static void sample(const struct pattern *node, struct pattern_sampler *sampler) {
