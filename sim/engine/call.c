@@ -105,10 +105,20 @@ static void join_line(struct run *run, struct job *job, size_t level) {
     }
 }
 
+/* With its old ticket, so that it keeps its place. */
+static void rejoin_line(struct run *run, struct job *job, size_t level) {
+    if (++job->steps > MOST_IDLE_ASKS) {
+        run_fail(run, "never ends: it put off one call a million times");
+    } else {
+        join_line(run, job, level);
+    }
+}
+
 static void leave_line(struct gate *gate, struct job *job) {
     job->line_order = 0;
     job->alarm.order = 0;
     gate->in_line--;
+    gate->yields &= gate->in_line > 0;
     gate->idle_asks = 0;
 }
 
@@ -321,40 +331,78 @@ static APART void refuse(struct run *run, struct job *job, const struct gate *ga
              status ? &(struct retrylab_reply){.status = status} : &not_sent);
 }
 
+/* A route's lines work as one. A held line yields to an endpoint that is free sooner, but a job
+ * goes only when it would be first there. So each send moves a job or two, and not a whole line. */
+static bool awaits_turn_at(struct job *job, size_t endpoint) {
+    const struct job *first =
+        endpoint == NO_ENDPOINT
+            ? NULL
+            : head_of_line(job->process->gates[endpoint * MOST_LAYERS + job->level]);
+    return first && first->ticket < job->ticket;
+}
+
+/* When one line has moved, the turn may have come for the head of another. */
+static APART void serve_yielding_lines(struct run *run, const struct gate *moved) {
+    for (size_t i = 0; i < run->traffic.endpoint_count && !run->failed; i++) {
+        struct gate *gate = moved->process->gates[i * MOST_LAYERS + moved->level];
+        struct job *job = gate != moved && gate->yields ? head_of_line(gate) : NULL;
+        if (job && !awaits_turn_at(job, route_instead(run, job))) {
+            serve_line(run, gate);
+        }
+    }
+}
+
+static APART void change_line(struct run *run, struct job *job, size_t endpoint) {
+    struct call_state *state = &job->calls[job->level];
+    state->counted_from_us += run->now_us - state->queued_us;
+    state->queued_us = run->now_us;
+    job_move(run, job, endpoint);
+    rejoin_line(run, job, job->level);
+}
+
+/* False if the head of the line stays in it. */
+static bool serve_head(struct run *run, struct gate *gate, struct job *job) {
+    size_t instead = gate->yields ? route_instead(run, job) : NO_ENDPOINT;
+    struct retrylab_step step =
+        instead == NO_ENDPOINT ? ask_admit(run, gate, job) : retrylab_park();
+    if (step.action == RETRYLAB_WAIT) {
+        hold_line(run, gate, step.until_us);
+        instead = is_routed(run, gate->level) ? route_instead(run, job) : NO_ENDPOINT;
+    }
+    gate->yields = instead != NO_ENDPOINT;
+    if (gate->yields ? awaits_turn_at(job, instead)
+                     : step.action == RETRYLAB_WAIT || step.action == RETRYLAB_PARK) {
+        return false;
+    }
+    heap_pop(&gate->line);
+    leave_line(gate, job);
+    if (instead != NO_ENDPOINT) {
+        change_line(run, job, instead);
+    } else if (step.action == RETRYLAB_SEND) {
+        go_in(run, job, gate->level);
+    } else if (step.action == RETRYLAB_STEP_ASIDE) {
+        gate->in_flight++;
+        wait_until(run, job, JOB_ASIDE, gate->level, step.until_us);
+    } else if (note_reason(run, job, step)) {
+        refuse(run, job, gate);
+    }
+    return true;
+}
+
 /* Asks the layer about the head of its line, until it tells one to wait. */
 static APART void serve_line(struct run *run, struct gate *gate) {
     if (gate->serving) {
         return;
     }
     gate->serving = true;
-    for (struct job *job; !run->failed && (job = head_of_line(gate));) {
-        struct retrylab_step step = ask_admit(run, gate, job);
-        size_t instead = NO_ENDPOINT;
-        if (step.action == RETRYLAB_WAIT) {
-            hold_line(run, gate, step.until_us);
-            instead = is_routed(run, gate->level) ? route_instead(run, job) : NO_ENDPOINT;
-        }
-        if ((step.action == RETRYLAB_WAIT && instead == NO_ENDPOINT) ||
-            step.action == RETRYLAB_PARK) {
-            break;
-        }
-        heap_pop(&gate->line);
-        leave_line(gate, job);
-        if (instead != NO_ENDPOINT) {
-            job->calls[gate->level].counted_from_us +=
-                run->now_us - job->calls[gate->level].queued_us;
-            job_move(run, job, instead);
-            wait_until(run, job, JOB_BACKING_OFF, gate->level, run->now_us);
-        } else if (step.action == RETRYLAB_SEND) {
-            go_in(run, job, gate->level);
-        } else if (step.action == RETRYLAB_STEP_ASIDE) {
-            gate->in_flight++;
-            wait_until(run, job, JOB_ASIDE, gate->level, step.until_us);
-        } else if (note_reason(run, job, step)) {
-            refuse(run, job, gate);
-        }
+    for (bool moves = true; moves && !run->failed;) {
+        struct job *job = head_of_line(gate);
+        moves = job && serve_head(run, gate, job);
     }
     gate->serving = false;
+    if (is_routed(run, gate->level)) {
+        serve_yielding_lines(run, gate);
+    }
 }
 
 void call_on_gate_alarm(struct run *run, struct gate *gate) {
@@ -390,10 +438,8 @@ void call_on_job_alarm(struct run *run, struct job *job) {
         call_begin(run, job, 0);
     } else if (job->state == JOB_BACKING_OFF) {
         ask_to_send(run, job, job->level);
-    } else if (++job->steps > MOST_IDLE_ASKS) {
-        run_fail(run, "never ends: it put off one call a million times");
     } else {
-        join_line(run, job, job->level); /* with its old ticket, so it keeps its place */
+        rejoin_line(run, job, job->level);
         serve_line(run, gate);
     }
 }

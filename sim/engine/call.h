@@ -11,8 +11,10 @@ struct gate {
     int64_t alarm_us;
     size_t level;
     const struct layer *layer;
+    struct process *process; /* the first, if it is shared */
     bool has_line;
     bool serving; /* serve_line is on the stack */
+    bool yields;  /* its line is leaving for an endpoint that is free sooner */
     int64_t workers;
     int64_t in_flight;
     int64_t in_line;

@@ -130,6 +130,7 @@ void workers_open(struct workers *workers, struct run *run) {
             .alarm.kind = ALARM_GATE,
             .level = level,
             .layer = layer,
+            .process = &workers->processes[place / each],
             .has_line = layer->strategy->admit || layer->settings.concurrency ||
                         layer->host.budget_bucket || layer->host.breaker_threshold,
             .workers = layer->settings.shared ? larger(0, workload->workers)
