@@ -3,10 +3,16 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static struct history_entry *entry_at(const struct history *history, size_t index) {
     return &history->ring[(history->first + index) & (history->capacity - 1)];
+}
+
+void history_reserve(struct history *history, size_t entries) {
+    while (history->count + entries > history->capacity) {
+        history->ring =
+            grow_ring(history->ring, &history->capacity, history->first, sizeof *history->ring);
+    }
 }
 
 void history_add(struct history *history, int64_t time_us, int64_t amount) {
@@ -15,49 +21,33 @@ void history_add(struct history *history, int64_t time_us, int64_t amount) {
     }
     history->total += amount;
     if (history->count == 0 || history_newest_us(history) != time_us) {
-        if (history->count == history->capacity) {
-            history->ring =
-                grow_ring(history->ring, &history->capacity, history->first, sizeof *history->ring);
-        }
+        history_reserve(history, 1);
         history->count++;
     }
     *entry_at(history, history->count - 1) = (struct history_entry){time_us, history->total};
 }
 
-void history_refund(struct history *history, int64_t time_us, int64_t amount) {
-    if (!history->count || entry_at(history, 0)->time_us > time_us) {
-        return;
-    }
-    history->total -= amount;
-    for (size_t i = history->count; i-- && entry_at(history, i)->time_us >= time_us;) {
-        entry_at(history, i)->total -= amount;
-    }
+static void forget_oldest(struct history *history, size_t count) {
+    history->forgotten = entry_at(history, count - 1)->total;
+    history->first = (history->first + count) & (history->capacity - 1);
+    history->count -= count;
 }
 
-struct history history_copy(const struct history *history) {
-    struct history copy = *history;
-    if (history->ring) {
-        copy.ring = memcpy(reallocate(NULL, history->capacity, sizeof *copy.ring), history->ring,
-                           history->capacity * sizeof *copy.ring);
-    }
-    return copy;
-}
-
-static void forget_oldest(struct history *history) {
-    history->forgotten = entry_at(history, 0)->total;
-    history->first = (history->first + 1) & (history->capacity - 1);
-    history->count--;
-}
-
+/* In strides, since each copy of a history forgets the same entries again. */
 void history_forget_until(struct history *history, int64_t time_us) {
     while (history->count && entry_at(history, 0)->time_us <= time_us) {
-        forget_oldest(history);
+        size_t count = 1;
+        while (2 * count <= history->count &&
+               entry_at(history, 2 * count - 1)->time_us <= time_us) {
+            count *= 2;
+        }
+        forget_oldest(history, count);
     }
 }
 
 void history_keep(struct history *history, int64_t amount) {
     while (history->count && history->total - entry_at(history, 0)->total >= amount) {
-        forget_oldest(history);
+        forget_oldest(history, 1);
     }
 }
 

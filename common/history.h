@@ -21,10 +21,9 @@ struct history {
 
 void history_add(struct history *history, int64_t time_us, int64_t amount);
 
-/* Takes back part of what was added at `time_us`, unless that is forgotten. */
-void history_refund(struct history *history, int64_t time_us, int64_t amount);
-
-struct history history_copy(const struct history *history);
+/* Makes room for so many more entries. A copy of the struct may then add them, at later times, and
+ * forget any, with no effect on the original. */
+void history_reserve(struct history *history, size_t entries);
 
 /* Forgets entries stamped at or before `time_us`. */
 void history_forget_until(struct history *history, int64_t time_us);

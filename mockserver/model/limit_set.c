@@ -2,10 +2,10 @@
 
 #include "common/hot_path.h"
 #include "common/memory.h"
+#include "common/random.h"
 #include "mockserver/model/ramp.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Output is counted each second as it is produced, or in this many steps if it takes longer. The
  * steps of all requests share a grid, which leaves few for a hint to look through. */
@@ -46,51 +46,77 @@ void limit_set_init(struct limit_set *set, const struct server_config *config,
     }
 }
 
+static void free_adjustments_before(struct limit_set *set, const struct adjustment *kept) {
+    for (struct adjustment *first; (first = set->adjustments[0]) != kept; free(first)) {
+        for (size_t level = 0; level < SKIP_LEVELS && set->adjustments[level] == first; level++) {
+            set->adjustments[level] = first->next[level];
+        }
+    }
+}
+
 void limit_set_free(struct limit_set *set) {
     for (size_t i = 0; i < set->count; i++) {
         limiter_free(&set->limiters[set->active[i]]);
     }
     history_free(&set->served);
-    free(set->adjustments);
+    free_adjustments_before(set, NULL);
 }
 
 static int64_t next_due_us(const struct limit_set *set) {
-    return set->next_due < set->adjustment_count ? set->adjustments[set->next_due].due_us
-                                                 : INT64_MAX;
+    return set->next_due ? set->next_due->due_us : INT64_MAX;
 }
 
-static APART void schedule(struct limit_set *set, struct adjustment adjustment) {
-    if (set->next_due > set->adjustment_count / 2) {
-        set->adjustment_count -= set->next_due;
-        memmove(set->adjustments, set->adjustments + set->next_due,
-                set->adjustment_count * sizeof adjustment);
-        set->next_due = 0;
+/* The link that leads past `time_us`, at each level. */
+static void find_links(struct limit_set *set, int64_t time_us, struct adjustment **links[]) {
+    struct adjustment **next = set->adjustments;
+    for (size_t level = SKIP_LEVELS; level--;) {
+        while (next[level] && next[level]->due_us <= time_us) {
+            next = next[level]->next;
+        }
+        links[level] = &next[level];
     }
-    size_t place = set->adjustment_count;
-    while (place > set->next_due && set->adjustments[place - 1].due_us > adjustment.due_us) {
-        place--;
-    }
+}
+
+static APART void schedule(struct limit_set *set, enum limit limit, int64_t amount,
+                           int64_t due_us) {
+    struct adjustment **links[SKIP_LEVELS];
+    free_adjustments_before(set, set->next_due);
     /* Charges of one instant add up. A refund stays apart, since it goes back to its own time. */
-    for (size_t i = place; adjustment.amount > 0 && i-- > set->next_due &&
-                           set->adjustments[i].due_us == adjustment.due_us;) {
-        if (set->adjustments[i].limit == adjustment.limit && set->adjustments[i].amount > 0 &&
-            set->adjustments[i].amount < MOST_TOKENS) {
-            set->adjustments[i].amount += adjustment.amount;
-            return;
+    if (amount > 0) {
+        set->last_charge_us = larger(set->last_charge_us, due_us);
+        find_links(set, due_us - 1, links);
+        for (struct adjustment *same = *links[0]; same && same->due_us == due_us;
+             same = same->next[0]) {
+            if (same->limit == limit && same->amount > 0 && same->amount < MOST_TOKENS) {
+                same->amount += amount;
+                return;
+            }
         }
     }
-    set->adjustments = grow_array(set->adjustments, &set->adjustment_capacity,
-                                  set->adjustment_count + 1, sizeof adjustment);
-    memmove(set->adjustments + place + 1, set->adjustments + place,
-            (set->adjustment_count++ - place) * sizeof adjustment);
-    set->adjustments[place] = adjustment;
+    /* Each level has a quarter of those in the level below. */
+    uint64_t draw = random_derive(0, set->scheduled++);
+    size_t levels = (size_t)smaller(1 + __builtin_clzll(draw | 1) / 2, SKIP_LEVELS);
+    struct adjustment *added = allocate(1, sizeof *added + levels * sizeof(struct adjustment *));
+    *added = (struct adjustment){due_us, set->now_us, amount, limit};
+    find_links(set, due_us, links);
+    for (size_t level = 0; level < levels; level++) {
+        added->next[level] = *links[level];
+        *links[level] = added;
+    }
+    set->next_due = set->adjustments[0];
+    set->pending++;
+}
+
+static void adjust_next(struct limit_set *set) {
+    const struct adjustment *due = set->next_due;
+    limiter_adjust(&set->limiters[due->limit], due->amount, due->reserved_us, due->due_us);
+    set->next_due = due->next[0];
+    set->pending--;
 }
 
 void limit_set_advance(struct limit_set *set, int64_t now_us) {
     while (next_due_us(set) <= now_us) {
-        const struct adjustment *due = &set->adjustments[set->next_due++];
-        limiter_advance(&set->limiters[due->limit], due->due_us);
-        limiter_adjust(&set->limiters[due->limit], due->amount, due->reserved_us);
+        adjust_next(set);
     }
     set->now_us = now_us;
     for (size_t i = 0; i < set->count; i++) {
@@ -200,13 +226,12 @@ void limit_set_serve(struct limit_set *set, const struct request *request, int64
         }
         int64_t reserved = within_slice(set, limit, limit_reservation(limit_whole(limit), request));
         int64_t rest = cost_of(set, limit, request) - reserved;
-        limiter_adjust(&set->limiters[limit], reserved, set->now_us);
+        int64_t last_us = limiter_hold(&set->limiters[limit], reserved, larger(0, -rest), until_us);
         for (int64_t step = 1; rest && step <= steps; step++) {
             int64_t due_us =
                 round_down(from_us + span_us * step / steps, in_steps ? STEP_GRID_US : 1);
-            schedule(set,
-                     (struct adjustment){larger(due_us, set->now_us), set->now_us,
-                                         rest * step / steps - rest * (step - 1) / steps, limit});
+            schedule(set, limit, rest * step / steps - rest * (step - 1) / steps,
+                     larger(smaller(due_us, last_us), set->now_us));
         }
     }
     note_served(set);
@@ -220,14 +245,15 @@ void limit_set_count_failure(struct limit_set *set) {
     }
 }
 
-/* As limit_set_passes_at_us, if no adjustment were to come. */
+/* As limit_set_passes_at_us, if no adjustment were to come. A NULL request has no tokens. */
 static int64_t passes_unadjusted_us(const struct limit_set *set, const struct request *request,
                                     int64_t first_us, int64_t step_us, int64_t slack_us) {
     int64_t earliest_us = first_us;
     for (size_t i = 0; i < set->count; i++) {
-        earliest_us =
-            limiter_fits_from_us(&set->limiters[set->active[i]],
-                                 limit_set_amount(set, set->active[i], request), earliest_us);
+        enum limit limit = set->active[i];
+        int64_t amount =
+            request ? limit_set_amount(set, limit, request) : limit_counts_requests(limit);
+        earliest_us = limiter_fits_from_us(&set->limiters[limit], amount, earliest_us);
     }
     for (;;) {
         int64_t time_us = earliest_us == first_us
@@ -241,56 +267,53 @@ static int64_t passes_unadjusted_us(const struct limit_set *set, const struct re
     }
 }
 
-/* A copy to advance. It only reads the ramp's history and the adjustments, so it shares them. */
-static struct limit_set forecast_open(const struct limit_set *set) {
-    struct limit_set forecast = *set;
-    for (size_t i = 0; i < set->count; i++) {
-        struct history *history = &forecast.limiters[set->active[i]].history;
-        *history = history_copy(history);
-    }
-    return forecast;
-}
-
-static void forecast_close(struct limit_set *forecast) {
-    for (size_t i = 0; i < forecast->count; i++) {
-        limiter_free(&forecast->limiters[forecast->active[i]]);
-    }
-}
-
 static bool passes_then(const struct limit_set *set, const struct request *request,
                         int64_t time_us) {
-    struct limit_set forecast = forecast_open(set);
+    struct limit_set forecast = *set;
     enum limit hit;
     limit_set_advance(&forecast, time_us);
-    bool passes = limit_set_judge(&forecast, request, &hit) == CAUSE_OK;
-    forecast_close(&forecast);
-    return passes;
+    return limit_set_judge(&forecast, request, &hit) == CAUSE_OK;
 }
 
-/* Goes on from `time_us`, the answer of passes_unadjusted_us, through the adjustments before it. */
-static APART int64_t passes_adjusted_us(const struct limit_set *set, const struct request *request,
-                                        int64_t first_us, int64_t step_us, int64_t slack_us,
-                                        int64_t time_us) {
-    struct limit_set forecast = forecast_open(set);
-    for (int64_t due_us; (due_us = next_due_us(&forecast)) <= time_us + slack_us;) {
+/* Plays the adjustments on a copy of the set, which shares their list and the histories. While any
+ * charge is to come, that takes all those before the answer. Output that is counted in steps has
+ * few, by their grid, but an output rate above 1 can leave one for each request in service. */
+static APART int64_t passes_adjusted_us(struct limit_set *set, const struct request *request,
+                                        int64_t first_us, int64_t step_us, int64_t slack_us) {
+    limit_set_advance(set, set->now_us);
+    for (size_t i = 0; i < set->count; i++) {
+        history_reserve(&set->limiters[set->active[i]].history, set->pending);
+    }
+    struct limit_set forecast = *set;
+    /* No adjustment shortens the wait of a request that has no tokens. */
+    first_us = passes_unadjusted_us(set, NULL, first_us, step_us, slack_us);
+    for (;;) {
+        int64_t time_us = passes_unadjusted_us(&forecast, request, first_us, step_us, slack_us);
+        int64_t due_us = next_due_us(&forecast);
+        bool only_refunds = due_us > set->last_charge_us;
+        if (due_us > time_us + slack_us ||
+            (only_refunds && (time_us == first_us || due_us > time_us))) {
+            return time_us;
+        }
         if (due_us <= time_us) {
             first_us += round_up(larger(0, due_us - first_us), step_us);
-            limit_set_advance(&forecast, first_us);
+            if (only_refunds) { /* the first few are usually enough */
+                adjust_next(&forecast);
+            } else {
+                limit_set_advance(&forecast, first_us);
+            }
         } else if (passes_then(&forecast, request, time_us + slack_us)) {
-            break;
+            return time_us;
         } else {
             first_us = time_us + step_us;
         }
-        time_us = passes_unadjusted_us(&forecast, request, first_us, step_us, slack_us);
     }
-    forecast_close(&forecast);
-    return time_us;
 }
 
-int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request *request,
+int64_t limit_set_passes_at_us(struct limit_set *set, const struct request *request,
                                int64_t first_us, int64_t step_us, int64_t slack_us) {
     int64_t time_us = passes_unadjusted_us(set, request, first_us, step_us, slack_us);
     return next_due_us(set) > time_us + slack_us
                ? time_us
-               : passes_adjusted_us(set, request, first_us, step_us, slack_us, time_us);
+               : passes_adjusted_us(set, request, first_us, step_us, slack_us);
 }

@@ -12,12 +12,16 @@
 
 #include "mockserver/model/limiter.h"
 
-/* What a limiter is still to take, or below 0 to give back. */
+enum { SKIP_LEVELS = 10 };
+
+/* What a limiter is still to take, or below 0 to give back. They are kept by time in a skip list
+ * (Pugh, 1990), which a forecast can read in order without changing it. */
 struct adjustment {
     int64_t due_us;
     int64_t reserved_us;
     int64_t amount;
     enum limit limit;
+    struct adjustment *next[]; /* at each of its levels */
 };
 
 struct limit_set {
@@ -29,8 +33,11 @@ struct limit_set {
     enum limit active[LIMIT_COUNT];
     struct limiter limiters[LIMIT_COUNT]; /* by enum limit; size 0 where off */
     struct history served;
-    struct adjustment *adjustments; /* by time; those from `next_due` on are to come */
-    size_t next_due, adjustment_count, adjustment_capacity;
+    struct adjustment *adjustments[SKIP_LEVELS]; /* the first at each level */
+    struct adjustment *next_due;                 /* those before it are spent */
+    size_t pending;                              /* from `next_due` on */
+    uint64_t scheduled;
+    int64_t last_charge_us; /* any adjustment after it is a refund */
 };
 
 void limit_set_init(struct limit_set *set, const struct server_config *config,
@@ -66,5 +73,5 @@ void limit_set_count_failure(struct limit_set *set);
 /* The first instant of `first_us` + k x `step_us` at which the request would pass the limits and
  * the ramp, with no other traffic, and would still pass `slack_us` later. It allows for what the
  * requests in service will yet be charged or refunded. */
-int64_t limit_set_passes_at_us(const struct limit_set *set, const struct request *request,
+int64_t limit_set_passes_at_us(struct limit_set *set, const struct request *request,
                                int64_t first_us, int64_t step_us, int64_t slack_us);

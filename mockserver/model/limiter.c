@@ -35,10 +35,18 @@ static int64_t level_at(const struct limiter *limiter, int64_t time_us) {
     return limiter->level + (overflows ? room : smaller(parts, room));
 }
 
+static bool counts_by_period(const struct limiter *limiter) {
+    return limiter->window == WINDOW_FIXED || limiter->is_estimated;
+}
+
+static bool keeps_history(const struct limiter *limiter) {
+    return limiter->window == WINDOW_SLIDING && !limiter->is_estimated;
+}
+
 void limiter_advance(struct limiter *limiter, int64_t now_us) {
     if (limiter->window == WINDOW_BUCKET) {
         limiter->level = level_at(limiter, now_us);
-    } else if (limiter->window == WINDOW_SLIDING && !limiter->is_estimated) {
+    } else if (keeps_history(limiter)) {
         history_forget_until(&limiter->history, now_us - limiter->period_us);
     } else if (period_start_us(limiter, now_us) > limiter->now_us) {
         bool is_next = period_start_us(limiter, now_us) - limiter->period_us <= limiter->now_us;
@@ -50,10 +58,6 @@ void limiter_advance(struct limiter *limiter, int64_t now_us) {
 
 int64_t limiter_burst(const struct limiter *limiter) {
     return limiter->full / PARTS;
-}
-
-static bool counts_by_period(const struct limiter *limiter) {
-    return limiter->window == WINDOW_FIXED || limiter->is_estimated;
 }
 
 static int64_t period_end_us(const struct limiter *limiter) {
@@ -71,7 +75,7 @@ int64_t limiter_remaining(const struct limiter *limiter) {
         return larger(0, limiter->level) / PARTS;
     }
     int64_t used = counts_by_period(limiter) ? limiter->used + carried_over(limiter)
-                                             : history_sum(&limiter->history);
+                                             : history_sum(&limiter->history) + limiter->held;
     return larger(0, limiter->size - used);
 }
 
@@ -87,7 +91,10 @@ void limiter_take(struct limiter *limiter, int64_t amount) {
     }
 }
 
-void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us) {
+void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us, int64_t now_us) {
+    if (!keeps_history(limiter)) {
+        limiter_advance(limiter, now_us);
+    }
     if (limiter->window == WINDOW_BUCKET) {
         /* A debt stops at a year's refill, so that levels and times fit 64 bits. */
         int64_t year_ticks = 365 * DAY_US / limiter->tick_us;
@@ -102,10 +109,17 @@ void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us) {
             limiter->used_before += amount;
         }
     } else if (amount > 0) {
-        history_add(&limiter->history, limiter->now_us, amount);
+        history_add(&limiter->history, now_us, amount);
     } else {
-        history_refund(&limiter->history, taken_us, -amount);
+        limiter->held += amount;
     }
+}
+
+int64_t limiter_hold(struct limiter *limiter, int64_t amount, int64_t refund, int64_t due_us) {
+    bool is_apart = refund && keeps_history(limiter);
+    limiter->held += is_apart ? refund : 0;
+    limiter_adjust(limiter, is_apart ? amount - refund : amount, limiter->now_us, limiter->now_us);
+    return is_apart ? smaller(due_us, limiter->now_us + limiter->period_us) : due_us;
 }
 
 static int64_t level_reached_at_us(const struct limiter *limiter, int64_t level) {
@@ -133,7 +147,9 @@ int64_t limiter_fits_at_us(const struct limiter *limiter, int64_t amount) {
                (int64_t)(spare * limiter->period_us /
                          (is_next ? limiter->used : limiter->used_before));
     }
-    return history_time_leaving(&limiter->history, limiter->size - amount) + limiter->period_us;
+    int64_t room = limiter->size - amount - limiter->held;
+    return (room < 0 ? limiter->now_us : history_time_leaving(&limiter->history, room)) +
+           limiter->period_us;
 }
 
 int64_t limiter_fits_from_us(const struct limiter *limiter, int64_t amount, int64_t from_us) {

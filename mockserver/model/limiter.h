@@ -25,6 +25,7 @@ struct limiter {
     bool is_estimated;
     int64_t used_before;
     struct history history; /* sliding */
+    int64_t held;           /* sliding: what is to be given back, and so is not in the history */
 };
 
 /* A bucket's period is a whole number of minutes. */
@@ -41,11 +42,16 @@ int64_t limiter_remaining(const struct limiter *limiter);
 /* Takes `amount`, or what is left. */
 void limiter_take(struct limiter *limiter, int64_t amount);
 
-/* Takes all of `amount`, even into debt. One below 0 gives back what was taken at `taken_us`, if
- * that still counts. */
-void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us);
+/* Takes all of `amount` at `now_us`, even into debt. One below 0 gives back what was held at
+ * `taken_us`, if that still counts. What has left a sliding window waits for limiter_advance. */
+void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us, int64_t now_us);
 
-/* The first instant at which `amount` fits, with no other traffic. It must be able to. */
+/* Takes all of `amount`, of which `refund` is to come back at `due_us`. Returns when limiter_adjust
+ * must give it back, which is sooner if it would have left a sliding window by then. */
+int64_t limiter_hold(struct limiter *limiter, int64_t amount, int64_t refund, int64_t due_us);
+
+/* The first instant at which `amount` fits, with no other traffic and no early refund. It must be
+ * able to. */
 int64_t limiter_fits_at_us(const struct limiter *limiter, int64_t amount);
 int64_t limiter_fits_from_us(const struct limiter *limiter, int64_t amount, int64_t from_us);
 int64_t limiter_full_at_us(const struct limiter *limiter);

@@ -43,8 +43,8 @@ struct decision {
         *ticket; /* with a queue. Its wait comes on top of the times, and it must be left. */
     int64_t output_tokens; /* delivered */
     enum hint_form hint_form;
-    int64_t hint_us;             /* from now; a whole number of the wire's units, or a whole date */
-    const struct limit_set *set; /* after counting this request; good until the next */
+    int64_t hint_us;       /* from now; a whole number of the wire's units, or a whole date */
+    struct limit_set *set; /* after counting this request; good until the next */
 };
 
 void provider_init(struct provider *provider, const struct server_config *config, uint64_t seed,
