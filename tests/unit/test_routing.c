@@ -121,6 +121,17 @@ static void an_endpoint_is_avoided_while_it_cools_pauses_or_is_broken(void **sta
     assert_near(broken.of[FIGURE_SUCCEEDED], 100, 0);
 }
 
+static void a_long_line_uses_both_endpoints_and_leaves_one_that_cools(void **state) {
+    (void)state;
+    const char *paced = "'name': 'paced', 'cooldown': 1000, " FAILOVER;
+    struct outcome_of_two got = on_two("'rpm': 600", "'rpm': 300", "'jobs': 900", paced);
+    assert_near(got.attempts[0], 600, 1);
+    assert_near(got.of[FIGURE_LATENCY_MAX], 61, 0.3);
+    got = on_two("'rpm': 600, 'script': ['503']", "'rpm': 300", "'jobs': 900", paced);
+    assert_near(got.attempts[0], 1, 0);
+    assert_near(got.of[FIGURE_LATENCY_MAX], 181, 0.3);
+}
+
 static void routes_share_out_the_calls(void **state) {
     (void)state;
     assert_near(on_two("", "", "'jobs': 100", "'name': 'no-retry'").attempts[0], 100, 0);
@@ -302,6 +313,7 @@ int main(void) {
         cmocka_unit_test(azure_spills_a_429_but_not_a_502),
         cmocka_unit_test(a_call_returns_to_the_endpoint_whose_hint_ends_first),
         cmocka_unit_test(an_endpoint_is_avoided_while_it_cools_pauses_or_is_broken),
+        cmocka_unit_test(a_long_line_uses_both_endpoints_and_leaves_one_that_cools),
         cmocka_unit_test(routes_share_out_the_calls),
         cmocka_unit_test(the_oracle_and_paced_know_each_endpoints_limit),
         cmocka_unit_test(without_a_route_the_long_run_has_only_the_first_limit),
