@@ -175,8 +175,9 @@ static bool answer_model_list(const struct server_config *config, struct http_ex
     if (strcmp(exchange->method, "GET") != 0) {
         return false;
     }
-    const char *id = starts_with(path, "/models/") ? path + strlen("/models/") : NULL;
-    if (id ? !*id || !is_printable(id) : strcmp(path, "/models") != 0) {
+    bool names_one = starts_with(path, "/models/");
+    const char *id = names_one ? path + strlen("/models/") : NULL;
+    if (names_one ? !*id || !is_printable(id) : strcmp(path, "/models") != 0) {
         return false;
     }
     answer_json(exchange, 200);
