@@ -18,7 +18,7 @@
 enum { MOST_NESTING = 8, SHORTEST_LEARNED = 4, SHORTEST_INSIDE_A_WORD = 8 };
 
 /* The first few hold for any text. The next would also match retrylab's own sentences. */
-enum pattern {
+enum secret_pattern {
     URL_USER,
     URL_QUERY,
     KNOWN_KEY,
@@ -75,7 +75,7 @@ static void compile(void) {
 }
 
 /* `start` and `end` are places in `text`. */
-static bool find(enum pattern pattern, const char *text, size_t *start, size_t *end) {
+static bool find(enum secret_pattern pattern, const char *text, size_t *start, size_t *end) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, compile);
     regmatch_t groups[4];
@@ -89,7 +89,7 @@ static bool find(enum pattern pattern, const char *text, size_t *start, size_t *
 }
 
 /* The length of the start of `word` that matches; 0 if none does. */
-static size_t match(enum pattern pattern, const char *word) {
+static size_t match(enum secret_pattern pattern, const char *word) {
     size_t start;
     size_t end;
     return find(pattern, word, &start, &end) ? end : 0;
@@ -118,8 +118,8 @@ static void hide(const char *secret, size_t length, struct strings *found, struc
 }
 
 /* By each pattern from the first to `last`. */
-static void hide_patterns(enum pattern last, struct text *text, struct strings *found) {
-    for (enum pattern pattern = 0; pattern <= last; pattern++) {
+static void hide_patterns(enum secret_pattern last, struct text *text, struct strings *found) {
+    for (enum secret_pattern pattern = 0; pattern <= last; pattern++) {
         struct text kept = {0};
         const char *rest = text_string(text);
         for (size_t start, end; find(pattern, rest, &start, &end); rest += end) {
@@ -284,7 +284,7 @@ static size_t learned_length(const char *text, const char *at) {
     return longest;
 }
 
-static void hide_in_prose(enum pattern last, const char *prose, struct text *out) {
+static void hide_in_prose(enum secret_pattern last, const char *prose, struct text *out) {
     struct text kept = {0};
     for (const char *at = prose; *at;) {
         size_t length = learned_length(prose, at);

@@ -124,7 +124,7 @@ static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
  * is scarce and no pace is known, that holds from the first call in flight, so that one refusal
  * stops the rest. After a pause it begins again from one, and no faster than failures come back. */
 static int64_t flood_due_us(const struct adaptive_pool *pool, int64_t now_us) {
-    const struct lesson *lesson = &pool->lesson;
+    const struct adaptive_lesson *lesson = &pool->lesson;
     const struct failure_run *run = &lesson->run;
     bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.is_window;
     bool is_probing = run->is_on && !is_paced;
@@ -175,7 +175,7 @@ static int64_t take_turn_us(struct adaptive_pool *pool, const int64_t *costs, in
 
 static struct retrylab_step decide(const struct retrylab_call *call) {
     struct adaptive_pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
+    struct adaptive_lesson *lesson = &pool->lesson;
     struct adaptive_job *job = call->job;
     int64_t now_us = call->now_us;
     if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
@@ -235,7 +235,7 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
         pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
     }
     if (backlog_note_call(&pool->backlog, call, pool->paused_until_us) && !pool->lesson.run.is_on) {
-        pool->lesson = (struct lesson){0};
+        pool->lesson = (struct adaptive_lesson){0};
     }
     struct failure_run *run = &pool->lesson.run;
     run->has_arrivals |=

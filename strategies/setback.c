@@ -45,7 +45,7 @@ static struct setback read_setback(const struct retrylab_call *call,
  * chances of strays that fall together, so it counts as a fast sender from its start. */
 static bool begin_run(const struct retrylab_call *call, const struct setback *setback) {
     struct adaptive_pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
+    struct adaptive_lesson *lesson = &pool->lesson;
     const struct adaptive_job *job = call->job;
     enum trouble trouble = setback->trouble;
     int64_t now_us = call->now_us;
@@ -106,7 +106,7 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
 /* Gives the spread to add to the pause. */
 static double learn_from_run(const struct retrylab_call *call, const struct setback *setback) {
     struct adaptive_pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
+    struct adaptive_lesson *lesson = &pool->lesson;
     int64_t ahead = ((const struct adaptive_job *)call->job)->ahead;
     int64_t now_us = call->now_us;
     if (setback->trouble == REFUSAL) {
@@ -124,7 +124,7 @@ static double learn_from_run(const struct retrylab_call *call, const struct setb
 
 static void pause_line(const struct retrylab_call *call, bool is_news, double spread_s) {
     struct adaptive_pool *pool = call->process;
-    struct lesson *lesson = &pool->lesson;
+    struct adaptive_lesson *lesson = &pool->lesson;
     struct failure_run *run = &lesson->run;
     double pause_s = run->hint_s;
     if (is_news) {

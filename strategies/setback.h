@@ -18,7 +18,7 @@ enum { BURST = 50 };
 /* A multiple of the mean size. */
 #define LARGE_SIZE 1.3
 
-struct lesson {
+struct adaptive_lesson {
     bool is_scarce;                  /* a call was refused, or did not fit */
     int64_t first_us[TROUBLE_COUNT]; /* when the first run of each began */
     struct failure_run run;
@@ -45,7 +45,7 @@ struct adaptive_pool {
     bool is_testing; /* the next request goes at once, to see whether it fails too */
     int64_t quota_refusals_in_a_row;
     struct backlog backlog;
-    struct lesson lesson;
+    struct adaptive_lesson lesson;
 };
 
 struct adaptive_job {

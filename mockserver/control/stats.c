@@ -9,7 +9,7 @@
 #define GAUGE(member, help)                                                                        \
     { #member, "gauge", help, offsetof(struct stats, member) }
 
-static const struct measure {
+static const struct served_measure {
     const char *name;
     const char *type;
     const char *help;
@@ -30,7 +30,7 @@ static const struct measure {
     GAUGE(keys, "API keys seen."),
 };
 
-static long long value_of(const struct stats *stats, const struct measure *measure) {
+static long long value_of(const struct stats *stats, const struct served_measure *measure) {
     return *(const int64_t *)((const char *)stats + measure->offset);
 }
 
@@ -83,7 +83,8 @@ void stats_write_json(const struct stats *stats, struct text *out) {
 }
 
 void stats_write_metrics(const struct stats *stats, struct text *out) {
-    for (const struct measure *each = measures; each < measures + COUNT_OF(measures); each++) {
+    for (const struct served_measure *each = measures; each < measures + COUNT_OF(measures);
+         each++) {
         const char *total = strcmp(each->type, "counter") == 0 ? "_total" : "";
         text_printf(out, "# HELP retrylab_%s%s %s\n", each->name, total, each->help);
         text_printf(out, "# TYPE retrylab_%s%s %s\n", each->name, total, each->type);
