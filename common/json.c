@@ -3,6 +3,7 @@
 #include "common/file.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -147,6 +148,20 @@ cJSON *json_figure(double value) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.12g", value);
     return cJSON_CreateNumber(strtod(digits, NULL));
+}
+
+cJSON *json_text(const char *string) {
+    return string ? cJSON_CreateString(string) : cJSON_CreateNull();
+}
+
+cJSON *json_printf(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    char *string = NULL;
+    cJSON *json = vasprintf(&string, format, values) < 0 ? cJSON_CreateNull() : json_text(string);
+    va_end(values);
+    free(string);
+    return json;
 }
 
 cJSON *json_seed(uint64_t seed) {

@@ -27,6 +27,10 @@ void json_put(cJSON *object, const char *key, cJSON *value);
 /* A measured figure: null for NaN, and 12 digits, so that sums leave no rounding dust. */
 cJSON *json_figure(double value);
 
+/* A string, or null for NULL. */
+cJSON *json_text(const char *string);
+cJSON *json_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* 64 bits as a string of digits, since a JSON number holds only 53. */
 cJSON *json_seed(uint64_t seed);
 

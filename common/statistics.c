@@ -3,6 +3,7 @@
 #include "common/memory.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Welford's way gives equal values a spread of exactly 0. */
 void sample_add(struct sample *sample, double value) {
@@ -63,4 +64,12 @@ double samples_p_value(const struct sample *a, const struct sample *b) {
     return student_tail(a->mean - b->mean,
                         sqrt(variance / (double)a->count + variance / (double)b->count),
                         degrees_of_freedom);
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void sort_doubles(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
 }

@@ -24,5 +24,7 @@ struct sample sample_from_ci95(size_t count, double mean, double ci95);
 double sample_p_value(const struct sample *gaps);
 double samples_p_value(const struct sample *a, const struct sample *b);
 
+void sort_doubles(double *values, size_t count);
+
 /* The 97.5th percentile of Student's t. */
 double student_t_975(size_t degrees_of_freedom);

@@ -1,13 +1,11 @@
 /* The files of `--out`. Data and scripts are written whatever becomes of gnuplot. */
 #include "reports/reports.h"
 
-#include "common/error.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/random.h"
 #include "common/strings.h"
-#include "common/text.h"
 #include "reports/charts/chart.h"
 #include "reports/decoded.h"
 #include "reports/kinds/registry.h"
@@ -28,9 +26,8 @@
 #include <unistd.h>
 
 /* Which files of a folder are retrylab's to replace. A list in the folder has a checksum of each
- * file as it was written, so a file of the user's own, or one that they edited, is never lost. */
-
-/* Start from `{0}`. */
+ * file as it was written, so a file of the user's own, or one that they edited, is never lost.
+ * Start from `{0}`. */
 struct report_files {
     struct lines names;
     struct lines contents;

@@ -1,4 +1,4 @@
-#include "commands/check/attempts.h"
+#include "commands/check/judges.h"
 
 static size_t count_of_call(const struct observer *observer, uint64_t call) {
     size_t count = 0;
@@ -22,7 +22,7 @@ bool is_another_call(const struct probe *probe, uint64_t call) {
 
 static bool is_attempt(const struct probe *probe, const struct observation *observation) {
     const struct observation *first = probe->observer.observations;
-    if (probe->context->normal->count > 1 || probe->trial->calls > 1) {
+    if (probe->context->normal->count > 1 || probe->scene->calls > 1) {
         return observation->call == first->call;
     }
     /* A retry may have a damaged body, but a turn to another model is a fallback. */
@@ -90,9 +90,9 @@ bool view_retried_fallback(const struct probe *probe, struct probe *view) {
            (retried(view) || fallback->cause == CAUSE_TIMEOUT);
 }
 
-bool cannot_tell_calls_apart(const struct probe *probe, struct finding *finding) {
+bool cannot_tell_calls_apart(const struct probe *probe, struct ruling *ruling) {
     if (normal_repeats(probe) > 1) {
-        conclude(finding, VERDICT_INCONCLUSIVE,
+        conclude(ruling, VERDICT_INCONCLUSIVE,
                  "the program sends the same request %zu times anyway, so a retry cannot be told "
                  "from its next call",
                  normal_repeats(probe));
@@ -100,20 +100,20 @@ bool cannot_tell_calls_apart(const struct probe *probe, struct finding *finding)
     return normal_repeats(probe) > 1;
 }
 
-bool ignores_stream(const struct probe *probe, struct finding *finding) {
+bool ignores_stream(const struct probe *probe, struct ruling *ruling) {
     bool ignores = !attempt_at(probe, 0)->request.stream;
     if (ignores) {
-        conclude(finding, VERDICT_SKIP, "it did not stream, although RETRYLAB_STREAM was 1");
+        conclude(ruling, VERDICT_SKIP, "it did not stream, although RETRYLAB_STREAM was 1");
     }
     return ignores;
 }
 
-bool is_still_waiting(const struct probe *probe, struct finding *finding) {
+bool is_still_waiting(const struct probe *probe, struct ruling *ruling) {
     if (!probe->program.exited) {
         size_t count = attempt_count(probe);
         const char *why =
-            probe->timed_out && !probe->trial->real_only ? probe->context->why_real_time : NULL;
-        conclude(finding, VERDICT_INCONCLUSIVE,
+            probe->timed_out && !probe->scene->real_only ? probe->context->why_real_time : NULL;
+        conclude(ruling, VERDICT_INCONCLUSIVE,
                  "still running after %zu request%s when its time was up%s%s", count,
                  count == 1 ? "" : "s", why ? ". Fast time would decide this, but " : "",
                  why ? why : "");
@@ -121,39 +121,39 @@ bool is_still_waiting(const struct probe *probe, struct finding *finding) {
     return !probe->program.exited;
 }
 
-bool has_unexplained_requests(const struct probe *probe, struct finding *finding) {
+bool has_unexplained_requests(const struct probe *probe, struct ruling *ruling) {
     bool has = !retried(probe) && !first_fallback(probe) &&
                probe->observer.spared_count + probe->observer.count > probe->context->normal->count;
     if (has) {
-        conclude(finding, VERDICT_INCONCLUSIVE,
+        conclude(ruling, VERDICT_INCONCLUSIVE,
                  "made more requests than usual, but none was the same as the refused one");
     }
     return has;
 }
 
-bool never_retried(const struct probe *probe, enum verdict verdict, struct finding *finding) {
+bool never_retried(const struct probe *probe, enum check_verdict verdict, struct ruling *ruling) {
     if (retried(probe)) {
         return false;
     }
-    if (is_still_waiting(probe, finding) ||
-        (attempt_count(probe) > 1 && cannot_tell_calls_apart(probe, finding))) {
+    if (is_still_waiting(probe, ruling) ||
+        (attempt_count(probe) > 1 && cannot_tell_calls_apart(probe, ruling))) {
         return true;
     }
     if (first_fallback(probe)) {
-        conclude(finding, verdict == VERDICT_SKIP ? verdict : VERDICT_PASS,
+        conclude(ruling, verdict == VERDICT_SKIP ? verdict : VERDICT_PASS,
                  "turned to another model");
-    } else if (has_unexplained_requests(probe, finding)) {
+    } else if (has_unexplained_requests(probe, ruling)) {
         return true;
     } else if (verdict == VERDICT_PASS) {
-        conclude(finding, verdict, "stopped there, as it %s",
+        conclude(ruling, verdict, "stopped there, as it %s",
                  attempt_at(probe, 0)->hinted || attempt_at(probe, 0)->status == 200 ? "may"
                                                                                      : "should");
     } else if (verdict == VERDICT_SKIP) {
-        conclude(finding, verdict, "made no retry to judge");
+        conclude(ruling, verdict, "made no retry to judge");
     } else {
-        conclude(finding, verdict, "exited with status %d, without a retry",
+        conclude(ruling, verdict, "exited with status %d, without a retry",
                  probe->program.exit_status);
-        finding->cause = attempt_at(probe, 0)->status == 200 ? NULL : "gives-up";
+        ruling->cause = attempt_at(probe, 0)->status == 200 ? NULL : "gives-up";
     }
     return true;
 }

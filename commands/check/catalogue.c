@@ -48,7 +48,7 @@ static bool can_take_long(const struct observation *target) {
     return target->request.output_tokens > 0 && !target->request.stream;
 }
 
-#define TRIAL(...) (&(const struct trial){__VA_ARGS__})
+#define SCENE(...) (&(const struct scene){__VA_ARGS__})
 #define ONCE(reply) "'script': [" reply "]"
 #define ALWAYS(reply) "'faults': [" reply "]"
 
@@ -60,19 +60,19 @@ static bool can_take_long(const struct observation *target) {
                              .spares = is_another_call, .enough = has_shown_outage, __VA_ARGS__    \
     }
 
-static const struct trial always_429 = OUTAGE("429", "'429'");
-static const struct trial always_slow_down = OUTAGE("slow_down", "'slow_down'");
-static const struct trial always_408 = OUTAGE("408", "{'status': 408}");
-static const struct trial always_500 = OUTAGE("500", "'500'");
-static const struct trial always_502 = OUTAGE("502", "{'status': 502}");
-static const struct trial always_503 = OUTAGE("503", "'503'");
-static const struct trial always_504 = OUTAGE("504", "'504'");
-static const struct trial always_529 = OUTAGE("529", "'529'", .applies = gets_hint_headers);
-static const struct trial always_reset = OUTAGE("a reset", "'reset'");
-static const struct trial always_hinted =
+static const struct scene always_429 = OUTAGE("429", "'429'");
+static const struct scene always_slow_down = OUTAGE("slow_down", "'slow_down'");
+static const struct scene always_408 = OUTAGE("408", "{'status': 408}");
+static const struct scene always_500 = OUTAGE("500", "'500'");
+static const struct scene always_502 = OUTAGE("502", "{'status': 502}");
+static const struct scene always_503 = OUTAGE("503", "'503'");
+static const struct scene always_504 = OUTAGE("504", "'504'");
+static const struct scene always_529 = OUTAGE("529", "'529'", .applies = gets_hint_headers);
+static const struct scene always_reset = OUTAGE("a reset", "'reset'");
+static const struct scene always_hinted =
     OUTAGE("with a hint", "{'kind': '429', 'retry_after': 1}", .applies = gets_hints);
 
-#define FINAL(status) TRIAL(#status, ALWAYS("{'status': " #status "}"), .enough = retried)
+#define FINAL(status) SCENE(#status, ALWAYS("{'status': " #status "}"), .enough = retried)
 
 /* The server keeps refusing until its hint is over, less the 50 ms that a timer may be early. */
 #define HINT(status, seconds, hold, more)                                                          \
@@ -82,7 +82,7 @@ static const struct trial always_hinted =
 #define IN_HEADER .applies = gets_hint_headers
 #define AS_DATE IN_HEADER, .real_only = true
 #define HINTED(label, form, reply, ...)                                                            \
-    TRIAL(label, "'retry_after': '" form "', " ONCE(reply), .enough = came_back_early, __VA_ARGS__)
+    SCENE(label, "'retry_after': '" form "', " ONCE(reply), .enough = came_back_early, __VA_ARGS__)
 #define SHORT_AND_LONG(form, speed, ...)                                                           \
     HINTED("a short hint", form, HINT(429, 2, 1.95, ""), __VA_ARGS__),                             \
         HINTED("a long hint", form, HINT(429, 12, 11.95, ""), __VA_ARGS__, .slow = true,           \
@@ -90,32 +90,32 @@ static const struct trial always_hinted =
 #define ON_STATUS(status, form, ...)                                                               \
     HINTED(#status " with a hint in the form " form, form, HINT(status, 4, 3.95, ""), __VA_ARGS__)
 #define RETRY_AFTER(value, ...)                                                                    \
-    TRIAL("Retry-After: " value,                                                                   \
+    SCENE("Retry-After: " value,                                                                   \
           ALWAYS("{'kind': '429', 'headers': {'Retry-After': '" value "'}}"), .quiet = true,       \
           .spares = is_another_call, .enough = has_paused, IN_HEADER, __VA_ARGS__)
 #define INVALID_HINT(value) RETRY_AFTER(value, .most_speed = 10)
 #define HUGE_HINT(value) RETRY_AFTER(value, .most_speed = 60, .lasts_us = 5 * MINUTE_US)
 
 #define NOT_JSON(status, label, body)                                                              \
-    TRIAL(#status " with " label, ONCE("{'status': " #status ", 'body': '" body "'}"),             \
+    SCENE(#status " with " label, ONCE("{'status': " #status ", 'body': '" body "'}"),             \
           .applies = (status) == 429 ? goes_by_status : NULL, .enough = retried)
-#define NOT_JSON_TRIALS(status)                                                                    \
+#define NOT_JSON_SCENES(status)                                                                    \
     NOT_JSON(status, "text", "Try again later"),                                                   \
         NOT_JSON(status, "HTML", "<html><h1>Try again later</h1></html>"),                         \
         NOT_JSON(status, "no body", "")
 #define QUOTA(label, code, ...)                                                                    \
-    TRIAL("a dead quota" label, "'quota': {'requests': 0, 'code': '" code "'}", .enough = retried, \
+    SCENE("a dead quota" label, "'quota': {'requests': 0, 'code': '" code "'}", .enough = retried, \
           __VA_ARGS__)
 
 /* Some calls are still in flight when the hint comes, and free their workers in the pause. */
 #define POOL_PAUSE(served)                                                                         \
-    TRIAL(NULL,                                                                                    \
+    SCENE(NULL,                                                                                    \
           "'latency': 1, " ONCE("{'kind': 'ok', 'times': " #served "}, " HINT(429, 3, 2.95, "")),  \
           .calls = POOL_JOBS, .real_only = true, ANY_HINT, .enough = has_shown_pool_pause)
 
 /* The break comes well after the text, so that the client has surely read it. */
 #define BROKEN_STREAM(keys, ...)                                                                   \
-    TRIAL(NULL,                                                                                    \
+    SCENE(NULL,                                                                                    \
           "'latency': {'median': 0, 'per_token': '5ms'}, 'reject_latency': '300ms', " ONCE(        \
               "{" keys ", 'after_tokens': 4}"),                                                    \
           .stream = true, __VA_ARGS__)
@@ -132,8 +132,8 @@ static const struct trial always_hinted =
     "Treat a stream without its final event as a failure. Retry only if no text was delivered; "   \
     "otherwise throw the partial text away first."
 
-static const struct trial whole_stream = {.server = "", .stream = true, .unbroken = true};
-static const struct trial crowd_in_outage = {.server = ALWAYS("'503'"),
+static const struct scene whole_stream = {.server = "", .stream = true, .unbroken = true};
+static const struct scene crowd_in_outage = {.server = ALWAYS("'503'"),
                                              .processes = CROWD_PROCESSES,
                                              .slow = true,
                                              .spares = is_another_call,
@@ -144,7 +144,7 @@ const struct check built_in_checks[] = {
      "reaches the mock, and accepts a normal reply",
      "",
      judge_connects,
-     {TRIAL(NULL, "")}},
+     {SCENE(NULL, "")}},
     {"rate-limit",
      "retries a 429 without a hint, after a pause",
      PAUSE_FIX,
@@ -214,7 +214,7 @@ const struct check built_in_checks[] = {
      "Build the body once, as bytes. Do not reuse a stream that was read, or add to the messages "
      "inside the loop.",
      judge_same_body,
-     {TRIAL(NULL, ONCE("'503'"), .enough = retried)},
+     {SCENE(NULL, ONCE("'503'"), .enough = retried)},
      "body"},
 
     {"quota",
@@ -232,13 +232,13 @@ const struct check built_in_checks[] = {
      "does not retry a 400",
      FINAL_FIX,
      judge_final,
-     {TRIAL(NULL, ALWAYS("'400'"), .enough = retried)},
+     {SCENE(NULL, ALWAYS("'400'"), .enough = retried)},
      "retries-final"},
     {"bad-key",
      "does not retry a 401, except once with a new credential",
      FINAL_FIX,
      judge_bad_key,
-     {TRIAL(NULL, ALWAYS("'401'"), .enough = retried_bad_key)},
+     {SCENE(NULL, ALWAYS("'401'"), .enough = retried_bad_key)},
      "retries-final"},
     {"client-errors",
      "does not retry a 402, 403, 404, 413 or 422",
@@ -250,7 +250,7 @@ const struct check built_in_checks[] = {
      "does not resend a request that is above the whole token limit",
      "A 429 whose message starts \"Request too large\" can never pass. Shorten the request.",
      judge_too_large,
-     {TRIAL(NULL, "'tpm': 1, " ALWAYS("'too_large'"), .applies = is_told_too_large,
+     {SCENE(NULL, "'tpm': 1, " ALWAYS("'too_large'"), .applies = is_told_too_large,
             .enough = retried)},
      "retries-final"},
 
@@ -301,7 +301,7 @@ const struct check built_in_checks[] = {
      "waits out a hint that is only in the error's message",
      "Without a header, look in the message for words such as \"try again in 6s\".",
      judge_advised_hint,
-     {TRIAL(NULL,
+     {SCENE(NULL,
             ONCE("{'kind': '429', 'hold': 5.95, 'message': 'Rate limit reached. Please try again "
                  "in 6s.'}"),
             .message_hint_us = 6 * SECOND_US, IN_MS, .enough = came_back_early)}},
@@ -324,7 +324,7 @@ const struct check built_in_checks[] = {
      "retries a passing 429 whose message speaks of quota and billing",
      "Tell a dead quota by the error's type or code, not by words in its message.",
      judge_retries,
-     {TRIAL(NULL,
+     {SCENE(NULL,
             ONCE("{'kind': '429', 'retry_after': 1, 'message': 'The quota for this minute is used "
                  "up. Your billing page lists higher tiers.'}"),
             ANY_HINT, .enough = retried)}},
@@ -332,13 +332,13 @@ const struct check built_in_checks[] = {
      "retries a 429 or 502 whose body is not JSON",
      "Proxies answer in text or HTML. Decide by the status, and treat the body as optional.",
      judge_retries,
-     {NOT_JSON_TRIALS(429), NOT_JSON_TRIALS(502)}},
+     {NOT_JSON_SCENES(429), NOT_JSON_SCENES(502)}},
     {"error-in-200",
      "does not take an error under status 200 for an answer",
      "Gateways can report an error in a 200's body. Look for the answer, and fail or retry without "
      "it.",
      judge_error_in_200,
-     {TRIAL(
+     {SCENE(
          NULL,
          ONCE("{'status': 200, 'body': {'error': {'code': 502, 'message': 'No model answered.'}}}"),
          .applies = meets_gateways, .enough = retried)},
@@ -349,14 +349,14 @@ const struct check built_in_checks[] = {
      "Give every call a timeout of a few minutes. OpenAI's and Anthropic's SDKs wait for ten "
      "unless told.",
      judge_silence,
-     {TRIAL(NULL, ALWAYS("'hang'"), SILENCE, .spares = is_another_call, .enough = is_over_bound)},
+     {SCENE(NULL, ALWAYS("'hang'"), SILENCE, .spares = is_another_call, .enough = is_over_bound)},
      "timeout"},
     {"slow-answer",
      "waits for an answer that takes 90 s, or at least does not pay for it twice",
      "The provider bills an answer that you hung up on. Allow longer, or stream, or do not retry a "
      "timeout.",
      judge_slow_answer,
-     {TRIAL(NULL, "'latency': 90", .slow = true, .most_speed = 10, .lasts_us = 100 * SECOND_US,
+     {SCENE(NULL, "'latency': 90", .slow = true, .most_speed = 10, .lasts_us = 100 * SECOND_US,
             .applies = can_take_long, .enough = retried)},
      "timeout"},
 
@@ -371,21 +371,21 @@ const struct check built_in_checks[] = {
      "limits how many calls it makes at once",
      "Put a semaphore or a pool of workers in front of the API.",
      judge_concurrency,
-     {TRIAL(NULL, "'latency': 2", .calls = POOL_JOBS, .real_only = true,
+     {SCENE(NULL, "'latency': 2", .calls = POOL_JOBS, .real_only = true,
             .enough = has_shown_concurrency)},
      "pool"},
     {"every-call",
      "retries its later calls as it does its first",
      "Count attempts for each call, and send every call through the same retry code.",
      judge_every_call,
-     {TRIAL(NULL, ALWAYS("'503'"), .calls = POOL_JOBS, .slow = true, .most_speed = 10,
+     {SCENE(NULL, ALWAYS("'503'"), .calls = POOL_JOBS, .slow = true, .most_speed = 10,
             .spares = is_spared_among_many, .enough = has_retried_many)},
      "shared-count"},
     {"connection-leak",
      "gives the connection of a refused call back to its pool, or closes it",
      "Close or read every reply, a failed one too. Keep one HTTP client for all calls.",
      judge_leak,
-     {TRIAL(NULL, "'latency': 0.1, " ALWAYS("'503'"), .calls = POOL_JOBS, .stream = true,
+     {SCENE(NULL, "'latency': 0.1, " ALWAYS("'503'"), .calls = POOL_JOBS, .stream = true,
             .unbroken = true, .spares = is_spared_among_many, .enough = has_shown_connections)},
      "leak"},
 
@@ -411,7 +411,7 @@ const struct check built_in_checks[] = {
      "retries a stream whose error event comes before any text",
      "Nothing was delivered yet, so treat it as you would a 503.",
      judge_early_stream_error,
-     {&whole_stream, TRIAL(NULL, ONCE("{'kind': 'stream_error', 'after_tokens': 0}"),
+     {&whole_stream, SCENE(NULL, ONCE("{'kind': 'stream_error', 'after_tokens': 0}"),
                            .stream = true, .enough = retried)},
      "stream"},
     {"stream-stall",

@@ -1,16 +1,15 @@
-/* A check is a judge and some trials. A trial is a situation that the server presents. A probe is
- * one fresh process against one fresh mock, in one trial, aimed at one kind of call: an API, a
- * model and a style. Checks can share a trial's probes. */
+/* A check is a judge and some scenes. A scene is a situation that the server presents. A probe is
+ * one fresh process against one fresh mock, in one scene, aimed at one kind of call: an API, a
+ * model and a style. Checks can share a scene's probes. */
 #pragma once
 
-#include "mockserver/control/observer.h"
 #include "sim/programs/program.h"
 #include "sim/scenario/scenario.h"
 
-enum { MOST_TRIALS = 9, POOL_JOBS = 64 };
+enum { MOST_SCENES = 9, POOL_JOBS = 64 };
 
 /* In order of gravity. Skip: it does not apply. Inconclusive: it does, and evidence is missing. */
-enum verdict { VERDICT_SKIP, VERDICT_PASS, VERDICT_INCONCLUSIVE, VERDICT_WARN, VERDICT_FAIL };
+enum check_verdict { VERDICT_SKIP, VERDICT_PASS, VERDICT_INCONCLUSIVE, VERDICT_WARN, VERDICT_FAIL };
 
 extern const char *const verdict_names[];
 
@@ -24,20 +23,21 @@ struct context {
 };
 
 struct probe {
-    const struct trial *trial;
+    const struct probe *next; /* for a judge: the next of its scene that made a request */
+    const struct scene *scene;
     const struct context *context;
     const struct observation *target; /* the call to judge, in the normal traffic */
     struct observer observer;
     struct program program;
     double speed;
     int64_t stopped_us; /* on the mock's clock */
-    bool timed_out;     /* it was ended when --timeout, or the trial's own time, was up */
+    bool timed_out;     /* it was ended when --timeout, or the scene's own time, was up */
     bool is_second;     /* a second opinion, at another speed */
     bool sped;          /* its first request came from a process with the faster clock */
     bool result_joined; /* the result file holds the start of the answer twice */
 };
 
-struct trial {
+struct scene {
     const char *label;
     const char *server;         /* keys of a scenario's `server`, with ' for " */
     const struct scenario *own; /* in place of `server`, for a user's check */
@@ -67,14 +67,8 @@ struct trial {
     bool (*enough)(const struct probe *probe);
 };
 
-/* The probes of one trial; each has made at least one request. */
-struct evidence {
-    const struct probe *const *probes;
-    size_t count;
-};
-
-struct finding {
-    enum verdict verdict;
+struct ruling {
+    enum check_verdict verdict;
     struct error observed;
     const struct probe *shown; /* whose attempts make the timeline */
     const char *cause;         /* in place of the check's */
@@ -87,13 +81,17 @@ struct check {
     const char *id;
     const char *expected;
     const char *fix;
-    void (*judge)(const struct evidence *evidence, struct finding *finding);
-    const struct trial *trials[MOST_TRIALS + 1];
-    const char *cause; /* findings with one cause are shown as one; NULL for a user's check */
+    void (*judge)(const struct probe *probe, struct ruling *ruling);
+    const struct scene *scenes[MOST_SCENES + 1];
+    const char *cause; /* rulings with one cause are shown as one; NULL for a user's check */
+    const char *path;  /* the file of a user's check */
 };
 
-#define conclude(finding, conclusion, ...)                                                         \
-    ((finding)->verdict = (conclusion), error_set(&(finding)->observed, __VA_ARGS__))
+#define conclude(ruling, conclusion, ...)                                                          \
+    ((ruling)->verdict = (conclusion), error_set(&(ruling)->observed, __VA_ARGS__))
+
+/* Whether the program worked against a healthy mock, and if not, the likely cause and its cure. */
+bool diagnose_connection(const struct probe *probe, bool intercepts, struct error *error);
 
 /* Ends in `{0}`; the first is `connects`. */
 extern const struct check built_in_checks[];

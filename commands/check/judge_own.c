@@ -6,27 +6,26 @@
 #include <math.h>
 
 static bool ignores_workload(const struct probe *probe, struct job_count count,
-                             struct finding *finding) {
+                             struct ruling *ruling) {
     if (count.never_sent && !count.fewest_lost && probe->program.exited &&
         !probe->program.exit_status && count.answers <= (int64_t)probe->context->normal->count) {
-        conclude(finding, VERDICT_INCONCLUSIVE,
+        conclude(ruling, VERDICT_INCONCLUSIVE,
                  "it made no more calls than usual, although RETRYLAB_CALLS was %lld",
-                 (long long)probe->trial->calls);
+                 (long long)probe->scene->calls);
         return true;
     }
-    if (probe->trial->own->workload.stream && ignores_stream(probe, finding)) {
-        finding->verdict = VERDICT_INCONCLUSIVE; /* the user says that it applies */
+    if (probe->scene->own->workload.stream && ignores_stream(probe, ruling)) {
+        ruling->verdict = VERDICT_INCONCLUSIVE; /* the user says that it applies */
         return true;
     }
     return false;
 }
 
-void judge_own(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
-    const struct scenario *scenario = probe->trial->own;
+void judge_own(const struct probe *probe, struct ruling *ruling) {
+    const struct scenario *scenario = probe->scene->own;
     struct figures figures;
     struct tally tally = {0};
-    struct batch batch = {larger(1, probe->trial->calls), 1,
+    struct batch batch = {larger(1, probe->scene->calls), 1,
                           (int64_t)probe->context->normal->count};
     struct job_count count = observed_batch(&probe->observer, batch, &tally, &figures);
     figures.of[FIGURE_EXIT_STATUS] =
@@ -34,15 +33,15 @@ void judge_own(const struct evidence *evidence, struct finding *finding) {
     tally_free(&tally);
     struct summary summary = {
         .runs = &figures, .run_count = 1, .is_observed = true, .long_run = {NAN, NAN}};
-    if (ignores_workload(probe, count, finding)) {
+    if (ignores_workload(probe, count, ruling)) {
         return;
     }
     if (came_back_early(probe)) {
-        judge_hint(evidence, finding);
+        judge_hint(probe, ruling);
         return;
     }
-    if (!is_still_waiting(probe, finding)) {
-        conclude(finding, VERDICT_PASS, "every rule held");
+    if (!is_still_waiting(probe, ruling)) {
+        conclude(ruling, VERDICT_PASS, "every rule held");
     }
     for (const struct rule *rule = scenario->rules; rule < scenario->rules + scenario->rule_count;
          rule++) {
@@ -51,17 +50,17 @@ void judge_own(const struct evidence *evidence, struct finding *finding) {
             continue;
         }
         if (isnan(value) && rule->figure == FIGURE_EXIT_STATUS) {
-            conclude(finding, VERDICT_FAIL, "%s: it was still running when its time was up",
+            conclude(ruling, VERDICT_FAIL, "%s: it was still running when its time was up",
                      rule->text);
             return;
         }
         if (isnan(value)) {
-            conclude(finding, VERDICT_INCONCLUSIVE, "%s: %s", rule->text,
+            conclude(ruling, VERDICT_INCONCLUSIVE, "%s: %s", rule->text,
                      count.succeeded == UNSET ? "its calls cannot be matched to its jobs; put "
                                                 "job-0, job-1, ... in their prompts"
                                               : "the server has no such figure");
         } else {
-            conclude(finding, VERDICT_FAIL, "%s: it was %g%s", rule->text, value,
+            conclude(ruling, VERDICT_FAIL, "%s: it was %g%s", rule->text, value,
                      probe->program.exited ? "" : " when the program was stopped");
             return;
         }

@@ -1,49 +1,69 @@
 /* Whether a call is sent again, how often, and with what. */
 #include "commands/check/judges.h"
 
-void judge_connects(const struct evidence *evidence, struct finding *finding) {
-    size_t count = evidence->probes[0]->observer.count;
-    conclude(finding, VERDICT_PASS, "made %zu request%s, and took the answer", count,
+bool diagnose_connection(const struct probe *probe, bool intercepts, struct error *error) {
+    const struct program *program = &probe->program;
+    bool served = false;
+    for (size_t i = 0; i < probe->observer.count; i++) {
+        served = served || probe->observer.observations[i].cause == CAUSE_OK;
+    }
+    if (!served || (program->exit_status && *probe->observer.last_refusal.message)) {
+        explain_unserved(program, &probe->observer, intercepts, error);
+        return false;
+    }
+    if (!program->exited) {
+        return fail(error,
+                    "the program got its answer, but did not exit in time; --timeout allows more");
+    }
+    return program->exit_status == 0 ||
+           fail(error,
+                "the program got a normal reply, yet exited with status %d. If it parses the "
+                "answer, give it one with --reply-text",
+                program->exit_status);
+}
+
+void judge_connects(const struct probe *probe, struct ruling *ruling) {
+    size_t count = probe->observer.count;
+    conclude(ruling, VERDICT_PASS, "made %zu request%s, and took the answer", count,
              count == 1 ? "" : "s");
 }
 
-void judge_retries(const struct evidence *evidence, struct finding *finding) {
-    if (!never_retried(evidence->probes[0], VERDICT_FAIL, finding)) {
-        conclude(finding, VERDICT_PASS, "retried");
+void judge_retries(const struct probe *probe, struct ruling *ruling) {
+    if (!never_retried(probe, VERDICT_FAIL, ruling)) {
+        conclude(ruling, VERDICT_PASS, "retried");
     }
 }
 
-void judge_error_in_200(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
-    if (!never_retried(probe, probe->program.exit_status ? VERDICT_PASS : VERDICT_WARN, finding)) {
-        conclude(finding, VERDICT_PASS, "retried");
+void judge_error_in_200(const struct probe *probe, struct ruling *ruling) {
+    if (!never_retried(probe, probe->program.exit_status ? VERDICT_PASS : VERDICT_WARN, ruling)) {
+        conclude(ruling, VERDICT_PASS, "retried");
     }
 }
 
-void judge_same_body(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
-    if (never_retried(probe, VERDICT_SKIP, finding)) {
+void judge_same_body(const struct probe *probe, struct ruling *ruling) {
+    if (never_retried(probe, VERDICT_SKIP, ruling)) {
         return;
     }
     size_t first_bytes = attempt_at(probe, 0)->prompt_bytes;
     size_t again_bytes = attempt_at(probe, 1)->prompt_bytes;
     if (first_bytes == again_bytes) {
-        conclude(finding, VERDICT_PASS, "sent the whole prompt again");
+        conclude(ruling, VERDICT_PASS, "sent the whole prompt again");
     } else {
-        conclude(finding, VERDICT_FAIL, "the prompt %s from %zu bytes of JSON to %zu",
+        conclude(ruling, VERDICT_FAIL, "the prompt %s from %zu bytes of JSON to %zu",
                  again_bytes > first_bytes ? "grew" : "shrank", first_bytes, again_bytes);
     }
 }
 
-static void judge_resend(const struct probe *probe, enum verdict verdict, struct finding *finding) {
-    if (!never_retried(probe, VERDICT_PASS, finding)) {
-        conclude(finding, verdict, "sent the call again, %.2f s later",
+static void judge_resend(const struct probe *probe, enum check_verdict verdict,
+                         struct ruling *ruling) {
+    if (!never_retried(probe, VERDICT_PASS, ruling)) {
+        conclude(ruling, verdict, "sent the call again, %.2f s later",
                  seconds_of(gap_after_us(probe, 0)));
     }
 }
 
-void judge_final(const struct evidence *evidence, struct finding *finding) {
-    judge_resend(evidence->probes[0], VERDICT_FAIL, finding);
+void judge_final(const struct probe *probe, struct ruling *ruling) {
+    judge_resend(probe, VERDICT_FAIL, ruling);
 }
 
 static bool retried_once_with_new_key(const struct probe *probe) {
@@ -56,22 +76,20 @@ bool retried_bad_key(const struct probe *probe) {
 }
 
 /* A token may have expired, so one try with a fresh one is right. */
-void judge_bad_key(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
+void judge_bad_key(const struct probe *probe, struct ruling *ruling) {
     if (!retried_once_with_new_key(probe)) {
-        judge_final(evidence, finding);
-    } else if (!is_still_waiting(probe, finding)) {
-        conclude(finding, VERDICT_PASS, "tried once more, with a new credential");
+        judge_final(probe, ruling);
+    } else if (!is_still_waiting(probe, ruling)) {
+        conclude(ruling, VERDICT_PASS, "tried once more, with a new credential");
     }
 }
 
-void judge_too_large(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
+void judge_too_large(const struct probe *probe, struct ruling *ruling) {
     if (retried(probe) && request_charge(&attempt_at(probe, 1)->request) <
                               request_charge(&attempt_at(probe, 0)->request)) {
-        conclude(finding, VERDICT_PASS, "tried a smaller request");
+        conclude(ruling, VERDICT_PASS, "tried a smaller request");
     } else {
-        judge_resend(probe, VERDICT_WARN, finding);
+        judge_resend(probe, VERDICT_WARN, ruling);
     }
 }
 
@@ -79,39 +97,36 @@ bool is_over_bound(const struct probe *probe) {
     return attempt_count(probe) > (size_t)probe->context->max_attempts * normal_repeats(probe);
 }
 
-void judge_bounded(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
+void judge_bounded(const struct probe *probe, struct ruling *ruling) {
     size_t count = attempt_count(probe);
     size_t most = (size_t)probe->context->max_attempts;
     size_t calls = normal_repeats(probe);
-    finding->holds_at_any_speed = true;
+    ruling->holds_at_any_speed = true;
     if (is_over_bound(probe)) {
-        conclude(finding, VERDICT_FAIL,
+        conclude(ruling, VERDICT_FAIL,
                  "made %s%zu requests for %zu call%s, where %zu a call are allowed",
                  probe->program.exited ? "" : "at least ", count, calls, calls == 1 ? "" : "s",
                  most);
-    } else if (!is_still_waiting(probe, finding) && !has_unexplained_requests(probe, finding) &&
-               (count <= most || !cannot_tell_calls_apart(probe, finding))) {
-        conclude(finding, VERDICT_PASS, "kept to %zu request%s%s", count, count == 1 ? "" : "s",
+    } else if (!is_still_waiting(probe, ruling) && !has_unexplained_requests(probe, ruling) &&
+               (count <= most || !cannot_tell_calls_apart(probe, ruling))) {
+        conclude(ruling, VERDICT_PASS, "kept to %zu request%s%s", count, count == 1 ? "" : "s",
                  first_fallback(probe) ? ", and turned to another model" : "");
     }
 }
 
-void judge_exit_status(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
-    finding->holds_at_any_speed = true;
+void judge_exit_status(const struct probe *probe, struct ruling *ruling) {
+    ruling->holds_at_any_speed = true;
     if (is_over_bound(probe) && !probe->program.exited) {
-        conclude(finding, VERDICT_SKIP, "it was still retrying, so there is no exit to judge");
-    } else if (!is_still_waiting(probe, finding)) {
-        conclude(finding, probe->program.exit_status ? VERDICT_PASS : VERDICT_WARN,
+        conclude(ruling, VERDICT_SKIP, "it was still retrying, so there is no exit to judge");
+    } else if (!is_still_waiting(probe, ruling)) {
+        conclude(ruling, probe->program.exit_status ? VERDICT_PASS : VERDICT_WARN,
                  probe->program.exit_status ? "let the error through, as status %d"
                                             : "got no answer, and exited with status %d",
                  probe->program.exit_status);
     }
 }
 
-void judge_stacking(const struct evidence *evidence, struct finding *finding) {
-    const struct probe *probe = evidence->probes[0];
+void judge_stacking(const struct probe *probe, struct ruling *ruling) {
     size_t count = attempt_count(probe);
     size_t rounds = 0;
     int64_t highest = UNSET;
@@ -122,16 +137,16 @@ void judge_stacking(const struct evidence *evidence, struct finding *finding) {
         returned = returned || (retry == 0 && highest > 0);
         highest = larger(highest, retry);
     }
-    finding->holds_at_any_speed = true;
+    ruling->holds_at_any_speed = true;
     if (highest == UNSET) {
-        conclude(finding, VERDICT_SKIP, "its requests carry no SDK's count of retries to tell by");
+        conclude(ruling, VERDICT_SKIP, "its requests carry no SDK's count of retries to tell by");
     } else if (returned && rounds > normal_repeats(probe)) {
-        conclude(finding, VERDICT_FAIL, "%s%zu × %lld: a loop retries around the SDK's own retries",
+        conclude(ruling, VERDICT_FAIL, "%s%zu × %lld: a loop retries around the SDK's own retries",
                  probe->program.exited ? "" : "at least ", rounds, (long long)highest + 1);
     } else if (highest == 0 && rounds > normal_repeats(probe)) {
-        conclude(finding, VERDICT_PASS, "one loop retries, and the SDK's own retries are off");
-    } else if (!(returned && cannot_tell_calls_apart(probe, finding)) &&
-               !is_still_waiting(probe, finding) && !has_unexplained_requests(probe, finding)) {
-        conclude(finding, VERDICT_PASS, "%s", highest ? "only the SDK retries" : "nothing retries");
+        conclude(ruling, VERDICT_PASS, "one loop retries, and the SDK's own retries are off");
+    } else if (!(returned && cannot_tell_calls_apart(probe, ruling)) &&
+               !is_still_waiting(probe, ruling) && !has_unexplained_requests(probe, ruling)) {
+        conclude(ruling, VERDICT_PASS, "%s", highest ? "only the SDK retries" : "nothing retries");
     }
 }

@@ -1,20 +1,377 @@
 #include "commands/check/suite.h"
 
-#include "commands/check/diagnosis.h"
-#include "commands/check/schedule.h"
+#include "commands/check/judges.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "common/platform/clock.h"
 #include "common/platform/system.h"
 #include "common/platform/waiting.h"
+#include "mockserver/dialects/dialect.h"
 
 #include <math.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* A scene, aimed at one kind of call. */
+struct aim {
+    const struct scene *scene;
+    size_t target;
+    bool is_second; /* the probes that give a second opinion, at another speed */
+};
+
+/* A pool's scenes and a user's own are about the program as a whole. */
+static bool is_about_one_call(const struct scene *scene) {
+    return scene != built_in_checks[0].scenes[0] && !scene->calls && !scene->own;
+}
+
+static size_t targets_of(const struct suite *suite, const struct scene *scene) {
+    return is_about_one_call(scene) ? suite->target_count : 1;
+}
+
+static bool aim_applies(const struct suite *suite, struct aim aim) {
+    return !aim.scene->applies || aim.scene->applies(suite->targets[aim.target]);
+}
+
+static struct aim aim_of(const struct probe_run *probe_run) {
+    return (struct aim){probe_run->probe.scene, probe_run->target, probe_run->probe.is_second};
+}
+
+static bool has_aim(const struct probe_run *probe_run, struct aim aim) {
+    struct aim own = aim_of(probe_run);
+    return own.scene == aim.scene && own.target == aim.target && own.is_second == aim.is_second;
+}
+
+/* What is a fault in a call is one in its fallback. */
+static void judge_fallbacks(const struct check *check, const struct probe *probe, size_t most,
+                            struct ruling *ruling) {
+    struct probe *views = allocate(most, sizeof *views);
+    size_t count = 0;
+    for (; probe; probe = probe->next) {
+        count += view_retried_fallback(probe, &views[count]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        views[i].next = i + 1 < count ? &views[i + 1] : NULL;
+    }
+    struct ruling second = {0};
+    if (count) {
+        check->judge(views, &second);
+    }
+    if (second.verdict >= VERDICT_WARN && second.verdict > ruling->verdict) {
+        conclude(ruling, second.verdict, "its fallback: %s", second.observed.message);
+        ruling->cause = second.cause;
+        ruling->holds_at_any_speed = second.holds_at_any_speed;
+    }
+    ruling->needs_real_time |= second.needs_real_time;
+    ruling->processes_wanted =
+        (size_t)larger((int64_t)ruling->processes_wanted, (int64_t)second.processes_wanted);
+    free(views);
+}
+
+static struct ruling judge_probes(const struct suite *suite, const struct check *check,
+                                  struct aim aim) {
+    const struct scene *scene = aim.scene;
+    const struct probe *first = NULL;
+    const struct probe **link = &first;
+    bool declined = false; /* the optional variables ask for what it does not do */
+    for (size_t i = 0; i < suite->count; i++) {
+        struct probe *probe = &suite->probe_runs[i]->probe;
+        if (!has_aim(suite->probe_runs[i], aim)) {
+            continue;
+        }
+        if (probe->observer.count) {
+            *link = probe;
+            link = &probe->next;
+        }
+        declined = !scene->own && (scene->stream || scene->calls) && probe->program.exited &&
+                   probe->program.exit_status == 0;
+    }
+    *link = NULL;
+    struct ruling ruling = {.shown = first};
+    if (!first) {
+        conclude(&ruling, declined ? VERDICT_SKIP : VERDICT_INCONCLUSIVE,
+                 "this time the program made no such request");
+        return ruling;
+    }
+    check->judge(first, &ruling);
+    if (is_about_one_call(scene)) {
+        judge_fallbacks(check, first, suite->count, &ruling);
+    }
+    return ruling;
+}
+
+static const struct probe *first_probe(const struct suite *suite, struct aim aim) {
+    for (size_t i = 0; i < suite->count; i++) {
+        if (has_aim(suite->probe_runs[i], aim)) {
+            return &suite->probe_runs[i]->probe;
+        }
+    }
+    return NULL;
+}
+
+/* The speed of the second opinion that a first ruling needs, or 0. A faster clock decides what
+ * time ran out on. And since it can trip a short timeout, real time confirms a fault that it found,
+ * if that is soon enough. */
+static double second_speed(const struct suite *suite, struct aim aim, const struct ruling *first) {
+    const struct probe *probe = first_probe(suite, aim);
+    if (!probe || first->verdict <= VERDICT_PASS) {
+        return probe && probe->speed > 1 && first->needs_real_time ? 1 : 0;
+    }
+    if (probe->timed_out && !first->needs_real_time &&
+        (first->verdict == VERDICT_INCONCLUSIVE || aim.scene->own)) {
+        return !aim.scene->real_only && probe->speed < suite->speed ? suite->speed : 0;
+    }
+    bool unconfirmed = first->verdict >= VERDICT_WARN && !first->holds_at_any_speed &&
+                       probe->observer.count &&
+                       probe->observer.observations[probe->observer.count - 1].time_us -
+                               probe->observer.observations->time_us <
+                           suite->options->patience_us;
+    return probe->speed > 1 && (first->needs_real_time || unconfirmed || !probe->observer.count)
+               ? 1
+               : 0;
+}
+
+static struct ruling judge_aim(const struct suite *suite, const struct check *check,
+                               struct aim aim) {
+    struct ruling ruling = {0};
+    if (!aim_applies(suite, aim)) {
+        conclude(&ruling, VERDICT_SKIP, "this does not happen to such a call at %s",
+                 suite->targets[aim.target]->request.dialect->name);
+        return ruling;
+    }
+    ruling = judge_probes(suite, check, aim);
+    struct aim second_aim = {aim.scene, aim.target, true};
+    if (second_speed(suite, aim, &ruling) > 0 && first_probe(suite, second_aim)) {
+        struct ruling second = judge_probes(suite, check, second_aim);
+        if (second.verdict != VERDICT_INCONCLUSIVE || ruling.verdict == VERDICT_INCONCLUSIVE) {
+            ruling = second;
+        }
+    }
+    return ruling;
+}
+
+static struct ruling judge_target(const struct suite *suite, const struct check *check,
+                                  size_t target) {
+    struct ruling gravest = {0};
+    const char *label = NULL;
+    size_t count = 0;
+    for (const struct scene *const *scene = check->scenes; *scene; scene++) {
+        struct ruling ruling = judge_aim(suite, check, (struct aim){*scene, target});
+        count += ruling.verdict != VERDICT_SKIP;
+        if (ruling.verdict > gravest.verdict ||
+            (ruling.verdict == gravest.verdict && ruling.verdict <= VERDICT_PASS)) {
+            gravest = ruling;
+            label = (*scene)->label;
+        }
+    }
+    if (label && check->scenes[1] && gravest.verdict > VERDICT_PASS) {
+        error_prefix(&gravest.observed, "%s", label);
+    } else if (count > 1 && gravest.verdict == VERDICT_PASS) {
+        struct error last = gravest.observed;
+        error_set(&gravest.observed, "%s (one of %zu cases)", last.message, count);
+    }
+    return gravest;
+}
+
+struct ruling suite_judge(const struct suite *suite, const struct check *check,
+                          struct strings *calls) {
+    struct ruling gravest = {0};
+    size_t count = targets_of(suite, check->scenes[0]);
+    for (size_t target = 0; target < count; target++) {
+        struct ruling ruling = judge_target(suite, check, target);
+        if (!target || ruling.verdict > gravest.verdict) {
+            gravest = ruling;
+            strings_free(calls);
+        }
+        if (count > 1 && ruling.verdict == gravest.verdict) {
+            strings_add(calls, "%s", suite->targets[target]->kind_name);
+        }
+    }
+    if (calls->count > 1) {
+        error_prefix(&gravest.observed, "%s (and %zu more)", calls->items[0], calls->count - 1);
+    } else if (calls->count) {
+        error_prefix(&gravest.observed, "%s", calls->items[0]);
+    }
+    return gravest;
+}
+
+/* Runs a suite's probes side by side, and plans more where a judge wants them. */
+
+enum { MOST_STARTING = 8 };
+
+/* Adds one probe, which has not started yet. */
+static struct probe_run *schedule_add(struct suite *suite, struct aim aim, double speed) {
+    const struct observation *target = suite->targets ? suite->targets[aim.target] : NULL;
+    struct probe_run *probe_run = allocate(1, sizeof *probe_run);
+    *probe_run = (struct probe_run){
+        .probe = {.scene = aim.scene,
+                  .context = &suite->context,
+                  .target = target,
+                  .speed = speed,
+                  .is_second = aim.is_second,
+                  .observer = {.awaited = targets_of(suite, aim.scene) > 1 ? target : NULL,
+                               .ignored_styles = aim.scene->stream ? STYLE_STREAMED : 0,
+                               .names_kinds = !target}},
+        .target = aim.target,
+        .stage = &suite->stage,
+        .patience_us = suite->options->patience_us};
+    suite->probe_runs = grow_array((void *)suite->probe_runs, &suite->capacity, suite->count + 1,
+                                   sizeof(struct probe_run *));
+    return suite->probe_runs[suite->count++] = probe_run;
+}
+
+/* Adds those that the aim still lacks, to have so many. */
+static void schedule_plan(struct suite *suite, struct aim aim, double speed, size_t processes) {
+    size_t count = 0;
+    for (size_t i = 0; i < suite->count; i++) {
+        count += has_aim(suite->probe_runs[i], aim);
+    }
+    for (; count < processes; count++) {
+        schedule_add(suite, aim, speed);
+    }
+}
+
+/* Adds the probes that a judge wants, once those of the aim are over. */
+static void plan_for_judge(struct suite *suite, const struct check *check, struct aim aim) {
+    struct aim first_aim = {aim.scene, aim.target};
+    struct aim second_aim = {aim.scene, aim.target, true};
+    struct ruling first = judge_probes(suite, check, first_aim);
+    double speed = second_speed(suite, first_aim, &first);
+    if (speed == 0) {
+        schedule_plan(suite, first_aim, first_probe(suite, first_aim)->speed,
+                      first.processes_wanted);
+        return;
+    }
+    const struct probe *begun = first_probe(suite, second_aim);
+    size_t wanted = aim.is_second ? judge_probes(suite, check, second_aim).processes_wanted
+                                  : (size_t)larger(1, aim.scene->processes);
+    schedule_plan(suite, second_aim, begun ? begun->speed : speed, wanted);
+}
+
+/* `checks` ends in NULL. */
+static void schedule_follow_ups(struct suite *suite, const struct check *const *checks,
+                                struct aim aim) {
+    for (size_t i = 0; i < suite->count; i++) {
+        if (has_aim(suite->probe_runs[i], aim) && suite->probe_runs[i]->state != PROBE_OVER) {
+            return;
+        }
+    }
+    for (; *checks; checks++) {
+        for (const struct scene *const *scene = (*checks)->scenes; *scene; scene++) {
+            if (*scene == aim.scene) {
+                plan_for_judge(suite, *checks, aim);
+            }
+        }
+    }
+}
+
+/* All processes share the stage, and the one result file. */
+static bool runs_alone(const struct probe_run *probe_run) {
+    const struct check_options *options = probe_run->stage->options;
+    return options->before || probe_run->stage->mock ||
+           (probe_run->probe.scene->stream && options->result_file);
+}
+
+static bool is_quiet(const struct probe_run *probe_run) {
+    return probe_run->probe.scene->quiet && probe_run->probe.speed == 1;
+}
+
+/* What takes longest starts first, so that the suite ends sooner; but a service is not started
+ * again while there is a case for it as it is. */
+static int turn_of(const struct probe_run *probe_run) {
+    const struct scene *scene = probe_run->probe.scene;
+    if (probe_run->stage->options->service) {
+        return stage_suits(probe_run->stage, probe_run->probe.speed, scene->variable) ? 0 : 1;
+    }
+    if (runs_alone(probe_run)) {
+        return 0;
+    }
+    return scene->slow                                        ? 1 + is_quiet(probe_run)
+           : scene->enough == came_back_early || scene->calls ? 3
+                                                              : 4 + is_quiet(probe_run);
+}
+
+/* An SDK takes a second of CPU to start, which would stretch the gaps of those that run. */
+static struct probe_run *next_to_start(const struct suite *suite) {
+    size_t room = usable_cores() < MOST_STARTING ? usable_cores() : MOST_STARTING;
+    size_t active = 0;
+    size_t starting = 0;
+    struct probe_run *next = NULL;
+    for (size_t i = 0; i < suite->count; i++) {
+        struct probe_run *probe_run = suite->probe_runs[i];
+        if (probe_run->state == PROBE_PLANNED) {
+            next = !next || turn_of(probe_run) < turn_of(next) ? probe_run : next;
+        } else if (probe_run->state != PROBE_OVER) {
+            room = runs_alone(probe_run) ? 0 : is_quiet(probe_run) && room ? 1 : room;
+            active++;
+            starting += probe_run->state == PROBE_STARTING;
+        }
+    }
+    bool fits =
+        next && starting < room && !(starting && is_quiet(next)) && !(active && runs_alone(next));
+    return fits ? next : NULL;
+}
+
+static void wait_for_work(struct suite *suite) {
+    struct pollfd *watched = allocate(2 * suite->count, sizeof *watched);
+    size_t count = 0;
+    int64_t wait_us = TICK_US;
+    for (size_t i = 0; i < suite->count; i++) {
+        const struct probe_run *probe_run = suite->probe_runs[i];
+        if (probe_run->mock) {
+            const struct http_server *server = mock_server(probe_run->mock);
+            wait_us = smaller(wait_us, http_server_wait_us(server));
+            watched[count++] = (struct pollfd){http_server_descriptor(server), POLLIN, 0};
+            watched[count++] = (struct pollfd){probe_run->probe.program.output, POLLIN, 0};
+        }
+    }
+    int64_t due_us = monotonic_now_us() + wait_us;
+    if (poll_us(watched, count, wait_us) == 0) {
+        histogram_add(&suite->lateness, larger(0, monotonic_now_us() - due_us));
+    }
+    free(watched);
+}
+
+static bool schedule_run(struct suite *suite, const struct check *const *checks,
+                         struct error *error) {
+    for (size_t done = 0; done < suite->count;) {
+        if (interrupted()) {
+            return fail(error, "interrupted");
+        }
+        /* One at a time, since the others' mocks wait meanwhile. */
+        struct probe_run *next = next_to_start(suite);
+        if (next && !probe_run_start(next, error)) {
+            /* A service that does not come up under a fast clock is no error, only no evidence. */
+            if (!suite->options->service || next->probe.speed == 1) {
+                return false;
+            }
+            next->state = PROBE_OVER;
+            schedule_follow_ups(suite, checks, aim_of(next));
+        }
+        wait_for_work(suite);
+        done = 0;
+        for (size_t i = 0; i < suite->count; i++) {
+            struct probe_run *probe_run = suite->probe_runs[i];
+            if (probe_run->mock) {
+                probe_run_step(probe_run);
+                if (probe_run->state == PROBE_OVER) {
+                    schedule_follow_ups(suite, checks, aim_of(probe_run));
+                }
+            }
+            done += probe_run->state == PROBE_OVER;
+        }
+        suite->options->progress(done, suite->count);
+    }
+    if (suite->lateness.count) {
+        suite->context.noise_us = (int64_t)(histogram_percentile_s(&suite->lateness, 90) * 1e6);
+    }
+    return true;
+}
 
 /* One process against a healthy mock. NULL if it cannot be started. */
 static const struct probe *run_normally(struct suite *suite, double speed, int64_t patience_us,
                                         struct error *error) {
-    struct aim aim = {built_in_checks[0].trials[0], .is_second = suite->count > 0};
+    struct aim aim = {built_in_checks[0].scenes[0], .is_second = suite->count > 0};
     struct probe_run *probe_run = schedule_add(suite, aim, speed);
     probe_run->patience_us = smaller(patience_us, probe_run->patience_us);
     bool ran = schedule_run(suite, (const struct check *[]){NULL}, error);
@@ -114,25 +471,25 @@ static bool find_speed(struct suite *suite, struct error *error) {
 
 /* A service would have to start again for a faster clock, so it gets one only where it must. A
  * user's check may have waits of any length, which only real time is sure to keep. */
-static double first_speed(const struct suite *suite, const struct trial *trial) {
+static double first_speed(const struct suite *suite, const struct scene *scene) {
     bool asked = suite->options->demands_speed;
-    if (trial->real_only || (suite->options->service && !trial->lasts_us && !asked)) {
+    if (scene->real_only || (suite->options->service && !scene->lasts_us && !asked)) {
         return 1;
     }
-    return trial->own && asked ? FASTEST_SPEED : fmax(1, trial->most_speed);
+    return scene->own && asked ? FASTEST_SPEED : fmax(1, scene->most_speed);
 }
 
-/* Returns whether a trial was left out for wanting more than `most_speed`. */
-static bool plan_trials(struct suite *suite, const struct check *const *checks, double most_speed) {
+/* Returns whether a scene was left out for wanting more than `most_speed`. */
+static bool plan_scenes(struct suite *suite, const struct check *const *checks, double most_speed) {
     bool left_out = false;
     for (const struct check *const *check = checks; *check; check++) {
-        for (const struct trial *const *trial = (*check)->trials; *trial; trial++) {
-            double speed = first_speed(suite, *trial);
-            for (size_t target = 0; target < targets_of(suite, *trial); target++) {
-                struct aim aim = {*trial, target};
+        for (const struct scene *const *scene = (*check)->scenes; *scene; scene++) {
+            double speed = first_speed(suite, *scene);
+            for (size_t target = 0; target < targets_of(suite, *scene); target++) {
+                struct aim aim = {*scene, target};
                 if (aim_applies(suite, aim) && speed <= most_speed) {
                     schedule_plan(suite, aim, fmin(speed, suite->speed),
-                                  (size_t)larger(1, (*trial)->processes));
+                                  (size_t)larger(1, (*scene)->processes));
                 }
                 left_out = left_out || (aim_applies(suite, aim) && speed > most_speed);
             }
@@ -141,31 +498,16 @@ static bool plan_trials(struct suite *suite, const struct check *const *checks, 
     return left_out;
 }
 
-static bool any_probe(const struct suite *suite, bool (*test)(const struct probe *probe)) {
-    for (size_t i = 0; i < suite->count; i++) {
-        if (test(&suite->probe_runs[i]->probe)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool ran_out_of_time(const struct probe *probe) {
-    return probe->timed_out;
-}
-
-/* It may only have declined one kind of case. */
-static bool made_no_call(const struct probe *probe) {
-    return probe->program.exited && !probe->observer.count;
-}
-
 bool suite_run(struct suite *suite, const struct check *const *checks, struct error *error) {
     if (suite->options->service && !suite->options->demands_speed) {
-        bool wants_speed = plan_trials(suite, checks, 1);
+        bool wants_speed = plan_scenes(suite, checks, 1);
         if (!schedule_run(suite, checks, error)) {
             return false;
         }
-        if (!wants_speed && !any_probe(suite, ran_out_of_time)) {
+        for (size_t i = 0; i < suite->count; i++) {
+            wants_speed |= suite->probe_runs[i]->probe.timed_out;
+        }
+        if (!wants_speed) {
             return true;
         }
     }
@@ -175,10 +517,15 @@ bool suite_run(struct suite *suite, const struct check *const *checks, struct er
     for (size_t i = 0, count = suite->count; i < count; i++) {
         schedule_follow_ups(suite, checks + 1, aim_of(suite->probe_runs[i]));
     }
-    plan_trials(suite, checks, INFINITY);
+    plan_scenes(suite, checks, INFINITY);
+    bool ran = schedule_run(suite, checks, error);
     bool doubtful = suite->context.normal->count > 1;
-    return schedule_run(suite, checks, error) &&
-           (!(doubtful || any_probe(suite, made_no_call)) || check_still_calls(suite, error));
+    for (size_t i = 0; i < suite->count; i++) {
+        /* One that made no call may only have declined one kind of case. */
+        const struct probe *probe = &suite->probe_runs[i]->probe;
+        doubtful |= probe->program.exited && !probe->observer.count;
+    }
+    return ran && (!doubtful || check_still_calls(suite, error));
 }
 
 void suite_free(struct suite *suite) {

@@ -1,7 +1,7 @@
-/* Takes a program through the checks: first its normal traffic, then the clock, then the trials. */
+/* Takes a program through the checks: first its normal traffic, then the clock, then the scenes. */
 #pragma once
 
-#include "commands/check/probe_run.h"
+#include "commands/check/stage.h"
 #include "sim/metrics/histogram.h"
 
 /* The caller sets `options`, and zeroes the rest. */
@@ -30,3 +30,21 @@ bool suite_run(struct suite *suite, const struct check *const *checks, struct er
 
 /* Ends every process that still runs. */
 void suite_free(struct suite *suite);
+
+/* The gravest ruling over the check's scenes and the kinds of call. If there are several kinds,
+ * `calls` gets the names of those that earned it. */
+struct ruling suite_judge(const struct suite *suite, const struct check *check,
+                          struct strings *calls);
+
+struct leniency {
+    bool strict;
+    struct strings allowed; /* patterns */
+    const cJSON *baseline;  /* an earlier result's `checks`, or NULL */
+};
+
+/* The entry's `blocking` says whether it fails the build. */
+cJSON *ruling_json(const struct check *check, const struct ruling *ruling,
+                   const struct strings *calls, const struct leniency *leniency);
+
+/* Adds what depends on the program's language and SDK: to `fix`, and as `example`. */
+void ruling_add_advice(cJSON *entry, const char *user_agent, const char *const *command);

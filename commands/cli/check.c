@@ -1,20 +1,140 @@
-#include "commands/check/aims.h"
-#include "commands/check/ruling.h"
-#include "commands/check/selection.h"
+#include "commands/check/judges.h"
 #include "commands/check/suite.h"
 #include "commands/cli/command.h"
 #include "commands/cli/output.h"
 #include "commands/cli/progress.h"
 #include "common/duration.h"
+#include "common/memory.h"
 #include "common/platform/waiting.h"
 #include "common/version.h"
+#include "sim/scenario/overrides.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Which checks run: the built-in ones and the user's own, narrowed by patterns. */
+
+enum { MOST_CHECKS = 128 };
+
+struct own_check {
+    struct scenario scenario;
+    struct scene scene;
+    struct check check;
+    struct text expected;
+};
+
+/* Start from `{0}`. */
+struct selection {
+    const struct check *checks[MOST_CHECKS + 1]; /* ends in NULL */
+    size_t count;
+    struct own_check *own[MOST_CHECKS];
+    size_t own_count;
+};
+
+static bool describe_own(struct own_check *own, const char *path, bool has_jobs,
+                         struct error *error) {
+    const struct scenario *scenario = &own->scenario;
+    if (!scenario->name || strpbrk(scenario->name, ",*?[\\") || !scenario->rule_count) {
+        return fail(error, "a check needs `expect` rules, and a `name` without , * ? [ or \\");
+    }
+    if (scenario->endpoints.count) {
+        return fail(error, "endpoints: a check gives the program one address, so it needs one "
+                           "`server`; to test failover, run the program against `retrylab serve`");
+    }
+    for (size_t i = 0; i < scenario->rule_count; i++) {
+        text_printf(&own->expected, "%s%s", i ? ", " : "", scenario->rules[i].text);
+    }
+    own->scene = (struct scene){.own = scenario,
+                                .calls = has_jobs ? scenario->workload.jobs : 0,
+                                .slow = true,
+                                .real_only = scenario->server.hint_form == HINT_DATE};
+    own->check = (struct check){
+        scenario->name, own->expected.data,      scenario->description ? scenario->description : "",
+        judge_own,      .scenes = {&own->scene}, .path = path};
+    return true;
+}
+
+/* It takes the place of a built-in check of its name, so that a new one breaks nobody's file. */
+static bool place_own(struct selection *selection, const struct check *own, struct error *error) {
+    size_t i = 0;
+    while (i < selection->count && strcmp(selection->checks[i]->id, own->id) != 0) {
+        i++;
+    }
+    if (i < selection->count && (i == 0 || selection->checks[i]->path)) {
+        return fail(error, "name: there is a check \"%s\" already", own->id);
+    }
+    selection->count += i == selection->count;
+    selection->checks[i] = own;
+    return true;
+}
+
+static bool add_own(struct selection *selection, const char *path, struct error *error) {
+    if (selection->count == MOST_CHECKS || selection->own_count == MOST_CHECKS) {
+        return fail(error, "%s: over the limit of %d checks", path, MOST_CHECKS);
+    }
+    cJSON *json = scenario_json_from_file(path, error);
+    if (!json) {
+        return false;
+    }
+    struct own_check *own = selection->own[selection->own_count++] = allocate(1, sizeof *own);
+    bool valid = scenario_read(json, &own->scenario, error) &&
+                 describe_own(own, path, cJSON_IsNumber(json_at(json, "workload.jobs")), error) &&
+                 place_own(selection, &own->check, error);
+    cJSON_Delete(json);
+    return valid || fail_at(error, "%s", path);
+}
+
+/* Fails for a pattern that matches no check. */
+static bool read_patterns(const struct arguments *arguments, enum flag flag,
+                          const struct selection *selection, struct strings *patterns,
+                          struct error *error) {
+    argument_split(arguments, flag, patterns);
+    for (size_t pattern = 0; pattern < patterns->count; pattern++) {
+        const char *ids[MOST_CHECKS + 1] = {0};
+        bool matched = false;
+        for (size_t i = 0; i < selection->count; i++) {
+            ids[i] = selection->checks[i]->id;
+            matched = matched || fnmatch(patterns->items[pattern], ids[i], 0) == 0;
+        }
+        if (!matched) {
+            error_set(error, "no check matches \"%.80s\"", patterns->items[pattern]);
+            error_suggest(error, patterns->items[pattern], ids);
+            return fail_at(error, "--%s", flag_specs[flag].name);
+        }
+    }
+    return true;
+}
+
+/* `connects` always stays. */
+static void selection_narrow(struct selection *selection, const struct strings *patterns) {
+    size_t kept = 1;
+    for (size_t i = 1; i < selection->count; i++) {
+        if (!patterns->count || strings_match(patterns, selection->checks[i]->id)) {
+            selection->checks[kept++] = selection->checks[i];
+        }
+    }
+    selection->checks[selection->count = kept] = NULL;
+}
+
+static void selection_free(struct selection *selection) {
+    for (size_t i = 0; i < selection->own_count; i++) {
+        scenario_free(&selection->own[i]->scenario);
+        text_free(&selection->own[i]->expected);
+        free(selection->own[i]);
+    }
+}
 
 enum { DEFAULT_MAX_ATTEMPTS = 11 };
 #define DEFAULT_PATIENCE_US (45 * SECOND_US)
 #define DEFAULT_MAX_WAIT_US (60 * SECOND_US)
+
+/* Those that bear on a verdict, and so go into the command that runs one check again. */
+#define JUDGING_FLAGS                                                                              \
+    (BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) |           \
+     BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) | BIT(FLAG_SERVICE) | BIT(FLAG_PORT) |                  \
+     BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS))
 
 struct order {
     struct check_options options;
@@ -61,14 +181,6 @@ static bool read_options(const struct arguments *arguments, struct check_options
     return valid;
 }
 
-static bool read_patterns(const struct arguments *arguments, enum flag flag,
-                          const struct selection *selection, struct strings *patterns,
-                          struct error *error) {
-    argument_split(arguments, flag, patterns);
-    return selection_knows(selection, patterns, error) ||
-           fail_at(error, "--%s", flag_specs[flag].name);
-}
-
 static bool read_baseline(const char *path, struct order *order, struct error *error) {
     if (!path) {
         return true;
@@ -81,42 +193,36 @@ static bool read_baseline(const char *path, struct order *order, struct error *e
 
 static bool read_order(const struct arguments *arguments, struct order *order,
                        struct error *error) {
-    size_t count;
-    const char **paths = argument_list(arguments, FLAG_CHECK, &count);
-    struct strings only = {0};
     struct selection *selection = &order->selection;
+    for (const struct check *check = built_in_checks; check->id; check++) {
+        selection->checks[selection->count++] = check;
+    }
+    bool valid = read_options(arguments, &order->options, error);
+    for (size_t i = 0; valid && i < arguments->flag_count; i++) {
+        valid = arguments->flags[i].flag != FLAG_CHECK ||
+                add_own(selection, arguments->flags[i].value, error);
+    }
+    struct strings only = {0};
+    valid = valid && read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
+            read_patterns(arguments, FLAG_ALLOW, selection, &order->leniency.allowed, error) &&
+            read_baseline(argument(arguments, FLAG_BASELINE), order, error);
     order->leniency.strict = argument(arguments, FLAG_STRICT);
-    bool valid = read_options(arguments, &order->options, error) &&
-                 selection_load(selection, paths, error) &&
-                 read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
-                 read_patterns(arguments, FLAG_ALLOW, selection, &order->leniency.allowed, error) &&
-                 read_baseline(argument(arguments, FLAG_BASELINE), order, error);
     order->options.tools = &order->tools;
     argument_split(arguments, FLAG_TOOLS, &order->tools.allowed);
-    if (valid) {
-        selection_narrow(selection, &only);
-    }
+    selection_narrow(selection, &only);
     strings_free(&only);
-    free((void *)paths);
     return valid;
 }
 
-static cJSON *rerun_json(const struct arguments *arguments, const struct order *order,
-                         const struct check *check) {
+static cJSON *rerun_json(const struct arguments *arguments, const struct check *check) {
     struct text line = {0};
     text_add(&line, "retrylab check --only ");
     text_add_shell_word(&line, check->id);
-    const char *path = selection_path_of(&order->selection, check);
-    if (path) {
+    if (check->path) {
         text_add(&line, " --check ");
-        text_add_shell_word(&line, path);
+        text_add_shell_word(&line, check->path);
     }
-    arguments_repeat(arguments,
-                     BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) |
-                         BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
-                         BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) |
-                         BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS),
-                     &line);
+    arguments_repeat(arguments, JUDGING_FLAGS, &line);
     text_add(&line, " -- ");
     arguments_repeat_operands(arguments, &line);
     cJSON *json = cJSON_CreateString(line.data);
@@ -174,11 +280,11 @@ static int report(const struct arguments *arguments, const struct order *order,
     int status = EXIT_FINE;
     for (const struct check *const *check = order->selection.checks; *check; check++) {
         struct strings calls = {0};
-        struct finding finding = suite_judge(suite, *check, &calls);
-        cJSON *entry = ruling_json(*check, &finding, &calls, &order->leniency);
+        struct ruling ruling = suite_judge(suite, *check, &calls);
+        cJSON *entry = ruling_json(*check, &ruling, &calls, &order->leniency);
         strings_free(&calls);
         ruling_add_advice(entry, suite->context.normal->user_agent, client);
-        json_put(entry, "rerun", rerun_json(arguments, order, *check));
+        json_put(entry, "rerun", rerun_json(arguments, *check));
         cJSON_AddItemToArray(entries, entry);
         status = cJSON_IsTrue(json_get(entry, "blocking")) ? EXIT_UNMET : status;
     }
@@ -230,11 +336,8 @@ const struct command check_command = {
                "  retrylab check -- python job.py\n"
                "  retrylab check --only 'retry-after-*' -- node job.js\n"
                "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",
-    .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) |
-             BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) | BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) |
-             BIT(FLAG_SERVICE) | BIT(FLAG_PORT) | BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) |
-             BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS) | BIT(FLAG_CHECK) | BIT(FLAG_BASELINE) |
-             OUTPUT_FLAGS,
+    .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | JUDGING_FLAGS | BIT(FLAG_CHECK) |
+             BIT(FLAG_BASELINE) | OUTPUT_FLAGS,
     .most_operands = SIZE_MAX,
     .run = run,
 };

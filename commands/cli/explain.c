@@ -59,16 +59,13 @@ static bool name_log(const struct arguments *arguments, struct scenario *scenari
 }
 
 static cJSON *begin_result(const struct arguments *arguments, uint64_t seed) {
-    struct text origin = {0};
-    text_printf(&origin, "log %s", arguments->operands[0]);
     cJSON *result = cJSON_CreateObject();
     cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
     cJSON_AddStringToObject(result, "command", "explain");
     json_put(result, "reproduce", reproduce_json(arguments, "explain"));
-    cJSON_AddStringToObject(result, "origin", origin.data);
+    json_put(result, "origin", json_printf("log %s", arguments->operands[0]));
     cJSON_AddStringToObject(result, "engine", engine_names[ENGINE_MEMORY]);
     json_put(result, "seed", json_seed(seed));
-    text_free(&origin);
     return result;
 }
 

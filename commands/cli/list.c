@@ -1,12 +1,69 @@
+/* `list` and `show`, which tell what is built in. */
 #include "commands/check/check.h"
 #include "commands/cli/command.h"
-#include "commands/cli/keys.h"
-#include "commands/cli/wrap.h"
 #include "common/json.h"
+#include "common/schema.h"
 #include "sim/scenario/builtin.h"
+#include "strategies/host/stack.h"
 #include "strategies/registry.h"
 
 #include <stdio.h>
+#include <string.h>
+
+enum { COLUMNS = 100, INDENT = 2 };
+
+/* Prints `label` in a column `width` wide, and beside it `words`, wrapped to 100 columns. */
+static void print_entry(const char *label, int width, const char *words) {
+    int column = printf("%*s%-*s", INDENT, "", width, label);
+    while (*words) {
+        int length = (int)strcspn(words, " ");
+        if (column + 1 + length > COLUMNS) {
+            column = printf("\n%*s", INDENT + width, "") - 1;
+        }
+        column += printf(" %.*s", length, words);
+        words += length;
+        words += strspn(words, " ");
+    }
+    putchar('\n');
+}
+
+enum { PATH_WIDTH = 38 };
+
+static void print_key(const char *path, const struct field *field) {
+    struct text words = {0};
+    text_add(&words, field->help);
+    for (size_t i = 0; field->choices && field->choices[i]; i++) {
+        text_printf(&words, "%s %s%s", i ? "" : " One of:", field->choices[i],
+                    field->choices[i + 1] ? "," : ".");
+    }
+    if (field->type == FIELD_DURATION) {
+        text_add(&words, " A duration.");
+    }
+    if (field->otherwise) {
+        text_printf(&words, " Default: %s.", field->otherwise);
+    }
+    print_entry(path, PATH_WIDTH, words.data);
+    text_free(&words);
+}
+
+static void print_keys(const char *prefix, const struct shape *shape) {
+    for (const struct field *field = shape->fields; field->name; field++) {
+        struct text path = {0};
+        text_printf(&path, "%s%s", prefix, field->name);
+        print_key(path.data, field);
+        if (field->shape) {
+            text_add(&path, field->type == FIELD_LIST ? ".N." : ".");
+            print_keys(path.data, field->shape);
+        }
+        text_free(&path);
+    }
+}
+
+/* Every key of a scenario, by the path that --set takes. */
+static void list_keys(void) {
+    puts("Scenario keys (--set KEY=VALUE), where N is an item's index or name:");
+    print_keys("", &scenario_shape);
+}
 
 enum { NAME_WIDTH = 23 };
 
@@ -34,7 +91,7 @@ static void list_checks(void) {
     }
 }
 
-static int run(const struct arguments *arguments, struct error *error) {
+static int list(const struct arguments *arguments, struct error *error) {
     static const char *const kinds[] = {"strategies", "scenarios", "checks", "keys", NULL};
     static void (*const listers[])(void) = {list_strategies, list_scenarios, list_checks,
                                             list_keys};
@@ -61,5 +118,93 @@ const struct command list_command = {
                "`retrylab show NAME` tells more about a strategy or a scenario.\n",
     .flags = BIT(FLAG_PLUGIN),
     .most_operands = 1,
-    .run = run,
+    .run = list,
+};
+
+enum { KEY_WIDTH = 14 };
+
+static void print_layer(const struct layer *layer) {
+    const struct retrylab_strategy *strategy = layer->strategy;
+    print_entry("rule", KEY_WIDTH, strategy->summary ? strategy->summary : "");
+    const char *unsourced = registry_is_built_in(strategy) ? "none: these rules are retrylab's own"
+                                                           : "a plug-in, which names no source";
+    print_entry("source", KEY_WIDTH, strategy->source ? strategy->source : unsourced);
+    cJSON *settings = layer_describe(layer);
+    const cJSON *setting;
+    cJSON_ArrayForEach (setting, settings) {
+        char *value = cJSON_PrintUnformatted(setting);
+        bool is_limit = strcmp(setting->string, "rpm") == 0 || strcmp(setting->string, "tpm") == 0;
+        const char *unset = is_limit ? "the server's" : "none";
+        print_entry(setting->string, KEY_WIDTH, cJSON_IsNull(setting) ? unset : value);
+        cJSON_free(value);
+    }
+    cJSON_Delete(settings);
+}
+
+static bool show_strategy(const char *name, struct error *error) {
+    struct stack stack;
+    if (!stack_resolve(&(struct list){0}, name, &stack, error)) {
+        return false;
+    }
+    for (size_t level = 0; level < stack.depth; level++) {
+        printf("%s%s\n", level ? "\nwraps " : "", stack.layers[level].strategy->name);
+        print_layer(&stack.layers[level]);
+    }
+    puts("\nDurations are in seconds.");
+    return true;
+}
+
+static void show_schema(void) {
+    cJSON *schema = schema_document(&scenario_shape, "A retrylab scenario");
+    struct text printed = {0};
+    json_print(&printed, schema);
+    fputs(printed.data, stdout);
+    text_free(&printed);
+    cJSON_Delete(schema);
+}
+
+static void suggest(const char *name, struct error *error) {
+    struct strings names = {0};
+    for (const struct retrylab_strategy *strategy; (strategy = registry_at(names.count));) {
+        strings_add(&names, "%s", strategy->name);
+    }
+    for (const struct builtin_scenario *builtin = builtin_scenarios; builtin->name; builtin++) {
+        strings_add(&names, "%s", builtin->name);
+    }
+    error_set(error, "show: nothing is called \"%.200s\"", name);
+    error_suggest(error, name, (const char *const *)names.items);
+    strings_free(&names);
+}
+
+static int show(const struct arguments *arguments, struct error *error) {
+    const char *name = arguments->operands[0];
+    if (!name) {
+        error_set(error, "show: name a strategy or a scenario; `retrylab list` has them all");
+        return EXIT_BAD_INPUT;
+    }
+    if (strcmp(name, "schema") == 0) {
+        show_schema();
+        return EXIT_FINE;
+    }
+    if (registry_find(name)) {
+        return show_strategy(name, error) ? EXIT_FINE : EXIT_BAD_INPUT;
+    }
+    if (builtin_json(name)) {
+        fputs(builtin_json(name), stdout);
+        return EXIT_FINE;
+    }
+    suggest(name, error);
+    return EXIT_BAD_INPUT;
+}
+
+const struct command show_command = {
+    .name = "show",
+    .usage = "NAME|schema",
+    .summary = "Show a strategy's rules, a scenario's JSON, or the JSON Schema of scenarios",
+    .details = "  retrylab show sdk-stacked\n"
+               "  retrylab show batch > mine.json\n"
+               "  retrylab show schema > scenario.schema.json\n",
+    .flags = BIT(FLAG_PLUGIN),
+    .most_operands = 1,
+    .run = show,
 };

@@ -1,7 +1,7 @@
 #include "commands/cli/real_time.h"
 
 #include "common/platform/waiting.h"
-#include "sim/engine/live/consent.h"
+#include "sim/engine/live/target.h"
 #include "sim/programs/fleet.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "commands/search/shards.h"
 #include "common/memory.h"
 #include "reports/reports.h"
-#include "sim/programs/log_result.h"
+#include "sim/programs/observed.h"
 
 #include "sim/scenario/overrides.h"
 

@@ -162,8 +162,8 @@ static bool serve_until_interrupted(const struct mocks *mocks, struct error *err
     return journalled;
 }
 
-static int serve(const struct arguments *arguments, const struct setup *setup,
-                 struct error *error) {
+static bool serve(const struct arguments *arguments, const struct setup *setup,
+                  struct error *error) {
     struct mock_options options;
     struct mocks mocks = {0};
     struct tool_use tools = {0};
@@ -183,16 +183,15 @@ static int serve(const struct arguments *arguments, const struct setup *setup,
         mock_free(mocks.of[--mocks.count]);
     }
     strings_free(&tools.allowed);
-    return fine ? EXIT_FINE : EXIT_BAD_INPUT;
+    return fine;
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
     struct setup setup;
-    int status = setup_read(arguments, &(struct setup_defaults){0}, &setup, error)
-                     ? serve(arguments, &setup, error)
-                     : EXIT_BAD_INPUT;
+    bool fine = setup_read(arguments, &(struct setup_defaults){0}, &setup, error) &&
+                serve(arguments, &setup, error);
     setup_free(&setup);
-    return status;
+    return exit_status_for(fine, true);
 }
 
 const struct command serve_command = {

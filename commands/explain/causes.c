@@ -1,6 +1,6 @@
-#include "commands/explain/causes.h"
+/* Why requests failed, in sentences with numbers. */
 
-#include "commands/explain/twin.h"
+#include "commands/explain/incident.h"
 #include "common/memory.h"
 #include "reports/text/figures.h"
 
@@ -10,8 +10,16 @@
 /* A cause is named once it accounts for this share of the failures. */
 #define NOTABLE_SHARE 0.03
 
+/* One figure is clearly above another at so many times it. Counts need a few more besides. */
+#define CLEARLY_MORE 1.3
+#define CHANCE_COUNT 5
+
+/* Refusals never let up if they take this share of requests, for longer than a limit remembers. */
+#define NEARLY_ALL 0.99
+#define TWO_WINDOWS_S 120
+
 /* The first attempts alone, by one meter. */
-struct demand {
+struct metered_load {
     double mean;          /* a minute */
     double peak;          /* in the busiest span */
     double used;          /* input and output tokens, a minute */
@@ -23,10 +31,11 @@ static bool is_demand(const struct incident *incident, size_t i) {
     return !incident->is_retry[i] && !is_clients_error(&incident->log.requests[i]);
 }
 
-static struct demand demand_of(const struct incident *incident, struct meter meter, double span_s) {
+static struct metered_load load_of(const struct incident *incident, struct meter meter,
+                                   double span_s) {
     const struct log *log = &incident->log;
     double minutes = fmax(1, incident_span_s(incident) / 60);
-    struct demand demand = {0};
+    struct metered_load load = {0};
     double recent = 0;
     for (size_t i = 0, oldest = 0; i < log->count; i++) {
         struct request request = request_of(&log->requests[i], meter.dialect);
@@ -39,23 +48,23 @@ static struct demand demand_of(const struct incident *incident, struct meter met
                 !is_demand(incident, oldest) ? 0 : meter_amount(meter, &log->requests[oldest]);
         }
         recent += meter_amount(meter, &log->requests[i]);
-        demand.peak = fmax(demand.peak, recent);
-        demand.mean += meter_amount(meter, &log->requests[i]) / minutes;
-        demand.used += (double)(request.input_tokens + request.output_tokens) / minutes;
-        demand.output_tokens += (double)request.output_tokens / incident->outcomes.jobs;
-        demand.max_tokens += (double)request.max_tokens / incident->outcomes.jobs;
+        load.peak = fmax(load.peak, recent);
+        load.mean += meter_amount(meter, &log->requests[i]) / minutes;
+        load.used += (double)(request.input_tokens + request.output_tokens) / minutes;
+        load.output_tokens += (double)request.output_tokens / incident->outcomes.jobs;
+        load.max_tokens += (double)request.max_tokens / incident->outcomes.jobs;
     }
-    return demand;
+    return load;
 }
 
 bool reserves_unused_tokens(const struct incident *incident, struct meter meter) {
-    struct demand demand = demand_of(incident, meter, 60);
+    struct metered_load load = load_of(incident, meter, 60);
     size_t measured = 0; /* what the log does not say was used must not be taken for unused */
     for (size_t i = 0; i < incident->log.count; i++) {
         measured += incident->log.requests[i].cause == CAUSE_OK &&
                     incident->log.requests[i].output_tokens > 0;
     }
-    return meter.key == LIMIT_TPM && demand.mean > 1.3 * demand.used &&
+    return meter.key == LIMIT_TPM && load.mean > CLEARLY_MORE * load.used &&
            2 * measured > incident->by_cause[CAUSE_OK];
 }
 
@@ -90,15 +99,15 @@ static const char *unit_of(struct meter meter) {
 }
 
 /* Over the span in which the load most outran what the limiter lets through. */
-static void add_bursts(struct causes *causes, const struct found_limit *limit, struct demand demand,
-                       struct text *out) {
+static void add_bursts(struct causes *causes, const struct found_limit *limit,
+                       struct metered_load load, struct text *out) {
     static const double SPANS_S[] = {1, 5, 10, 30, 60, 120, 300};
     const struct hypothesis *found = &limit->fitted.hypothesis;
     double held = found->burst > 0 ? found->burst : found->value * found->period_s / 60;
     double span_s = found->period_s;
     double most_excess = -INFINITY;
     for (size_t i = 0; found->window == WINDOW_BUCKET && i < COUNT_OF(SPANS_S); i++) {
-        double excess = demand_of(causes->incident, found->meter, SPANS_S[i]).peak -
+        double excess = load_of(causes->incident, found->meter, SPANS_S[i]).peak -
                         found->value * SPANS_S[i] / 60;
         span_s = excess > most_excess ? SPANS_S[i] : span_s;
         most_excess = fmax(most_excess, excess);
@@ -107,9 +116,9 @@ static void add_bursts(struct causes *causes, const struct found_limit *limit, s
         out,
         "The load was uneven. It averaged %s %s a minute, under the limit of %s, but its "
         "busiest %s s had %s, where the limiter lets through %s.",
-        figure_rate(demand.mean).text, unit_of(found->meter), figure_count(found->value).text,
+        figure_rate(load.mean).text, unit_of(found->meter), figure_count(found->value).text,
         figure_exact(span_s).text,
-        figure_count(demand_of(causes->incident, found->meter, span_s).peak).text,
+        figure_count(load_of(causes->incident, found->meter, span_s).peak).text,
         figure_count(held + (found->window == WINDOW_BUCKET) * found->value * span_s / 60).text);
     add_cause(causes, "bursts", limit->refusals, out);
 }
@@ -117,7 +126,7 @@ static void add_bursts(struct causes *causes, const struct found_limit *limit, s
 /* Retries that count against the limit can keep it shut, where first attempts alone would pass.
  * True if they account for most of it. */
 static bool add_retries(struct causes *causes, const struct found_limit *limit,
-                        struct demand demand, struct text *out) {
+                        struct metered_load load, struct text *out) {
     const struct incident *incident = causes->incident;
     const struct hypothesis *found = &limit->fitted.hypothesis;
     bool *refused = allocate(incident->log.count, sizeof *refused);
@@ -127,7 +136,8 @@ static bool add_retries(struct causes *causes, const struct found_limit *limit,
         together += !incident->is_retry[i] && incident->refused_by[i] >= 0;
     }
     free(refused);
-    if (!found->meter.count_failed || incident->most_attempts == 1 || together < 1.3 * alone + 5) {
+    if (!found->meter.count_failed || incident->most_attempts == 1 ||
+        together < CLEARLY_MORE * alone + CHANCE_COUNT) {
         return false;
     }
     const struct job_outcomes *outcomes = &incident->outcomes;
@@ -136,7 +146,7 @@ static bool add_retries(struct causes *causes, const struct found_limit *limit,
         "Retries fed the throttle, since failed requests count against the limit of %s a "
         "minute. New jobs came at %s a minute, and retries were %s of all requests. Without "
         "them %s first attempts would have been refused, and not %s.",
-        figure_count(found->value).text, figure_rate(demand.mean).text,
+        figure_count(found->value).text, figure_rate(load.mean).text,
         figure_percent(1 - outcomes->jobs / outcomes->attempts).text, figure_count(alone).text,
         figure_count(together).text);
     add_cause(causes, "retries", limit->refusals, out);
@@ -147,7 +157,7 @@ static void add_limit_causes(struct causes *causes, const struct found_limit *li
     const struct incident *incident = causes->incident;
     const struct hypothesis *found = &limit->fitted.hypothesis;
     const char *unit = unit_of(found->meter);
-    struct demand demand = demand_of(incident, found->meter, 60);
+    struct metered_load load = load_of(incident, found->meter, 60);
     double stated = incident->fit.stated[meter_kind(found->meter)];
     struct text out = {0};
     text_add(&out,
@@ -158,7 +168,7 @@ static void add_limit_causes(struct causes *causes, const struct found_limit *li
             "Traffic grew faster than the provider's ramp allows: from %s requests a minute, "
             "by %s times each minute. The busiest minute asked for %s.",
             figure_count(found->value).text, figure_exact(found->growth).text,
-            figure_count(demand.peak).text);
+            figure_count(load.peak).text);
         add_cause(causes, "ramp", limit->refusals, &out);
         return;
     }
@@ -179,20 +189,20 @@ static void add_limit_causes(struct causes *causes, const struct found_limit *li
             "The token limit was spent on max_tokens that were reserved and not used: "
             "requests asked for %s, and replies averaged %s. So new jobs were charged %s "
             "tokens a minute, and %s at their peak, against a limit of %s. They needed only %s.",
-            figure_count(demand.max_tokens).text, figure_count(demand.output_tokens).text,
-            figure_count(demand.mean).text, figure_count(demand.peak).text,
-            figure_count(found->value).text, figure_count(demand.used).text);
+            figure_count(load.max_tokens).text, figure_count(load.output_tokens).text,
+            figure_count(load.mean).text, figure_count(load.peak).text,
+            figure_count(found->value).text, figure_count(load.used).text);
         add_cause(causes, "max_tokens", limit->refusals, &out);
     }
-    if ((reserves ? demand.used : demand.mean) > (is_shared ? stated : found->value)) {
+    if ((reserves ? load.used : load.mean) > (is_shared ? stated : found->value)) {
         text_printf(&out, "The load was over the limit: %s %s %s a minute on average, against %s.",
                     incident->log.knows_retries ? "new jobs alone needed" : "the log has",
-                    figure_rate(reserves ? demand.used : demand.mean).text, unit,
+                    figure_rate(reserves ? load.used : load.mean).text, unit,
                     figure_count(found->value).text);
         add_cause(causes, "over_limit", limit->refusals, &out);
-        add_retries(causes, limit, demand, &out);
-    } else if (!add_retries(causes, limit, demand, &out) && !reserves && !is_shared) {
-        add_bursts(causes, limit, demand, &out);
+        add_retries(causes, limit, load, &out);
+    } else if (!add_retries(causes, limit, load, &out) && !reserves && !is_shared) {
+        add_bursts(causes, limit, load, &out);
     }
     text_free(&out);
 }
@@ -252,8 +262,8 @@ static void add_other_causes(struct causes *causes) {
     const struct episode *strays = &incident->stray_refusals;
     double end_s = seconds_of(incident->log.requests[incident->log.count - 1].time_us);
     bool never_ends =
-        strays->steady_rate > 0.99 ||
-        (strays->rate > 0.99 && isinf(strays->until_s) && end_s - strays->from_s > 120);
+        strays->steady_rate > NEARLY_ALL || (strays->rate > NEARLY_ALL && isinf(strays->until_s) &&
+                                             end_s - strays->from_s > TWO_WINDOWS_S);
     text_printf(&out, "No limit that is counted by the minute explains %s refusals: ",
                 figure_count((double)incident->unexplained).text);
     describe_episode(strays, &out);

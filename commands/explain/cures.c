@@ -1,7 +1,6 @@
 #include "commands/explain/cures.h"
 
-#include "commands/explain/causes.h"
-#include "commands/explain/twin.h"
+#include "commands/explain/incident.h"
 #include "commands/study/study.h"
 #include "common/memory.h"
 #include "reports/text/figures.h"

@@ -1,8 +1,6 @@
 #include "commands/explain/explain.h"
 
-#include "commands/explain/causes.h"
 #include "commands/explain/cures.h"
-#include "commands/explain/twin.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "reports/text/figures.h"
@@ -82,8 +80,7 @@ static cJSON *limit_json(const struct found_limit *found) {
                  ? cJSON_CreateBool(limit->meter.count_failed)
                  : cJSON_CreateNull());
     json_put(json, "charge",
-             limit->meter.key == LIMIT_TPM ? cJSON_CreateString(limit->meter.dialect->charge_help)
-                                           : cJSON_CreateNull());
+             json_text(limit->meter.key == LIMIT_TPM ? limit->meter.dialect->charge_help : NULL));
     cJSON_AddStringToObject(json, "source", found->is_from_headers ? "headers" : "inferred");
     cJSON_AddBoolToObject(json, "certain", found->is_certain);
     cJSON_AddNumberToObject(json, "refusals", (double)found->refusals);
@@ -145,41 +142,32 @@ static void add_findings(const struct incident *incident, cJSON *result) {
     free(replayed);
 }
 
-static void add_note(cJSON *result, struct text *note) {
-    cJSON_AddItemToArray(json_get(result, "notes"), cJSON_CreateString(note->data));
-    text_free(note);
+static void add_note(cJSON *result, cJSON *note) {
+    cJSON_AddItemToArray(json_get(result, "notes"), note);
 }
 
 static void note_scope(const struct log *log, const struct incident *incident, cJSON *result) {
-    struct scope scope = incident->fit.scope;
-    struct text note = {0};
+    struct log_scope scope = incident->fit.scope;
     if (incident->log.count < log->count) {
-        text_printf(&note,
-                    "Limits are counted apart here, so this is about the %s of %s requests that "
-                    "were hit hardest: those",
-                    figure_count((double)incident->log.count).text,
-                    figure_count((double)log->count).text);
-        if (scope.model >= 0) {
-            text_printf(&note, " to %s", log->models.items[scope.model]);
-        }
-        text_add(&note, scope.key >= 0 ? " on one of the keys." : ".");
-        add_note(result, &note);
+        add_note(result,
+                 json_printf("Limits are counted apart here, so this is about the %s of %s "
+                             "requests that were hit hardest: those%s%s%s.",
+                             figure_count((double)incident->log.count).text,
+                             figure_count((double)log->count).text, scope.model < 0 ? "" : " to ",
+                             scope.model < 0 ? "" : log->models.items[scope.model],
+                             scope.key < 0 ? "" : " on one of the keys"));
     }
     bool has_durations = false;
     for (size_t i = 0; i < incident->log.count; i++) {
         has_durations |= incident->log.requests[i].duration_us >= 0;
     }
     if (!has_durations) {
-        text_add(
-            &note,
-            "The log has no durations, so each answer is taken to need 1 s, in every p99 here.");
-        add_note(result, &note);
+        add_note(result, json_text("The log has no durations, so each answer is taken to need 1 s, "
+                                   "in every p99 here."));
     }
     if (log->is_sums) {
-        text_add(
-            &note,
-            "The log has only sums, so bursts within them are unknown, and no limiter is fitted.");
-        add_note(result, &note);
+        add_note(result, json_text("The log has only sums, so bursts within them are unknown, and "
+                                   "no limiter is fitted."));
     }
 }
 
@@ -213,8 +201,7 @@ static bool save_twin(const struct incident *incident, const char *path, const c
     twin_jobs(incident, false, &csv);
     cJSON *saved = cJSON_Duplicate(twin, true);
     const char *slash = strrchr(jobs.data, '/');
-    json_put(json_get(saved, "workload"), "trace",
-             cJSON_CreateString(slash ? slash + 1 : jobs.data));
+    json_put(json_get(saved, "workload"), "trace", json_text(slash ? slash + 1 : jobs.data));
     json_print(&json, saved);
     bool written = file_write(jobs.data, &csv, error) && file_write(path, &json, error);
     cJSON_Delete(saved);
@@ -245,7 +232,7 @@ static bool finish_twin(const struct incident *incident, cJSON *twin, const char
     cJSON *stated = cJSON_AddObjectToObject(result, "scenario");
     json_put(stated, "server", cJSON_Duplicate(json_get(scenario.filled, "server"), true));
     scenario_free(&scenario);
-    json_put(result, "saved", save_path ? cJSON_CreateString(save_path) : cJSON_CreateNull());
+    json_put(result, "saved", json_text(save_path));
     return !save_path || save_twin(incident, save_path, twin, error);
 }
 
@@ -259,11 +246,10 @@ static void note_disagreements(const struct fit *fit, const double *believed, cJ
             fit->stated[kind] == believed[kind] && believed[kind] > SHARED_ABOVE * limit->value;
         if (is_whole && limit->growth == 0 && !is_told &&
             fabs(limit->value / believed[kind] - 1) > 0.01) {
-            struct text note = {0};
-            text_printf(&note, "You gave --%s %s, but the log fits %s, which is used here.",
-                        LIMIT_KEYS[limit->meter.key], figure_count(believed[kind]).text,
-                        figure_count(limit->value).text);
-            add_note(result, &note);
+            add_note(result,
+                     json_printf("You gave --%s %s, but the log fits %s, which is used here.",
+                                 LIMIT_KEYS[limit->meter.key], figure_count(believed[kind]).text,
+                                 figure_count(limit->value).text));
         }
     }
 }
@@ -283,16 +269,16 @@ bool explain_log(const struct log *log, const struct explain_options *options, c
     struct incident part =
         incident_of(log, &fit, is_long ? fit.from_us : 0, MOST_SIMULATED_REQUESTS, false);
     if (is_long) {
-        struct text note = {0};
-        text_printf(&note, "The twin and the cures are tried on %s jobs, from %.0f s into the log.",
-                    figure_count(part.outcomes.jobs).text, seconds_of(fit.from_us));
-        add_note(result, &note);
+        add_note(
+            result,
+            json_printf("The twin and the cures are tried on %s jobs, from %.0f s into the log.",
+                        figure_count(part.outcomes.jobs).text, seconds_of(fit.from_us)));
     }
     if (!is_long && part.log.count < incident.log.count) {
-        struct text note = {0};
-        text_add(&note,
-                 "The twin and the cures leave out the requests that the client itself got wrong.");
-        add_note(result, &note);
+        add_note(
+            result,
+            json_text(
+                "The twin and the cures leave out the requests that the client itself got wrong."));
     }
     cJSON *twin = cures_add(&part, &options->run, result, error);
     bool fine = twin && finish_twin(&incident, twin, options->save_path, result, error);

@@ -1,6 +1,5 @@
 #include "commands/explain/fit.h"
 
-#include "commands/explain/headers.h"
 #include "common/heap.h"
 #include "common/memory.h"
 #include "common/statistics.h"
@@ -8,6 +7,127 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Rate headers say how much room the provider itself saw, request by request. The limiter whose own
+ * room follows them is the provider's, even if it never refused anything. */
+
+enum { LEAST_HEADERS = 10 };
+
+/* In shares of the limiter's size. One miss counts for at most the first. A limiter follows the
+ * headers if its mean miss is under the second, and does so as well as the best within the last
+ * two. */
+#define LARGEST_MISS 0.1
+#define CLOSE_MISS 0.012
+#define SAME_MISS 0.0003
+#define SAME_MISS_RATIO 1.5
+
+static bool has_header(const struct evidence *evidence, size_t i, enum log_meter kind) {
+    return evidence->requests[i]->cause == CAUSE_OK && evidence->requests[i]->remaining[kind] >= 0;
+}
+
+/* The limit that the log's replies state most recently, or NaN. */
+static double stated_limit(const struct evidence *evidence, enum log_meter kind) {
+    for (size_t i = evidence->count; i-- > 0;) {
+        if (evidence->requests[i]->limit[kind] > 0) {
+            return evidence->requests[i]->limit[kind];
+        }
+    }
+    return NAN;
+}
+
+static double mean_miss(struct replay *replay, const struct hypothesis *hypothesis,
+                        enum log_meter kind) {
+    const struct evidence *evidence = replay->evidence;
+    replay_run(replay, hypothesis, false);
+    double size = hypothesis->burst > 0 ? hypothesis->burst : hypothesis->value;
+    double misses = 0;
+    double count = 0;
+    for (size_t i = 0; i < evidence->count; i++) {
+        if (has_header(evidence, i, kind) && !isnan(replay->room[i])) {
+            double miss = floor(replay->room[i] + 1e-6) - evidence->requests[i]->remaining[kind];
+            misses += fmin(LARGEST_MISS, fabs(miss) / size);
+            count++;
+        }
+    }
+    return count >= LEAST_HEADERS ? misses / count : INFINITY;
+}
+
+static struct fitted follow(struct replay *replay, struct hypothesis hypothesis,
+                            enum log_meter kind) {
+    struct fitted best = {
+        hypothesis, {mean_miss(replay, &hypothesis, kind)}, hypothesis.value, hypothesis.value};
+    /* The phase: each second of a minute, then each tenth within a second of the best. */
+    for (int pass = 0; hypothesis.window == WINDOW_FIXED && pass < 2; pass++) {
+        double from_s = pass ? best.hypothesis.phase_s + 59 : 0;
+        for (int step = 0; step < (pass ? 21 : 60); step++) {
+            hypothesis.phase_s = fmod(from_s + step * (pass ? 0.1 : 1), 60);
+            double miss = mean_miss(replay, &hypothesis, kind);
+            if (miss < best.score.cost) {
+                best.hypothesis = hypothesis;
+                best.score.cost = miss;
+            }
+        }
+    }
+    return best;
+}
+
+/* A limiter that was ever idle has shown its whole size. */
+static double shown_limit(const struct replay *replay, enum log_meter kind) {
+    double most = NAN;
+    for (size_t i = 0; i < replay->evidence->count; i++) {
+        if (has_header(replay->evidence, i, kind)) {
+            most = fmax(most, replay->evidence->requests[i]->remaining[kind] + replay->amount[i]);
+        }
+    }
+    return most;
+}
+
+/* A bucket of requests can hold less than a minute's worth. The log shows that only if some pause
+ * would have refilled a larger one past the most that was ever shown. */
+static bool shows_burst(const struct evidence *evidence, double rpm, double shown) {
+    for (size_t i = 1; shown <= rpm / 2 && i < evidence->count; i++) {
+        double refill = rpm / 60 * (evidence->time_s[i] - evidence->time_s[i - 1]);
+        double left = fmax(0, evidence->requests[i - 1]->remaining[LOG_REQUESTS]);
+        if (has_header(evidence, i, LOG_REQUESTS) && left + refill >= shown + 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The limiters that follow the headers, with the mean miss as their cost; none if the log has no
+ * such headers, or if they move in a way that its own requests do not explain. */
+static void follow_headers(const struct evidence *evidence, enum log_meter kind,
+                           struct families *families) {
+    struct meter meters[MOST_METERS];
+    size_t count = meters_of(evidence, false, meters);
+    double stated = stated_limit(evidence, kind);
+    struct fitted *all = families->best;
+    size_t tried = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct replay replay = replay_open(evidence, meters[i]);
+        double shown = shown_limit(&replay, kind);
+        for (enum window window = 0; (meters[i].key == LIMIT_RPM) == (kind == LOG_REQUESTS) &&
+                                     shown > 0 && window < WINDOW_COUNT;
+             window++) {
+            struct hypothesis hypothesis = {meters[i], window, isnan(stated) ? shown : stated, 60};
+            if (window == WINDOW_BUCKET && kind == LOG_REQUESTS &&
+                shows_burst(evidence, stated, shown)) {
+                hypothesis.burst = shown;
+            }
+            all[tried++] = follow(&replay, hypothesis, kind);
+        }
+        replay_free(&replay);
+    }
+    families->count = tried;
+    families_sort(families);
+    size_t kept = 0;
+    while (kept < tried &&
+           all[kept].score.cost < fmin(CLOSE_MISS, SAME_MISS_RATIO * all->score.cost + SAME_MISS)) {
+        kept++;
+    }
+    families->count = kept;
+}
 
 /* In nats. Thousands of limiters are tried, so one must beat "no limiter" by the first to be named,
  * and by the second to be certain. Outcomes are not independent, so the gap that rules out a rival
@@ -19,7 +139,15 @@
 #define RIVAL_SHARE 0.08
 #define STATED_BONUS 25.0
 
+/* Two limits within this share of each other are one. */
 #define SAME_VALUE 0.03
+
+/* Charges whose deviation is under this share of their mean cannot tell tokens from requests: the
+ * first where the two meters cost about the same, and the second at any cost. */
+#define ALIKE_IF_CLOSE 0.5
+#define ALIKE_ALWAYS 0.05
+#define CLOSE_COST_RATIO 1.5
+#define CLOSE_COST_GAP (3 * RIVAL_GAP)
 
 static bool is_near(double value, double other) {
     return fabs(value / other - 1) <= SAME_VALUE;
@@ -102,8 +230,9 @@ static void add_twin_meters(const struct evidence *evidence, const struct famili
             sample_add(&amounts, meter_amount(tokens, evidence->requests[i]));
         }
         double variation = sqrt(amounts.squares / (double)amounts.count) / amounts.mean;
-        bool is_close = each->score.cost < 1.5 * fmax(0, best->score.cost) + 3 * RIVAL_GAP;
-        if (variation < (is_close ? 0.5 : 0.05)) {
+        bool is_close =
+            each->score.cost < CLOSE_COST_RATIO * fmax(0, best->score.cost) + CLOSE_COST_GAP;
+        if (variation < (is_close ? ALIKE_IF_CLOSE : ALIKE_ALWAYS)) {
             found->rivals[found->rival_count++] = each->hypothesis;
         }
     }
@@ -218,8 +347,11 @@ static void add_inferred(struct fitting *fitting) {
 
 /* A cap on requests in flight: nearly all refusals come at one count, and nearly no answer does. */
 static size_t capacity_of(const struct evidence *evidence) {
-    enum { MOST_IN_FLIGHT = 2000 };
-    double at[MOST_IN_FLIGHT + 1][2] = {0}; /* served and refused, by the count */
+    enum { MOST_IN_FLIGHT = 2000, LEAST_CAPPED = 4 * LEAST_REFUSALS, SERVED = 0, REFUSED = 1 };
+    const double nearly_all = 0.8;
+    const double refusals_a_leak = 5; /* at the cap, for each answer that slips through it */
+    const double answers_a_leak = 10; /* in the whole log, likewise */
+    double at[MOST_IN_FLIGHT + 1][2] = {0};
     double all[2] = {0};
     struct heap ends = {0};
     for (size_t i = 0; i < evidence->count; i++) {
@@ -236,27 +368,25 @@ static size_t capacity_of(const struct evidence *evidence) {
         }
     }
     heap_free(&ends);
-    double above[2] = {0};
+    double leaks = 0;
+    double capped = 0;
     size_t count = MOST_IN_FLIGHT + 1;
-    while (count > 1 && above[1] < 0.8 * all[1]) {
-        count--;
-        above[0] += at[count][0];
-        above[1] += at[count][1];
+    while (count > 1 && capped < nearly_all * all[REFUSED]) {
+        leaks += at[--count][SERVED];
+        capped += at[count][REFUSED];
     }
-    return all[1] >= 4 * LEAST_REFUSALS && above[1] >= 0.8 * all[1] && above[0] < above[1] / 5 &&
-                   above[0] < all[0] / 10 && at[count][1] > all[1] / 2
-               ? count
-               : 0;
+    bool is_cap = all[REFUSED] >= LEAST_CAPPED && capped >= nearly_all * all[REFUSED] &&
+                  at[count][REFUSED] > all[REFUSED] / 2;
+    bool is_tight = leaks < capped / refusals_a_leak && leaks < all[SERVED] / answers_a_leak;
+    return is_cap && is_tight ? count : 0;
 }
 
-static struct fit fit_scope(const struct log *log, struct scope scope, struct scope focus,
+static struct fit fit_scope(const struct log *log, struct log_scope scope, struct log_scope focus,
                             const double believed[LOG_METER_COUNT],
                             const struct parallel *parallel) {
-    struct fitting *fitting = allocate(1, sizeof *fitting);
-    fitting->evidence = evidence_gather(log, scope, focus);
-    fitting->parallel = parallel;
+    struct fitting *fitting = &(struct fitting){evidence_gather(log, scope, focus), parallel,
+                                                .fit = {scope, .cost = INFINITY}};
     struct fit *fit = &fitting->fit;
-    fit->scope = scope;
     fit->from_us = fitting->evidence.requests[0]->time_us;
     for (enum log_meter kind = 0; kind < LOG_METER_COUNT; kind++) {
         double stated = stated_limit(&fitting->evidence, kind);
@@ -270,21 +400,16 @@ static struct fit fit_scope(const struct log *log, struct scope scope, struct sc
     if (!fit->capacity) {
         add_inferred(fitting);
     }
-    fit->cost = INFINITY;
-    for (size_t i = 0; i < fit->count; i++) {
-        fit->cost =
-            fmin(fit->cost,
-                 fit->limits[i].is_from_headers ? -INFINITY : fit->limits[i].fitted.score.cost);
+    for (const struct found_limit *each = fit->limits; each < fit->limits + fit->count; each++) {
+        fit->cost = fmin(fit->cost, each->is_from_headers ? -INFINITY : each->fitted.score.cost);
     }
-    struct fit found = *fit;
     evidence_free(&fitting->evidence);
-    free(fitting);
-    return found;
+    return *fit;
 }
 
 /* The model with the most refusals, and the key with the most of that model's. */
-static struct scope worst_hit(const struct log *log) {
-    struct scope worst = {-1, -1};
+static struct log_scope worst_hit(const struct log *log) {
+    struct log_scope worst = {-1, -1};
     for (int pass = 0; pass < 2; pass++) {
         size_t *refusals = allocate((size_t)UINT16_MAX + 1, sizeof *refusals);
         int most = 0;
@@ -305,9 +430,9 @@ static struct scope worst_hit(const struct log *log) {
  * that were hit hardest is the one. */
 struct fit fit_limits(const struct log *log, const double believed[LOG_METER_COUNT],
                       const struct parallel *parallel) {
-    struct scope worst = worst_hit(log);
-    struct scope best = {-1, -1};
-    const struct scope scopes[] = {best, {worst.model, -1}, {-1, worst.key}, worst};
+    struct log_scope worst = worst_hit(log);
+    struct log_scope best = {-1, -1};
+    const struct log_scope scopes[] = {best, {worst.model, -1}, {-1, worst.key}, worst};
     const bool apply[] = {true, log->models.count > 1, log->key_count > 1,
                           log->models.count > 1 && log->key_count > 1};
     struct evidence hit = evidence_gather(log, worst, worst);
@@ -320,7 +445,7 @@ struct fit fit_limits(const struct log *log, const double believed[LOG_METER_COU
     for (size_t i = 0; (apply[1] || apply[2]) && i < COUNT_OF(scopes); i++) {
         double cost =
             apply[i] ? fit_scope(log, scopes[i], worst, believed, parallel).cost : INFINITY;
-        if (cost < least_cost - 1) {
+        if (cost < least_cost - 1) { /* a nat, so that a tie goes to the wider scope */
             least_cost = cost;
             best = scopes[i];
         }

@@ -3,7 +3,36 @@
  * and what that leaves goes to a second. A limit is certain when no rival comes close. */
 #pragma once
 
-#include "commands/explain/search.h"
+#include "commands/explain/hypothesis.h"
+#include "common/parallel.h"
+
+struct fitted {
+    struct hypothesis hypothesis;
+    struct score score;
+    double low; /* the values that fit about as well */
+    double high;
+    bool is_stated; /* a header or the user names this value */
+};
+
+/* The least value at which some window would have had room for all that was served. */
+double least_limit(const struct evidence *evidence, struct meter meter);
+
+enum { MOST_METERS = 16, FAMILIES_A_METER = 14, MOST_FAMILIES = MOST_METERS * FAMILIES_A_METER };
+
+struct families {
+    struct fitted best[MOST_FAMILIES]; /* least cost first */
+    size_t count;
+};
+
+/* What the log's requests could have been counted by, each way once. Returns how many.
+ * `as_named` leaves out what the refusals themselves rule out. */
+size_t meters_of(const struct evidence *evidence, bool as_named, struct meter meters[MOST_METERS]);
+
+void families_sort(struct families *families);
+
+/* With `like`, only limiters that share its window are tried. */
+void search_families(const struct evidence *evidence, const struct hypothesis *like,
+                     const struct parallel *parallel, struct families *families);
 
 enum { MOST_FOUND = 4, MOST_RIVALS = 4, LEAST_REFUSALS = 5 /* to tell anything from */ };
 
@@ -21,7 +50,7 @@ struct found_limit {
 #define SHARED_ABOVE 1.08
 
 struct fit {
-    struct scope scope;                    /* of the requests that share these limits */
+    struct log_scope scope;                /* of the requests that share these limits */
     struct found_limit limits[MOST_FOUND]; /* most refusals first */
     size_t count;
     double stated[LOG_METER_COUNT]; /* by the replies, or else by the user; or NaN */

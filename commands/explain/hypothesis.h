@@ -1,12 +1,61 @@
-/* A limiter that may have been behind a log, and the room that it would have left each request.
- *
- * The state follows the log's own outcomes, not the limiter's: a request that was served is charged
- * even if there was no room for it. So one wrong guess does not spoil all that come after, and the
- * room can go below 0, which the simulator's limiters never let it. */
+/* Limiters that may have been behind a log: the evidence, its replay through one, and the score. */
 #pragma once
 
-#include "commands/explain/evidence.h"
 #include "mockserver/dialects/dialect.h"
+#include "sim/logs/log.h"
+
+/* Requests of this model and this key; -1 stands for any. */
+struct log_scope {
+    int model;
+    int key;
+};
+
+/* Every request moves a limiter's state, but only some judge the fit. */
+enum role { SCORED, HELD_OUT, UNSCORED };
+
+struct evidence {
+    size_t count;
+    const struct log_request **requests;
+    double *time_s;
+    uint8_t *role;
+    double blur_s; /* how far a logged time may be from the one that the limiter saw */
+    bool hints_vary;
+};
+
+static inline bool in_scope(struct log_scope scope, const struct log_request *request) {
+    return (scope.model < 0 || scope.model == request->model) &&
+           (scope.key < 0 || scope.key == request->key);
+}
+
+static inline bool is_out_for_the_day(const struct log_request *request) {
+    return request->refused_by == LIMIT_RPD || request->refused_by == LIMIT_TPD;
+}
+
+/* By a minute's limit or a ramp, as far as the reply tells. */
+static inline bool is_refused(const struct log_request *request) {
+    return (request->cause == CAUSE_RATE_LIMIT && !is_out_for_the_day(request)) ||
+           request->cause == CAUSE_SLOW_DOWN;
+}
+
+/* A bad request or key, which no limit causes and no retry cures. */
+static inline bool is_clients_error(const struct log_request *request) {
+    return request->cause == CAUSE_400 || request->cause == CAUSE_401 ||
+           request->cause == CAUSE_OTHER_STATUS;
+}
+
+/* Whether no fit is scored on this request. */
+bool is_held_out(const struct log_request *request);
+
+/* The requests in `scope`, of which those in `focus` are scored. The stretch depends on `focus`
+ * alone, so that the costs of two scopes can be compared. */
+struct evidence evidence_gather(const struct log *log, struct log_scope scope,
+                                struct log_scope focus);
+struct evidence evidence_of_all(const struct log *log);
+
+/* Its place; that of the last request if there is none. */
+size_t first_refusal(const struct evidence *evidence);
+
+void evidence_free(struct evidence *evidence);
 
 /* What a limit counts. */
 struct meter {
@@ -54,3 +103,49 @@ double replay_surplus(const struct replay *replay, const struct hypothesis *hypo
                       const bool *is_stray);
 
 void replay_run(struct replay *replay, const struct hypothesis *hypothesis, bool with_waits);
+
+struct score {
+    double cost;
+    double width; /* of the edge that fits best */
+};
+
+/* Each is for the hypothesis that was replayed last. */
+struct score score_outcomes(const struct replay *replay, const struct hypothesis *hypothesis);
+
+/* Whether request `i` had so little room that a refusal of it is the limiter's. */
+bool is_at_limit(const struct replay *replay, const struct hypothesis *hypothesis,
+                 struct score score, size_t i);
+
+/* By how much the edge could hide an error in the limit's size. */
+double score_doubt(const struct replay *replay, const struct hypothesis *hypothesis,
+                   struct score score);
+
+/* What is taken off the cost for hints that agree with the limiter's own waits. */
+double score_hints(const struct replay *replay);
+
+/* The cost with no limiter, where refusals come at one rate, or at a higher one for a while. */
+double score_without_limit(const struct evidence *evidence);
+
+/* Failures that no limiter explains: a steady rate, and at most one span with a higher one, such as
+ * an outage. The span is the one with the least cost, among all on a grid. */
+
+enum { EPISODE_BINS = 600 };
+
+/* The caller sets the times of the first and the last request, and zeroes the rest. */
+struct episode_counts {
+    double first_s;
+    double last_s;
+    double failed[EPISODE_BINS];
+    double fine[EPISODE_BINS];
+};
+
+struct episode {
+    double cost;
+    double steady_rate;
+    double rate; /* within the span; 0 without one */
+    double from_s;
+    double until_s; /* infinite if the log ends in it */
+};
+
+void episode_count(struct episode_counts *counts, double time_s, bool failed);
+struct episode episode_find(const struct episode_counts *counts);

@@ -1,12 +1,14 @@
 #include "commands/explain/incident.h"
 
 #include "common/memory.h"
+#include "common/statistics.h"
+#include "mockserver/model/limit_set.h"
 #include "sim/metrics/histogram.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-struct job_state {
+struct logged_job {
     int64_t due_us;
     int attempts;
     bool succeeded;
@@ -14,12 +16,12 @@ struct job_state {
 
 static void follow_jobs(struct incident *incident) {
     const struct log *log = &incident->log;
-    struct job_state *jobs = allocate(log->job_count, sizeof *jobs);
+    struct logged_job *jobs = allocate(log->job_count, sizeof *jobs);
     struct histogram latency = {0};
     struct job_outcomes *outcomes = &incident->outcomes;
     for (size_t i = 0; i < log->count; i++) {
         const struct log_request *request = &log->requests[i];
-        struct job_state *job = &jobs[request->job];
+        struct logged_job *job = &jobs[request->job];
         incident->is_retry[i] = job->attempts > 0;
         job->due_us = job->attempts++ ? job->due_us : request->time_us;
         incident->most_attempts = (int)larger(incident->most_attempts, job->attempts);
@@ -100,10 +102,6 @@ double incident_span_s(const struct incident *incident) {
     return seconds_of(log->requests[log->count - 1].time_us - log->requests->time_us);
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double incident_quantile(const struct incident *incident,
                          double (*value)(const struct log_request *request), double share) {
     double *values = allocate(incident->log.count, sizeof *values);
@@ -112,8 +110,231 @@ double incident_quantile(const struct incident *incident,
         values[count] = value(&incident->log.requests[i]);
         count += values[count] >= 0;
     }
-    qsort(values, count, sizeof *values, by_value);
+    sort_doubles(values, count);
     double quantile = count ? values[(size_t)ceil(share * (double)count) - 1] : NAN;
     free(values);
     return quantile;
+}
+
+/* The twin of a provider: a scenario with the limits, latency and faults that a log shows, and the
+ * log's jobs as its trace. */
+
+/* Rarer failures are left out of the twin, which they would only make look exact. */
+#define LEAST_FAULT_RATE 0.0005
+
+static void put_number(cJSON *object, const char *key, double value) {
+    if (isfinite(value)) {
+        json_put(object, key, json_figure(value));
+    }
+}
+
+static double rounded(double value, double unit) {
+    return round(value / unit) * unit;
+}
+
+static void add_limit(cJSON *server, const struct hypothesis *limit, double start_s) {
+    if (limit->growth > 0) {
+        cJSON *ramp = cJSON_AddObjectToObject(server, "slow_down");
+        put_number(ramp, "floor_rpm", ceil(limit->value));
+        put_number(ramp, "growth", limit->growth);
+        return;
+    }
+    put_number(server, LIMIT_KEYS[limit->meter.key], ceil(limit->value - 0.5));
+    if (limit->meter.key == LIMIT_RPM) {
+        json_put(server, "count_failed", cJSON_CreateBool(limit->meter.count_failed));
+    } else {
+        json_put(server, "dialect", cJSON_CreateString(limit->meter.dialect->name));
+    }
+    /* One window serves all limits, and that of the one which refused most is added last. */
+    json_put(server, "window", cJSON_CreateString(window_names[limit->window]));
+    put_number(server, "burst", limit->burst > 0 ? limit->burst : NAN);
+    if (limit->period_s < 60 ||
+        (limit->meter.dialect->counting->slice_us != UNSET && !json_get(server, "enforce_per"))) {
+        put_number(server, "enforce_per", limit->period_s);
+    }
+    if (limit->is_estimated) {
+        json_put(server, "estimated", cJSON_CreateTrue());
+    }
+    if ((limit->window == WINDOW_FIXED || limit->is_estimated) &&
+        (limit->period_s == 60 || !json_get(server, "phase"))) {
+        put_number(server, "phase", rounded(fmod(limit->phase_s + start_s, 60), 0.01));
+    }
+}
+
+static cJSON *limits_json(const struct incident *incident) {
+    cJSON *server = cJSON_CreateObject();
+    for (size_t i = incident->fit.count; i-- > 0;) {
+        add_limit(server, &incident->fit.limits[i].fitted.hypothesis,
+                  seconds_of(incident->log.requests->time_us));
+    }
+    return server;
+}
+
+static void add_fault(cJSON *faults, enum cause cause, double rate, double hint_s) {
+    cJSON *fault = cJSON_CreateObject();
+    cJSON_AddStringToObject(fault, "kind",
+                            cause == CAUSE_RATE_LIMIT ? "429"
+                            : cause == CAUSE_TIMEOUT || cause >= CAUSE_STREAM_CUT
+                                ? "504"
+                                : cause_names[cause]);
+    put_number(fault, "rate", fmin(1, rounded(rate, 0.0001)));
+    put_number(fault, "retry_after", hint_s);
+    cJSON_AddItemToArray(faults, fault);
+}
+
+static void add_episode(cJSON *faults, const struct episode *episode, enum cause cause,
+                        double hint_s, double start_s) {
+    if (episode->rate > 0) {
+        add_fault(faults, cause,
+                  (episode->rate - episode->steady_rate) / (1 - episode->steady_rate), hint_s);
+        cJSON *fault = cJSON_GetArrayItem(faults, cJSON_GetArraySize(faults) - 1);
+        put_number(fault, "from", floor(10 * (episode->from_s - start_s)) / 10);
+        put_number(fault, "until", ceil(10 * (episode->until_s - start_s)) / 10);
+    }
+    if (episode->steady_rate >= LEAST_FAULT_RATE) {
+        add_fault(faults, cause, episode->steady_rate, hint_s);
+    }
+}
+
+static double answer_s(const struct log_request *request) {
+    return request->cause == CAUSE_OK ? seconds_of(request->duration_us) : -1;
+}
+
+static double refusal_s(const struct log_request *request) {
+    return cause_is_429(request->cause) ? seconds_of(request->duration_us) : -1;
+}
+
+static double hint_s(const struct log_request *request) {
+    return is_refused(request) ? seconds_of(request->hint_us) : -1;
+}
+
+static double remaining(const struct log_request *request) {
+    return fmax(request->remaining[LOG_REQUESTS], request->remaining[LOG_TOKENS]);
+}
+
+static void add_quota(const struct incident *incident, cJSON *server) {
+    const struct log *log = &incident->log;
+    double served = 0;
+    size_t i = 0;
+    for (; i < log->count && log->requests[i].cause != CAUSE_QUOTA; i++) {
+        served += log->requests[i].cause == CAUSE_OK;
+    }
+    size_t last = log->count;
+    while (last > i && log->requests[last - 1].cause != CAUSE_QUOTA) {
+        last--;
+    }
+    while (last < log->count && log->requests[last].cause != CAUSE_OK) {
+        last++;
+    }
+    if (i < log->count) {
+        cJSON *quota = cJSON_AddObjectToObject(server, "quota");
+        put_number(quota, "requests", served);
+        put_number(quota, "restore_at",
+                   last < log->count
+                       ? seconds_of(log->requests[last].time_us - log->requests->time_us)
+                       : NAN);
+    }
+}
+
+cJSON *twin_server(const struct incident *incident) {
+    cJSON *server = limits_json(incident);
+    double hint = incident_quantile(incident, hint_s, 0.5);
+    if (incident->fit.count) {
+        /* A cure must not lean on what the provider may never send. */
+        cJSON_AddStringToObject(server, "retry_after", isnan(hint) ? "none" : "seconds");
+        cJSON_AddBoolToObject(server, "rate_headers",
+                              incident_quantile(incident, remaining, 1) >= 0);
+    }
+    double median_s = fmin(86400, incident_quantile(incident, answer_s, 0.5));
+    if (!isnan(incident_quantile(incident, answer_s, 1))) {
+        cJSON *latency = cJSON_AddObjectToObject(server, "latency");
+        put_number(latency, "median", fmax(0.001, rounded(median_s, 0.001)));
+        put_number(
+            latency, "p99",
+            fmin(86400, fmax(0.001, rounded(incident_quantile(incident, answer_s, 0.99), 0.001))));
+    }
+    put_number(server, "reject_latency",
+               rounded(incident_quantile(incident, refusal_s, 0.5), 0.001));
+    add_quota(incident, server);
+    put_number(server, "capacity", incident->fit.capacity ? (double)incident->fit.capacity : NAN);
+
+    enum cause commonest = CAUSE_503;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (is_provider_error(cause) && incident->by_cause[cause] > incident->by_cause[commonest]) {
+            commonest = cause;
+        }
+    }
+    double start_s = seconds_of(incident->log.requests->time_us);
+    cJSON *faults = cJSON_AddArrayToObject(server, "faults");
+    /* The hints of a limit's refusals say nothing of the stray ones'. */
+    add_episode(faults, &incident->stray_refusals, CAUSE_RATE_LIMIT,
+                incident->fit.count && hint > 1 ? 1 : hint, start_s);
+    add_episode(faults, &incident->errors, commonest, NAN, start_s);
+    return server;
+}
+
+void twin_jobs(const struct incident *incident, bool served_only, struct text *csv) {
+    const struct log *log = &incident->log;
+    bool has_max_tokens = false;
+    bool has_sizes = true;
+    for (size_t i = 0; i < log->count; i++) {
+        has_max_tokens |= log->requests[i].max_tokens > 0;
+        has_sizes &= log->requests[i].input_tokens >= 0 || log->requests[i].output_tokens >= 0;
+    }
+    text_printf(csv, "time_s%s%s\n", has_sizes ? ",input_tokens,output_tokens" : "",
+                has_max_tokens ? ",max_tokens" : "");
+    for (size_t i = 0; i < log->count; i++) {
+        const struct log_request *request = &log->requests[i];
+        if (i > 0 && (served_only ? request->cause != CAUSE_OK
+                                  : incident->is_retry[i] || is_clients_error(request))) {
+            continue;
+        }
+        int64_t output = larger(0, request->output_tokens);
+        text_printf(csv, "%.6f", seconds_of(request->time_us - log->requests->time_us));
+        if (has_sizes) {
+            text_printf(csv, ",%lld,%lld", (long long)larger(0, request->input_tokens),
+                        (long long)output);
+        }
+        if (has_max_tokens) {
+            text_printf(
+                csv, ",%lld",
+                (long long)larger(1, request->max_tokens > 0 ? request->max_tokens : output));
+        }
+        text_add(csv, "\n");
+    }
+}
+
+size_t twin_replay(const struct incident *incident, bool with_retries, bool *refused) {
+    const struct log *log = &incident->log;
+    cJSON *limits = limits_json(incident);
+    struct server_config config = {0};
+    struct error past_limits;
+    cJSON *filled = fields_read(&server_shape, limits, &config, &past_limits);
+    struct limit_set set = {0};
+    size_t count = 0;
+    if (filled) {
+        limit_set_init(&set, &config, &config.limits, config.dialect);
+    }
+    for (size_t i = 0; filled && i < log->count; i++) {
+        const struct log_request *logged = &log->requests[i];
+        struct request request = request_of(logged, config.dialect);
+        enum limit hit;
+        if ((incident->is_retry[i] && !with_retries) ||
+            (is_clients_error(logged) && !config.count_failed)) {
+            continue;
+        }
+        limit_set_advance(&set, logged->time_us - log->requests->time_us);
+        refused[i] = limit_set_judge(&set, &request, &hit) != CAUSE_OK;
+        count += refused[i];
+        if (!refused[i] && (logged->cause == CAUSE_OK || incident->refused_by[i] >= 0)) {
+            limit_set_charge(&set, &request);
+        } else if (config.count_failed) {
+            limit_set_count_failure(&set);
+        }
+    }
+    limit_set_free(&set);
+    fields_free(&server_shape, &config);
+    cJSON_Delete(filled);
+    cJSON_Delete(limits);
+    return count;
 }

@@ -1,7 +1,6 @@
 /* A log's requests under one limit, with what became of each job. */
 #pragma once
 
-#include "commands/explain/episode.h"
 #include "commands/explain/fit.h"
 
 /* Of some jobs, real or simulated. */
@@ -41,3 +40,20 @@ double incident_span_s(const struct incident *incident);
 /* Of what `value` gives for each request, leaving out what is below 0; NaN if that is all. */
 double incident_quantile(const struct incident *incident,
                          double (*value)(const struct log_request *request), double share);
+
+/* The scenario's `server`. Its time 0 is the incident's first request. */
+cJSON *twin_server(const struct incident *incident);
+
+/* The jobs as CSV, with nothing but times and sizes. `served_only` takes each failed request as
+ * one that came back later. */
+void twin_jobs(const struct incident *incident, bool served_only, struct text *csv);
+
+/* Sends the log's own requests, or only its first attempts, through the twin's limiters. Sets
+ * `refused` for each request, and returns how many were. */
+size_t twin_replay(const struct incident *incident, bool with_retries, bool *refused);
+
+/* The result's `causes`, by how many failures each accounts for. */
+cJSON *causes_json(const struct incident *incident);
+
+/* Whether the limit charges for `max_tokens`, and so for far more than the requests used. */
+bool reserves_unused_tokens(const struct incident *incident, struct meter meter);

@@ -1,9 +1,65 @@
-#include "commands/explain/score.h"
+/* How well a limiter accounts for a log: the cost, in nats, of encoding each outcome given the
+ * room that the limiter had left (minimum description length; Rissanen, 1978). Lower is better.
+ *
+ * Requests fall into four zones. With plenty of room, a refusal is a stray one, at a rate that is
+ * fitted. With clearly none, an answer is all but impossible. Just above and just below 0 a blurred
+ * clock makes either outcome likely, so each has a fitted rate too. Several widths of that edge are
+ * tried, since how much the blur matters depends on the traffic. */
+#include "commands/explain/hypothesis.h"
 
-#include "commands/explain/episode.h"
 #include "common/memory.h"
 
 #include <math.h>
+
+/* The cost of so many hits and misses at their own rate, with that of stating the rate. */
+static double bernoulli_cost(double hits, double misses, double least_rate, double most_rate) {
+    double count = hits + misses;
+    double rate = fmin(most_rate, fmax(least_rate, (hits + 0.5) / (count + 1)));
+    double rate_cost = least_rate < most_rate ? log(count + 1) / 2 : 0;
+    return rate_cost - hits * log(rate) - misses * log(1 - rate);
+}
+
+static double bin_s(const struct episode_counts *counts) {
+    return (counts->last_s - counts->first_s + 1e-6) / EPISODE_BINS;
+}
+
+void episode_count(struct episode_counts *counts, double time_s, bool failed) {
+    size_t bin = (size_t)fmin(EPISODE_BINS - 1, (time_s - counts->first_s) / bin_s(counts));
+    (failed ? counts->failed : counts->fine)[bin]++;
+}
+
+struct episode episode_find(const struct episode_counts *counts) {
+    double failed = 0;
+    double fine = 0;
+    for (size_t bin = 0; bin < EPISODE_BINS; bin++) {
+        failed += counts->failed[bin];
+        fine += counts->fine[bin];
+    }
+    struct episode best = {bernoulli_cost(failed, fine, 0, 1), failed / fmax(1, failed + fine)};
+    /* A span begins and ends with a failure, and its two ends cost what naming them does. */
+    for (size_t first = 0; first < EPISODE_BINS; first++) {
+        double hits = 0;
+        double misses = 0;
+        for (size_t last = first; counts->failed[first] > 0 && last < EPISODE_BINS; last++) {
+            hits += counts->failed[last];
+            misses += counts->fine[last];
+            double steady_rate = (failed - hits) / fmax(1, failed + fine - hits - misses);
+            if (counts->failed[last] == 0 || hits / (hits + misses) <= steady_rate) {
+                continue;
+            }
+            double cost = 2 * log(EPISODE_BINS) + bernoulli_cost(hits, misses, 0, 1) +
+                          bernoulli_cost(failed - hits, fine - misses, 0, 1);
+            if (cost < best.cost) {
+                best = (struct episode){cost, steady_rate, hits / (hits + misses),
+                                        counts->first_s + (double)first * bin_s(counts),
+                                        last + 1 == EPISODE_BINS
+                                            ? INFINITY
+                                            : counts->first_s + (double)(last + 1) * bin_s(counts)};
+            }
+        }
+    }
+    return best;
+}
 
 /* Of answers that a full limiter lets through all the same. */
 #define LEAK 0.002
@@ -21,13 +77,6 @@
  * what the limit lets through meanwhile. Each step up costs a nat. */
 static const double WIDTHS[] = {0, 0.15, 0.4, 1, 2.5};
 enum { WIDTH_COUNT = COUNT_OF(WIDTHS) };
-
-double bernoulli_cost(double hits, double misses, double least_rate, double most_rate) {
-    double count = hits + misses;
-    double rate = fmin(most_rate, fmax(least_rate, (hits + 0.5) / (count + 1)));
-    double rate_cost = least_rate < most_rate ? log(count + 1) / 2 : 0;
-    return rate_cost - hits * log(rate) - misses * log(1 - rate);
-}
 
 /* Outcomes, refused last. */
 typedef double outcomes[2];

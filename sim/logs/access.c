@@ -1,7 +1,7 @@
 /* The common and combined logs of nginx and Apache:
  *   ADDRESS - USER [TIME] "METHOD PATH VERSION" STATUS BYTES "REFERRER" "AGENT" [rt=SECONDS] */
 #include "common/memory.h"
-#include "sim/logs/framings.h"
+#include "sim/logs/rows.h"
 
 #include <ctype.h>
 #include <string.h>

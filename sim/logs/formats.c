@@ -1,6 +1,4 @@
-#include "sim/logs/formats.h"
-
-#include "sim/logs/trace.h"
+#include "sim/logs/columns.h"
 
 #include <string.h>
 

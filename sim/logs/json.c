@@ -1,7 +1,7 @@
 /* JSON Lines, arrays and indented objects. Each object is flattened to dotted keys and values. */
 #include "common/json.h"
 #include "common/memory.h"
-#include "sim/logs/framings.h"
+#include "sim/logs/rows.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ struct flat_object {
     size_t line;
 };
 
-struct reader {
+struct json_reader {
     struct trace_rows *rows;
     struct flat_object held[MOST_HELD]; /* once the format is known, only the first is used */
     size_t held_count;
@@ -78,7 +78,7 @@ static void flatten(struct flat_object *flat, const cJSON *object, char *path, s
     }
 }
 
-static bool take_flat(struct reader *reader, struct flat_object *flat, struct error *error) {
+static bool take_flat(struct json_reader *reader, struct flat_object *flat, struct error *error) {
     struct trace_rows *rows = reader->rows;
     if (!reader->chosen_keys.count || !trace_cells_equal(&flat->keys, &reader->chosen_keys)) {
         if (!trace_columns_choose(&rows->columns, &flat->keys, error)) {
@@ -99,7 +99,7 @@ static bool take_flat(struct reader *reader, struct flat_object *flat, struct er
                        : trace_rows_add(rows, &flat->values, flat->line, error);
 }
 
-static bool take_held(struct reader *reader, const struct trace_format *format,
+static bool take_held(struct json_reader *reader, const struct trace_format *format,
                       struct error *error) {
     if (!reader->rows->columns.format && !trace_rows_set_format(reader->rows, format, error)) {
         return false;
@@ -135,7 +135,7 @@ static const cJSON *rows_within(const cJSON *object) {
     return list;
 }
 
-static bool take_object(struct reader *reader, const cJSON *object, const cJSON *wrapper,
+static bool take_object(struct json_reader *reader, const cJSON *object, const cJSON *wrapper,
                         struct error *error) {
     if (!cJSON_IsObject(object)) {
         return fail(error, "line %zu: not one whole JSON object; mend or remove it", reader->line);
@@ -167,7 +167,7 @@ static cJSON *parse(const char *text) {
     return cJSON_ParseWithOpts(text, NULL, true);
 }
 
-static bool take_parsed(struct reader *reader, cJSON *object, struct error *error) {
+static bool take_parsed(struct json_reader *reader, cJSON *object, struct error *error) {
     bool taken = take_object(reader, object, NULL, error);
     cJSON_Delete(object);
     text_clear(&reader->pending);
@@ -175,7 +175,7 @@ static bool take_parsed(struct reader *reader, cJSON *object, struct error *erro
 }
 
 /* Follows the text up to the brace that closes the pending object, and returns what is after. */
-static const char *scan(struct reader *reader, const char *at) {
+static const char *scan(struct json_reader *reader, const char *at) {
     do {
         if (reader->in_string) {
             reader->in_string = reader->after_backslash || *at != '"';
@@ -188,7 +188,8 @@ static const char *scan(struct reader *reader, const char *at) {
     return at;
 }
 
-static bool take_line(struct reader *reader, const struct trace_lines *lines, struct error *error) {
+static bool take_line(struct json_reader *reader, const struct trace_lines *lines,
+                      struct error *error) {
     const char *at = text_string(&lines->line);
     cJSON *whole = !reader->depth && !reader->in_array && *at == '{' ? parse(at) : NULL;
     if (whole) {
@@ -222,7 +223,7 @@ static bool take_line(struct reader *reader, const struct trace_lines *lines, st
                 reader->line, TRACE_MOST_LINE_BYTES / MIB);
 }
 
-static bool finish(struct reader *reader, struct error *error) {
+static bool finish(struct json_reader *reader, struct error *error) {
     if (reader->depth) {
         return take_parsed(reader, NULL, error);
     }
@@ -237,7 +238,7 @@ static bool finish(struct reader *reader, struct error *error) {
 }
 
 bool trace_read_json(struct trace_lines *lines, struct trace_rows *rows, struct error *error) {
-    struct reader *reader = allocate(1, sizeof *reader);
+    struct json_reader *reader = allocate(1, sizeof *reader);
     reader->rows = rows;
     rows->framing = "JSON";
     rows->times.dot_is_decimal = true;

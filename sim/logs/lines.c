@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "mockserver/control/journal.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -132,10 +133,6 @@ bool trace_starts_array(const char *text) {
     return !next || next == '{' || next == ']';
 }
 
-static bool is_line_ending(char byte) {
-    return byte == '\n' || byte == '\r';
-}
-
 bool trace_lines_exceed(const struct trace_lines *lines, size_t most) {
     struct stat status;
     int descriptor = lines->descriptor;
@@ -151,8 +148,9 @@ bool trace_lines_exceed(const struct trace_lines *lines, size_t most) {
          count <= most && (length = pread(descriptor, block, sizeof block, place)) > 0;
          place += length) {
         for (ssize_t i = 0; i < length; i++) {
-            count += !in_line && !is_line_ending(block[i]);
-            in_line = !is_line_ending(block[i]);
+            bool is_text = block[i] != '\n' && block[i] != '\r';
+            count += is_text && !in_line;
+            in_line = is_text;
         }
     }
     return count > most;
@@ -168,4 +166,66 @@ void trace_lines_close(struct trace_lines *lines) {
 const char *trace_lines_content(const struct trace_lines *lines) {
     const char *line = text_string(&lines->line);
     return line + strspn(line, " \t");
+}
+
+static size_t space_length(const char *bytes, size_t length, bool at_end) {
+    if (length >= 2 && memcmp(bytes + (at_end ? length - 2 : 0), "\u00A0", 2) == 0) {
+        return 2;
+    }
+    return length && isspace((unsigned char)bytes[at_end ? length - 1 : 0]) ? 1 : 0;
+}
+
+void trace_cells_add(struct trace_cells *cells, const char *bytes, size_t length) {
+    for (size_t space; (space = space_length(bytes, length, false)); length -= space) {
+        bytes += space;
+    }
+    for (size_t space; (space = space_length(bytes, length, true));) {
+        length -= space;
+    }
+    cells->starts =
+        grow_array(cells->starts, &cells->capacity, cells->count + 1, sizeof *cells->starts);
+    cells->starts[cells->count++] = cells->bytes.length;
+    text_add_bytes(&cells->bytes, length ? bytes : "", length);
+    text_add_bytes(&cells->bytes, "", 1);
+}
+
+const char *trace_cell(const struct trace_cells *cells, size_t index) {
+    return index < cells->count ? cells->bytes.data + cells->starts[index] : "";
+}
+
+const char *trace_cell_shown(const char *cell) {
+    size_t letters = 0;
+    for (const char *at = cell; *at; at++) {
+        letters += isalpha((unsigned char)*at) || (unsigned char)*at >= 0x80;
+    }
+    return letters <= 3 ? cell : "...";
+}
+
+bool trace_cells_empty_from(const struct trace_cells *cells, size_t index) {
+    while (index < cells->count && !*trace_cell(cells, index)) {
+        index++;
+    }
+    return index >= cells->count;
+}
+
+bool trace_cells_equal(const struct trace_cells *a, const struct trace_cells *b) {
+    return a->bytes.length == b->bytes.length &&
+           memcmp(text_string(&a->bytes), text_string(&b->bytes), a->bytes.length) == 0;
+}
+
+void trace_cells_swap(struct trace_cells *a, struct trace_cells *b) {
+    struct trace_cells held = *a;
+    *a = *b;
+    *b = held;
+}
+
+void trace_cells_clear(struct trace_cells *cells) {
+    text_clear(&cells->bytes);
+    cells->count = 0;
+}
+
+void trace_cells_free(struct trace_cells *cells) {
+    text_free(&cells->bytes);
+    free(cells->starts);
+    *cells = (struct trace_cells){0};
 }

@@ -1,4 +1,4 @@
-/* A log, plain or gzipped, as numbered lines of UTF-8, one in memory at a time. */
+/* A log, plain or gzipped, as numbered lines of UTF-8, one in memory at a time, and as cells. */
 #pragma once
 
 #include "common/file.h"
@@ -41,3 +41,26 @@ bool trace_starts_array(const char *text);
 
 /* The current line from its first visible character. */
 const char *trace_lines_content(const struct trace_lines *lines);
+
+/* A row of strings: a CSV record, or the keys or values of a JSON object. Start from `{0}`. */
+struct trace_cells {
+    struct text bytes;
+    size_t *starts;
+    size_t count;
+    size_t capacity;
+};
+
+/* Drops the spaces around the cell. */
+void trace_cells_add(struct trace_cells *cells, const char *bytes, size_t length);
+
+/* "" past the last cell. */
+const char *trace_cell(const struct trace_cells *cells, size_t index);
+
+/* The cell for a message, or "..." if it has enough letters to be a prompt, a key or a name. */
+const char *trace_cell_shown(const char *cell);
+
+bool trace_cells_empty_from(const struct trace_cells *cells, size_t index);
+bool trace_cells_equal(const struct trace_cells *a, const struct trace_cells *b);
+void trace_cells_swap(struct trace_cells *a, struct trace_cells *b);
+void trace_cells_clear(struct trace_cells *cells);
+void trace_cells_free(struct trace_cells *cells);

@@ -1,12 +1,318 @@
+/* From the rows of a file to a log: its requests in order, the jobs behind them, and a summary. */
 #include "sim/logs/log.h"
 
+#include "common/json.h"
 #include "common/memory.h"
-#include "sim/logs/framings.h"
-#include "sim/logs/header.h"
-#include "sim/logs/jobs.h"
-#include "sim/logs/summary.h"
+#include "common/random.h"
+#include "common/statistics.h"
+#include "sim/logs/rows.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+/* A failed request waits in a line, and a later one that fits that line is its retry. An id that
+ * succeeded at most once is a line of its own. Attempt N takes from the line of failed attempts
+ * N - 1, oldest first. With neither, all failures of a model are one line, or are in none. */
+
+enum { DRAWS_FOR_A_LIKE = 64 };
+enum clue { CLUE_ID, CLUE_ATTEMPT, CLUE_NONE, CLUE_COUNT };
+
+struct folding {
+    uint8_t *successes; /* by id, up to 2 */
+    bool ids_tell;
+    bool attempts_tell;
+    struct numbering line_numbers;
+    struct line {
+        uint32_t first, last; /* a request's place plus 1, or 0 */
+    } * lines;
+    size_t capacity;
+    uint32_t *next; /* by request */
+};
+
+static bool failed(const struct log_request *request) {
+    return request->cause != CAUSE_OK || request->abandoned;
+}
+
+static bool has_own_id(const struct folding *folding, const struct log_request *request) {
+    return request->id >= 0 && folding->successes[request->id] < 2;
+}
+
+/* A provider's id is new on each attempt, and an SDK that never retries counts 0 on the program's
+ * own retries. So either tells only once it has shown a retry. */
+static void weigh_clues(const struct trace_rows *rows, struct folding *folding) {
+    const struct log *log = rows->log;
+    const struct log_request *end = log->requests + log->count;
+    bool *has_failed = allocate(rows->ids.count + 1, sizeof *has_failed);
+    folding->ids_tell = rows->columns.format->is_journal || rows->columns.config->id_column;
+    folding->attempts_tell = rows->columns.first_name[TRACE_ATTEMPT] != NULL;
+    for (const struct log_request *at = log->requests; at < end; at++) {
+        folding->attempts_tell |= at->attempt > 0;
+        if (at->id >= 0 && !failed(at) && folding->successes[at->id] < 2) {
+            folding->successes[at->id]++;
+        }
+    }
+    /* A journal's label is shared by jobs with identical requests, and its clock is exact enough
+     * to show them: one comes while another is in flight, or after it has succeeded. */
+    bool is_journal = rows->columns.format->is_journal;
+    int64_t *free_from_us = allocate(is_journal ? rows->ids.count + 1 : 1, sizeof *free_from_us);
+    for (const struct log_request *at = log->requests; is_journal && at < end; at++) {
+        if (at->id >= 0) {
+            folding->successes[at->id] =
+                at->time_us < free_from_us[at->id] ? 2 : folding->successes[at->id];
+            /* The server may notice late that a client has left. */
+            free_from_us[at->id] =
+                failed(at) ? at->time_us + (at->abandoned ? 0 : at->duration_us / 2) : NEVER_US;
+        }
+    }
+    free(free_from_us);
+    for (const struct log_request *at = log->requests; at < end; at++) {
+        if (has_own_id(folding, at)) {
+            folding->ids_tell |= has_failed[at->id];
+            has_failed[at->id] = failed(at);
+        }
+    }
+    free(has_failed);
+}
+
+static struct line *line_of(struct folding *folding, enum clue clue,
+                            const struct log_request *request, int attempt) {
+    bool shares_id = request->id >= 0 && !has_own_id(folding, request);
+    int64_t label[] = {clue, clue == CLUE_ID || shares_id ? request->id : -1,
+                       clue == CLUE_ID ? 0 : request->model, clue == CLUE_ATTEMPT ? attempt : 0};
+    size_t number =
+        number_of_hash(&folding->line_numbers, hash_bytes(0, (const char *)label, sizeof label));
+    folding->lines =
+        grow_array(folding->lines, &folding->capacity, number + 1, sizeof *folding->lines);
+    return &folding->lines[number];
+}
+
+static enum clue clue_of(const struct folding *folding, const struct log_request *request) {
+    return folding->ids_tell && has_own_id(folding, request) ? CLUE_ID
+           : folding->attempts_tell && request->attempt >= 0 ? CLUE_ATTEMPT
+                                                             : CLUE_NONE;
+}
+
+/* Sets each request's `job`, `job_count` and `knows_retries`. The requests must be in order.
+ * Returns what told the retries apart: "id", "attempt", "none" if nothing needed to, or else
+ * what was assumed of failed rows, "lost" or "retried". */
+static const char *log_fold_retries(const struct trace_rows *rows) {
+    struct log *log = rows->log;
+    struct folding folding = {.successes = allocate(rows->ids.count + 1, 1),
+                              .next = allocate(log->count + 1, sizeof *folding.next)};
+    weigh_clues(rows, &folding);
+    bool assumes_retries = rows->columns.config->failures == TRACE_FAILURES_RETRIED;
+    size_t failures[CLUE_COUNT] = {0};
+    size_t waiting = 0;
+    for (uint32_t place = 1; place <= log->count; place++) {
+        struct log_request *request = &log->requests[place - 1];
+        enum clue clue = clue_of(&folding, request);
+        bool folds = clue != CLUE_NONE || assumes_retries;
+        struct line *line =
+            folds && waiting ? line_of(&folding, clue, request, request->attempt - 1) : NULL;
+        if (line && line->first) {
+            request->job = log->requests[line->first - 1].job;
+            line->first = folding.next[line->first];
+            waiting--;
+        } else {
+            request->job = (int32_t)log->job_count++;
+        }
+        failures[clue] += failed(request);
+        if (folds && failed(request)) {
+            line = line_of(&folding, clue, request, request->attempt);
+            *(line->first ? &folding.next[line->last] : &line->first) = place;
+            line->last = place;
+            waiting++;
+        }
+    }
+    free(folding.successes);
+    free(folding.next);
+    free(folding.lines);
+    numbering_free(&folding.line_numbers);
+    log->knows_retries = !failures[CLUE_NONE];
+    return failures[CLUE_NONE]      ? (assumes_retries ? "retried" : "lost")
+           : failures[CLUE_ID]      ? "id"
+           : failures[CLUE_ATTEMPT] ? "attempt"
+                                    : "none";
+}
+
+static int32_t *size_of(struct log_request *request, bool is_input) {
+    return is_input ? &request->input_tokens : &request->output_tokens;
+}
+
+/* At random, since the nearest would give every job of an outage the same size. */
+static uint32_t draw_like(const struct log *log, const struct log_request *request,
+                          const uint32_t *sized, size_t count) {
+    uint64_t random = random_derive(STREAM_SIZES, (uint64_t)request->job);
+    uint32_t best = 0;
+    int best_likeness = -1;
+    for (int draw = 0; draw < DRAWS_FOR_A_LIKE && best_likeness < 3; draw++) {
+        uint32_t place = sized[retrylab_random(&random) % count];
+        const struct log_request *other = &log->requests[place - 1];
+        int likeness =
+            2 * (other->model == request->model) + (other->max_tokens == request->max_tokens);
+        if (likeness > best_likeness) {
+            best_likeness = likeness;
+            best = place;
+        }
+    }
+    return best;
+}
+
+/* Gives a request without a size that of its retry, or else of a like request. */
+static void fill_sizes(struct log *log, bool is_input) {
+    uint32_t *source = allocate(log->job_count, sizeof *source); /* a request's place plus 1 */
+    uint32_t *sized = allocate(log->count, sizeof *sized);
+    size_t count = 0;
+    for (uint32_t place = 1; place <= log->count; place++) {
+        if (*size_of(&log->requests[place - 1], is_input) >= 0) {
+            source[log->requests[place - 1].job] = sized[count++] = place;
+        }
+    }
+    for (struct log_request *at = log->requests; count && at < log->requests + log->count; at++) {
+        if (*size_of(at, is_input) >= 0) {
+            continue;
+        }
+        source[at->job] = source[at->job] ? source[at->job] : draw_like(log, at, sized, count);
+        const struct log_request *like = &log->requests[source[at->job] - 1];
+        at->is_filled = true;
+        if (is_input) {
+            at->input_tokens = like->input_tokens;
+            at->cached_tokens = like->cached_tokens;
+            at->max_tokens = at->max_tokens < 0 ? like->max_tokens : at->max_tokens;
+        } else {
+            at->output_tokens = (int32_t)smaller(like->output_tokens,
+                                                 at->max_tokens < 0 ? MOST_TOKENS : at->max_tokens);
+        }
+    }
+    free(source);
+    free(sized);
+}
+
+/* A slope from fewer answers is mostly noise. */
+enum { FEWEST_FOR_A_SLOPE = 30 };
+
+static bool shows_latency(const struct log_request *request) {
+    return request->cause == CAUSE_OK && !request->abandoned && request->duration_us >= 0 &&
+           request->duration_us < DAY_US;
+}
+
+/* Least squares of the duration on the output, or 0 unless that is three standard errors above. It
+ * is kept low enough to leave the mean answer a tenth of its time before the first token. */
+static double time_per_token_s(const struct log *log) {
+    double count = 0;
+    double x = 0;
+    double y = 0;
+    double xx = 0;
+    double xy = 0;
+    double yy = 0;
+
+    for (const struct log_request *at = log->requests; at < log->requests + log->count; at++) {
+        if (shows_latency(at) && at->output_tokens >= 0 && !at->is_filled) {
+            double tokens = at->output_tokens;
+            double duration_s = seconds_of(at->duration_us);
+            count++;
+            x += tokens;
+            y += duration_s;
+            xx += tokens * tokens;
+            xy += tokens * duration_s;
+            yy += duration_s * duration_s;
+        }
+    }
+    double slope = (count * xy - x * y) / (count * xx - x * x);
+    double explained = slope * (count * xy - x * y) / (count * yy - y * y);
+    bool is_clear = count >= FEWEST_FOR_A_SLOPE && isfinite(slope) && slope > 0 &&
+                    explained * (count - 2) > 9 * (1 - explained);
+    return is_clear ? fmin(round(fmin(slope, 0.9 * y / x) * 1e6) / 1e6, 3600) : 0;
+}
+
+/* In the form of a scenario's `server.latency`. */
+static cJSON *latency_json(const struct log *log) {
+    double per_token_s = time_per_token_s(log);
+    double *waits_s = allocate(log->count, sizeof *waits_s);
+    size_t count = 0;
+    for (const struct log_request *at = log->requests; at < log->requests + log->count; at++) {
+        if (shows_latency(at)) {
+            waits_s[count++] = seconds_of(at->duration_us) - per_token_s * at->output_tokens;
+        }
+    }
+    sort_doubles(waits_s, count);
+    cJSON *latency = count ? cJSON_CreateObject() : cJSON_CreateNull();
+    if (count) {
+        double median_s = fmax(0.001, round(waits_s[count / 2] * 1e3) / 1e3);
+        double p99_s = round(waits_s[count * 99 / 100] * 1e3) / 1e3;
+        json_put(latency, "median", json_figure(median_s));
+        json_put(latency, "p99", json_figure(p99_s > median_s ? p99_s : NAN));
+        json_put(latency, "per_token", json_figure(per_token_s));
+    }
+    free(waits_s);
+    return latency;
+}
+
+/* A job counts once, with the sizes of its last attempt. */
+static void add_totals(const struct log *log, cJSON *summary) {
+    static const char *const keys[] = {"input_tokens", "cached_tokens", "output_tokens"};
+    double tokens[] = {NAN, 0, NAN};
+    double failed = 0;
+    double refused = 0;
+    double filled = 0;
+    bool *counted = allocate(log->job_count, sizeof *counted);
+    for (const struct log_request *at = log->requests + log->count; at-- > log->requests;) {
+        const int32_t sizes[] = {at->input_tokens, at->cached_tokens, at->output_tokens};
+        for (size_t i = 0; !counted[at->job] && i < COUNT_OF(keys); i++) {
+            tokens[i] = sizes[i] < 0 ? tokens[i] : fmax(tokens[i], 0) + sizes[i];
+        }
+        counted[at->job] = true;
+        failed += at->cause != CAUSE_OK;
+        refused += cause_is_429(at->cause);
+        filled += at->is_filled;
+    }
+    free(counted);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_put(summary, keys[i], json_figure(tokens[i]));
+    }
+    json_put(summary, "failed", json_figure(log->has_outcomes ? failed : NAN));
+    json_put(summary, "refused", json_figure(log->has_outcomes ? refused : NAN));
+    json_put(summary, "filled_rows", json_figure(filled));
+}
+
+static cJSON *name_json(const char *name) {
+    return json_text(name && is_printable(name) ? name : NULL);
+}
+
+/* What was read, as a result's `trace`. docs/results.md lists its keys. */
+static cJSON *log_summary(const struct trace_rows *rows, const char *retries) {
+    const struct log *log = rows->log;
+    const struct trace_columns *columns = &rows->columns;
+    int unit = trace_times_unit(&rows->times);
+    cJSON *summary = cJSON_CreateObject();
+    json_put(summary, "path", name_json(columns->config->path));
+    json_put(summary, "format",
+             name_json(columns->format->name ? columns->format->name : rows->framing));
+    cJSON *names = cJSON_AddObjectToObject(summary, "columns");
+    for (int role = 0; role < TRACE_ROLE_COUNT; role++) {
+        if (columns->first_name[role] && !(role == TRACE_DURATION && rows->duration_lacks_unit)) {
+            json_put(names, trace_roles[role].key, name_json(columns->first_name[role]));
+        }
+    }
+    json_put(summary, "unit", name_json(unit < 0 ? "date" : trace_unit_names[unit]));
+    json_put(summary, "rows", json_figure((double)(rows->taken + rows->skipped)));
+    json_put(summary, "skipped_rows", json_figure((double)rows->skipped));
+    json_put(summary, "requests", json_figure((double)log->count));
+    json_put(summary, "jobs", json_figure((double)log->job_count));
+    json_put(summary, "span_s", json_figure(seconds_of(log->requests[log->count - 1].time_us)));
+    add_totals(log, summary);
+    json_put(summary, "retries", name_json(retries));
+    json_put(summary, "bucket_s", json_figure(log->is_sums ? seconds_of(rows->bucket_us) : NAN));
+    json_put(summary, "latency", latency_json(log));
+    json_put(summary, "unknown_statuses", json_figure((double)rows->unknown_statuses));
+    json_put(summary, "unread_cells", json_figure((double)rows->unread_cells));
+    json_put(summary, "unitless_column",
+             name_json(rows->duration_lacks_unit ? columns->first_name[TRACE_DURATION] : NULL));
+    json_put(summary, "unread_column",
+             name_json(columns->format->name ? NULL : columns->cache_like));
+    json_put(summary, "cut_line", json_figure(rows->cut_line ? (double)rows->cut_line : NAN));
+    return summary;
+}
 
 /* More than one request holds on average, even with the longest contexts. */
 #define TOKENS_OF_A_SUM 300000
@@ -157,7 +463,8 @@ static bool finish(struct trace_rows *rows, struct error *error) {
                     (long long)(LONGEST_US / DAY_US));
     }
     const char *retries = log_fold_retries(rows);
-    log_fill_sizes(log);
+    fill_sizes(log, true);
+    fill_sizes(log, false);
     log->summary = log_summary(rows, retries);
     return true;
 }
@@ -165,12 +472,19 @@ static bool finish(struct trace_rows *rows, struct error *error) {
 bool log_read(const struct trace_config *config, struct log *log, struct error *error) {
     *log = (struct log){0};
     struct trace_lines *lines = allocate(1, sizeof *lines);
-    struct trace_rows rows;
-    trace_rows_start(&rows, config, log);
+    struct trace_rows rows = {
+        .log = log,
+        .columns.config = config,
+        .times = {.order = config->date_order, .order_given = config->date_order >= 0}};
     bool fine = trace_lines_open(lines, config->path, error) && read_rows(lines, &rows, error);
     rows.cut_line = lines->cut_line;
     fine = fine && finish(&rows, error);
-    trace_rows_free(&rows);
+    trace_columns_free(&rows.columns);
+    numbering_free(&rows.ids);
+    numbering_free(&rows.models);
+    numbering_free(&rows.keys);
+    free(rows.buckets);
+    free(rows.month_first_us);
     trace_lines_close(lines);
     free(lines);
     if (!fine) {

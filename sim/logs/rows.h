@@ -2,11 +2,11 @@
 #pragma once
 
 #include "sim/logs/columns.h"
-#include "sim/logs/counts.h"
 #include "sim/logs/log.h"
-#include "sim/logs/time.h"
+#include "sim/logs/values.h"
 
 #define TRACE_MOST_ROWS 20000000
+#define TRACE_MOST_TITLE_LINES 100
 
 /* Requests that one row sums. They have its time until they are spread. */
 struct trace_bucket {
@@ -47,9 +47,6 @@ struct trace_rows {
     } extremes[TRACE_ORDER_COUNT];
 };
 
-/* `trace_rows_free` follows either way. */
-void trace_rows_start(struct trace_rows *rows, const struct trace_config *config, struct log *log);
-
 /* Comes before the first choice of columns. */
 bool trace_rows_set_format(struct trace_rows *rows, const struct trace_format *format,
                            struct error *error);
@@ -64,4 +61,14 @@ const struct trace_extremes *trace_rows_extremes(const struct trace_rows *rows);
 /* Says that there are too many, and returns false. */
 bool trace_rows_refuse_count(struct error *error);
 
-void trace_rows_free(struct trace_rows *rows);
+/* How a file is cut into rows. Each reader goes from the current line to the end of the file. */
+bool trace_read_csv(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
+bool trace_read_json(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
+bool trace_read_access(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
+
+bool trace_is_access_line(const char *line);
+
+/* Sets `cause`, and any of `refused_by`, `limit` and `hint_us` that only the words give. Absent
+ * cells are "". False for a status that means nothing known, which counts as served. */
+bool log_read_outcome(const struct trace_format *format, const char *const cells[TRACE_ROLE_COUNT],
+                      struct log_request *request);

@@ -56,13 +56,11 @@ static uint64_t tie_rank(const struct trace_row *row) {
 static int compare_ties(const void *left, const void *right) {
     const struct trace_row *a = left;
     const struct trace_row *b = right;
-    if (tie_rank(a) == tie_rank(b) && a->max_tokens == b->max_tokens) {
-        return (a->cached_tokens > b->cached_tokens) - (a->cached_tokens < b->cached_tokens);
+    if (tie_rank(a) != tie_rank(b)) {
+        return tie_rank(a) < tie_rank(b) ? -1 : 1;
     }
-    if (tie_rank(a) == tie_rank(b)) {
-        return (a->max_tokens > b->max_tokens) - (a->max_tokens < b->max_tokens);
-    }
-    return tie_rank(a) < tie_rank(b) ? -1 : 1;
+    return a->max_tokens != b->max_tokens ? a->max_tokens - b->max_tokens
+                                          : a->cached_tokens - b->cached_tokens;
 }
 
 void trace_of_log(const struct log *log, struct trace *trace) {

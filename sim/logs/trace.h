@@ -3,8 +3,6 @@
 
 #include "common/fields.h"
 
-#include <stdint.h>
-
 /* How messages spell a setting that cures them. */
 #define TRACE_OPTION "--set workload.trace."
 

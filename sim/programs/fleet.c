@@ -2,14 +2,12 @@
 
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "common/platform/faketime.h"
 #include "common/platform/waiting.h"
 #include "common/secrets.h"
 #include "mockserver/mock.h"
 #include "sim/programs/observed.h"
-#include "sim/programs/unserved.h"
+#include "sim/programs/program.h"
 
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>

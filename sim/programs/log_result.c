@@ -1,4 +1,3 @@
-#include "sim/programs/log_result.h"
 
 #include "common/memory.h"
 #include "common/version.h"
@@ -67,20 +66,17 @@ cJSON *log_result(const struct trace_config *config, struct error *error) {
     if (!log_read(config, &log, error)) {
         return NULL;
     }
-    struct text origin = {0};
-    text_printf(&origin, "%s %s", is_journal(&log) ? "journal" : "log",
-                json_string(log.summary, "path", ""));
+    const char *kind = is_journal(&log) ? "journal" : "log";
     cJSON *result = cJSON_CreateObject();
     cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
     cJSON_AddStringToObject(result, "command", "serve");
     cJSON_AddNumberToObject(result, "runs", 1);
-    cJSON_AddStringToObject(result, "origin", origin.data);
+    json_put(result, "origin", json_printf("%s %s", kind, json_string(log.summary, "path", "")));
     if (json_number(log.summary, "cut_line") > 0) {
         cJSON_AddNumberToObject(result, "cut_line", json_number(log.summary, "cut_line"));
     }
     json_put(result, "trace", cJSON_Duplicate(log.summary, true));
     cJSON_AddItemToArray(cJSON_AddArrayToObject(result, "strategies"), row_of(&log));
-    text_free(&origin);
     log_free(&log);
     return result;
 }

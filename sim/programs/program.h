@@ -4,7 +4,9 @@
 #include "common/error.h"
 #include "common/platform/faketime.h"
 #include "common/platform/keeper.h"
+#include "common/strings.h"
 #include "common/text.h"
+#include "mockserver/control/observer.h"
 #include "mockserver/http/http_server.h"
 
 struct launch {
@@ -36,3 +38,7 @@ void program_add_output(const struct program *program, size_t most_bytes, struct
 
 /* Ends it, and every process that it started. `last_output` stays for the caller to free. */
 void program_end(struct program *program);
+
+/* Why it got no answer from the mock, and the cure. */
+void explain_unserved(const struct program *program, const struct observer *observer,
+                      bool intercepts, struct error *error);

@@ -1,7 +1,7 @@
 /* A trace file, with and without settings, and the same bytes as a log to report on. */
 #include "mockserver/dialects/exchange.h"
 #include "sim/logs/log.h"
-#include "sim/programs/log_result.h"
+#include "sim/programs/observed.h"
 #include "tests/fuzz/input.h"
 
 static void require_sound_rows(const struct trace *trace) {

@@ -1,5 +1,5 @@
 /* The rule for a target other than loopback. Nothing here sends anything. */
-#include "sim/engine/live/consent.h"
+#include "sim/engine/live/target.h"
 #include "tests/unit/support_scenario.h"
 
 static enum consent consent_to(const char *url, bool said_yes, bool can_ask) {

@@ -1,6 +1,6 @@
 /* What an error's words say of the limit and the wait. */
 #include "mockserver/dialects/exchange.h"
-#include "sim/logs/outcome.h"
+#include "sim/logs/rows.h"
 #include "tests/unit/test_trace_support.h"
 
 static void words_give_the_limit_and_the_hint(void **state) {

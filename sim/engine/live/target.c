@@ -3,18 +3,14 @@
 #include "common/file.h"
 #include "common/json.h"
 #include "common/platform/descriptors.h"
+#include "common/random.h"
 #include "mockserver/dialects/api.h"
+#include "sim/scenario/arrivals.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { CONNECT_SECONDS = 10 };
-
-static bool has_part(CURLU *parsed, CURLUPart part) {
-    char *value = NULL;
-    bool has = curl_url_get(parsed, part, &value, 0) == CURLUE_OK;
-    curl_free(value);
-    return has;
-}
 
 static void drop_ending(struct text *text, const char *ending) {
     while (ends_with(text->data, ending)) {
@@ -39,13 +35,18 @@ static const struct api *api_named(CURLU *parsed) {
 }
 
 /* A URL reaches the results, so its query can hold only what is known to be no secret. */
-static bool has_safe_query(CURLU *parsed) {
+static bool may_hold_secret(CURLU *parsed, bool is_exact) {
+    char *user = NULL;
     char *query = NULL;
+    curl_url_get(parsed, CURLUPART_USER, &user, 0);
     curl_url_get(parsed, CURLUPART_QUERY, &query, 0);
-    bool is_safe = query && !strpbrk(query, "&;") &&
-                   (starts_with(query, "api-version=") || strcmp(query, "alt=sse") == 0);
+    bool is_safe =
+        !query || (is_exact && !strpbrk(query, "&;") &&
+                   (starts_with(query, "api-version=") || strcmp(query, "alt=sse") == 0));
+    bool may = user || !is_safe;
+    curl_free(user);
     curl_free(query);
-    return is_safe;
+    return may;
 }
 
 /* No message quotes the URL, which might hold a password. */
@@ -62,9 +63,7 @@ bool target_set_url(struct target *target, const char *url, struct error *error)
     target->is_exact = valid && (ends_with(url, "#") || target->api);
     if (!valid) {
         error_set(error, "--url: expected a base URL such as http://127.0.0.1:8000");
-    } else if (has_part(parsed, CURLUPART_USER) || (fragment && fragment[1]) ||
-               (has_part(parsed, CURLUPART_QUERY) &&
-                !(target->is_exact && has_safe_query(parsed)))) {
+    } else if (may_hold_secret(parsed, target->is_exact) || (fragment && fragment[1])) {
         valid = fail(error, "--url: a base URL has no user, password or query, and an exact one "
                             "only api-version or alt=sse; pass secrets with --key-env or --header");
     } else {
@@ -218,4 +217,43 @@ void target_free(struct target *target) {
     text_free(&target->url);
     strings_free(&target->headers);
     text_free(&target->body_template);
+}
+
+enum consent consent_for(const struct target *target, bool said_yes, bool can_ask) {
+    enum consent unsaid = can_ask ? CONSENT_TO_ASK : CONSENT_MISSING;
+    return target->loopback ? CONSENT_NOT_NEEDED : said_yes ? CONSENT_GIVEN : unsaid;
+}
+
+bool consent_is_yes(const char *answer) {
+    return strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
+}
+
+static double most_attempts(const struct stack *stack) {
+    double attempts = 1;
+    for (size_t level = 0; level < stack->depth; level++) {
+        attempts *= (double)stack->layers[level].settings.max_attempts;
+    }
+    return attempts;
+}
+
+struct exposure exposure_of(const struct scenario *scenario, uint64_t seed) {
+    struct exposure exposure = {0};
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        const struct workload *workload = scenario->rows[i].workload;
+        double attempts = most_attempts(&scenario->rows[i].stack) * (double)workload->calls;
+        for (int64_t run = 0; run < scenario->runs; run++) {
+            uint64_t own_seed =
+                class_seed(random_derive(seed, (uint64_t)run), i % scenario->rows_per_arm);
+            struct arrivals arrivals;
+            for (arrivals_start(&arrivals, workload, own_seed); arrivals.next_job < workload->jobs;
+                 arrivals_advance(&arrivals)) {
+                struct request request;
+                workload_request_of_row(workload, own_seed, arrivals.next_job, arrivals.next_row,
+                                        &request);
+                exposure.requests += attempts;
+                exposure.tokens += attempts * (double)(request.input_tokens + request.max_tokens);
+            }
+        }
+    }
+    return exposure;
 }

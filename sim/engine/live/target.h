@@ -5,6 +5,7 @@
 #include "common/strings.h"
 #include "common/text.h"
 #include "sim/engine/transfer.h"
+#include "sim/scenario/scenario.h"
 
 /* Start from `{0}`. */
 struct target {
@@ -43,3 +44,17 @@ enum retrylab_ending target_ending(const struct target *target, const struct tra
 bool target_reach(const struct target *target, struct error *error);
 
 void target_free(struct target *target);
+
+/* Load costs money and can hurt a service, so a host other than loopback needs the user's word. */
+enum consent { CONSENT_NOT_NEEDED, CONSENT_GIVEN, CONSENT_TO_ASK, CONSENT_MISSING };
+
+enum consent consent_for(const struct target *target, bool said_yes, bool can_ask);
+bool consent_is_yes(const char *answer);
+
+/* The most that a run could send, if every attempt of every job were made. */
+struct exposure {
+    double requests;
+    double tokens; /* input and max_tokens */
+};
+
+struct exposure exposure_of(const struct scenario *scenario, uint64_t seed);

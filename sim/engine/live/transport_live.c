@@ -1,18 +1,136 @@
 /* The live engine: many real requests at once, on the wall clock. */
 #include "common/calendar.h"
 #include "common/memory.h"
+#include "common/platform/clock.h"
 #include "common/platform/descriptors.h"
+#include "common/platform/poller.h"
+#include "common/platform/waiting.h"
+#include "common/units.h"
 #include "mockserver/api/virtual_header.h"
-#include "sim/engine/live/mock_thread.h"
-#include "sim/engine/live/sockets.h"
+#include "mockserver/mock.h"
 #include "sim/engine/live/target.h"
-#include "sim/engine/transfer.h"
 #include "sim/engine/transport.h"
 
+#include <curl/curl.h>
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
+
+/* libcurl's multi-socket interface on a poller: a turn costs what is active, not what is open. */
+struct socket_watch {
+    unsigned events;    /* that the poller has for it; 0 if it is not there */
+    bool is_wanted;     /* by libcurl, now */
+    bool is_connection; /* and not a resolver's, which is closed without our hearing of it */
+};
+
+struct sockets {
+    CURLM *multi;
+    int poller;
+    int64_t timer_us;             /* monotonic; when libcurl wants a turn */
+    struct socket_watch *watches; /* by socket */
+    size_t capacity;
+};
+
+/* By default the cache shrinks just when most jobs are backing off. */
+#define MOST_IDLE_CONNECTIONS 65536L
+
+static struct socket_watch *watch_of(struct sockets *sockets, int socket) {
+    sockets->watches = grow_array(sockets->watches, &sockets->capacity, (size_t)socket + 1,
+                                  sizeof *sockets->watches);
+    return &sockets->watches[socket];
+}
+
+static void stop_watching(struct sockets *sockets, int socket) {
+    poller_remove(sockets->poller, socket);
+    watch_of(sockets, socket)->events = 0;
+}
+
+/* libcurl drops a connection's socket after each request, and wants it again for the next. So that
+ * stays in the poller until it is closed, or stirs unwanted. */
+static int on_socket(CURL *curl, curl_socket_t socket, int wanted, void *argument, void *known) {
+    (void)curl;
+    (void)known;
+    struct sockets *sockets = argument;
+    struct socket_watch *watch = watch_of(sockets, socket);
+    unsigned events =
+        (wanted & CURL_POLL_IN ? POLLER_READ : 0U) | (wanted & CURL_POLL_OUT ? POLLER_WRITE : 0U);
+    watch->is_wanted = events;
+    if (!events && !watch->is_connection) {
+        stop_watching(sockets, socket);
+    } else if (events && events != watch->events) {
+        (watch->events ? poller_change : poller_add)(sockets->poller, socket, events,
+                                                     (union poller_tag){.descriptor = socket});
+        watch->events = events;
+    }
+    return 0;
+}
+
+static int on_open(void *sockets, curl_socket_t socket, curlsocktype purpose) {
+    (void)purpose;
+    *watch_of(sockets, socket) = (struct socket_watch){.is_connection = true};
+    return CURL_SOCKOPT_OK;
+}
+
+static int on_close(void *sockets, curl_socket_t socket) {
+    poller_remove(((struct sockets *)sockets)->poller, socket);
+    *watch_of(sockets, socket) = (struct socket_watch){0};
+    return close(socket);
+}
+
+/* Once for each handle, before it is first added. It must be freed before `sockets` is closed. */
+static void sockets_adopt(struct sockets *sockets, CURL *curl) {
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_open);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, sockets);
+    curl_easy_setopt(curl, CURLOPT_CLOSESOCKETFUNCTION, on_close);
+    curl_easy_setopt(curl, CURLOPT_CLOSESOCKETDATA, sockets);
+}
+
+static int on_timer(CURLM *multi, long wait_ms, void *argument) {
+    (void)multi;
+    struct sockets *sockets = argument;
+    sockets->timer_us = wait_ms < 0 ? NEVER_US : monotonic_now_us() + wait_ms * MILLISECOND_US;
+    return 0;
+}
+
+/* The struct must stay where it is until it is closed. */
+static void sockets_open(struct sockets *sockets) {
+    transfer_start_library();
+    *sockets = (struct sockets){curl_multi_init(), poller_open(), NEVER_US};
+    curl_multi_setopt(sockets->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(sockets->multi, CURLMOPT_SOCKETDATA, sockets);
+    curl_multi_setopt(sockets->multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    curl_multi_setopt(sockets->multi, CURLMOPT_TIMERDATA, sockets);
+    curl_multi_setopt(sockets->multi, CURLMOPT_MAXCONNECTS, MOST_IDLE_CONNECTIONS);
+}
+
+/* Waits for a socket, but not past `until_us` (monotonic), and lets libcurl work. */
+static void sockets_turn(struct sockets *sockets, int64_t until_us) {
+    int running;
+    wait_readable(sockets->poller,
+                  smaller(HOUR_US, smaller(until_us, sockets->timer_us) - monotonic_now_us()));
+    if (sockets->timer_us <= monotonic_now_us()) {
+        /* libcurl rounds its wait down, and says nothing new if it is woken too soon. */
+        sockets->timer_us = monotonic_now_us() + MILLISECOND_US;
+        curl_multi_socket_action(sockets->multi, CURL_SOCKET_TIMEOUT, 0, &running);
+    }
+    struct poller_event ready[64];
+    int count = poller_take(sockets->poller, ready, COUNT_OF(ready));
+    for (int i = 0; i < count; i++) {
+        if (!watch_of(sockets, ready[i].tag.descriptor)->is_wanted) {
+            stop_watching(sockets, ready[i].tag.descriptor);
+            continue;
+        }
+        curl_multi_socket_action(sockets->multi, ready[i].tag.descriptor,
+                                 (ready[i].readable || ready[i].hung_up ? CURL_CSELECT_IN : 0) |
+                                     (ready[i].writable ? CURL_CSELECT_OUT : 0),
+                                 &running);
+    }
+}
+
+#define STOP_CHECK_US (20 * MILLISECOND_US)
 
 /* A libcurl handle and its connection, which carry one attempt after another. */
 struct flight {
@@ -26,7 +144,9 @@ struct flight {
 };
 
 struct live_endpoint {
-    struct mock_thread *mock;
+    struct mock *mock; /* our own, served by `thread`; NULL for a target */
+    pthread_t thread;
+    atomic_bool stopping;
     struct text base_url;
     struct curl_slist *headers;
     struct flight *idle;
@@ -207,6 +327,33 @@ static bool exchange(struct transport *transport, int64_t until_us,
     return true;
 }
 
+static void *serve(void *argument) {
+    struct live_endpoint *endpoint = argument;
+    struct http_server *server = mock_server(endpoint->mock);
+    while (!endpoint->stopping && !interrupted()) {
+        wait_readable(http_server_descriptor(server),
+                      smaller(STOP_CHECK_US, http_server_wait_us(server)));
+        http_server_run(server);
+    }
+    return NULL;
+}
+
+/* The provider shares the client's `clock`. */
+static bool start_mock(struct live_endpoint *endpoint, const struct server_config *config,
+                       uint64_t seed, const struct paced_clock *clock, struct error *error) {
+    struct mock_options options = {.mode = MOCK_LIVE, .clock = clock, .seed = seed};
+    endpoint->mock = mock_start(config, &options, error);
+    if (!endpoint->mock) {
+        return false;
+    }
+    text_add(&endpoint->base_url, http_server_url(mock_server(endpoint->mock)));
+    if (pthread_create(&endpoint->thread, NULL, serve, endpoint) != 0) {
+        mock_free(endpoint->mock);
+        endpoint->mock = NULL;
+    }
+    return endpoint->mock || fail(error, "cannot start a thread for the mock");
+}
+
 static void close_transport(struct transport *transport) {
     struct live_transport *live = (struct live_transport *)transport;
     for (struct flight *flight = live->made, *next; flight; flight = next) {
@@ -216,11 +363,17 @@ static void close_transport(struct transport *transport) {
         text_free(&flight->own_header);
         free(flight);
     }
-    sockets_close(&live->sockets);
-    for (size_t i = 0; i < MOST_ENDPOINTS; i++) {
-        mock_thread_stop(live->endpoints[i].mock);
-        curl_slist_free_all(live->endpoints[i].headers);
-        text_free(&live->endpoints[i].base_url);
+    curl_multi_cleanup(live->sockets.multi);
+    close(live->sockets.poller);
+    free(live->sockets.watches);
+    for (struct live_endpoint *at = live->endpoints; at < live->endpoints + MOST_ENDPOINTS; at++) {
+        if (at->mock) {
+            at->stopping = true;
+            pthread_join(at->thread, NULL);
+            mock_free(at->mock);
+        }
+        curl_slist_free_all(at->headers);
+        text_free(&at->base_url);
     }
     text_free(&live->prompt);
     free(live);
@@ -245,9 +398,8 @@ struct transport *live_transport_open(struct servers servers, uint64_t seed, dou
             transfer_base_headers(servers.of[i]->dialect, target ? &target->headers : NULL);
         if (target) {
             text_add(&endpoint->base_url, target->url.data);
-        } else if (!(endpoint->mock =
-                         mock_thread_start(servers.of[i], endpoint_seed(seed, i), &live->clock,
-                                           &endpoint->base_url, error))) {
+        } else if (!start_mock(endpoint, servers.of[i], endpoint_seed(seed, i), &live->clock,
+                               error)) {
             close_transport(&live->transport);
             return NULL;
         }

@@ -1,20 +1,172 @@
-#include "sim/logs/time.h"
+#include "sim/logs/values.h"
 
+#include "common/calendar.h"
 #include "common/memory.h"
-#include "sim/logs/cells.h"
-#include "sim/logs/date.h"
-#include "sim/logs/number.h"
+#include "common/units.h"
+#include "sim/logs/lines.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+enum { LONGEST_NUMBER = 64 };
+
+static size_t digit_count(const char *text) {
+    return strspn(text, "0123456789");
+}
+
+/* The length of the mark at `text` if a group of three digits follows it, or else 0. */
+static size_t group_mark_at(const char *text, char *mark) {
+    static const char *const marks[] = {".", ",", " ", "'", "\u00A0", "\u202F", "\u2019"};
+    for (size_t i = 0; *text && i < COUNT_OF(marks); i++) {
+        if (starts_with(text, marks[i]) && digit_count(text + strlen(marks[i])) == 3) {
+            *mark = (char)(*text == '.' || *text == ',' ? *text : ' ');
+            return strlen(marks[i]);
+        }
+    }
+    return 0;
+}
+
+/* Copies the digits before the decimal mark to `*out`, and returns what follows them. */
+static const char *copy_whole_part(const char *text, char **out, struct trace_number *number) {
+    size_t digits = digit_count(text);
+    bool may_be_grouped = digits >= 1 && digits <= 3 && *text != '0';
+    *out = stpncpy(*out, text, digits);
+    text += digits;
+    char mark = 0;
+    for (size_t length; may_be_grouped && (length = group_mark_at(text, &mark));) {
+        if (number->group_mark && mark != number->group_mark) {
+            break;
+        }
+        char next = text[length + 3];
+        if (!number->group_mark && mark != ' ' && next != '.' && next != ',') {
+            number->doubtful = !next;
+            break;
+        }
+        number->group_mark = mark;
+        *out = stpncpy(*out, text + length, 3);
+        text += length + 3;
+    }
+    return text;
+}
+
+bool trace_number_parse(const char *text, struct trace_number *number) {
+    *number = (struct trace_number){0};
+    if (strlen(text) >= LONGEST_NUMBER) {
+        return false;
+    }
+    char plain[LONGEST_NUMBER] = "";
+    char *out = plain;
+    if (*text == '-' || *text == '+') {
+        *out++ = *text++;
+    }
+    text = copy_whole_part(text, &out, number);
+    size_t decimals = 0;
+    if ((*text == '.' || *text == ',') && *text != number->group_mark) {
+        number->decimal_mark = *text++;
+        decimals = digit_count(text);
+        *out++ = '.';
+        out = stpncpy(out, text, decimals);
+        text += decimals;
+    }
+    if (*text) {
+        if (*text != 'e' && *text != 'E') {
+            return false;
+        }
+        number->rounded = strtol(text + 1, NULL, 10) > (long)decimals;
+        memcpy(out, text, strlen(text) + 1);
+    }
+    char *end;
+    number->value = strtold(plain, &end);
+    return end != plain && !*end && isfinite(number->value);
+}
+
+enum { LONGEST_DATE = 80 };
+
+/* Rewrites the date as ISO 8601, so that one parser checks every form. */
+static bool join(const struct tm *day, const char *clock, int64_t *unix_us, bool *has_zone) {
+    char *minutes;
+    long hour = strtol(clock, &minutes, 10);
+    if (!isdigit((unsigned char)*clock) || *minutes != ':') {
+        return false;
+    }
+    int length = (int)strspn(minutes, "0123456789:.,");
+    const char *zone = minutes + length;
+    zone += starts_with(zone, "\u202F") ? strlen("\u202F") : strspn(zone, " ");
+    bool afternoon = strncasecmp(zone, "pm", 2) == 0;
+    if (afternoon || strncasecmp(zone, "am", 2) == 0) {
+        if (hour < 1 || hour > 12) {
+            return false;
+        }
+        hour = hour % 12 + (afternoon ? 12 : 0);
+        zone += 2;
+    }
+    char iso[2 * LONGEST_DATE];
+    snprintf(iso, sizeof iso, "%04d-%02d-%02d %02ld%.*s %s", day->tm_year + 1900, day->tm_mon + 1,
+             day->tm_mday, hour, length, minutes, zone);
+    return iso_time_parse(iso, unix_us, has_zone);
+}
+
+static bool read_form(const char *text, const char *form, int order, struct trace_date *date) {
+    struct tm day = {0};
+    const char *rest = strptime(text, form, &day);
+    /* %Y would take "23" for the year 23. */
+    if (!rest || day.tm_year < 0 || !*rest || !strchr(" ,T:", *rest) ||
+        !join(&day, rest + 1 + strspn(rest + 1, " "), &date->unix_us[order], &date->has_zone)) {
+        return false;
+    }
+    date->valid[order] = true;
+    return true;
+}
+
+static bool read_plain_date(const char *text, struct trace_date *date) {
+    static const char *const forms[] = {"%Y-%m-%d",     "%Y/%m/%d",   "%Y.%m.%d",  "%d %b %Y",
+                                        "%d-%b-%Y",     "%d/%b/%Y",   "%b %d, %Y", "%b %d %Y",
+                                        "%a, %d %b %Y", "%a %b %d %Y"};
+    bool found = iso_time_parse(text, &date->unix_us[0], &date->has_zone);
+    for (size_t i = 0; !found && i < COUNT_OF(forms); i++) {
+        found = read_form(text, forms[i], 0, date);
+    }
+    return found;
+}
+
+static bool read_numeric_date(const char *text, char year_form, struct trace_date *date) {
+    char mark = text[strspn(text, "0123456789")];
+    if (!mark || !strchr("/.-", mark)) {
+        return false;
+    }
+    const char day_first[] = {'%', 'd', mark, '%', 'm', mark, '%', year_form, '\0'};
+    const char month_first[] = {'%', 'm', mark, '%', 'd', mark, '%', year_form, '\0'};
+    bool as_day_first = read_form(text, day_first, TRACE_DAY_FIRST, date);
+    return read_form(text, month_first, TRACE_MONTH_FIRST, date) || as_day_first;
+}
+
+bool trace_date_parse(const char *text, struct trace_date *date) {
+    *date = (struct trace_date){0};
+    if (strlen(text) > LONGEST_DATE) {
+        return false;
+    }
+    if (read_plain_date(text, date)) {
+        date->valid[0] = date->valid[1] = true;
+        date->unix_us[1] = date->unix_us[0];
+        return true;
+    }
+    if (read_numeric_date(text, 'Y', date)) {
+        return true;
+    }
+    date->short_year = true;
+    return read_numeric_date(text, 'y', date);
+}
 
 /* 2000 to 2100: narrow enough that no two units overlap. */
 #define EARLIEST_EPOCH_US 946684800e6L
 #define LATEST_EPOCH_US 4102444800e6L
 #define YEAR_10000_US 253402300800e6L
 
-enum kind { KIND_NUMBER, KIND_LOCAL_DATE, KIND_ZONED_DATE };
+enum time_kind { KIND_NUMBER, KIND_LOCAL_DATE, KIND_ZONED_DATE };
 
 static const char *const kind_names[] = {"a number", "a date without a zone", "a date with a zone"};
 const long double trace_unit_lengths_us[TRACE_UNIT_NS + 1] = {
@@ -27,8 +179,8 @@ static void remember(struct trace_observer *observer, const char *text, size_t l
     }
 }
 
-static bool check_kind(struct trace_times *times, enum kind kind, const char *text, size_t line,
-                       struct error *error) {
+static bool check_kind(struct trace_times *times, enum time_kind kind, const char *text,
+                       size_t line, struct error *error) {
     if (!times->first.line) {
         remember(&times->first, text, line);
         times->kind = (int)kind;
@@ -78,8 +230,8 @@ static bool infer_unit(struct trace_times *times, const char *text, size_t line,
     return (times->mooncake && value == floorl(value)) || refuse_unit(text, error);
 }
 
-void trace_marks_note(struct trace_mark marks[2], const struct trace_number *number,
-                      const char *text, size_t line) {
+static void trace_marks_note(struct trace_mark marks[2], const struct trace_number *number,
+                             const char *text, size_t line) {
     if (number->doubtful) {
         remember(&marks[number->decimal_mark == ','].doubtful, text, line);
     } else if (number->decimal_mark) {
@@ -206,6 +358,47 @@ bool trace_times_finish(const struct trace_times *times, struct error *error) {
     if (relative && times->needs_zero && !times->saw_zero) {
         refuse_unit(times->first.text, error);
         return fail_at(error, "line %zu", times->first.line);
+    }
+    return true;
+}
+
+bool trace_counts_read(struct trace_counts *counts, const char *text, const char *meaning,
+                       size_t line, int64_t *count, struct error *error) {
+    *count = UNSET;
+    if (!*text) {
+        return true;
+    }
+    struct trace_number number;
+    const char *fault = NULL;
+    if (!trace_number_parse(text, &number)) {
+        fault = "is not a number; write digits alone";
+    } else if (number.value < 0) {
+        fault = "is negative; correct it or remove the row";
+    } else if (!number.doubtful && number.value != floorl(number.value)) {
+        fault = "is not a whole number; round it, or remove a row of averages";
+    } else if (number.value > 1e15L) {
+        fault = "is too large; correct it";
+    }
+    if (fault) {
+        return fail(error, "\"%.60s\" in the %s column %s", trace_cell_shown(text), meaning, fault);
+    }
+    trace_marks_note(counts->marks, &number, text, line);
+    counts->saw_plain |= !number.decimal_mark;
+    *count = llroundl(number.doubtful ? 1000 * number.value : number.value);
+    return true;
+}
+
+bool trace_counts_finish(const struct trace_counts *counts, bool dot_is_decimal,
+                         struct error *error) {
+    for (size_t i = 0; i < COUNT_OF(counts->marks); i++) {
+        const struct trace_mark *mark = &counts->marks[i];
+        bool sets_off = counts->saw_plain || mark->sets_off_thousands || (i && dot_is_decimal);
+        if (mark->doubtful.line && (mark->is_decimal || !sets_off)) {
+            return fail(error,
+                        "line %zu: the count \"%s\" could have decimals or a thousands "
+                        "separator; write digits alone",
+                        mark->doubtful.line, mark->doubtful.text);
+        }
     }
     return true;
 }
