@@ -9,6 +9,7 @@ import support  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: slow, or needs more than `make test` installs")
+    config.addinivalue_line("markers", "plain: sanitizers skip it, as others cover its C")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,10 +1,13 @@
 """Includes between folders point one way, and the model stays pure."""
 
 import re
+import subprocess
 from graphlib import TopologicalSorter
 
 import pytest
 from support import ROOT
+
+pytestmark = pytest.mark.plain
 
 # A folder may include only those before it.
 LAYERS = """include sim/programs/preload common common/platform mockserver/dialects
@@ -31,6 +34,14 @@ def includes():
         for path in (ROOT / top).rglob("*.[ch]"):
             for included in re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE):
                 yield str(path.relative_to(ROOT)), included
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="only git knows which files are ours")
+def test_the_top_has_at_most_twelve_folders():
+    tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")
+    folders = {path.split("/")[0] for path in tracked if "/" in path and path[0] != "."}
+    assert "tests" in folders
+    assert len(folders) <= 12, sorted(folders)
 
 
 def test_includes_point_down():
