@@ -15,8 +15,12 @@ jobs:
     container: node:20-bookworm
     timeout-minutes: 25
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      # In a container the checkout belongs to another user. Tests list it and clone it, and for a
+      # clone git must trust the .git folder by name.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE/.git"
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -26,7 +30,7 @@ jobs:
     runs-on: macos-15
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: brew install libmicrohttpd gnutls cjson libcsv gnuplot
       - run: make
       - run: build/retrylab run batch --out out
@@ -37,7 +41,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./
         with:
           command: python3 -S tests/clients/quick.py

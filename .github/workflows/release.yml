@@ -15,11 +15,11 @@ jobs:
     container: node:20-bookworm
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       # In a container the checkout belongs to another user, and `make dist` needs git.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: scripts/packaging/release.sh
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: packages
           path: build/release

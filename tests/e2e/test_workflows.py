@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import RETRYLAB, ROOT
 
+pytestmark = pytest.mark.plain
+
 QUICK = shlex.join([sys.executable, "-S", str(ROOT / "tests/clients/quick.py")])
 
 
@@ -74,7 +76,19 @@ def test_an_open_quote_is_refused(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.skipif("sanitize" in RETRYLAB, reason="it makes its own build")
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder to another user")
+def test_the_ci_job_can_clone_a_checkout_that_another_user_owns(tmp_path):
+    source = tmp_path / "source"
+    commit = "git -C source -c user.name=a -c user.email=a@b commit --allow-empty -m first"
+    assert step(f"git init source; {commit}; chown -R 1001 source", tmp_path).returncode == 0
+    for script in scripts_of(".github/workflows/ci.yml"):
+        if script.startswith("git config"):
+            assert step(script, tmp_path, GITHUB_WORKSPACE=source).returncode == 0
+    done = step(f"git -C source ls-files; git clone --depth=1 {source.as_uri()} clone", tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.full
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="it builds the last git commit")
 def test_a_new_checkout_installs_the_action_and_builds_a_release(tmp_path):
     source = tmp_path / "source"
