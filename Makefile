@@ -1,7 +1,12 @@
 # `make` builds build/retrylab and installs nothing. `make help` lists the other targets.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g -flto=auto
+# Fat objects hold machine code too, so that each test links without optimising all of it again.
+FAT_OBJECTS = $(shell $(CC) -flto -ffat-lto-objects -Werror -S -o - -x c /dev/null >/dev/null 2>&1 \
+	&& echo -ffat-lto-objects)
+ifeq ($(origin CFLAGS),undefined)
+CFLAGS := -O2 -g -flto=auto $(FAT_OBJECTS)
+endif
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 SYSTEM := $(shell uname -s)
 
@@ -106,7 +111,8 @@ help:
 	@echo 'make test-sanitize  both kinds, under ASan and UBSan'
 	@echo 'make test-roots     as root, try the wheel and the npm package in minimal Debian systems'
 	@echo 'make sdks           install the real SDKs that some tests drive'
-	@echo 'make bench          run the benchmarks'
+	@echo 'make bench          run the benchmarks (ONLY=WORD picks some)'
+	@echo 'make smoke          run each benchmark and fuzz target for a moment, to see that it works'
 	@echo 'make audit          test the advice on random scenarios (ONLY=WORD picks a kind)'
 	@echo 'make check-examples time `retrylab check` on the correct clients'
 	@echo 'make check-stability repeat `retrylab check` 20 times while every core is busy'

@@ -9,14 +9,13 @@ MEAN_RATES = {
     "AzureLLMInferenceTrace_conv.csv": {"rpm": 332, "tpm": 384_195},
     "mooncake_conversation_trace.jsonl": {"rpm": 204, "tpm": 2_456_247},
 }
+LONG = [pytest.mark.full, pytest.mark.plain]
 
 
 @pytest.mark.parametrize("window", ["bucket", "sliding", "fixed"])
 @pytest.mark.parametrize("factor", [0.8, 1.5])
 @pytest.mark.parametrize("limit", ["rpm", "tpm"])
-@pytest.mark.parametrize(
-    "trace", ["generated", *(pytest.param(n, marks=pytest.mark.full) for n in MEAN_RATES)]
-)
+@pytest.mark.parametrize("trace", ["generated", *(pytest.param(n, marks=LONG) for n in MEAN_RATES)])
 def test_it_succeeds_as_often_and_wastes_no_more(tmp_path, trace, limit, factor, window):
     if trace == "generated":
         path, made = generated_trace(tmp_path)

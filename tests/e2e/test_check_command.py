@@ -84,6 +84,7 @@ def test_strict_fails_on_a_warning_but_not_on_a_check_that_does_not_apply():
     assert found["stream-cut"]["verdict"] == "skip"
 
 
+@pytest.mark.full
 def test_missing_evidence_fails_under_strict_and_where_the_baseline_passed(tmp_path):
     only = ["--only", "stream-cut"]
     passed, unsure = tmp_path / "passed.json", tmp_path / "unsure.json"
@@ -322,6 +323,7 @@ def test_a_before_that_fails_stops_the_suite(before, words):
     assert words in check("--before", before, "--timeout", "1s", status=2).stderr
 
 
+@pytest.mark.full
 def test_a_rule_that_is_unmet_when_time_runs_out_fails(tmp_path):
     server = {"latency": 0, "script": [{"kind": "429", "retry_after": 30}]}
     path = scenario_file(tmp_path, name="mine", server=server, expect=["succeeded>=1"])
@@ -340,6 +342,7 @@ def test_a_check_of_ones_own_replaces_a_built_in_one_of_its_name(tmp_path):
     assert found["quota"]["expected"] == "attempts>=2"
 
 
+@pytest.mark.full
 def test_a_program_that_breaks_under_a_fast_clock_is_checked_in_real_time():
     program = shell('[ -z "$FAKETIME" ] && "$@"')
     result = json.loads(check("--json", "--only", "overload-503", program=program).stdout)
@@ -376,6 +379,7 @@ def test_a_service_is_started_once_and_triggered_for_each_case(tmp_path, faults,
 
 
 @slow
+@pytest.mark.full
 def test_a_call_that_outlives_its_trigger_is_still_judged(tmp_path):
     impatient = "rm -f ok; ({call} && touch ok) & "
     impatient += "timeout 1.7 sh -c 'until [ -e ok ]; do sleep 0.01; done'; echo $?"
@@ -385,6 +389,7 @@ def test_a_call_that_outlives_its_trigger_is_still_judged(tmp_path):
 
 
 @slow
+@pytest.mark.full
 def test_a_service_gets_a_fast_clock_where_it_must(tmp_path):
     found = entries(*service(), "--only", "silent-server", program=TRIGGER, cwd=tmp_path)
     assert found["silent-server"]["verdict"] == "pass"

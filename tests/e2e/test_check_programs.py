@@ -17,7 +17,9 @@ needs_python = pytest.mark.skipif(not PYTHON.exists(), reason="no Python framewo
 needs_node = pytest.mark.skipif(
     not (FRAMEWORKS / "node_modules").exists(), reason="no Node frameworks are installed"
 )
-right_and_with_a_bug = pytest.mark.parametrize("bug", [[], ["--bug"]], ids=["right", "bug"])
+right_and_with_a_bug = pytest.mark.parametrize(
+    "bug", [pytest.param([], marks=pytest.mark.plain), ["--bug"]], ids=["right", "bug"]
+)
 
 
 def expect(bug, with_bug, *arguments, **options):

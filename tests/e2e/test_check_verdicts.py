@@ -9,8 +9,6 @@ from dataclasses import dataclass
 import pytest
 from support import RETRYLAB, ROOT, SDK_PYTHON, run
 
-pytestmark = pytest.mark.full
-
 RUNS_AT_ONCE = 8
 NODE = "node" if shutil.which("node") and (ROOT / "node_modules/openai").exists() else None
 PYTHON = SDK_PYTHON if SDK_PYTHON.exists() else None
@@ -177,6 +175,22 @@ CASES = [
 if "sanitize" in RETRYLAB:
     CASES = [case for case in CASES if case.sanitized]
 
+# `make test` runs these, which are short and do not rest on timing.
+QUICK = {
+    "retries-quota",
+    "retries-400",
+    "renews-key",
+    "quits-on-529",
+    "quits-on-reset",
+    "needs-json",
+    "grows-prompt",
+    "ignores-stream",
+    "accepts-cut-stream",
+    "accepts-error-in-200",
+    "calls=a,a,a",
+    "stacks",
+}
+
 # A busy machine stretches and spreads gaps, which can hide these faults but never invents one.
 HIDDEN_BY_LOAD = {
     "trusts-invalid-hint",
@@ -216,7 +230,11 @@ def runs(request):
     pool.shutdown(cancel_futures=True)
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, marks=() if case.name in QUICK else pytest.mark.full) for case in CASES],
+    ids=lambda case: case.name,
+)
 def test_verdicts(case, runs):
     if case not in runs:
         pytest.skip("`make sdks` installs the SDK")

@@ -1,4 +1,7 @@
-"""Each way to install gives a retrylab that works once its source is gone."""
+"""Each way to install gives a retrylab that works once its source is gone.
+
+test_workflows.py installs from a clone.
+"""
 
 import json
 import os
@@ -41,7 +44,6 @@ def installed(tmp_path_factory):
     top = tmp_path_factory.mktemp("installed")
     sources = top / "sources"
     call("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), sources / "clone")
-    make(sources / "clone", "install", f"PREFIX={top}/clone")
     make(sources / "clone", "dist")
 
     call("tar", "-xf", *sources.glob("clone/build/retrylab-*.tar.gz"), "-C", sources)
@@ -60,7 +62,7 @@ def installed(tmp_path_factory):
     return top
 
 
-@pytest.mark.parametrize("prefix", ["deb/usr", "tarball", "clone"])
+@pytest.mark.parametrize("prefix", ["deb/usr", "tarball"])
 def test_it_runs_in_an_empty_folder(installed, tmp_path, prefix):
     call(installed / prefix / "bin/retrylab", "run", "--out", "out", cwd=tmp_path)
     assert json.loads((tmp_path / "out/result.json").read_text())["strategies"]

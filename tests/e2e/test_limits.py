@@ -147,6 +147,7 @@ TRACES = {
 
 
 @pytest.mark.parametrize("limit", TRACES)
+@pytest.mark.full
 def test_a_trace_past_a_limit(tmp_path, limit):
     head, piece, times, words = TRACES[limit]
     path = tmp_path / "trace.csv"
@@ -163,6 +164,7 @@ def test_running_out_of_memory_is_said_plainly(tmp_path):
     assert "out of memory" in capped_refusal("run", path, *QUICKLY)
 
 
+@pytest.mark.full
 def test_a_sweep_too_large_to_read_back_stops_at_its_first_point(tmp_path):
     """10,000 points of 5 rows, each with 4 rules of over 10,000 bytes, are over 2 GB."""
     rules = [f"attempts<{' ' * 10000}{number}" for number in range(4)]

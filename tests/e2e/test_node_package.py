@@ -34,6 +34,7 @@ def test_it_decides_as_the_simulated_strategy_does():
 
 
 @pytest.mark.parametrize("suite", sorted(path.name for path in PACKAGE.glob("test/*.test.js")))
+@pytest.mark.plain
 def test_its_own_suite(suite):
     if "frameworks" in suite and not (ROOT / "tests/libraries/frameworks/node_modules").exists():
         pytest.skip("`make test-all` installs the frameworks")
@@ -41,6 +42,7 @@ def test_its_own_suite(suite):
     output_of("node", "--test", PACKAGE / "test" / suite, env=env)
 
 
+@pytest.mark.plain
 def test_it_installs_from_its_folder_with_the_programs_version(tmp_path):
     (tmp_path / "package.json").write_text("{}")
     output_of("npm", "install", "--offline", "--install-links", PACKAGE, cwd=tmp_path)

@@ -76,6 +76,7 @@ def test_a_released_folder_stays_as_it_is_if_there_is_nowhere_to_keep_it(tmp_pat
     assert contents(folder) == earlier
 
 
+@pytest.mark.full
 def test_runs_at_once_leave_one_whole_report(tmp_path):
     folder = tmp_path / "out"
     extras = [[], ["-s", "no-retry"], ["--jobs", 30], ["-s", "no-retry", "-s", "full-jitter"]]

@@ -111,6 +111,7 @@ def test_a_full_disk_stops_serve_and_leaves_whole_lines(tmp_path):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.parametrize("victim", ["result.json", "comparison.csv"])
+@pytest.mark.full
 def test_a_kill_during_output_leaves_each_file_old_or_new(tmp_path, victim, how):
     """The kill comes as soon as `victim` is replaced, while other files are being written."""
     folder, reference = tmp_path / "out", tmp_path / "reference"

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from pytest import approx
 from support import refusal, result, run, scenario_file
 
@@ -31,6 +32,7 @@ def test_an_endpoint_needs_what_the_other_cannot_take(tmp_path):
     assert [(a["value"], a["safe_value"]) for a in plan["answers"]] == [(70, 70), (100, 100)]
 
 
+@pytest.mark.full
 def test_floors_and_ceilings_follow_the_route(tmp_path):
     path = two(tmp_path, {"rpm": 60}, {"rpm": 30}, [RETRIES, "no-retry"], rate=2, duration=60)
     flags = ["--no-advice", "--expect", "success_rate>=0.5"]
@@ -162,6 +164,7 @@ def test_tune_leaves_alone_what_cannot_matter():
     assert not keys & {"timeout", "hedge_after", "route"}
 
 
+@pytest.mark.full
 def test_a_large_sweep_has_a_small_page_with_its_cost(tmp_path):
     path = scenario_file(tmp_path, workload={"jobs": 4, "prices": PRICES}, runs=1)
     grid = ["--vary", "server.rpm=1..40:1", "--vary", "workload.workers=1..30:1"]

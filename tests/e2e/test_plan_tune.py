@@ -45,6 +45,7 @@ def test_workers_have_a_range_since_too_many_lose_jobs():
     assert (found["value"], found["works_to"], found["bound"]) == (1000 / 50, 25, 20)
 
 
+@pytest.mark.full
 def test_the_greatest_rate_is_under_what_the_limit_sustains():
     """A minute's count is Poisson: 600 is 5.5 deviations above 8 a second, and 2.6 above 9."""
     flags = ["--rpm", 600, "--set", "server.window=fixed", "--jobs", 6000, "--runs", 2, *ALL]

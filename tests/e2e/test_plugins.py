@@ -116,6 +116,7 @@ def test_a_scenario_file_can_load_nothing(build, tmp_path):
         ("bad-closer", "crashed"),
     ],
 )
+@pytest.mark.full
 def test_an_unruly_strategy_is_named(build, tmp_path, name, words):
     server = {"faults": ["503"]} if name == "endless" else {"script": ["503"]}
     scenario = scenario_file(tmp_path, server=server, workload={"jobs": 1}, strategies=[name])

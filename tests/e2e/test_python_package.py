@@ -15,6 +15,7 @@ pytestmark = [
 WITH_PACKAGE = {"PYTHONPATH": str(ROOT / "packages/python")}
 
 
+@pytest.mark.plain
 def test_its_suite_passes():
     command = [SDK_PYTHON, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
     env = {**os.environ, **WITH_PACKAGE, "RETRYLAB": RETRYLAB}
@@ -24,6 +25,7 @@ def test_its_suite_passes():
 @pytest.mark.parametrize(
     "program", ["examples/adaptive.py", "tests/packages/one_line.py anthropic"]
 )
+@pytest.mark.plain
 def test_it_passes_checks_and_paces_by_the_headers(tmp_path, program):
     command = [SDK_PYTHON, *program.split()]
     assert_passes_and_paces(tmp_path, {"bad-request"}, command, cwd=ROOT, env=WITH_PACKAGE)

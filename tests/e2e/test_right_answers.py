@@ -83,6 +83,7 @@ ONE_OFFS = ['server.script=["503"]', "server.quota.requests=100000000", "server.
 
 
 @pytest.mark.parametrize("one_off", ONE_OFFS)
+@pytest.mark.full
 def test_a_one_off_event_does_not_hide_the_long_run(one_off):
     """With 10% of requests failing, 9.7 jobs a second need 10.8 requests, of the 10 allowed."""
     faults = '[{"kind": "503", "rate": 0.1}, {"kind": "503", "until": 1}]'
@@ -209,6 +210,7 @@ def test_the_clients_own_caps_are_named_when_they_set_the_pace():
     assert "bottleneck" not in words("run", "--rpm", 100, "-s", "adaptive")
 
 
+@pytest.mark.full
 def test_the_engine_follows_the_size_unless_it_is_given():
     big = ["--rpm", 500, "--jobs", 10000, "--no-advice"]
     assert result("run", *big)["engine"] == "memory"
@@ -216,6 +218,7 @@ def test_the_engine_follows_the_size_unless_it_is_given():
     assert result("run", "batch")["engine"] == "http"
 
 
+@pytest.mark.full
 def test_long_work_shows_plain_progress_when_not_on_a_terminal():
     flags = ["--rate", 1000, "--find", "server.rpm", "--runs", 1000, *NEARLY_ALL]
     with subprocess.Popen(command("plan", *flags), stderr=subprocess.PIPE, text=True) as process:

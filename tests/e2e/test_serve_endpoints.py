@@ -139,6 +139,7 @@ QUEUES = {"fifo": {}, "lifo": {"order": "lifo"}, "bounded": {"size": 1}, "cancel
 @pytest.mark.parametrize(
     ("kind", "succeeded"), [("fifo", 2), ("lifo", 4), ("bounded", 2), ("cancel", 4)]
 )
+@pytest.mark.full
 def test_a_queue_under_the_live_engine(tmp_path, kind, succeeded, stream):
     """Six jobs at once on one slot, each 2 s of work, with a 5 s timeout and a retry 0.5 s later.
 

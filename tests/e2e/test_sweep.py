@@ -68,6 +68,7 @@ def test_shards_run_by_gnu_parallel_merge_into_the_single_sweep(tmp_path):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.full
 def test_an_interrupted_sweep_goes_on(tmp_path, ending):
     flags = ["-s", "naive", "--runs", 1, "--threads", 1, "--vary", "workload.jobs=9,10,200000"]
     args = command("sweep", *flags, "--out", tmp_path)
