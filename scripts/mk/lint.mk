@@ -9,6 +9,8 @@ STANDALONE_SOURCES := $(wildcard $(addsuffix /*.c,examples sim/programs/preload 
 STANDALONE_OBJECTS := $(call objects_of,$(STANDALONE_SOURCES))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(CORE_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) \
 	$(STANDALONE_SOURCES))
+# Some of the compiler's warnings come only from its optimiser.
+LINT_CFLAGS ?= -O2
 
 .PHONY: lint lint-c lint-shell lint-python lint-js lint-workflows tidy format
 .PHONY: macos program-objects
@@ -19,7 +21,7 @@ lint:
 
 lint-c:
 	@echo '  clang-format'; clang-format --dry-run --Werror $(C_FILES)
-	@$(MAKE) BUILD=$(BUILD)/lint CFLAGS=-O2 CPPFLAGS='$(CPPFLAGS) -Iinclude' WERROR=1 tidy
+	@$(MAKE) BUILD=$(BUILD)/lint CFLAGS='$(LINT_CFLAGS)' CPPFLAGS='$(CPPFLAGS) -Iinclude' WERROR=1 tidy
 
 tidy: $(TIDY_STAMPS) $(OBJECTS) $(STANDALONE_OBJECTS)
 -include $(STANDALONE_OBJECTS:.o=.d)

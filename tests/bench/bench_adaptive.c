@@ -17,6 +17,7 @@ enum { MOST_FAMILIES = 32 };
 struct survey {
     const char *strategy;
     uint64_t seed;
+    size_t cases; /* of each family */
     struct trial trials[MOST_FAMILIES * CASES_A_FAMILY];
     struct score scores[MOST_FAMILIES * CASES_A_FAMILY];
 };
@@ -47,7 +48,7 @@ static void print_against_patient(const struct survey *survey, size_t family) {
     int judged = 0;
     int missed = 0;
     int starved = 0;
-    for (size_t i = family * CASES_A_FAMILY; i < (family + 1) * CASES_A_FAMILY; i++) {
+    for (size_t i = family * survey->cases; i < (family + 1) * survey->cases; i++) {
         const struct score *score = &survey->scores[i];
         worst.lost = fmax(worst.lost, score->lost);
         worst.past_p95 = fmax(worst.past_p95, score->past_p95);
@@ -67,7 +68,7 @@ static int print_against_oracle(const struct survey *survey, size_t family, bool
     struct score worst = {.success = 1};
     int count = 0;
     int missed = 0;
-    for (size_t i = family * CASES_A_FAMILY; i < (family + 1) * CASES_A_FAMILY; i++) {
+    for (size_t i = family * survey->cases; i < (family + 1) * survey->cases; i++) {
         const struct score *score = &survey->scores[i];
         if (trial_has_headers(&survey->trials[i]) != headers) {
             continue;
@@ -93,15 +94,16 @@ int main(int argc, char **argv) {
     static struct survey survey;
     survey.seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 101;
     survey.strategy = argc > 2 ? argv[2] : "adaptive";
+    survey.cases = getenv("SMOKE") ? 1 : CASES_A_FAMILY;
     size_t count = 0;
     for (; families[count].name; count++) {
         uint64_t random = random_derive(survey.seed, count);
-        for (size_t k = 0; k < CASES_A_FAMILY; k++) {
-            survey.trials[count * CASES_A_FAMILY + k] = trial_draw(&families[count], &random);
+        for (size_t k = 0; k < survey.cases; k++) {
+            survey.trials[count * survey.cases + k] = trial_draw(&families[count], &random);
         }
     }
     struct error never_set;
-    parallel_for(&(struct parallel){0}, count * CASES_A_FAMILY, score_one, &survey, &never_set);
+    parallel_for(&(struct parallel){0}, count * survey.cases, score_one, &survey, &never_set);
     puts("| Family | Most points lost | Most delay | Most p95 | Past the floor | Only by starving "
          "|");
     for (size_t i = 0; i < count; i++) {
@@ -113,6 +115,6 @@ int main(int argc, char **argv) {
         missed += print_against_oracle(&survey, i, true);
         missed += print_against_oracle(&survey, i, false);
     }
-    printf("%d of %d are past a floor.\n", missed, BATCH_FAMILIES * CASES_A_FAMILY);
+    printf("%d of %zu are past a floor.\n", missed, BATCH_FAMILIES * survey.cases);
     return EXIT_SUCCESS;
 }

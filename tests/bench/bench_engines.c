@@ -57,7 +57,8 @@ static void measure(enum engine engine, int jobs) {
 }
 
 int main(void) {
-    measure(ENGINE_HTTP, 10000);
-    measure(ENGINE_MEMORY, 2000000);
+    int divisor = getenv("SMOKE") ? 100 : 1;
+    measure(ENGINE_HTTP, 10000 / divisor);
+    measure(ENGINE_MEMORY, 2000000 / divisor);
     return EXIT_SUCCESS;
 }

@@ -7,10 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import RETRYLAB, report, require
+from harness import RETRYLAB, report, require, sized
 from token_log import write_log
 
-ROWS = 1_000_000
+ROWS = sized(1_000_000, 200_000)
 TPM = 3_000_000
 MOST_GROWTH = 15
 

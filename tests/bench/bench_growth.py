@@ -5,13 +5,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import RETRYLAB, report, simulate
+from harness import RETRYLAB, report, simulate, sized
 
 QUEUEING = [
     "full-jitter-shared", "adaptive", "paced", "semaphore", "aimd", "aws-adaptive",
     "retry-budget", "sre-throttle", "circuit-breaker", "oracle",
 ]  # fmt: skip
-SMALL_JOBS = 100_000
+SMALL_JOBS = sized(100_000, 200)
+STEADY_JOBS = 100 * SMALL_JOBS
 MOST_GROWTH = 20  # well short of the hundredfold that a quadratic step would give
 MOST_FIVEFOLD_GROWTH = 9
 
@@ -48,7 +49,7 @@ def fivefold_growth(strategy):
             simulate(strategy, server={"rpm": 600}, workload={"jobs": jobs, "workers": jobs}).cpu_s
             for _ in range(3)
         )
-        for jobs in (10_000, 50_000)
+        for jobs in (SMALL_JOBS // 10, SMALL_JOBS // 2)
     )
     return large / small
 
@@ -61,9 +62,9 @@ def write_trace(path, rows):
     return path
 
 
-print("10 million jobs at a steady rate, peak memory:")
+print(f"{STEADY_JOBS:,} jobs at a steady rate, peak memory:")
 for name in ["full-jitter", "adaptive"]:
-    steady = simulate(name, server=server(6000), workload={"jobs": 10_000_000, "rate": 50})
+    steady = simulate(name, server=server(6000), workload={"jobs": STEADY_JOBS, "rate": 50})
     report(name, f"{steady.peak_rss_mb:.0f} MB", "under 100 MB", steady.peak_rss_mb < 100)
 
 print("CPU time for ten times the jobs, workers, processes and trace rows:")

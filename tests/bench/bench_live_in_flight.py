@@ -4,12 +4,12 @@ import json
 import resource
 import subprocess
 
-from harness import LOOPBACK, RETRYLAB, report, require, serve
+from harness import LOOPBACK, RETRYLAB, report, require, serve, sized
 
-IN_FLIGHT = 10_000
+IN_FLIGHT = sized(10_000, 100)
 JOBS = 2 * IN_FLIGHT  # so that each connection is used again
 SPARE_DESCRIPTORS = 100
-LATENCY_S = 5  # longer than it takes to open them all
+LATENCY_S = sized(5, 0.5)  # longer than it takes to open them all
 RUN_TIMEOUT_S = 120
 
 

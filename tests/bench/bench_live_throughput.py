@@ -18,11 +18,12 @@ from harness import (
     report_rounds,
     require,
     serve,
+    sized,
 )
 
 CONNECTIONS = 64
-ROUNDS = 7
-REQUESTS_A_ROUND = 500 * CONNECTIONS  # hey drops a remainder
+ROUNDS = sized(7, 1)
+REQUESTS_A_ROUND = sized(500, 10) * CONNECTIONS  # hey drops a remainder
 ROUND_TIMEOUT_S = 60
 LEAST_RATIO = 1.1
 GOAL_RATIO = 1.5

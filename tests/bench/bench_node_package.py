@@ -6,15 +6,15 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from harness import HERE, LOOPBACK, find_program, nginx, report, require, serve
+from harness import HERE, LOOPBACK, find_program, nginx, report, require, serve, sized
 
-JOBS = 240
+JOBS = sized(240, 16)
 RPM = 600
 BURST = 10
 LATENCY = "200ms"
 LONGEST_S = 75  # a contestant is stopped then, and its unfinished jobs have failed
 MOST_RATIO = 1.25
-OUR_RUNS = 3  # its pauses are random
+OUR_RUNS = sized(3, 1)  # its pauses are random
 OURS = "retrylab"
 CLIENTS = OURS, "sdk-patient", "bottleneck"
 
@@ -92,7 +92,7 @@ def show(scores):
 
 def main():
     servers = {"nginx limit_req": behind_nginx, "serve": limited_serve}
-    for process_count in 1, 8:
+    for process_count in sized((1, 8), (2,)):
         for name, start in servers.items():
             print(f"Node, {JOBS} jobs, {name} at {RPM} a minute, processes: {process_count}")
             show({client: middle_run(client, start, process_count) for client in CLIENTS})

@@ -12,11 +12,21 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import quantiles
 
-from harness import CHAT_BODY, CHAT_HEADERS, CHAT_PATH, LOOPBACK, TIMEOUT_S, report, require, serve
+from harness import (
+    CHAT_BODY,
+    CHAT_HEADERS,
+    CHAT_PATH,
+    LOOPBACK,
+    TIMEOUT_S,
+    report,
+    require,
+    serve,
+    sized,
+)
 
-CONNECTIONS = 10_000
+CONNECTIONS = sized(10_000, 100)
 SPARE_DESCRIPTORS = 100
-STEADY_REQUESTS_EACH = 8
+STEADY_REQUESTS_EACH = sized(8, 1)
 LATENCY_S = 1
 GRACE_S = 3
 MOST_LATENESS_MS = 100

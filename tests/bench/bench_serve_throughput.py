@@ -2,10 +2,10 @@
 
 import json
 
-from harness import CHAT_PATH, nginx, report_rounds, require, serve, wrk
+from harness import CHAT_PATH, nginx, report_rounds, require, serve, sized, wrk
 
 CONNECTIONS = 64
-ROUNDS = 7
+ROUNDS = sized(7, 1)
 ROUND_S = 1
 LEAST_RATIO = 0.85
 GOAL_RATIO = 1.0

@@ -4,12 +4,12 @@ import json
 import statistics
 import subprocess
 
-from harness import HERE, report, require, simulate
+from harness import HERE, report, require, simulate, sized
 
 SIMPY_PYTHON = HERE.parents[1] / ".tools/bench/bin/python"
 SIMPY_JOBS = 40_000
-OUR_JOBS = 1_000_000
-ROUNDS = 7
+OUR_JOBS = sized(1_000_000, 10_000)
+ROUNDS = sized(7, 1)
 
 
 def full_jitter(jobs):

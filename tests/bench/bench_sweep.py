@@ -3,11 +3,12 @@
 import subprocess
 import time
 
-from harness import RETRYLAB, report, require
+from harness import RETRYLAB, report, require, sized
 
 STRATEGIES = ["naive", "sdk-default", "sdk-stacked", "full-jitter-shared", "adaptive"]
-SWEEP = [RETRYLAB, "sweep", "--jobs=2000", "--runs=5", "--vary=server.rpm=20..2000:20", "--json"]
-ROUNDS = 3
+JOBS = sized(2000, 20)
+SWEEP = [RETRYLAB, "sweep", f"--jobs={JOBS}", "--runs=5", "--vary=server.rpm=20..2000:20", "--json"]
+ROUNDS = sized(3, 1)
 
 
 def timed(threads):

@@ -20,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 RETRYLAB = os.environ.get("RETRYLAB", str(HERE.parents[1] / "build/retrylab"))
 LOOPBACK = "127.0.0.1"
 TIMEOUT_S = 10
+SMOKE = bool(os.environ.get("SMOKE"))
 
 CHAT_PATH = "/v1/chat/completions"
 CHAT_HEADERS = {"Content-Type": "application/json", "Authorization": "Bearer sk-bench"}
@@ -82,6 +83,11 @@ class Load:
     cpu_us_per_request: float
 
 
+def sized(whole, smoke):
+    """A smoke run only shows that a benchmark still works, so it takes the small size."""
+    return smoke if SMOKE else whole
+
+
 def require(condition, problem):
     """Ends a benchmark whose figures would mean nothing."""
     if not condition:
@@ -90,7 +96,8 @@ def require(condition, problem):
 
 def report(name, figure, target, met):
     """A miss is printed but is no failure, as a busy machine can cause one."""
-    print(f"  {name:<16} {figure:>16}   target: {target:<24} {'met' if met else 'MISSED'}")
+    verdict = sized("met" if met else "MISSED", "not judged")
+    print(f"  {name:<16} {figure:>16}   target: {target:<24} {verdict}")
 
 
 def report_rounds(names, rounds, least_ratio, goal_ratio):

@@ -20,6 +20,11 @@ void http_server_stop(struct http_server *server) {
     (void)server;
 }
 
+const char *http_server_url(const struct http_server *server) {
+    (void)server;
+    return "http://127.0.0.1:1";
+}
+
 bool http_server_is_loopback(const struct http_server *server) {
     return server;
 }
