@@ -11,7 +11,6 @@
 #include "reports/kinds/registry.h"
 #include "reports/render/render.h"
 #include "reports/text/columns.h"
-#include "reports/text/lines.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -212,16 +211,6 @@ static bool make_shelf(struct text *path, struct error *error) {
                    "--out: its earlier report needs a place; move it, or set XDG_STATE_HOME");
 }
 
-/* Fails if a file of one of these names could not be replaced. */
-static bool ledger_check(const char *folder, const struct report_files *files,
-                         struct error *error) {
-    struct ledger ledger;
-    bool clear = ledger_open(&ledger, folder, error) && check_names(&ledger, files, error) &&
-                 (!ledger.has_result || make_shelf(&ledger.aside, error));
-    ledger_close(&ledger);
-    return clear;
-}
-
 /* By a copy, since the shelf may be on another file system. */
 static bool set_aside(struct ledger *ledger, const char *name, struct error *error) {
     struct text *aside = &ledger->aside;
@@ -410,7 +399,11 @@ bool report_prepare_folder(const char *command, const char *path, struct error *
             report_files_add(&files, kind->sure_charts[i], ENDINGS[k]);
         }
     }
-    bool ready = folder_make(path, error) && ledger_check(path, &files, error);
+    struct ledger ledger = {.lock = -1};
+    bool ready = folder_make(path, error) && ledger_open(&ledger, path, error) &&
+                 check_names(&ledger, &files, error) &&
+                 (!ledger.has_result || make_shelf(&ledger.aside, error));
+    ledger_close(&ledger);
     report_files_free(&files);
     return ready;
 }

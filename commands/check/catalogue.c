@@ -139,7 +139,7 @@ static const struct scene crowd_in_outage = {.server = ALWAYS("'503'"),
                                              .spares = is_another_call,
                                              .enough = has_enough_gaps};
 
-const struct check built_in_checks[] = {
+const struct check_spec built_in_checks[] = {
     {"connects",
      "reaches the mock, and accepts a normal reply",
      "",

@@ -77,7 +77,7 @@ struct ruling {
     bool holds_at_any_speed;   /* so real time need not confirm it */
 };
 
-struct check {
+struct check_spec {
     const char *id;
     const char *expected;
     const char *fix;
@@ -94,4 +94,4 @@ struct check {
 bool diagnose_connection(const struct probe *probe, bool intercepts, struct error *error);
 
 /* Ends in `{0}`; the first is `connects`. */
-extern const struct check built_in_checks[];
+extern const struct check_spec built_in_checks[];

@@ -156,7 +156,7 @@ static bool has_spread(const cJSON *earlier, const struct strings *calls) {
     return calls->count > (cJSON_GetArraySize(known) ? known_count : 1);
 }
 
-cJSON *ruling_json(const struct check *check, const struct ruling *ruling,
+cJSON *ruling_json(const struct check_spec *check, const struct ruling *ruling,
                    const struct strings *calls, const struct leniency *leniency) {
     const cJSON *known = json_find(leniency->baseline, "id", check->id);
     int earlier = index_of(json_string(known, "verdict", ""), verdict_names);

@@ -1,4 +1,5 @@
-#include "commands/check/stage.h"
+/* Where one probe runs: its mock, its process, and any service that it triggers. */
+#include "commands/check/suite.h"
 
 #include "commands/check/judges.h"
 #include "common/platform/clock.h"

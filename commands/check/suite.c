@@ -1,3 +1,4 @@
+/* Plans the probes that the checks need, runs them, and puts them before the judges. */
 #include "commands/check/suite.h"
 
 #include "commands/check/judges.h"
@@ -43,7 +44,7 @@ static bool has_aim(const struct probe_run *probe_run, struct aim aim) {
 }
 
 /* What is a fault in a call is one in its fallback. */
-static void judge_fallbacks(const struct check *check, const struct probe *probe, size_t most,
+static void judge_fallbacks(const struct check_spec *check, const struct probe *probe, size_t most,
                             struct ruling *ruling) {
     struct probe *views = allocate(most, sizeof *views);
     size_t count = 0;
@@ -68,7 +69,7 @@ static void judge_fallbacks(const struct check *check, const struct probe *probe
     free(views);
 }
 
-static struct ruling judge_probes(const struct suite *suite, const struct check *check,
+static struct ruling judge_probes(const struct suite *suite, const struct check_spec *check,
                                   struct aim aim) {
     const struct scene *scene = aim.scene;
     const struct probe *first = NULL;
@@ -131,7 +132,7 @@ static double second_speed(const struct suite *suite, struct aim aim, const stru
                : 0;
 }
 
-static struct ruling judge_aim(const struct suite *suite, const struct check *check,
+static struct ruling judge_aim(const struct suite *suite, const struct check_spec *check,
                                struct aim aim) {
     struct ruling ruling = {0};
     if (!aim_applies(suite, aim)) {
@@ -150,7 +151,7 @@ static struct ruling judge_aim(const struct suite *suite, const struct check *ch
     return ruling;
 }
 
-static struct ruling judge_target(const struct suite *suite, const struct check *check,
+static struct ruling judge_target(const struct suite *suite, const struct check_spec *check,
                                   size_t target) {
     struct ruling gravest = {0};
     const char *label = NULL;
@@ -173,7 +174,7 @@ static struct ruling judge_target(const struct suite *suite, const struct check 
     return gravest;
 }
 
-struct ruling suite_judge(const struct suite *suite, const struct check *check,
+struct ruling suite_judge(const struct suite *suite, const struct check_spec *check,
                           struct strings *calls) {
     struct ruling gravest = {0};
     size_t count = targets_of(suite, check->scenes[0]);
@@ -232,7 +233,7 @@ static void schedule_plan(struct suite *suite, struct aim aim, double speed, siz
 }
 
 /* Adds the probes that a judge wants, once those of the aim are over. */
-static void plan_for_judge(struct suite *suite, const struct check *check, struct aim aim) {
+static void plan_for_judge(struct suite *suite, const struct check_spec *check, struct aim aim) {
     struct aim first_aim = {aim.scene, aim.target};
     struct aim second_aim = {aim.scene, aim.target, true};
     struct ruling first = judge_probes(suite, check, first_aim);
@@ -249,7 +250,7 @@ static void plan_for_judge(struct suite *suite, const struct check *check, struc
 }
 
 /* `checks` ends in NULL. */
-static void schedule_follow_ups(struct suite *suite, const struct check *const *checks,
+static void schedule_follow_ups(struct suite *suite, const struct check_spec *const *checks,
                                 struct aim aim) {
     for (size_t i = 0; i < suite->count; i++) {
         if (has_aim(suite->probe_runs[i], aim) && suite->probe_runs[i]->state != PROBE_OVER) {
@@ -332,7 +333,7 @@ static void wait_for_work(struct suite *suite) {
     free(watched);
 }
 
-static bool schedule_run(struct suite *suite, const struct check *const *checks,
+static bool schedule_run(struct suite *suite, const struct check_spec *const *checks,
                          struct error *error) {
     for (size_t done = 0; done < suite->count;) {
         if (interrupted()) {
@@ -374,7 +375,7 @@ static const struct probe *run_normally(struct suite *suite, double speed, int64
     struct aim aim = {built_in_checks[0].scenes[0], .is_second = suite->count > 0};
     struct probe_run *probe_run = schedule_add(suite, aim, speed);
     probe_run->patience_us = smaller(patience_us, probe_run->patience_us);
-    bool ran = schedule_run(suite, (const struct check *[]){NULL}, error);
+    bool ran = schedule_run(suite, (const struct check_spec *[]){NULL}, error);
     probe_run->state = PROBE_OVER;
     return ran ? &probe_run->probe : NULL;
 }
@@ -480,9 +481,10 @@ static double first_speed(const struct suite *suite, const struct scene *scene) 
 }
 
 /* Returns whether a scene was left out for wanting more than `most_speed`. */
-static bool plan_scenes(struct suite *suite, const struct check *const *checks, double most_speed) {
+static bool plan_scenes(struct suite *suite, const struct check_spec *const *checks,
+                        double most_speed) {
     bool left_out = false;
-    for (const struct check *const *check = checks; *check; check++) {
+    for (const struct check_spec *const *check = checks; *check; check++) {
         for (const struct scene *const *scene = (*check)->scenes; *scene; scene++) {
             double speed = first_speed(suite, *scene);
             for (size_t target = 0; target < targets_of(suite, *scene); target++) {
@@ -498,7 +500,7 @@ static bool plan_scenes(struct suite *suite, const struct check *const *checks, 
     return left_out;
 }
 
-bool suite_run(struct suite *suite, const struct check *const *checks, struct error *error) {
+bool suite_run(struct suite *suite, const struct check_spec *const *checks, struct error *error) {
     if (suite->options->service && !suite->options->demands_speed) {
         bool wants_speed = plan_scenes(suite, checks, 1);
         if (!schedule_run(suite, checks, error)) {

@@ -1,8 +1,79 @@
 /* Takes a program through the checks: first its normal traffic, then the clock, then the scenes. */
 #pragma once
 
-#include "commands/check/stage.h"
+#include "commands/check/check.h"
+#include "mockserver/mock.h"
 #include "sim/metrics/histogram.h"
+
+enum { FASTEST_SPEED = 60 };
+
+struct check_options {
+    const char *const *command;
+    const char *service; /* a shell command for a program that `command` only triggers; or NULL */
+    const char *before;  /* a shell command that clears the program's state; or NULL */
+    int port;            /* 0: any */
+    double speed;        /* the most */
+    bool demands_speed;  /* the user gave it, so it is an error if it does not take */
+    bool intercepts;
+    int64_t max_attempts;
+    int64_t max_wait_us;
+    int64_t patience_us; /* for the first request, and again after it */
+    const char *result_file;
+    const char *reply_text;
+    struct tool_use *tools;
+    void (*progress)(size_t done, size_t count);
+};
+
+/* What cases share, when they cannot each have their own: a mock at one address, a service, and the
+ * state that --before clears. They then run one at a time, so these calls may block.
+ * The caller sets `options`, and zeroes the rest. */
+struct stage {
+    const struct check_options *options;
+    struct mock *mock; /* with --port or --service */
+    struct server_config healthy;
+    cJSON *filled;
+    struct program service;
+    double speed;         /* of the service's clock */
+    const char *variable; /* that it was started with */
+    int64_t trigger_us;   /* how long the trigger took when it last worked */
+    bool works_on;        /* it has been seen to call after its trigger had ended */
+    int starts;
+};
+
+bool stage_open(struct stage *stage, struct error *error);
+
+/* Whether the next case could keep the service that runs now. */
+bool stage_suits(const struct stage *stage, double speed, const char *variable);
+
+void stage_close(struct stage *stage);
+
+/* Exits are noticed, and the machine's noise is sampled, this often. */
+#define TICK_US (5 * MILLISECOND_US)
+
+enum probe_run_state { PROBE_PLANNED, PROBE_STARTING, PROBE_RUNNING, PROBE_OVER };
+
+/* One probe while it runs: its mock, its process and its time limit. */
+struct probe_run {
+    struct probe probe;
+    size_t target; /* its place in the suite's list */
+    struct stage *stage;
+    int64_t patience_us;
+    enum probe_run_state state;
+    struct mock *mock;
+    struct server_config config;
+    cJSON *filled;
+    int64_t stop_us;
+    int64_t exit_us; /* on the mock's clock; 0 until the program exits */
+    size_t requests_judged;
+    char marker[5]; /* the first token of a streamed answer, unlike any other probe's */
+};
+
+bool probe_run_start(struct probe_run *probe_run, struct error *error);
+
+/* Serves the process, and ends it when it has exited, shown enough or run out of time. */
+void probe_run_step(struct probe_run *probe_run);
+
+void probe_run_free(struct probe_run *probe_run);
 
 /* The caller sets `options`, and zeroes the rest. */
 struct suite {
@@ -26,14 +97,14 @@ struct suite {
 bool suite_connect(struct suite *suite, struct text *program_output, struct error *error);
 
 /* `checks` ends in NULL. Fails if a process cannot start, or on an interrupt. */
-bool suite_run(struct suite *suite, const struct check *const *checks, struct error *error);
+bool suite_run(struct suite *suite, const struct check_spec *const *checks, struct error *error);
 
 /* Ends every process that still runs. */
 void suite_free(struct suite *suite);
 
 /* The gravest ruling over the check's scenes and the kinds of call. If there are several kinds,
  * `calls` gets the names of those that earned it. */
-struct ruling suite_judge(const struct suite *suite, const struct check *check,
+struct ruling suite_judge(const struct suite *suite, const struct check_spec *check,
                           struct strings *calls);
 
 struct leniency {
@@ -43,7 +114,7 @@ struct leniency {
 };
 
 /* The entry's `blocking` says whether it fails the build. */
-cJSON *ruling_json(const struct check *check, const struct ruling *ruling,
+cJSON *ruling_json(const struct check_spec *check, const struct ruling *ruling,
                    const struct strings *calls, const struct leniency *leniency);
 
 /* Adds what depends on the program's language and SDK: to `fix`, and as `example`. */

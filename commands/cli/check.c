@@ -21,13 +21,13 @@ enum { MOST_CHECKS = 128 };
 struct own_check {
     struct scenario scenario;
     struct scene scene;
-    struct check check;
+    struct check_spec check;
     struct text expected;
 };
 
 /* Start from `{0}`. */
 struct selection {
-    const struct check *checks[MOST_CHECKS + 1]; /* ends in NULL */
+    const struct check_spec *checks[MOST_CHECKS + 1]; /* ends in NULL */
     size_t count;
     struct own_check *own[MOST_CHECKS];
     size_t own_count;
@@ -50,14 +50,15 @@ static bool describe_own(struct own_check *own, const char *path, bool has_jobs,
                                 .calls = has_jobs ? scenario->workload.jobs : 0,
                                 .slow = true,
                                 .real_only = scenario->server.hint_form == HINT_DATE};
-    own->check = (struct check){
+    own->check = (struct check_spec){
         scenario->name, own->expected.data,      scenario->description ? scenario->description : "",
         judge_own,      .scenes = {&own->scene}, .path = path};
     return true;
 }
 
 /* It takes the place of a built-in check of its name, so that a new one breaks nobody's file. */
-static bool place_own(struct selection *selection, const struct check *own, struct error *error) {
+static bool place_own(struct selection *selection, const struct check_spec *own,
+                      struct error *error) {
     size_t i = 0;
     while (i < selection->count && strcmp(selection->checks[i]->id, own->id) != 0) {
         i++;
@@ -194,7 +195,7 @@ static bool read_baseline(const char *path, struct order *order, struct error *e
 static bool read_order(const struct arguments *arguments, struct order *order,
                        struct error *error) {
     struct selection *selection = &order->selection;
-    for (const struct check *check = built_in_checks; check->id; check++) {
+    for (const struct check_spec *check = built_in_checks; check->id; check++) {
         selection->checks[selection->count++] = check;
     }
     bool valid = read_options(arguments, &order->options, error);
@@ -214,7 +215,7 @@ static bool read_order(const struct arguments *arguments, struct order *order,
     return valid;
 }
 
-static cJSON *rerun_json(const struct arguments *arguments, const struct check *check) {
+static cJSON *rerun_json(const struct arguments *arguments, const struct check_spec *check) {
     struct text line = {0};
     text_add(&line, "retrylab check --only ");
     text_add_shell_word(&line, check->id);
@@ -278,7 +279,7 @@ static int report(const struct arguments *arguments, const struct order *order,
     const char *service[] = {order->options.service, NULL};
     const char *const *client = *service ? service : order->options.command;
     int status = EXIT_FINE;
-    for (const struct check *const *check = order->selection.checks; *check; check++) {
+    for (const struct check_spec *const *check = order->selection.checks; *check; check++) {
         struct strings calls = {0};
         struct ruling ruling = suite_judge(suite, *check, &calls);
         cJSON *entry = ruling_json(*check, &ruling, &calls, &order->leniency);

@@ -15,10 +15,7 @@ struct command {
 };
 
 static inline int exit_status_for(bool done, bool met) {
-    if (!done) {
-        return EXIT_BAD_INPUT;
-    }
-    return met ? EXIT_FINE : EXIT_UNMET;
+    return !done ? EXIT_BAD_INPUT : met ? EXIT_FINE : EXIT_UNMET;
 }
 
 extern const struct command run_command;
@@ -31,3 +28,6 @@ extern const struct command tune_command;
 extern const struct command report_command;
 extern const struct command list_command;
 extern const struct command show_command;
+
+/* Adds the command that runs the same simulations again, for a shell and without its secrets. */
+void replay_command(const struct arguments *arguments, struct text *out);

@@ -86,7 +86,7 @@ static void list_scenarios(void) {
 
 static void list_checks(void) {
     puts("Checks (retrylab check --only ID), and what each expects of a program:");
-    for (const struct check *check = built_in_checks; check->id; check++) {
+    for (const struct check_spec *check = built_in_checks; check->id; check++) {
         print_entry(check->id, NAME_WIDTH, check->expected);
     }
 }

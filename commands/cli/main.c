@@ -1,6 +1,5 @@
 #include "commands/cli/command.h"
 #include "commands/cli/paths.h"
-#include "commands/cli/replay.h"
 #include "common/memory.h"
 #include "common/platform/process.h"
 #include "common/secrets.h"

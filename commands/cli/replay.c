@@ -1,4 +1,4 @@
-#include "commands/cli/replay.h"
+#include "commands/cli/command.h"
 
 #include "common/secrets.h"
 

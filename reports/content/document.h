@@ -3,7 +3,7 @@
 #pragma once
 
 #include "reports/content/table.h"
-#include "reports/text/lines.h"
+#include "reports/text/columns.h"
 
 enum { TERMINAL_COLUMNS = 100 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reports/result/row.h"
-#include "reports/text/lines.h"
+#include "reports/text/columns.h"
 
 enum { COLOUR_COUNT = 9 };
 

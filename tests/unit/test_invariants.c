@@ -1,5 +1,5 @@
 /* Transports that misbehave. A breach ends the process, so each runs in a child. */
-#include "commands/cli/replay.h"
+#include "commands/cli/command.h"
 #include "sim/engine/invariant.h"
 #include "sim/engine/job.h"
 #include "sim/engine/loop.h"
