@@ -427,7 +427,7 @@ static void put_in_order(struct log *log) {
 
 static bool finish(struct trace_rows *rows, struct error *error) {
     struct log *log = rows->log;
-    if (!log->count) {
+    if (!rows->columns.format || !log->count) {
         return fail(error, "no rows%s; a log needs at least one request",
                     rows->skipped + rows->taken ? " that are requests" : "");
     }
