@@ -81,24 +81,25 @@ static APART void schedule(struct limit_set *set, enum limit limit, int64_t amou
                            int64_t due_us) {
     struct adjustment **links[SKIP_LEVELS];
     free_adjustments_before(set, set->next_due);
-    /* Charges of one instant add up. A refund stays apart, since it goes back to its own time. */
-    if (amount > 0) {
-        set->last_charge_us = larger(set->last_charge_us, due_us);
-        find_links(set, due_us - 1, links);
-        for (struct adjustment *same = *links[0]; same && same->due_us == due_us;
+    find_links(set, due_us - 1, links);
+    if (*links[0] && (*links[0])->due_us == due_us) {
+        /* Charges of one instant add up. A refund stays apart: it goes back to its own time. */
+        for (struct adjustment *same = *links[0]; amount > 0 && same && same->due_us == due_us;
              same = same->next[0]) {
             if (same->limit == limit && same->amount > 0 && same->amount < MOST_TOKENS) {
                 same->amount += amount;
                 return;
             }
         }
+        find_links(set, due_us, links);
     }
-    /* Each level has a quarter of those in the level below. */
+    set->last_charge_us = larger(set->last_charge_us, amount > 0 ? due_us : 0);
+    /* Each level has an eighth of those in the level below. */
     uint64_t draw = random_derive(0, set->scheduled++);
-    size_t levels = (size_t)smaller(1 + __builtin_clzll(draw | 1) / 2, SKIP_LEVELS);
-    struct adjustment *added = allocate(1, sizeof *added + levels * sizeof(struct adjustment *));
+    size_t levels = (size_t)smaller(1 + __builtin_clzll(draw | 1) / 3, SKIP_LEVELS);
+    struct adjustment *added =
+        reallocate(NULL, 1, sizeof *added + levels * sizeof(struct adjustment *));
     *added = (struct adjustment){due_us, set->now_us, amount, limit};
-    find_links(set, due_us, links);
     for (size_t level = 0; level < levels; level++) {
         added->next[level] = *links[level];
         *links[level] = added;

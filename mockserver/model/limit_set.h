@@ -12,7 +12,7 @@
 
 #include "mockserver/model/limiter.h"
 
-enum { SKIP_LEVELS = 10 };
+enum { SKIP_LEVELS = 7 };
 
 /* What a limiter is still to take, or below 0 to give back. They are kept by time in a skip list
  * (Pugh, 1990), which a forecast can read in order without changing it. */

@@ -149,13 +149,13 @@ def refunds(random, growth, _):
     """Many reservations are open at once, and each refusal's hint must allow for them."""
     server = {
         "dialect": "bedrock",
-        "tpm": random.choice([300_000, 1_000_000]) * growth,
+        "tpm": random.choice([1_000_000, 2_000_000]) * growth,
         "latency": {"median": random.choice([1, 10]), "p99": 50},
         "retry_after": random.choice(["seconds", "ms"]),
     }
     return {
         "server": server | random.choice([*WINDOWS, *[{"window": "sliding"}] * 3]),
-        "workload": {"jobs": JOBS * growth, "rate": 50 * growth, "max_tokens": 1000},
+        "workload": {"jobs": 2 * JOBS * growth, "rate": 200 * growth, "max_tokens": 1000},
         "strategies": [random.choice(["full-jitter", "aws-legacy", "adaptive", "oracle"])],
     }
 

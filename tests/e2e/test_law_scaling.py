@@ -16,4 +16,4 @@ def scaling(monkeypatch):
 
 @pytest.mark.parametrize("family", ["any", "held_lines", "refunds"])
 def test_time_grows_with_the_jobs_and_no_faster(scaling, family):
-    assert next(scaling.misses(family, range(6)), None) is None
+    assert next(scaling.misses(family, range(8)), None) is None
