@@ -281,13 +281,16 @@ static bool passes_then(const struct limit_set *set, const struct request *reque
  * few, by their grid, but an output rate above 1 can leave one for each request in service. */
 static APART int64_t passes_adjusted_us(struct limit_set *set, const struct request *request,
                                         int64_t first_us, int64_t step_us, int64_t slack_us) {
-    limit_set_advance(set, set->now_us);
+    while (next_due_us(set) <= set->now_us) { /* a copy may add only at later times */
+        adjust_next(set);
+    }
     for (size_t i = 0; i < set->count; i++) {
         history_reserve(&set->limiters[set->active[i]].history, set->pending);
     }
     struct limit_set forecast = *set;
-    /* No adjustment shortens the wait of a request that has no tokens. */
-    first_us = passes_unadjusted_us(set, NULL, first_us, step_us, slack_us);
+    if (next_due_us(set) > set->last_charge_us) { /* no refund shortens the wait for a request */
+        first_us = passes_unadjusted_us(set, NULL, first_us, step_us, slack_us);
+    }
     for (;;) {
         int64_t time_us = passes_unadjusted_us(&forecast, request, first_us, step_us, slack_us);
         int64_t due_us = next_due_us(&forecast);
