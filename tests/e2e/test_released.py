@@ -42,6 +42,7 @@ JOURNALS = {
     "0.2.0/journal.jsonl": {"ok": 3, "rate_limit": 2},
 }
 TIERS = "0.2.0/tiers.json"
+QUICK = ["--engine", "memory", "--no-advice"]
 
 
 def saved(name):
@@ -60,7 +61,7 @@ def test_no_file_is_left_out():
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_scenario_runs(name):
-    found = rows(result("run", FILES / name, "--runs", 1, "--no-advice"))
+    found = rows(result("run", FILES / name, "--runs", 1, *QUICK))
     assert {row: found[row]["jobs"] for row in SCENARIOS[name]} == SCENARIOS[name]
 
 
@@ -96,7 +97,7 @@ def test_a_run_is_a_baseline(tmp_path, name):
     """The same scenario does worse with no time for any call."""
     scenario = FILES / name.replace("-run.json", ".json").replace("run.json", "scenario.json")
     workload = "classes.live.workload" if "classes" in name else "workload"
-    failing = ["--set", f"{workload}.deadline=1ms", "--runs", 2, "--no-advice", "--json"]
+    failing = ["--set", f"{workload}.deadline=1ms", "--runs", 2, *QUICK, "--json"]
     later = tmp_path / "later.json"
     later.write_text(run("run", scenario, *failing).stdout)
     baseline = ["--baseline", FILES / name]

@@ -60,6 +60,7 @@ def test_answers_hold_on_other_seeds(tmp_path):
     run("run", path, "--engine", "memory", "--runs", 100, "--seed", 777, "--no-advice")
 
 
+@pytest.mark.full
 def test_it_finds_settings_far_from_where_it_starts(tmp_path):
     """To outlast 100 s and be done within 4 s of that takes over 25 short waits."""
     path = scenario_file(
@@ -72,6 +73,7 @@ def test_it_finds_settings_far_from_where_it_starts(tmp_path):
     assert list(answers(result("tune", path, *flags))) == ["tenacity", "p-retry"]
 
 
+@pytest.mark.full
 def test_it_looks_further_when_its_favourites_fail_on_rare_runs(tmp_path):
     """Now and then retries fill a minute, and a backoff that keeps doubling then overshoots."""
     server = {"rpm": 120, "window": "fixed", "latency": {"median": 1, "p99": 5}}
