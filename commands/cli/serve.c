@@ -144,7 +144,7 @@ static void print_summary(const struct mocks *mocks) {
         }
         stats_write_summary(mock_stats(mocks->of[i]), &summary);
     }
-    dprintf(fileno(stdout), "%s", summary.data);
+    dprintf(fileno(stdout), "%s", text_string(&summary));
     text_free(&summary);
 }
 
