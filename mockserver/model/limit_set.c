@@ -246,15 +246,18 @@ void limit_set_count_failure(struct limit_set *set) {
     }
 }
 
-/* As limit_set_passes_at_us, if no adjustment were to come. A NULL request has no tokens. */
+/* As limit_set_passes_at_us, if no adjustment were to come. With `skips_output` it looks only at
+ * the limits that are never adjusted. */
 static int64_t passes_unadjusted_us(const struct limit_set *set, const struct request *request,
-                                    int64_t first_us, int64_t step_us, int64_t slack_us) {
+                                    int64_t first_us, int64_t step_us, int64_t slack_us,
+                                    bool skips_output) {
     int64_t earliest_us = first_us;
     for (size_t i = 0; i < set->count; i++) {
         enum limit limit = set->active[i];
-        int64_t amount =
-            request ? limit_set_amount(set, limit, request) : limit_counts_requests(limit);
-        earliest_us = limiter_fits_from_us(&set->limiters[limit], amount, earliest_us);
+        if (!skips_output || limit_counts_requests(limit) || limit_whole(limit) == LIMIT_ITPM) {
+            earliest_us = limiter_fits_from_us(&set->limiters[limit],
+                                               limit_set_amount(set, limit, request), earliest_us);
+        }
     }
     for (;;) {
         int64_t time_us = earliest_us == first_us
@@ -288,11 +291,12 @@ static APART int64_t passes_adjusted_us(struct limit_set *set, const struct requ
         history_reserve(&set->limiters[set->active[i]].history, set->pending);
     }
     struct limit_set forecast = *set;
-    if (next_due_us(set) > set->last_charge_us) { /* no refund shortens the wait for a request */
-        first_us = passes_unadjusted_us(set, NULL, first_us, step_us, slack_us);
+    if (next_due_us(set) > set->last_charge_us) { /* skip the wait that no refund shortens */
+        first_us = passes_unadjusted_us(set, request, first_us, step_us, slack_us, true);
     }
     for (;;) {
-        int64_t time_us = passes_unadjusted_us(&forecast, request, first_us, step_us, slack_us);
+        int64_t time_us =
+            passes_unadjusted_us(&forecast, request, first_us, step_us, slack_us, false);
         int64_t due_us = next_due_us(&forecast);
         bool only_refunds = due_us > set->last_charge_us;
         if (due_us > time_us + slack_us ||
@@ -316,7 +320,7 @@ static APART int64_t passes_adjusted_us(struct limit_set *set, const struct requ
 
 int64_t limit_set_passes_at_us(struct limit_set *set, const struct request *request,
                                int64_t first_us, int64_t step_us, int64_t slack_us) {
-    int64_t time_us = passes_unadjusted_us(set, request, first_us, step_us, slack_us);
+    int64_t time_us = passes_unadjusted_us(set, request, first_us, step_us, slack_us, false);
     return next_due_us(set) > time_us + slack_us
                ? time_us
                : passes_adjusted_us(set, request, first_us, step_us, slack_us);

@@ -3,6 +3,9 @@
 The jobs either meet the same server, or one that has grown with them. On the same server each job
 may be refused more often, so the bound grows with the attempts where those outgrow the jobs.
 
+Two cases are known to break the law. One is an output rate above 1, which is left out here. The
+other is `adaptive` when thousands of failed calls wait out many pauses: each steps aside in each.
+
 `make audit` runs this file; tests/e2e/test_law_scaling.py runs a quick share.
 """
 
@@ -60,7 +63,7 @@ def random_server(random, size):
             otpm=[rpm * 100],
             rpd=[rpm * 3],
             enforce_per=["1s", "10s"],
-            output_rate=[1],  # a higher one is known to break the law: see passes_adjusted_us
+            output_rate=[1],  # for a higher one, see passes_adjusted_us
             count_failed=[False],
             rate_headers=[False],
             retry_after=["ms", "date", "none"],
