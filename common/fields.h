@@ -41,6 +41,12 @@ struct field {
     /* A default that depends on other keys, to show in the filled copy. It is asked after `check`.
      */
     cJSON *(*implied)(const void *target);
+
+    /* What a report's assumptions say of it, as a template (reports/text/wording.h) over its
+     * object. A newline starts an item, and {*} is what the keys inside it say. */
+    const char *says;
+    const char
+        *needs[2]; /* a template that must hold for it to have an effect, and that in words */
 };
 
 struct shape {

@@ -141,6 +141,13 @@ void json_put(cJSON *object, const char *key, cJSON *value) {
     }
 }
 
+cJSON *json_add_to(cJSON *object, const char *key) {
+    cJSON *item = cJSON_CreateObject();
+    cJSON_AddItemToArray(
+        json_get(object, key) ? json_get(object, key) : cJSON_AddArrayToObject(object, key), item);
+    return item;
+}
+
 cJSON *json_figure(double value) {
     if (!isfinite(value)) {
         return cJSON_CreateNull();

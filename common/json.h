@@ -24,6 +24,9 @@ cJSON *json_at(const cJSON *object, const char *path);
 /* Adds or replaces a key, and takes over `value`. */
 void json_put(cJSON *object, const char *key, cJSON *value);
 
+/* Adds an empty object to the list under that key, which it makes if need be. */
+cJSON *json_add_to(cJSON *object, const char *key);
+
 /* A measured figure: null for NaN, and 12 digits, so that sums leave no rounding dust. */
 cJSON *json_figure(double value);
 

@@ -55,7 +55,7 @@ bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struc
 }
 
 struct document report_document(const struct report *report, struct room room) {
-    struct document document = {.room = room, .part = PART_TITLE};
+    struct document document = {.room = room, .part = PART_TITLE, .findings = cJSON_CreateArray()};
     report->kind->add_sections(&document, &report->result);
     add_reproduce(&document, &report->result);
     return document;
@@ -71,9 +71,20 @@ void report_csv(const struct report *report, struct text *out) {
     report->kind->add_csv(out, &report->result);
 }
 
-void report_terminal(const struct report *report, bool colour, struct text *out) {
-    struct document document = report_document(report, TERMINAL_ROOM);
-    render_terminal(&document, colour, out);
+void report_add_findings(cJSON *result) {
+    struct report *report = report_decode(result);
+    struct document document = report_document(report, (struct room){.most_rows = 1});
+    cJSON *findings = cJSON_Duplicate(document.findings, true);
+    document_free(&document);
+    report_free(report);
+    json_put(result, "findings", findings);
+}
+
+void report_terminal(const struct report *report, unsigned style, struct text *out) {
+    struct room room = TERMINAL_ROOM;
+    room.is_brief = !(style & TERMINAL_VERBOSE);
+    struct document document = report_document(report, room);
+    render_terminal(&document, style & TERMINAL_COLOUR, out);
     document_free(&document);
 }
 

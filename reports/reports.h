@@ -19,8 +19,12 @@ bool report_validate(const cJSON *result, struct error *error);
  * are results of different commands. */
 bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struct error *error);
 
+/* Adds `findings` to a new result. */
+void report_add_findings(cJSON *result);
+
 /* Within 100 columns, but for commands and code, which are never wrapped. */
-void report_terminal(const struct report *report, bool colour, struct text *out);
+enum { TERMINAL_COLOUR = 1, TERMINAL_VERBOSE = 2 };
+void report_terminal(const struct report *report, unsigned style, struct text *out);
 
 void report_junit(const struct report *report, struct text *out);
 void report_markdown(const struct report *report, struct text *out);

@@ -4,9 +4,7 @@
 #include "common/platform/waiting.h"
 #include "common/random.h"
 #include "sim/engine/loop.h"
-#include "sim/metrics/room.h"
 #include "sim/programs/fleet.h"
-#include "sim/scenario/lasting.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -22,6 +20,7 @@ struct work {
     struct comparison *comparison;
     pthread_mutex_t lock;
     int64_t jobs_ended;
+    _Atomic int64_t last_run; /* that is worth making */
 };
 
 static struct transport *open_transport(const struct work *work, uint64_t seed,
@@ -55,60 +54,55 @@ static void on_jobs_ended(void *context, int64_t count) {
     pthread_mutex_unlock(&work->lock);
 }
 
-static void add_run(struct work *work, size_t row, size_t run, const struct tally *tally,
+static void add_run(struct work *work, size_t row, size_t run, struct tally *tally,
                     const struct figures *figures) {
     pthread_mutex_lock(&work->lock);
-    struct summary *summary = &work->comparison->summaries[row];
-    summary_add_run(summary, run, tally, figures);
-    if (tally->endpoints && tally->workload->lasts) {
-        room_note_overdraft(&work->scenario->endpoints, tally, &summary->long_run);
+    summary_add_run(&work->comparison->summaries[row], run, tally, figures);
+    pthread_mutex_unlock(&work->lock);
+}
+
+/* Of failures the earliest is kept, so that it does not depend on the number of threads. */
+static void stop_if_failed(struct work *work, size_t run, struct figures *figures) {
+    const struct scenario *arm = work->scenario;
+    struct summary *rows = allocate(arm->classes.count, sizeof *rows);
+    for (size_t i = 0; i < arm->classes.count; i++) {
+        rows[i] = (struct summary){arm->rows[i].name, &arm->rows[i], 1,
+                                   &figures[i],       figures[i],    .worst = figures[i]};
+    }
+    struct judgement judgement = judge_arm(arm, rows, 1);
+    free(rows);
+    judgement.run = work->options->first_run + (int64_t)run;
+    /* See random_derive. */
+    judgement.seed = work->options->seed ^ retrylab_random(&(uint64_t){(uint64_t)judgement.run}) ^
+                     retrylab_random(&(uint64_t){0});
+    pthread_mutex_lock(&work->lock);
+    struct judgement *hardest = &work->comparison->hardest;
+    bool is_earlier = judgement.run < hardest->run;
+    if (!hardest->passed ? !judgement.passed && is_earlier
+                         : judgement.slack < hardest->slack ||
+                               (judgement.slack == hardest->slack && is_earlier)) {
+        *hardest = judgement;
+        work->last_run = judgement.passed ? work->last_run : (int64_t)run;
     }
     pthread_mutex_unlock(&work->lock);
 }
 
-/* At a queue. The slots of several endpoints are not added up. */
-static double slot_share_s(const struct scenario *scenario, const struct row *row,
-                           const struct tally *tally) {
-    const struct server_config *server = scenario_servers(scenario).of[0];
-    bool is_known =
-        tally->queue_wait.count && (scenario->endpoints.count < 2 || !row_uses_all_endpoints(row));
-    return is_known ? tally->full_work_us / 1e6 / (double)tally->queue_wait.count *
-                          (double)row->workload->calls / (double)server->capacity
-                    : 0;
-}
-
-/* Classes that share a limit also share its collapse, so each is judged with its neighbours. */
-static void add_arm_run(struct work *work, size_t first_row, size_t run, struct tally *tallies) {
-    const struct scenario *scenario = work->scenario;
-    const struct row *rows = scenario->rows + first_row;
-    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
-        tallies[i].collapse.slot_share_s = slot_share_s(scenario, &rows[i], &tallies[i]);
+static void add_arm_run(struct work *work, size_t index, size_t run, struct tally *tallies) {
+    struct scenario arm = arm_alone(work->scenario, index);
+    struct figures figures[MOST_CLASSES];
+    for (size_t i = 0; i < arm.row_count; i++) {
+        tally_figures(&tallies[i], &figures[i]);
+        if (tallies[i].jobs) {
+            stability_figures(&arm, tallies, i, &figures[i]);
+        }
     }
-    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
-        struct tally tally = tallies[i];
-        const struct limits_config *limits = row_limits(scenario, &rows[i]);
-        for (size_t other = 0; other < scenario->rows_per_arm; other++) {
-            if (other != i && row_limits(scenario, &rows[other]) == limits) {
-                collapse_add_neighbour(&tally.collapse, &tallies[other].collapse);
-            }
+    for (size_t i = 0; i < arm.row_count; i++) {
+        if (tallies[i].jobs) {
+            add_run(work, index * arm.row_count + i, run, &tallies[i], &figures[i]);
         }
-        struct limits_config room;
-        struct workload reached = *tally.workload; /* the long run, on what the row can reach */
-        if (scenario->endpoints.count && !row_uses_all_endpoints(&rows[i])) {
-            reached.limits = limits;
-            reached.slot_utilisation =
-                fmax(reached.slot_utilisation,
-                     server_utilisation(scenario_servers(scenario).of[0], reached.busy_slots));
-        } else if (scenario->endpoints.count) {
-            room = room_of_all(&scenario->endpoints, &tally);
-            reached.limits = limits = &room;
-        }
-        tally.workload = &reached;
-        struct figures figures;
-        tally_figures(&tally, limits, &figures);
-        if (tally.jobs) {
-            add_run(work, first_row + i, run, &tally, &figures);
-        }
+    }
+    if (work->options->stops_at_failure) {
+        stop_if_failed(work, run, figures);
     }
 }
 
@@ -116,10 +110,13 @@ static void add_arm_run(struct work *work, size_t first_row, size_t run, struct 
 static bool run_arm(void *context, size_t index, struct error *error) {
     struct work *work = context;
     const struct scenario *scenario = work->scenario;
-    size_t count = scenario->rows_per_arm;
-    size_t first_row = index / (size_t)scenario->runs * count;
+    size_t count = scenario->classes.count;
+    size_t arm = index / (size_t)scenario->runs;
     size_t run = index % (size_t)scenario->runs;
-    uint64_t seed = random_derive(work->options->seed, run);
+    uint64_t seed = random_derive(work->options->seed, (uint64_t)work->options->first_run + run);
+    if ((int64_t)run > work->last_run) {
+        return true;
+    }
     if (interrupted()) {
         return work->options->engine == ENGINE_LIVE || fail(error, "interrupted");
     }
@@ -130,19 +127,20 @@ static bool run_arm(void *context, size_t index, struct error *error) {
     struct tally *tallies = allocate(count, sizeof *tallies);
     struct traffic traffics[MOST_CLASSES];
     for (size_t i = 0; i < count; i++) {
-        const struct row *row = &scenario->rows[first_row + i];
-        traffics[i] = (struct traffic){row->workload,       &row->stack, scenario->server.dialect,
-                                       class_seed(seed, i), &tallies[i], i * MOST_JOBS};
-        if (!work->options->target && scenario->endpoints.count) {
-            traffics[i].endpoints = scenario->endpoints.items;
-            traffics[i].endpoint_count = scenario->endpoints.count;
-        }
+        const struct row *row = &scenario->rows[arm * count + i];
+        traffics[i] = (struct traffic){row->workload,
+                                       &row->stack,
+                                       scenario->endpoints.items,
+                                       work->options->target ? 1 : scenario->endpoints.count,
+                                       class_seed(seed, i),
+                                       &tallies[i],
+                                       i * MOST_JOBS};
     }
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
     bool finished = loop_run(traffics, count, transport, &watch, error);
     transport->close(transport);
     if (finished) {
-        add_arm_run(work, first_row, run, tallies);
+        add_arm_run(work, arm, run, tallies);
     }
     pthread_mutex_lock(&work->lock);
     histogram_merge(&work->comparison->lateness, &watch.lateness);
@@ -211,7 +209,7 @@ static bool run_all(struct work *work, struct error *error) {
 static void finish_rows(struct comparison *comparison) {
     size_t kept = 0;
     for (size_t i = 0; i < comparison->count; i++) {
-        if (comparison->summaries[i].timeline_run) {
+        if (comparison->summaries[i].shown_run) {
             summary_finish(&comparison->summaries[i]);
             comparison->summaries[kept++] = comparison->summaries[i];
         } else {
@@ -221,11 +219,12 @@ static void finish_rows(struct comparison *comparison) {
     comparison->count = kept;
 }
 
-static bool run_and_summarise(const struct scenario *scenario, const struct run_options *options,
-                              struct comparison *comparison, struct error *error) {
+bool comparison_run(const struct scenario *scenario, const struct run_options *options,
+                    struct comparison *comparison, struct error *error) {
     size_t count = scenario->row_count + options->client_count;
     *comparison = (struct comparison){.summaries = allocate(count, sizeof *comparison->summaries),
                                       .count = count,
+                                      .hardest = {true, INFINITY},
                                       .exits = cJSON_CreateObject()};
     for (size_t i = 0; i < count; i++) {
         struct summary *summary = &comparison->summaries[i];
@@ -233,14 +232,10 @@ static bool run_and_summarise(const struct scenario *scenario, const struct run_
         summary_init(summary,
                      is_client ? options->clients[i - scenario->row_count] : scenario->rows[i].name,
                      (size_t)scenario->runs);
-        summary->is_observed = is_client;
-        if (!is_client) {
-            summary->sees_provider = stack_sees_provider(&scenario->rows[i].stack);
-            summary->class_name = scenario->rows[i].class_name;
-            summary->strategy_name = scenario->rows[i].stack.name;
-        }
+        summary->row = is_client ? NULL : &scenario->rows[i];
     }
-    struct work work = {scenario, options, comparison, PTHREAD_MUTEX_INITIALIZER, 0};
+    struct work work = {scenario, options,       comparison, PTHREAD_MUTEX_INITIALIZER,
+                        0,        scenario->runs};
     bool fine = run_all(&work, error);
     finish_rows(comparison);
     comparison->unfinished_jobs =
@@ -249,72 +244,6 @@ static bool run_and_summarise(const struct scenario *scenario, const struct run_
         comparison_free(comparison);
         return fine && fail(error, "interrupted before any job had ended");
     }
-    return true;
-}
-
-/* The long run needs a run of its own where the figures come from a short one around an event, or
- * lean on an endpoint's allowance. */
-static void add_long_runs(const struct scenario *scenario, const struct run_options *options,
-                          struct comparison *comparison) {
-    struct workload workloads[MOST_CLASSES];
-    struct load_segment segments[MOST_CLASSES];
-    bool spends_allowance = false;
-    for (size_t i = 0; i < comparison->count; i++) {
-        spends_allowance |= comparison->summaries[i].long_run.spends_allowance;
-    }
-    bool is_short = false;
-    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
-        workloads[i] = *scenario->rows[i].workload;
-        is_short |= spends_allowance && workloads[i].lasts;
-        if (workloads[i].lasts && workloads[i].long_run_us > workloads[i].duration_us) {
-            lasting_stretch(&workloads[i], &segments[i]);
-            is_short = true;
-        }
-    }
-    if (!is_short || options->target || comparison->count < scenario->row_count) {
-        return;
-    }
-    struct scenario stretched = *scenario;
-    struct endpoint steady[MOST_ENDPOINTS];
-    for (size_t i = 0; spends_allowance && i < scenario->endpoints.count; i++) {
-        steady[i] = ((const struct endpoint *)scenario->endpoints.items)[i];
-        steady[i].server.limits = *endpoint_limits(&steady[i], workloads);
-        steady[i].server.models.count = 0;
-        room_without_allowance(&steady[i].server.limits,
-                               larger(10 * MINUTE_US, workloads->duration_us));
-        stretched.endpoints.items = steady;
-    }
-    stretched.rows = allocate(scenario->row_count, sizeof *stretched.rows);
-    for (size_t i = 0; i < scenario->row_count; i++) {
-        stretched.rows[i] = scenario->rows[i];
-        stretched.rows[i].workload = &workloads[i % scenario->rows_per_arm];
-    }
-    struct comparison longer;
-    struct error past_limits;
-    if (run_and_summarise(&stretched,
-                          &(struct run_options){ENGINE_MEMORY, options->seed, options->parallel},
-                          &longer, &past_limits)) {
-        for (size_t i = 0; i < longer.count; i++) {
-            struct long_run *long_run = &comparison->summaries[i].long_run;
-            struct long_run there = longer.summaries[i].long_run;
-            /* Arithmetic on limits that were cut would count the allowance out twice. */
-            if (spends_allowance) {
-                there = (struct long_run){NAN, longer.summaries[i].worst.of[FIGURE_SUCCESS_RATE],
-                                          .collapses = there.collapses};
-            }
-            long_run_merge(long_run, there);
-        }
-        comparison_free(&longer);
-    }
-    free(stretched.rows);
-}
-
-bool comparison_run(const struct scenario *scenario, const struct run_options *options,
-                    struct comparison *comparison, struct error *error) {
-    if (!run_and_summarise(scenario, options, comparison, error)) {
-        return false;
-    }
-    add_long_runs(scenario, options, comparison);
     return true;
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/parallel.h"
-#include "sim/metrics/summary.h"
-#include "sim/scenario/scenario.h"
+#include "sim/metrics/expectations.h"
 
 enum engine { ENGINE_HTTP, ENGINE_MEMORY, ENGINE_LIVE };
 
@@ -13,6 +12,8 @@ struct run_options {
     enum engine engine;
     uint64_t seed;
     struct parallel parallel;
+    int64_t first_run;     /* of the seed's */
+    bool stops_at_failure; /* of one arm; its summaries are then of no use */
 
     /* On the wall clock. */
     double speed;
@@ -26,6 +27,8 @@ struct run_options {
 struct comparison {
     struct summary *summaries; /* in the scenario's order, and then the clients */
     size_t count;
+    struct judgement
+        hardest;  /* with `stops_at_failure`: that run, or else the one with least slack */
     cJSON *exits; /* by client: the `exit` of its row, if it has one */
 
     /* Of the live engine. */

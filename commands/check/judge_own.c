@@ -14,7 +14,7 @@ static bool ignores_workload(const struct probe *probe, struct job_count count,
                  (long long)probe->scene->calls);
         return true;
     }
-    if (probe->scene->own->workload.stream && ignores_stream(probe, ruling)) {
+    if (probe->scene->own->rows->workload->stream && ignores_stream(probe, ruling)) {
         ruling->verdict = VERDICT_INCONCLUSIVE; /* the user says that it applies */
         return true;
     }
@@ -31,8 +31,7 @@ void judge_own(const struct probe *probe, struct ruling *ruling) {
     figures.of[FIGURE_EXIT_STATUS] =
         probe->program.exited ? (double)probe->program.exit_status : NAN;
     tally_free(&tally);
-    struct summary summary = {
-        .runs = &figures, .run_count = 1, .is_observed = true, .long_run = {NAN, NAN}};
+    struct summary summary = {.runs = &figures, .run_count = 1};
     if (ignores_workload(probe, count, ruling)) {
         return;
     }

@@ -253,7 +253,7 @@ static void make_marker(struct probe_run *probe_run) {
 static const struct server_config *read_server(struct probe_run *probe_run, struct error *error) {
     const struct scene *scene = probe_run->probe.scene;
     if (scene->own) {
-        return &scene->own->server;
+        return &endpoint_at(scene->own, 0)->server;
     }
     const char *reply_text = probe_run->stage->options->reply_text;
     char marked[64];
@@ -312,7 +312,7 @@ bool probe_run_start(struct probe_run *probe_run, struct error *error) {
     if (scene->calls) {
         strings_add(&variables, "RETRYLAB_CALLS=%lld", (long long)scene->calls);
     }
-    if (scene->stream || (scene->own && scene->own->workload.stream)) {
+    if (scene->stream || (scene->own && scene->own->rows->workload->stream)) {
         strings_add(&variables, "RETRYLAB_STREAM=1");
     }
     struct launch launch = {options->command, mock_server(probe_run->mock),

@@ -46,10 +46,11 @@ static bool describe_own(struct own_check *own, const char *path, bool has_jobs,
     for (size_t i = 0; i < scenario->rule_count; i++) {
         text_printf(&own->expected, "%s%s", i ? ", " : "", scenario->rules[i].text);
     }
-    own->scene = (struct scene){.own = scenario,
-                                .calls = has_jobs ? scenario->workload.jobs : 0,
-                                .slow = true,
-                                .real_only = scenario->server.hint_form == HINT_DATE};
+    own->scene =
+        (struct scene){.own = scenario,
+                       .calls = has_jobs ? scenario->rows->workload->jobs : 0,
+                       .slow = true,
+                       .real_only = endpoint_at(scenario, 0)->server.hint_form == HINT_DATE};
     own->check = (struct check_spec){
         scenario->name, own->expected.data,      scenario->description ? scenario->description : "",
         judge_own,      .scenes = {&own->scene}, .path = path};

@@ -3,7 +3,7 @@
 #include "commands/cli/command.h"
 #include "commands/cli/output.h"
 #include "commands/cli/progress.h"
-#include "commands/cli/result.h"
+#include "commands/cli/setup.h"
 #include "common/version.h"
 #include "sim/scenario/overrides.h"
 
@@ -78,7 +78,7 @@ static int run(const struct arguments *arguments, struct error *error) {
         output_prepare(arguments, error)) {
         progress_show(0, 0);
         cJSON *result = begin_result(arguments, options.run.seed);
-        shown = log_read(&scenario.workload.trace_config, &log, error) &&
+        shown = log_read(&scenario.rows->workload->trace_config, &log, error) &&
                 explain_log(&log, &options, result, error) &&
                 output_result(arguments, result, error);
         progress_clear();

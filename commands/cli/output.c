@@ -87,12 +87,18 @@ static const char *markdown_path(const struct arguments *arguments) {
 bool output_result(const struct arguments *arguments, cJSON *result, struct error *error) {
     struct text text = {0};
     secrets_hide_in_result(result);
+    if (strcmp(arguments->command, "report") != 0 && json_get(result, "scenario")) {
+        report_add_findings(result);
+    }
     progress_clear();
     struct report *report = report_decode(result);
     if (argument(arguments, FLAG_JSON)) {
         json_print(&text, result);
     } else {
-        report_terminal(report, wants_colour(), &text);
+        report_terminal(report,
+                        (wants_colour() ? TERMINAL_COLOUR : 0) |
+                            (argument(arguments, FLAG_VERBOSE) ? TERMINAL_VERBOSE : 0),
+                        &text);
     }
     fputs(text_string(&text), stdout);
     fflush(stdout);

@@ -153,7 +153,7 @@ bool paths_check(const struct arguments *arguments, const struct scenario *scena
     for (size_t i = 0; i < arguments->flag_count; i++) {
         claim_flag(&claims, arguments, &arguments->flags[i]);
     }
-    for (size_t i = 0; scenario && i < scenario->rows_per_arm; i++) {
+    for (size_t i = 0; scenario && i < scenario->classes.count; i++) {
         const char *trace = scenario->rows[i].workload->trace_config.path;
         if (trace) {
             claim(&claims, READ, "the scenario's trace", trace);

@@ -1,32 +1,18 @@
 #include "commands/search/plan.h"
+#include "commands/cli/progress.h"
 
 #include "commands/cli/command.h"
-#include "commands/cli/if_retried.h"
 #include "commands/cli/output.h"
-#include "commands/cli/planning.h"
-#include "commands/cli/result.h"
-#include "commands/search/tiers.h"
+#include "commands/cli/setup.h"
 
-static bool answer(const struct study *study, const struct arguments *arguments, cJSON *into,
-                   bool *all_found, struct error *error) {
-    const char *key = argument(arguments, FLAG_FIND);
-    bool try_other_windows = !argument(arguments, FLAG_NO_ADVICE);
-    struct tiers tiers = {0};
-    bool fine = (key ? plan_check(study, key, error)
-                     : tiers_read(study, argument(arguments, FLAG_TIERS),
-                                  argument(arguments, FLAG_ENDPOINT), &tiers, error)) &&
-                (study->base->rule_count ||
-                 fail(error, "plan: say what must hold, such as --expect 'success_rate>=0.999'")) &&
-                output_prepare(arguments, error) &&
-                (key ? plan_run(study, key, try_other_windows, into, all_found, error)
-                     : tiers_run(study, &tiers, try_other_windows, into, all_found, error));
-    tiers_free(&tiers);
-    return fine;
-}
-
-static bool plan_bound(const struct study *study, const void *arguments, cJSON *into,
-                       struct error *error) {
-    return answer(study, arguments, into, &(bool){true}, error);
+/* Without a result, it only checks the request. */
+static bool answer(const struct study *study, const void *context, cJSON *result,
+                   struct error *error) {
+    const struct arguments *arguments = context;
+    struct plan_request request = {argument(arguments, FLAG_FIND), argument(arguments, FLAG_TIERS),
+                                   argument(arguments, FLAG_ENDPOINT),
+                                   !argument(arguments, FLAG_NO_ADVICE), progress_note};
+    return (request.key ? plan_key : plan_tiers)(study, &request, result, error);
 }
 
 static int work(const struct arguments *arguments, const struct setup *setup,
@@ -42,17 +28,26 @@ static int work(const struct arguments *arguments, const struct setup *setup,
         error_set(error, "--endpoint goes with --tiers; a key is --find endpoints.NAME.server.KEY");
         return EXIT_BAD_INPUT;
     }
-    bool all_found = true;
     cJSON *result = result_begin(arguments, setup, "plan");
-    bool shown = answer(study, arguments, result, &all_found, error) &&
-                 result_add_if_retried(study, plan_bound, arguments, result, error) &&
-                 output_result(arguments, result, error);
+    bool shown =
+        answer(study, arguments, NULL, error) &&
+        (study->base->rule_count ||
+         fail(error, "plan: say what must hold, such as --expect 'success_rate>=0.999'")) &&
+        output_prepare(arguments, error) && answer(study, arguments, result, error) &&
+        result_add_if_retried(study, answer, arguments, result, error) &&
+        output_result(arguments, result, error);
+    bool all_found = true;
+    const cJSON *found;
+    cJSON_ArrayForEach (found, json_get(result, "answers")) {
+        all_found = all_found && !isnan(json_number(found, "value"));
+    }
     cJSON_Delete(result);
     return exit_status_for(shown, all_found);
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
-    return planning_run(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work, error);
+    return setup_and_work(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work,
+                          error);
 }
 
 const struct command plan_command = {

@@ -22,6 +22,7 @@ static struct {
     size_t done;
     size_t count;
     bool line_is_open;
+    char note[80];
 } progress = {PTHREAD_ONCE_INIT, PTHREAD_MUTEX_INITIALIZER};
 
 static void print_line(int64_t now_us) {
@@ -34,8 +35,9 @@ static void print_line(int64_t now_us) {
     if (progress.count) {
         snprintf(share, sizeof share, ": %zu of %zu done", progress.done, progress.count);
     }
-    dprintf(STDERR_FILENO, is_terminal ? "\rWorking for %.0f s%s\033[K" : "Working for %.0f s%s\n",
-            seconds_of(elapsed_us), share);
+    dprintf(STDERR_FILENO,
+            is_terminal ? "\rWorking for %.0f s%s%s\033[K" : "Working for %.0f s%s%s\n",
+            seconds_of(elapsed_us), share, progress.note);
     progress.line_is_open = is_terminal;
     progress.next_line_us = now_us + smaller(2 * elapsed_us, LONGEST_SILENCE_US);
 }
@@ -73,6 +75,12 @@ void progress_show(size_t done, size_t count) {
     }
     progress.done = done;
     progress.count = count;
+    pthread_mutex_unlock(&progress.lock);
+}
+
+void progress_note(const char *words) {
+    pthread_mutex_lock(&progress.lock);
+    snprintf(progress.note, sizeof progress.note, "; %s", words);
     pthread_mutex_unlock(&progress.lock);
 }
 

@@ -14,11 +14,11 @@ static bool read_target(const struct arguments *arguments, const struct scenario
     const char *variable = argument(arguments, FLAG_KEY_ENV);
     const char *template = argument(arguments, FLAG_BODY);
     target->ca_file = argument(arguments, FLAG_CACERT);
-    bool valid =
-        target_set_url(target, argument(arguments, FLAG_URL), error) &&
-        (!variable || target_add_key(target, scenario->server.dialect, getenv(variable), error)) &&
-        (!template || target_read_template(target, template, error)) &&
-        target_check_api(target, scenario->server.dialect, error);
+    bool valid = target_set_url(target, argument(arguments, FLAG_URL), error) &&
+                 (!variable || target_add_key(target, endpoint_at(scenario, 0)->server.dialect,
+                                              getenv(variable), error)) &&
+                 (!template || target_read_template(target, template, error)) &&
+                 target_check_api(target, endpoint_at(scenario, 0)->server.dialect, error);
     for (size_t i = 0; valid && i < arguments->flag_count; i++) {
         valid = arguments->flags[i].flag != FLAG_HEADER ||
                 target_add_header(target, arguments->flags[i].value, error);

@@ -1,6 +1,6 @@
 #include "commands/cli/command.h"
 #include "commands/cli/output.h"
-#include "commands/search/shards.h"
+#include "commands/search/sweep.h"
 #include "common/memory.h"
 #include "reports/reports.h"
 #include "sim/programs/observed.h"

@@ -1,4 +1,7 @@
-#include "commands/cli/result.h"
+/* The keys that results of several commands share. */
+#include "commands/cli/setup.h"
+#include "sim/scenario/overrides.h"
+#include <sys/stat.h>
 
 #include "common/version.h"
 #include "sim/engine/live/target.h"
@@ -27,9 +30,9 @@ cJSON *reproduce_json(const struct arguments *arguments, const char *command) {
 }
 
 static void add_traces(const struct scenario *scenario, cJSON *result) {
-    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
-        cJSON *trace = cJSON_Duplicate(scenario->traces[i].summary, true);
-        if (trace && scenario->classes.count) {
+    for (size_t i = 0; i < scenario->classes.count; i++) {
+        cJSON *trace = cJSON_Duplicate(class_at(scenario, i)->trace.summary, true);
+        if (trace && class_at(scenario, i)->name) {
             cJSON *all = json_get(result, "class_traces");
             cJSON_AddItemToArray(all ? all : cJSON_AddArrayToObject(result, "class_traces"), trace);
         } else if (trace) {
@@ -48,14 +51,8 @@ cJSON *result_begin(const struct arguments *arguments, const struct setup *setup
     json_put(result, "seed", json_seed(setup->options.seed));
     cJSON_AddNumberToObject(result, "runs", (double)setup->scenario.runs);
     cJSON_AddStringToObject(result, "origin", setup->origin.data);
-    json_put(result, "scenario", cJSON_Duplicate(setup->scenario.filled, true));
+    scenario_describe(&setup->scenario, result);
     add_traces(&setup->scenario, result);
-    const int64_t *sizes = scenario_limits(&setup->scenario, setup->scenario.rows->workload)->size;
-    cJSON *limits = cJSON_AddObjectToObject(result, "limits");
-    json_put(limits, "rpm",
-             json_figure(sizes[LIMIT_RPM] == UNSET ? NAN : (double)sizes[LIMIT_RPM]));
-    json_put(limits, "tpm",
-             json_figure(sizes[LIMIT_TPM] == UNSET ? NAN : (double)sizes[LIMIT_TPM]));
     return result;
 }
 
@@ -79,4 +76,28 @@ void result_add_real_time(const struct run_options *options, const struct compar
     json_put(lateness, "p99", json_figure(p99_s));
     json_put(lateness, "max", json_figure(histogram_percentile_s(&comparison->lateness, 100)));
     cJSON_AddBoolToObject(live, "spoiled", p99_s > SPOILING_S);
+}
+
+bool result_add_if_retried(const struct study *study, bound_answer *answer, const void *context,
+                           cJSON *result, struct error *error) {
+    const struct trace_config *config = &study->base->rows->workload->trace_config;
+    struct stat status; /* a pipe cannot be read twice */
+    if (study->base->classes.count > 1 ||
+        strcmp(json_string(class_at(study->base, 0)->trace.summary, "retries", ""), "lost") != 0 ||
+        config->failures >= 0 || stat(config->path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return true;
+    }
+    cJSON *json = cJSON_Duplicate(study->json, true);
+    struct scenario scenario = {0};
+    bool fine = true;
+    /* It has no answer if `workload.jobs` asks for more jobs than are then left. */
+    if (override_key(json, "workload.trace.failures", "retried", error) &&
+        scenario_read(json, &scenario, error) && scenario_load_traces(&scenario, error)) {
+        cJSON *bound = cJSON_AddObjectToObject(result, "if_retried");
+        cJSON_AddNumberToObject(bound, "jobs", (double)scenario.rows->workload->jobs);
+        fine = answer(&(struct study){json, &scenario, study->options}, context, bound, error);
+    }
+    scenario_free(&scenario);
+    cJSON_Delete(json);
+    return fine;
 }

@@ -25,7 +25,7 @@ static cJSON *fill_scenario(const cJSON *json, struct error *error) {
     }
     cJSON *filled = NULL;
     bool names_file = false;
-    for (size_t i = 0; i < scenario.rows_per_arm; i++) {
+    for (size_t i = 0; i < scenario.classes.count; i++) {
         names_file = names_file || scenario.rows[i].workload->trace_config.path;
     }
     if (names_file) {
@@ -98,7 +98,7 @@ static void announce(const struct setup *setup, const struct mock_options *optio
 static bool start_mocks(const struct scenario *scenario, const struct mock_options *options,
                         struct mocks *mocks, struct error *error) {
     struct servers servers = scenario_servers(scenario);
-    mocks->endpoints = scenario->endpoints.count ? scenario->endpoints.items : NULL;
+    mocks->endpoints = endpoint_at(scenario, 0)->name ? scenario->endpoints.items : NULL;
     if (options->intercepts && servers.count > 1) {
         return fail(error, "--intercept answers for every host as one server, so it cannot serve "
                            "several `endpoints`");

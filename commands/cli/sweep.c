@@ -2,9 +2,8 @@
 
 #include "commands/cli/command.h"
 #include "commands/cli/output.h"
-#include "commands/cli/planning.h"
 #include "commands/cli/progress.h"
-#include "commands/cli/result.h"
+#include "commands/cli/setup.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/platform/waiting.h"
@@ -56,7 +55,7 @@ static uint64_t fingerprint_of(const struct arguments *arguments, const struct s
     }
     uint64_t hash = hash_bytes(0, bytes.data, bytes.length);
     text_free(&bytes);
-    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
+    for (size_t i = 0; i < scenario->classes.count; i++) {
         const struct trace *trace = scenario->rows[i].workload->trace;
         hash = trace
                    ? hash_bytes(hash, (const char *)trace->rows, trace->count * sizeof *trace->rows)
@@ -84,8 +83,7 @@ static bool resume(const char *folder, const cJSON *result, struct sweep *sweep,
     snprintf(name, sizeof name, "%s-%zu-of-%zu", json_string(result, "fingerprint", ""),
              sweep->shard_index + 1, sweep->shard_count);
     size_t before = sweep_missing(sweep);
-    if (!checkpoint_open(&sweep->checkpoint, folder, name, sweep->points, sweep->grid->point_count,
-                         error)) {
+    if (!sweep_resume(sweep, folder, name, error)) {
         return false;
     }
     if (sweep_missing(sweep) < before) {
@@ -167,7 +165,7 @@ static int work(const struct arguments *arguments, const struct setup *setup,
     const char *folder = argument(arguments, FLAG_OUT);
     struct grid grid = {0};
     struct sweep sweep = {
-        .study = study, .grid = &grid, .finds_bottlenecks = !argument(arguments, FLAG_NO_ADVICE)};
+        .study = study, .grid = &grid, .experiments = !argument(arguments, FLAG_NO_ADVICE)};
     int status = EXIT_BAD_INPUT;
     if (read_grid(arguments, &grid, error) &&
         read_shard(argument(arguments, FLAG_SHARD), &sweep, error) && sweep_check(&sweep, error) &&
@@ -184,13 +182,14 @@ static int work(const struct arguments *arguments, const struct setup *setup,
         free((void *)sweep.points);
         cJSON_Delete(result);
     }
-    checkpoint_close(&sweep.checkpoint, status == EXIT_FINE || status == EXIT_UNMET);
+    sweep_close(&sweep, status == EXIT_FINE || status == EXIT_UNMET);
     grid_free(&grid);
     return status;
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
-    return planning_run(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work, error);
+    return setup_and_work(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work,
+                          error);
 }
 
 const struct command sweep_command = {

@@ -1,9 +1,8 @@
-#include "commands/search/tune.h"
+#include "commands/search/tuning.h"
 
 #include "commands/cli/command.h"
 #include "commands/cli/output.h"
-#include "commands/cli/planning.h"
-#include "commands/cli/result.h"
+#include "commands/cli/setup.h"
 #include "commands/search/candidates.h"
 
 #define DEFAULT_RULE "success_rate>=0.99"
@@ -22,7 +21,8 @@ static int work(const struct arguments *arguments, const struct setup *setup,
                 const struct study *study, struct error *error) {
     cJSON *result = result_begin(arguments, setup, "tune");
     bool shown = tune_check(study, error) && output_prepare(arguments, error) &&
-                 tune_run(study, result, error) && output_result(arguments, result, error);
+                 tune_run(study, !argument(arguments, FLAG_NO_ADVICE), result, error) &&
+                 output_result(arguments, result, error);
     bool is_met = cJSON_IsObject(json_get(result, "winner")) ||
                   (cJSON_IsTrue(json_get(result, "no_trouble")) && any_meets(result));
     cJSON_Delete(result);
@@ -30,9 +30,9 @@ static int work(const struct arguments *arguments, const struct setup *setup,
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
-    return planning_run(arguments,
-                        &(struct setup_defaults){ENGINE_MEMORY, TUNED_STRATEGIES, DEFAULT_RULE},
-                        work, error);
+    return setup_and_work(arguments,
+                          &(struct setup_defaults){ENGINE_MEMORY, TUNED_STRATEGIES, DEFAULT_RULE},
+                          work, error);
 }
 
 const struct command tune_command = {

@@ -23,7 +23,7 @@ enum { MOST_TRIALS = 16, JOBS_FOR_ONE_RUN = 30000 };
 /* In order of what they cost, where they save as many jobs. */
 enum cure_kind { CURE_MAX_TOKENS, CURE_STRATEGY, CURE_WORKERS, CURE_LIMIT };
 
-struct trial {
+struct cure_trial {
     char strategy[200]; /* an item of `strategies`, as JSON */
     char key[32];       /* of one more change, or "" */
     char value[32];
@@ -32,51 +32,51 @@ struct trial {
     double makespan_s;
 };
 
-struct trials {
+struct cure_trials {
     const struct study *study;
-    struct trial items[MOST_TRIALS];
+    struct cure_trial items[MOST_TRIALS];
     size_t count;
 };
 
 static bool run_trial(void *context, size_t index, struct error *error) {
-    struct trials *trials = context;
-    struct trial *trial = &trials->items[index];
+    struct cure_trials *trials = context;
+    struct cure_trial *trial = &trials->items[index];
     char list[sizeof trial->strategy + 2];
     snprintf(list, sizeof list, "[%s]", trial->strategy);
-    const struct change changes[] = {{"strategies", list}, {trial->key, trial->value}};
-    struct scenario variant;
-    struct comparison comparison;
-    struct run_options options = study_task_options(trials->study, trials->count);
-    trial->outcomes = (struct job_outcomes){NAN, NAN, NAN, NAN, NAN};
-    if (!study_variant(trials->study, changes, *trial->key ? 2 : 1, &variant, error)) {
-        return true; /* a change past what a scenario allows is no cure */
+    cJSON *changes = cJSON_CreateObject();
+    change_add(changes, list, "strategies");
+    if (*trial->key) {
+        change_add(changes, trial->value, "%s", trial->key);
     }
-    if (comparison_run(&variant, &options, &comparison, error)) {
-        const double *mean = comparison.summaries->mean.of;
+    struct study study = study_for_task(trials->study, trials->count);
+    struct what_if there;
+    trial->outcomes = (struct job_outcomes){NAN, NAN, NAN, NAN, NAN};
+    if (what_if(&study, (struct question){changes}, &there, error)) { /* or else it is no cure */
+        const double *mean = there.comparison.summaries->mean.of;
         trial->outcomes = (struct job_outcomes){mean[FIGURE_JOBS], mean[FIGURE_SUCCESS_RATE],
                                                 mean[FIGURE_ATTEMPTS], 0, mean[FIGURE_LATENCY_P99]};
         trial->makespan_s = mean[FIGURE_MAKESPAN];
         for (enum cause cause = CAUSE_RATE_LIMIT; cause_is_429(cause); cause++) {
             trial->outcomes.refused += mean[FIGURE_REPLIES + cause];
         }
-        comparison_free(&comparison);
     }
-    scenario_free(&variant);
+    what_if_free(&there);
+    cJSON_Delete(changes);
     return true;
 }
 
-static void run_trials(struct trials *trials) {
+static void run_trials(struct cure_trials *trials) {
     struct error never_set;
     parallel_for(&trials->study->options.parallel, trials->count, run_trial, trials, &never_set);
 }
 
-static struct trial *add_trial(struct trials *trials, struct trial trial) {
+static struct cure_trial *add_trial(struct cure_trials *trials, struct cure_trial trial) {
     trials->items[trials->count] = trial;
     return &trials->items[trials->count++];
 }
 
-static struct trial changed(struct trial trial, enum cure_kind kind, const char *key,
-                            double value) {
+static struct cure_trial changed(struct cure_trial trial, enum cure_kind kind, const char *key,
+                                 double value) {
     trial.kind = kind;
     snprintf(trial.key, sizeof trial.key, "%s", key);
     snprintf(trial.value, sizeof trial.value, "%.0f", value);
@@ -97,15 +97,15 @@ static double distance(struct job_outcomes real, struct job_outcomes simulated) 
 
 /* The built-in strategy whose day is most like the log's, with the attempts that the log shows. A
  * log with no hints may just not have kept them, so a server that gives them is tried too. */
-static struct trial find_client(const struct incident *incident, const struct study *study) {
+static struct cure_trial find_client(const struct incident *incident, const struct study *study) {
     static const char *const USUAL[] = {"sdk-default", "exponential", "full-jitter",       "naive",
                                         "fixed-delay", "tenacity",    "full-jitter-shared"};
-    struct trials trials = {study};
+    struct cure_trials trials = {study};
     bool retries = incident->most_attempts > 1;
     bool lacks_hints =
         strcmp(json_string(json_get(study->json, "server"), "retry_after", ""), "none") == 0;
     for (size_t i = 0; i < (retries ? COUNT_OF(USUAL) * (1 + lacks_hints) : 1); i++) {
-        struct trial *trial = add_trial(&trials, (struct trial){0});
+        struct cure_trial *trial = add_trial(&trials, (struct cure_trial){0});
         snprintf(trial->strategy, sizeof trial->strategy,
                  "{\"name\": \"" AS_LOGGED "\", \"extends\": \"%s\", \"max_attempts\": %d}",
                  retries ? USUAL[i % COUNT_OF(USUAL)] : "no-retry", incident->most_attempts);
@@ -115,8 +115,8 @@ static struct trial find_client(const struct incident *incident, const struct st
         }
     }
     run_trials(&trials);
-    const struct trial *nearest = trials.items;
-    for (const struct trial *each = trials.items; each < trials.items + trials.count; each++) {
+    const struct cure_trial *nearest = trials.items;
+    for (const struct cure_trial *each = trials.items; each < trials.items + trials.count; each++) {
         if (distance(incident->outcomes, each->outcomes) + (*each->key ? 1 : 0.01) <
             distance(incident->outcomes, nearest->outcomes)) {
             nearest = each;
@@ -134,15 +134,15 @@ static double round_up_to_two_digits(double value) {
     return ceil(value / unit) * unit;
 }
 
-static void add_candidates(const struct incident *incident, struct trial client,
-                           struct trials *trials) {
+static void add_candidates(const struct incident *incident, struct cure_trial client,
+                           struct cure_trials *trials) {
     static const char *const STRATEGIES[] = {"sdk-patient", "adaptive", "full-jitter-shared",
                                              "paced"};
     static const double TIMES[] = {1.1, 1.25, 1.5, 2, 3, 5, 10};
     const struct found_limit *limit = incident->fit.limits;
     bool has_limit = incident->fit.count && limit->refusals && limit->fitted.hypothesis.growth == 0;
     for (size_t i = 0; i < COUNT_OF(STRATEGIES) - !has_limit; i++) {
-        struct trial *trial = add_trial(trials, (struct trial){.kind = CURE_STRATEGY});
+        struct cure_trial *trial = add_trial(trials, (struct cure_trial){.kind = CURE_STRATEGY});
         snprintf(trial->strategy, sizeof trial->strategy, "\"%s\"", STRATEGIES[i]);
     }
     if (incident->fit.capacity) {
@@ -166,7 +166,7 @@ static void add_candidates(const struct incident *incident, struct trial client,
             meter_amount(found->meter, &incident->log.requests[i]) / (double)incident->log.count;
     }
     double workers =
-        floor(found->value / 60 / mean_amount * scenario_mean_latency_s(trials->study->base, 0, 0));
+        floor(found->value / 60 / mean_amount * class_at(trials->study->base, 0)->sizes->busy_s);
     if (json_at(trials->study->json, "server.latency")) {
         add_trial(trials, changed(client, CURE_WORKERS, "workload.workers", fmax(1, workers)));
     }
@@ -179,7 +179,7 @@ static void add_candidates(const struct incident *incident, struct trial client,
 }
 
 /* Of the higher limits, only the least that does about as well as any. */
-static void keep_one_limit(struct trials *trials) {
+static void keep_one_limit(struct cure_trials *trials) {
     size_t first = trials->count;
     double most = 0;
     while (first > 0 && trials->items[first - 1].kind == CURE_LIMIT) {
@@ -193,7 +193,7 @@ static void keep_one_limit(struct trials *trials) {
     }
 }
 
-static bool goes_before(const struct trial *a, const struct trial *b) {
+static bool goes_before(const struct cure_trial *a, const struct cure_trial *b) {
     double gap = a->outcomes.success_rate - b->outcomes.success_rate;
     if (fabs(gap) > SAME_SUCCESS) {
         return gap > 0;
@@ -205,10 +205,10 @@ static bool goes_before(const struct trial *a, const struct trial *b) {
 
 /* Keeps those that save a fair share of the lost jobs, or halve the waste and lose none; the best
  * first. */
-static void rank_cures(struct trials *trials, struct job_outcomes day) {
+static void rank_cures(struct cure_trials *trials, struct job_outcomes day) {
     size_t kept = 0;
     for (size_t i = 0; i < trials->count; i++) {
-        struct trial trial = trials->items[i];
+        struct cure_trial trial = trials->items[i];
         double gain = trial.outcomes.success_rate - day.success_rate;
         if (gain > fmax(SAME_SUCCESS, (1 - day.success_rate) / 10) ||
             (gain >= 0 && failures_of(trial.outcomes) < failures_of(day) / 2)) {
@@ -222,7 +222,7 @@ static void rank_cures(struct trials *trials, struct job_outcomes day) {
     trials->count = kept;
 }
 
-static cJSON *cure_json(const struct trial *trial, struct job_outcomes day) {
+static cJSON *cure_json(const struct cure_trial *trial, struct job_outcomes day) {
     static const char *const KINDS[] = {"max_tokens", "strategy", "workers", "limit"};
     struct text change = {0};
     struct text flags = {0};
@@ -310,7 +310,7 @@ static bool load_twin(const struct incident *incident, bool served_only, cJSON *
 }
 
 /* Where a log cannot tell retries from new jobs: the same cures, had every failure come back. */
-static bool add_other_bound(const struct incident *incident, struct trials trials, cJSON *twin,
+static bool add_other_bound(const struct incident *incident, struct cure_trials trials, cJSON *twin,
                             cJSON *cures, struct error *error) {
     struct scenario base = {0};
     bool loaded = load_twin(incident, true, twin, &base, error);
@@ -337,13 +337,13 @@ cJSON *cures_add(const struct incident *incident, const struct run_options *opti
     bool fine = load_twin(incident, false, twin, &base, error);
     struct study study = {twin, &base, *options};
     if (fine) {
-        struct trial client = find_client(incident, &study);
+        struct cure_trial client = find_client(incident, &study);
         if (*client.key) {
             json_put(json_get(twin, "server"), "retry_after", cJSON_CreateString(client.value));
         }
         cJSON *strategies = cJSON_AddArrayToObject(twin, "strategies");
         cJSON_AddItemToArray(strategies, cJSON_Parse(client.strategy));
-        struct trials trials = {&study};
+        struct cure_trials trials = {&study};
         if (incident->by_cause[CAUSE_OK] + LEAST_REFUSALS <= incident->log.count) {
             json_put(result, "twin",
                      day_json(incident->outcomes, strategies->child, client.outcomes));
@@ -357,7 +357,7 @@ cJSON *cures_add(const struct incident *incident, const struct run_options *opti
             cJSON_AddItemToArray(cures, cure_json(&trials.items[i], client.outcomes));
         }
         if (trials.count) { /* the best, against the oracle under the same change */
-            struct trials ideal = {&study, {trials.items[0]}, 1};
+            struct cure_trials ideal = {&study, {trials.items[0]}, 1};
             snprintf(ideal.items->strategy, sizeof ideal.items->strategy, "\"oracle\"");
             ideal.items->makespan_s = NAN;
             if (ideal.items->kind == CURE_WORKERS) { /* that one is the client's own brake */

@@ -2,7 +2,6 @@
 
 #include "commands/study/study.h"
 #include "common/memory.h"
-#include "mockserver/model/limit_set.h"
 #include "strategies/registry.h"
 
 #include <math.h>
@@ -120,7 +119,7 @@ static cJSON *changes_to(const struct scenario *scenario, const struct row *row)
     cJSON *changes = cJSON_CreateObject();
     const cJSON *item;
     cJSON_ArrayForEach (item, json_get(scenario->filled, "strategies")) {
-        if (strcmp(json_string(item, "name", ""), row->name) != 0 ||
+        if (strcmp(json_string(item, "name", ""), row->stack.name) != 0 ||
             json_string(item, "extends", NULL)) {
             continue;
         }
@@ -190,9 +189,9 @@ static void open_ladders(struct family *family) {
     bool hangs = false;
     for (size_t i = 0; i < servers.count; i++) {
         const struct latency_config *latency = &servers.of[i]->latency;
-        struct request request = {.dialect = servers.of[i]->dialect};
-        workload_request(family->row->workload, 0, 0, &request);
-        int64_t tokens_us = limit_amount(LIMIT_OTPM, &request) * latency->per_token_us;
+        struct request request = {0};
+        workload_request(family->row->workload, 0, 0, 0, &request);
+        int64_t tokens_us = request.output_tokens * latency->per_token_us;
         median_s =
             fmin(median_s, seconds_of(latency->median_us + (request.stream ? 0 : tokens_us)));
         slow_s = fmax(slow_s, seconds_of(larger(latency->median_us, latency->p99_us) + tokens_us));
@@ -222,9 +221,10 @@ struct family family_of_row(const struct scenario *scenario, const struct row *r
     /* A snippet would leave out the other settings of a strategy of the scenario's own. */
     bool has_timeout = json_get(changes, "timeout");
     bool is_as_it_comes = cJSON_GetArraySize(changes) == has_timeout && row->stack.depth == 1 &&
-                          strcmp(row->name, row->stack.layers[0].strategy->name) == 0;
+                          strcmp(row->stack.name, row->stack.layers[0].strategy->name) == 0;
     for (size_t i = 0; is_as_it_comes && i < COUNT_OF(libraries); i++) {
-        if (strcmp(row->name, libraries[i].preset) == 0 && (!has_timeout || libraries[i].timeout)) {
+        if (strcmp(row->stack.name, libraries[i].preset) == 0 &&
+            (!has_timeout || libraries[i].timeout)) {
             family.library = &libraries[i];
         }
     }
@@ -333,9 +333,9 @@ cJSON *family_settings(const struct family *family, struct rungs rungs) {
     const int *on = rungs.on;
     struct text name = {0};
     cJSON *item = changes_to(family->scenario, row);
-    text_printf(&name, "%.90s attempts=%g", row->name, attempt_counts[on[AXIS_ATTEMPTS]]);
+    text_printf(&name, "%.90s attempts=%g", row->stack.name, attempt_counts[on[AXIS_ATTEMPTS]]);
     cJSON_AddStringToObject(item, "name", "");
-    cJSON_AddStringToObject(item, "extends", row->name);
+    cJSON_AddStringToObject(item, "extends", row->stack.name);
     json_put(item, "max_attempts", cJSON_CreateNumber(attempt_counts[on[AXIS_ATTEMPTS]]));
     if (varies_backoff(family)) {
         put_number(item, &name, "base", waits_s[on[AXIS_BASE]]);

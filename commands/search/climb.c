@@ -1,8 +1,8 @@
 /* A family climbs from its best few candidates to their neighbours. The best of hundreds is partly
  * the luckiest, so it must hold on fresh seeds, with a margin. If it does not, its worst run joins
  * the search, which asks for more slack and goes on. */
-#include "commands/search/climb.h"
 
+#include "commands/search/tuning.h"
 #include <stdlib.h>
 
 /* From how many of its best a family climbs, and when it has cost enough. */

@@ -1,8 +1,15 @@
-#include "commands/search/confirm.h"
-
-#include "common/units.h"
-
-#include <math.h>
+/* Turns the edge that a search found into a value that holds on other seeds.
+ *
+ * Each seed has its own edge, and the search saw only a few. So the value is moved out to the worst
+ * edge among N fresh seeds. One more seed would still pass it once in N + 1, so a margin is added,
+ * on the view that the edges have an exponential tail, as extremes do (Gumbel). If the spread from
+ * an easy seed's edge to the worst is s, the tail falls by a factor of e with each s / ln N, and
+ *
+ *     margin = s x ln(RARITY / N) / ln N
+ *
+ * leaves one run in RARITY failing. The value is then rounded outwards to the digits that the
+ * spread leaves, and must pass on yet other seeds. Where seeds agree there is no margin. */
+#include "commands/search/plan.h"
 
 /* One failure in so many runs leaves a 2% chance of one among a hundred. */
 #define RARITY 5000.0
@@ -12,26 +19,30 @@
 #define LONGEST_STRIDE 4.0
 #define CLOSE_ENOUGH 1.002
 
-enum { EASY_SEEDS = 3, ROUNDS = 4, FAR_SEEDS = 1000000 };
+enum { EASY_SEEDS = 3, ROUNDS = 4 };
 
-struct confirmation {
+struct edges {
     const struct key_search *search;
     int64_t last_step;
     int64_t next_run;
     struct trial failure;
 };
 
-static bool passes(struct confirmation *confirmation, int64_t step, int64_t run) {
-    const struct key_search *search = confirmation->search;
-    struct trial trial = key_search_try_fresh(search, key_search_value(search, step), run);
-    if (!trial.passed) {
+static bool all_pass(struct edges *confirmation, int64_t step, int64_t first_run, int64_t runs) {
+    struct trial trial = {key_search_value(confirmation->search, step)};
+    trial.judgement = key_search_confirm(confirmation->search, trial.value, first_run, runs);
+    if (!trial.judgement.passed) {
         confirmation->failure = trial;
     }
-    return trial.passed;
+    return trial.judgement.passed;
+}
+
+static bool passes(struct edges *confirmation, int64_t step, int64_t run) {
+    return all_pass(confirmation, step, run, 1);
 }
 
 /* The first step that one run passes, sought from a step that it `passed` or not; -1 if none. */
-static int64_t edge_of(struct confirmation *confirmation, int64_t run, int64_t from, bool passed) {
+static int64_t edge_of(struct edges *confirmation, int64_t run, int64_t from, bool passed) {
     const struct search *scale = &confirmation->search->search;
     int64_t end = passed ? scale->first_step : confirmation->last_step;
     int64_t to = from;
@@ -57,11 +68,15 @@ static int64_t edge_of(struct confirmation *confirmation, int64_t run, int64_t f
 }
 
 /* Moves the step out until each of the next runs has passed; -1 if one cannot. */
-static int64_t worst_edge(struct confirmation *confirmation, int64_t step, int64_t runs) {
-    for (int64_t i = 0; i < runs && step >= 0; i++) {
-        int64_t run = confirmation->next_run++;
-        step = passes(confirmation, step, run) ? step : edge_of(confirmation, run, step, false);
+static int64_t worst_edge(struct edges *confirmation, int64_t step, int64_t runs) {
+    int64_t end = confirmation->next_run + runs;
+    while (step >= 0 && confirmation->next_run < end &&
+           !all_pass(confirmation, step, confirmation->next_run, end - confirmation->next_run)) {
+        int64_t run = confirmation->failure.judgement.run;
+        confirmation->next_run = run + 1;
+        step = edge_of(confirmation, run, step, false);
     }
+    confirmation->next_run = step < 0 ? confirmation->next_run : end;
     return step;
 }
 
@@ -77,7 +92,7 @@ static int64_t past_failures(const struct search *scale, int64_t step, int64_t l
     return past;
 }
 
-static int64_t with_margin(const struct confirmation *confirmation, int64_t worst, double spread) {
+static int64_t with_margin(const struct edges *confirmation, int64_t worst, double spread) {
     const struct key_search *search = confirmation->search;
     double runs = (double)confirmation->next_run;
     double margin = spread * fmax(0, log(RARITY / runs)) / log(runs);
@@ -92,9 +107,8 @@ static int64_t with_margin(const struct confirmation *confirmation, int64_t wors
     return smaller(key_search_step(search, value), worst + (confirmation->last_step - worst) / 2);
 }
 
-struct confirmed confirm(const struct key_search *search, struct stretch works) {
-    struct confirmation confirmation = {search,
-                                        works.last < 0 ? search->search.last_step : works.last};
+struct confirmed confirm_edge(const struct key_search *search, struct stretch works) {
+    struct edges confirmation = {search, works.last < 0 ? search->search.last_step : works.last};
     int64_t step = past_failures(&search->search, works.first, confirmation.last_step);
     int64_t easiest = works.first;
     for (int64_t run = 0; run < EASY_SEEDS; run++) {
@@ -107,8 +121,8 @@ struct confirmed confirm(const struct key_search *search, struct stretch works) 
         double spread = fabs(key_search_value(search, step) - key_search_value(search, easiest));
         int64_t offered = with_margin(&confirmation, step, spread);
         double value = key_search_value(search, offered);
-        struct trial own = key_search_try(search, value, NULL);
-        if (!own.passed) {
+        struct trial own = {value, key_search_try(search, value, NULL)};
+        if (!own.judgement.passed) {
             confirmation.failure = own;
             step = offered < confirmation.last_step ? offered + 1 : -1;
             continue;
@@ -119,12 +133,4 @@ struct confirmed confirm(const struct key_search *search, struct stretch works) 
         }
     }
     return (struct confirmed){NAN, NAN, confirmation.next_run, confirmation.failure};
-}
-
-bool holds_at(const struct key_search *search, double value, int64_t fresh_runs) {
-    bool holds = key_search_try(search, value, NULL).passed;
-    for (int64_t run = 0; holds && run < fresh_runs; run++) {
-        holds = key_search_try_fresh(search, value, FAR_SEEDS + run).passed;
-    }
-    return holds;
 }

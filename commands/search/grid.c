@@ -142,13 +142,15 @@ bool grid_add_axis(struct grid *grid, const char *text, struct error *error) {
            fail(error, "the grid is over the limit of %d points", MOST_POINTS);
 }
 
-void grid_point(const struct grid *grid, size_t index, struct change *changes) {
-    for (size_t i = grid->axis_count; i-- > 0;) {
-        const struct axis *axis = &grid->axes[i];
-        changes[i] =
-            (struct change){axis->key.data, axis->values.items[index % axis->values.count]};
-        index /= axis->values.count;
+cJSON *grid_changes(const struct grid *grid, size_t index) {
+    cJSON *changes = cJSON_CreateObject();
+    size_t stride = grid->point_count;
+    for (const struct axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
+        stride /= axis->values.count;
+        json_put(changes, axis->key.data,
+                 json_text(axis->values.items[index / stride % axis->values.count]));
     }
+    return changes;
 }
 
 static cJSON *value_json(const char *text) {
@@ -175,12 +177,12 @@ cJSON *grid_json(const struct grid *grid) {
 }
 
 cJSON *grid_point_json(const struct grid *grid, size_t index) {
-    struct change changes[MOST_AXES];
-    grid_point(grid, index, changes);
+    cJSON *changes = grid_changes(grid, index);
     cJSON *values = cJSON_CreateObject();
-    for (size_t i = 0; i < grid->axis_count; i++) {
-        json_put(values, changes[i].key, value_json(changes[i].value));
+    for (const cJSON *change = changes->child; change; change = change->next) {
+        json_put(values, change->string, value_json(change->valuestring));
     }
+    cJSON_Delete(changes);
     return values;
 }
 

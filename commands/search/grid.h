@@ -21,8 +21,8 @@ struct grid {
 /* KEY=A,B,C, where an item may be a range: FROM..TO, FROM..TO:STEP or FROM..TO:xFACTOR. */
 bool grid_add_axis(struct grid *grid, const char *text, struct error *error);
 
-/* Fills in one change for each axis. The last axis changes fastest. */
-void grid_point(const struct grid *grid, size_t index, struct change *changes);
+/* One change for each axis. The last axis changes fastest. */
+cJSON *grid_changes(const struct grid *grid, size_t index);
 
 /* The result's `vary`, and a point's `values`. */
 cJSON *grid_json(const struct grid *grid);

@@ -1,10 +1,7 @@
-#include "commands/search/key_search.h"
-
-#include "commands/search/bounds.h"
+/* A key's scale of values, and what each value tried gave. */
+#include "commands/search/plan.h"
 #include "common/memory.h"
-#include "common/platform/waiting.h"
-#include "common/random.h"
-#include "sim/metrics/expectations.h"
+#include "sim/scenario/demand.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +10,6 @@
 enum { STEPS_A_DECADE = 900, RATE_TOP = 5, DELAY_TOP = 3, SCALE_TOP = 2, LOAD_BOTTOM = -3 };
 enum { MOST_WEIGHT = 10000 };
 #define MOST_JOBS_A_TRIAL 2e6
-
-/* At full utilisation a queue, or a bucket's level, wanders without bound, and a run of N jobs
- * cannot tell that from a load within about 2 / sqrt(N) of it. */
-#define LEAST_HEADROOM 1.01
 
 static bool is_load(const char *key) {
     return ends_with(key, "workload.rate") || ends_with(key, "workload.scale");
@@ -66,119 +59,75 @@ static int64_t stride_down_load(int64_t step, double factor) {
     return step + larger(1, smaller(to_decade_end, (int64_t)((double)digits * (1 - 1 / factor))));
 }
 
-static void judge(const struct scenario *scenario, const struct comparison *comparison,
-                  struct trial *trial) {
-    double worst_miss = -1;
-    trial->passed = true;
-    trial->shortfall = 0;
-    for (const struct summary *row = comparison->summaries;
-         row < comparison->summaries + comparison->count; row++) {
-        trial->success_rate = fmin(trial->success_rate, row->worst.of[FIGURE_SUCCESS_RATE]);
-        trial->p99_s = fmax(trial->p99_s, row->worst.of[FIGURE_LATENCY_P99]);
-        for (const struct rule *rule = scenario->rules;
-             rule < scenario->rules + scenario->rule_count; rule++) {
-            double observed;
-            if (!rule_covers(rule, row->name) || rule_holds(rule, row, &observed)) {
-                continue;
-            }
-            double miss = isnan(observed) ? 1
-                                          : fabs(observed - rule->bound) /
-                                                fmax(1e-9, fmax(fabs(observed), fabs(rule->bound)));
-            trial->passed = false;
-            trial->shortfall += miss;
-            if (miss > worst_miss) {
-                worst_miss = miss;
-                error_set(&trial->why, isnan(observed) ? "%s has no figure" : "%s gets %.6g",
-                          rule->text, observed);
-            }
+static cJSON *changes_at(const struct key_search *search, double value) {
+    cJSON *changes = cJSON_CreateObject();
+    if (search->key) {
+        json_put(changes, search->key, json_figure(value));
+    }
+    return changes;
+}
+
+bool key_search_variant(const struct key_search *search, double value, struct scenario *variant,
+                        struct error *error) {
+    cJSON *changes = changes_at(search, value);
+    bool valid = study_variant(&search->study, changes, variant, error);
+    cJSON_Delete(changes);
+    return valid;
+}
+
+struct judgement key_search_confirm(const struct key_search *search, double value,
+                                    int64_t first_run, int64_t runs) {
+    cJSON *changes = changes_at(search, value);
+    struct judgement judgement = put_to_test(
+        &search->study, (struct question){changes, search->arm, runs, true, first_run}, NULL);
+    cJSON_Delete(changes);
+    return judgement;
+}
+
+/* Equal at two values when the key no longer matters. Two sizes that both refuse a request as too
+ * large do alike, yet a larger one may not. */
+static uint64_t fingerprint_of(const struct comparison *comparison) {
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < comparison->count; i++) {
+        struct figures mean = comparison->summaries[i].mean;
+        if (mean.of[FIGURE_SUCCEEDED] == 0 || mean.of[FIGURE_REPLIES + CAUSE_TOO_LARGE] > 0) {
+            return 0;
         }
-        if (trial->passed && collapses_in_queue(scenario, row)) {
-            trial->passed = false;
-            trial->shortfall = 1;
-            error_set(&trial->why, "the queue collapses and does not recover");
-        }
+        mean.of[FIGURE_UTILISATION] = 0;
+        fingerprint = hash_bytes(fingerprint, (const char *)&mean, sizeof mean);
     }
+    return fingerprint;
 }
 
-static bool read_variant(const struct key_search *search, double value, struct scenario *variant,
-                         struct error *error) {
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.12g", value);
-    const struct change changes[] = {{search->key, digits}, search->other_change};
-    size_t first = search->key ? 0 : 1;
-    size_t end = search->other_change.key ? 2 : 1;
-    return study_variant(search->study, changes + first, end - first, variant, error);
-}
-
-static struct trial untried(double value) {
-    return (struct trial){.value = value, .success_rate = NAN, .p99_s = NAN, .shortfall = INFINITY};
-}
-
-static struct trial try_one_run(struct scenario arm, struct run_options options, uint64_t seed,
-                                double value) {
-    struct trial trial = untried(value);
-    struct comparison comparison;
-    arm.runs = 1;
-    trial.seed = options.seed = seed;
-    if (comparison_run(&arm, &options, &comparison, &trial.why)) {
-        judge(&arm, &comparison, &trial);
-        comparison_free(&comparison);
+static struct judgement try_value(const struct key_search *search, double value, cJSON *answer,
+                                  uint64_t *fingerprint) {
+    cJSON *changes = changes_at(search, value);
+    struct what_if outcome;
+    struct judgement judgement =
+        put_to_test(&search->study, (struct question){changes, search->arm}, &outcome);
+    const struct scenario *arm = &outcome.arms;
+    struct demand lasting = demand_lasting(arm);
+    if (arm->rows && demand_room(&lasting) < share_to_carry(arm) * (1 - 1e-9)) {
+        judgement.slack =
+            judgement.passed ? demand_room(&lasting) / share_to_carry(arm) - 1 : judgement.slack;
+        judgement.passed = false;
+        error_set(&judgement.why,
+                  "the load lasts, and is %.4g%% of what the limits and slots allow",
+                  100 / demand_room(&lasting));
     }
-    return trial;
+    *fingerprint = judgement.passed ? fingerprint_of(&outcome.comparison) : 0;
+    if (judgement.passed && answer) {
+        json_put(answer, "rows", comparison_json(&outcome.comparison, false));
+        json_put(
+            answer, "bound",
+            json_figure(search->key ? arithmetic_bound(arm, search->key, value, 1, false) : NAN));
+    }
+    what_if_free(&outcome);
+    cJSON_Delete(changes);
+    return judgement;
 }
 
-struct trial key_search_try_fresh(const struct key_search *search, double value, int64_t run) {
-    struct trial trial = untried(value);
-    struct scenario variant;
-    if (!interrupted() && read_variant(search, value, &variant, &trial.why)) {
-        trial = try_one_run(arm_alone(&variant, search->arm), search->options,
-                            random_derive(fresh_seed(search->options.seed), (uint64_t)run), value);
-        scenario_free(&variant);
-    }
-    return trial;
-}
-
-static struct trial try_value(const struct key_search *search, double value, cJSON *answer,
-                              uint64_t *fingerprint) {
-    struct trial trial = untried(value);
-    struct scenario variant;
-    if (interrupted() || !read_variant(search, value, &variant, &trial.why)) {
-        return trial;
-    }
-    struct scenario alone = arm_alone(&variant, search->arm);
-    /* Most values that fail do so in every run, and are the slowest to simulate. */
-    trial.seed = search->options.seed;
-    struct trial first = alone.runs == 1
-                             ? (struct trial){.passed = true}
-                             : try_one_run(alone, search->options, search->options.seed, value);
-    struct comparison comparison;
-    if (!first.passed) {
-        trial = first;
-    } else if (comparison_run(&alone, &search->options, &comparison, &trial.why)) {
-        judge(&alone, &comparison, &trial);
-        /* Two sizes that both refuse a request as too large do alike, yet a larger one may not. */
-        bool refused = false;
-        for (size_t i = 0; i < comparison.count; i++) {
-            const struct figures *mean = &comparison.summaries[i].mean;
-            *fingerprint = hash_bytes(*fingerprint, (const char *)mean, sizeof *mean);
-            refused = refused || mean->of[FIGURE_SUCCEEDED] == 0 ||
-                      mean->of[FIGURE_REPLIES + CAUSE_TOO_LARGE] > 0;
-        }
-        *fingerprint = refused || !trial.passed ? 0 : *fingerprint;
-        if (answer) {
-            json_put(answer, "rows", comparison_json(&comparison, false));
-            json_put(answer, "bound",
-                     json_figure(search->key ? arithmetic_bound(&alone, search->key, value, 1,
-                                                                search->options.seed)
-                                             : NAN));
-        }
-        comparison_free(&comparison);
-    }
-    scenario_free(&variant);
-    return trial;
-}
-
-struct trial key_search_try(const struct key_search *search, double value, cJSON *answer) {
+struct judgement key_search_try(const struct key_search *search, double value, cJSON *answer) {
     return try_value(search, value, answer, &(uint64_t){0});
 }
 
@@ -193,21 +142,44 @@ void key_search_add_trial(struct key_search *search, struct trial trial) {
     search->trials[search->trial_count++] = trial;
 }
 
+/* The hardest value that has passed, and the nearest beyond it that has failed. */
+static void show_bracket(const struct key_search *search, struct step_result latest) {
+    const struct search *scale = &search->search;
+    int64_t passing = latest.passed ? latest.step : INT64_MAX;
+    for (size_t i = 0; i < scale->tried_count; i++) {
+        passing = scale->tried[i].passed ? smaller(passing, scale->tried[i].step) : passing;
+    }
+    int64_t failing = latest.step < passing ? latest.step : scale->first_step;
+    for (size_t i = 0; i < scale->tried_count; i++) {
+        failing = scale->tried[i].step < passing ? larger(failing, scale->tried[i].step) : failing;
+    }
+    char words[128];
+    snprintf(words, sizeof words,
+             passing == INT64_MAX ? "%.40s: beyond %.12g" : "%.40s: between %.12g and %.12g",
+             arm_alone(search->study.base, search->arm).rows->arm_name,
+             key_search_value(search, failing),
+             key_search_value(search, smaller(passing, scale->last_step)));
+    search->on_bracket(words);
+}
+
 static struct step_result test_step(void *context, int64_t step) {
     struct key_search *search = context;
     struct step_result result = {.step = step};
-    struct trial trial =
-        try_value(search, key_search_value(search, step), NULL, &result.fingerprint);
+    struct trial trial = {key_search_value(search, step)};
+    trial.judgement = try_value(search, trial.value, NULL, &result.fingerprint);
     key_search_add_trial(search, trial);
-    result.passed = trial.passed;
+    result.passed = trial.judgement.passed;
+    if (search->on_bracket) {
+        show_bracket(search, result);
+    }
     return result;
 }
 
 /* More workers than jobs, or more slots than requests, can change nothing. */
 static int64_t most_that_matters(const struct key_search *search) {
     int64_t jobs = 0;
-    const struct scenario *base = search->study->base;
-    for (size_t i = 0; i < base->rows_per_arm; i++) {
+    const struct scenario *base = search->study.base;
+    for (size_t i = 0; i < base->classes.count; i++) {
         jobs += base->rows[i].workload->jobs;
     }
     if (ends_with(search->key, ".workers")) {
@@ -219,23 +191,6 @@ static int64_t most_that_matters(const struct key_search *search) {
     return ends_with(search->key, ".capacity") || ends_with(search->key, ".queue.size")
                ? smaller(100 * jobs, MOST_JOBS)
                : MOST_WHOLE_VALUE;
-}
-
-double share_to_carry(const struct scenario *arm) {
-    double least_success = 1;
-    for (const struct row *row = arm->rows; row < arm->rows + arm->row_count; row++) {
-        least_success =
-            row->workload->lasts ? fmin(least_success, fmax(0, row_least_success(arm, row))) : 0;
-    }
-    return LEAST_HEADROOM * least_success;
-}
-
-/* The hardest value that arithmetic leaves a load that lasts, or NaN. */
-static double sustainable_value(const struct key_search *search, const struct scenario *probe) {
-    double share = share_to_carry(probe);
-    return share > 0 ? arithmetic_bound(probe, search->key, key_probe_value(search->key), share,
-                                        search->options.seed)
-                     : NAN;
 }
 
 /* The greatest load that is quick enough to simulate for a duration that the user set, or NaN. */
@@ -262,9 +217,12 @@ struct stretch key_search_run(struct key_search *search) {
         .context = search};
     struct scenario variant;
     struct error shown_by_trials;
-    if (read_variant(search, key_probe_value(search->key), &variant, &shown_by_trials)) {
+    if (key_search_variant(search, key_probe_value(search->key), &variant, &shown_by_trials)) {
         struct scenario probe = arm_alone(&variant, search->arm);
-        double hardest = sustainable_value(search, &probe);
+        double hardest = share_to_carry(&probe) > 0
+                             ? arithmetic_bound(&probe, search->key, key_probe_value(search->key),
+                                                share_to_carry(&probe), true)
+                             : NAN;
         search->starts_at_arithmetic = hardest > 0;
         hardest = hardest > 0 ? hardest : affordable_value(search, &probe);
         if (hardest > 0) {
@@ -274,12 +232,73 @@ struct stretch key_search_run(struct key_search *search) {
         scenario_free(&variant);
     }
     struct stretch found = search_run(scale);
-    if (found.first >= 0 &&
-        read_variant(search, key_search_value(search, found.first), &variant, &shown_by_trials)) {
+    if (found.first >= 0 && key_search_variant(search, key_search_value(search, found.first),
+                                               &variant, &shown_by_trials)) {
         search->fresh_runs = fresh_run_count(&variant);
         scenario_free(&variant);
     }
     return found;
+}
+
+static bool passes_with(const struct key_search *search, const char *key, const char *lifted,
+                        double value) {
+    cJSON *changes =
+        search->study.changes ? cJSON_Duplicate(search->study.changes, true) : cJSON_CreateObject();
+    struct key_search changed = {search->study, search->arm, search->key};
+    change_add(changes, lifted, "%s", key);
+    changed.study.changes = changes;
+    bool passed = key_search_try(&changed, value, NULL).passed;
+    cJSON_Delete(changes);
+    return passed;
+}
+
+/* Adds those of an endpoint's or a class's keys that, lifted alone, let a failing value pass. */
+static void add_binds(const struct key_search *search, double failing_value,
+                      const struct place *place, const char *part, cJSON *binds) {
+    /* A limit is raised rather than removed, since other keys may need it. */
+    static const char *const lifts[][2] = {
+        {"server.rpm", "1e10"},       {"server.tpm", "1e10"},        {"server.itpm", "1e10"},
+        {"server.otpm", "1e10"},      {"server.rpd", "1e10"},        {"server.tpd", "1e10"},
+        {"server.capacity", "1e6"},   {"server.queue.size", "null"}, {"server.slow_down", "null"},
+        {"server.quota", "null"},     {"server.faults", "null"},     {"workload.workers", "null"},
+        {"workload.deadline", "null"}};
+    for (size_t i = 0; i < COUNT_OF(lifts); i++) {
+        const cJSON *setting =
+            starts_with(lifts[i][0], part) ? json_at(place->filled, lifts[i][0]) : NULL;
+        char key[sizeof place->prefix + 32];
+        snprintf(key, sizeof key, "%s%s", place->prefix, lifts[i][0]);
+        if ((cJSON_IsNumber(setting) || (setting && setting->child)) &&
+            (!search->key || strcmp(key, search->key) != 0) &&
+            passes_with(search, key, lifts[i][1], failing_value)) {
+            cJSON_AddItemToArray(binds, json_text(key));
+        }
+    }
+}
+
+cJSON *key_search_binds(const struct key_search *search, double failing_value, bool has_answer) {
+    cJSON *binds = cJSON_CreateArray();
+    if (has_answer && !key_seeks_greatest(search->key)) {
+        cJSON_AddItemToArray(binds, json_text(search->key));
+    }
+    struct scenario variant;
+    if (isnan(failing_value) ||
+        !key_search_variant(search, failing_value, &variant, &(struct error){0})) {
+        return binds;
+    }
+    for (size_t i = 0; i < variant.endpoints.count; i++) {
+        add_binds(search, failing_value, &endpoint_at(&variant, i)->place, "server", binds);
+    }
+    for (size_t i = 0; i < variant.classes.count; i++) {
+        add_binds(search, failing_value, &class_at(&variant, i)->place, "workload", binds);
+    }
+    char key[256];
+    snprintf(key, sizeof key, "strategies.%s.concurrency",
+             arm_alone(&variant, search->arm).rows->arm_name);
+    if (passes_with(search, key, UNCAPPED_CONCURRENCY, failing_value)) {
+        cJSON_AddItemToArray(binds, json_text("its own concurrency"));
+    }
+    scenario_free(&variant);
+    return binds;
 }
 
 void key_search_free(struct key_search *search) {

@@ -1,4 +1,5 @@
-#include "commands/search/knee.h"
+/* The knee of a curve: the point farthest from the straight line between its ends. */
+#include "commands/search/sweep.h"
 
 #include "common/memory.h"
 
@@ -8,7 +9,7 @@
 /* Of the curve's whole rise; nearer the line than this, or than its noise, it is straight. */
 #define LEAST_BEND 0.1
 
-struct place {
+struct curve_point {
     double x;
     double y;
     double noise;
@@ -21,20 +22,20 @@ static const struct {
 } curves[] = {{"success_rate", 0.01, 1}, {"latency_s.p99", 0.2, -1}, {"makespan_s", 0.2, -1}};
 
 static int by_x(const void *a, const void *b) {
-    double gap = ((const struct place *)a)->x - ((const struct place *)b)->x;
+    double gap = ((const struct curve_point *)a)->x - ((const struct curve_point *)b)->x;
     return (gap > 0) - (gap < 0);
 }
 
-static size_t collect(const cJSON *points, int row, const char *path, struct place *places) {
+static size_t collect(const cJSON *points, int row, const char *path, struct curve_point *places) {
     size_t count = 0;
     const cJSON *point;
     cJSON_ArrayForEach (point, points) {
         const cJSON *values = json_get(point, "values");
         const cJSON *figures = cJSON_GetArrayItem(json_get(point, "strategies"), row);
-        places[count] =
-            (struct place){cJSON_GetNumberValue(values ? values->child : NULL),
-                           cJSON_GetNumberValue(json_at(figures, path)),
-                           fmax(0, cJSON_GetNumberValue(json_at(json_get(figures, "ci95"), path)))};
+        places[count] = (struct curve_point){
+            cJSON_GetNumberValue(values ? values->child : NULL),
+            cJSON_GetNumberValue(json_at(figures, path)),
+            fmax(0, cJSON_GetNumberValue(json_at(json_get(figures, "ci95"), path)))};
         count += !isnan(places[count].x) && !isnan(places[count].y);
     }
     qsort(places, count, sizeof *places, by_x);
@@ -42,9 +43,9 @@ static size_t collect(const cJSON *points, int row, const char *path, struct pla
 }
 
 /* NaN for a straight curve. */
-static double find_knee(const struct place *places, size_t count, double rise, double side) {
-    struct place first = places[0];
-    struct place last = places[count - 1];
+static double find_knee(const struct curve_point *places, size_t count, double rise, double side) {
+    struct curve_point first = places[0];
+    struct curve_point last = places[count - 1];
     double knee = NAN;
     double farthest = LEAST_BEND * rise;
     for (size_t i = 1; i + 1 < count; i++) {
@@ -58,7 +59,7 @@ static double find_knee(const struct place *places, size_t count, double rise, d
     return knee;
 }
 
-static void describe_knee(const cJSON *points, int row, struct place *places, cJSON *entry) {
+static void describe_knee(const cJSON *points, int row, struct curve_point *places, cJSON *entry) {
     double knee = NAN;
     const char *figure = NULL;
     for (size_t curve = 0; !figure && curve < COUNT_OF(curves); curve++) {
@@ -85,7 +86,7 @@ void knees_add(cJSON *result) {
         !cJSON_IsNumber(cJSON_GetArrayItem(json_get(first, "values"), 0))) {
         return;
     }
-    struct place *places = allocate((size_t)cJSON_GetArraySize(points), sizeof *places);
+    struct curve_point *places = allocate((size_t)cJSON_GetArraySize(points), sizeof *places);
     cJSON *knees = cJSON_AddArrayToObject(result, "knees");
     int index = 0;
     const cJSON *row;

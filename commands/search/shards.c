@@ -1,5 +1,4 @@
-#include "commands/search/shards.h"
-
+/* Merges the parts of a sweep. */
 #include "commands/search/sweep.h"
 #include "common/memory.h"
 
@@ -78,13 +77,7 @@ cJSON *shards_merge(cJSON *const *parts, const char *const *paths, size_t count,
     for (size_t i = 0; i < count; i++) {
         cJSON *list = json_get(parts[i], "points");
         for (cJSON *point; (point = cJSON_DetachItemFromArray(list, 0));) {
-            double index = json_number(point, "index");
-            if (index >= 0 && index < (double)expected && !points[(size_t)index]) {
-                points[(size_t)index] = point;
-                taken++;
-            } else {
-                cJSON_Delete(point);
-            }
+            taken += sweep_take_point(points, expected, point);
         }
     }
     cJSON *result = cJSON_Duplicate(parts[0], true);

@@ -1,39 +1,81 @@
 #include "commands/search/sweep.h"
 
-#include "commands/search/knee.h"
-#include "commands/study/bottleneck.h"
+#include "commands/study/advice.h"
 #include "common/file.h"
 #include "common/platform/waiting.h"
-#include "sim/metrics/expectations.h"
+#include "common/version.h"
 
-static bool blame_point(const struct grid *grid, size_t index, struct error *error) {
-    struct change changes[MOST_AXES];
-    grid_point(grid, index, changes);
+#include <errno.h>
+#include <stdlib.h>
+
+static bool cannot_write(const struct sweep *sweep, struct error *error) {
+    return fail(error, "cannot write %s: %s", sweep->checkpoint_path.data, strerror(errno));
+}
+
+bool sweep_resume(struct sweep *sweep, const char *folder, const char *name, struct error *error) {
+    text_printf(&sweep->checkpoint_path, "%s/unfinished-%s.jsonl", folder, name);
+    sweep->checkpoint = fopen(sweep->checkpoint_path.data, "a+e");
+    if (!sweep->checkpoint) {
+        return cannot_write(sweep, error);
+    }
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, sweep->checkpoint) > 0) {
+        sweep_take_point(sweep->points, sweep->grid->point_count,
+                         cJSON_ParseWithOpts(line, NULL, true)); /* a kill can cut a line short */
+    }
+    free(line);
+    return true;
+}
+
+bool sweep_take_point(cJSON **points, size_t count, cJSON *point) {
+    double index = json_number(point, "index");
+    bool is_new = index >= 0 && index < (double)count && !points[(size_t)index];
+    if (is_new) {
+        points[(size_t)index] = point;
+    } else {
+        cJSON_Delete(point);
+    }
+    return is_new;
+}
+
+static bool save_point(struct sweep *sweep, const cJSON *point, struct error *error) {
+    char *line = sweep->checkpoint ? cJSON_PrintUnformatted(point) : NULL;
+    bool written =
+        !line || (fprintf(sweep->checkpoint, "\n%s\n", line) > 0 && fflush(sweep->checkpoint) == 0);
+    cJSON_free(line);
+    return written || cannot_write(sweep, error);
+}
+
+void sweep_close(struct sweep *sweep, bool is_saved) {
+    if (sweep->checkpoint && (fclose(sweep->checkpoint), is_saved)) {
+        remove(sweep->checkpoint_path.data);
+    }
+    text_free(&sweep->checkpoint_path);
+}
+
+static bool blame_point(const cJSON *changes, struct error *error) {
     struct text where = {0};
-    for (size_t i = 0; i < grid->axis_count; i++) {
-        text_printf(&where, "%s--vary %s=%.80s", i ? " " : "", changes[i].key, changes[i].value);
+    for (const cJSON *change = changes->child; change; change = change->next) {
+        text_printf(&where, "%s--vary %s=%.80s", where.length ? " " : "", change->string,
+                    change->valuestring);
     }
     error_prefix(error, "%s", text_string(&where));
     text_free(&where);
     return false;
 }
 
-static bool read_point(const struct sweep *sweep, size_t index, struct scenario *scenario,
-                       struct error *error) {
-    struct change changes[MOST_AXES];
-    grid_point(sweep->grid, index, changes);
-    return study_variant(sweep->study, changes, sweep->grid->axis_count, scenario, error);
-}
-
 bool sweep_check(const struct sweep *sweep, struct error *error) {
-    for (size_t index = 0; index < sweep->grid->point_count; index++) {
-        struct scenario scenario;
-        if (!read_point(sweep, index, &scenario, error)) {
-            return blame_point(sweep->grid, index, error);
-        }
+    bool valid = true;
+    for (size_t index = 0; valid && index < sweep->grid->point_count; index++) {
+        struct scenario scenario = {0};
+        cJSON *changes = grid_changes(sweep->grid, index);
+        valid =
+            study_variant(sweep->study, changes, &scenario, error) || blame_point(changes, error);
         scenario_free(&scenario);
+        cJSON_Delete(changes);
     }
-    return true;
+    return valid;
 }
 
 static size_t points_in_shard(const struct sweep *sweep) {
@@ -56,35 +98,50 @@ static bool check_size(const struct sweep *sweep, const cJSON *point, struct err
                 bytes / MIB, most_bytes / MIB);
 }
 
+static cJSON *point_json(const struct sweep *sweep, size_t index, struct study study,
+                         const struct what_if *there) {
+    cJSON *point = cJSON_CreateObject();
+    const cJSON *changes = study.changes;
+    size_t last = sweep->grid->point_count - 1;
+    cJSON_AddNumberToObject(point, "index", (double)index);
+    json_put(point, "values", grid_point_json(sweep->grid, index));
+    json_put(point, "strategies", comparison_json(&there->comparison, false));
+    json_put(point, "expectations",
+             rules_json(there->arms.rules, there->arms.rule_count, there->comparison.summaries,
+                        there->comparison.count, &(bool){true}));
+    if (sweep->experiments) {
+        bottlenecks_add(&study, &there->arms, &there->comparison, json_get(point, "strategies"));
+    }
+    /* At every point, they would take several times as long as the sweep. */
+    if (sweep->experiments && (index == 0 || index == last / 2 || index == last)) {
+        study = study_in_memory(&study);
+        study.changes = NULL;
+        advice_add_unknowns(&study, (struct question){changes, ALL_ARMS}, NULL, point);
+    }
+    return point;
+}
+
 static bool run_point(void *context, size_t task, struct error *error) {
     struct sweep *sweep = context;
     size_t index = sweep->shard_index + task * sweep->shard_count;
-    struct scenario scenario;
-    if (sweep->points[index] || !read_point(sweep, index, &scenario, error)) {
-        return sweep->points[index];
+    if (sweep->points[index]) {
+        return true;
     }
-    struct run_options options = study_task_options(sweep->study, points_in_shard(sweep));
-    struct comparison comparison;
-    if (comparison_run(&scenario, &options, &comparison, error)) {
-        bool all_hold = true;
-        cJSON *point = sweep->points[index] = cJSON_CreateObject();
-        cJSON_AddNumberToObject(point, "index", (double)index);
-        json_put(point, "values", grid_point_json(sweep->grid, index));
-        json_put(point, "strategies", comparison_json(&comparison, false));
-        if (sweep->finds_bottlenecks) {
-            bottlenecks_add(&scenario, &options, &comparison, json_get(point, "strategies"));
-        }
-        json_put(point, "expectations",
-                 rules_json(scenario.rules, scenario.rule_count, comparison.summaries,
-                            comparison.count, &all_hold));
-        comparison_free(&comparison);
+    struct study study = study_for_task(sweep->study, points_in_shard(sweep));
+    cJSON *changes = grid_changes(sweep->grid, index);
+    struct what_if there;
+    study.changes = changes;
+    bool fine = what_if(&study, (struct question){.arm = ALL_ARMS}, &there, error) ||
+                blame_point(changes, error);
+    cJSON *point = fine ? point_json(sweep, index, study, &there) : NULL;
+    what_if_free(&there);
+    cJSON_Delete(changes);
+    if (!fine || interrupted()) { /* which may have cut its experiments short */
+        cJSON_Delete(point);
+        return fine && fail(error, "interrupted");
     }
-    scenario_free(&scenario);
-    if (!sweep->points[index]) {
-        return blame_point(sweep->grid, index, error);
-    }
-    return (task > 0 || check_size(sweep, sweep->points[index], error)) &&
-           checkpoint_add(&sweep->checkpoint, sweep->points[index], error);
+    sweep->points[index] = point;
+    return (task > 0 || check_size(sweep, point, error)) && save_point(sweep, point, error);
 }
 
 bool sweep_run(struct sweep *sweep, struct error *error) {

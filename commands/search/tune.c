@@ -1,6 +1,6 @@
-#include "commands/search/tune.h"
+/* Searches every family, and writes the result. */
+#include "commands/search/tuning.h"
 
-#include "commands/search/climb.h"
 #include "commands/study/advice.h"
 #include "common/memory.h"
 
@@ -9,21 +9,36 @@
 /* A guess, for the progress line. */
 enum { BATCHES_A_FAMILY = 60 };
 
+/* Of the first class that takes the strategies in turn; NULL if each has its own. */
+static const struct row *tuned_row(const struct scenario *scenario, size_t arm) {
+    for (size_t i = 0; i < scenario->classes.count; i++) {
+        if (!class_at(scenario, i)->strategy) {
+            return &arm_alone(scenario, arm).rows[i];
+        }
+    }
+    return NULL;
+}
+
 bool tune_check(const struct study *study, struct error *error) {
     const struct scenario *base = study->base;
-    if (base->classes.count) {
-        return fail(error, "tune: the scenario has classes; sweep a strategy's keys instead");
+    if (!tuned_row(base, 0)) {
+        return fail(error,
+                    "tune: every class has its own strategy; leave it out of those to be tuned");
     }
-    for (size_t i = 0; i < base->rule_count; i++) {
-        if (base->rules[i].strategy_length) {
+    for (const struct rule *rule = base->rules; rule < base->rules + base->rule_count; rule++) {
+        bool is_for_all = !rule->strategy_length;
+        for (size_t i = 0; class_at(base, 0)->name && i < base->classes.count; i++) {
+            is_for_all = is_for_all || rule_covers(rule, class_at(base, i)->name);
+        }
+        if (!is_for_all) {
             return fail(error,
                         "tune: rule \"%s\" names a strategy, but rules here judge every "
                         "candidate; choose strategies with -s",
-                        base->rules[i].text);
+                        rule->text);
         }
     }
-    for (size_t i = 0; i < base->row_count; i++) {
-        if (stack_sees_provider(&base->rows[i].stack)) {
+    for (size_t i = 0; i < arm_count(base); i++) {
+        if (stack_sees_provider(&tuned_row(base, i)->stack)) {
             return fail(error, "tune: the oracle is not deployable, so there is nothing to tune");
         }
     }
@@ -42,7 +57,7 @@ static bool beats(const struct candidate *a, const struct candidate *winner) {
 static struct lineage *next_to_answer(const struct tuning *tuning, struct lineage *lineages,
                                       const struct candidate *winner) {
     const struct candidate *best = NULL;
-    for (struct lineage *each = lineages; each < lineages + tuning->study->base->row_count;
+    for (struct lineage *each = lineages; each < lineages + arm_count(tuning->study->base);
          each++) {
         const struct candidate *leader = each->is_finished ? NULL : next_leader(tuning, each, NULL);
         if (leader && meets(leader) && (each->family.library || beats(leader, winner)) &&
@@ -55,7 +70,7 @@ static struct lineage *next_to_answer(const struct tuning *tuning, struct lineag
 
 static bool find_winner(struct tuning *tuning, struct lineage *lineages, struct candidate **winner,
                         struct error *error) {
-    size_t families = tuning->study->base->row_count;
+    size_t families = arm_count(tuning->study->base);
     tuning_shorten_search(tuning);
     for (size_t i = 0; i < families; i++) {
         struct rungs rungs;
@@ -135,10 +150,23 @@ static cJSON *candidates_json(const struct tuning *tuning) {
 }
 
 static void show_row(struct candidate *candidate, cJSON *rows) {
-    if (candidate) {
-        cJSON_AddItemToArray(rows, candidate->fresh_row);
-        candidate->fresh_row = NULL;
+    while (candidate && candidate->fresh_rows && candidate->fresh_rows->child) {
+        cJSON_AddItemToArray(rows, cJSON_DetachItemFromArray(candidate->fresh_rows, 0));
     }
+}
+
+/* On the runs that the winner's rows are from. */
+static void add_experiments(const struct tuning *tuning, const struct candidate *winner,
+                            bool tries_unknowns, cJSON *result) {
+    struct study study = study_for_task(tuning->study, 1);
+    cJSON *changes = candidate_changes(tuning, winner);
+    struct question question = {changes, LAST_ARM, tuning->fresh_runs, .is_fresh = true};
+    study = study_in_memory(&study);
+    advice_add_oracle(&study, question, result);
+    if (tries_unknowns) {
+        advice_add_unknowns(&study, question, NULL, result);
+    }
+    cJSON_Delete(changes);
 }
 
 static cJSON *library_json(const struct lineage *lineage) {
@@ -170,19 +198,19 @@ static void add_confirmation(const struct tuning *tuning, cJSON *result) {
     }
 }
 
-bool tune_run(const struct study *study, cJSON *result, struct error *error) {
+bool tune_run(const struct study *study, bool tries_unknowns, cJSON *result, struct error *error) {
     const struct scenario *base = study->base;
     struct tuning tuning = tuning_open(study);
-    struct lineage *lineages = allocate(base->row_count, sizeof *lineages);
-    for (size_t i = 0; i < base->row_count; i++) {
-        lineages[i].family = family_of_row(base, &base->rows[i]);
+    struct lineage *lineages = allocate(arm_count(base), sizeof *lineages);
+    for (size_t i = 0; i < arm_count(base); i++) {
+        lineages[i].family = family_of_row(base, tuned_row(base, i));
         tuning_add(&tuning, &lineages[i], lineages[i].family.home);
         /* A load that is too much for the first endpoint may not be for all. */
         struct rungs routed = lineages[i].family.home;
         routed.on[AXIS_ROUTE] = 1;
         tuning_add(&tuning, &lineages[i], routed);
     }
-    tuning.batches_expected = (base->row_count + 1) * BATCHES_A_FAMILY;
+    tuning.batches_expected = (arm_count(base) + 1) * BATCHES_A_FAMILY;
     /* The strategies as they come show whether there is anything to search for. */
     bool finished = tuning_search(&tuning, error);
     bool has_trouble = false;
@@ -198,7 +226,7 @@ bool tune_run(const struct study *study, cJSON *result, struct error *error) {
     if (finished) {
         qsort((void *)tuning.candidates, tuning.count, sizeof(struct candidate *),
               by_merit_in_list);
-        json_put(result, "rules", rule_texts_json(base));
+        json_put(result, "rules", cJSON_Duplicate(base->expect, true));
         cJSON_AddBoolToObject(result, "no_trouble", !has_trouble);
         if (overload) {
             json_put(result, "overload", json_figure(overload));
@@ -207,18 +235,14 @@ bool tune_run(const struct study *study, cJSON *result, struct error *error) {
         json_put(result, "winner", candidate_json(winner));
         show_row(winner, rows);
         cJSON *libraries = cJSON_AddArrayToObject(result, "libraries");
-        for (size_t i = 0; searches && i < base->row_count; i++) {
+        for (size_t i = 0; searches && i < arm_count(base); i++) {
             if (lineages[i].family.library) {
                 cJSON_AddItemToArray(libraries, library_json(&lineages[i]));
                 show_row(lineages[i].answer, rows);
             }
         }
-        if (winner) { /* on the runs that the rows are from */
-            struct scenario fresh = *base;
-            struct run_options options = study->options;
-            fresh.runs = tuning.fresh_runs;
-            options.seed = fresh_seed(options.seed);
-            advice_add_oracle(&fresh, &options, result);
+        if (winner) {
+            add_experiments(&tuning, winner, tries_unknowns, result);
         }
         add_confirmation(&tuning, result);
         json_put(result, "candidates", candidates_json(&tuning));

@@ -1,6 +1,5 @@
 #include "commands/search/tuning.h"
 
-#include "commands/search/slack.h"
 #include "common/memory.h"
 #include "common/platform/waiting.h"
 #include "common/random.h"
@@ -11,6 +10,9 @@
 /* The search gives a candidate about so many jobs, since long runs differ little. */
 enum { SEARCH_JOBS = 10000 };
 
+/* If one run in so many breaks a rule, a hundred runs all hold 98 times in 100. */
+#define MANY_RUNS 5000.0
+
 struct tuning tuning_open(const struct study *study) {
     return (struct tuning){.study = study,
                            .search_runs = study->base->runs,
@@ -19,7 +21,7 @@ struct tuning tuning_open(const struct study *study) {
 }
 
 void tuning_shorten_search(struct tuning *tuning) {
-    int64_t runs = divide_up(SEARCH_JOBS, tuning->study->base->rows->workload->jobs);
+    int64_t runs = divide_up(SEARCH_JOBS, calls_a_run(tuning->study->base));
     if (runs < tuning->search_runs) {
         tuning->search_runs = runs;
         for (size_t i = 0; i < tuning->count; i++) {
@@ -31,7 +33,7 @@ void tuning_shorten_search(struct tuning *tuning) {
 void tuning_close(struct tuning *tuning) {
     for (size_t i = 0; i < tuning->count; i++) {
         cJSON_Delete(tuning->candidates[i]->settings);
-        cJSON_Delete(tuning->candidates[i]->fresh_row);
+        cJSON_Delete(tuning->candidates[i]->fresh_rows);
         free(tuning->candidates[i]);
     }
     free((void *)tuning->candidates);
@@ -48,9 +50,7 @@ struct candidate *tuning_add(struct tuning *tuning, struct lineage *lineage, str
     struct candidate *candidate = allocate(1, sizeof *candidate);
     *candidate = (struct candidate){lineage, rungs, family_settings(&lineage->family, rungs),
                                     .slack = -INFINITY};
-    for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
-        candidate->mean.of[figure] = NAN;
-    }
+    figures_clear(&candidate->mean);
     tuning->candidates =
         (struct candidate **)grow_array((void *)tuning->candidates, &tuning->capacity,
                                         tuning->count + 1, sizeof(struct candidate *));
@@ -68,47 +68,55 @@ static void count_batch(struct tuning *tuning) {
     pthread_mutex_unlock(&tuning->lock);
 }
 
-/* Runs the candidate as the last of the scenario's strategies, since it may extend one of them, and
- * shows `note` the outcome. */
-static bool run_batch(struct tuning *tuning, struct candidate *candidate, int64_t runs,
-                      const struct run_options *options,
-                      void (*note)(struct candidate *candidate, const struct scenario *scenario,
-                                   const struct summary *summary),
-                      struct error *error) {
-    const struct study *study = tuning->study;
-    cJSON *strategies = cJSON_Duplicate(json_get(study->base->filled, "strategies"), true);
-    cJSON_AddItemToArray(strategies, cJSON_Duplicate(candidate->settings, true));
-    char *printed = cJSON_PrintUnformatted(strategies);
-    struct scenario variant;
-    bool fine = study_variant(study, &(struct change){"strategies", printed}, 1, &variant, error);
-    cJSON_free(printed);
-    cJSON_Delete(strategies);
-    if (!fine) {
-        return false;
+cJSON *candidate_changes(const struct tuning *tuning, const struct candidate *candidate) {
+    cJSON *changes = cJSON_CreateObject();
+    json_put(changes, "strategies",
+             cJSON_Duplicate(json_get(tuning->study->base->filled, "strategies"), true));
+    cJSON_AddItemToArray(changes->child, cJSON_Duplicate(candidate->settings, true));
+    return changes;
+}
+
+/* Whether the rules would hold for each row with no more successes than `most` gives it. */
+static bool allows_successes(const struct what_if *outcome,
+                             double (*most)(const struct summary *row)) {
+    const struct scenario *arm = &outcome->arms;
+    for (size_t i = 0; i < arm->rule_count * arm->row_count; i++) {
+        const struct rule *rule = &arm->rules[i / arm->row_count];
+        const struct summary *row = &outcome->comparison.summaries[i % arm->row_count];
+        double jobs = row->mean.of[FIGURE_JOBS];
+        if ((rule->figure == FIGURE_SUCCESS_RATE || rule->figure == FIGURE_SUCCEEDED) &&
+            rule_covers(rule, row->name) &&
+            rule_room(rule, most(row) / (rule->figure == FIGURE_SUCCEEDED ? 1 : jobs), jobs) < 0) {
+            return false;
+        }
     }
-    struct scenario alone = arm_alone(&variant, arm_count(&variant) - 1);
-    struct comparison comparison;
-    alone.runs = runs;
-    /* A backoff without a cap can outlast any run, which is just a candidate that fails. */
-    if (comparison_run(&alone, options, &comparison, error)) {
-        note(candidate, &alone, &comparison.summaries[0]);
-        comparison_free(&comparison);
+    return true;
+}
+
+static double with_one_more_lost(const struct summary *row) {
+    return row->worst.of[FIGURE_SUCCEEDED] - 1;
+}
+
+static double within_the_limits(const struct summary *row) {
+    return row->mean.of[FIGURE_JOBS] / fmax(1, row->worst.of[FIGURE_UTILISATION]);
+}
+
+/* A backoff without a cap can outlast any run, which is just a candidate that fails. */
+static void search_candidate(struct tuning *tuning, const struct study *study,
+                             struct candidate *candidate, const cJSON *changes) {
+    struct what_if outcome;
+    if (what_if(study, (struct question){changes, LAST_ARM, tuning->search_runs}, &outcome,
+                &(struct error){0})) {
+        struct summary arm = summary_of_arm(outcome.comparison.summaries, outcome.comparison.count);
+        candidate->mean = arm.mean;
+        candidate->slack = judge_arm(&outcome.arms, outcome.comparison.summaries, 1).slack;
+        bool is_out_of_reach = candidate->slack < 0 && arm.worst.of[FIGURE_UTILISATION] > 1 &&
+                               !allows_successes(&outcome, within_the_limits);
+        candidate->overload = is_out_of_reach ? arm.worst.of[FIGURE_UTILISATION] : 0;
+        summary_free(&arm);
     }
-    scenario_free(&variant);
+    what_if_free(&outcome);
     count_batch(tuning);
-    return !interrupted() || fail(error, "interrupted");
-}
-
-static void note_search(struct candidate *candidate, const struct scenario *scenario,
-                        const struct summary *summary) {
-    candidate->mean = summary->mean;
-    candidate->slack = slack_of(scenario, summary);
-    candidate->overload = is_out_of_reach(scenario, summary) ? summary->long_run.utilisation : 0;
-}
-
-static void note_hard_run(struct candidate *candidate, const struct scenario *scenario,
-                          const struct summary *summary) {
-    candidate->slack = fmin(candidate->slack, slack_of(scenario, summary));
 }
 
 static bool lacks_hard_run(const struct candidate *candidate) {
@@ -127,14 +135,19 @@ static bool search_one(void *context, size_t index, struct error *error) {
     const struct round *round = context;
     struct tuning *tuning = round->tuning;
     struct candidate *candidate = round->candidates[index];
-    struct run_options options = study_task_options(tuning->study, round->count);
-    bool fine = candidate->is_searched ||
-                run_batch(tuning, candidate, tuning->search_runs, &options, note_search, error);
-    while (fine && lacks_hard_run(candidate)) {
-        options.seed = candidate->lineage->hard_seeds[candidate->hard_runs++];
-        fine = run_batch(tuning, candidate, 1, &options, note_hard_run, error);
+    struct study study = study_for_task(tuning->study, round->count);
+    cJSON *changes = candidate_changes(tuning, candidate);
+    if (!candidate->is_searched) {
+        search_candidate(tuning, &study, candidate, changes);
     }
-    return fine;
+    while (lacks_hard_run(candidate)) {
+        study.options.seed = candidate->lineage->hard_seeds[candidate->hard_runs++];
+        candidate->slack =
+            fmin(candidate->slack,
+                 put_to_test(&study, (struct question){changes, LAST_ARM, 1}, NULL).slack);
+    }
+    cJSON_Delete(changes);
+    return !interrupted() || fail(error, "interrupted");
 }
 
 bool tuning_search(struct tuning *tuning, struct error *error) {
@@ -159,39 +172,37 @@ bool tuning_search(struct tuning *tuning, struct error *error) {
     return fine;
 }
 
-/* The seed whose first run is this run of another; see random_derive. */
-static uint64_t seed_starting_at(uint64_t seed, uint64_t run) {
-    return seed ^ retrylab_random(&run) ^ retrylab_random(&(uint64_t){0});
-}
-
-static void note_confirmation(struct candidate *candidate, const struct scenario *scenario,
-                              const struct summary *summary) {
-    candidate->fresh_slack = slack_of(scenario, summary);
-    candidate->confirmation = candidate->fresh_slack < 0      ? REJECTED
-                              : has_margin(scenario, summary) ? CONFIRMED
-                                                              : NARROW;
-    candidate->worst_run = worst_run(scenario, summary);
-    candidate->ran_out_of_attempts = summary->mean.of[FIGURE_GAVE_UP + RETRYLAB_MAX_ATTEMPTS] > 0;
+/* Where a figure has an exponential tail, the worst of n runs lies about ln n times a constant from
+ * the mean. That carries the worst run seen to the worst of many, and overshoots a normal tail. */
+static void note_margin(struct candidate *candidate, const struct what_if *outcome) {
+    const struct summary *rows = outcome->comparison.summaries;
+    double stretch = fmax(1, log(MANY_RUNS) / log(fmax(2, (double)rows->run_count)));
+    candidate->confirmation = judge_arm(&outcome->arms, rows, stretch).passed ? CONFIRMED : NARROW;
     candidate->has_no_slack =
-        !can_spare_a_job(scenario, summary) && summary->ci95.of[FIGURE_WASTED_CALLS] > 0;
-    cJSON_Delete(candidate->fresh_row);
-    candidate->fresh_row = summary_json(summary, true);
+        !allows_successes(outcome, with_one_more_lost) && rows->ci95.of[FIGURE_WASTED_CALLS] > 0;
+    cJSON_Delete(candidate->fresh_rows);
+    candidate->fresh_rows = comparison_json(&outcome->comparison, true);
 }
 
 bool tuning_confirm(struct tuning *tuning, struct candidate *candidate, int64_t runs,
                     struct error *error) {
-    const int64_t own_runs = tuning->study->base->runs;
-    const int64_t batches[] = {own_runs > tuning->search_runs ? own_runs : 0, runs / 25, runs / 5,
-                               runs};
-    struct run_options options = study_task_options(tuning->study, 1);
-    bool fine = true;
-    for (size_t i = 0; fine && i < COUNT_OF(batches) && candidate->confirmation != REJECTED; i++) {
-        if (batches[i]) {
-            candidate->confirmation = REJECTED;
-            fine = run_batch(tuning, candidate, batches[i], &options, note_confirmation, error);
-            candidate->worst_seed = seed_starting_at(options.seed, candidate->worst_run);
-        }
-        options.seed = fresh_seed(tuning->study->options.seed);
+    struct study study = study_for_task(tuning->study, 1);
+    cJSON *changes = candidate_changes(tuning, candidate);
+    struct what_if outcome = {0};
+    struct judgement judgement = put_to_test(&study, (struct question){changes, LAST_ARM}, NULL);
+    if (judgement.passed) {
+        judgement = put_to_test(
+            &study, (struct question){changes, LAST_ARM, runs, .is_fresh = true}, &outcome);
     }
-    return fine;
+    candidate->confirmation = REJECTED;
+    candidate->fresh_slack = judgement.slack;
+    candidate->worst_seed = judgement.seed;
+    candidate->ran_out_of_attempts = judgement.ran_out_of_attempts;
+    if (judgement.passed) {
+        note_margin(candidate, &outcome);
+    }
+    what_if_free(&outcome);
+    cJSON_Delete(changes);
+    count_batch(tuning);
+    return !interrupted() || fail(error, "interrupted");
 }

@@ -18,7 +18,7 @@ struct candidate {
     struct rungs rungs;
     cJSON *settings;
     struct figures mean; /* of the search's runs */
-    double slack;        /* in those; see slack.h */
+    double slack;        /* in those */
     double overload;     /* the load as a multiple of the limits, if that rules out any answer */
     bool is_searched;
     size_t hard_runs; /* of its lineage's, that `slack` also counts */
@@ -26,11 +26,10 @@ struct candidate {
 
     enum confirmation confirmation;
     double fresh_slack;
-    size_t worst_run;
-    uint64_t worst_seed;      /* whose first run is that one */
+    uint64_t worst_seed;      /* whose first run broke a rule, or came nearest to it */
     bool ran_out_of_attempts; /* some job did, on fresh seeds */
     bool has_no_slack;        /* one lost job would break a rule, and runs differ */
-    cJSON *fresh_row;
+    cJSON *fresh_rows;
 };
 
 /* The search within one family. */
@@ -82,3 +81,28 @@ bool tuning_search(struct tuning *tuning, struct error *error);
 /* Runs it on the scenario's own seeds and on so many fresh ones, or until it breaks a rule. */
 bool tuning_confirm(struct tuning *tuning, struct candidate *candidate, int64_t runs,
                     struct error *error);
+
+/* Below 0 if `a` wastes less, or else succeeds more, is quicker or is nearer its defaults. */
+int by_merit(const struct candidate *a, const struct candidate *b);
+
+/* Of the family's candidates that fresh seeds have not seen, the most promising after `after`, or
+ * (NULL) of all. */
+struct candidate *next_leader(const struct tuning *tuning, const struct lineage *lineage,
+                              const struct candidate *after);
+
+/* Tries the neighbours of the leaders, until they have none that is new. */
+bool climb(struct tuning *tuning, const struct lineage *lineage, struct error *error);
+
+/* Sets the lineage's `answer`, if fresh seeds confirm one. */
+bool find_answer(struct tuning *tuning, struct lineage *lineage, struct error *error);
+
+/* The changes that list the candidate as the last of the strategies, since it may extend one of
+ * them. */
+cJSON *candidate_changes(const struct tuning *tuning, const struct candidate *candidate);
+
+/* It runs nothing. */
+bool tune_check(const struct study *study, struct error *error);
+
+/* Searches strategies and their settings for the fewest wasted calls that meet the rules. Adds
+ * `rules`, `candidates`, `winner`, `confirmation`, `libraries` and `strategies`. */
+bool tune_run(const struct study *study, bool tries_unknowns, cJSON *result, struct error *error);

@@ -1,17 +1,57 @@
-/* What did best, and whether that survives a change of the limiter that providers do not publish.
- */
+/* What a comparison's figures mean, found by experiment. */
 #pragma once
 
-#include "sim/comparison.h"
+#include "commands/study/study.h"
 
-/* Adds `advice` to the result when two strategies or more were compared. */
-void advice_add(const struct scenario *scenario, const struct run_options *options,
-                const struct comparison *comparison, bool try_other_windows, cJSON *result);
+enum ranking_decider {
+    BY_SUCCESS,
+    BY_COLLAPSE,
+    BY_LATENCY,
+    BY_WASTE,
+    BY_NOTHING,
+    NO_TROUBLE,
+    NO_SUCCESS
+};
 
-/* Adds `oracle` to the result, and to each of its rows the makespan against it. Adds nothing
- * when the oracle cannot finish within the limits of a run. */
-void advice_add_oracle(const struct scenario *scenario, const struct run_options *options,
-                       cJSON *result);
+/* An arm, or a real program. */
+struct contender {
+    struct summary summary;
+    size_t arm;
+    double p99_s;
+    double calls;
+};
 
-/* Adds `oversize` if some jobs are larger than a whole token limit. Not every dialect says so. */
-void advice_add_oversize(const struct scenario *scenario, uint64_t seed, cJSON *result);
+struct ranking {
+    struct contender *order; /* the best, then the best of the rest, and so on; never the oracle */
+    size_t count;
+    bool has_winner;
+    enum ranking_decider decided_by;
+    bool beyond_noise;
+};
+
+struct ranking rank(const struct scenario *scenario, const struct comparison *comparison);
+void ranking_free(struct ranking *ranking);
+
+/* Whether `other` did about as well as `best`. */
+bool ranks_level(const struct contender *best, const struct contender *other);
+
+/* Adds `advice` to the result when two strategies or more were compared. With `experiments`, it
+ * also adds `oversize`, `oracle` and `unknowns`, and the rows' bottlenecks and cures. */
+void advice_add(const struct study *study, const struct comparison *comparison, bool experiments,
+                cJSON *result);
+
+/* Adds `oracle` to the result, and to each of its rows the makespan against it. Adds nothing when
+ * the oracle cannot finish within the limits of a run. */
+void advice_add_oracle(const struct study *study, struct question question, cJSON *result);
+
+/* Adds `unknowns`: the rows and the rules under each. `winner` may be NULL. */
+void advice_add_unknowns(const struct study *study, struct question question, const char *winner,
+                         cJSON *result);
+
+/* Adds `bottleneck` to each of `rows` (the comparison's, as JSON) in which the client, and not the
+ * provider, sets the pace. */
+void bottlenecks_add(const struct study *study, const struct scenario *scenario,
+                     const struct comparison *comparison, cJSON *rows);
+
+/* Adds `cures` to each that collapsed or never recovered at a queue. */
+void queue_cures_add(const struct study *study, const struct comparison *comparison, cJSON *rows);

@@ -1,17 +1,35 @@
-#include "commands/study/ranking.h"
-
+/* Which strategy did best.
+ *
+ * Success comes first: only those within 0.1 point of the highest mean are in the running, and of
+ * them only those that never collapsed, if there are any. Among these the least
+ *
+ *     p99 x cbrt(wasted calls + 0.5% of the calls)
+ *
+ * wins. So half the p99 is worth eight times the waste, and a p99 that is 10% lower only 1.4 times.
+ * A call that lost a hedge's race is a price paid on purpose, and no sign of trouble. It is left
+ * out of that waste, and multiplies the whole by (1 + cancelled / calls)^2. Noise never changes the
+ * order; it only says how sure the order is.
+ *
+ * With several classes, success is that of the worst, and the p99 is their geometric mean, in which
+ * a chat's seconds count as much as a batch's hours. */
+#include "commands/study/advice.h"
+#include "common/memory.h"
 #include "common/statistics.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 #define SUCCESS_MARGIN (0.001 + 1e-12)
 #define LEVEL_MARGIN 1.1
+#define NOISE_CHANCE 0.025
 
 /* So few wasted calls are as good as none, and buy no latency. */
 #define NEGLIGIBLE_WASTE 0.005
 
-static double mean(const struct summary *summary, enum figure_id figure) {
-    return summary->mean.of[figure];
+/* Added to a p99, lest answers that take no time hide the waste. */
+#define LEAST_P99_S 0.001
+
+static double mean(const struct contender *contender, enum figure_id figure) {
+    return contender->summary.mean.of[figure];
 }
 
 /* Run by run, since runs share their seeds. */
@@ -20,143 +38,120 @@ static bool beyond_noise(const struct summary *a, const struct summary *b, enum 
     for (size_t run = 0; run < a->run_count; run++) {
         sample_add(&gaps, a->runs[run].of[figure] - b->runs[run].of[figure]);
     }
-    return sample_p_value(&gaps) < 0.025;
+    return sample_p_value(&gaps) < NOISE_CHANCE;
 }
 
-static double waste_factor(const struct summary *summary) {
-    double calls = mean(summary, FIGURE_ATTEMPTS) / mean(summary, FIGURE_AMPLIFICATION);
-    double cancelled = fmax(0, mean(summary, FIGURE_CANCELLED));
-    double failed = mean(summary, FIGURE_WASTED_CALLS) - cancelled;
-    return cbrt(failed + NEGLIGIBLE_WASTE * calls) *
-           (cancelled ? pow(1 + cancelled / calls, 2) : 1);
+static double waste_factor(const struct contender *each) {
+    double cancelled = fmax(0, mean(each, FIGURE_CANCELLED));
+    double failed = mean(each, FIGURE_WASTED_CALLS) - cancelled;
+    return cbrt(failed + NEGLIGIBLE_WASTE * each->calls) *
+           (cancelled ? pow(1 + cancelled / each->calls, 2) : 1);
 }
 
-/* A millisecond is added, lest answers that take no time hide the waste. */
-static double latency_factor(const struct summary *summary) {
-    return mean(summary, FIGURE_LATENCY_P99) + 0.001;
+static double burden(const struct contender *contender) {
+    return contender->p99_s * waste_factor(contender);
 }
 
-static double burden(const struct summary *summary) {
-    return latency_factor(summary) * waste_factor(summary);
-}
-
-static bool succeeds_like(double top_rate, const struct summary *other) {
+static bool succeeds_like(double top_rate, const struct contender *other) {
     return mean(other, FIGURE_SUCCEEDED) > 0 &&
            top_rate - mean(other, FIGURE_SUCCESS_RATE) <= SUCCESS_MARGIN;
 }
 
-static bool collapsed(const struct summary *summary) {
-    return mean(summary, FIGURE_COLLAPSED) > 0 || summary->long_run.collapses;
+static bool collapsed(const struct contender *contender) {
+    return mean(contender, FIGURE_COLLAPSED) > 0;
 }
 
-/* Those that have their place already. */
-struct placed {
-    const struct summary *const *summaries;
-    size_t count;
-};
-
-static bool competes(const struct summary *summary, const struct placed *placed) {
-    for (size_t i = 0; placed && i < placed->count; i++) {
-        if (placed->summaries[i] == summary) {
-            return false;
-        }
-    }
-    return !summary->sees_provider && !summary->class_name &&
-           !isnan(mean(summary, FIGURE_SUCCESS_RATE));
-}
-
-bool can_rank(const struct comparison *comparison) {
-    size_t count = 0;
-    for (size_t i = 0; i < comparison->count; i++) {
-        count += competes(&comparison->summaries[i], NULL);
-    }
-    return count >= 2;
-}
-
-static const struct summary *most_successful(const struct comparison *comparison,
-                                             const struct placed *placed) {
-    const struct summary *top = NULL;
-    for (size_t i = 0; i < comparison->count; i++) {
-        const struct summary *each = &comparison->summaries[i];
-        if (competes(each, placed) &&
-            (!top || mean(each, FIGURE_SUCCESS_RATE) > mean(top, FIGURE_SUCCESS_RATE))) {
-            top = each;
-        }
+static size_t most_successful(const struct contender *all, size_t count) {
+    size_t top = 0;
+    for (size_t i = 1; i < count; i++) {
+        top = mean(&all[i], FIGURE_SUCCESS_RATE) > mean(&all[top], FIGURE_SUCCESS_RATE) ? i : top;
     }
     return top;
 }
 
-static const struct summary *find_best(const struct comparison *comparison,
-                                       const struct placed *placed) {
-    const struct summary *best = most_successful(comparison, placed);
-    double top_rate = best ? mean(best, FIGURE_SUCCESS_RATE) : NAN;
-    for (size_t i = 0; best && i < comparison->count; i++) {
-        const struct summary *each = &comparison->summaries[i];
-        if (competes(each, placed) && succeeds_like(top_rate, each) &&
+/* Moves the best to the front, and keeps the order of the rest. */
+static void bring_best_first(struct contender *all, size_t count) {
+    struct contender *best = &all[most_successful(all, count)];
+    double top_rate = mean(best, FIGURE_SUCCESS_RATE);
+    for (struct contender *each = all; each < all + count; each++) {
+        if (succeeds_like(top_rate, each) &&
             (collapsed(each) == collapsed(best) ? burden(each) < burden(best) : collapsed(best))) {
             best = each;
         }
     }
-    return best;
+    struct contender first = *best;
+    memmove(all + 1, all, (size_t)(best - all) * sizeof *all);
+    *all = first;
 }
 
-static bool met_trouble(const struct comparison *comparison) {
-    for (size_t i = 0; i < comparison->count; i++) {
-        const struct summary *each = &comparison->summaries[i];
-        /* A call that its own deadline cut short was neither refused nor faulted. */
-        double cut_short = fmin(mean(each, FIGURE_REPLIES + CAUSE_TIMEOUT),
-                                fmax(0, mean(each, FIGURE_GAVE_UP + RETRYLAB_DEADLINE)));
-        if (competes(each, NULL) && mean(each, FIGURE_WASTED_CALLS) > cut_short + 1e-9) {
-            return true;
+/* A call that its own deadline cut short was neither refused nor faulted. */
+static bool met_trouble(const struct contender *each) {
+    double cut_short = fmin(mean(each, FIGURE_REPLIES + CAUSE_TIMEOUT),
+                            fmax(0, mean(each, FIGURE_GAVE_UP + RETRYLAB_DEADLINE)));
+    return mean(each, FIGURE_WASTED_CALLS) > cut_short + 1e-9;
+}
+
+static enum ranking_decider decider_of(const struct contender *top, const struct contender *best,
+                                       const struct contender *next) {
+    if (!succeeds_like(mean(top, FIGURE_SUCCESS_RATE), next)) {
+        return mean(top, FIGURE_SUCCEEDED) == 0 ? NO_SUCCESS : BY_SUCCESS;
+    }
+    return collapsed(next) != collapsed(best)                                    ? BY_COLLAPSE
+           : burden(next) == burden(best)                                        ? BY_NOTHING
+           : next->p99_s / best->p99_s > waste_factor(next) / waste_factor(best) ? BY_LATENCY
+                                                                                 : BY_WASTE;
+}
+
+static void enter(struct ranking *ranking, const struct summary *rows, size_t count, size_t arm) {
+    struct contender contender = {.arm = arm, .p99_s = 1};
+    for (const struct summary *row = rows; row < rows + count; row++) {
+        const double *of = row->mean.of;
+        if (isnan(of[FIGURE_SUCCESS_RATE]) ||
+            (row->row && !row->row->class->strategy && stack_sees_provider(&row->row->stack))) {
+            return;
         }
+        contender.p99_s *= pow(of[FIGURE_LATENCY_P99] + LEAST_P99_S, 1 / (double)count);
+        contender.calls += of[FIGURE_ATTEMPTS] / of[FIGURE_AMPLIFICATION];
     }
-    return false;
+    contender.summary = summary_of_arm(rows, count);
+    ranking->order[ranking->count++] = contender;
 }
 
-static enum decider decider_of(double top_rate, const struct summary *best,
-                               const struct summary *next) {
-    if (!succeeds_like(top_rate, next)) {
-        return BY_SUCCESS;
+struct ranking rank(const struct scenario *scenario, const struct comparison *comparison) {
+    static const enum figure_id deciding[NO_SUCCESS + 1] = {[BY_SUCCESS] = FIGURE_SUCCESS_RATE,
+                                                            [BY_COLLAPSE] = FIGURE_COLLAPSED,
+                                                            [BY_LATENCY] = FIGURE_LATENCY_P99,
+                                                            [BY_WASTE] = FIGURE_WASTED_CALLS};
+    struct ranking ranking = {allocate(comparison->count, sizeof *ranking.order),
+                              .decided_by = NO_TROUBLE};
+    size_t classes = scenario->classes.count;
+    for (size_t i = 0; i < comparison->count; i += classes) {
+        enter(&ranking, &comparison->summaries[i], classes, i / classes);
     }
-    if (collapsed(next) != collapsed(best)) {
-        return BY_COLLAPSE;
+    struct contender *order = ranking.order;
+    bool has_trouble = false;
+    for (size_t i = 0; i < ranking.count; i++) {
+        bring_best_first(order + i, ranking.count - i);
+        has_trouble = has_trouble || met_trouble(&order[i]);
     }
-    if (burden(next) == burden(best)) {
-        return BY_NOTHING;
+    if (has_trouble && ranking.count > 1) {
+        ranking.decided_by =
+            decider_of(&order[most_successful(order, ranking.count)], order, order + 1);
+        ranking.has_winner = ranking.decided_by != NO_SUCCESS;
+        ranking.beyond_noise =
+            beyond_noise(&order[0].summary, &order[1].summary, deciding[ranking.decided_by]);
     }
-    return latency_factor(next) / latency_factor(best) > waste_factor(next) / waste_factor(best)
-               ? BY_LATENCY
-               : BY_WASTE;
+    return ranking;
 }
 
-struct ranking rank(const struct comparison *comparison) {
-    static const enum figure_id deciding[] = {[BY_SUCCESS] = FIGURE_SUCCESS_RATE,
-                                              [BY_COLLAPSE] = FIGURE_COLLAPSED,
-                                              [BY_LATENCY] = FIGURE_LATENCY_P99,
-                                              [BY_WASTE] = FIGURE_WASTED_CALLS,
-                                              [BY_NOTHING] = FIGURE_JOBS};
-    const struct summary *top = most_successful(comparison, NULL);
-    const struct summary *best = find_best(comparison, NULL);
-    const struct summary *next = find_best(comparison, &(struct placed){&best, 1});
-    if (!top || !best || !next || !met_trouble(comparison)) {
-        return (struct ranking){.decided_by = NO_TROUBLE};
+void ranking_free(struct ranking *ranking) {
+    for (size_t i = 0; i < ranking->count; i++) {
+        summary_free(&ranking->order[i].summary);
     }
-    if (mean(top, FIGURE_SUCCEEDED) == 0) {
-        return (struct ranking){.decided_by = NO_SUCCESS};
-    }
-    enum decider decider = decider_of(mean(top, FIGURE_SUCCESS_RATE), best, next);
-    return (struct ranking){best, next, decider, beyond_noise(best, next, deciding[decider])};
+    free(ranking->order);
 }
 
-size_t rank_all(const struct comparison *comparison, const struct summary **order) {
-    struct placed placed = {order};
-    for (const struct summary *next; (next = find_best(comparison, &placed));) {
-        order[placed.count++] = next;
-    }
-    return placed.count;
-}
-
-bool ranks_level(const struct summary *best, const struct summary *other) {
+bool ranks_level(const struct contender *best, const struct contender *other) {
     return succeeds_like(mean(best, FIGURE_SUCCESS_RATE), other) &&
            collapsed(other) <= collapsed(best) && burden(other) <= LEVEL_MARGIN * burden(best);
 }

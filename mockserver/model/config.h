@@ -92,11 +92,6 @@ static inline bool server_has_queue(const struct server_config *config) {
     return config->queue.order >= 0;
 }
 
-/* Of its slots, by a load that would hold so many if it were alone. Below 0 without a capacity. */
-static inline double server_utilisation(const struct server_config *config, double busy_slots) {
-    return busy_slots * config->latency.at_capacity / (double)config->capacity;
-}
-
 /* The dialect's way of counting, with what the scenario says in its place. */
 struct counting server_counting(const struct server_config *config, const struct dialect *dialect);
 

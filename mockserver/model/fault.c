@@ -157,36 +157,49 @@ bool fault_selects(const struct fault *fault, const struct request *request) {
     "{\"type\": [\"object\"], \"additionalProperties\": {\"type\": [\"string\", \"number\"]}}"
 
 /* clang-format off */
-#define REPLY_FIELDS                                                                               \
-    {"kind", FIELD_CHOICE, AT(kind), .choices = kind_names, .help = "What the server does."},      \
-    {"status", FIELD_COUNT, AT(status), .least = 200, .most = 599,                                 \
-     .help = "Any HTTP status, in place of a kind."},                                              \
-    {"headers", FIELD_JSON, AT(headers), .schema = HEADERS_SCHEMA,                                 \
-     .help = "Headers to add or replace."},                                                        \
-    {"body", FIELD_JSON, AT(body), .help = "The body: a string as it is, anything else as JSON."}, \
-    {"message", FIELD_TEXT, AT(message), .most = 1000,                                             \
-     .help = "The error's message, in the provider's own form of error."},                         \
-    {"retry_after", FIELD_DURATION, AT(retry_after_us),                                            \
-     .help = "A hint, sent in the server's form."},                                                \
-    {"hold", FIELD_DURATION, AT(hold_us),                                                          \
-     .help = "Gives every request this reply for so long, while the hint counts down."},           \
-    {"after_tokens", FIELD_COUNT, AT(after_tokens), .most = MOST_TOKENS,                           \
-     .help = "Output before a stream breaks; half of it by default."},                             \
-    {"clean", FIELD_FLAG, AT(clean), "false",                                                      \
-     .help = "A stream_cut ends the body properly instead of resetting the connection."}
+#define REPLY_FIELDS \
+    {"kind", FIELD_CHOICE, AT(kind), .choices = kind_names, .help = "What the server does.", \
+     .says = "[{kind}|status {status}][{times?}{times~1} to {times} requests][{is_fault?} on [{rate:points}|100]% of requests]"}, \
+    {"status", FIELD_COUNT, AT(status), .least = 200, .most = 599, \
+     .help = "Any HTTP status, in place of a kind."}, \
+    {"headers", FIELD_JSON, AT(headers), .schema = HEADERS_SCHEMA, \
+     .help = "Headers to add or replace.", \
+     .says = ", with the headers {headers}"}, \
+    {"body", FIELD_JSON, AT(body), .help = "The body: a string as it is, anything else as JSON.", \
+     .says = ", with its own body of {body:bytes}"}, \
+    {"message", FIELD_TEXT, AT(message), .most = 1000, \
+     .help = "The error's message, in the provider's own form of error.", \
+     .says = ", with the message \"{message}\""}, \
+    {"retry_after", FIELD_DURATION, AT(retry_after_us), \
+     .help = "A hint, sent in the server's form.", \
+     .says = ", with [{hint_form=ms}retry-after-ms for|Retry-After] {retry_after} s[{hint_form=date} ahead as a date]"}, \
+    {"hold", FIELD_DURATION, AT(hold_us), \
+     .help = "Gives every request this reply for so long, while the hint counts down.", \
+     .says = "{hold?}, and then to every [{model?}such |{path?}such ]request for {hold} s"}, \
+    {"after_tokens", FIELD_COUNT, AT(after_tokens), .most = MOST_TOKENS, \
+     .help = "Output before a stream breaks; half of it by default.", \
+     .says = ", after {after_tokens} tokens"}, \
+    {"clean", FIELD_FLAG, AT(clean), "false", \
+     .help = "A stream_cut ends the body properly instead of resetting the connection.", \
+     .says = "{clean?}, with no reset"}
 /* clang-format on */
 
 static const struct field fault_fields[] = {
     REPLY_FIELDS,
     {"rate", FIELD_NUMBER, AT(rate), "1", .most = 1, .help = "The chance for each request."},
-    {"from", FIELD_DURATION, AT(from_us), "0", .help = "When the fault begins."},
-    {"until", FIELD_DURATION, AT(until_us), .help = "When it is over."},
-    {"first", FIELD_COUNT, AT(first), .most = 1e12, .help = "Only the first N requests."},
-    {"every", FIELD_COUNT, AT(every), .least = 1, .most = 1e12, .help = "Only every Nth request."},
+    {"from", FIELD_DURATION, AT(from_us), "0", .help = "When the fault begins.",
+     .says = "{from?} from {from} s"},
+    {"until", FIELD_DURATION, AT(until_us), .help = "When it is over.", .says = " until {until} s"},
+    {"first", FIELD_COUNT, AT(first), .most = 1e12, .help = "Only the first N requests.",
+     .says = ", the first {first} only"},
+    {"every", FIELD_COUNT, AT(every), .least = 1, .most = 1e12, .help = "Only every Nth request.",
+     .says = ", one in every {every}"},
     {"model", FIELD_TEXT, AT(model), .most = 200,
-     .help = "Only requests for this model, or for those that match a pattern with *."},
+     .help = "Only requests for this model, or for those that match a pattern with *.",
+     .says = " for the model {model}"},
     {"path", FIELD_TEXT, AT(path), .most = 1000,
-     .help = "Only requests whose path ends so. * matches anything."},
+     .help = "Only requests whose path ends so. * matches anything.",
+     .says = " to the path {path}"},
     {0},
 };
 

@@ -11,25 +11,25 @@ enum { MEAN, CI95, WORST, COLUMNS_A_PANEL };
 
 static const struct panel {
     const char *heading;
-    enum measure_id measure;
+    enum figure_id measure;
     double most; /* 0 when the figure has no ceiling. */
 } PANELS[] = {
-    {"Success rate", SUCCESS, 1},
-    {"p99 latency of jobs that succeeded", P99, 0},
-    {"Wasted calls, which brought no answer", WASTED, 0},
-    {"Makespan, until the last job ended", MAKESPAN, 0},
+    {"Success rate", FIGURE_SUCCESS_RATE, 1},
+    {"p99 latency of jobs that succeeded", FIGURE_LATENCY_P99, 0},
+    {"Wasted calls, which brought no answer", FIGURE_WASTED_CALLS, 0},
+    {"Makespan, until the last job ended", FIGURE_MAKESPAN, 0},
 };
 
-static void read_figures(const struct row *row, const struct panel *panel, double *figures) {
+static void read_figures(const struct result_row *row, const struct panel *panel, double *figures) {
     figures[MEAN] = row->mean[panel->measure];
     figures[CI95] = row->ci95[panel->measure];
     figures[WORST] = row->worst[panel->measure];
 }
 
-static void add_data(struct chart *chart, struct rows rows) {
+static void add_data(struct chart *chart, struct result_rows rows) {
     text_add(&chart->csv, "name,number");
     for (size_t i = 0; i < COUNT_OF(PANELS); i++) {
-        const char *path = MEASURES[PANELS[i].measure].path;
+        const char *path = figure_specs[PANELS[i].measure].path;
         text_printf(&chart->csv, ",%s,ci95.%s,worst.%s", path, path, path);
     }
     text_add(&chart->csv, "\n");
@@ -43,14 +43,14 @@ static void add_data(struct chart *chart, struct rows rows) {
 }
 
 /* How far right a strategy's bar, whisker and mark go. */
-static double reach_of(const struct row *row, const struct panel *panel) {
+static double reach_of(const struct result_row *row, const struct panel *panel) {
     double figures[COLUMNS_A_PANEL];
     read_figures(row, panel, figures);
     double reach = fmax(fmax(figures[MEAN], figures[MEAN] + figures[CI95]), figures[WORST]);
     return fmin(fmax(reach, 0), panel->most ? panel->most : 1e300);
 }
 
-static void add_panel(struct chart *chart, struct rows rows, const struct roster *roster,
+static void add_panel(struct chart *chart, struct result_rows rows, const struct roster *roster,
                       size_t place, bool several_runs) {
     const struct panel *panel = &PANELS[place];
     double longest = panel->most;
@@ -61,7 +61,8 @@ static void add_panel(struct chart *chart, struct rows rows, const struct roster
     for (size_t i = 0; i < roster->count; i++) {
         double mean = rows.items[i].mean[panel->measure];
         bars_add_value(chart, &bars, i, reach_of(&rows.items[i], panel),
-                       isnan(mean) ? "no value" : MEASURES[panel->measure].format(mean).text);
+                       isnan(mean) ? "no value"
+                                   : figure_format(&figure_specs[panel->measure])(mean).text);
     }
     size_t first_column = 2 + place * COLUMNS_A_PANEL;
     text_printf(&chart->commands, "mean = %zu; ci95 = %zu; worst = %zu; most = %e\n",

@@ -20,14 +20,14 @@ struct stop {
 };
 
 struct curves {
-    const struct sweep *sweep;
+    const struct swept *sweep;
     bool several_runs;
-    struct axis axis;
+    struct swept_axis axis;
     struct roster roster;
     struct stop *stops;
     size_t stop_count;
     size_t drawn; /* How many of the strategies. */
-    enum measure_id panels[MEASURE_COUNT];
+    enum figure_id panels[FIGURE_REPLIES];
     size_t panel_count;
 };
 
@@ -46,7 +46,7 @@ static void read_stops(struct curves *curves) {
     qsort(curves->stops, curves->stop_count, sizeof *curves->stops, by_x);
 }
 
-static bool is_knee(const struct sweep *sweep, double x) {
+static bool is_knee(const struct swept *sweep, double x) {
     bool any = false;
     FOR_EACH (knee, sweep->knees) {
         any = any || knee->value == x;
@@ -88,14 +88,14 @@ static struct scale x_scale(const struct curves *curves) {
 static void add_data(struct chart *chart, const struct curves *curves) {
     text_printf(&chart->csv, "name,number,%s", curves->axis.numeric ? "value" : "category");
     for (size_t i = 0; i < curves->panel_count; i++) {
-        text_printf(&chart->csv, ",%s,ci95.%s", MEASURES[curves->panels[i]].path,
-                    MEASURES[curves->panels[i]].path);
+        text_printf(&chart->csv, ",%s,ci95.%s", figure_specs[curves->panels[i]].path,
+                    figure_specs[curves->panels[i]].path);
     }
     text_add(&chart->csv, "\n");
     for (size_t index = 0; index < curves->drawn; index++) {
         for (size_t stop = 0; stop < curves->stop_count; stop++) {
-            const struct row *row = row_at(curves->stops[stop].point->rows, index);
-            double numbers[2 + 2 * MEASURE_COUNT] = {(double)index + 1, curves->stops[stop].x};
+            const struct result_row *row = row_at(curves->stops[stop].point->rows, index);
+            double numbers[2 + 2 * FIGURE_REPLIES] = {(double)index + 1, curves->stops[stop].x};
             for (size_t i = 0; i < curves->panel_count; i++) {
                 numbers[2 + 2 * i] = row->mean[curves->panels[i]];
                 numbers[3 + 2 * i] = row->ci95[curves->panels[i]];
@@ -110,13 +110,13 @@ static struct scale y_scale(const struct curves *curves, size_t panel) {
     struct span span = {0};
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
         for (size_t index = 0; index < curves->drawn; index++) {
-            const struct row *row = row_at(curves->stops[stop].point->rows, index);
+            const struct result_row *row = row_at(curves->stops[stop].point->rows, index);
             double mean = row->mean[curves->panels[panel]];
             span_add(&span, mean);
             span_add(&span, mean + row->ci95[curves->panels[panel]]);
         }
     }
-    return panel == SUCCESS ? scale_of_rates(span) : scale_of_amounts(span);
+    return panel == FIGURE_SUCCESS_RATE ? scale_of_rates(span) : scale_of_amounts(span);
 }
 
 static void add_series(struct chart *chart, const struct curves *curves, size_t index,
@@ -162,7 +162,7 @@ static void add_knee(struct chart *chart, const struct curves *curves, size_t in
 
 static void add_panel(struct chart *chart, const struct curves *curves, size_t panel) {
     struct box box = chart_add_panel(chart, (struct tiling){2, PANEL_PX, Y_AXIS_PX, X_AXIS_PX},
-                                     panel, MEASURES[curves->panels[panel]].heading);
+                                     panel, figure_specs[curves->panels[panel]].heading);
     struct scale scale = y_scale(curves, panel);
     chart_set_y(chart, box, scale);
     if (curves->axis.numeric) {
@@ -184,7 +184,7 @@ static void add_panel(struct chart *chart, const struct curves *curves, size_t p
 }
 
 void chart_curves(struct charts *charts, const struct result *result) {
-    const struct sweep *sweep = result->details;
+    const struct swept *sweep = result->details;
     if (sweep->axes.count != 1 || !sweep->points.count) {
         return;
     }
@@ -192,15 +192,16 @@ void chart_curves(struct charts *charts, const struct result *result) {
                             .several_runs = result->runs > 1,
                             .axis = sweep->axes.items[0],
                             .roster = sweep_roster(sweep, CHART_LABEL_COLUMNS),
-                            .panels = {SUCCESS, GOODPUT, P99, WASTED, MAKESPAN},
-                            .panel_count = WASTED + 1};
+                            .panels = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT, FIGURE_LATENCY_P99,
+                                       FIGURE_WASTED_CALLS, FIGURE_MAKESPAN},
+                            .panel_count = FIGURE_WASTED_CALLS + 1};
     FOR_EACH (knee, sweep->knees) {
-        if (knee->measure == MAKESPAN) { /* It gets a panel only to show a knee. */
-            curves.panel_count = MAKESPAN + 1;
+        if (knee->measure == FIGURE_MAKESPAN) { /* It gets a panel only to show a knee. */
+            curves.panel_count = COUNT_OF(USUAL_FIGURES);
         }
     }
     if (sweep->has_cost) {
-        curves.panels[curves.panel_count++] = COST;
+        curves.panels[curves.panel_count++] = FIGURE_COST;
     }
     read_stops(&curves);
     struct text title = {0};

@@ -14,7 +14,7 @@ enum { PANEL_PX = 330 };
 #define LEAST_DRAWN_CALLS 1.0
 
 struct scatter {
-    const struct tuning *tuning;
+    const struct tuned *tuning;
     bool any_meets;
     size_t family_count;
     struct span wasted_calls;
@@ -22,7 +22,7 @@ struct scatter {
 };
 
 static void add_candidate(struct chart *chart, struct scatter *scatter,
-                          const struct candidate *candidate) {
+                          const struct tuned_candidate *candidate) {
     size_t family = candidate->family_place;
     const char *winner = scatter->tuning->winner.name;
     double numbers[] = {(double)family + 1,       candidate->figures.wasted_calls,
@@ -35,8 +35,9 @@ static void add_candidate(struct chart *chart, struct scatter *scatter,
 
 /* The front comes first, in order, so that a line can join it. */
 static void add_data(struct chart *chart, struct scatter *scatter) {
-    text_printf(&chart->csv, "name,family,%s,%s,%s,meets,is_winner\n", summary_key(WASTED),
-                summary_key(P99), summary_key(SUCCESS));
+    text_printf(&chart->csv, "name,family,%s,%s,%s,meets,is_winner\n",
+                figure_specs[FIGURE_WASTED_CALLS].path, "p99_s",
+                figure_specs[FIGURE_SUCCESS_RATE].path);
     FOR_EACH (candidate, scatter->tuning->front) {
         add_candidate(chart, scatter, candidate);
     }
@@ -65,7 +66,7 @@ static void set_waste_axis(struct chart *chart, struct box box, struct span span
 }
 
 void chart_front(struct charts *charts, const struct result *result) {
-    const struct tuning *tuning = result->details;
+    const struct tuned *tuning = result->details;
     struct scatter scatter = {.tuning = tuning, .any_meets = tuning->meeting_count > 0};
     struct chart *chart = charts_add(
         charts, "tune-front",

@@ -19,16 +19,16 @@ static const char *const SHADES[] = {"#fcf4c8", "#f3b778", "#d96f68", "#933a78",
 
 struct maps {
     const struct result *result;
-    const struct sweep *sweep;
-    struct axis across;
-    struct axis up;
+    const struct swept *sweep;
+    struct swept_axis across;
+    struct swept_axis up;
     struct roster roster;
     size_t drawn;   /* How many of the strategies. */
     size_t columns; /* Of cells, each of which may cover several points. */
     size_t rows;
     size_t *cell_of_point;
-    enum measure_id id;
-    const struct measure *measure;
+    enum figure_id id;
+    const struct figure_spec *measure;
     struct span span;
     double log_offset; /* Above 0 for a logarithmic scale, which then holds 0 too. */
 };
@@ -45,7 +45,7 @@ static double shade_of(const struct maps *maps, double value) {
         return isnan(value) ? NAN : 0;
     }
     double share = (stretched(maps, value) - least) / width;
-    return maps->measure->more_is_better ? 1 - share : share;
+    return figure_is(maps->id, MORE_IS_BETTER) ? 1 - share : share;
 }
 
 static void add_key(struct chart *chart, const struct maps *maps) {
@@ -57,18 +57,18 @@ static void add_key(struct chart *chart, const struct maps *maps) {
         text_printf(&chart->commands, "%zu '%s'%s", i, SHADES[i], i < last ? ", " : ")\n");
     }
     for (size_t i = 0; i <= (width > 0 ? last : 0); i++) {
-        size_t step = maps->measure->more_is_better ? last - i : i;
+        size_t step = figure_is(maps->id, MORE_IS_BETTER) ? last - i : i;
         double value = least + width * (double)step / (double)last;
         value = step == 0              ? maps->span.least
                 : step == last         ? maps->span.most
                 : maps->log_offset > 0 ? exp(value) - maps->log_offset
                                        : value;
-        chart_add_key(chart, maps->measure->format(value).text, SHADES[i], MARK_SQUARE);
+        chart_add_key(chart, figure_format(maps->measure)(value).text, SHADES[i], MARK_SQUARE);
     }
 }
 
 /* How many of an axis's values lie before this one of its cells. */
-static double values_before(const struct axis *axis, size_t cell, size_t cells) {
+static double values_before(const struct swept_axis *axis, size_t cell, size_t cells) {
     return ceil((double)(cell * axis->count) / (double)cells);
 }
 
@@ -82,7 +82,7 @@ static void add_data(struct chart *chart, const struct maps *maps) {
         for (size_t i = 0; maps->cell_of_point[place] < cells && i < maps->drawn; i++) {
             double *cell = &worst[maps->cell_of_point[place] * maps->drawn + i];
             double value = row_at(maps->sweep->points.items[place].rows, i)->mean[maps->id];
-            *cell = maps->measure->more_is_better ? fmin(*cell, value) : fmax(*cell, value);
+            *cell = figure_is(maps->id, MORE_IS_BETTER) ? fmin(*cell, value) : fmax(*cell, value);
         }
     }
     text_printf(&chart->csv, "name,number,column,row,%s,shade,columns,rows\n", maps->measure->path);
@@ -112,7 +112,7 @@ static void add_cell_numbers(struct chart *chart, const struct maps *maps, size_
     }
     FOR_EACH (point, maps->sweep->points) {
         double value = row_at(point->rows, index)->mean[maps->id];
-        chart_add_label(chart, maps->measure->format(value).text,
+        chart_add_label(chart, figure_format(maps->measure)(value).text,
                         box.left_px +
                             (int)(((double)axis_place(&maps->across, point) + 0.5) * width_px),
                         box.top_px + box.height_px -
@@ -148,7 +148,8 @@ static void add_chart(struct charts *charts, struct maps maps) {
             span_add(&maps.span, row_at(point->rows, i)->mean[maps.id]);
         }
     }
-    bool is_wide = !maps.measure->more_is_better && maps.span.most > 30 * fmax(maps.span.least, 1);
+    bool is_wide =
+        !figure_is(maps.id, MORE_IS_BETTER) && maps.span.most > 30 * fmax(maps.span.least, 1);
     maps.log_offset = is_wide ? 1 : 0;
     char stem[sizeof charts->items[0]->stem];
     struct text explanation = {0};
@@ -162,7 +163,8 @@ static void add_chart(struct charts *charts, struct maps maps) {
     sweep_charted(&maps.roster, &explanation);
     struct chart *chart =
         charts_add(charts, stem, maps.measure->heading, explanation.data, maps.result);
-    chart->is_detail = maps.id != SUCCESS && maps.id != P99 && maps.id != COST;
+    chart->is_detail =
+        maps.id != FIGURE_SUCCESS_RATE && maps.id != FIGURE_LATENCY_P99 && maps.id != FIGURE_COST;
     add_data(chart, &maps);
     add_key(chart, &maps);
     for (size_t i = 0; i < maps.drawn; i++) {
@@ -189,8 +191,9 @@ static void lay_out_cells(struct maps *maps) {
 }
 
 void chart_heat_maps(struct charts *charts, const struct result *result) {
-    static const enum measure_id ORDER[] = {SUCCESS, P99, GOODPUT, WASTED, COST};
-    const struct sweep *sweep = result->details;
+    static const enum figure_id ORDER[] = {FIGURE_SUCCESS_RATE, FIGURE_LATENCY_P99, FIGURE_GOODPUT,
+                                           FIGURE_WASTED_CALLS, FIGURE_COST};
+    const struct swept *sweep = result->details;
     if (sweep->axes.count != 2) {
         return;
     }
@@ -202,7 +205,7 @@ void chart_heat_maps(struct charts *charts, const struct result *result) {
     lay_out_cells(&maps);
     for (size_t i = 0; maps.drawn && i < COUNT_OF(ORDER) - !sweep->has_cost; i++) {
         maps.id = ORDER[i];
-        maps.measure = &MEASURES[ORDER[i]];
+        maps.measure = &figure_specs[ORDER[i]];
         add_chart(charts, maps);
     }
     free(maps.cell_of_point);

@@ -9,17 +9,19 @@
 
 enum { PANEL_PX = 280 };
 
-static struct span add_data(struct chart *chart, struct rows rows, bool is_tail) {
+static struct span add_data(struct chart *chart, struct result_rows rows, bool is_tail) {
     struct span latencies_s = {0};
-    text_printf(&chart->csv, "name,number,%s,percentile,latency_s\n", MEASURES[SUCCESS].path);
+    text_printf(&chart->csv, "name,number,%s,percentile,latency_s\n",
+                figure_specs[FIGURE_SUCCESS_RATE].path);
     for (size_t i = 0; i < rows.count; i++) {
-        const struct row *row = &rows.items[i];
+        const struct result_row *row = &rows.items[i];
         FOR_EACH (pair, row->latency_curve) {
             double percentile = pair->percent;
             double seconds = pair->latency_s;
             if (isfinite(percentile) && (!is_tail || percentile < 100) && seconds >= 0 &&
                 seconds < 1e300) {
-                double numbers[] = {(double)i + 1, row->mean[SUCCESS], percentile, seconds};
+                double numbers[] = {(double)i + 1, row->mean[FIGURE_SUCCESS_RATE], percentile,
+                                    seconds};
                 chart_add_row(chart, row->name, numbers, COUNT_OF(numbers));
                 span_add(&latencies_s, seconds);
             }
@@ -29,14 +31,14 @@ static struct span add_data(struct chart *chart, struct rows rows, bool is_tail)
 }
 
 static void add_curve(struct chart *chart, const struct roster *roster, size_t index,
-                      const struct row *row) {
+                      const struct result_row *row) {
     /* Thinner lines lie on thicker ones, so that equal curves all stay in sight. */
     text_printf(&chart->commands, "set style line %zu linecolor rgb '%s' linewidth %.2f\n",
                 index + 1, strategy_colour(index), 3.6 - 0.3 * (double)(index % COLOUR_COUNT));
     struct text words = {0};
     text_add(&words, lines_at(&roster->labels, index));
-    if (!isnan(row->mean[SUCCESS])) {
-        text_printf(&words, ": %s success", figure_percent(row->mean[SUCCESS]).text);
+    if (!isnan(row->mean[FIGURE_SUCCESS_RATE])) {
+        text_printf(&words, ": %s success", figure_percent(row->mean[FIGURE_SUCCESS_RATE]).text);
     }
     text_add(&words, row->latency_curve.count ? "" : ", no curve");
     chart_add_key(chart, words.data, strategy_colour(index), MARK_SQUARE);
@@ -83,7 +85,7 @@ void chart_tail(struct charts *charts, const struct result *result) {
     const char *explanation =
         "A curve that falls sooner has a shorter tail. It crosses 10 at the p99.";
     FOR_EACH (row, result->rows) {
-        if (row->mean[HEDGES] > 0) {
+        if (row->mean[FIGURE_HEDGES] > 0) {
             add_panels(charts_add(charts, "tail", "The slow tail", explanation, result), result,
                        true);
             return;

@@ -74,8 +74,8 @@ static struct tried_spans add_tries(struct chart *chart, const struct plan *plan
         span_add(&found, answers[i].own.value);
     }
     struct tried_spans spans = {0};
-    text_printf(&chart->csv, "name,number,value,passed,is_answer,%s,%s\n", summary_key(SUCCESS),
-                summary_key(P99));
+    text_printf(&chart->csv, "name,number,value,passed,is_answer,%s,%s\n",
+                figure_specs[FIGURE_SUCCESS_RATE].path, "p99_s");
     for (size_t i = 0; i < plan->answers.count; i++) {
         FOR_EACH (tried, answers[i].tried) {
             double value = tried->value;

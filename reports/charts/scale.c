@@ -1,8 +1,8 @@
 #include "reports/charts/scale.h"
 
 #include "reports/charts/chart.h"
-#include "reports/result/values.h"
 #include "reports/text/columns.h"
+#include "reports/text/wording.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -38,7 +38,7 @@ static size_t bins_a_step(size_t bin_count, double bin_s) {
 
 /* Sets the rates of steps that are already chosen. An endpoint's bins can be finer than its row's.
  */
-static void fill_rates(const struct timeline *timeline, struct rates *rates) {
+static void fill_rates(const struct shown_timeline *timeline, struct rates *rates) {
     *rates = (struct rates){rates->step_s, rates->step_count};
     for (size_t series = 0; series < SERIES_COUNT; series++) {
         for (size_t bin = 0; bin < timeline->series[series].count; bin++) {
@@ -57,7 +57,7 @@ static void fill_rates(const struct timeline *timeline, struct rates *rates) {
     }
 }
 
-static bool read_rates(const struct timeline *timeline, struct rates *rates) {
+static bool read_rates(const struct shown_timeline *timeline, struct rates *rates) {
     double bin_s = timeline->bin_s;
     size_t bin_count = timeline->series[SERIES_SENT].count;
     if (!(bin_s >= 1e-6 && bin_s < 1e15) || bin_count == 0) {
@@ -106,11 +106,11 @@ static void add_data(struct chart *chart, const struct rates *rates, const char 
 
 static struct chart *start_chart(struct charts *charts, const struct result *result,
                                  const struct roster *roster, size_t index, double step_s) {
-    const struct row *row = &result->rows.items[index];
+    const struct result_row *row = &result->rows.items[index];
     struct text stem = {0};
     struct text title = {0};
     struct text explanation = {0};
-    double success_rate = row->worst[SUCCESS];
+    double success_rate = row->worst[FIGURE_SUCCESS_RATE];
     text_printf(&title, "%s: requests over time", lines_at(&roster->labels, index));
     text_printf(&stem, "timeline-%zu", index + 1);
     if (result->runs > 1) {
@@ -118,7 +118,7 @@ static struct chart *start_chart(struct charts *charts, const struct result *res
                     figure_exact(row->timeline.run).text);
     } else {
         text_add(&explanation, "The only run");
-        success_rate = row->mean[SUCCESS];
+        success_rate = row->mean[FIGURE_SUCCESS_RATE];
     }
     if (!isnan(success_rate)) {
         text_printf(&explanation, ", with %s success", figure_percent(success_rate).text);
@@ -197,7 +197,7 @@ static double longest_wait(const struct rates *rates) {
 
 static void add_timeline(struct charts *charts, const struct result *result,
                          const struct roster *roster, size_t index) {
-    const struct row *row = &result->rows.items[index];
+    const struct result_row *row = &result->rows.items[index];
     const char *colour = strategy_colour(index);
     struct rates rates;
     if (!read_rates(&row->timeline, &rates)) {
@@ -212,7 +212,7 @@ static void add_timeline(struct charts *charts, const struct result *result,
     struct chart *chart = start_chart(charts, result, roster, index, rates.step_s);
     add_data(chart, &rates, NULL, 0);
     chart_add_key(chart, "served", colour, MARK_SQUARE);
-    add_failure_keys(chart, row->mean[CANCELLED] > 0);
+    add_failure_keys(chart, row->mean[FIGURE_CANCELLED] > 0);
     start_panel(chart, &rates, "Requests a minute", 1.1 * fmax(peak_sent, rpm), rpm);
     add_requests(chart, 0, colour);
     if (close_up_top > 0 && peak_sent > 2 * close_up_top) {
@@ -263,27 +263,31 @@ static void add_overview_panel(struct overview *overview, const struct rates *ra
 
 static void add_overview_row(struct overview *overview, const struct result *result, size_t index,
                              const char *label) {
-    const struct row *row = &result->rows.items[index];
+    const struct result_row *row = &result->rows.items[index];
     struct rates rates;
     if (!read_rates(&row->timeline, &rates)) {
         return;
     }
     struct text heading = {0};
     if (!row->endpoints.count) {
-        text_printf(&heading, "%s: %s success", label, figure_percent(row->worst[SUCCESS]).text);
+        text_printf(&heading, "%s: %s success", label,
+                    figure_percent(row->worst[FIGURE_SUCCESS_RATE]).text);
         add_overview_panel(overview, &rates, heading.data, result->rpm, strategy_colour(index));
     }
     for (size_t i = 0; i < row->endpoints.count; i++) {
         const struct endpoint_share *endpoint = &row->endpoints.items[i];
         text_clear(&heading);
         text_printf(&heading, "%s at %s", label, endpoint->name);
-        if (row->mean[COST] > 0) {
+        if (row->mean[FIGURE_COST] > 0) {
             text_printf(&heading, ": mean cost %s", figure_money(endpoint->cost).text);
         }
         fill_rates(&endpoint->timeline, &rates);
-        add_overview_panel(overview, &rates, heading.data,
-                           number_at(server_at(result->scenario, (int)i), "rpm"),
-                           strategy_colour(index));
+        add_overview_panel(
+            overview, &rates, heading.data,
+            number_at(json_get(cJSON_GetArrayItem(array_at(result->scenario, "endpoints"), (int)i),
+                               "server"),
+                      "rpm"),
+            strategy_colour(index));
     }
     text_free(&heading);
 }
@@ -296,7 +300,7 @@ void chart_overview(struct charts *charts, const struct result *result) {
         struct rates rates;
         if (read_rates(&row->timeline, &rates)) {
             is_wanted = is_wanted || row->endpoints.count || longest_wait(&rates) > 0;
-            hedges = hedges || row->mean[CANCELLED] > 0;
+            hedges = hedges || row->mean[FIGURE_CANCELLED] > 0;
             overview.end_s = fmax(overview.end_s, end_of(&rates));
             overview.tiling.columns =
                 row->endpoints.count && row->endpoints.count % 2 == 0 ? 2 : overview.tiling.columns;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-cJSON *comparison_add(struct comparison *comparison, const char *name, enum direction direction) {
+cJSON *comparison_add(struct baseline *comparison, const char *name, enum direction direction) {
     cJSON *item = cJSON_CreateObject();
     json_put(item, "name", name ? cJSON_CreateString(name) : cJSON_CreateNull());
     if (comparison->point) {
@@ -17,30 +17,30 @@ cJSON *comparison_add(struct comparison *comparison, const char *name, enum dire
     return item;
 }
 
-void comparison_add_figure(struct comparison *comparison, const char *name,
-                           enum direction direction, const char *figure, cJSON *before,
-                           cJSON *after) {
+void comparison_add_figure(struct baseline *comparison, const char *name, enum direction direction,
+                           const char *figure, cJSON *before, cJSON *after) {
     cJSON *item = comparison_add(comparison, name, direction);
     cJSON_AddStringToObject(item, "figure", figure);
     json_put(item, "before", before ? before : cJSON_CreateNull());
     json_put(item, "after", after ? after : cJSON_CreateNull());
 }
 
-static cJSON *mean_of(const struct row *row, enum measure_id id) {
+static cJSON *mean_of(const struct result_row *row, enum figure_id id) {
     return isnan(row->mean[id]) ? NULL : cJSON_CreateNumber(row->mean[id]);
 }
 
-void compare_rows(struct comparison *comparison, const void *old, const void *new) {
-    const struct row *row = new;
+void compare_rows(struct baseline *comparison, const void *old, const void *new) {
+    const struct result_row *row = new;
     struct row_change changes[COMPARED_FIGURES];
     size_t count = compare_row(&comparison->pairing, old, new, changes);
     for (const struct row_change *each = changes; each < changes + count; each++) {
-        comparison_add_figure(comparison, row->name, each->direction, MEASURES[each->measure].path,
-                              mean_of(old, each->measure), mean_of(new, each->measure));
+        comparison_add_figure(comparison, row->name, each->direction,
+                              figure_specs[each->measure].path, mean_of(old, each->measure),
+                              mean_of(new, each->measure));
     }
 }
 
-enum direction worse_unless_chance(const struct comparison *comparison) {
+enum direction worse_unless_chance(const struct baseline *comparison) {
     return !comparison->pairing.same_seeds && comparison->pairing.same_settings ? UNDECIDED : WORSE;
 }
 
@@ -49,8 +49,8 @@ static const char *const *item_at(const void *items, size_t index, size_t item_s
     return (const char *const *)((const char *)items + index * item_size);
 }
 
-void compare_lists(struct comparison *comparison, const void *old, size_t old_count,
-                   const void *new, size_t new_count, size_t item_size, compare_items *compare) {
+void compare_lists(struct baseline *comparison, const void *old, size_t old_count, const void *new,
+                   size_t new_count, size_t item_size, compare_items *compare) {
     for (size_t i = 0; i < new_count; i++) {
         const char *const *item = item_at(new, i, item_size);
         const void *earlier = find_named(old, old_count, item_size, *item);
@@ -92,11 +92,12 @@ static void add_note(cJSON *notes, const char *words) {
     cJSON_AddItemToArray(notes, cJSON_CreateString(words));
 }
 
-static void add_notes(struct comparison *comparison, cJSON *notes, const struct result *old,
+static void add_notes(struct baseline *comparison, cJSON *notes, const struct result *old,
                       const struct result *new) {
     struct text parts = {0};
     static const char *const PATHS[] = {
-        "scenario.server", "scenario.workload", "scenario.classes", "scenario.strategies", "rules",
+        "scenario.server",  "scenario.endpoints",  "scenario.workload",
+        "scenario.classes", "scenario.strategies", "rules",
         "program"};
     for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
         if (differs(json_at(old->json, PATHS[i]), json_at(new->json, PATHS[i]))) {
@@ -130,11 +131,11 @@ cJSON *changes_between(const struct result *old, const struct result *new, compa
     cJSON *changes = cJSON_CreateObject();
     cJSON_AddFalseToObject(changes, "regressed");
     cJSON *notes = cJSON_AddArrayToObject(changes, "notes");
-    struct comparison comparison = {.items = cJSON_AddArrayToObject(changes, "items"),
-                                    .pairing = {.same_seeds = strcmp(old->seed, new->seed) == 0,
-                                                .old_runs = run_count(old->runs),
-                                                .new_runs = run_count(new->runs),
-                                                .rows = new->rows.count}};
+    struct baseline comparison = {.items = cJSON_AddArrayToObject(changes, "items"),
+                                  .pairing = {.same_seeds = strcmp(old->seed, new->seed) == 0,
+                                              .old_runs = run_count(old->runs),
+                                              .new_runs = run_count(new->runs),
+                                              .rows = new->rows.count}};
     add_notes(&comparison, notes, old, new);
     compare(&comparison, old, new);
     if (!comparison.pairs) {

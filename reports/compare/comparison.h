@@ -3,7 +3,7 @@
 
 #include "reports/compare/rows.h"
 
-struct comparison {
+struct baseline {
     cJSON *items;
     const cJSON *point; /* The values of a sweep's point, while its rows are compared. */
     bool regressed;
@@ -11,9 +11,9 @@ struct comparison {
     struct pairing pairing;
 };
 
-typedef void compare_results(struct comparison *comparison, const struct result *old,
+typedef void compare_results(struct baseline *comparison, const struct result *old,
                              const struct result *new);
-typedef void compare_items(struct comparison *comparison, const void *old, const void *new);
+typedef void compare_items(struct baseline *comparison, const void *old, const void *new);
 
 /* The `changes` of a result's JSON, or NULL if the two cannot be compared. */
 cJSON *changes_between(const struct result *old, const struct result *new, compare_results *compare,
@@ -23,18 +23,17 @@ cJSON *changes_between(const struct result *old, const struct result *new, compa
 #define COMPARE_LISTS(comparison, old, new, compare)                                               \
     compare_lists(comparison, (old).items, (old).count, (new).items, (new).count,                  \
                   sizeof *(old).items, compare)
-void compare_lists(struct comparison *comparison, const void *old, size_t old_count,
-                   const void *new, size_t new_count, size_t item_size, compare_items *compare);
+void compare_lists(struct baseline *comparison, const void *old, size_t old_count, const void *new,
+                   size_t new_count, size_t item_size, compare_items *compare);
 
 compare_items compare_rows;
 
 /* `name` may be NULL. */
-cJSON *comparison_add(struct comparison *comparison, const char *name, enum direction direction);
+cJSON *comparison_add(struct baseline *comparison, const char *name, enum direction direction);
 
 /* Takes over `before` and `after`. NULL stands for none. */
-void comparison_add_figure(struct comparison *comparison, const char *name,
-                           enum direction direction, const char *figure, cJSON *before,
-                           cJSON *after);
+void comparison_add_figure(struct baseline *comparison, const char *name, enum direction direction,
+                           const char *figure, cJSON *before, cJSON *after);
 
 /* WORSE, or UNDECIDED if only the seeds differ: a search can then miss what only just works. */
-enum direction worse_unless_chance(const struct comparison *comparison);
+enum direction worse_unless_chance(const struct baseline *comparison);

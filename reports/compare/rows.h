@@ -22,10 +22,10 @@ size_t run_count(double runs);
 enum { COMPARED_FIGURES = 10 };
 
 struct row_change {
-    enum measure_id measure;
+    enum figure_id measure;
     enum direction direction;
 };
 
 /* Returns how many figures changed. */
-size_t compare_row(const struct pairing *pairing, const struct row *old, const struct row *new,
-                   struct row_change changes[COMPARED_FIGURES]);
+size_t compare_row(const struct pairing *pairing, const struct result_row *old,
+                   const struct result_row *new, struct row_change changes[COMPARED_FIGURES]);

@@ -1,47 +1,56 @@
-/* Sentences about what did best, and about collapses. */
-#include "reports/content/sentences.h"
+/* Sentences about what did best. */
+#include "reports/content/content.h"
 
 #include <math.h>
-
-static const char *const GAP_WORDS[] = {
-    [BEYOND_NOISE] = "; the gap is more than noise.",
-    [WITHIN_NOISE] = "; the gap is within noise, so it is undecided between them: add --runs.",
-    [NOISE_UNKNOWN] = "; one run cannot tell whether the gap is more than noise.",
-};
-
-static void add_runner_up(struct text *out, const struct advice *advice,
-                          const struct roster *roster, const struct row *best,
-                          const struct row *next) {
-    text_printf(out, " Next is %s, with %s success", roster_label(roster, advice->runner_up),
-                figure_percent(next->mean[SUCCESS]).text);
-    if (advice->decided_by == BY_TIE) {
-        text_add(out, "; nothing sets the two apart.");
-        return;
-    }
-    if (advice->decided_by == BY_COLLAPSE) {
-        text_add(out, " but a collapse");
-    } else if (advice->decided_by == BY_LATENCY) {
-        text_printf(out, " but a p99 of %s", figure_seconds(next->mean[P99]).text);
-    } else if (advice->decided_by == BY_WASTE) {
-        text_printf(out, " and a p99 of %s, but %s wasted calls against %s",
-                    figure_seconds(next->mean[P99]).text, figure_count(next->mean[WASTED]).text,
-                    figure_count(best->mean[WASTED]).text);
-    }
-    text_add(out, GAP_WORDS[advice->gap]);
-}
+#include <string.h>
 
 /* A rival within this much success is close enough to be an alternative. Wider would name rivals
  * that are fast only because they drop jobs. */
 #define CLOSE_RIVAL_GAP 0.1
 
-/* The most successful close rival that has under half of `best`'s figure, or NULL. */
-static const struct row *rival_with_half(struct rows rows, const struct row *best,
-                                         enum measure_id id) {
-    const struct row *rival = NULL;
-    double least_success = fmax(1e-9, best->mean[SUCCESS] - CLOSE_RIVAL_GAP);
+/* A worst run with less than this share of the usual success is worth a warning. */
+#define STEADY 0.9
+
+/* How near sdk-patient must come to do as well. */
+#define SAME_SUCCESS 0.001
+#define SAME_P99 1.1
+
+/* The best of a poor list is still poor: over so many times the oracle's time. */
+#define SLOW 2
+
+void describe_arm(struct result_rows rows, const char *arm, const char *template,
+                  struct text *out) {
+    size_t count = 0;
     FOR_EACH (row, rows) {
-        double success = row->mean[SUCCESS];
-        if (success >= least_success && best->mean[id] > 2 * row->mean[id] && row->deployable) {
+        count += strcmp(row->arm, arm) == 0;
+    }
+    size_t place = 0;
+    FOR_EACH (row, rows) {
+        if (strcmp(row->arm, arm) == 0) {
+            text_add(out, place++ ? "; " : "");
+            say(out, count > 1 ? "for {class}, " : "", row->json);
+            say(out, template, row->json);
+        }
+    }
+}
+
+void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out) {
+    if (makespan_vs_oracle > SLOW) {
+        text_printf(out, " But %s takes %s times as long as a client that knew the limits.", who,
+                    figure_ratio(makespan_vs_oracle).text);
+    }
+}
+
+/* The most successful close rival, in the same class, that has under half of `best`'s figure; or
+ * NULL. */
+static const struct result_row *rival_with_half(struct result_rows rows,
+                                                const struct result_row *best, enum figure_id id) {
+    const struct result_row *rival = NULL;
+    double least_success = fmax(1e-9, best->mean[FIGURE_SUCCESS_RATE] - CLOSE_RIVAL_GAP);
+    FOR_EACH (row, rows) {
+        double success = arm_row(rows, row->arm)->mean[FIGURE_SUCCESS_RATE];
+        if (success >= least_success && best->mean[id] > 2 * row->mean[id] && row->deployable &&
+            (!best->class || (row->class && strcmp(row->class, best->class) == 0))) {
             rival = row;
             least_success = nextafter(success, 2);
         }
@@ -49,150 +58,174 @@ static const struct row *rival_with_half(struct rows rows, const struct row *bes
     return rival;
 }
 
-static void add_trade_offs(struct text *out, struct rows rows, const struct roster *roster,
-                           const struct row *best) {
+static void add_trade_offs(struct text *out, struct result_rows rows, const struct roster *roster,
+                           const char *winner) {
     const char *joint = "; that is a trade-off, as it has over twice";
-    for (enum measure_id id = P99; id <= WASTED; id++) {
-        const struct measure *measure = &MEASURES[id];
-        const struct row *rival = rival_with_half(rows, best, id);
+    for (size_t i = 0; i < 2 * rows.count; i++) {
+        const struct result_row *best = &rows.items[i / 2];
+        enum figure_id id = i % 2 ? FIGURE_WASTED_CALLS : FIGURE_LATENCY_P99;
+        const struct result_row *rival =
+            strcmp(best->arm, winner) == 0 ? rival_with_half(rows, best, id) : NULL;
         if (rival) {
+            figure_writer *format = figure_format(&figure_specs[id]);
             text_printf(out, "%s the %s of %s (%s against %s, at %s success)", joint,
-                        measure->words, roster_label(roster, rival->name),
-                        measure->format(best->mean[id]).text, measure->format(rival->mean[id]).text,
-                        figure_percent(rival->mean[SUCCESS]).text);
+                        figure_specs[id].words, roster_label(roster, rival->name),
+                        format(best->mean[id]).text, format(rival->mean[id]).text,
+                        figure_percent(rival->mean[FIGURE_SUCCESS_RATE]).text);
             joint = " and over twice";
         }
     }
 }
 
-/* The best of a poor list is still poor. */
-void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out) {
-    if (makespan_vs_oracle > 2) {
-        text_printf(out, " But %s takes %s times as long as a client that knew the limits.", who,
-                    figure_ratio(makespan_vs_oracle).text);
+static void add_winner(struct text *out, const struct result *result, const struct roster *roster,
+                       const cJSON *advice) {
+    const char *winner = json_string(advice, "best", "");
+    const char *next = json_string(advice, "runner_up", NULL);
+    const char *decider = json_string(advice, "decided_by", "");
+    text_printf(out, "%s %s: ", roster_label(roster, winner),
+                strcmp(decider, "tie") == 0 ? "tied for best" : "did best");
+    describe_arm(result->rows, winner,
+                 "{success_rate:percent} success[, with a p99 latency of {latency_s.p99:seconds}]",
+                 out);
+    add_trade_offs(out, result->rows, roster, winner);
+    say(out, "{oracle?}.|. Its time was not compared with the least possible.", result->json);
+    double slowness = NAN;
+    double wasted[2] = {0}; /* by the winner, and by the next */
+    FOR_EACH (row, result->rows) {
+        slowness =
+            strcmp(row->arm, winner) == 0 ? fmax(slowness, row->mean[FIGURE_VS_ORACLE]) : slowness;
+        wasted[0] += strcmp(row->arm, winner) == 0 ? row->mean[FIGURE_WASTED_CALLS] : 0;
+        wasted[1] += next && strcmp(row->arm, next) == 0 ? row->mean[FIGURE_WASTED_CALLS] : 0;
     }
+    describe_slowness("it", slowness, out);
+    if (!next) {
+        return;
+    }
+    bool by_waste = strcmp(decider, "wasted_calls") == 0;
+    text_printf(out, " Next is %s, with ", roster_label(roster, next));
+    describe_arm(result->rows, next,
+                 by_waste ? "{success_rate:percent} success[ and a p99 of {latency_s.p99:seconds}]"
+                 : strcmp(decider, "latency") == 0
+                     ? "{success_rate:percent} success[ but a p99 of {latency_s.p99:seconds}]"
+                     : "{success_rate:percent} success",
+                 out);
+    if (by_waste) {
+        text_printf(out, ", but %s wasted calls against %s", figure_count(wasted[1]).text,
+                    figure_count(wasted[0]).text);
+    }
+    say(out,
+        "[{decided_by=collapse} but a collapse]; [{decided_by=tie}nothing sets the two "
+        "apart|{beyond_noise?}the gap is more than noise"
+        "|{beyond_noise=false}the gap is within noise, so it is undecided between them: add "
+        "--runs|one run cannot tell whether the gap is more than noise].",
+        advice);
 }
 
-static void add_winner(struct text *out, const struct result *result, const struct roster *roster) {
-    const struct advice *advice = &result->advice;
-    const struct row *best = row_named(result->rows, advice->best);
-    text_printf(out, "%s %s: %s success, with a p99 latency of %s",
-                roster_label(roster, advice->best),
-                advice->decided_by == BY_TIE ? "tied for best" : "did best",
-                figure_percent(best->mean[SUCCESS]).text, figure_seconds(best->mean[P99]).text);
-    add_trade_offs(out, result->rows, roster, best);
-    text_add(out,
-             result->has_oracle ? "." : ". Its time was not compared with the least possible.");
-    describe_slowness("it", best->mean[MAKESPAN_VS_ORACLE], out);
-    if (advice->runner_up) {
-        add_runner_up(out, advice, roster, best, row_named(result->rows, advice->runner_up));
-    }
-}
-
-static void add_failing_window(struct text *out, const struct other_window *window,
-                               const char *winner, const struct roster *roster) {
-    const char *best = window->best;
-    struct figure success = figure_percent(window->success_rate);
-    text_printf(out, "%sThat does not hold under a %s window: ", out->length ? " " : "",
-                window->window);
-    if (best) {
-        text_printf(out, "there %s does best, with %s success, and %s has %s",
-                    roster_label(roster, best), figure_percent(window->best_success_rate).text,
-                    winner, success.text);
-        bool no_less = window->success_rate >= window->best_success_rate;
-        text_add(out, no_less ? " but is slower or wastes more calls." : ".");
-    } else {
-        text_printf(out, "there nothing wins, and %s has %s success.", winner, success.text);
-    }
-}
-
-static void add_windows(struct text *out, const struct advice *advice,
-                        const struct roster *roster) {
-    const char *winner = roster_label(roster, advice->best);
+/* Results of earlier versions have only `windows`, whose items have no key. */
+static void add_other_rankings(struct document *document, const cJSON *unknowns,
+                               const struct roster *roster, const char *winner) {
     struct text holding = {0};
-    FOR_EACH (window, advice->windows) {
-        if (window->holds) {
-            text_printf(&holding, "%sa %s window (%s success)", holding.length ? " and " : "",
-                        window->window, figure_percent(window->success_rate).text);
+    bool holds_everywhere = true;
+    const cJSON *there;
+    cJSON_ArrayForEach (there, unknowns) {
+        const char *key = json_string(there, "key", "server.window");
+        const cJSON *setting = json_get(there, json_get(there, "setting") ? "setting" : "window");
+        bool holds = is_true_at(there, "holds");
+        const char *best = json_string(there, "best", NULL);
+        if (holds) {
+            say(&holding,
+                holding.length ? " and a {window} window ({success_rate:percent} success)"
+                               : "a {window} window ({success_rate:percent} success)",
+                there);
         } else {
-            add_failing_window(out, window, winner, roster);
+            holds_everywhere = false;
+            add_finding(document, "other_winner", "key", json_text(key), "setting",
+                        cJSON_Duplicate(setting, true), "row", json_text(winner), "best",
+                        json_text(best ? roster_label(roster, best) : NULL), "success_rate",
+                        json_figure(number_at(there, "success_rate")), "best_success_rate",
+                        json_figure(number_at(there, "best_success_rate")), "no_less",
+                        cJSON_CreateBool(number_at(there, "success_rate") >=
+                                         number_at(there, "best_success_rate")),
+                        NULL);
+        }
+        if (number_at(there, "makespan_vs_oracle") > SLOW) {
+            add_finding(document, "slow_there", "key", json_text(key), "setting",
+                        cJSON_Duplicate(setting, true), "row",
+                        json_text(holds || !best ? winner : roster_label(roster, best)), "ratio",
+                        json_figure(number_at(there, "makespan_vs_oracle")), NULL);
         }
     }
     if (holding.length) {
-        text_printf(out, "%s under %s.", out->length ? " It does hold" : "That also holds",
-                    holding.data);
-    }
-    FOR_EACH (window, advice->windows) {
-        text_clear(&holding);
-        text_printf(&holding, "under a %s window, %s", window->window,
-                    window->holds || !window->best ? winner : roster_label(roster, window->best));
-        describe_slowness(holding.data, window->makespan_vs_oracle, out);
+        text_printf(&document_add_paragraph(document, TONE_PLAIN,
+                                            holds_everywhere ? "That also holds" : "It does hold")
+                         ->words,
+                    " under %s.", holding.data);
     }
     text_free(&holding);
 }
 
-static void add_oracles(const struct result *result, const struct roster *roster,
-                        struct lines *out) {
-    if (!isnan(result->oracle.makespan_s)) {
-        text_printf(lines_add(out),
-                    "A client that knew the limits would end at %s, with %s success.",
-                    figure_seconds(result->oracle.makespan_s).text,
-                    figure_percent(result->oracle.success_rate).text);
+static void add_reservations(struct document *document, const struct result *result,
+                             const cJSON *advice, const struct result_row *best) {
+    double fresh = number_at(advice, "fresh.worst_success");
+    if (fresh < STEADY * best->worst[FIGURE_SUCCESS_RATE]) {
+        add_finding(document, "unsteady", "success_rate", json_figure(fresh), "runs",
+                    json_figure(number_at(advice, "fresh.runs")), "seed",
+                    json_text(json_string(json_get(advice, "fresh"), "seed", "?")), NULL);
+    } else if (best->worst[FIGURE_SUCCESS_RATE] < STEADY * best->mean[FIGURE_SUCCESS_RATE]) {
+        add_finding(document, "unsteady", "success_rate",
+                    json_figure(best->worst[FIGURE_SUCCESS_RATE]), NULL);
     }
-    for (size_t i = 0; i < roster->count; i++) {
-        if (!result->rows.items[i].deployable) {
-            text_printf(
-                lines_add(out),
-                "%s is not deployable, and is not ranked: it knows what no real client can.",
-                lines_at(&roster->labels, i));
+    bool will_do =
+        strcmp(best->arm, "adaptive") == 0 && arm_row(result->rows, "sdk-patient") != &NO_ROW;
+    double wasted = 0;
+    FOR_EACH (patient, result->rows) {
+        FOR_EACH (ours, result->rows) {
+            if (strcmp(patient->arm, "sdk-patient") == 0 && strcmp(ours->arm, best->arm) == 0 &&
+                (!ours->class ||
+                 strcmp(json_string(patient->json, "class", ""), ours->class) == 0)) {
+                will_do &=
+                    patient->worst[FIGURE_SUCCESS_RATE] >=
+                        ours->worst[FIGURE_SUCCESS_RATE] - SAME_SUCCESS &&
+                    patient->mean[FIGURE_LATENCY_P99] <= SAME_P99 * ours->mean[FIGURE_LATENCY_P99];
+                wasted += patient->mean[FIGURE_WASTED_CALLS];
+            }
         }
     }
+    if (will_do) {
+        add_finding(document, "sdk_will_do", "wasted_calls", json_figure(wasted), NULL);
+    }
+    add_said(document, BLOCK_PARAGRAPH, TONE_PLAIN,
+             "{best=sdk-patient}sdk-patient is the official SDK with max_retries=10.", advice);
 }
 
-void describe_advice(const struct result *result, const struct roster *roster, struct lines *out) {
-    const struct advice *advice = &result->advice;
+void add_advice(struct document *document, const struct result *result,
+                const struct roster *roster) {
+    const cJSON *advice = json_get(result->json, "advice");
+    const cJSON *unknowns = array_at(result->json, "unknowns");
+    const char *winner = json_string(advice, "best", NULL);
     bool fades = false;
     FOR_EACH (row, result->rows) {
-        fades = fades || row->long_run.overdraws;
+        fades = fades || row->mean[FIGURE_OVERDRAWS] > 0;
     }
-    if (advice->decided_by == NO_TROUBLE && fades) {
-        text_add(lines_add(out), "The run ended before a limit was met, so there is no winner. "
-                                 "Give a longer workload.duration to meet it.");
-    } else if (advice->decided_by == NO_TROUBLE) {
-        text_add(lines_add(out),
-                 "Nothing was refused or faulted, so there is no winner. Raise the "
-                 "load, lower a limit or add a fault to tell the strategies apart.");
-    } else if (advice->decided_by == NO_SUCCESS) {
-        text_add(lines_add(out), "No job succeeded with any strategy, so there is no winner.");
-    } else if (advice->best) {
-        add_winner(lines_add(out), result, roster);
-        const struct row *best = row_named(result->rows, advice->best);
-        if (advice->fresh.worst_success < 0.9 * best->worst[SUCCESS]) {
-            text_printf(
-                lines_add(out),
-                "But do not count on it: in %s more runs, its worst had %s success. Compare "
-                "again with --seed %s --runs %.0f.",
-                figure_exact(advice->fresh.runs).text,
-                figure_percent(advice->fresh.worst_success).text, advice->fresh.seed,
-                fmax(0, advice->fresh.runs));
-        } else if (best->worst[SUCCESS] < 0.9 * best->mean[SUCCESS]) {
-            text_printf(lines_add(out), "But its worst run had %s success.",
-                        figure_percent(best->worst[SUCCESS]).text);
-        }
-        if (advice->windows.count) {
-            add_windows(lines_add(out), advice, roster);
-        }
-        const struct row *patient = row_named(result->rows, "sdk-patient");
-        if (best == patient) {
-            text_add(lines_add(out), "sdk-patient is the official SDK with max_retries=10.");
-        } else if (best == row_named(result->rows, "adaptive") &&
-                   patient->worst[SUCCESS] >= best->worst[SUCCESS] - 0.001 &&
-                   patient->mean[P99] <= 1.1 * best->mean[P99]) {
-            text_printf(lines_add(out),
-                        "Here the official SDK with max_retries=10 (sdk-patient) does as well in "
-                        "success and latency, with %s wasted calls, and needs no package.",
-                        figure_count(patient->mean[WASTED]).text);
-        }
+    add_said(document, BLOCK_PARAGRAPH, TONE_PLAIN,
+             fades
+                 ? "{decided_by=no_trouble}The run ended before a limit was met, so there is no "
+                   "winner. Give a longer workload.duration to meet it."
+                 : "{decided_by=no_trouble}Nothing was refused or faulted, so there is no winner. "
+                   "Raise the load, lower a limit or add a fault to tell the strategies apart.",
+             advice);
+    add_said(document, BLOCK_PARAGRAPH, TONE_PLAIN,
+             "{decided_by=no_success}No job succeeded with any strategy, so there is no winner.",
+             advice);
+    if (winner) {
+        add_winner(&document_add_paragraph(document, TONE_PLAIN, "")->words, result, roster,
+                   advice);
+        add_reservations(document, result, advice, arm_row(result->rows, winner));
+        add_other_rankings(document, unknowns ? unknowns : array_at(advice, "windows"), roster,
+                           roster_label(roster, winner));
     }
-    add_oracles(result, roster, out);
+    const cJSON *unknown;
+    cJSON_ArrayForEach (unknown, unknowns) {
+        find_unknown(document, unknown, result->json, result->rows, winner);
+    }
 }

@@ -1,219 +1,282 @@
-/* The resolved scenario in plain words. */
-#include "reports/content/assumptions.h"
+/* The scenario in plain words, from the templates in its tables of fields. Each key that is away
+ * from its default shows in a sentence, or else in the list of those that have no effect. A copy of
+ * the scenario first gets the facts that templates ask about and that no key states. */
+#include "common/memory.h"
+#include "reports/content/content.h"
+#include "sim/scenario/scenario.h"
 
-#include "reports/text/figures.h"
+#include <fnmatch.h>
+#include <stdio.h>
 
-#include <math.h>
-#include <string.h>
+enum { MOST_ITEMS_SHOWN = 20, MOST_SEGMENTS_SHOWN = 6 };
 
-const char *name_of(const cJSON *object) {
-    return json_string(object, "name", "");
+#define KIND(limit) (1U << LIMIT_##limit)
+
+static void note(cJSON *object, const char *fact, bool holds) {
+    json_put(object, fact, cJSON_CreateBool(holds));
 }
 
-bool has_setting(const cJSON *object, const char *path) {
-    return !isnan(number_at(object, path));
+static void note_text(cJSON *object, const char *fact, struct text *text) {
+    json_put(object, fact, json_text(text_string(text)));
+    text_free(text);
 }
 
-const struct dialect *dialect_of(const cJSON *server) {
+cJSON *part_at(const cJSON *scenario, const char *list, const char *key, int index) {
+    const cJSON *items = array_at(scenario, list);
+    return json_get(
+        index || cJSON_GetArraySize(items) ? cJSON_GetArrayItem(items, index) : scenario, key);
+}
+
+/* `limits` is a server, or one of its models. Returns the kinds of limit that it has. */
+static unsigned note_sizes(cJSON *limits, bool tried, bool any_is_tried) {
+    static const char *const UNITS[] = {"requests a minute",     "tokens a minute",
+                                        "input tokens a minute", "output tokens a minute",
+                                        "requests a day",        "tokens a day"};
+    struct text sizes = {0};
+    unsigned kinds = 0;
+    text_add(&sizes, tried ? "those tried" : "");
+    for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
+        double size = number_at(limits, limit_keys[limit]);
+        if (!isnan(size)) {
+            text_printf(&sizes, "%s%s %s",
+                        kinds   ? ", "
+                        : tried ? ", and otherwise "
+                                : "",
+                        figure_exact(size).text, UNITS[limit]);
+            kinds |= 1U << limit;
+        }
+    }
+    text_add(&sizes, sizes.length ? "" : "none on requests or tokens");
+    note_text(limits, "sizes", &sizes);
+    note(limits, "has_rpm", any_is_tried || kinds & KIND(RPM));
+    note(limits, "unasked", true);
+    return kinds | (tried ? KIND(RPM) | KIND(TPM) : 0);
+}
+
+/* Returns the model that the first class asks for. */
+static const char *note_loads(const cJSON *scenario, const char *own_model, cJSON *server,
+                              unsigned kinds) {
+    const cJSON *workload;
+    for (int i = 0; (workload = part_at(scenario, "classes", "workload", i)); i++) {
+        cJSON *model;
+        cJSON_ArrayForEach (model, array_at(server, "models")) {
+            if (fnmatch(json_string(model, "name", ""),
+                        own_model ? own_model : json_string(workload, "model", ""), 0) == 0) {
+                break;
+            }
+        }
+        note(model ? model : server, "unasked", false);
+        if (kinds & (KIND(TPM) | KIND(TPD) | KIND(ITPM)) &&
+            (number_at(workload, "cached_share") > 0 || !is_absent(json_get(workload, "trace")))) {
+            note(server, "reads_cache", true);
+        }
+    }
+    return own_model ? own_model
+                     : json_string(part_at(scenario, "classes", "workload", 0), "model", "");
+}
+
+static void note_dialect(cJSON *server, unsigned kinds, const char *model, bool has_classes) {
+    static const char *const HINTS[] = {
+        [HINT_IN_RETRY_AFTER] = "Retry-After in seconds",
+        [HINT_ALSO_IN_MS] = "Retry-After in seconds, and retry-after-ms",
+        [HINT_IN_BODY] = "a hint in its body",
+        [HINT_AS_INSTANT_IN_BODY] = "the time of the reset in its body",
+        [HINT_NOWHERE] = "no hint",
+    };
     const struct dialect *named = dialect_named(json_string(server, "dialect", ""));
-    return named ? named : dialects[0];
+    const struct dialect *dialect = named ? named : dialects[0];
+    const struct counting *own = dialect->counting;
+    bool provisioned = is_true_at(server, "provisioned");
+    double given = number_at(server, "output_rate");
+    struct request request = {.dialect = dialect,
+                              .model = model,
+                              .charging.output_rate = given >= 1 && given <= INT32_MAX
+                                                          ? (int32_t)given
+                                                      : provisioned ? PROVISIONED_OUTPUT_RATE
+                                                                    : 0};
+    int64_t rate = request_output_rate(&request);
+    json_put(server, "settled_rate", json_figure(rate ? (double)rate : NAN));
+    note(server, "rate_differs", has_classes && !request.charging.output_rate);
+    note(server, "as_produced", request_pays_as_produced(&request));
+    json_put(server, "charge", json_text(dialect->charge_help));
+    json_put(server, "hint", json_text(HINTS[dialect->hint_place]));
+    note(server, "free_cache", dialect->cache_reads_are_free || provisioned);
+    note(server, "quota_code", dialect->sends_quota_code);
+    bool is_own = strcmp(json_string(server, "window", window_names[own->window]),
+                         window_names[own->window]) == 0;
+    note(server, "own_window", is_own);
+    note(server, "own_slice",
+         is_own && number_at(server, "enforce_per") == seconds_of(own->slice_us));
+    note(server, "slices_tokens", own->slices_tokens);
+    note(server, "sliced", kinds & (own->slices_tokens ? KIND(RPD) - 1 : KIND(RPM)));
 }
 
-bool setting_is(const cJSON *object, const char *key, const char *value) {
-    return strcmp(json_string(object, key, ""), value) == 0;
-}
-
-void add_setting(struct text *out, const char *before, const cJSON *object, const char *path,
-                 const char *after) {
-    if (has_setting(object, path)) {
-        text_printf(out, "%s%s%s", before, figure_exact(number_at(object, path)).text, after);
+static void note_replies(cJSON *server) {
+    double scripted = 0;
+    const cJSON *reply;
+    cJSON_ArrayForEach (reply, array_at(server, "script")) {
+        scripted += fmax(1, number_at(reply, "times"));
+        note(server, "holds", is_true_at(server, "holds") || number_at(reply, "hold") > 0);
+        note(server, "fault_hints",
+             is_true_at(server, "fault_hints") || number_at(reply, "retry_after") >= 0);
     }
-}
-
-void add_counted(struct text *out, const char *before, double count, const char *noun) {
-    text_printf(out, "%s%s %s%s", before, figure_exact(count).text, noun, plural(count));
-}
-
-void add_distribution(struct text *out, const cJSON *value, const char *unit) {
-    if (cJSON_IsNumber(value)) {
-        text_printf(out, "%s%s", figure_exact(value->valuedouble).text, unit);
-    } else if (has_setting(value, "min")) {
-        add_setting(out, "", value, "min", "");
-        add_setting(out, " to ", value, "max", unit);
-    } else {
-        text_printf(out, "%s%s%s", has_setting(value, "p99") ? "a median of " : "",
-                    figure_exact(number_at(value, "median")).text, unit);
-        add_setting(out, " (p99 ", value, "p99", starts_with(unit, " s") ? " s)" : ")");
+    cJSON *faults = (cJSON *)array_at(server, "faults");
+    for (cJSON *fault = faults ? faults->child : NULL; fault; fault = fault->next) {
+        fields_expand(&fault_shape, faults, &fault);
+        note(fault, "is_fault", true);
+        note(server, "fault_hints",
+             is_true_at(server, "fault_hints") || number_at(fault, "retry_after") >= 0);
     }
+    struct text replies = {0};
+    describe_value(json_get(server, "replies"), &replies);
+    note_text(server, "set_replies", &replies);
+    json_put(server, "scripted", json_figure(scripted));
+    json_put(server, "hint_form", json_text(json_string(server, "retry_after", NULL)));
 }
 
-void add_value(struct text *out, const cJSON *value) {
-    char *printed = cJSON_PrintUnformatted(value);
-    text_add(out, cJSON_IsString(value) ? value->valuestring : printed);
-    cJSON_free(printed);
+static void note_server(const cJSON *scenario, int index, cJSON *server, bool tries_limits) {
+    const unsigned a_day = KIND(RPD) | KIND(TPD);
+    const unsigned requests = KIND(RPM) | KIND(RPD);
+    unsigned own = note_sizes(server, tries_limits, tries_limits);
+    unsigned kinds = own;
+    cJSON *model;
+    cJSON_ArrayForEach (model, array_at(server, "models")) {
+        kinds |= cJSON_IsObject(model) ? note_sizes(model, false, tries_limits) : 0;
+    }
+    const char *asked =
+        note_loads(scenario, cJSON_GetStringValue(part_at(scenario, "endpoints", "model", index)),
+                   server, kinds);
+    note(server, "matters", own || !is_true_at(server, "unasked"));
+    note(server, "limit", kinds);
+    note(server, "requests", kinds & requests);
+    note(server, "tokens", kinds & ~requests);
+    note(server, "total", kinds & (KIND(TPM) | KIND(TPD)));
+    note(server, "output", kinds & KIND(OTPM));
+    note(server, "refuses", kinds || cJSON_IsObject(json_get(server, "slow_down")));
+    json_put(server, "period",
+             json_text(!(kinds & a_day) ? "minute"
+                       : kinds & ~a_day ? "minute or day"
+                                        : "day"));
+    note_dialect(server, kinds, asked, part_at(scenario, "classes", "workload", 1));
+    note_replies(server);
 }
 
-void note_idle(struct assumptions *all, bool is_idle, const char *key, const char *needs) {
-    if (is_idle) {
-        text_add(&all->idle, all->idle.length ? "; " : "");
-        if (all->endpoint) {
-            text_printf(&all->idle, "endpoints.%s.", name_of(all->endpoint));
+static void note_workload(cJSON *workload) {
+    double length_s = 0;
+    double rates[2] = {NAN, NAN};
+    cJSON *segment;
+    cJSON_ArrayForEach (segment, array_at(workload, "load")) {
+        double from = number_at(segment, "rate");
+        double to = number_at(segment, "to");
+        length_s += number_at(segment, "for");
+        rates[0] = fmin(rates[0], fmin(from, to));
+        rates[1] = fmax(rates[1], fmax(from, to));
+        if (fabs(to - from) > 0) {
+            note(segment, "is_ramp", true);
         }
-        text_printf(&all->idle, "%s, which needs %s", key, needs);
     }
+    int count = cJSON_GetArraySize(array_at(workload, "load"));
+    json_put(workload, "segments", json_figure(count > MOST_SEGMENTS_SHOWN ? (double)count : NAN));
+    json_put(workload, "load_s", json_figure(length_s));
+    json_put(workload, "least_rate", json_figure(rates[0]));
+    json_put(workload, "most_rate", json_figure(rates[1]));
 }
 
-const char *model_asked(const struct assumptions *all, const cJSON *workload) {
-    return json_string(all->endpoint, "model", json_string(workload, "model", ""));
-}
+/* An object of the scenario, with the facts of its server, and the path to it. */
+struct stating {
+    const struct shape *shape;
+    cJSON *object;
+    const cJSON *facts;
+    const char *path;
+    struct text *idle;
+};
 
-const cJSON *workload_at(const cJSON *scenario, int index) {
-    const cJSON *classes = array_at(scenario, "classes");
-    const cJSON *owner =
-        index || cJSON_GetArraySize(classes) ? cJSON_GetArrayItem(classes, index) : scenario;
-    return json_get(owner, "workload");
-}
+static void state_object(struct stating stating, struct text *out);
 
-static void assume_quota(struct assumptions *all, const cJSON *quota) {
-    if (!has_setting(quota, "requests") && !has_setting(quota, "tokens")) {
-        return;
-    }
-    struct text *out = lines_add(all->out);
-    add_setting(out, "Quota: ", quota, "requests", " requests");
-    add_setting(out, out->length ? " or " : "Quota: ", quota, "tokens", " tokens");
-    text_add(out, ", then 429");
-    const char *code = json_string(quota, "code", "insufficient_quota");
-    if (dialect_of(all->server)->sends_quota_code) {
-        text_printf(out, " %s", code);
-    } else {
-        note_idle(all, strcmp(code, "insufficient_quota") != 0, "server.quota.code",
-                  "another dialect");
-    }
-    text_add(out, " without Retry-After");
-    add_setting(out, " until ", quota, "restore_at", " s");
-    text_add(out, ".");
-}
-
-static void add_real_clients(struct assumptions *all, struct text *out) {
-    const char *reply = json_string(all->server, "reply_text", NULL);
-    bool own_size =
-        has_setting(all->server, "reply_tokens") && number_at(all->server, "reply_tokens") != 16;
-    if (reply) {
-        add_counted(out, " Real clients, but no simulated job, get a set reply of ",
-                    (double)strlen(reply), "byte");
-        text_add(out, ".");
-        note_idle(all, own_size, "server.reply_tokens", "reply_text to be unset");
-    } else if (own_size) {
-        add_setting(out, " Real clients, but no simulated job, get replies of ", all->server,
-                    "reply_tokens", " tokens.");
-    }
-    const cJSON *replies = array_at(all->server, "replies");
-    if (cJSON_GetArraySize(replies)) {
-        text_add(out, " Real clients whose requests match get set replies: ");
-        add_value(out, replies);
-        text_add(out, ".");
-    }
-    if (number_at(all->server, "tool_rounds") > 0) {
-        add_setting(out, " Real clients' tools are called for ", all->server, "tool_rounds",
-                    " rounds.");
-    }
-    const char *origin = json_string(all->server, "allow_origin", NULL);
-    if (origin) {
-        text_printf(out, " Browsers may call it from %s.", origin);
-    }
-    const cJSON *paths = array_at(all->server, "paths");
-    const cJSON *path;
-    cJSON_ArrayForEach (path, paths) {
-        text_add(out, path == paths->child ? " Real clients can also call " : ", ");
-        add_value(out, path);
-        text_add(out, path->next ? "" : ".");
-    }
-}
-
-static void add_queue(struct text *out, const cJSON *queue) {
-    if (!cJSON_IsObject(queue)) {
-        return;
-    }
-    text_printf(out, " Others wait in a queue, %s first",
-                setting_is(queue, "order", "lifo") ? "newest" : "oldest");
-    add_setting(out, ", and are refused once ", queue, "size", " are waiting.");
-    text_add(out, has_setting(queue, "size") ? "" : ", of any length.");
-    text_printf(out, " A request whose client has left is %s.",
-                is_true_at(queue, "cancel") ? "dropped" : "still worked on");
-}
-
-static void assume_server(struct assumptions *all) {
-    const cJSON *server = all->server;
-    struct text *out = lines_add(all->out);
-    text_printf(out, "Server: %s dialect.", json_string(server, "dialect", "unknown"));
-    if (has_setting(server, "latency") || has_setting(server, "latency.median")) {
-        text_add(out, " An answer takes ");
-        add_distribution(out, json_get(server, "latency"), " s");
-        if (number_at(server, "latency.per_token") > 0) {
-            add_setting(out, " plus ", server, "latency.per_token", " s a token");
+static void state_inside(struct stating outer, const struct field *field, struct text *out) {
+    cJSON *value = json_get(outer.object, field->name);
+    bool is_list = field->type == FIELD_LIST;
+    bool are_clauses = field->shape == &fault_shape || field->shape == &scripted_reply_shape;
+    cJSON *item = is_list ? cJSON_GetArrayItem(array_at(outer.object, field->name), 0) : value;
+    for (int i = 0; !is_absent(item); item = is_list ? item->next : NULL, i++) {
+        char path[512];
+        const char *name = is_list ? json_string(item, "name", "") : "";
+        snprintf(path, sizeof path, "%s%s.%s%s", outer.path, field->name, name, *name ? "." : "");
+        if (i && !*name) {
+            text_add(out, i == MOST_ITEMS_SHOWN  ? "; and more"
+                          : i > MOST_ITEMS_SHOWN ? ""
+                          : are_clauses          ? "; "
+                                                 : ", then ");
         }
-        if (number_at(server, "latency.per_input_token") > 0) {
-            add_setting(out, " plus ", server, "latency.per_input_token",
-                        " s an uncached input token");
+        fields_expand(field->shape, is_list ? value : outer.object, &item);
+        for (const struct field *own = field->shape->fields; cJSON_IsObject(item) && own->name;
+             own++) {
+            if (!json_get(item,
+                          own->name)) { /* lest the server's key of that name be taken for it */
+                cJSON_AddNullToObject(item, own->name);
+            }
         }
-        add_setting(out, ", an error ", server, "reject_latency", " s");
-        text_add(out, ".");
+        if (cJSON_IsObject(item) && (*name || i < MOST_ITEMS_SHOWN)) {
+            state_object((struct stating){field->shape, item,
+                                          outer.shape == &server_shape ? outer.object : NULL, path,
+                                          outer.idle},
+                         out);
+        }
     }
-    add_setting(out, " It serves at most ", server, "capacity", " at once.");
-    if (number_at(server, "latency.at_capacity") > 1) {
-        add_setting(out, " Answers slow with load, to ", server, "latency.at_capacity",
-                    " times as long when it is full.");
-    }
-    add_queue(out, json_get(server, "queue"));
-    add_real_clients(all, out);
 }
 
-static void assume_provider(struct assumptions *all) {
-    assume_limits(all);
-    assume_quota(all, json_get(all->server, "quota"));
-    assume_server(all);
-    assume_faults(all);
+static bool is_default(const struct field *field, const cJSON *value) {
+    cJSON *usual = cJSON_Parse(field->otherwise ? field->otherwise : "null");
+    bool is_same = is_absent(value) || cJSON_Compare(value, usual, true);
+    cJSON_Delete(usual);
+    return is_same;
 }
 
-/* All that a lone server gets, on one line. */
-static void assume_endpoint(struct assumptions *all, const cJSON *endpoint) {
-    struct lines parts = {0};
-    struct assumptions own = {all->scenario,     json_get(endpoint, "server"),
-                              all->tries_limits, &parts,
-                              all->idle,         endpoint};
-    assume_provider(&own);
-    all->idle = own.idle;
-    struct text *out = lines_add(all->out);
-    text_printf(out, "Endpoint %s.", name_of(endpoint));
-    for (size_t i = 0; i < parts.count; i++) {
-        text_printf(out, " %s", lines_at(&parts, i));
+static void state_object(struct stating stating, struct text *out) {
+    for (const struct field *field = stating.shape->fields; field->name; field++) {
+        struct text inner = {0};
+        if (field->needs[0] &&
+            !say_within(&inner, field->needs[0], stating.object, stating.facts)) {
+            if (!is_default(field, json_get(stating.object, field->name))) {
+                text_printf(stating.idle, "%s%s%s, which needs ", stating.idle->length ? "; " : "",
+                            stating.path, field->name);
+                say_within(stating.idle, field->needs[1], stating.object, stating.facts);
+            }
+        } else if (field->says) {
+            if (field->shape && strstr(field->says, "{*}")) {
+                state_inside(stating, field, &inner);
+            }
+            bool is_there = inner.length || (field->type == FIELD_OBJECT &&
+                                             !is_absent(json_get(stating.object, field->name)));
+            for (char *at = inner.data;
+                 stating.shape == &endpoint_shape && at && (at = strchr(at, '\n'));) {
+                *at = ' '; /* an endpoint is one item */
+            }
+            json_put(stating.object, "*", json_text(is_there ? text_string(&inner) : NULL));
+            say_within(out, field->says, stating.object, stating.facts);
+        }
+        text_free(&inner);
     }
-    if (json_string(endpoint, "model", NULL)) {
-        text_printf(out, " Jobs ask it for the model %s.", model_asked(&own, NULL));
-    }
-    add_prices(out, endpoint);
-    lines_free(&parts);
 }
 
-void add_prices(struct text *out, const cJSON *owner) {
-    add_setting(out, " A million tokens cost ", owner, "prices.input", " in");
-    add_setting(out, " and ", owner, "prices.output", " out.");
-    add_setting(out, " A million cache reads cost ", owner, "prices.cached", ".");
-}
-
-void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out) {
-    struct assumptions all = {scenario, json_get(scenario, "server"), tries_limits, out, {0}};
-    if (cJSON_IsObject(all.server)) {
-        assume_provider(&all);
+void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out,
+                          struct text *idle) {
+    cJSON *copy = cJSON_IsObject(scenario) ? cJSON_Duplicate(scenario, true) : cJSON_CreateObject();
+    cJSON *part;
+    for (int i = 0; cJSON_IsObject(part = part_at(copy, "endpoints", "server", i)); i++) {
+        note_server(copy, i, part, tries_limits);
     }
-    const cJSON *endpoint;
-    cJSON_ArrayForEach (endpoint, array_at(scenario, "endpoints")) {
-        assume_endpoint(&all, endpoint);
+    for (int i = 0; cJSON_IsObject(part = part_at(copy, "classes", "workload", i)); i++) {
+        note_workload(part);
     }
-    assume_load(&all);
-    assume_strategies(&all);
-    if (all.idle.length) {
-        text_printf(lines_add(out), "No effect here: %s.", all.idle.data);
+    struct text all = {0};
+    state_object((struct stating){&scenario_shape, copy, NULL, "", idle}, &all);
+    for (char *rest = all.data, *line; (line = strsep(&rest, "\n"));) {
+        if (*line) {
+            text_add(lines_add(out), line + strspn(line, " "));
+        }
     }
-    text_free(&all.idle);
+    describe_strategies(scenario, out, idle);
+    text_free(&all);
+    cJSON_Delete(copy);
 }

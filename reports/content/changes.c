@@ -1,13 +1,13 @@
 /* The section on what changed since a baseline. */
 #include "reports/content/content.h"
 
-#include "reports/result/values.h"
+#include "reports/text/wording.h"
 
-static void add_side(struct text *out, const struct measure *measure, const cJSON *value) {
+static void add_side(struct text *out, const struct figure_spec *measure, const cJSON *value) {
     if (is_absent(value)) {
         text_add(out, "none");
     } else if (measure && cJSON_IsNumber(value)) {
-        text_add(out, measure->format(value->valuedouble).text);
+        text_add(out, figure_format(measure)(value->valuedouble).text);
     } else {
         describe_value(value, out);
     }
@@ -22,8 +22,8 @@ static void describe_change(const struct result *result, const struct change *it
     }
     const char *figure = item->figure;
     if (figure) {
-        enum measure_id id = measure_at(figure);
-        const struct measure *measure = id == NO_MEASURE ? NULL : &MEASURES[id];
+        enum figure_id id = figure_named(figure);
+        const struct figure_spec *measure = id == NO_FIGURE ? NULL : &figure_specs[id];
         text_add(out, out->length ? ": " : "");
         text_add(out, measure                ? measure->words
                       : result->searched_key ? result->searched_key

@@ -51,7 +51,7 @@ static void add_tools(struct document *document, const struct checks *checks) {
                 checks->unjudged);
 }
 
-void describe_verdict(const struct check *check, struct text *out) {
+void describe_verdict(const struct check_result *check, struct text *out) {
     const char *excuse = check->excused;
     text_add(out, VERDICT_NAMES[check->verdict]);
     if (excuse) {
@@ -65,7 +65,7 @@ static bool is_alike(const struct seen_request *first, const struct seen_request
            (other->at_s - first->at_s < 0.01 && strcmp(first->cause, other->cause) == 0);
 }
 
-void describe_attempts(const struct check *check, struct text *out) {
+void describe_attempts(const struct check_result *check, struct text *out) {
     double shown = 0;
     for (size_t i = 0; i < check->timeline.count;) {
         const struct seen_request *first = &check->timeline.items[i];
@@ -89,7 +89,7 @@ void describe_attempts(const struct check *check, struct text *out) {
     }
 }
 
-static enum tone tone_of(const struct check *check) {
+static enum tone tone_of(const struct check_result *check) {
     static const enum tone TONES[VERDICT_COUNT] = {[VERDICT_PASS] = TONE_GOOD,
                                                    [VERDICT_WARN] = TONE_WARNING,
                                                    [VERDICT_FAIL] = TONE_BAD,
@@ -129,17 +129,17 @@ static void add_verdicts(struct document *document, const struct checks *checks)
 }
 
 /* Whether `other` is a further finding with the cause of `check`. */
-static bool is_kin(const struct check *check, const struct check *other) {
+static bool is_kin(const struct check_result *check, const struct check_result *other) {
     return other != check && is_finding(other) && check->cause && other->cause &&
            strcmp(check->cause, other->cause) == 0;
 }
 
-static int weight_of(const struct check *check) {
+static int weight_of(const struct check_result *check) {
     return check->blocking * VERDICT_COUNT + GRAVITY[check->verdict];
 }
 
 /* The gravest finding of a cause, or the first of those, stands for the others. */
-static bool leads(const struct checks *checks, const struct check *check) {
+static bool leads(const struct checks *checks, const struct check_result *check) {
     FOR_EACH (other, *checks) {
         if (is_kin(check, other) && weight_of(other) + (other < check) > weight_of(check)) {
             return false;
@@ -149,7 +149,7 @@ static bool leads(const struct checks *checks, const struct check *check) {
 }
 
 /* The finding's own command, with its kin added to --only. */
-static void describe_rerun(const struct checks *checks, const struct check *check,
+static void describe_rerun(const struct checks *checks, const struct check_result *check,
                            struct text *out) {
     struct text own = {0};
     struct text ids = {0};
@@ -177,8 +177,8 @@ static void add_detail(struct document *document, const char *label, const char 
     }
 }
 
-static void add_finding(struct document *document, const struct checks *checks,
-                        const struct check *check) {
+static void add_in_full(struct document *document, const struct checks *checks,
+                        const struct check_result *check) {
     struct block *heading = document_add(document, BLOCK_HEADING, check->id);
     describe_verdict(check, &heading->label);
     heading->tone = tone_of(check);
@@ -263,7 +263,7 @@ void add_check(struct document *document, const struct result *result) {
     document->part = document->room.is_terminal ? PART_FIGURES : PART_RULES;
     FOR_EACH (check, *checks) {
         if (leads(checks, check)) {
-            add_finding(document, checks, check);
+            add_in_full(document, checks, check);
         }
     }
 }

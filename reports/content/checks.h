@@ -7,7 +7,7 @@
 void add_check(struct document *document, const struct result *result);
 
 /* "fail", or "fail (allowed)" */
-void describe_verdict(const struct check *check, struct text *out);
+void describe_verdict(const struct check_result *check, struct text *out);
 
 /* "0.00 s: rate_limit (wait 2.00 s), 2.41 s: ok" */
-void describe_attempts(const struct check *check, struct text *out);
+void describe_attempts(const struct check_result *check, struct text *out);

@@ -1,7 +1,8 @@
 #include "reports/content/content.h"
 
-#include "reports/content/sentences.h"
-#include "reports/result/values.h"
+#include <string.h>
+
+#include "reports/text/wording.h"
 
 size_t label_room(const struct document *document) {
     return document->room.is_terminal ? 28 : 60;
@@ -40,15 +41,99 @@ void add_rules(struct document *document, const cJSON *rules) {
     text_add(words, ".");
 }
 
+struct block *add_said(struct document *document, enum block_kind kind, enum tone tone,
+                       const char *template, const cJSON *json) {
+    struct text words = {0};
+    struct block *block =
+        say(&words, template, json) ? document_add(document, kind, words.data) : NULL;
+    if (block) {
+        block->tone = tone;
+    }
+    text_free(&words);
+    return block;
+}
+
+static bool is_limit_key(const char *key) {
+    return key && (starts_with(key, "server.") || starts_with(key, "endpoints.")) &&
+           (ends_with(key, "pm") || ends_with(key, "pd"));
+}
+
+static void add_observed(struct document *document, const struct result *result,
+                         const struct result_row *row, const char *label) {
+    struct text *out = &document_add_item(document, "", label)->words;
+    say_within(
+        out,
+        ": as the server saw it, from the first request."
+        "[{trace?}{scenario!} These figures are of requests, not jobs, so success and latency are "
+        "left out; `retrylab explain` counts the jobs that were lost."
+        "|{success_rate~0}{success_rate!} The server cannot tell which requests were one job, so "
+        "success and latency are unknown."
+        "[{scenario?} Give --jobs the number that the program does, or put job-0, job-1, ... in "
+        "the prompts of jobs that take several calls.]]"
+        "[{limits.tpm?} Its own prompts count against the token limit, not the scenario's sizes.]"
+        "[{early_retries?} Calls that came back before their hint was over: {early_retries:count}.]"
+        "[{exit.status?} With jobs unanswered, it exited with status {exit.status}[{exit.output?} "
+        "and printed: {exit.output}|.]]",
+        row->json, result->json);
+    for (char *at = out->data; (at = strchr(at, '\n'));) {
+        *at = ' ';
+    }
+}
+
+/* A terminal gets only what the user did not type: what was read, seen, or left without effect. */
 void add_assumptions(struct document *document, const struct result *result,
                      const struct roster *roster) {
-    struct lines lines = {0};
-    describe_setting(result, roster, &lines);
-    document->part = PART_ASSUMPTIONS;
-    if (lines.count) {
-        document_add(document, BLOCK_HEADING, "Assumptions");
+    /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters too.
+     */
+    bool tries_limits = is_limit_key(result->searched_key);
+    FOR_EACH (key, result->varied_keys) {
+        tries_limits = tries_limits || is_limit_key(*key);
     }
+    cJSON *scenario = cJSON_Duplicate(result->scenario, true);
+    if (cJSON_IsString(json_at(result->json, "live.url"))) {
+        cJSON_DeleteItemFromObjectCaseSensitive(scenario, "server");
+        cJSON_DeleteItemFromObjectCaseSensitive(scenario, "endpoints");
+    }
+    struct lines lines = {0};
+    struct text idle = {0};
+    describe_assumptions(scenario, tries_limits, &lines, &idle);
+    cJSON_Delete(scenario);
+    document->part = PART_ASSUMPTIONS;
+    document->is_detail = true;
+    document_add(document, BLOCK_HEADING, "Assumptions");
     document_take_lines(document, BLOCK_ITEM, TONE_PLAIN, &lines);
+    add_said(document, BLOCK_ITEM, TONE_PLAIN,
+             "Driver: it ran {live.lateness_s.p50:seconds} late at the median, "
+             "{live.lateness_s.p99:seconds} at p99 and {live.lateness_s.max:seconds} at worst.",
+             result->json);
+    document->is_detail = false;
+    add_said(document, BLOCK_ITEM, TONE_PLAIN, "Server: {live.url}, with whatever limits it has.",
+             result->json);
+    add_trace(document, result->trace);
+    const cJSON *trace;
+    cJSON_ArrayForEach (trace, array_at(result->json, "class_traces")) {
+        add_trace(document, trace);
+    }
+    for (size_t i = 0; i < result->rows.count && i < roster->count; i++) {
+        if (result->rows.items[i].observed) {
+            add_observed(document, result, &result->rows.items[i], lines_at(&roster->labels, i));
+        }
+    }
+    if (idle.length) {
+        add_finding(document, "no_effect", "keys", json_text(idle.data), NULL);
+    }
+    text_free(&idle);
+    document->is_detail = true;
+}
+
+bool is_steady(const cJSON *scenario) {
+    const cJSON *workload;
+    int count = 0;
+    while ((workload = part_at(scenario, "classes", "workload", count)) &&
+           number_at(workload, "rate") > 0) {
+        count++;
+    }
+    return count && !workload;
 }
 
 void add_title(struct document *document, const struct result *result, const char *title,
@@ -68,15 +153,18 @@ void add_title(struct document *document, const struct result *result, const cha
 void add_opening(struct document *document, const struct result *result, const char *title,
                  const char *subject) {
     add_title(document, result, title, subject);
-    struct lines warnings = {0};
-    describe_warnings(result, &warnings);
-    document_take_lines(document, BLOCK_PARAGRAPH, TONE_BAD, &warnings);
+    find_doubts(document, result);
     add_changes(document, result);
 }
 
 void add_reproduce(struct document *document, const struct result *result) {
     const char *command = result->reproduce;
     const char *program = result->program;
+    if (document->is_detail && document->room.is_brief) {
+        document->is_detail = false;
+        document_add_paragraph(document, TONE_FAINT,
+                               "--verbose adds the assumptions and more figures.");
+    }
     document->part = PART_REPRODUCE;
     if (command) {
         document_add(document, BLOCK_HEADING, "Reproduce it");

@@ -1,9 +1,10 @@
-/* The sections that reports of several kinds share. */
+/* What reports say. The text is plain: whoever shows it wraps and escapes it. */
 #pragma once
 
 #include "reports/content/document.h"
 #include "reports/result/result.h"
 #include "reports/result/roster.h"
+#include "reports/text/wording.h"
 
 /* Starts a document with its title (`title` and then `subject`), the run, and its description. */
 void add_title(struct document *document, const struct result *result, const char *title,
@@ -32,3 +33,69 @@ void add_strategy_cell(struct table *table, const struct roster *roster, size_t 
 
 /* A sentence that lists `rules`, if there are any. */
 void add_rules(struct document *document, const cJSON *rules);
+
+/* A block filled in from a template; none if that does not hold. */
+struct block *add_said(struct document *document, enum block_kind kind, enum tone tone,
+                       const char *template, const cJSON *json);
+
+/* The sections of each kind of result. */
+void add_run(struct document *document, const struct result *result);
+void add_sweep(struct document *document, const struct result *result);
+void add_plan(struct document *document, const struct result *result);
+void add_tune(struct document *document, const struct result *result);
+
+/* Words a finding of that kind, and lists it. Its figures are pairs of a key and a new value, up to
+ * NULL. */
+void add_finding(struct document *document, const char *kind, ...) __attribute__((sentinel));
+
+/* Each adds the findings that apply: on a result that is doubtful as a whole; on its load; on the
+ * rows; and on the `unknowns` of a result or of a sweep's point. */
+void find_doubts(struct document *document, const struct result *result);
+void find_overload(struct document *document, const struct result *result,
+                   const struct roster *roster);
+void find_in_rows(struct document *document, const struct result *result,
+                  const struct roster *roster);
+bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *owner,
+                  struct result_rows rows, const char *winner);
+
+/* Whether a setting that the user did not give moves a figure by enough to give both. */
+bool moves_much(double own, double other);
+
+/* What did best, and how far that holds. */
+void add_advice(struct document *document, const struct result *result,
+                const struct roster *roster);
+
+/* The success and p99 of each of an arm's rows. */
+void describe_arm(struct result_rows rows, const char *arm, const char *template, struct text *out);
+
+/* Follows every sentence that calls something best, and adds nothing unless that is slow. */
+void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out);
+
+/* The `server` or `workload` of each item of a scenario's list in turn, or its only one; NULL past
+ * the last. */
+cJSON *part_at(const cJSON *scenario, const char *list, const char *key, int index);
+
+/* `idle` gets the keys that have no effect. */
+void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out,
+                          struct text *idle);
+void describe_strategies(const cJSON *scenario, struct lines *out, struct text *idle);
+
+/* What was read from a log, and what had to be assumed. Adds nothing for NULL. */
+void add_trace(struct document *document, const cJSON *trace);
+
+/* The answer under the other bound, where a log cannot tell retries from new jobs. */
+void add_if_retried(struct document *document, const struct result *result,
+                    const struct roster *roster);
+
+/* Counts by cause, in plain words, after `opening`. Nothing when all are 0. */
+void describe_counts(const char *opening, struct counts counts, struct text *out);
+
+/* How one row did, where there is nothing to rank. */
+void describe_outcome(const struct result *result, const struct result_row *row, struct text *out);
+
+/* What was observed for one item of `expectations`. */
+void describe_observation(const struct expectation *expectation, struct result_rows rows,
+                          struct text *out);
+
+/* Whether jobs come at a steady rate in every class, so that a makespan says only for how long. */
+bool is_steady(const cJSON *scenario);

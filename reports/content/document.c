@@ -7,7 +7,7 @@
 struct block *document_add(struct document *document, enum block_kind kind, const char *words) {
     struct block *block = allocate(1, sizeof *block);
     block->kind = kind;
-    block->part = document->part;
+    block->part = document->is_detail && document->room.is_brief ? PART_COUNT : document->part;
     text_add(&block->words, words);
     document->blocks = (struct block **)grow_array((void *)document->blocks, &document->capacity,
                                                    document->count + 1, sizeof(struct block *));
@@ -47,5 +47,6 @@ void document_free(struct document *document) {
         free(document->blocks[i]);
     }
     free((void *)document->blocks);
+    cJSON_Delete(document->findings);
     *document = (struct document){0};
 }

@@ -2,6 +2,7 @@
  * its text is plain: the renderer wraps and escapes it. */
 #pragma once
 
+#include "common/json.h"
 #include "reports/content/table.h"
 #include "reports/text/columns.h"
 
@@ -17,7 +18,7 @@ enum part {
     PART_FIGURES,
     PART_ASSUMPTIONS,
     PART_REPRODUCE,
-    PART_COUNT,
+    PART_COUNT, /* And of blocks that are left out. */
 };
 
 enum block_kind {
@@ -42,13 +43,16 @@ struct block {
 /* How much the reader has room for. */
 struct room {
     bool is_terminal;
+    bool is_brief;
     size_t most_rows; /* Of a table that grows with a grid. */
 };
 
 struct document {
     struct room room;
     enum part part;   /* Where the next block goes. */
+    bool is_detail;   /* The next blocks are left out where room is brief. */
     bool answer_last; /* In a terminal, where the end is what stays in sight. */
+    cJSON *findings;  /* Those that it words. */
     struct block **blocks;
     size_t count;
     size_t capacity;

@@ -1,8 +1,6 @@
 /* The report of `explain`: its answer, and what the log itself shows. */
 #include "reports/content/explain.h"
 
-#include "reports/content/trace.h"
-
 static void add_answer(struct document *document, const struct explained_log *log) {
     document_add(document, BLOCK_HEADING, "Answer");
     FOR_EACH (cause, log->causes) {
@@ -60,12 +58,10 @@ static void add_happened(struct document *document, const struct happened *happe
 }
 
 static void add_what_was_read(struct document *document, const struct result *result) {
-    struct lines lines = {0};
-    describe_trace(result->trace, &lines);
-    if (lines.count) {
+    if (result->trace) {
         document_add(document, BLOCK_HEADING, "What was read");
+        add_trace(document, result->trace);
     }
-    document_take_lines(document, BLOCK_ITEM, TONE_PLAIN, &lines);
 }
 
 void add_explain(struct document *document, const struct result *result) {

@@ -1,8 +1,6 @@
 /* The changes that `explain` tried on the twin, and how far the twin can be trusted. */
 #include "reports/content/explain.h"
 
-#include "reports/content/sentences.h"
-
 #include "common/sdk_lines.h"
 
 #include <math.h>

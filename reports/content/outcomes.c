@@ -1,7 +1,6 @@
 /* Sentences about how a row did, its lost jobs and its expectations. */
-#include "reports/content/sentences.h"
-
 #include "common/memory.h"
+#include "reports/content/content.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -46,7 +45,7 @@ static const char *in_plain_words(const char *key) {
     return key;
 }
 
-static void add_counts(struct text *out, const char *opening, struct counts counts) {
+void describe_counts(const char *opening, struct counts counts, struct text *out) {
     const char *separator = opening;
     FOR_EACH (count, counts) {
         if (count->mean > 0) {
@@ -57,47 +56,16 @@ static void add_counts(struct text *out, const char *opening, struct counts coun
     }
 }
 
-void describe_losses(const struct row *row, struct text *out) {
-    size_t start = out->length;
-    if (row->observed) {
-        add_counts(out, "", row->replies);
-    }
-    add_counts(out, "", row->gave_up);
-    add_counts(out, out->length > start ? "; lost to " : "lost to ", row->lost_to);
-}
-
-void describe_refusals(const struct row *row, struct text *out) {
-    add_counts(out, "", row->refused_by);
-}
-
-/* The scenario, or its class of that name. */
-static const cJSON *workload_owner(const cJSON *scenario, const char *class_name) {
-    const cJSON *classes = array_at(scenario, "classes");
-    const cJSON *class = class_name ? json_find(classes, "name", class_name) : NULL;
-    return class ? class : scenario;
-}
-
-void describe_outcome(const struct result *result, const struct row *row, struct text *out) {
-    const char *noun = number_at(workload_owner(result->scenario, row->class), "workload.calls") > 1
-                           ? "task"
-                           : "job";
-    double jobs = row->mean[JOBS];
-    if (row->strategy) {
-        text_printf(out, "Using %s, ", row->strategy);
-    }
-    if (isnan(row->mean[SUCCESS])) {
-        text_printf(out, "%s of %s requests were answered", figure_count(row->mean[SUCCEEDED]).text,
-                    figure_count(row->mean[ATTEMPTS]).text);
-    } else {
-        text_printf(out, "%s of its %s %s%s succeeded", figure_percent(row->mean[SUCCESS]).text,
-                    figure_count(jobs).text, noun, plural(jobs));
-    }
-    if (!isnan(row->mean[P99])) {
-        text_printf(out, ", with a p99 latency of %s", figure_seconds(row->mean[P99]).text);
-    }
-    double wasted_calls = row->mean[WASTED];
-    text_printf(out, ". It wasted %s call%s, and ended at %s.", figure_count(wasted_calls).text,
-                plural(wasted_calls), figure_seconds(row->mean[MAKESPAN]).text);
+void describe_outcome(const struct result *result, const struct result_row *row, struct text *out) {
+    const cJSON *class =
+        row->class ? json_find(array_at(result->scenario, "classes"), "name", row->class) : NULL;
+    say_within(out,
+               "[Using {strategy}, ][{success_rate:percent} of its {jobs:count} "
+               "[{calls?}{calls~1}task|job]{jobs:s} succeeded|[{succeeded:count}|-] of "
+               "{attempts:count} requests were answered]"
+               "[, with a p99 latency of {latency_s.p99:seconds}].[ It wasted {wasted_calls:count} "
+               "call{wasted_calls:s}[{rate!}, and ended at {makespan_s:seconds}].]",
+               row->json, json_get(class ? class : result->scenario, "workload"));
 }
 
 static int side_of(double value, double threshold) {
@@ -123,25 +91,25 @@ static void add_observed(struct text *out, double observed, const char *rule) {
     text_add(out, digits);
 }
 
-void describe_observation(const struct expectation *expectation, struct rows rows,
+void describe_observation(const struct expectation *expectation, struct result_rows rows,
                           struct text *out) {
     const char *field = expectation->field;
     double observed = expectation->observed;
-    const struct row *row = row_named(rows, expectation->strategy);
-    if (isnan(observed) && row->long_run.falls_behind) {
+    const struct result_row *row = row_named(rows, expectation->strategy);
+    if (isnan(observed) && row->mean[FIGURE_FALLS_BEHIND] > 0) {
         text_printf(out, "%s has no bound, since the queue grows while the load lasts", field);
-    } else if (isnan(observed) && row->long_run.overdraws) {
+    } else if (isnan(observed) && row->mean[FIGURE_OVERDRAWS] > 0) {
         text_printf(out, "%s will not last, since the load is over a limit", field);
     } else if (isnan(observed)) {
         text_printf(out, "%s had no value in at least one run", field);
     } else {
         text_printf(out, "%s was ", field);
         add_observed(out, observed, expectation->rule);
-        bool is_long_run =
-            observed == row->mean[LONG_RUN_SUCCESS] && observed < row->worst[SUCCESS];
+        bool is_long_run = observed == row->mean[FIGURE_LONG_RUN_SUCCESS] &&
+                           observed < row->worst[FIGURE_SUCCESS_RATE];
         text_add(out, is_long_run ? " in the long run" : " at worst");
     }
     if (starts_with(field, "latency_s")) {
-        text_printf(out, " (success %s)", figure_percent(row->mean[SUCCESS]).text);
+        text_printf(out, " (success %s)", figure_percent(row->mean[FIGURE_SUCCESS_RATE]).text);
     }
 }

@@ -1,13 +1,15 @@
 /* The report of a plan. */
-#include "reports/content/plan.h"
+#include "reports/content/content.h"
 
 #include "common/memory.h"
-#include "reports/content/trace.h"
 #include "reports/result/plan.h"
-#include "reports/result/values.h"
+#include "reports/text/wording.h"
 
 #include <math.h>
 #include <string.h>
+
+/* Longer than any one reply should take, or than the longest window. */
+#define LONG_WAIT_S 60
 
 /* Which of an answer's values. */
 enum scope { OWN_WINDOW, ANY_WINDOW };
@@ -137,6 +139,16 @@ static void add_headline(struct document *document, const struct plan *plan,
     } else if (best->has_windows || best->safe.was_sought) {
         text_printf(out, ", under a %s window", plan->window);
     }
+    const char *joint = " (";
+    FOR_EACH (other, best->other_windows) {
+        if (!plan->window_given && moves_much(best->own.value, other->found.value)) {
+            text_printf(out, "%s%s under a %s one", joint,
+                        isnan(other->found.value) ? "none" : figure_exact(other->found.value).text,
+                        other->window);
+            joint = ", ";
+        }
+    }
+    text_add(out, *joint == ',' ? ")" : "");
     if (best->headroom < 0) {
         text_printf(out,
                     ", but only for this load and these rules: arithmetic %s %s for a load that "
@@ -146,6 +158,46 @@ static void add_headline(struct document *document, const struct plan *plan,
     text_add(out, ".");
     if (best->safe.was_sought && !plan->window_given) {
         add_safe_value(out, plan, roster);
+    }
+}
+
+/* The figures that the rules name, besides those that every table has. Returns whether any bounds
+ * the time. */
+static bool mark_ruled(const cJSON *rules, bool ruled[FIGURE_COUNT]) {
+    bool bounds_time = false;
+    const cJSON *text;
+    cJSON_ArrayForEach (text, rules) {
+        struct rule rule;
+        if (cJSON_IsString(text) && rule_parse(text->valuestring, &rule, &(struct error){0})) {
+            ruled[rule.figure] = true;
+            bounds_time |= figure_is_latency(rule.figure) || rule.figure == FIGURE_MAKESPAN;
+        }
+    }
+    return bounds_time;
+}
+
+static void find_reservations(struct document *document, const struct result *result,
+                              const struct answer *best) {
+    const cJSON *unknown;
+    cJSON_ArrayForEach (unknown, array_at(best->json, "unknowns")) {
+        if (!json_get(unknown, "window") &&
+            moves_much(best->own.value, number_at(unknown, "value"))) {
+            add_finding(document, "unknown_plan", "key",
+                        json_text(json_string(unknown, "key", NULL)), "setting",
+                        cJSON_Duplicate(json_get(unknown, "setting"), true), "tier",
+                        json_text(json_string(unknown, "tier", NULL)), "value",
+                        json_figure(number_at(unknown, "value")), "own_value",
+                        json_figure(best->own.value), NULL);
+        }
+    }
+    const struct result_row *slowest = row_at(best->rows, 0);
+    FOR_EACH (row, best->rows) {
+        slowest = row->mean[FIGURE_LATENCY_P99] > slowest->mean[FIGURE_LATENCY_P99] ? row : slowest;
+    }
+    if (!mark_ruled(result->rules, (bool[FIGURE_COUNT]){0}) &&
+        slowest->mean[FIGURE_LATENCY_P99] > LONG_WAIT_S) {
+        add_finding(document, "unbounded_wait", "row", json_text(slowest->name), "p99_s",
+                    json_figure(slowest->mean[FIGURE_LATENCY_P99]), NULL);
     }
 }
 
@@ -215,11 +267,6 @@ static void describe_answer(const struct plan *plan, const struct answer *answer
     } else if (!plan->seeks_greatest && !isnan(answer->works_to)) {
         text_printf(out, " More is not better: it fails above %s.",
                     figure_exact(answer->works_to).text);
-    }
-    if (cJSON_GetArraySize(answer->fails_at) > 0) {
-        text_add(out, " The edge is ragged: it fails at ");
-        describe_list(answer->fails_at, " and ", out);
-        text_add(out, ", so leave a margin.");
     }
     const char *joint = " What holds it back is ";
     FOR_EACH (key, answer->binds) {
@@ -304,74 +351,76 @@ static void add_confirmation(struct document *document, const struct plan *plan)
     }
 }
 
-static bool is_tabulated(const struct plan *plan, enum measure_id id) {
-    bool has_cost = false;
-    FOR_EACH (answer, plan->answers) {
-        has_cost = has_cost || !isnan(row_at(answer->rows, 0)->mean[COST]);
-    }
-    return id == COST ? has_cost : id <= MAKESPAN && id != GOODPUT;
-}
-
-static void add_table_row(struct table *table, const struct plan *plan, const struct roster *roster,
-                          size_t index, const struct row *row, bool by_class) {
-    const struct answer *answer = &plan->answers.items[index];
-    add_strategy_cell(table, roster, index);
-    if (by_class) {
-        table_add_words(table, row->class ? row->class : "-");
-    }
-    table_add_number(table, answer->own.value, figure_exact);
-    if (!plan->shown_tier) {
-        table_add_number(table, answer->bound, figure_rate);
-        table_add_number(table, answer->headroom, figure_signed_percent);
-    }
-    for (enum measure_id i = 0; i < MEASURE_COUNT; i++) {
-        if (is_tabulated(plan, i)) {
-            table_add_number(table, row->mean[i], MEASURES[i].format);
+/* A figure that a rule names is shown as it was ruled on: in the worst run. */
+static void add_figure_cells(struct table *table, const struct result_row *row, const bool *shown,
+                             const bool *ruled) {
+    for (enum figure_id id = 0; id < FIGURE_COUNT; id++) {
+        bool is_worst = ruled[id] && figure_is(id, HAS_SPREAD);
+        if (shown[id] && !row) {
+            table_add_column(table, is_worst ? "worst " : "", COLUMN_NUMBERS);
+            text_add(&table->cells[table->cell_count - 1].words,
+                     id < FIGURE_REPLIES && figure_specs[id].brief ? figure_specs[id].brief
+                                                                   : figure_path(id).text);
+        } else if (shown[id] && id < FIGURE_REPLIES) {
+            table_add_number(table, (is_worst ? row->worst : row->mean)[id],
+                             figure_format(&figure_specs[id]));
+        } else if (shown[id]) {
+            table_add_number(table, fmax(0, number_at(row->json, figure_path(id).text)),
+                             figure_count);
         }
     }
 }
 
-static void add_table(struct document *document, const struct plan *plan,
-                      const struct roster *roster, bool by_class) {
+static void add_table(struct document *document, const struct result *result,
+                      const struct roster *roster) {
+    const struct plan *plan = result->details;
     if (!any_has_value(plan, OWN_WINDOW)) {
         return;
+    }
+    bool ruled[FIGURE_COUNT] = {0};
+    bool shown[FIGURE_COUNT] = {[FIGURE_SUCCESS_RATE] = true,
+                                [FIGURE_LATENCY_P99] = true,
+                                [FIGURE_WASTED_CALLS] = true,
+                                [FIGURE_MAKESPAN] = !is_steady(result->scenario)};
+    mark_ruled(result->rules, ruled);
+    mark_ruled(result->rules, shown);
+    FOR_EACH (answer, plan->answers) {
+        shown[FIGURE_COST] |= !isnan(row_at(answer->rows, 0)->mean[FIGURE_COST]);
     }
     document_add(document, BLOCK_HEADING, "At each answer");
     struct table *table = document_add_table(document);
     table_add_column(table, "strategy", COLUMN_NAMES);
-    if (by_class) {
+    if (result->has_classes) {
         table_add_column(table, "class", COLUMN_NAMES);
     }
-    bool is_long = starts_with(plan->key, "endpoints.") || starts_with(plan->key, "strategies.");
-    table_add_column(table, is_long ? "value" : plan->key, COLUMN_NUMBERS);
+    table_add_column(table, strchr(plan->key, '.') == strrchr(plan->key, '.') ? plan->key : "value",
+                     COLUMN_NUMBERS);
     if (!plan->shown_tier) {
         table_add_column(table, plan->seeks_greatest ? "ceiling" : "floor", COLUMN_NUMBERS);
         table_add_column(table, "headroom", COLUMN_NUMBERS);
     }
-    for (enum measure_id i = 0; i < MEASURE_COUNT; i++) {
-        if (is_tabulated(plan, i)) {
-            table_add_column(table, MEASURES[i].brief, COLUMN_NUMBERS);
-        }
-    }
+    add_figure_cells(table, NULL, shown, ruled);
     for (size_t i = 0; i < roster->count; i++) {
-        struct rows rows = plan->answers.items[i].rows;
+        const struct answer *answer = &plan->answers.items[i];
         /* An answer with no value has no rows, and still gets a line. */
-        for (size_t k = 0; k == 0 || k < rows.count; k++) {
-            add_table_row(table, plan, roster, i, row_at(rows, k), by_class);
+        for (size_t k = 0; k == 0 || k < answer->rows.count; k++) {
+            add_strategy_cell(table, roster, i);
+            if (result->has_classes) {
+                table_add_words(table, json_string(row_at(answer->rows, k)->json, "class", "-"));
+            }
+            table_add_number(table, answer->own.value, figure_exact);
+            if (!plan->shown_tier) {
+                table_add_number(table, answer->bound, figure_rate);
+                table_add_number(table, answer->headroom, figure_signed_percent);
+            }
+            add_figure_cells(table, row_at(answer->rows, k), shown, ruled);
         }
     }
-    struct text *caption = &document_add_paragraph(document, TONE_FAINT, "")->words;
-    if (!plan->shown_tier) {
-        text_printf(
-            caption,
-            "%s: what arithmetic allows for a load that lasts. headroom: the margin kept from it. ",
-            plan->seeks_greatest ? "ceiling" : "floor");
-    }
-    text_printf(caption,
-                "%s means over the runs. p99: latency of the jobs that succeeded. "
-                "wasted: calls that brought no answer. makespan: when the last job ended.%s",
-                plan->shown_tier ? "These are" : "The rest are",
-                is_tabulated(plan, COST) ? " cost: of a run's tokens." : "");
+    add_said(document, BLOCK_PARAGRAPH, TONE_FAINT,
+             "[{shown_tier!}[{seeks=greatest}ceiling|floor]: what arithmetic allows for a load "
+             "that lasts. headroom: the margin kept from it. ]"
+             "worst: of the runs; the rest are means. wasted: calls that brought no answer.",
+             result->json);
 }
 
 void add_plan(struct document *document, const struct result *result) {
@@ -382,6 +431,9 @@ void add_plan(struct document *document, const struct result *result) {
     document->part = PART_ANSWER;
     document_add(document, BLOCK_HEADING, "Answer");
     add_headline(document, plan, &roster);
+    if (best_answer(plan, OWN_WINDOW)) {
+        find_reservations(document, result, best_answer(plan, OWN_WINDOW));
+    }
     if (plan->shown_tier) {
         add_tiers(document, plan, &roster);
     } else {
@@ -392,7 +444,7 @@ void add_plan(struct document *document, const struct result *result) {
     add_confirmation(document, plan);
     add_if_retried(document, result, &roster);
     document->part = PART_FIGURES;
-    add_table(document, plan, &roster, result->has_classes);
+    add_table(document, result, &roster);
     add_full_names(document, &roster);
     add_assumptions(document, result, &roster);
     text_printf(&document_add_item(document, "", "")->words,

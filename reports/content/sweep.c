@@ -1,9 +1,9 @@
 /* The report of a sweep. */
-#include "reports/content/sweep.h"
-
 #include "common/memory.h"
+#include "reports/content/content.h"
+
 #include "reports/result/sweep.h"
-#include "reports/result/values.h"
+#include "reports/text/wording.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,9 +13,9 @@ enum { MOST_STRETCHES = 6 };
 /* What the table may take of a page, and what a cell takes beyond its words. */
 enum { MOST_TABLE_BYTES = 1000000, CELL_BYTES = 80 };
 
-static void describe_span(const struct sweep *sweep, size_t index, enum measure_id id,
+static void describe_span(const struct swept *sweep, size_t index, enum figure_id id,
                           struct text *out) {
-    const struct measure *measure = &MEASURES[id];
+    const struct figure_spec *measure = &figure_specs[id];
     double least = NAN;
     double most = NAN;
     FOR_EACH (point, sweep->points) {
@@ -25,28 +25,29 @@ static void describe_span(const struct sweep *sweep, size_t index, enum measure_
     if (isnan(least)) {
         text_add(out, "has no value");
     } else if (least == most) {
-        text_printf(out, "is %s throughout", measure->format(least).text);
+        text_printf(out, "is %s throughout", figure_format(measure)(least).text);
     } else {
-        text_printf(out, "is between %s and %s", measure->format(least).text,
-                    measure->format(most).text);
+        text_printf(out, "is between %s and %s", figure_format(measure)(least).text,
+                    figure_format(measure)(most).text);
     }
 }
 
-static void describe_knee(const struct sweep *sweep, const struct knee *knee, size_t index,
+static void describe_knee(const struct swept *sweep, const struct knee *knee, size_t index,
                           struct text *out) {
-    enum measure_id id = knee->measure;
+    enum figure_id id = knee->measure;
     double value = knee->value;
-    const struct axis *axis = sweep->axes.items;
-    if (id == NO_MEASURE || isnan(value)) {
+    const struct swept_axis *axis = sweep->axes.items;
+    if (id == NO_FIGURE || isnan(value)) {
         text_add(out, "No knee stands out. ");
         return;
     }
-    text_printf(out, "The knee in %s is at %s = %s", MEASURES[id].words, axis->key,
+    text_printf(out, "The knee in %s is at %s = %s", figure_specs[id].words, axis->key,
                 figure_exact(value).text);
     FOR_EACH (point, sweep->points) {
         if (cJSON_GetNumberValue(point_value(point, axis)) == value) {
-            text_printf(out, ", where it is %s",
-                        MEASURES[id].format(row_at(point->rows, index)->mean[id]).text);
+            text_printf(
+                out, ", where it is %s",
+                figure_format(&figure_specs[id])(row_at(point->rows, index)->mean[id]).text);
             break;
         }
     }
@@ -54,8 +55,8 @@ static void describe_knee(const struct sweep *sweep, const struct knee *knee, si
 }
 
 /* "600 to 900, 1,200". A stretch ends at a missing point, since nothing is known there. */
-static size_t describe_stretches(const struct sweep *sweep, size_t index, struct text *out) {
-    const struct axis *axis = sweep->axes.items;
+static size_t describe_stretches(const struct swept *sweep, size_t index, struct text *out) {
+    const struct swept_axis *axis = sweep->axes.items;
     const struct point *last = &sweep->points.items[sweep->points.count - 1];
     size_t count = 0;
     FOR_EACH (point, sweep->points) {
@@ -77,7 +78,7 @@ static size_t describe_stretches(const struct sweep *sweep, size_t index, struct
     return count;
 }
 
-static void describe_rules(const struct sweep *sweep, size_t index, struct text *out) {
+static void describe_rules(const struct swept *sweep, size_t index, struct text *out) {
     size_t met = 0;
     size_t judged = 0;
     FOR_EACH (point, sweep->points) {
@@ -112,7 +113,7 @@ static void add_rules_of_points(struct document *document, struct expectations e
     cJSON_Delete(rules);
 }
 
-static void add_answer(struct document *document, const struct sweep *sweep,
+static void add_answer(struct document *document, const struct swept *sweep,
                        const struct roster *roster) {
     document_add(document, BLOCK_HEADING, "Answer");
     if (roster->count == 0) {
@@ -127,21 +128,21 @@ static void add_answer(struct document *document, const struct sweep *sweep,
         }
         describe_rules(sweep, i, words);
         text_add(words, "Success ");
-        describe_span(sweep, i, SUCCESS, words);
+        describe_span(sweep, i, FIGURE_SUCCESS_RATE, words);
         text_add(words, ", and p99 ");
-        describe_span(sweep, i, P99, words);
+        describe_span(sweep, i, FIGURE_LATENCY_P99, words);
         if (sweep->has_cost) {
             text_add(words, ". The cost of a run ");
-            describe_span(sweep, i, COST, words);
+            describe_span(sweep, i, FIGURE_COST, words);
         }
         text_add(words, ".");
     }
     add_rules_of_points(document, sweep->points.items->expectations);
 }
 
-static void add_row(struct table *table, const struct sweep *sweep, const struct point *point,
-                    const struct roster *roster, size_t index, bool has_rules) {
-    const struct row *row = row_at(point->rows, index);
+static void add_row(struct table *table, const struct swept *sweep, const struct point *point,
+                    const struct roster *roster, size_t index, bool has_rules, size_t usual) {
+    const struct result_row *row = row_at(point->rows, index);
     FOR_EACH (axis, sweep->axes) {
         const cJSON *value = point_value(point, axis);
         struct cell *cell = table_add_words(table, "");
@@ -155,15 +156,16 @@ static void add_row(struct table *table, const struct sweep *sweep, const struct
         enum rules_outcome outcome = point_rules(point, index);
         table_add_words(table, WORDS[outcome])->tone = TONES[outcome];
     }
-    for (size_t i = 0; i <= MAKESPAN; i++) {
-        table_add_number(table, row->mean[i], MEASURES[i].format);
+    for (size_t i = 0; i < usual; i++) {
+        table_add_number(table, row->mean[USUAL_FIGURES[i]],
+                         figure_format(&figure_specs[USUAL_FIGURES[i]]));
     }
     if (sweep->has_cost) {
-        table_add_number(table, row->mean[COST], MEASURES[COST].format);
+        table_add_number(table, row->mean[FIGURE_COST], figure_format(&figure_specs[FIGURE_COST]));
     }
 }
 
-static size_t most_row_bytes(const struct sweep *sweep, const struct roster *roster,
+static size_t most_row_bytes(const struct swept *sweep, const struct roster *roster,
                              size_t columns) {
     struct text words = {0};
     size_t longest = 0;
@@ -179,7 +181,9 @@ static size_t most_row_bytes(const struct sweep *sweep, const struct roster *ros
 
 static void add_points(struct document *document, const struct result *result,
                        const struct roster *roster) {
-    const struct sweep *sweep = result->details;
+    const struct swept *sweep = result->details;
+    size_t usual =
+        COUNT_OF(USUAL_FIGURES) - is_steady(result->scenario); /* the last is the makespan */
     bool has_rules = sweep->points.items->expectations.count;
     document_add(document, BLOCK_HEADING, "Points");
     struct table *table = document_add_table(document);
@@ -190,11 +194,11 @@ static void add_points(struct document *document, const struct result *result,
     if (has_rules) {
         table_add_column(table, "rules", COLUMN_NAMES);
     }
-    for (size_t i = 0; i <= MAKESPAN; i++) {
-        table_add_column(table, MEASURES[i].brief, COLUMN_NUMBERS);
+    for (size_t i = 0; i < usual; i++) {
+        table_add_column(table, figure_specs[USUAL_FIGURES[i]].brief, COLUMN_NUMBERS);
     }
     if (sweep->has_cost) {
-        table_add_column(table, MEASURES[COST].brief, COLUMN_NUMBERS);
+        table_add_column(table, figure_specs[FIGURE_COST].brief, COLUMN_NUMBERS);
     }
     size_t count = sweep->points.count;
     size_t rows = MOST_TABLE_BYTES / most_row_bytes(sweep, roster, table->column_count);
@@ -208,7 +212,7 @@ static void add_points(struct document *document, const struct result *result,
         if (place++ * (wanted - 1) >= shown * (count - 1)) {
             shown++;
             for (size_t i = 0; i < roster->count; i++) {
-                add_row(table, sweep, point, roster, i, has_rules);
+                add_row(table, sweep, point, roster, i, has_rules, usual);
             }
         }
     }
@@ -220,75 +224,80 @@ static void add_points(struct document *document, const struct result *result,
                     shown, count);
     }
     text_add(caption, "Means over the runs. goodput: jobs done a second. p99: latency of the jobs "
-                      "that succeeded. wasted: calls that brought no answer. makespan: when the "
-                      "last job ended.");
+                      "that succeeded. wasted: calls that brought no answer.");
+    text_add(caption, is_steady(result->scenario) ? "" : " makespan: when the last job ended.");
     text_add(caption, sweep->has_cost ? " cost: of a run's tokens." : "");
 }
 
-/* Where the client, and not the provider, sets the pace. */
-static void describe_pace(const struct sweep *sweep, struct lines *out) {
-    static const struct {
-        const char *key; /* of the bottleneck; NULL for a queue that grows */
-        const char *words;
-    } CAUSES[] = {
-        {"workload.workers", "the workers are the bottleneck, and not the provider"},
-        {"concurrency", "the strategy's own `concurrency` is the bottleneck, and not the provider"},
-        {NULL, "the queue grows without end, so jobs finish only because the simulated load stops"},
-    };
-    for (size_t i = 0; i < COUNT_OF(CAUSES); i++) {
-        struct text first = {0};
-        size_t count = 0;
-        FOR_EACH (point, sweep->points) {
-            FOR_EACH (row, point->rows) {
-                const char *key = row->bottleneck.key;
-                bool is_hit =
-                    CAUSES[i].key ? strcmp(key, CAUSES[i].key) == 0 : row->long_run.falls_behind;
-                if (is_hit && !count++) {
-                    text_printf(&first, "%s at ", row->name);
-                    describe_point(point->values, &first);
-                }
+/* Where the client, and not the provider, sets the pace. `key` is NULL for a queue that grows. */
+static void find_pace(struct document *document, const struct swept *sweep, const char *key) {
+    const struct result_row *first = NULL;
+    struct text place = {0};
+    double count = 0;
+    FOR_EACH (point, sweep->points) {
+        FOR_EACH (row, point->rows) {
+            bool is_hit =
+                key ? strcmp(json_string(json_get(row->json, "bottleneck"), "key", ""), key) == 0
+                    : row->mean[FIGURE_FALLS_BEHIND] > 0;
+            count += is_hit;
+            if (is_hit && !first) {
+                first = row;
+                describe_point(point->values, &place);
             }
         }
-        if (count && !FIND_NAMED(sweep->axes, CAUSES[i].key)) {
-            text_printf(lines_add(out), "In %zu row%s, starting with %s, %s.", count,
-                        plural((double)count), first.data, CAUSES[i].words);
-        }
-        text_free(&first);
     }
+    if (first && !FIND_NAMED(sweep->axes, key)) {
+        add_finding(document, key ? "bottleneck" : "queue_grows", "key", json_text(key), "count",
+                    json_figure(count), "row", json_text(first->name), "point",
+                    json_text(text_string(&place)), NULL);
+    }
+    text_free(&place);
 }
 
-static void add_missing_points(struct document *document, const struct result *result) {
-    const struct sweep *sweep = result->details;
-    if (sweep->is_shard) {
-        text_printf(
-            &document_add_paragraph(document, TONE_BAD, "")->words,
-            "SHARD %s of %s: it has %zu of the sweep's %s points. Give every shard's result "
-            "to `retrylab report` to merge them.",
-            figure_exact(sweep->shard_index).text, figure_exact(sweep->shard_count).text,
-            sweep->points.count, figure_exact(sweep->grid_size).text);
+/* Each once, at the first point that it moves. */
+static void find_unknowns(struct document *document, const struct swept *sweep) {
+    cJSON *told = cJSON_CreateObject();
+    FOR_EACH (point, sweep->points) {
+        const cJSON *unknown;
+        cJSON_ArrayForEach (unknown, array_at(point->json, "unknowns")) {
+            const char *name = json_string(unknown, "window", json_string(unknown, "key", ""));
+            if (!json_get(told, name) &&
+                find_unknown(document, unknown, point->json, point->rows, NULL)) {
+                cJSON_AddTrueToObject(told, name);
+            }
+        }
     }
-    if (result->partial) {
-        text_printf(&document_add_paragraph(document, TONE_BAD, "")->words,
-                    "PARTIAL RESULT: interrupted with %zu of the sweep's %s points finished.",
-                    sweep->points.count, figure_exact(sweep->grid_size).text);
+    cJSON_Delete(told);
+}
+
+static void find_missing_points(struct document *document, const struct result *result) {
+    const struct swept *sweep = result->details;
+    for (int is_shard = 1; is_shard >= 0; is_shard--) {
+        if (is_shard ? sweep->is_shard : result->partial) {
+            add_finding(document, is_shard ? "shard" : "partial", "index",
+                        json_figure(sweep->shard_index), "count", json_figure(sweep->shard_count),
+                        "points", json_figure((double)sweep->points.count), "all",
+                        json_figure(sweep->grid_size), NULL);
+        }
     }
 }
 
 void add_sweep(struct document *document, const struct result *result) {
-    const struct sweep *sweep = result->details;
+    const struct swept *sweep = result->details;
     struct roster roster = sweep_roster(sweep, label_room(document));
     struct text keys = {0};
     FOR_EACH (axis, sweep->axes) {
         text_printf(&keys, "%s%s", axis == sweep->axes.items ? "" : " by ", axis->key);
     }
     add_title(document, result, "Sweep of ", text_string(&keys));
-    add_missing_points(document, result);
+    find_missing_points(document, result);
     add_changes(document, result);
     document->part = PART_ANSWER;
     add_answer(document, sweep, &roster);
-    struct lines pace = {0};
-    describe_pace(sweep, &pace);
-    document_take_lines(document, BLOCK_PARAGRAPH, TONE_WARNING, &pace);
+    find_unknowns(document, sweep);
+    find_pace(document, sweep, "workload.workers");
+    find_pace(document, sweep, "concurrency");
+    find_pace(document, sweep, NULL);
     document->part = PART_FIGURES;
     if (roster.count) {
         add_points(document, result, &roster);

@@ -1,9 +1,8 @@
 /* The report of a tuning. */
-#include "reports/content/tune.h"
+#include "reports/content/content.h"
 
-#include "reports/content/sentences.h"
 #include "reports/result/tune.h"
-#include "reports/result/values.h"
+#include "reports/text/wording.h"
 
 #include <math.h>
 
@@ -11,24 +10,20 @@ enum { MOST_FRONT_ROWS = 12 };
 
 static void describe_confirmed(const struct result *result, const struct winner *winner,
                                struct text *out) {
-    const struct row *row = FIND_NAMED(result->rows, winner->name);
-    text_add(out, winner->name);
-    if (row) {
-        text_printf(out, ", with %s success, %s wasted calls and a p99 latency of %s",
-                    figure_percent(row->mean[SUCCESS]).text, figure_count(row->mean[WASTED]).text,
-                    figure_seconds(row->mean[P99]).text);
-    }
-    if (row && !isnan(row->mean[COST])) {
-        text_printf(out, ", at a cost of %s a run", MEASURES[COST].format(row->mean[COST]).text);
-    }
+    const struct result_row *row = arm_row(result->rows, winner->name);
+    text_printf(out, "%s%s", winner->name, row == &NO_ROW ? "" : ", with ");
+    describe_arm(result->rows, winner->name,
+                 "{success_rate:percent} success, {wasted_calls:count} wasted calls[ and a p99 "
+                 "latency of {latency_s.p99:seconds}][, at a cost of {cost:money} a run]",
+                 out);
     text_add(out, ".");
-    describe_slowness("it", row ? row->mean[MAKESPAN_VS_ORACLE] : NAN, out);
+    describe_slowness("it", row->mean[FIGURE_VS_ORACLE], out);
     if (winner->narrow) {
         text_add(out, " It met the rules in every run, but with little to spare.");
     }
 }
 
-static void add_search(struct document *document, const struct tuning *tuning) {
+static void add_search(struct document *document, const struct tuned *tuning) {
     struct text *out = &document_add_paragraph(document, TONE_PLAIN, "")->words;
     text_printf(out, "Of %zu candidates, %zu met the rules in the search.",
                 tuning->candidates.count, tuning->meeting_count);
@@ -53,7 +48,7 @@ static void add_search(struct document *document, const struct tuning *tuning) {
 }
 
 static void add_winner(struct document *document, const struct result *result) {
-    const struct tuning *tuning = result->details;
+    const struct tuned *tuning = result->details;
     document_add(document, BLOCK_HEADING, "Answer");
     if (tuning->winner.name) {
         describe_confirmed(result, &tuning->winner,
@@ -73,6 +68,10 @@ static void add_winner(struct document *document, const struct result *result) {
             "There is no winner: none of the settings tried reliably meets the rules. Loosen "
             "them, or find the limit that they need with the plan command.");
     }
+    const cJSON *unknown;
+    cJSON_ArrayForEach (unknown, array_at(result->json, "unknowns")) {
+        find_unknown(document, unknown, result->json, result->rows, NULL);
+    }
     add_search(document, tuning);
     add_rules(document, result->rules);
     const cJSON *settings = tuning->winner.settings;
@@ -89,7 +88,7 @@ static void add_winner(struct document *document, const struct result *result) {
 }
 
 static void add_libraries(struct document *document, const struct result *result) {
-    const struct tuning *tuning = result->details;
+    const struct tuned *tuning = result->details;
     if (tuning->libraries.count) {
         document_add(document, BLOCK_HEADING, "The best found for each library");
     }
@@ -108,18 +107,19 @@ static void add_libraries(struct document *document, const struct result *result
     }
 }
 
-static void add_candidate(struct table *table, bool has_cost, const struct candidate *candidate) {
+static void add_candidate(struct table *table, bool has_cost,
+                          const struct tuned_candidate *candidate) {
     table_add_words(table, candidate->name)->colour = strategy_colour(candidate->family_place);
     table_add_number(table, candidate->figures.success_rate, figure_percent);
     table_add_number(table, candidate->figures.wasted_calls, figure_count);
     table_add_number(table, candidate->figures.p99_s, figure_seconds);
     table_add_number(table, candidate->figures.makespan_s, figure_seconds);
     if (has_cost) {
-        table_add_number(table, candidate->cost, MEASURES[COST].format);
+        table_add_number(table, candidate->cost, figure_format(&figure_specs[FIGURE_COST]));
     }
 }
 
-static void add_front(struct document *document, const struct tuning *tuning) {
+static void add_front(struct document *document, const struct tuned *tuning) {
     static const char *const HEADINGS[] = {"success", "wasted", "p99", "makespan", NULL};
 
     document_add(document, BLOCK_HEADING, "The trade-off front");
@@ -129,7 +129,7 @@ static void add_front(struct document *document, const struct tuning *tuning) {
         table_add_column(table, *heading, COLUMN_NUMBERS);
     }
     if (tuning->has_cost) {
-        table_add_column(table, MEASURES[COST].brief, COLUMN_NUMBERS);
+        table_add_column(table, figure_specs[FIGURE_COST].brief, COLUMN_NUMBERS);
     }
     size_t count = tuning->front.count;
     for (size_t i = 0; i < count; i++) {

@@ -15,7 +15,7 @@ static void add_csv(struct text *out, const struct result *result) {
     }
 }
 
-static bool is_undecided(const struct check *check) {
+static bool is_undecided(const struct check_result *check) {
     return check->verdict == VERDICT_INCONCLUSIVE || check->verdict == VERDICT_SKIP;
 }
 
@@ -57,10 +57,10 @@ static bool has_spread(const cJSON *known, const cJSON *calls) {
     return news > 0;
 }
 
-static void compare_checks(struct comparison *comparison, const void *old, const void *new) {
+static void compare_checks(struct baseline *comparison, const void *old, const void *new) {
     static const int SEVERITY[VERDICT_COUNT] = {[VERDICT_WARN] = 1, [VERDICT_FAIL] = 2};
-    const struct check *before = old;
-    const struct check *after = new;
+    const struct check_result *before = old;
+    const struct check_result *after = new;
     const cJSON *known = json_get(before->json, "calls");
     const cJSON *calls = json_get(after->json, "calls");
     bool was_known =
@@ -82,7 +82,7 @@ static void compare_checks(struct comparison *comparison, const void *old, const
                           cJSON_CreateString(VERDICT_NAMES[after->verdict]));
 }
 
-static void compare(struct comparison *comparison, const struct result *old,
+static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
     const struct checks *before = old->details;
     const struct checks *after = new->details;

@@ -7,16 +7,10 @@
 #include <string.h>
 
 static void add_csv(struct text *out, const struct result *result) {
-    const char *const keys[] = {"change",
-                                "kind",
-                                "jobs_saved",
-                                summary_key(SUCCESS),
-                                "attempts",
-                                summary_key(P99),
-                                "other_success_rate",
-                                "cost",
-                                "flags",
-                                NULL};
+    const char *const keys[] = {
+        "change",   "kind",  "jobs_saved",         figure_specs[FIGURE_SUCCESS_RATE].path,
+        "attempts", "p99_s", "other_success_rate", "cost",
+        "flags",    NULL};
     const struct explained_log *log = result->details;
     csv_add_fields(out, NULL, keys, "\n");
     FOR_EACH (cure, log->cures) {
@@ -40,7 +34,7 @@ static void add_cases(struct junit *junit, const struct result *result) {
     }
 }
 
-static void compare_words(struct comparison *comparison, const char *name, const char *figure,
+static void compare_words(struct baseline *comparison, const char *name, const char *figure,
                           const char *before, const char *after) {
     if (strcmp(before, after) != 0) {
         comparison_add_figure(comparison, name, CHANGED, figure, cJSON_CreateString(before),
@@ -48,7 +42,7 @@ static void compare_words(struct comparison *comparison, const char *name, const
     }
 }
 
-static void compare_limits(struct comparison *comparison, const void *old, const void *new) {
+static void compare_limits(struct baseline *comparison, const void *old, const void *new) {
     const struct fitted_limit *before = old;
     const struct fitted_limit *after = new;
     if (before->high < after->low || after->high < before->low) {
@@ -67,7 +61,7 @@ static const char *main_cause(const struct explained_log *log) {
 }
 
 /* Two logs are of different traffic, so a difference is a change and never a regression. */
-static void compare(struct comparison *comparison, const struct result *old,
+static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
     const struct explained_log *before = old->details;
     const struct explained_log *after = new->details;

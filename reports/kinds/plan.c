@@ -2,7 +2,7 @@
 #include "reports/kinds/kind.h"
 
 #include "reports/charts/charts.h"
-#include "reports/content/plan.h"
+#include "reports/content/content.h"
 #include "reports/result/plan.h"
 
 #include <math.h>
@@ -47,7 +47,7 @@ static void add_cases(struct junit *junit, const struct result *result) {
 }
 
 /* `sign` is 1 when a greater value is better, and -1 when a smaller one is. */
-static void compare_answers(struct comparison *comparison, const struct answer *old,
+static void compare_answers(struct baseline *comparison, const struct answer *old,
                             const struct answer *new, double sign) {
     double before = old->own.value;
     double after = new->own.value;
@@ -65,15 +65,15 @@ static void compare_answers(struct comparison *comparison, const struct answer *
     }
 }
 
-static void compare_least(struct comparison *comparison, const void *old, const void *new) {
+static void compare_least(struct baseline *comparison, const void *old, const void *new) {
     compare_answers(comparison, old, new, -1);
 }
 
-static void compare_greatest(struct comparison *comparison, const void *old, const void *new) {
+static void compare_greatest(struct baseline *comparison, const void *old, const void *new) {
     compare_answers(comparison, old, new, 1);
 }
 
-static void compare(struct comparison *comparison, const struct result *old,
+static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
     const struct plan *before = old->details;
     const struct plan *after = new->details;

@@ -2,7 +2,7 @@
 #include "reports/kinds/kind.h"
 
 #include "reports/charts/charts.h"
-#include "reports/content/run.h"
+#include "reports/content/content.h"
 
 static void decode(struct decoder *decoder, struct result *result) {
     require_items(decoder, result->json, "strategies");
@@ -28,7 +28,7 @@ static void add_cases(struct junit *junit, const struct result *result) {
     junit_add_expectations(junit, result->rows, result->expectations, NULL);
 }
 
-static void compare(struct comparison *comparison, const struct result *old,
+static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
     COMPARE_LISTS(comparison, old->rows, new->rows, compare_rows);
 }

@@ -2,7 +2,7 @@
 #include "reports/kinds/kind.h"
 
 #include "reports/charts/charts.h"
-#include "reports/content/sweep.h"
+#include "reports/content/content.h"
 #include "reports/result/sweep.h"
 #include "reports/text/csv.h"
 
@@ -14,7 +14,7 @@ static void add_charts(struct charts *charts, const struct result *result) {
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const OUTCOMES[] = {
         [RULES_ABSENT] = ",", [RULES_MET] = "true,", [RULES_UNMET] = "false,"};
-    const struct sweep *sweep = result->details;
+    const struct swept *sweep = result->details;
     FOR_EACH (axis, sweep->axes) {
         csv_add_text(out, axis->key);
         text_add(out, ",");
@@ -34,14 +34,14 @@ static void add_csv(struct text *out, const struct result *result) {
 }
 
 static void add_cases(struct junit *junit, const struct result *result) {
-    const struct sweep *sweep = result->details;
+    const struct swept *sweep = result->details;
     FOR_EACH (point, sweep->points) {
         junit_add_expectations(junit, point->rows, point->expectations, point->values);
     }
 }
 
 /* Starts at the last match and wraps around, so that grids in the same order take one pass. */
-static const struct point *find_point(const struct sweep *sweep, const cJSON *values,
+static const struct point *find_point(const struct swept *sweep, const cJSON *values,
                                       size_t *last) {
     for (size_t step = 0; step < sweep->points.count; step++) {
         size_t place = (*last + step) % sweep->points.count;
@@ -53,10 +53,10 @@ static const struct point *find_point(const struct sweep *sweep, const cJSON *va
     return NULL;
 }
 
-static void compare(struct comparison *comparison, const struct result *old,
+static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
-    const struct sweep *before = old->details;
-    const struct sweep *after = new->details;
+    const struct swept *before = old->details;
+    const struct swept *after = new->details;
     size_t last = 0;
     FOR_EACH (point, after->points) {
         const struct point *earlier = find_point(before, point->values, &last);

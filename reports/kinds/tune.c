@@ -2,22 +2,22 @@
 #include "reports/kinds/kind.h"
 
 #include "reports/charts/charts.h"
-#include "reports/content/tune.h"
+#include "reports/content/content.h"
 #include "reports/result/tune.h"
 
 #include <string.h>
 
 static void add_csv(struct text *out, const struct result *result) {
-    const struct tuning *tuning = result->details;
+    const struct tuned *tuning = result->details;
     const char *const keys[] = {"name",
-                                summary_key(SUCCESS),
-                                summary_key(WASTED),
-                                summary_key(P99),
-                                summary_key(MAKESPAN),
+                                figure_specs[FIGURE_SUCCESS_RATE].path,
+                                figure_specs[FIGURE_WASTED_CALLS].path,
+                                "p99_s",
+                                figure_specs[FIGURE_MAKESPAN].path,
                                 "meets",
                                 "on_front",
                                 "settings",
-                                tuning->has_cost ? summary_key(COST) : NULL,
+                                tuning->has_cost ? figure_specs[FIGURE_COST].path : NULL,
                                 NULL};
     csv_add_fields(out, NULL, keys, "\n");
     FOR_EACH (candidate, tuning->candidates) {
@@ -26,7 +26,7 @@ static void add_csv(struct text *out, const struct result *result) {
 }
 
 static void add_cases(struct junit *junit, const struct result *result) {
-    const struct tuning *tuning = result->details;
+    const struct tuned *tuning = result->details;
     const char *winner = tuning->winner.name;
     junit_add_expectations(junit, result->rows, result->expectations, NULL);
     junit_add_case(junit, "retrylab tune", "a setting meets the rules",
@@ -34,10 +34,10 @@ static void add_cases(struct junit *junit, const struct result *result) {
 }
 
 /* Only the winners are compared, by their figures on the fresh seeds. */
-static void compare(struct comparison *comparison, const struct result *old,
+static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
-    const struct tuning *old_tuning = old->details;
-    const struct tuning *new_tuning = new->details;
+    const struct tuned *old_tuning = old->details;
+    const struct tuned *new_tuning = new->details;
     const char *before = old_tuning->winner.name;
     const char *after = new_tuning->winner.name;
     bool same_winner = before && after ? strcmp(before, after) == 0 : before == after;
@@ -52,9 +52,10 @@ static void compare(struct comparison *comparison, const struct result *old,
                               "winner", before ? cJSON_CreateString(before) : NULL,
                               after ? cJSON_CreateString(after) : NULL);
     }
-    const struct row *old_row = FIND_NAMED(old->rows, before);
-    const struct row *new_row = FIND_NAMED(new->rows, after);
-    if (old_row && new_row && (same_winner || worse_unless_chance(comparison) == WORSE)) {
+    const struct result_row *old_row = arm_row(old->rows, before);
+    const struct result_row *new_row = arm_row(new->rows, after);
+    if (old_row != &NO_ROW && new_row != &NO_ROW &&
+        (same_winner || worse_unless_chance(comparison) == WORSE)) {
         compare_rows(comparison, old_row, new_row);
     }
 }

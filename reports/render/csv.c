@@ -1,82 +1,59 @@
 #include "reports/render/csv.h"
 
-#include "reports/result/values.h"
+#include "common/memory.h"
 #include "reports/text/csv.h"
+#include "reports/text/wording.h"
 
-#include <math.h>
+#include <stdio.h>
+#include <string.h>
 
-static const enum measure_id FIGURES[] = {
-    JOBS,          SUCCEEDED, ATTEMPTS, SUCCESS,          WASTED,
-    AMPLIFICATION, MAKESPAN,  GOODPUT,  DISCARDED_TOKENS, MEAN_LATENCY,
-    P50,           P95,       P99,      MAX_LATENCY,      NO_MEASURE};
-static const enum measure_id COLLAPSE[] = {COLLAPSES, COLLAPSE_BEGAN, NO_MEASURE};
-static const enum measure_id LAST[] = {UNUSED_TOKENS, COST, UNUSED_COST, MAKESPAN_VS_ORACLE,
-                                       NO_MEASURE};
-static const enum measure_id QUEUE_AND_HEDGES[] = {QUEUE_WAIT, QUEUE_WAIT_P99, ABANDONED_WORK,
-                                                   RECOVERY,   UNRECOVERED,    HEDGES,
-                                                   CANCELLED,  NO_MEASURE};
-static const char *const REASONS[] = {
-    "max_attempts", "max_elapsed",     "not_retryable", "hint_too_long",
-    "retry_budget", "refused_locally", "deadline",      NULL};
-static const char *const REPLIES[] = {
-    "ok",           "rate_limit", "slow_down", "quota",      "too_large",    "400",
-    "401",          "500",        "502",       "503",        "504",          "529",
-    "other_status", "reset",      "timeout",   "stream_cut", "stream_error", NULL};
-
-/* One walk over the columns writes either line, so the heading cannot drift from the cells. */
-struct line {
-    struct text *out;
-    bool is_heading;
+/* The columns of a row, in runs of figures. New ones come last, so that no column moves. */
+static const struct {
+    const char *within; /* "ci95." or "worst.", or "" for the mean */
+    enum figure_id first;
+    enum figure_id last;
+} COLUMNS[] = {
+    {"", FIGURE_JOBS, FIGURE_COLLAPSE_BEGAN},
+    {"ci95.", FIGURE_JOBS, FIGURE_LATENCY_MAX},
+    {"worst.", FIGURE_JOBS, FIGURE_LATENCY_MAX},
+    {"", FIGURE_GAVE_UP, FIGURE_LOST_TO - 1},
+    {"", FIGURE_REPLIES, FIGURE_REPLIES + CAUSE_NOT_SENT - 1},
+    {"", FIGURE_UNUSED_TOKENS, FIGURE_VS_ORACLE},
+    {"deployable", NO_FIGURE, NO_FIGURE},
+    {"", FIGURE_QUEUE_WAIT_MEAN, FIGURE_REPLIES - 1},
 };
 
-static void add_cell(struct line line, const char *prefix, const char *key, double number) {
-    text_add(line.out, ",");
-    if (line.is_heading) {
-        text_printf(line.out, "%s%s", prefix, key);
-    } else {
-        csv_add_number(line.out, number);
+/* One walk writes either line, so the heading cannot drift from the cells. Without a row, it is
+ * that. */
+static void add_line(struct text *out, const struct result_row *row) {
+    csv_add_text(out, row ? row->name : "name");
+    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++) {
+        for (enum figure_id id = COLUMNS[i].first; id <= COLUMNS[i].last; id++) {
+            char path[64];
+            snprintf(path, sizeof path, "%s%s", COLUMNS[i].within,
+                     id == NO_FIGURE ? "" : figure_path(id).text);
+            text_add(out, figure_is(id, ONLY_RULES) ? "" : ",");
+            if (!row || figure_is(id, ONLY_RULES)) {
+                text_add(out, row || figure_is(id, ONLY_RULES) ? "" : path);
+            } else if (id == NO_FIGURE) {
+                text_add(out, row == &NO_ROW ? "" : row->deployable ? "true" : "false");
+            } else if (id < FIGURE_REPLIES || json_at(row->json, path)) {
+                csv_add_value(out, json_at(row->json, path));
+            } else { /* a cause that is not listed had none, if any are known */
+                *strchr(path, '.') = '\0';
+                text_add(out, cJSON_IsObject(json_get(row->json, path)) ? "0" : "");
+            }
+        }
     }
-}
-
-static void add_figures(struct line line, const char *prefix, const enum measure_id *ids,
-                        const double *figures) {
-    for (; *ids != NO_MEASURE; ids++) {
-        add_cell(line, prefix, MEASURES[*ids].path, figures[*ids]);
-    }
-}
-
-static void add_counts(struct line line, const char *prefix, const char *const *causes,
-                       struct counts counts) {
-    for (; *causes; causes++) {
-        const struct count *count = FIND_NAMED(counts, *causes);
-        add_cell(line, prefix, *causes, count ? count->mean : counts.are_known ? 0 : NAN);
-    }
-}
-
-static void add_numbers(struct line line, const struct row *row) {
-    add_figures(line, "", FIGURES, row->mean);
-    add_figures(line, "", COLLAPSE, row->mean);
-    add_figures(line, "ci95.", FIGURES, row->ci95);
-    add_figures(line, "worst.", FIGURES, row->worst);
-    add_counts(line, "gave_up.", REASONS, row->gave_up);
-    add_counts(line, "replies.", REPLIES, row->replies);
-    add_figures(line, "", LAST, row->mean);
+    text_add(out, "\n");
 }
 
 void csv_add_row_heading(struct text *out) {
-    text_add(out, "name");
-    add_numbers((struct line){out, .is_heading = true}, &NO_ROW);
-    text_add(out, ",deployable");
-    add_figures((struct line){out, .is_heading = true}, "", QUEUE_AND_HEDGES, NO_ROW.mean);
-    text_add(out, "\n");
+    add_line(out, NULL);
 }
 
-void csv_add_row(struct text *out, const struct row *row) {
-    csv_add_text(out, row->name);
-    add_numbers((struct line){out}, row);
-    text_add(out, row == &NO_ROW ? "," : row->deployable ? ",true" : ",false");
-    add_figures((struct line){out}, "", QUEUE_AND_HEDGES, row->mean);
-    text_add(out, "\n");
+void csv_add_row(struct text *out, const struct result_row *row) {
+    add_line(out, row);
 }
 
 void csv_add_value(struct text *out, const cJSON *value) {

@@ -5,7 +5,7 @@
 
 /* The columns of a row. Both end the line. */
 void csv_add_row_heading(struct text *out);
-void csv_add_row(struct text *out, const struct row *row);
+void csv_add_row(struct text *out, const struct result_row *row);
 
 /* Any JSON value as one cell. */
 void csv_add_value(struct text *out, const cJSON *value);

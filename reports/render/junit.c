@@ -1,8 +1,8 @@
 #include "reports/render/junit.h"
 
-#include "reports/content/sentences.h"
+#include "reports/content/content.h"
 #include "reports/render/render.h"
-#include "reports/result/values.h"
+#include "reports/text/wording.h"
 
 void junit_add_case(struct junit *junit, const char *group, const char *name,
                     enum case_outcome outcome, const char *message) {
@@ -22,8 +22,8 @@ void junit_add_case(struct junit *junit, const char *group, const char *name,
     text_printf(out, "%s\n    </testcase>\n", is_output ? "</system-out>" : "\"/>");
 }
 
-void junit_add_expectations(struct junit *junit, struct rows rows, struct expectations expectations,
-                            const cJSON *point) {
+void junit_add_expectations(struct junit *junit, struct result_rows rows,
+                            struct expectations expectations, const cJSON *point) {
     FOR_EACH (expectation, expectations) {
         struct text observation = {0};
         struct text name = {0};

@@ -18,8 +18,8 @@ void junit_add_case(struct junit *junit, const char *group, const char *name,
 
 /* A case for each rule and each row that it covers. `point` has the values of a sweep, or is NULL.
  */
-void junit_add_expectations(struct junit *junit, struct rows rows, struct expectations expectations,
-                            const cJSON *point);
+void junit_add_expectations(struct junit *junit, struct result_rows rows,
+                            struct expectations expectations, const cJSON *point);
 
 /* Ends with a case for the baseline, if there is one, and frees the cases. */
 void junit_finish(struct junit *junit, const struct result *result, struct text *out);

@@ -10,7 +10,7 @@ enum {
     VERDICT_COLUMNS = 15,
     CHECK_ID_COLUMNS = 20,
     WIDEST_LABEL_COLUMNS = 40,
-    NARROWEST_COLUMN = 10, /* Any figure fits. */
+    NARROWEST_COLUMN = 11, /* Any figure fits. */
     CODE_INDENT = 4,
 };
 

@@ -13,8 +13,8 @@ static void decode_check(struct decoder *decoder, const cJSON *json, void *item)
     int verdict = index_of(json_string(json, "verdict", ""), VERDICT_NAMES);
     REQUIRE(decoder, json_string(json, "id", NULL) && verdict >= 0,
             "must have an id, and a verdict of pass, warn, fail, inconclusive or skip");
-    struct check *check = item;
-    *check = (struct check){
+    struct check_result *check = item;
+    *check = (struct check_result){
         .id = json_string(json, "id", ""),
         .json = json,
         .verdict = verdict < 0 ? VERDICT_INCONCLUSIVE : (enum verdict)verdict,
@@ -41,6 +41,6 @@ void decode_checks(struct decoder *decoder, struct result *result) {
     result->details = checks;
 }
 
-bool is_finding(const struct check *check) {
+bool is_finding(const struct check_result *check) {
     return check->verdict == VERDICT_FAIL || check->verdict == VERDICT_WARN || check->blocking;
 }

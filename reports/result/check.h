@@ -20,7 +20,7 @@ struct seen_request {
     double status;
 };
 
-struct check {
+struct check_result {
     const char *id;
     const cJSON *json; /* For the CSV, which copies its fields. */
     enum verdict verdict;
@@ -37,7 +37,7 @@ struct check {
 };
 
 struct checks {
-    const struct check *items;
+    const struct check_result *items;
     size_t count;
     bool strict;
     const cJSON *tools_left_alone;
@@ -47,4 +47,4 @@ struct checks {
 void decode_checks(struct decoder *decoder, struct result *result);
 
 /* A failure, a warning, or missing evidence that failed the run. It is shown in full. */
-bool is_finding(const struct check *check);
+bool is_finding(const struct check_result *check);

@@ -59,8 +59,9 @@ static void decode_cause(struct decoder *decoder, const cJSON *json, void *item)
 }
 
 static struct log_outcome decode_outcome(const cJSON *json) {
-    return (struct log_outcome){number_at(json, summary_key(SUCCESS)), number_at(json, "attempts"),
-                                number_at(json, "refused"), number_at(json, summary_key(P99))};
+    return (struct log_outcome){number_at(json, figure_specs[FIGURE_SUCCESS_RATE].path),
+                                number_at(json, "attempts"), number_at(json, "refused"),
+                                number_at(json, "p99_s")};
 }
 
 static void decode_cure(struct decoder *decoder, const cJSON *json, void *item) {

@@ -41,7 +41,6 @@ static void decode_answer(struct decoder *decoder, const cJSON *json, void *item
         .spread = number_at(json, "spread"),
         .fresh_runs = number_at(json, "fresh_runs"),
         .works_to = number_at(json, "works_to"),
-        .fails_at = array_at(json, "fails_at"),
     };
     REQUIRE(decoder,
             json_string(json, "strategy", NULL) &&

@@ -44,13 +44,12 @@ struct answer {
     double spread; /* Between seeds. */
     double fresh_runs;
     double works_to;
-    const cJSON *fails_at;
     LIST_OF(const char *) binds;
     LIST_OF(struct tried_value) tried;
     LIST_OF(struct tier_verdict) tiers; /* By rising price. */
     const char *tier;
     const char *safe_tier;
-    struct rows rows; /* One for each class; none without a value. */
+    struct result_rows rows; /* One for each class; none without a value. */
 };
 
 struct plan {

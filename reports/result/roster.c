@@ -10,7 +10,7 @@ const char *strategy_colour(size_t index) {
     return COLOURS[index % COLOUR_COUNT];
 }
 
-struct roster roster_make(struct rows rows, size_t label_columns) {
+struct roster roster_make(struct result_rows rows, size_t label_columns) {
     struct lines names = {0};
     FOR_EACH (row, rows) {
         text_add(lines_add(&names), row->name);

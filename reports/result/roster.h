@@ -14,7 +14,7 @@ struct roster {
     bool numbered;
 };
 
-struct roster roster_make(struct rows rows, size_t label_columns);
+struct roster roster_make(struct result_rows rows, size_t label_columns);
 struct roster roster_of_names(struct lines names, size_t label_columns); /* Takes over `names`. */
 void roster_free(struct roster *roster);
 

@@ -1,22 +1,38 @@
 #include "reports/result/row.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *const SERIES_KEYS[SERIES_COUNT] = {"sent",   "served",        "refused",
                                                "failed", "served_tokens", "cancelled"};
 
-const struct row NO_ROW = {.name = "",
-                           .deployable = true,
-                           .mean = {[0 ... MEASURE_COUNT - 1] = NAN},
-                           .ci95 = {[0 ... MEASURE_COUNT - 1] = NAN},
-                           .worst = {[0 ... MEASURE_COUNT - 1] = NAN}};
+const enum figure_id USUAL_FIGURES[] = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT, FIGURE_LATENCY_P99,
+                                        FIGURE_WASTED_CALLS, FIGURE_MAKESPAN};
 
-const struct row *row_named(struct rows rows, const char *name) {
-    const struct row *row = FIND_NAMED(rows, name);
+const struct result_row NO_ROW = {.name = "",
+                                  .arm = "",
+                                  .deployable = true,
+                                  .mean = {[0 ... FIGURE_REPLIES - 1] = NAN},
+                                  .ci95 = {[0 ... FIGURE_REPLIES - 1] = NAN},
+                                  .worst = {[0 ... FIGURE_REPLIES - 1] = NAN}};
+
+const struct result_row *row_named(struct result_rows rows, const char *name) {
+    const struct result_row *row = FIND_NAMED(rows, name);
     return row ? row : &NO_ROW;
 }
 
-const struct row *row_at(struct rows rows, size_t index) {
+const struct result_row *arm_row(struct result_rows rows, const char *arm) {
+    const struct result_row *worst = &NO_ROW;
+    FOR_EACH (row, rows) {
+        if (arm && strcmp(row->arm, arm) == 0 &&
+            !(row->mean[FIGURE_SUCCESS_RATE] >= worst->mean[FIGURE_SUCCESS_RATE])) {
+            worst = row;
+        }
+    }
+    return worst;
+}
+
+const struct result_row *row_at(struct result_rows rows, size_t index) {
     return index < rows.count ? &rows.items[index] : &NO_ROW;
 }
 
@@ -30,10 +46,10 @@ static double decode_figure(struct decoder *decoder, const cJSON *json, const ch
 
 struct row_summary decode_summary(struct decoder *decoder, const cJSON *json) {
     return (struct row_summary){
-        .success_rate = decode_figure(decoder, json, "", summary_key(SUCCESS)),
-        .p99_s = decode_figure(decoder, json, "", summary_key(P99)),
-        .wasted_calls = decode_figure(decoder, json, "", summary_key(WASTED)),
-        .makespan_s = decode_figure(decoder, json, "", summary_key(MAKESPAN))};
+        .success_rate = decode_figure(decoder, json, "", figure_specs[FIGURE_SUCCESS_RATE].path),
+        .p99_s = decode_figure(decoder, json, "", "p99_s"),
+        .wasted_calls = decode_figure(decoder, json, "", figure_specs[FIGURE_WASTED_CALLS].path),
+        .makespan_s = decode_figure(decoder, json, "", figure_specs[FIGURE_MAKESPAN].path)};
 }
 
 static struct counts decode_counts(struct decoder *decoder, const cJSON *json) {
@@ -56,8 +72,9 @@ static void decode_percentile(struct decoder *decoder, const cJSON *pair, void *
     decode_number(decoder, cJSON_GetArrayItem(pair, 1), &percentile->latency_s);
 }
 
-static struct timeline decode_timeline(struct decoder *decoder, const cJSON *json) {
-    struct timeline timeline = {.run = number_at(json, "run"), .bin_s = number_at(json, "bin_s")};
+static struct shown_timeline decode_timeline(struct decoder *decoder, const cJSON *json) {
+    struct shown_timeline timeline = {.run = number_at(json, "run"),
+                                      .bin_s = number_at(json, "bin_s")};
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         DECODE_LIST(decoder, timeline.series[series], json, SERIES_KEYS[series], decode_number);
     }
@@ -68,33 +85,22 @@ static struct timeline decode_timeline(struct decoder *decoder, const cJSON *jso
 static void decode_endpoint(struct decoder *decoder, const cJSON *json, void *item) {
     *(struct endpoint_share *)item = (struct endpoint_share){
         .name = json_string(json, "name", ""),
-        .attempts = decode_figure(decoder, json, "", MEASURES[ATTEMPTS].path),
-        .cancelled_calls = decode_figure(decoder, json, "", MEASURES[CANCELLED].path),
-        .cost = decode_figure(decoder, json, "", MEASURES[COST].path),
+        .attempts = decode_figure(decoder, json, "", figure_specs[FIGURE_ATTEMPTS].path),
+        .cancelled_calls = decode_figure(decoder, json, "", figure_specs[FIGURE_CANCELLED].path),
+        .cost = decode_figure(decoder, json, "", figure_specs[FIGURE_COST].path),
         .replies = decode_counts(decoder, json_get(json, "replies")),
         .timeline = decode_timeline(decoder, json_get(json, "timeline")),
     };
 }
 
-static void decode_cure(struct decoder *decoder, const cJSON *json, void *item) {
-    struct queue_cure *cure = item;
-    *cure = (struct queue_cure){
-        .name = json_string(json, "name", ""),
-        .cured = is_true_at(json, "cured"),
-        .success_rate = decode_figure(decoder, json, "", MEASURES[SUCCESS].path),
-        .recovery_s = decode_figure(decoder, json, "", MEASURES[RECOVERY].path),
-        .unrecovered_runs = decode_figure(decoder, json, "", MEASURES[UNRECOVERED].path),
-    };
-    DECODE_LIST(decoder, cure->settings, json, "set", decode_string);
-}
-
-static void decode_figures(struct decoder *decoder, const cJSON *json, struct row *row) {
-    double success = number_at(json, MEASURES[SUCCESS].path);
+static void decode_figures(struct decoder *decoder, const cJSON *json, struct result_row *row) {
+    double success = number_at(json, figure_specs[FIGURE_SUCCESS_RATE].path);
     REQUIRE(decoder, (success >= 0 && success <= 1) || (row->observed && isnan(success)),
-            "%s must be a number from 0 to 1", MEASURES[SUCCESS].path);
-    for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
-        const char *path = MEASURES[id].path;
-        row->mean[id] = decode_figure(decoder, json, "", path);
+            "%s must be a number from 0 to 1", figure_specs[FIGURE_SUCCESS_RATE].path);
+    for (enum figure_id id = 0; id < FIGURE_REPLIES; id++) {
+        const char *path = figure_specs[id].path;
+        row->mean[id] = figure_specs[id].unit >= UNIT_FLAG ? is_true_at(json, path)
+                                                           : decode_figure(decoder, json, "", path);
         row->ci95[id] = decode_figure(decoder, json_get(json, "ci95"), "ci95.", path);
         row->worst[id] = decode_figure(decoder, json_get(json, "worst"), "worst.", path);
         DECODE_LIST(decoder, row->by_run[id], json_get(json, "by_run"), path, decode_number);
@@ -103,34 +109,26 @@ static void decode_figures(struct decoder *decoder, const cJSON *json, struct ro
 
 void decode_row(struct decoder *decoder, const cJSON *json, void *item) {
     REQUIRE(decoder, json_string(json, "name", NULL), "must be an object with a name");
-    const cJSON *bottleneck = json_get(json, "bottleneck");
-    struct row *row = item;
-    *row = (struct row){
+    struct result_row *row = item;
+    *row = (struct result_row){
         .name = json_string(json, "name", ""),
         .class = json_string(json, "class", NULL),
         .strategy = json_string(json, "strategy", NULL),
+        .json = json,
         .deployable = !cJSON_IsFalse(json_get(json, "deployable")),
         .gave_up = decode_counts(decoder, json_get(json, "gave_up")),
         .replies = decode_counts(decoder, json_get(json, "replies")),
         .lost_to = decode_counts(decoder, json_get(json, "lost_to")),
         .refused_by = decode_counts(decoder, json_get(json, "refused_by")),
         .timeline = decode_timeline(decoder, json_get(json, "timeline")),
-        .long_run = {.applies = json_get(json, "long_run"),
-                     .falls_behind = is_true_at(json, "long_run.falls_behind"),
-                     .overdraws = is_true_at(json, "long_run.overdraws"),
-                     .utilisation = number_at(json, "long_run.utilisation")},
-        .bottleneck = {.key = json_string(bottleneck, "key", ""),
-                       .workers = number_at(bottleneck, "workers"),
-                       .lifted = decode_summary(decoder, bottleneck)},
         .observed = is_true_at(json, "observed"),
-        .early_retries = number_at(json, "early_retries"),
-        .never_sent = number_at(json, "never_sent"),
-        .exit_status = number_at(json, "exit.status"),
-        .exit_output = json_string(json_get(json, "exit"), "output", ""),
     };
+    const char *separator = row->class ? strstr(row->name, CLASS_SEPARATOR) : NULL;
+    row->arm = separator    ? separator + strlen(CLASS_SEPARATOR)
+               : row->class ? "all classes"
+                            : row->name;
     decode_figures(decoder, json, row);
     DECODE_LIST(decoder, row->endpoints, json, "endpoints", decode_endpoint);
-    DECODE_LIST(decoder, row->cures, json, "cures", decode_cure);
     DECODE_LIST(decoder, row->latency_curve, json, "latency_curve", decode_percentile);
 }
 
@@ -146,7 +144,7 @@ static void decode_expectation(struct decoder *decoder, const cJSON *json, void 
     };
 }
 
-void decode_rows(struct decoder *decoder, const cJSON *json, struct rows *rows,
+void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows,
                  struct expectations *expectations) {
     DECODE_LIST(decoder, *rows, json, "strategies", decode_row);
     DECODE_LIST(decoder, *expectations, json, "expectations", decode_expectation);

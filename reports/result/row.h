@@ -2,7 +2,8 @@
 #pragma once
 
 #include "reports/result/decoder.h"
-#include "reports/result/measures.h"
+#include "reports/text/wording.h"
+#include "sim/scenario/rule.h"
 
 /* The main figures of something that has no row, such as a value that a search tried. */
 struct row_summary {
@@ -41,7 +42,7 @@ enum series {
 extern const char *const SERIES_KEYS[SERIES_COUNT];
 
 /* Requests and tokens in each bin of one run. */
-struct timeline {
+struct shown_timeline {
     double run;
     double bin_s;
     LIST_OF(double) series[SERIES_COUNT];
@@ -55,57 +56,33 @@ struct endpoint_share {
     double cancelled_calls;
     double cost;
     struct counts replies;
-    struct timeline timeline;
+    struct shown_timeline timeline;
 };
 
-/* The row again, with one change against a retry storm. */
-struct queue_cure {
-    const char *name;
-    LIST_OF(const char *) settings;
-    bool cured;
-    double success_rate;
-    double recovery_s;
-    double unrecovered_runs;
-};
-
-struct row {
+struct result_row {
     const char *name;
     const char *class;    /* NULL without classes. */
     const char *strategy; /* Of the class, or NULL. */
+    const char *arm;      /* The strategy that was tried; without classes, its name. */
+    const cJSON *json;
     bool deployable;
-    double mean[MEASURE_COUNT];
-    double ci95[MEASURE_COUNT];
-    double worst[MEASURE_COUNT];
-    LIST_OF(double) by_run[MEASURE_COUNT];
+    double mean[FIGURE_REPLIES];
+    double ci95[FIGURE_REPLIES];
+    double worst[FIGURE_REPLIES];
+    LIST_OF(double) by_run[FIGURE_REPLIES];
     struct counts gave_up;
     struct counts replies;
     struct counts lost_to;
     struct counts refused_by;
     LIST_OF(struct percentile) latency_curve;
-    struct timeline timeline;
+    struct shown_timeline timeline;
     LIST_OF(struct endpoint_share) endpoints;
-    LIST_OF(struct queue_cure) cures;
-    struct {
-        bool applies; /* The load lasts, and was simulated only for a while. */
-        bool falls_behind;
-        bool overdraws;
-        double utilisation;
-    } long_run;
-    struct {
-        const char *key; /* The client's setting that holds it back, or "". */
-        double workers;
-        struct row_summary lifted;
-    } bottleneck;
     /* A real program, seen only from the server. */
     bool observed;
-    double early_retries;
-    double never_sent;
-    double exit_status;
-    const char *exit_output;
 };
 
-struct rows {
-    const struct row *items;
+struct result_rows {
+    const struct result_row *items;
     size_t count;
 };
 
@@ -123,16 +100,21 @@ struct expectations {
     size_t count;
 };
 
+/* What sweeps and plans tabulate. */
+extern const enum figure_id USUAL_FIGURES[5];
+
 /* Stands in for a row that is missing: all its figures are NaN. */
-extern const struct row NO_ROW;
+extern const struct result_row NO_ROW;
 
 /* Each gives &NO_ROW if there is no such row. */
-const struct row *row_named(struct rows rows, const char *name);
-const struct row *row_at(struct rows rows, size_t index);
+const struct result_row *row_named(struct result_rows rows, const char *name);
+/* The arm's row with the least success. */
+const struct result_row *arm_row(struct result_rows rows, const char *arm);
+const struct result_row *row_at(struct result_rows rows, size_t index);
 
 decode_item decode_row;
 struct row_summary decode_summary(struct decoder *decoder, const cJSON *json);
 
 /* The `strategies` and `expectations` of a result, or of a point of a sweep. */
-void decode_rows(struct decoder *decoder, const cJSON *json, struct rows *rows,
+void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows,
                  struct expectations *expectations);

@@ -3,8 +3,9 @@
 #include <string.h>
 
 static void decode_axis(struct decoder *decoder, const cJSON *json, void *item) {
-    struct axis *axis = item;
-    *axis = (struct axis){json_string(json, "key", ""), array_at(json, "values"), .numeric = true};
+    struct swept_axis *axis = item;
+    *axis = (struct swept_axis){json_string(json, "key", ""), array_at(json, "values"),
+                                .numeric = true};
     const cJSON *value;
     cJSON_ArrayForEach (value, axis->values) {
         axis->count++;
@@ -20,7 +21,7 @@ static void decode_key(struct decoder *decoder, const cJSON *json, void *item) {
 
 static void decode_point(struct decoder *decoder, const cJSON *json, void *item) {
     struct point *point = item;
-    *point = (struct point){number_at(json, "index"), json_get(json, "values")};
+    *point = (struct point){json, number_at(json, "index"), json_get(json, "values")};
     REQUIRE(decoder, point->index >= 0 && cJSON_IsObject(point->values),
             "must have an index and values");
     require_items(decoder, json, "strategies");
@@ -31,13 +32,13 @@ static void decode_knee(struct decoder *decoder, const cJSON *json, void *item) 
     (void)decoder;
     *(struct knee *)item =
         (struct knee){json_string(json, "strategy", ""),
-                      measure_at(json_string(json, "figure", NULL)), number_at(json, "value")};
+                      figure_named(json_string(json, "figure", NULL)), number_at(json, "value")};
 }
 
 void decode_sweep(struct decoder *decoder, struct result *result) {
     const cJSON *json = result->json;
-    struct sweep *sweep = decoder_allocate(decoder, 1, sizeof *sweep);
-    *sweep = (struct sweep){.grid_size = 1,
+    struct swept *sweep = decoder_allocate(decoder, 1, sizeof *sweep);
+    *sweep = (struct swept){.grid_size = 1,
                             .is_shard = cJSON_IsObject(json_get(json, "shard")),
                             .shard_index = number_at(json, "shard.index"),
                             .shard_count = number_at(json, "shard.count")};
@@ -52,14 +53,14 @@ void decode_sweep(struct decoder *decoder, struct result *result) {
     }
     FOR_EACH (point, sweep->points) {
         FOR_EACH (row, point->rows) {
-            sweep->has_cost |= row->mean[COST] >= 0;
+            sweep->has_cost |= row->mean[FIGURE_COST] >= 0;
         }
     }
     result->details = sweep;
 }
 
-struct roster sweep_roster(const struct sweep *sweep, size_t label_columns) {
-    return roster_make(sweep->points.count ? sweep->points.items->rows : (struct rows){0},
+struct roster sweep_roster(const struct swept *sweep, size_t label_columns) {
+    return roster_make(sweep->points.count ? sweep->points.items->rows : (struct result_rows){0},
                        label_columns);
 }
 
@@ -72,11 +73,11 @@ size_t sweep_charted(const struct roster *roster, struct text *explanation) {
     return MOST_CHARTED_STRATEGIES;
 }
 
-const cJSON *point_value(const struct point *point, const struct axis *axis) {
+const cJSON *point_value(const struct point *point, const struct swept_axis *axis) {
     return json_get(point->values, axis->key);
 }
 
-size_t axis_place(const struct axis *axis, const struct point *point) {
+size_t axis_place(const struct swept_axis *axis, const struct point *point) {
     size_t place = 0;
     const cJSON *value;
     cJSON_ArrayForEach (value, axis->values) {
@@ -91,7 +92,8 @@ size_t axis_place(const struct axis *axis, const struct point *point) {
 enum rules_outcome point_rules(const struct point *point, size_t index) {
     enum rules_outcome outcome = RULES_ABSENT;
     FOR_EACH (expectation, point->expectations) {
-        if (strcmp(expectation->strategy, row_at(point->rows, index)->name) == 0) {
+        if (strcmp(row_named(point->rows, expectation->strategy)->arm,
+                   row_at(point->rows, index)->arm) == 0) {
             if (!expectation->passed) {
                 return RULES_UNMET;
             }

@@ -7,7 +7,7 @@
 /* More would be neither legible nor small. */
 enum { MOST_CHARTED_STRATEGIES = 16 };
 
-struct axis {
+struct swept_axis {
     const char *key;
     const cJSON *values;
     size_t count;
@@ -15,21 +15,22 @@ struct axis {
 };
 
 struct point {
-    double index;        /* In the whole grid. */
-    const cJSON *values; /* By the key of each axis. */
-    struct rows rows;    /* In the same order at every point. */
+    const cJSON *json;
+    double index;            /* In the whole grid. */
+    const cJSON *values;     /* By the key of each axis. */
+    struct result_rows rows; /* In the same order at every point. */
     struct expectations expectations;
 };
 
 /* Where a strategy's curve bends most. */
 struct knee {
     const char *strategy;
-    enum measure_id measure;
+    enum figure_id measure;
     double value;
 };
 
-struct sweep {
-    LIST_OF(struct axis) axes;
+struct swept {
+    LIST_OF(struct swept_axis) axes;
     LIST_OF(struct point) points;
     LIST_OF(struct knee) knees;
     double grid_size; /* A shard or an interrupted sweep has fewer points, or none. */
@@ -42,16 +43,16 @@ struct sweep {
 void decode_sweep(struct decoder *decoder, struct result *result);
 
 /* The strategies, from the first point. */
-struct roster sweep_roster(const struct sweep *sweep, size_t label_columns);
+struct roster sweep_roster(const struct swept *sweep, size_t label_columns);
 
 /* Those of them that a chart draws. If that is not all, it adds a sentence to `explanation`. */
 size_t sweep_charted(const struct roster *roster, struct text *explanation);
 
-const cJSON *point_value(const struct point *point, const struct axis *axis);
+const cJSON *point_value(const struct point *point, const struct swept_axis *axis);
 
 /* Where a point's value is among the axis's values; `count` if it is none of them. */
-size_t axis_place(const struct axis *axis, const struct point *point);
+size_t axis_place(const struct swept_axis *axis, const struct point *point);
 
-/* For the point's row at `index`. */
+/* For the point's row at `index`, together with the other classes of its arm. */
 enum rules_outcome { RULES_ABSENT, RULES_MET, RULES_UNMET };
 enum rules_outcome point_rules(const struct point *point, size_t index);

@@ -6,13 +6,13 @@ static void decode_candidate(struct decoder *decoder, const cJSON *json, void *i
     REQUIRE(decoder, json_string(json, "name", NULL), "must be an object with a name");
     const char *name = json_string(json, "name", "");
     const cJSON *settings = json_get(json, "settings");
-    *(struct candidate *)item = (struct candidate){
+    *(struct tuned_candidate *)item = (struct tuned_candidate){
         .name = name,
         .json = json,
         .family = cJSON_IsString(settings) ? settings->valuestring
                                            : json_string(settings, "extends", name),
         .figures = decode_summary(decoder, json),
-        .cost = number_at(json, summary_key(COST)),
+        .cost = number_at(json, figure_specs[FIGURE_COST].path),
         .meets = is_true_at(json, "meets"),
         .on_front = is_true_at(json, "on_front"),
     };
@@ -25,7 +25,7 @@ static struct winner decode_winner(const cJSON *json) {
 
 static void decode_library(struct decoder *decoder, const cJSON *json, void *item) {
     (void)decoder;
-    *(struct library *)item = (struct library){
+    *(struct tuned_library *)item = (struct tuned_library){
         .name = json_string(json, "library", "?"),
         .version = json_string(json, "version", NULL),
         .snippet = json_string(json, "snippet", ""),
@@ -33,7 +33,7 @@ static void decode_library(struct decoder *decoder, const cJSON *json, void *ite
     };
 }
 
-static void number_families(struct candidate *candidates, size_t count) {
+static void number_families(struct tuned_candidate *candidates, size_t count) {
     size_t families = 0;
     for (size_t i = 0; i < count; i++) {
         size_t first = 0;
@@ -45,8 +45,9 @@ static void number_families(struct candidate *candidates, size_t count) {
 }
 
 /* An insertion sort, which keeps equals in their order. */
-static void sort_front(struct decoder *decoder, struct tuning *tuning) {
-    struct candidate *front = decoder_allocate(decoder, tuning->candidates.count, sizeof *front);
+static void sort_front(struct decoder *decoder, struct tuned *tuning) {
+    struct tuned_candidate *front =
+        decoder_allocate(decoder, tuning->candidates.count, sizeof *front);
     FOR_EACH (candidate, tuning->candidates) {
         if (candidate->on_front) {
             size_t place = tuning->front.count++;
@@ -63,8 +64,8 @@ static void sort_front(struct decoder *decoder, struct tuning *tuning) {
 void decode_tuning(struct decoder *decoder, struct result *result) {
     const cJSON *json = result->json;
     const cJSON *confirmation = json_get(json, "confirmation");
-    struct tuning *tuning = decoder_allocate(decoder, 1, sizeof *tuning);
-    *tuning = (struct tuning){
+    struct tuned *tuning = decoder_allocate(decoder, 1, sizeof *tuning);
+    *tuning = (struct tuned){
         .winner = decode_winner(json_get(json, "winner")),
         .no_trouble = is_true_at(json, "no_trouble"),
         .overload = number_at(json, "overload"),
@@ -76,7 +77,7 @@ void decode_tuning(struct decoder *decoder, struct result *result) {
     DECODE_LIST(decoder, tuning->candidates, json, "candidates", decode_candidate);
     DECODE_LIST(decoder, tuning->libraries, json, "libraries", decode_library);
     decode_rows(decoder, json, &result->rows, &result->expectations);
-    number_families((struct candidate *)tuning->candidates.items, tuning->candidates.count);
+    number_families((struct tuned_candidate *)tuning->candidates.items, tuning->candidates.count);
     sort_front(decoder, tuning);
     FOR_EACH (candidate, tuning->candidates) {
         tuning->meeting_count += candidate->meets;

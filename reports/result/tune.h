@@ -4,7 +4,7 @@
 #include "reports/result/result.h"
 
 /* Candidates that extend one strategy are a family, and share its colour. */
-struct candidate {
+struct tuned_candidate {
     const char *name;
     const cJSON *json; /* For the CSV, which copies its fields. */
     const char *family;
@@ -22,19 +22,19 @@ struct winner {
     bool narrow; /* It had little to spare. */
 };
 
-struct library {
+struct tuned_library {
     const char *name;
     const char *version; /* or NULL */
     const char *snippet;
     struct winner winner;
 };
 
-struct tuning {
-    LIST_OF(struct candidate) candidates;
-    LIST_OF(struct candidate) front; /* By rising wasted calls. */
+struct tuned {
+    LIST_OF(struct tuned_candidate) candidates;
+    LIST_OF(struct tuned_candidate) front; /* By rising wasted calls. */
     size_t meeting_count;
     struct winner winner;
-    LIST_OF(struct library) libraries;
+    LIST_OF(struct tuned_library) libraries;
     bool has_cost;
     bool no_trouble;
     double overload;

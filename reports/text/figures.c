@@ -92,11 +92,14 @@ struct figure figure_seconds(double seconds) {
     if (seconds < 99.95) {
         return printed("%.*f s", seconds < 9.995 ? 2 : 1, seconds);
     }
-    if (seconds < 99999.5) {
+    if (seconds < 3599.5) {
         return printed("%s s", with_commas(seconds).text);
     }
-    double hours = seconds / 3600;
-    return hours < 9999 ? printed("%.1f h", hours) : printed("%.0e h", hours);
+    double minutes = round(seconds / 60);
+    double hours = round(seconds / 3600);
+    return minutes < 100 * 60   ? printed("%.0f h %.0f min", floor(minutes / 60), fmod(minutes, 60))
+           : hours < 10000 * 24 ? printed("%.0f d %.0f h", floor(hours / 24), fmod(hours, 24))
+                                : printed("%.0e d", hours / 24);
 }
 
 struct figure figure_ratio(double ratio) {
@@ -130,6 +133,20 @@ struct figure figure_exact(double value) {
     }
     bool whole = value == floor(value) && value < 1e15;
     return whole ? with_commas(fabs(value)) : printed("%.10g", value);
+}
+
+figure_writer *figure_format(const struct figure_spec *spec) {
+    static figure_writer *const writers[UNIT_STATE + 1] = {[UNIT_SHARE] = figure_percent,
+                                                           [UNIT_SECONDS] = figure_seconds,
+                                                           [UNIT_RATIO] = figure_ratio,
+                                                           [UNIT_RATE] = figure_rate,
+                                                           [UNIT_MONEY] = figure_money};
+    return writers[spec->unit] ? writers[spec->unit] : figure_count;
+}
+
+enum figure_id figure_named(const char *path) {
+    enum figure_id figure = figure_at(path);
+    return figure < FIGURE_REPLIES && figure_specs[figure].words ? figure : NO_FIGURE;
 }
 
 const char *plural(double count) {

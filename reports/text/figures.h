@@ -1,6 +1,9 @@
 /* Numbers for people. Rounding never turns "nearly all" into all or "a few" into none, and a null
- * figure (NaN) is "-". No figure is wider than 9 columns. */
+ * figure (NaN) is "-". No figure is wider than 11 columns. */
 #pragma once
+
+#include "common/json.h"
+#include "sim/scenario/figures.h"
 
 /* Returned by value, so that `figure_count(n).text` can be an argument of printf. */
 struct figure {
@@ -18,6 +21,12 @@ struct figure figure_signed_percent(double fraction); /* May be below 0 or above
 
 /* A setting, which is shown in full, however wide: "1,500,000", "0.25". */
 struct figure figure_exact(double value);
+
+typedef struct figure figure_writer(double value);
+figure_writer *figure_format(const struct figure_spec *spec);
+
+/* NO_FIGURE unless `path` is that of a figure which sentences can name. */
+enum figure_id figure_named(const char *path);
 
 /* "s" unless `count` is 1. */
 const char *plural(double count);

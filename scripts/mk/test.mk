@@ -68,6 +68,7 @@ test-e2e: $(BUILD)/retrylab $(RECORDER)
 audit: $(BUILD)/retrylab
 	$(PYTHON) tests/audit/audit.py $(ONLY)
 	$(if $(findstring $(or $(ONLY),explain),explain),$(PYTHON) tests/audit/hidden.py)
+	$(if $(findstring $(or $(ONLY),scaling),scaling),$(PYTHON) tests/audit/scaling.py)
 
 bench: $(BUILD)/retrylab $(BENCHMARKS) bench-tools
 	@set -e; for program in $(BENCHMARKS); do $$program; done; \

@@ -25,11 +25,17 @@ struct driver *driver_open(const struct traffic *traffic, struct transport *tran
     struct tally *tally = traffic->tally;
     tally->workload = traffic->workload;
     tally->may_hedge = traffic->stack->hedge_after_us;
-    tally->endpoint_count = traffic->endpoint_count;
-    tally->endpoints =
-        traffic->endpoints ? allocate(traffic->endpoint_count, sizeof *tally->endpoints) : NULL;
-    for (size_t i = 0; tally->endpoints && i < traffic->endpoint_count; i++) {
-        tally->endpoints[i].name = traffic->endpoints[i].name;
+    tally->timeline.keeps_seconds = traffic->workload->trouble_until_us;
+    if (traffic->endpoints->name) {
+        tally->endpoint_count = traffic->endpoint_count;
+        tally->endpoints = allocate(traffic->endpoint_count, sizeof *tally->endpoints);
+    }
+    for (size_t i = 0; i < tally->endpoint_count; i++) {
+        /* A cost is unknown if any call could go where there are no prices. */
+        bool lacks_prices = i < endpoints_reached(traffic->stack, traffic->endpoint_count) &&
+                            isnan(endpoint_prices(&traffic->endpoints[i], traffic->workload).input);
+        tally->endpoints[i] = (struct endpoint_tally){traffic->endpoints[i].name,
+                                                      .counts.cost = lacks_prices ? NAN : 0};
     }
     jobs_prepare(&driver->run);
     workers_open(&driver->workers, &driver->run);

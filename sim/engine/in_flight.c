@@ -133,7 +133,6 @@ static APART void leave_queue(struct attempt *attempt, bool is_abandoned) {
                    smaller(attempt->started_us, run->now_us) - attempt->sent_us);
     }
     ticket->owner = tally;
-    tally->full_work_us += (double)ticket->work_us;
     double work_us = (double)service_leave(queue, ticket, run->now_us);
     tally->work_us += work_us;
     tally->abandoned_work_us += is_abandoned ? work_us : 0;
@@ -215,11 +214,11 @@ void in_flight_cancel(struct attempt *attempt) {
             : tokens_billed(&attempt->request, &attempt->outcome.reply, unseen_tokens);
     tally->cancelled++;
     tally_unused(tally, billed);
-    timeline_add_to(&tally->timeline, attempt->sent_us, SERIES_CANCELLED, 1);
+    timeline_at(&tally->timeline, attempt->sent_us)[SENT_CANCELLED]++;
     if (tally->endpoints) {
         tally->endpoints[attempt->endpoint].counts.cancelled++;
-        timeline_add_to(&tally->endpoints[attempt->endpoint].timeline, attempt->sent_us,
-                        SERIES_CANCELLED, 1);
+        timeline_at(&tally->endpoints[attempt->endpoint].timeline,
+                    attempt->sent_us)[SENT_CANCELLED]++;
         bill_endpoint(attempt, billed);
     }
     if (run->transport->cancel) {

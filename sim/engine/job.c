@@ -5,7 +5,7 @@
 
 void jobs_prepare(struct run *run) {
     const struct stack *stack = run->traffic.stack;
-    int64_t endpoints = larger(1, (int64_t)run->traffic.endpoint_count);
+    int64_t endpoints = (int64_t)run->traffic.endpoint_count;
     int64_t bytes = (int64_t)(sizeof(struct job) + stack->depth * sizeof(struct call_state));
     for (size_t level = 0; level < stack->depth; level++) {
         bytes = round_up(bytes, POOL_ALIGNMENT);
@@ -37,8 +37,7 @@ APART HOT struct job *job_start(struct run *run, struct process *process, int64_
         .due_us = due_us, .last_cause = CAUSE_NOT_SENT, .reason = RETRYLAB_DEADLINE};
     job->request.attempt = 0;
     job->request.ignores_rate_headers = run->ignores_rate_headers;
-    job->request.dialect = run->traffic.dialect;
-    workload_request_of_row(workload, run->traffic.seed, process->next_job, row, &job->request);
+    workload_request(workload, run->traffic.seed, process->next_job, row, &job->request);
     job->request.job += run->traffic.first_job;
     job_move(run, job, 0);
     job->calls_done = 0;

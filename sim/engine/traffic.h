@@ -2,25 +2,19 @@
 #pragma once
 
 #include "sim/metrics/tally.h"
-#include "sim/scenario/endpoints.h"
+#include "sim/scenario/scenario.h"
 
 struct traffic {
     const struct workload *workload;
     const struct stack *stack;
-    const struct dialect *dialect;
+    const struct endpoint *endpoints;
+    size_t endpoint_count;
     uint64_t seed;
     struct tally *tally;
     uint64_t first_job; /* keeps its random draws apart from those of other traffic on the key */
-    const struct endpoint *endpoints; /* NULL for a lone server */
-    size_t endpoint_count;
 };
 
 static inline void traffic_address(const struct traffic *traffic, size_t index,
                                    struct request *request) {
-    if (traffic->endpoints) {
-        const struct endpoint *endpoint = &traffic->endpoints[index];
-        request->dialect = endpoint->server.dialect;
-        request->charging = endpoint->server.charging;
-        request->model = endpoint_model(endpoint, traffic->workload);
-    }
+    endpoint_address(&traffic->endpoints[index], traffic->workload, request);
 }

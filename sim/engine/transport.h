@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 #include "sim/engine/attempt.h"
-#include "sim/scenario/endpoints.h"
+#include "sim/scenario/scenario.h"
 
 struct service;
 struct target;

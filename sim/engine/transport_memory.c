@@ -15,14 +15,14 @@ struct memory_transport {
     } endpoints[];
 };
 
-static struct memory_endpoint *endpoint_at(struct transport *transport, size_t index) {
+static struct memory_endpoint *provider_at(struct transport *transport, size_t index) {
     return &((struct memory_transport *)transport)->endpoints[index];
 }
 
 static HOT bool send_attempt(struct transport *transport, struct attempt *attempt,
                              struct error *error) {
     (void)error;
-    struct memory_endpoint *at = endpoint_at(transport, attempt->endpoint);
+    struct memory_endpoint *at = provider_at(transport, attempt->endpoint);
     struct decision decision;
     provider_judge(&at->provider, &at->account, &attempt->request, NULL, attempt->sent_us,
                    &decision);
@@ -33,13 +33,13 @@ static HOT bool send_attempt(struct transport *transport, struct attempt *attemp
 
 static int64_t admits_at_us(struct transport *transport, size_t endpoint,
                             const struct request *request, int64_t now_us) {
-    struct memory_endpoint *at = endpoint_at(transport, endpoint);
+    struct memory_endpoint *at = provider_at(transport, endpoint);
     return provider_admits_at_us(&at->provider, &at->account, request, now_us);
 }
 
 static void close_transport(struct transport *transport) {
     for (size_t i = 0; i < ((struct memory_transport *)transport)->count; i++) {
-        struct memory_endpoint *at = endpoint_at(transport, i);
+        struct memory_endpoint *at = provider_at(transport, i);
         account_free(&at->account, at->provider.config);
         provider_free(&at->provider);
     }

@@ -91,7 +91,7 @@ static void open_stacks(struct workers *workers, const struct run *run) {
 }
 
 static size_t gates_a_process(const struct run *run) {
-    return MOST_LAYERS * (size_t)larger(1, (int64_t)run->traffic.endpoint_count);
+    return MOST_LAYERS * run->traffic.endpoint_count;
 }
 
 /* Where a gate is kept that this place shares: layers above a route have one for all endpoints. */

@@ -7,76 +7,130 @@
 #include <stdlib.h>
 
 void summary_init(struct summary *summary, const char *name, size_t run_count) {
-    *summary = (struct summary){.name = name,
-                                .run_count = run_count,
-                                .runs = allocate(run_count, sizeof *summary->runs),
-                                .long_run = {NAN, NAN}};
+    *summary = (struct summary){name, NULL, run_count, allocate(run_count, sizeof *summary->runs)};
     for (size_t run = 0; run < run_count; run++) { /* an interrupt leaves runs out */
-        for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
-            summary->runs[run].of[figure] = NAN;
-        }
+        figures_clear(&summary->runs[run]);
     }
 }
 
-void summary_add_run(struct summary *summary, size_t run, const struct tally *tally,
+void summary_add_run(struct summary *summary, size_t run, struct tally *tally,
                      const struct figures *figures) {
     summary->runs[run] = *figures;
-    if (tally->workload && tally->workload->lasts) {
-        long_run_merge(&summary->long_run, long_run_of(tally, figures));
-    }
     histogram_merge(&summary->latency, &tally->latency);
-    size_t shown = summary->timeline_run;
+    size_t count = tally->endpoint_count;
+    if (!summary->endpoint_counts) {
+        summary->endpoint_counts =
+            allocate(summary->run_count * count, sizeof *summary->endpoint_counts);
+    }
+    for (size_t i = 0; i < count; i++) {
+        summary->endpoint_counts[run * count + i] = tally->endpoints[i].counts;
+    }
+    size_t shown = summary->shown_run;
     double fewest = shown ? summary->runs[shown - 1].of[FIGURE_SUCCEEDED] : INFINITY;
     double succeeded = figures->of[FIGURE_SUCCEEDED];
     if (!shown || succeeded < fewest || (succeeded == fewest && run < shown)) {
-        summary->timeline = tally->timeline;
-        summary->timeline_run = run + 1;
-    }
-    if (tally->endpoints) {
-        split_add_run(&summary->split, run, summary->run_count, tally->endpoints,
-                      tally->endpoint_count, summary->timeline_run == run + 1);
+        struct tally earlier = summary->shown;
+        summary->shown = *tally;
+        summary->shown_run = run + 1;
+        *tally = earlier;
     }
 }
 
-static void summarise(struct summary *summary, enum figure_id figure) {
-    struct sample sample = {0};
-    double worst = NAN;
-    for (size_t run = 0; run < summary->run_count; run++) {
-        double value = summary->runs[run].of[figure];
-        sample_add(&sample, value);
-        worst = figure_more_is_better(figure) ? fmin(worst, value) : fmax(worst, value);
-    }
-    summary->mean.of[figure] = sample.count ? sample.mean : NAN;
-    summary->worst.of[figure] = worst;
-    summary->ci95.of[figure] = sample_ci95(&sample);
+static double worse_of(enum figure_id figure, double a, double b) {
+    return figure_is(figure, MORE_IS_BETTER) ? fmin(a, b) : fmax(a, b);
 }
 
 void summary_finish(struct summary *summary) {
     for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
-        summarise(summary, figure);
+        struct sample sample = {0};
+        double worst = NAN;
+        for (size_t run = 0; run < summary->run_count; run++) {
+            sample_add(&sample, summary->runs[run].of[figure]);
+            worst = worse_of(figure, worst, summary->runs[run].of[figure]);
+        }
+        summary->mean.of[figure] = sample.count ? sample.mean : NAN;
+        summary->worst.of[figure] = worst;
+        summary->ci95.of[figure] = sample_ci95(&sample);
     }
 }
 
-static void put_figure(cJSON *json, enum figure_id figure, double value, bool is_shown) {
-    struct figure_name name = figure_name(figure);
-    cJSON *group = name.group ? json_get(json, name.group) : json;
-    group = group ? group : cJSON_AddObjectToObject(json, name.group);
-    if (is_shown) {
-        cJSON_AddItemToObject(group, name.key, json_figure(value));
-    }
+static bool adds_up(enum figure_id figure) {
+    enum figure_unit unit = figure < FIGURE_REPLIES ? figure_specs[figure].unit : UNIT_COUNT;
+    return (unit == UNIT_COUNT || unit == UNIT_MONEY) && !figure_is(figure, COUNTS_RUNS);
 }
 
-static cJSON *figures_json(cJSON *json, const struct figures *figures, enum figure_id end) {
-    for (enum figure_id figure = 0; figure < end; figure++) {
-        put_figure(json, figure, figures->of[figure],
-                   figure < FIGURE_REPLIES || figures->of[figure] > 0);
-    }
-    for (enum figure_id figure = FIGURE_CANCELLED; figure <= FIGURE_RECOVERY; figure++) {
-        if (!isnan(figures->of[figure])) {
-            put_figure(json, figure, figures->of[figure], true);
+struct summary summary_of_arm(const struct summary *rows, size_t count) {
+    struct summary arm;
+    summary_init(&arm, rows->row ? rows->row->arm_name : rows->name, rows->run_count);
+    for (size_t run = 0; run < arm.run_count; run++) {
+        double *of = arm.runs[run].of;
+        arm.runs[run] = rows->runs[run];
+        for (size_t i = 1; i < count; i++) {
+            for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
+                double value = rows[i].runs[run].of[figure];
+                bool adds =
+                    adds_up(figure) && !(figure_is(figure, OPTIONAL) && isnan(of[figure] + value));
+                of[figure] = adds ? of[figure] + value : worse_of(figure, of[figure], value);
+            }
         }
     }
-    return json;
+    summary_finish(&arm);
+    return arm;
+}
+
+static cJSON *value_json(enum figure_id figure, double value) {
+    static const char *const states[] = {"stable", "overloaded", "collapsed"};
+    enum figure_unit unit =
+        figure < FIGURE_REPLIES && !isnan(value) ? figure_specs[figure].unit : UNIT_COUNT;
+    return unit == UNIT_FLAG    ? cJSON_CreateBool(value > 0)
+           : unit == UNIT_STATE ? cJSON_CreateString(states[(int)value])
+                                : json_figure(value);
+}
+
+/* Counts by cause leave out their zeros, but not their group. */
+static void put_figure(cJSON *json, enum figure_id figure, double value) {
+    if (figure_is(figure, ONLY_RULES) || (isnan(value) && figure_is(figure, OPTIONAL))) {
+        return;
+    }
+    struct figure_path path = figure_path(figure);
+    char *key = strchr(path.text, '.');
+    if (key) {
+        *key++ = '\0';
+        json = json_get(json, path.text) ? json_get(json, path.text)
+                                         : cJSON_AddObjectToObject(json, path.text);
+    }
+    if (figure < FIGURE_REPLIES || value > 0) {
+        cJSON_AddItemToObject(json, key ? key : path.text, value_json(figure, value));
+    }
+}
+
+static void put_figures(const struct summary *summary, cJSON *row) {
+    cJSON *ci95 = cJSON_CreateObject();
+    cJSON *worst = cJSON_CreateObject();
+    cJSON *by_run = cJSON_CreateObject();
+    for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
+        double mean = summary->mean.of[figure];
+        put_figure(row, figure,
+                   figure_is(figure, SHOWS_WORST)   ? summary->worst.of[figure]
+                   : figure_is(figure, COUNTS_RUNS) ? round(mean * (double)summary->run_count)
+                                                    : mean);
+        if (figure_is(figure, HAS_SPREAD)) {
+            put_figure(ci95, figure, summary->ci95.of[figure]);
+            put_figure(worst, figure, summary->worst.of[figure]);
+        }
+        cJSON *list = figure_is(figure, KEPT_BY_RUN) && !isnan(mean)
+                          ? cJSON_AddArrayToObject(by_run, figure_path(figure).text)
+                          : NULL;
+        for (size_t run = 0; list && run < summary->run_count; run++) {
+            cJSON_AddItemToArray(list, json_figure(summary->runs[run].of[figure]));
+        }
+    }
+    json_put(row, "ci95", ci95);
+    if (summary->run_count < 2) {
+        json_put(row, "ci95", cJSON_CreateNull());
+    }
+    json_put(row, "worst", worst);
+    json_put(row, "by_run", by_run);
 }
 
 static cJSON *latency_curve_json(const struct histogram *latency) {
@@ -90,37 +144,48 @@ static cJSON *latency_curve_json(const struct histogram *latency) {
     return curve;
 }
 
-/* So that a later result on the same seeds can be compared with this one run by run. */
-static cJSON *by_run_json(const struct summary *summary) {
-    static const enum figure_id kept[] = {FIGURE_SUCCESS_RATE, FIGURE_LATENCY_P99,
-                                          FIGURE_WASTED_CALLS, FIGURE_MAKESPAN, FIGURE_COST};
-    cJSON *by_run = cJSON_CreateObject();
-    struct text path = {0};
-    for (size_t i = 0; i < COUNT_OF(kept); i++) {
-        text_clear(&path);
-        figure_path(kept[i], &path);
-        cJSON *list =
-            isnan(summary->mean.of[kept[i]]) ? NULL : cJSON_AddArrayToObject(by_run, path.data);
-        for (size_t run = 0; list && run < summary->run_count; run++) {
-            cJSON_AddItemToArray(list, json_figure(summary->runs[run].of[kept[i]]));
+/* Means over the runs. */
+static cJSON *endpoint_json(const struct summary *summary, size_t index, bool with_charts) {
+    struct endpoint_counts sum = {0};
+    for (size_t run = 0; run < summary->run_count; run++) {
+        const struct endpoint_counts *counts =
+            &summary->endpoint_counts[run * summary->shown.endpoint_count + index];
+        for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+            sum.replies[cause] += counts->replies[cause];
         }
+        sum.cancelled += counts->cancelled;
+        sum.cost += counts->cost;
     }
-    text_free(&path);
-    return by_run;
+    double runs = (double)summary->run_count;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "name", summary->shown.endpoints[index].name);
+    int64_t attempts = sum.cancelled;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        attempts += sum.replies[cause];
+        put_figure(json, FIGURE_REPLIES + cause, (double)sum.replies[cause] / runs);
+    }
+    put_figure(json, FIGURE_ATTEMPTS, (double)attempts / runs);
+    put_figure(json, FIGURE_CANCELLED, (double)sum.cancelled / runs);
+    put_figure(json, FIGURE_COST, sum.cost / runs);
+    if (with_charts) {
+        json_put(json, "timeline", timeline_json(&summary->shown.endpoints[index].timeline));
+    }
+    return json;
 }
 
 cJSON *summary_json(const struct summary *summary, bool with_charts) {
+    const struct row *own = summary->row;
     cJSON *row = cJSON_CreateObject();
     cJSON_AddStringToObject(row, "name", summary->name);
-    if (summary->class_name) {
-        cJSON_AddStringToObject(row, "class", summary->class_name);
-        cJSON_AddStringToObject(row, "strategy", summary->strategy_name);
+    if (own && own->class->name) {
+        cJSON_AddStringToObject(row, "class", own->class->name);
+        cJSON_AddStringToObject(row, "strategy", own->stack.name);
     }
-    if (summary->sees_provider) {
+    if (own && stack_sees_provider(&own->stack)) {
         cJSON_AddFalseToObject(row, "deployable");
     }
-    figures_json(row, &summary->mean, FIGURE_COLLAPSED);
-    if (summary->is_observed) {
+    put_figures(summary, row);
+    if (!own) {
         cJSON_AddTrueToObject(row, "observed");
         json_put(row, "gave_up", cJSON_CreateNull());
         json_put(row, "lost_to", cJSON_CreateNull());
@@ -128,34 +193,14 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
     if (isnan(summary->mean.of[FIGURE_REFUSED_BY])) {
         json_put(row, "refused_by", cJSON_CreateNull());
     }
-    json_put(row, "ci95",
-             summary->run_count > 1
-                 ? figures_json(cJSON_CreateObject(), &summary->ci95, FIGURE_REPLIES)
-                 : cJSON_CreateNull());
-    json_put(row, "worst", figures_json(cJSON_CreateObject(), &summary->worst, FIGURE_REPLIES));
-    json_put(row, "collapsed_runs",
-             json_figure(round(summary->mean.of[FIGURE_COLLAPSED] * (double)summary->run_count)));
-    json_put(row, "collapse_began_s", json_figure(summary->worst.of[FIGURE_COLLAPSE_BEGAN]));
-    if (!isnan(summary->mean.of[FIGURE_UNRECOVERED])) {
-        json_put(
-            row, "unrecovered_runs",
-            json_figure(round(summary->mean.of[FIGURE_UNRECOVERED] * (double)summary->run_count)));
-    }
-    if (summary->split.count) {
-        json_put(row, "endpoints", split_json(&summary->split, summary->run_count, with_charts));
-    }
-    json_put(row, "by_run", by_run_json(summary));
-    if (!isnan(summary->long_run.success_rate)) {
-        cJSON *long_run = cJSON_AddObjectToObject(row, "long_run");
-        json_put(long_run, "utilisation", json_figure(summary->long_run.utilisation));
-        json_put(long_run, "success_rate", json_figure(summary->long_run.success_rate));
-        cJSON_AddBoolToObject(long_run, "falls_behind", summary->long_run.falls_behind);
-        cJSON_AddBoolToObject(long_run, "overdraws", summary->long_run.overdraws);
+    cJSON *endpoints = summary->shown.endpoints ? cJSON_AddArrayToObject(row, "endpoints") : NULL;
+    for (size_t i = 0; i < summary->shown.endpoint_count; i++) {
+        cJSON_AddItemToArray(endpoints, endpoint_json(summary, i, with_charts));
     }
     if (with_charts) {
         json_put(row, "latency_curve", latency_curve_json(&summary->latency));
-        cJSON *timeline = timeline_json(&summary->timeline);
-        cJSON_AddNumberToObject(timeline, "run", (double)summary->timeline_run);
+        cJSON *timeline = timeline_json(&summary->shown.timeline);
+        cJSON_AddNumberToObject(timeline, "run", (double)summary->shown_run);
         json_put(row, "timeline", timeline);
     }
     return row;
@@ -163,6 +208,7 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
 
 void summary_free(struct summary *summary) {
     free(summary->runs);
-    split_free(&summary->split);
+    free(summary->endpoint_counts);
+    tally_free(&summary->shown);
     histogram_free(&summary->latency);
 }

@@ -1,5 +1,7 @@
 #include "sim/metrics/tally.h"
 
+#include "mockserver/model/limit_set.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -36,7 +38,29 @@ void tally_unused(struct tally *tally, struct token_counts billed) {
 
 void tally_wait(struct tally *tally, int64_t sent_us, int64_t wait_us) {
     histogram_add(&tally->queue_wait, wait_us);
-    timeline_add_to(&tally->timeline, sent_us, SERIES_WAIT_US, wait_us);
+    timeline_at(&tally->timeline, sent_us)[SENT_WAIT_US] += wait_us;
+}
+
+/* A job is hurt if it is lost, or takes a second more than the p99 from before the trouble. */
+static void note_harm(struct tally *tally, const struct job_end *end) {
+    struct calm *calm = &tally->calm;
+    bool succeeded = end->last_cause == CAUSE_OK;
+    calm->due += end->due_us < tally->workload->trouble_from_us;
+    calm->ended += end->ended_us < tally->workload->trouble_from_us;
+    if (succeeded && end->ended_us < tally->workload->trouble_from_us) {
+        histogram_add(&calm->latency, end->ended_us - end->due_us);
+    }
+    if (end->due_us < tally->workload->trouble_until_us) {
+        return;
+    }
+    if (!calm->slow_us) { /* with too little to go by, only losses count */
+        calm->slow_us = calm->latency.count < LEAST_JOBS_TO_TELL
+                            ? NEVER_US
+                            : llround(1e6 * histogram_percentile_s(&calm->latency, 99)) + SECOND_US;
+    }
+    int64_t *counts = timeline_at(&tally->timeline, end->due_us);
+    counts[JOBS_HURT] += !succeeded || end->ended_us - end->due_us > calm->slow_us;
+    counts[JOBS_SELF_MADE] += !succeeded && end->last_cause != CAUSE_QUOTA && !end->injected;
 }
 
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,
@@ -54,12 +78,17 @@ void tally_job(struct tally *tally, const struct request *request, const struct 
         tally->gave_up[end->reason]++;
         tally->lost_to[end->last_cause]++;
     }
-    collapse_note_job(&tally->collapse, request, tally->workload->calls, end->due_us, end->ended_us,
-                      end->last_cause == CAUSE_RATE_LIMIT && !end->injected, end->lost_in_queue);
+    bool is_refused = end->last_cause == CAUSE_RATE_LIMIT && !end->injected;
+    for (enum limit limit = 0; is_refused && limit < LIMIT_SLICE; limit++) {
+        tally->refused_amounts[limit] += tally->workload->calls * limit_amount(limit, request);
+    }
+    int64_t *counts = timeline_at(&tally->timeline, end->ended_us);
+    counts[JOBS_ENDED]++;
+    counts[JOBS_CROWDED_OUT] += is_refused || end->lost_in_queue;
+    timeline_at(&tally->timeline, end->due_us)[JOBS_DUE]++;
+    tally->last_due_us = larger(tally->last_due_us, end->due_us);
     if (tally->workload->trouble_until_us) {
-        recovery_note_job(&tally->recovery, tally->workload, end->due_us, end->ended_us,
-                          end->last_cause == CAUSE_OK,
-                          end->last_cause != CAUSE_QUOTA && !end->injected);
+        note_harm(tally, end);
     }
 }
 
@@ -92,23 +121,8 @@ static void set_billing(const struct tally *tally, double *of) {
     }
 }
 
-/* Returns the end of the trouble that the run is stuck in, or UNSET. */
-static int64_t set_overload_figures(const struct tally *tally, double *of) {
-    const struct histogram *wait = &tally->queue_wait;
-    struct recovery recovery =
-        tally->workload ? recovery_of(&tally->recovery, tally->workload) : (struct recovery){0};
-    of[FIGURE_CANCELLED] = tally->may_hedge ? (double)tally->cancelled : NAN;
-    of[FIGURE_HEDGES] = tally->may_hedge ? (double)tally->hedges : NAN;
-    of[FIGURE_QUEUE_WAIT_MEAN] = ratio(wait->sum_us, (double)wait->count * 1e6);
-    of[FIGURE_QUEUE_WAIT_P99] = histogram_percentile_s(wait, 99);
-    of[FIGURE_ABANDONED_WORK] = ratio(tally->abandoned_work_us, tally->work_us);
-    of[FIGURE_RECOVERY] = recovery.is_known ? recovery.after_s : NAN;
-    of[FIGURE_UNRECOVERED] = recovery.is_known ? (double)(isnan(recovery.after_s) != 0) : NAN;
-    return recovery.is_stuck ? tally->workload->trouble_until_us : UNSET;
-}
-
-void tally_figures(const struct tally *tally, const struct limits_config *limits,
-                   struct figures *figures) {
+void tally_figures(const struct tally *tally, struct figures *figures) {
+    figures_clear(figures);
     double *of = figures->of;
     double attempts = (double)tally->cancelled;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
@@ -141,17 +155,21 @@ void tally_figures(const struct tally *tally, const struct limits_config *limits
     of[FIGURE_LATENCY_P95] = histogram_percentile_s(latency, 95);
     of[FIGURE_LATENCY_P99] = histogram_percentile_s(latency, 99);
     of[FIGURE_LATENCY_MAX] = histogram_percentile_s(latency, 100);
-    int64_t stuck_since_us = set_overload_figures(tally, of);
-    int64_t began_us = limits ? collapse_began_us(&tally->collapse, limits, stuck_since_us) : UNSET;
-    of[FIGURE_EXIT_STATUS] = of[FIGURE_NEVER_SENT] = NAN;
-    of[FIGURE_COLLAPSED] = began_us != UNSET;
-    of[FIGURE_COLLAPSE_BEGAN] = began_us == UNSET ? NAN : seconds_of(began_us);
+    of[FIGURE_CANCELLED] = tally->may_hedge ? (double)tally->cancelled : NAN;
+    of[FIGURE_HEDGES] = tally->may_hedge ? (double)tally->hedges : NAN;
+    of[FIGURE_QUEUE_WAIT_MEAN] =
+        ratio(tally->queue_wait.sum_us, (double)tally->queue_wait.count * 1e6);
+    of[FIGURE_QUEUE_WAIT_P99] = histogram_percentile_s(&tally->queue_wait, 99);
+    of[FIGURE_ABANDONED_WORK] = ratio(tally->abandoned_work_us, tally->work_us);
 }
 
 void tally_free(struct tally *tally) {
     histogram_free(&tally->latency);
     histogram_free(&tally->queue_wait);
-    collapse_free(&tally->collapse);
-    recovery_free(&tally->recovery);
+    histogram_free(&tally->calm.latency);
+    timeline_free(&tally->timeline);
+    for (size_t i = 0; i < tally->endpoint_count; i++) {
+        timeline_free(&tally->endpoints[i].timeline);
+    }
     free(tally->endpoints);
 }

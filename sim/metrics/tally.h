@@ -1,12 +1,33 @@
 /* Counts what happens in one run of one strategy. */
 #pragma once
 
-#include "sim/metrics/collapse.h"
 #include "sim/metrics/histogram.h"
-#include "sim/metrics/recovery.h"
-#include "sim/metrics/split.h"
-#include "sim/scenario/figures.h"
-#include "sim/scenario/workload.h"
+#include "sim/metrics/timeline.h"
+#include "sim/scenario/scenario.h"
+
+struct endpoint_counts {
+    int64_t replies[CAUSE_COUNT];
+    int64_t cancelled;
+    double cost; /* NaN without prices */
+};
+
+struct endpoint_tally {
+    const char *name;
+    struct endpoint_counts counts;
+    struct timeline timeline;
+};
+
+/* With fewer jobs than this, nothing is said of how they did before or after a spike or an outage.
+ */
+enum { LEAST_JOBS_TO_TELL = 20 };
+
+/* The time before one. */
+struct calm {
+    int64_t due;
+    int64_t ended;
+    struct histogram latency;
+    int64_t slow_us; /* a job that takes longer is hurt; 0 until the trouble is over */
+};
 
 struct token_counts {
     int64_t input;
@@ -30,8 +51,9 @@ struct tally {
     int64_t last_end_us;
     struct histogram latency;
     struct timeline timeline;
-    struct collapse_watch collapse;
-    struct recovery_watch recovery;
+    struct calm calm;
+    int64_t last_due_us;
+    int64_t refused_amounts[LIMIT_SLICE]; /* what the jobs lost to a limit's 429 asked of each */
 
     bool may_hedge;
     int64_t hedges;
@@ -39,11 +61,10 @@ struct tally {
 
     /* At servers with a queue, under virtual time. */
     struct histogram queue_wait;
-    double full_work_us; /* had none been cancelled */
     double work_us;
     double abandoned_work_us; /* for clients that left */
 
-    struct endpoint_tally *endpoints; /* NULL for a lone server */
+    struct endpoint_tally *endpoints; /* NULL unless they have names */
     size_t endpoint_count;
     double used_cost; /* with endpoints, whose prices differ */
 };
@@ -79,7 +100,12 @@ void tally_wait(struct tally *tally, int64_t sent_us, int64_t wait_us);
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,
                int64_t calls_done);
 
-/* Without `limits`, no collapse is looked for. */
-void tally_figures(const struct tally *tally, const struct limits_config *limits,
-                   struct figures *figures);
+/* All but those of stability_figures. */
+void tally_figures(const struct tally *tally, struct figures *figures);
+
 void tally_free(struct tally *tally);
+
+/* How a run went over time: whether it was stable, overloaded or collapsed, when it recovered, and
+ * what would last. `tallies` has one for each of the arm's classes. */
+void stability_figures(const struct scenario *arm, const struct tally *tallies, size_t place,
+                       struct figures *figures);

@@ -28,13 +28,13 @@ struct muster {
 };
 
 bool fleet_can_run(const struct scenario *scenario, struct error *error) {
-    const struct workload *workload = &scenario->workload;
-    if (scenario->classes.count || !workload_is_batch(workload) || workload->calls > 1 ||
+    const struct workload *workload = scenario->rows->workload;
+    if (scenario->classes.count > 1 || !workload_is_batch(workload) || workload->calls > 1 ||
         workload->deadline_us != UNSET) {
         return fail(error, "--client: a program gets all its jobs at once, so the scenario can "
                            "have no rate, load, trace, deadline, tasks or classes");
     }
-    if (scenario->endpoints.count) {
+    if (scenario->endpoints.count > 1) {
         return fail(error, "--client: a program gets one server; for `endpoints`, run it against "
                            "`retrylab serve`");
     }
@@ -57,7 +57,7 @@ static void check_clock(void *context) {
 }
 
 static bool start_program(struct muster *muster, struct error *error) {
-    const struct workload *workload = &muster->fleet->scenario->workload;
+    const struct workload *workload = muster->fleet->scenario->rows->workload;
     int64_t index = (int64_t)muster->count;
     int64_t calls = divide_up(workload->jobs - index, workload->processes);
     int64_t workers = workload_workers_of(workload, index);
@@ -104,7 +104,7 @@ static void wait_and_read_output(struct muster *muster) {
 static bool serve_until_exit(struct muster *muster, struct error *error) {
     struct http_server *server = mock_server(muster->mock);
     int64_t most =
-        smaller(MOST_REQUESTS, MOST_REQUESTS_A_JOB * muster->fleet->scenario->workload.jobs);
+        smaller(MOST_REQUESTS, MOST_REQUESTS_A_JOB * muster->fleet->scenario->rows->workload->jobs);
     int64_t silence_us =
         larger(START_PATIENCE_US, (int64_t)((double)SILENCE_US / muster->fleet->speed));
     int64_t give_up_us = monotonic_now_us() + START_PATIENCE_US;
@@ -196,7 +196,7 @@ static bool blame_command(const char *command, struct error *error) {
 
 bool fleet_run(const struct fleet *fleet, struct tally *tally, struct figures *figures,
                cJSON **exit, struct error *error) {
-    const struct workload *workload = &fleet->scenario->workload;
+    const struct workload *workload = fleet->scenario->rows->workload;
     size_t processes = (size_t)smaller(workload->processes, workload->jobs);
     struct muster muster = {.fleet = fleet,
                             .programs = allocate(processes, sizeof *muster.programs)};
@@ -208,7 +208,7 @@ bool fleet_run(const struct fleet *fleet, struct tally *tally, struct figures *f
                                    .tools = fleet->tools,
                                    .observer = &muster.observer,
                                    .starts_at_first_request = true};
-    muster.mock = mock_start(&fleet->scenario->server, &options, error);
+    muster.mock = mock_start(&endpoint_at(fleet->scenario, 0)->server, &options, error);
     bool fine = muster.mock;
     while (fine && muster.count < processes) {
         fine = start_program(&muster, error);

@@ -51,7 +51,6 @@ static cJSON *row_of(const struct log *log) {
     tally_requests(log, &tally);
     observed_traffic_figures(&tally, &figures);
     summary_init(&summary, "all clients", 1);
-    summary.is_observed = true;
     summary_add_run(&summary, 0, &tally, &figures);
     summary_finish(&summary);
     cJSON *row = summary_json(&summary, true);

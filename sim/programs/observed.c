@@ -197,7 +197,7 @@ static void set_succeeded(double *of, double succeeded) {
 
 void observed_traffic_figures(const struct tally *tally, struct figures *figures) {
     double *of = figures->of;
-    tally_figures(tally, NULL, figures);
+    tally_figures(tally, figures);
     set_succeeded(of, of[FIGURE_REPLIES + CAUSE_OK]);
     of[FIGURE_WASTED_CALLS] = of[FIGURE_ATTEMPTS] - of[FIGURE_SUCCEEDED];
     of[FIGURE_JOBS] = NAN;

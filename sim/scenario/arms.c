@@ -1,28 +1,8 @@
-#include "sim/scenario/arms.h"
-
+/* A scenario's rows. */
 #include "common/memory.h"
 #include "sim/scenario/scenario.h"
 
 #include <math.h>
-#include <string.h>
-
-static bool check_class(void *target, struct error *error) {
-    const struct traffic_class *class = target;
-    return (class->name && !strstr(class->name, CLASS_SEPARATOR)) ||
-           fail(error, "name: a class needs one, without \"" CLASS_SEPARATOR "\"");
-}
-
-static const struct field class_fields[] = {
-    {"name", FIELD_TEXT, offsetof(struct traffic_class, name), .most = 200,
-     .help = "The class's row."},
-    {"strategy", FIELD_TEXT, offsetof(struct traffic_class, strategy), .most = 200,
-     .help = "Its strategy. Without one, each of the scenario's is tried in turn."},
-    {"workload", FIELD_OBJECT, offsetof(struct traffic_class, workload), "{}",
-     .shape = &workload_shape, .help = "Its jobs."},
-    {0},
-};
-
-const struct shape class_shape = {class_fields, sizeof(struct traffic_class), NULL, check_class};
 
 static bool check_strategies(const struct list *list, struct error *error) {
     const struct strategy_config *configs = list->items;
@@ -43,78 +23,103 @@ static bool check_strategies(const struct list *list, struct error *error) {
     return true;
 }
 
-static bool check_classes(const struct scenario *scenario, struct error *error) {
-    const struct traffic_class *classes = scenario->classes.items;
-    if (scenario->classes.count > MOST_CLASSES) {
-        return fail(error, "over the limit of %d", MOST_CLASSES);
+static bool check_weights(const struct list *list, const cJSON *weights, struct error *error) {
+    const char *names[MOST_ENDPOINTS + 1] = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        names[i] = ((const struct endpoint *)list->items)[i].name;
     }
-    for (size_t i = 1; i < scenario->classes.count; i++) {
-        if (scenario->server.dialect->has_deployments &&
-            strcmp(classes[i].workload.model, classes[0].workload.model) != 0) {
-            return fail(error, "under %s, all classes must use one deployment",
-                        scenario->server.dialect->name);
+    double sum = 0;
+    for (const cJSON *weight = cJSON_IsObject(weights) ? weights->child : NULL; weight;
+         weight = weight->next) {
+        if (index_of(weight->string, names) < 0) {
+            error_set(error, "weights: there is no endpoint \"%.80s\"", weight->string);
+            error_suggest(error, weight->string, names);
+            return false;
         }
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (strcmp(classes[earlier].name, classes[i].name) == 0) {
-                return fail(error, "\"%s\" is listed twice", classes[i].name);
-            }
+        sum += cJSON_IsNumber(weight) && weight->valuedouble >= 0 ? weight->valuedouble : NAN;
+    }
+    return (sum > 0 && isfinite(sum)) || fail(error,
+                                              "weights: expected a number from 0 for each "
+                                              "endpoint, not all 0, as in {\"%s\": 3, \"%s\": 1}",
+                                              names[0], names[1]);
+}
+
+static bool check_route(const struct list *endpoints, const struct stack *stack,
+                        struct error *error) {
+    if (!stack_routes(stack)) {
+        return true;
+    }
+    const cJSON *weights = stack->layers[stack->route_level].host.weights;
+    if (endpoints->count < 2) {
+        return fail(error, "\"%s\" has a route, which needs two `endpoints` or more", stack->name);
+    }
+    return !weights || check_weights(endpoints, weights, error) ||
+           fail_at(error, "\"%s\"", stack->name);
+}
+
+static bool check_models(const struct scenario *scenario, const struct workload *workload,
+                         struct error *error) {
+    for (size_t i = 0; i < scenario->endpoints.count; i++) {
+        const struct endpoint *endpoint = endpoint_at(scenario, i);
+        const struct dialect *dialect = endpoint->server.dialect;
+        const char *model = endpoint_model(endpoint, workload);
+        if (dialect->has_deployments && strchr(model, '/')) {
+            return fail(error, "workload.model: an %s deployment's name has no /", dialect->name);
+        }
+        if (dialect->has_deployments &&
+            strcmp(model, endpoint_model(endpoint, scenario->rows->workload)) != 0) {
+            return fail(error, "classes: under %s, all classes must use one deployment",
+                        dialect->name);
         }
     }
     return true;
 }
 
-bool row_uses_all_endpoints(const struct row *row) {
-    return stack_routes(&row->stack) || stack_sees_provider(&row->stack);
+size_t endpoints_reached(const struct stack *stack, size_t count) {
+    return stack_routes(stack) || stack_sees_provider(stack) ? count : 1;
 }
 
-const struct limits_config *row_limits(const struct scenario *scenario, const struct row *row) {
-    return scenario->endpoints.count && !row_uses_all_endpoints(row)
-               ? endpoint_limits(scenario->endpoints.items, row->workload)
-               : scenario_limits(scenario, row->workload);
+int64_t row_limit(const struct scenario *scenario, const struct row *row, enum limit limit) {
+    const struct server_config *first = &endpoint_at(scenario, 0)->server;
+    int64_t sum = 0;
+    for (size_t i = 0; i < endpoints_reached(&row->stack, scenario->endpoints.count); i++) {
+        const struct server_config *server = &endpoint_at(scenario, i)->server;
+        int64_t size = endpoint_limits(endpoint_at(scenario, i), row->workload)->size[limit];
+        bool counts_alike = server->dialect == first->dialect &&
+                            server->output_rate == first->output_rate &&
+                            server->charging.provisioned == first->charging.provisioned;
+        if (size == UNSET || !(counts_alike || limit_counts_requests(limit))) {
+            return UNSET;
+        }
+        sum += size;
+    }
+    return sum;
 }
 
 /* `tried` is the listed strategy of this arm, or NULL when every class has its own. */
 static bool add_row(struct scenario *scenario, struct traffic_class *class, const char *tried,
                     struct error *error) {
     struct text name = {0};
-    text_printf(&name, "%s%s%s", class ? class->name : "", class && tried ? CLASS_SEPARATOR : "",
-                tried ? tried : "");
+    text_printf(&name, "%s%s%s", class->name ? class->name : "",
+                class->name && tried ? CLASS_SEPARATOR : "", tried ? tried : "");
     struct row *row = &scenario->rows[scenario->row_count++];
-    *row = (struct row){.name = name.data,
-                        .arm_name = tried ? tried : "all classes",
-                        .class_name = class ? class->name : NULL,
-                        .workload = class ? &class->workload : &scenario->workload};
-    if (!stack_resolve(&scenario->strategy_configs,
-                       class && class->strategy ? class->strategy : tried, &row->stack, error)) {
-        return fail_at(error, "classes.%s.strategy", class ? class->name : "");
+    *row = (struct row){name.data, tried ? tried : ALL_CLASSES, class, &class->workload};
+    if (!stack_resolve(&scenario->strategy_configs, class->strategy ? class->strategy : tried,
+                       &row->stack, error)) {
+        return fail_at(error, "%sstrategy", class->place.prefix);
     }
-    if (!endpoints_check_route(&scenario->endpoints, &row->stack, error)) {
-        return fail_at(error, "strategies");
-    }
-    const struct endpoint *endpoints = scenario->endpoints.items;
-    struct servers servers = scenario_servers(scenario);
-    for (size_t i = 0; i < servers.count; i++) {
-        const char *model = scenario->endpoints.count ? endpoint_model(&endpoints[i], row->workload)
-                                                      : row->workload->model;
-        if (servers.of[i]->dialect->has_deployments && strchr(model, '/')) {
-            return fail(error, "workload.model: an %s deployment's name has no /",
-                        servers.of[i]->dialect->name);
-        }
-    }
-    row->workload->limits = scenario_limits(scenario, row->workload);
-    row->workload->charging = scenario->server.charging;
-    const struct limits_config *limits = row_limits(scenario, row);
     for (size_t level = 0; level < row->stack.route_level; level++) { /* the rest: by endpoint */
-        layer_tell_limits(&row->stack.layers[level], limits->size[LIMIT_RPM],
-                          limits->size[LIMIT_TPM], row->workload->processes);
+        layer_tell_limits(&row->stack.layers[level], row_limit(scenario, row, LIMIT_RPM),
+                          row_limit(scenario, row, LIMIT_TPM), row->workload->processes);
     }
-    return true;
+    return (check_route(&scenario->endpoints, &row->stack, error) ||
+            fail_at(error, "strategies")) &&
+           check_models(scenario, row->workload, error);
 }
 
 static bool add_arm(struct scenario *scenario, const char *tried, struct error *error) {
-    struct traffic_class *classes = scenario->classes.items;
-    for (size_t i = 0; i < scenario->rows_per_arm; i++) {
-        if (!add_row(scenario, scenario->classes.count ? &classes[i] : NULL, tried, error)) {
+    for (size_t i = 0; i < scenario->classes.count; i++) {
+        if (!add_row(scenario, class_at(scenario, i), tried, error)) {
             return false;
         }
     }
@@ -123,19 +128,14 @@ static bool add_arm(struct scenario *scenario, const char *tried, struct error *
 
 bool arms_resolve(struct scenario *scenario, struct error *error) {
     const struct strategy_config *configs = scenario->strategy_configs.items;
-    const struct traffic_class *classes = scenario->classes.items;
     if (!check_strategies(&scenario->strategy_configs, error)) {
         return fail_at(error, "strategies");
     }
-    if (!check_classes(scenario, error)) {
-        return fail_at(error, "classes");
-    }
-    bool tries_each = !scenario->classes.count;
+    bool tries_each = false;
     for (size_t i = 0; i < scenario->classes.count; i++) {
-        tries_each = tries_each || !classes[i].strategy;
+        tries_each = tries_each || !class_at(scenario, i)->strategy;
     }
-    scenario->rows_per_arm = scenario->classes.count ? scenario->classes.count : 1;
-    scenario->rows = allocate(scenario->rows_per_arm * (scenario->strategy_configs.count + 1),
+    scenario->rows = allocate(scenario->classes.count * (scenario->strategy_configs.count + 1),
                               sizeof *scenario->rows);
     if (!tries_each) {
         return add_arm(scenario, NULL, error);
@@ -149,7 +149,7 @@ bool arms_resolve(struct scenario *scenario, struct error *error) {
 }
 
 size_t arm_count(const struct scenario *scenario) {
-    return scenario->row_count / scenario->rows_per_arm;
+    return scenario->row_count / scenario->classes.count;
 }
 
 bool arm_has_rule(const struct scenario *arm) {
@@ -178,7 +178,7 @@ double row_least_success(const struct scenario *scenario, const struct row *row)
 
 struct scenario arm_alone(const struct scenario *scenario, size_t index) {
     struct scenario view = *scenario;
-    view.rows += index * view.rows_per_arm;
-    view.row_count = view.rows_per_arm;
+    view.rows += index * view.classes.count;
+    view.row_count = view.classes.count;
     return view;
 }

@@ -1,5 +1,62 @@
 #include "sim/scenario/figures.h"
 
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { OF_THE_COURSE = SHOWS_WORST | OPTIONAL | NO_RULES };
+
+const struct figure_spec figure_specs[FIGURE_REPLIES] = {
+    [FIGURE_JOBS] = {"jobs", UNIT_COUNT, HAS_SPREAD, "jobs"},
+    [FIGURE_SUCCEEDED] = {"succeeded", UNIT_COUNT, HAS_SPREAD | MORE_IS_BETTER, "succeeded"},
+    [FIGURE_ATTEMPTS] = {"attempts", UNIT_COUNT, HAS_SPREAD, "attempts"},
+    [FIGURE_SUCCESS_RATE] = {"success_rate", UNIT_SHARE, HAS_SPREAD | KEPT_BY_RUN | MORE_IS_BETTER,
+                             "success", "success", "Success rate"},
+    [FIGURE_WASTED_CALLS] = {"wasted_calls", UNIT_COUNT, HAS_SPREAD | KEPT_BY_RUN, "wasted",
+                             "wasted calls", "Wasted calls"},
+    [FIGURE_AMPLIFICATION] = {"amplification", UNIT_RATIO, HAS_SPREAD, "amplif.", "calls a job"},
+    [FIGURE_MAKESPAN] = {"makespan_s", UNIT_SECONDS, HAS_SPREAD | KEPT_BY_RUN, "makespan",
+                         "makespan", "Makespan (seconds)"},
+    [FIGURE_GOODPUT] = {"goodput_per_s", UNIT_RATE, HAS_SPREAD | MORE_IS_BETTER, "goodput",
+                        "goodput", "Goodput (jobs a second)"},
+    [FIGURE_DISCARDED_TOKENS] = {"discarded_output_tokens", UNIT_COUNT, HAS_SPREAD, "discarded"},
+    [FIGURE_LATENCY_MEAN] = {"latency_s.mean", UNIT_SECONDS, HAS_SPREAD, "mean"},
+    [FIGURE_LATENCY_P50] = {"latency_s.p50", UNIT_SECONDS, HAS_SPREAD, "p50"},
+    [FIGURE_LATENCY_P95] = {"latency_s.p95", UNIT_SECONDS, HAS_SPREAD, "p95"},
+    [FIGURE_LATENCY_P99] = {"latency_s.p99", UNIT_SECONDS, HAS_SPREAD | KEPT_BY_RUN, "p99",
+                            "p99 latency", "p99 latency (seconds)"},
+    [FIGURE_LATENCY_MAX] = {"latency_s.max", UNIT_SECONDS, HAS_SPREAD, "max"},
+    [FIGURE_COLLAPSED] = {"collapsed_runs", UNIT_COUNT, COUNTS_RUNS, "collapses",
+                          "runs that collapsed"},
+    [FIGURE_COLLAPSE_BEGAN] = {"collapse_began_s", UNIT_SECONDS,
+                               SHOWS_WORST | MORE_IS_BETTER | NO_RULES},
+    [FIGURE_UNUSED_TOKENS] = {"unused_tokens", UNIT_COUNT, HAS_SPREAD, "unused tokens"},
+    [FIGURE_COST] = {"cost", UNIT_MONEY, HAS_SPREAD | KEPT_BY_RUN, "cost", "cost", "Cost"},
+    [FIGURE_UNUSED_COST] = {"unused_cost", UNIT_MONEY, HAS_SPREAD, "unused cost"},
+    [FIGURE_VS_ORACLE] = {"makespan_vs_oracle", UNIT_RATIO, OPTIONAL | NO_RULES, "/oracle"},
+    [FIGURE_QUEUE_WAIT_MEAN] = {"queue_wait_s.mean", UNIT_SECONDS, HAS_SPREAD | OPTIONAL, "queued"},
+    [FIGURE_QUEUE_WAIT_P99] = {"queue_wait_s.p99", UNIT_SECONDS, HAS_SPREAD | OPTIONAL,
+                               "queued p99", "p99 time in the queue"},
+    [FIGURE_ABANDONED_WORK] = {"abandoned_work_share", UNIT_SHARE, HAS_SPREAD | OPTIONAL,
+                               "for nobody", "work done for nobody"},
+    [FIGURE_RECOVERY] = {"recovery_s", UNIT_SECONDS, HAS_SPREAD | OPTIONAL, "recovery",
+                         "time to recover"},
+    [FIGURE_UNRECOVERED] = {"unrecovered_runs", UNIT_COUNT, COUNTS_RUNS | OPTIONAL, "unrecovered",
+                            "runs that never recovered"},
+    [FIGURE_HEDGES] = {"hedges", UNIT_COUNT, HAS_SPREAD | OPTIONAL, "hedges"},
+    [FIGURE_CANCELLED] = {"cancelled_calls", UNIT_COUNT, HAS_SPREAD | OPTIONAL, "cancelled"},
+    [FIGURE_STATE] = {"state", UNIT_STATE, OF_THE_COURSE},
+    [FIGURE_QUEUE_GROWS] = {"queue_grows", UNIT_FLAG, OF_THE_COURSE},
+    [FIGURE_UTILISATION] = {"long_run.utilisation", UNIT_RATIO, OF_THE_COURSE},
+    [FIGURE_LONG_RUN_SUCCESS] = {"long_run.success_rate", UNIT_SHARE,
+                                 OF_THE_COURSE | MORE_IS_BETTER, "long run",
+                                 "success in the long run"},
+    [FIGURE_FALLS_BEHIND] = {"long_run.falls_behind", UNIT_FLAG, OF_THE_COURSE},
+    [FIGURE_OVERDRAWS] = {"long_run.overdraws", UNIT_FLAG, OF_THE_COURSE},
+    [FIGURE_EXIT_STATUS] = {"exit_status", UNIT_COUNT, ONLY_RULES},
+    [FIGURE_NEVER_SENT] = {"never_sent", UNIT_COUNT, OPTIONAL, "never sent"},
+};
+
 static const char *const reason_names[REASON_COUNT] = {
     [RETRYLAB_MAX_ATTEMPTS] = "max_attempts",   [RETRYLAB_MAX_ELAPSED] = "max_elapsed",
     [RETRYLAB_NOT_RETRYABLE] = "not_retryable", [RETRYLAB_HINT_TOO_LONG] = "hint_too_long",
@@ -7,63 +64,41 @@ static const char *const reason_names[REASON_COUNT] = {
     [RETRYLAB_DEADLINE] = "deadline",
 };
 
-static const struct figure_name names[FIGURE_COUNT] = {
-    [FIGURE_JOBS] = {NULL, "jobs"},
-    [FIGURE_SUCCEEDED] = {NULL, "succeeded"},
-    [FIGURE_ATTEMPTS] = {NULL, "attempts"},
-    [FIGURE_SUCCESS_RATE] = {NULL, "success_rate"},
-    [FIGURE_WASTED_CALLS] = {NULL, "wasted_calls"},
-    [FIGURE_AMPLIFICATION] = {NULL, "amplification"},
-    [FIGURE_MAKESPAN] = {NULL, "makespan_s"},
-    [FIGURE_GOODPUT] = {NULL, "goodput_per_s"},
-    [FIGURE_DISCARDED_TOKENS] = {NULL, "discarded_output_tokens"},
-    [FIGURE_UNUSED_TOKENS] = {NULL, "unused_tokens"},
-    [FIGURE_COST] = {NULL, "cost"},
-    [FIGURE_UNUSED_COST] = {NULL, "unused_cost"},
-    [FIGURE_LATENCY_MEAN] = {"latency_s", "mean"},
-    [FIGURE_LATENCY_P50] = {"latency_s", "p50"},
-    [FIGURE_LATENCY_P95] = {"latency_s", "p95"},
-    [FIGURE_LATENCY_P99] = {"latency_s", "p99"},
-    [FIGURE_LATENCY_MAX] = {"latency_s", "max"},
-    [FIGURE_REFUSED_BY + LIMIT_RPM] = {"refused_by", "rpm"},
-    [FIGURE_REFUSED_BY + LIMIT_TPM] = {"refused_by", "tpm"},
-    [FIGURE_REFUSED_BY + LIMIT_ITPM] = {"refused_by", "itpm"},
-    [FIGURE_REFUSED_BY + LIMIT_OTPM] = {"refused_by", "otpm"},
-    [FIGURE_REFUSED_BY + LIMIT_RPD] = {"refused_by", "rpd"},
-    [FIGURE_REFUSED_BY + LIMIT_TPD] = {"refused_by", "tpd"},
-    [FIGURE_REFUSED_BY + LIMIT_SLICE] = {"refused_by", "enforce_per"},
-    [FIGURE_COLLAPSED] = {NULL, "collapsed_runs"},
-    [FIGURE_EXIT_STATUS] = {NULL, "exit_status"},
-    [FIGURE_NEVER_SENT] = {NULL, "never_sent"},
-    [FIGURE_CANCELLED] = {NULL, "cancelled_calls"},
-    [FIGURE_HEDGES] = {NULL, "hedges"},
-    [FIGURE_QUEUE_WAIT_MEAN] = {"queue_wait_s", "mean"},
-    [FIGURE_QUEUE_WAIT_P99] = {"queue_wait_s", "p99"},
-    [FIGURE_ABANDONED_WORK] = {NULL, "abandoned_work_share"},
-    [FIGURE_RECOVERY] = {NULL, "recovery_s"},
-    [FIGURE_UNRECOVERED] = {NULL, "unrecovered_runs"},
-    [FIGURE_COLLAPSE_BEGAN] = {NULL, "collapse_began_s"},
-};
+const char *const limit_keys[] = {"rpm", "tpm", "itpm", "otpm", "rpd", "tpd", "enforce_per", NULL};
 
-struct figure_name figure_name(enum figure_id figure) {
-    if (names[figure].key) {
-        return names[figure];
+struct figure_path figure_path(enum figure_id figure) {
+    static const struct {
+        enum figure_id first;
+        const char *name;
+        const char *const *keys;
+    } groups[] = {{FIGURE_REFUSED_BY, "refused_by", limit_keys},
+                  {FIGURE_LOST_TO, "lost_to", cause_names},
+                  {FIGURE_GAVE_UP, "gave_up", reason_names},
+                  {FIGURE_REPLIES, "replies", cause_names}};
+    struct figure_path path;
+    if (figure < FIGURE_REPLIES) {
+        snprintf(path.text, sizeof path.text, "%s", figure_specs[figure].path);
+        return path;
     }
-    if (figure < FIGURE_GAVE_UP) {
-        return (struct figure_name){"replies", cause_names[figure - FIGURE_REPLIES]};
+    size_t i = 0;
+    while (figure < groups[i].first) {
+        i++;
     }
-    if (figure < FIGURE_LOST_TO) {
-        return (struct figure_name){"gave_up", reason_names[figure - FIGURE_GAVE_UP]};
-    }
-    return (struct figure_name){"lost_to", cause_names[figure - FIGURE_LOST_TO]};
+    snprintf(path.text, sizeof path.text, "%s.%s", groups[i].name,
+             groups[i].keys[figure - groups[i].first]);
+    return path;
 }
 
-void figure_path(enum figure_id figure, struct text *out) {
-    struct figure_name name = figure_name(figure);
-    text_printf(out, "%s%s%s", name.group ? name.group : "", name.group ? "." : "", name.key);
+enum figure_id figure_at(const char *path) {
+    enum figure_id figure = 0;
+    while (figure < FIGURE_COUNT && (!path || strcmp(figure_path(figure).text, path) != 0)) {
+        figure++;
+    }
+    return figure;
 }
 
-bool figure_more_is_better(enum figure_id figure) {
-    return figure == FIGURE_SUCCEEDED || figure == FIGURE_SUCCESS_RATE ||
-           figure == FIGURE_GOODPUT || figure == FIGURE_COLLAPSE_BEGAN;
+void figures_clear(struct figures *figures) {
+    for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
+        figures->of[figure] = NAN;
+    }
 }

@@ -1,12 +1,14 @@
 #include "sim/scenario/overrides.h"
 
 #include "common/file.h"
+#include "common/memory.h"
 #include "common/strings.h"
 #include "sim/scenario/scenario.h"
 #include "strategies/registry.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MOST_SCENARIO_BYTES (4 * MIB)
@@ -91,36 +93,60 @@ static bool no_such_strategy(const cJSON *strategies, const char *name, struct e
 }
 
 /* `jobs` and `duration` both say how long a load is, so the one that is set last holds. */
-static void unset_rival(cJSON *json, const char *key, const char *own, const char *rival) {
-    if (ends_with(key, own)) {
-        struct text path = {0};
-        struct error reported_for_key;
-        text_printf(&path, "%.*s%s", (int)(strlen(key) - strlen(own)), key, rival);
-        set_in(&scenario_shape, json, path.data, "null", &reported_for_key);
-        text_free(&path);
+static bool set_key(const struct shape *shape, cJSON *owner, const char *key, const char *value,
+                    struct error *error) {
+    static const char *const rivals[] = {"workload.jobs", "workload.duration"};
+    for (size_t i = 0; i < 2 && strcmp(value, "null") != 0; i++) {
+        if (ends_with(key, rivals[i])) {
+            char path[320];
+            snprintf(path, sizeof path, "%.*s%s", (int)(strlen(key) - strlen(rivals[i])), key,
+                     rivals[!i]);
+            set_in(shape, owner, path, "null", error);
+        }
     }
+    return set_in(shape, owner, key, value, error);
 }
 
+/* A list, and the key that stands for a list of one. */
+static const struct list_key {
+    const char *list;
+    const char *lone;
+    const char *noun;
+    const struct shape *shape;
+} PARTS[] = {{"endpoints", "server.", "endpoint", &endpoint_shape},
+             {"classes", "workload.", "class", &class_shape}};
+
 /* `path` is NAME.KEY, where NAME may be * for all. */
-static bool set_in_endpoints(cJSON *json, const char *path, const char *value,
-                             struct error *error) {
-    size_t length = strcspn(path, ".");
+static bool set_in_part(const struct list_key *part, cJSON *json, const char *path,
+                        const char *value, struct error *error) {
+    bool is_for_all = starts_with(path, "*.");
+    if (is_for_all && !cJSON_GetArraySize(json_get(json, part->list))) {
+        return starts_with(path + 2, part->lone)
+                   ? set_key(&scenario_shape, json, path + 2, value, error)
+                   : strcmp(value, "null") == 0 ||
+                         fail(error, "the scenario has no `%s`", part->list);
+    }
     struct text names = {0};
     bool is_found = false;
     bool valid = true;
-    cJSON *endpoint;
-    cJSON_ArrayForEach (endpoint, json_get(json, "endpoints")) {
-        const char *name = json_string(endpoint, "name", "");
+    cJSON *item;
+    cJSON_ArrayForEach (item, json_get(json, part->list)) {
+        const char *name = is_for_all ? "*" : json_string(item, "name", "");
+        const char *rest = starts_with(path, name) ? path + strlen(name) : "?";
         text_printf(&names, "%s%s", names.length ? ", " : "", name);
-        if (starts_with(path, "*.") || (strlen(name) == length && starts_with(path, name))) {
+        if ((is_for_all || !is_found) && strchr(".", *rest)) {
             is_found = true;
-            valid = valid && (path[length] || fail(error, "expected endpoints.NAME.KEY")) &&
-                    set_in(&endpoint_shape, endpoint, path + length + 1, value, error);
+            valid = valid && (*rest || fail(error, "expected %s.NAME.KEY", part->list)) &&
+                    set_key(part->shape, item, rest + 1, value, error);
         }
     }
-    if (!is_found) {
-        valid = fail(error, "there is no endpoint \"%.*s\"; the scenario has %s", (int)length, path,
-                     names.length ? names.data : "none");
+    if (!is_found && isdigit((unsigned char)*path)) {
+        text_clear(&names);
+        text_printf(&names, "%s.%s", part->list, path);
+        valid = set_key(&scenario_shape, json, names.data, value, error);
+    } else if (!is_found) {
+        valid = fail(error, "there is no %s \"%.*s\"; the scenario has %s", part->noun,
+                     (int)strcspn(path, "."), path, names.length ? names.data : "none");
     }
     text_free(&names);
     return valid;
@@ -154,23 +180,7 @@ size_t key_strategy_length(const char *key) {
     return dot ? (size_t)((weights ? weights : dot) - name) : 0;
 }
 
-bool override_key(cJSON *json, const char *key, const char *value, struct error *error) {
-    if (starts_with(key, "endpoints.") && !isdigit((unsigned char)key[strlen("endpoints.")])) {
-        return set_in_endpoints(json, key + strlen("endpoints."), value, error);
-    }
-    if (starts_with(key, "server.") && cJSON_GetArraySize(json_get(json, "endpoints"))) {
-        return fail(error,
-                    "each of the scenario's endpoints has its own server; name one, as in "
-                    "endpoints.%s.%.80s",
-                    json_string(json_get(json, "endpoints")->child, "name", "NAME"), key);
-    }
-    if (!starts_with(key, "strategies.")) {
-        if (strcmp(value, "null") != 0) {
-            unset_rival(json, key, "workload.jobs", "workload.duration");
-            unset_rival(json, key, "workload.duration", "workload.jobs");
-        }
-        return set_in(&scenario_shape, json, key, value, error);
-    }
+static bool set_in_strategy(cJSON *json, const char *key, const char *value, struct error *error) {
     const char *name_start = key + strlen("strategies.");
     const char *dot = name_start + key_strategy_length(key);
     if (dot == name_start) {
@@ -180,6 +190,11 @@ bool override_key(cJSON *json, const char *key, const char *value, struct error 
     text_add_bytes(&name, name_start, (size_t)(dot - name_start));
     cJSON *strategies = list_at(json, "strategies", DEFAULT_STRATEGIES);
     cJSON *strategy = find_strategy(strategies, name.data);
+    if (!strategy && strategies && json_find(json_get(json, "classes"), "strategy", name.data)) {
+        strategy = cJSON_Parse("{\"listed\": false}");
+        cJSON_AddStringToObject(strategy, "name", name.data);
+        cJSON_AddItemToArray(strategies, strategy);
+    }
     bool found = strategy || no_such_strategy(strategies, name.data, error);
     text_free(&name);
     if (!found) {
@@ -191,6 +206,26 @@ bool override_key(cJSON *json, const char *key, const char *value, struct error 
         return true;
     }
     return set_in(&strategy_shape, strategy, dot + 1, value, error);
+}
+
+bool override_key(cJSON *json, const char *key, const char *value, struct error *error) {
+    for (const struct list_key *part = PARTS; part < PARTS + COUNT_OF(PARTS); part++) {
+        cJSON *list = json_get(json, part->list);
+        if (starts_with(key, part->list) && key[strlen(part->list)] == '.') {
+            return set_in_part(part, json, key + strlen(part->list) + 1, value, error);
+        }
+        if (starts_with(key, part->lone) && cJSON_IsArray(list) && list->child) {
+            return list->child->next
+                       ? fail(error,
+                              "each of the scenario's %s has its own %.*s; name one, as in "
+                              "%s.%s.%.80s",
+                              part->list, (int)strlen(part->lone) - 1, part->lone, part->list,
+                              json_string(list->child, "name", "NAME"), key)
+                       : set_key(part->shape, list->child, key, value, error);
+        }
+    }
+    return starts_with(key, "strategies.") ? set_in_strategy(json, key, value, error)
+                                           : set_key(&scenario_shape, json, key, value, error);
 }
 
 static bool names_one_of(const struct rule *rule, const cJSON *strategies) {
@@ -240,7 +275,7 @@ void override_strategies(cJSON *json, const char *const *names, size_t count) {
 }
 
 void override_default_strategies(cJSON *json, const char *strategies) {
-    if (json_get(json, "strategies")) {
+    if (json_get(json, "strategies") && !cJSON_IsNull(json_get(json, "strategies"))) {
         return;
     }
     cJSON *listed = list_at(json, "strategies", strategies);
@@ -259,19 +294,29 @@ void override_add_rule(cJSON *json, const char *rule) {
     }
 }
 
+static bool may_lose_any(const struct scenario *arm, const struct row *row) {
+    return arm_has_rule(arm) && isnan(row_least_success(arm, row));
+}
+
 bool override_forbid_losses(cJSON *json, const struct scenario *scenario) {
     struct strings rules = {0};
-    for (size_t index = 0; index < arm_count(scenario); index++) {
-        struct scenario arm = arm_alone(scenario, index);
-        for (size_t i = 0; arm_has_rule(&arm) && i < arm.row_count; i++) {
-            if (isnan(row_least_success(&arm, &arm.rows[i]))) {
-                strings_add(&rules, "%s:" RULE_NO_LOSS, arm.rows[i].name);
-            }
+    size_t lacking[MOST_CLASSES] = {0}; /* arms, by class */
+    for (size_t i = 0; i < scenario->row_count; i++) {
+        struct scenario arm = arm_alone(scenario, i / scenario->classes.count);
+        lacking[i % scenario->classes.count] += may_lose_any(&arm, &scenario->rows[i]);
+    }
+    for (size_t i = 0; i < scenario->row_count; i++) { /* as few rules as will do */
+        const struct row *row = &scenario->rows[i];
+        struct scenario arm = arm_alone(scenario, i / scenario->classes.count);
+        bool is_for_all = lacking[i % scenario->classes.count] == arm_count(scenario);
+        const char *name = is_for_all ? row->class->name : row->name;
+        if (is_for_all ? i < scenario->classes.count : may_lose_any(&arm, row)) {
+            strings_add(&rules, "%s%s" RULE_NO_LOSS, name ? name : "", name ? ":" : "");
         }
     }
     size_t count = rules.count;
-    for (size_t i = 0; i < (count == scenario->row_count ? 1 : count); i++) {
-        override_add_rule(json, count == scenario->row_count ? RULE_NO_LOSS : rules.items[i]);
+    for (size_t i = 0; i < count; i++) {
+        override_add_rule(json, rules.items[i]);
     }
     strings_free(&rules);
     return count > 0;

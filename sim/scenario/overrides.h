@@ -6,8 +6,9 @@
 /* Relative paths in the file are rewritten to work from the current folder. */
 cJSON *scenario_json_from_file(const char *path, struct error *error);
 
-/* `value` is JSON, or else plain text. A strategy's keys are strategies.NAME.KEY, and an
- * endpoint's are endpoints.NAME.KEY, with * for all. */
+/* `value` is JSON, or else plain text. A strategy's keys are strategies.NAME.KEY, an endpoint's
+ * are endpoints.NAME.KEY, and a class's classes.NAME.KEY. There * is all, however they are spelled.
+ */
 bool override_key(cJSON *json, const char *key, const char *value, struct error *error);
 
 /* Of the NAME in strategies.NAME.KEY; 0 for any other key. */

@@ -18,24 +18,24 @@ static void copy_trimmed(const char *start, size_t length, struct text *out) {
 }
 
 static bool find_figure(const char *path, enum figure_id *figure, struct error *error) {
-    struct text paths[FIGURE_COUNT] = {0};
+    *figure = figure_at(path);
+    if (*figure != NO_FIGURE && !figure_is(*figure, NO_RULES)) {
+        return true;
+    }
+    struct figure_path paths[FIGURE_COUNT];
     const char *names[FIGURE_COUNT + 1] = {0};
-    for (enum figure_id each = 0; each < FIGURE_COLLAPSE_BEGAN; each++) {
-        figure_path(each, &paths[each]);
-        names[each] = paths[each].data;
-    }
-    int index = index_of(path, names);
-    if (index < 0) {
-        char latency[64];
-        snprintf(latency, sizeof latency, "latency_s.%s", path);
-        error_set(error, "unknown field \"%.80s\"", path);
-        error_suggest(error, index_of(latency, names) < 0 ? path : latency, names);
-    }
+    size_t count = 0;
     for (enum figure_id each = 0; each < FIGURE_COUNT; each++) {
-        text_free(&paths[each]);
+        paths[each] = figure_path(each);
+        if (!figure_is(each, NO_RULES)) {
+            names[count++] = paths[each].text;
+        }
     }
-    *figure = (enum figure_id)larger(0, index);
-    return index >= 0;
+    char latency[64];
+    snprintf(latency, sizeof latency, "latency_s.%s", path);
+    error_set(error, "unknown field \"%.80s\"", path);
+    error_suggest(error, index_of(latency, names) < 0 ? path : latency, names);
+    return false;
 }
 
 static bool read_operator(const char *symbol, struct rule *rule, struct error *error) {
@@ -78,11 +78,13 @@ bool rule_parse(const char *text, struct rule *rule, struct error *error) {
     return valid || fail_at(error, "rule \"%.250s\"", text);
 }
 
-bool rule_covers(const struct rule *rule, const char *strategy) {
+bool rule_covers(const struct rule *rule, const char *row) {
     size_t length = rule->strategy_length;
-    return !length || (strncmp(strategy, rule->text, length) == 0 &&
-                       (!strategy[length] ||
-                        (rule->may_name_class && starts_with(strategy + length, CLASS_SEPARATOR))));
+    const char *separator = rule->may_name_class ? strstr(row, CLASS_SEPARATOR) : NULL;
+    const char *arm = separator ? separator + strlen(CLASS_SEPARATOR) : row;
+    return !length ||
+           (strncmp(row, rule->text, length) == 0 && (!row[length] || row + length == separator)) ||
+           (strncmp(arm, rule->text, length) == 0 && !arm[length]);
 }
 
 bool rule_is_about_program(const struct rule *rule) {
@@ -100,7 +102,7 @@ bool rules_check_programs(const struct rule *rules, size_t count, const char *co
             return fail(error,
                         "rule \"%.250s\": only a real program has %s, in `check --check` or "
                         "`run --client`",
-                        rule->text, figure_name(rule->figure).key);
+                        rule->text, figure_path(rule->figure).text);
         }
     }
     return true;

@@ -18,9 +18,9 @@ struct rule {
 /* `text` must outlive the rule. */
 bool rule_parse(const char *text, struct rule *rule, struct error *error);
 
-/* A row of mixed traffic can be named "CLASS / STRATEGY"; the class's name alone covers it too. */
+/* A row of mixed traffic can be named "CLASS / STRATEGY"; either name alone covers it too. */
 #define CLASS_SEPARATOR " / "
-bool rule_covers(const struct rule *rule, const char *strategy);
+bool rule_covers(const struct rule *rule, const char *row);
 
 /* Whether its figure is one that a real program has, and a simulated strategy does not. */
 bool rule_is_about_program(const struct rule *rule);

@@ -34,7 +34,7 @@ enum { SILENCE_IN_GAPS = 16 };
 #define SHUFFLE_STEP UINT64_C(2654435761)
 
 /* Some rows, each with the gap that follows it. */
-struct stretch {
+struct steady_stretch {
     bool is_steady;
     double rows;
     double length_us;
@@ -88,25 +88,27 @@ static double rate_fit(double gaps, double length_us) {
     return gaps * log(gaps / fmax(length_us, 1e-9));
 }
 
-static double two_rates_ratio(const struct stretch *whole, double gaps, double length_us) {
+static double two_rates_ratio(const struct steady_stretch *whole, double gaps, double length_us) {
     return rate_fit(gaps, length_us) + rate_fit(whole->rows - gaps, whole->length_us - length_us) -
            rate_fit(whole->rows, whole->length_us);
 }
 
-static double two_sizes_ratio(const struct stretch *whole, const struct stretch *part) {
+static double two_sizes_ratio(const struct steady_stretch *whole,
+                              const struct steady_stretch *part) {
     double mean = whole->tokens / whole->rows;
     double variance = fmax(1, whole->squared_tokens / whole->rows - mean * mean);
     double excess = part->tokens - part->rows * mean;
     return excess * excess / (2 * variance * part->rows * (1 - part->rows / whole->rows));
 }
 
-static struct stretch join(const struct scaling *scaling, struct stretch a, struct stretch b) {
-    struct stretch whole = {.rows = a.rows + b.rows,
-                            .length_us = a.length_us + b.length_us,
-                            .longest_gap_us = fmax(a.longest_gap_us, b.longest_gap_us),
-                            .log_gaps = a.log_gaps + b.log_gaps,
-                            .tokens = a.tokens + b.tokens,
-                            .squared_tokens = a.squared_tokens + b.squared_tokens};
+static struct steady_stretch join(const struct scaling *scaling, struct steady_stretch a,
+                                  struct steady_stretch b) {
+    struct steady_stretch whole = {.rows = a.rows + b.rows,
+                                   .length_us = a.length_us + b.length_us,
+                                   .longest_gap_us = fmax(a.longest_gap_us, b.longest_gap_us),
+                                   .log_gaps = a.log_gaps + b.log_gaps,
+                                   .tokens = a.tokens + b.tokens,
+                                   .squared_tokens = a.squared_tokens + b.squared_tokens};
     double most = log(TRACES_A_FALSE_ALARM * (double)scaling->trace->count);
     whole.is_steady = a.is_steady && b.is_steady &&
                       two_rates_ratio(&whole, a.rows, a.length_us) < most &&
@@ -115,26 +117,26 @@ static struct stretch join(const struct scaling *scaling, struct stretch a, stru
     return whole;
 }
 
-static struct stretch measure(const struct scaling *scaling, size_t first, size_t end) {
+static struct steady_stretch measure(const struct scaling *scaling, size_t first, size_t end) {
     if (end - first == 1) {
         const struct trace_row *row = &scaling->trace->rows[first];
         double gap_us = time_us(scaling, end) - time_us(scaling, first);
         double tokens = (double)row->input_tokens + row->output_tokens;
-        return (struct stretch){true,           1, gap_us, gap_us, log(fmax(gap_us, 1e-3)), tokens,
-                                tokens * tokens};
+        return (struct steady_stretch){
+            true, 1, gap_us, gap_us, log(fmax(gap_us, 1e-3)), tokens, tokens * tokens};
     }
     size_t middle = first + (end - first) / 2;
-    struct stretch half = measure(scaling, first, middle);
+    struct steady_stretch half = measure(scaling, first, middle);
     return half.is_steady ? join(scaling, half, measure(scaling, middle, end)) : half;
 }
 
 /* Doubles the stretch for as long as it stays steady. */
-static struct stretch longest_stretch(const struct scaling *scaling, size_t first) {
+static struct steady_stretch longest_stretch(const struct scaling *scaling, size_t first) {
     size_t last = scaling->trace->count - 1;
-    struct stretch stretch = measure(scaling, first, first + 1);
+    struct steady_stretch stretch = measure(scaling, first, first + 1);
     for (size_t middle = first + 1; middle < last; middle = first + (size_t)stretch.rows) {
         size_t end = (size_t)smaller((int64_t)(2 * middle - first), (int64_t)last);
-        struct stretch doubled = join(scaling, stretch, measure(scaling, middle, end));
+        struct steady_stretch doubled = join(scaling, stretch, measure(scaling, middle, end));
         if (!doubled.is_steady) {
             break;
         }
@@ -147,7 +149,7 @@ static struct stretch longest_stretch(const struct scaling *scaling, size_t firs
 static size_t end_of_stretch(struct scaling *scaling, size_t first) {
     size_t end = first + 1;
     if (first >= scaling->bursty_end_row) {
-        struct stretch stretch = longest_stretch(scaling, first);
+        struct steady_stretch stretch = longest_stretch(scaling, first);
         if (log(stretch.length_us / stretch.rows) - stretch.log_gaps / stretch.rows >
             MOST_CLUMPING) {
             scaling->bursty_end_row = first + (size_t)stretch.rows;

@@ -49,20 +49,12 @@ struct workload {
     const char *model;
     struct prices prices;
 
-    const struct trace *trace;          /* once loaded */
-    const struct limits_config *limits; /* on its model */
-    struct charging charging;           /* the server's */
+    const struct trace *trace; /* once loaded */
+    bool lasts;                /* a rate that the user did not bound */
 
     /* From the start of the first spike or outage to the end of the last; both 0 without any. */
     int64_t trouble_from_us;
     int64_t trouble_until_us;
-
-    /* For a rate that the user did not bound; see lasting.h. */
-    bool lasts;
-    int64_t long_run_us;      /* the duration that shows the long run, at least `duration_us` */
-    double joint_utilisation; /* of the limits, by all the classes that last; NaN without classes */
-    double busy_slots;        /* that its jobs hold on average, without other load */
-    double slot_utilisation;  /* of its workers or the server's capacity, whichever is tighter */
 };
 
 extern const struct shape workload_shape;
@@ -79,6 +71,15 @@ int64_t workload_load_us(const struct workload *workload);
 /* Makes the rate's arrivals go on for so long, as a load of one segment. */
 void workload_set_duration(struct workload *workload, int64_t duration_us);
 
+/* From 0 until the last job is due. */
+double workload_span_s(const struct workload *workload);
+
+/* Shows `visit` requests that stand for all, by their weights: a trace's rows, or a grid of sizes.
+ */
+void workload_sample(const struct workload *workload,
+                     void (*visit)(void *context, struct request *request, double weight),
+                     void *context);
+
 /* Every job is due at time 0. */
 bool workload_is_batch(const struct workload *workload);
 
@@ -88,17 +89,10 @@ bool workload_check_batch(const struct workload *workload, struct error *error);
 /* Sets `trace`, and `jobs` if that was left to the trace. */
 bool workload_use_trace(struct workload *workload, const struct trace *trace, struct error *error);
 
-/* Exact at a scale of 1, and otherwise an estimate: a run's own rows come with its arrivals. */
-size_t workload_row_of(const struct workload *workload, int64_t job);
-
-/* Sets the request's job, sizes, model and stream flag. They depend on the seed and the job alone.
- */
-void workload_request(const struct workload *workload, uint64_t seed, int64_t job,
+/* Sets the request's job, sizes and stream flag. They depend on the seed and the job alone, and on
+ * the row if there is a trace. */
+void workload_request(const struct workload *workload, uint64_t seed, int64_t job, size_t row_index,
                       struct request *request);
-
-/* The same, with the sizes of this row if there is a trace. */
-void workload_request_of_row(const struct workload *workload, uint64_t seed, int64_t job,
-                             size_t row_index, struct request *request);
 
 /* The share of process `index`; 0 for no limit. */
 int64_t workload_workers_of(const struct workload *workload, int64_t index);

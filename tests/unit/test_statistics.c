@@ -1,4 +1,4 @@
-#include "commands/study/ranking.h"
+#include "commands/study/advice.h"
 #include "common/statistics.h"
 #include "sim/metrics/expectations.h"
 #include "tests/unit/support_scenario.h"

@@ -243,13 +243,13 @@ struct exposure exposure_of(const struct scenario *scenario, uint64_t seed) {
         double attempts = most_attempts(&scenario->rows[i].stack) * (double)workload->calls;
         for (int64_t run = 0; run < scenario->runs; run++) {
             uint64_t own_seed =
-                class_seed(random_derive(seed, (uint64_t)run), i % scenario->rows_per_arm);
+                class_seed(random_derive(seed, (uint64_t)run), i % scenario->classes.count);
             struct arrivals arrivals;
             for (arrivals_start(&arrivals, workload, own_seed); arrivals.next_job < workload->jobs;
                  arrivals_advance(&arrivals)) {
                 struct request request;
-                workload_request_of_row(workload, own_seed, arrivals.next_job, arrivals.next_row,
-                                        &request);
+                workload_request(workload, own_seed, arrivals.next_job, arrivals.next_row,
+                                 &request);
                 exposure.requests += attempts;
                 exposure.tokens += attempts * (double)(request.input_tokens + request.max_tokens);
             }

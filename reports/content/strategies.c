@@ -1,9 +1,6 @@
-/* The settings that the scenario gives its strategies. */
-#include "reports/content/assumptions.h"
-
-#include "reports/text/figures.h"
+/* The settings that the scenario gives its strategies, in words. */
+#include "reports/content/content.h"
 #include "strategies/host/stack.h"
-#include "strategies/registry.h"
 
 #include <string.h>
 
@@ -40,9 +37,9 @@ static const char *need_of(const struct field *idle, const cJSON *used) {
     return json_get(used, "base") ? "a base above 0" : "a strategy that retries";
 }
 
-static void add_settings(struct assumptions *all, struct text *out, const struct list *configs,
+static void add_settings(struct text *idle, struct text *out, const struct list *configs,
                          const cJSON *strategy) {
-    const char *name = name_of(strategy);
+    const char *name = json_string(strategy, "name", "");
     cJSON *used = settings_in_use(configs, name);
     for (const struct field *field = strategy_shape.fields; field->name; field++) {
         const cJSON *value = json_get(strategy, field->name);
@@ -51,14 +48,12 @@ static void add_settings(struct assumptions *all, struct text *out, const struct
             continue;
         }
         if (used && field->type != FIELD_TEXT && !json_get(used, field->name)) {
-            struct text key = {0};
-            text_printf(&key, "strategies.%s.%s", name, field->name);
-            note_idle(all, true, key.data, need_of(field, used));
-            text_free(&key);
+            text_printf(idle, "%sstrategies.%s.%s, which needs %s", idle->length ? "; " : "", name,
+                        field->name, need_of(field, used));
             continue;
         }
         text_printf(out, "%s%s ", out->length ? ", " : "", field->name);
-        add_value(out, value);
+        describe_value(value, out);
         text_add(out, field->type == FIELD_DURATION ? " s" : "");
     }
     cJSON_Delete(used);
@@ -87,26 +82,26 @@ static void add_guards(struct text *out, const struct host_settings *host) {
                     figure_exact((double)host->budget_bucket).text);
     }
     if (host->breaker_threshold) {
-        add_counted(out, " A breaker opens after ", (double)host->breaker_threshold, "failure");
-        text_printf(out, " in a row, for %s s.",
+        text_printf(out, " A breaker opens after %lld failure%s in a row, for %s s.",
+                    (long long)host->breaker_threshold, plural((double)host->breaker_threshold),
                     figure_exact(seconds_of(host->breaker_open_us)).text);
     }
 }
 
 /* What the host does for it, inherited and default values included. */
-static void add_hosting(const struct assumptions *all, struct text *out, const struct list *configs,
+static void add_hosting(const cJSON *scenario, struct text *out, const struct list *configs,
                         const char *name) {
     struct stack stack;
     struct error unshown;
     if (!stack_resolve(configs, name, &stack, &unshown)) {
         return;
     }
-    const cJSON *endpoints = array_at(all->scenario, "endpoints");
+    const cJSON *endpoints = array_at(scenario, "endpoints");
     if (stack_routes(&stack)) {
         add_route(out, &stack.layers[stack.route_level].host);
     } else if (cJSON_GetArraySize(endpoints) > 1 && !stack_sees_provider(&stack)) {
         text_printf(out, " It has no route, so it uses only the first endpoint, %s.",
-                    name_of(endpoints->child));
+                    json_string(endpoints->child, "name", ""));
     }
     if (stack.hedge_after_us) {
         text_printf(out, " It hedges a call with no first byte after %s s",
@@ -122,8 +117,8 @@ static void add_hosting(const struct assumptions *all, struct text *out, const s
     }
 }
 
-void assume_strategies(struct assumptions *all) {
-    const cJSON *strategies = array_at(all->scenario, "strategies");
+void describe_strategies(const cJSON *scenario, struct lines *out, struct text *idle) {
+    const cJSON *strategies = array_at(scenario, "strategies");
     cJSON *given = cJSON_CreateObject();
     cJSON_AddItemToObject(given, "strategies", cJSON_Duplicate(strategies, true));
     struct list configs = {0};
@@ -133,13 +128,14 @@ void assume_strategies(struct assumptions *all) {
     cJSON_ArrayForEach (strategy, strategies) {
         struct text settings = {0};
         if (cJSON_IsObject(strategy)) {
-            add_settings(all, &settings, filled ? &configs : &(struct list){0}, strategy);
+            add_settings(idle, &settings, filled ? &configs : &(struct list){0}, strategy);
         }
-        const char *name = cJSON_IsString(strategy) ? strategy->valuestring : name_of(strategy);
+        const char *name =
+            cJSON_IsString(strategy) ? strategy->valuestring : json_string(strategy, "name", "");
         struct text hosting = {0};
-        add_hosting(all, &hosting, filled ? &configs : &(struct list){0}, name);
+        add_hosting(scenario, &hosting, filled ? &configs : &(struct list){0}, name);
         if (settings.length || hosting.length) {
-            text_printf(lines_add(all->out), "Strategy %s%s%s%s.%s", name,
+            text_printf(lines_add(out), "Strategy %s%s%s%s.%s", name,
                         cJSON_IsFalse(json_get(strategy, "listed")) ? " (with no row of its own)"
                                                                     : "",
                         settings.length ? ": " : "", text_string(&settings), text_string(&hosting));
