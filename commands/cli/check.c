@@ -39,7 +39,7 @@ static bool describe_own(struct own_check *own, const char *path, bool has_jobs,
     if (!scenario->name || strpbrk(scenario->name, ",*?[\\") || !scenario->rule_count) {
         return fail(error, "a check needs `expect` rules, and a `name` without , * ? [ or \\");
     }
-    if (scenario->endpoints.count) {
+    if (scenario->endpoints.count > 1) {
         return fail(error, "endpoints: a check gives the program one address, so it needs one "
                            "`server`; to test failover, run the program against `retrylab serve`");
     }

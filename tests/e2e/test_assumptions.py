@@ -116,7 +116,7 @@ def assumptions(text):
 
 
 def stated(*flags, command="run"):
-    return assumptions(run(command, *flags, *QUICK[: 3 if command == "run" else 2]).stdout)
+    return assumptions(run(command, *flags, "--verbose", *QUICK[: 3 if command == "run" else 2]).stdout)
 
 
 @pytest.mark.parametrize("in_company", [False, True], ids=["alone", "in company"])
@@ -145,7 +145,7 @@ def test_each_key_changes_the_assumptions_or_is_refused(tmp_path, path, schema, 
             holder = scenario.get("endpoints", [scenario])[0]
             holder.setdefault("server", {})["capacity"] = 2
         (tmp_path / "keys.json").write_text(json.dumps(scenario))
-        return run("run", tmp_path / "keys.json", *QUICK, status=status)
+        return run("run", tmp_path / "keys.json", *QUICK, "--verbose", status=status)
 
     before = report(company, 0).stdout
     value = "/v1/*" if (owner, name) == ("faults", "path") else other_value(name, schema)

@@ -10,7 +10,7 @@ MEMORY = ["--engine", "memory"]
 
 
 def said(*args, **options):
-    return " ".join(run(*args, **options).stdout.split())
+    return " ".join(run(*args, "--verbose", **options).stdout.split())
 
 
 @pytest.fixture

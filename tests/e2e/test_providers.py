@@ -89,7 +89,7 @@ def test_some_causes_have_a_status_of_their_own(
 
 def test_a_result_says_that_bedrock_gives_no_hint():
     assert "A 429 carries no hint" in " ".join(
-        run("run", "batch", "--set", "server.dialect=bedrock").stdout.split()
+        run("run", "batch", "--set", "server.dialect=bedrock", "--verbose").stdout.split()
     )
 
 

@@ -1,4 +1,4 @@
-"""Inside reports/, includes point one way, and one table spells the figures' keys."""
+"""Inside reports/, includes point one way, and templates name only keys that exist."""
 
 import re
 
@@ -6,6 +6,7 @@ from support import ROOT
 
 # A folder may include only itself and those in earlier layers. "" is the top of reports/.
 LAYERS = [{"text"}, {"result"}, {"content", "charts", "compare"}, {"render"}, {"kinds"}, {""}]
+FOLDERS = {"commands", "common", "mockserver", "reports", "sim", "strategies"}
 SOURCES = sorted((ROOT / "reports").rglob("*.[ch]"))
 
 
@@ -24,6 +25,12 @@ def test_includes_within_reports_point_down():
     assert upward == []
 
 
-def test_one_file_spells_the_keys_of_figures():
-    key = r'"(?:[^"\n]*[.,])?(success_rate|wasted_calls|makespan_s|latency_s\.p99|p99_s)[",]'
-    assert [path.name for path in SOURCES if re.search(key, path.read_text())] == ["measures.c"]
+def test_templates_name_only_keys_that_something_writes():
+    """A misspelt key would drop its sentence without a word."""
+    code = "".join(p.read_text() for p in ROOT.glob("*/**/*.[ch]") if p.parts[len(ROOT.parts)] in FOLDERS)
+    strings = re.findall(r'"((?:[^"\\\n]|\\.)*)"', code)
+    slot = r"\{!?([a-z_][a-z0-9_.]*)[}?:=>]"
+    named = {part for text in strings for key in re.findall(slot, text) for part in key.split(".")}
+    written = set(re.findall(r"\w+", re.sub(slot, "", code)))
+    assert len(named) > 100
+    assert named - written == set()

@@ -109,7 +109,7 @@ def test_a_held_fault_leaves_other_models_up(tmp_path):
 
 
 def test_the_report_says_which_limit_refused():
-    flags = ("--rpm", 100, "--tpm", 5000, "--jobs", 12, "-s", "no-retry")
+    flags = ("--rpm", 100, "--tpm", 5000, "--jobs", 12, "-s", "no-retry", "--verbose")
     assert "tokens a minute (2)" in run("run", *flags).stdout.split("Which limit refused")[1]
 
 

@@ -48,7 +48,7 @@ def test_a_class_is_reached_by_its_name(tmp_path):
     longer = ["--set", "classes.live.workload.jobs=1500"]
     answer = result("plan", path, "-s", "half", *find, *longer, "--no-advice")["answers"][0]
     assert 3.5 < answer["value"] < 6  # the batch leaves 5 a second
-    assert "each class has its own" in refusal("run", path, "--workers", 3)
+    assert "each of the scenario's classes has its own" in refusal("run", path, "--workers", 3)
 
 
 def test_steps_ramps_and_spikes_have_their_area(simulate):
