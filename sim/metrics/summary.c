@@ -55,8 +55,8 @@ void summary_finish(struct summary *summary) {
 }
 
 static bool adds_up(enum figure_id figure) {
-    enum figure_unit unit = figure < FIGURE_REPLIES ? figure_specs[figure].unit : UNIT_COUNT;
-    return (unit == UNIT_COUNT || unit == UNIT_MONEY) && !figure_is(figure, COUNTS_RUNS);
+    enum figure_unit unit = figure < FIGURE_REPLIES ? figure_specs[figure].unit : UNIT_NUMBER;
+    return (unit == UNIT_NUMBER || unit == UNIT_MONEY) && !figure_is(figure, COUNTS_RUNS);
 }
 
 struct summary summary_of_arm(const struct summary *rows, size_t count) {
@@ -81,7 +81,7 @@ struct summary summary_of_arm(const struct summary *rows, size_t count) {
 static cJSON *value_json(enum figure_id figure, double value) {
     static const char *const states[] = {"stable", "overloaded", "collapsed"};
     enum figure_unit unit =
-        figure < FIGURE_REPLIES && !isnan(value) ? figure_specs[figure].unit : UNIT_COUNT;
+        figure < FIGURE_REPLIES && !isnan(value) ? figure_specs[figure].unit : UNIT_NUMBER;
     return unit == UNIT_FLAG    ? cJSON_CreateBool(value > 0)
            : unit == UNIT_STATE ? cJSON_CreateString(states[(int)value])
                                 : json_figure(value);

@@ -62,7 +62,7 @@ struct figures {
 enum run_state { STATE_STABLE, STATE_OVERLOADED, STATE_COLLAPSED };
 
 enum figure_unit {
-    UNIT_COUNT,
+    UNIT_NUMBER,
     UNIT_SHARE,
     UNIT_SECONDS,
     UNIT_RATIO,

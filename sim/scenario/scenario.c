@@ -158,7 +158,10 @@ static bool find_places(const struct list *list, size_t item_size, size_t place_
         const char *name = *(const char **)item;
         struct place *place = (struct place *)(item + place_offset);
         place->filled = name ? cJSON_GetArrayItem(json_get(filled, key), (int)i) : filled;
-        snprintf(place->prefix, sizeof place->prefix, name ? "%s.%s." : "", key, name);
+        *place->prefix = '\0';
+        if (name) {
+            snprintf(place->prefix, sizeof place->prefix, "%s.%s.", key, name);
+        }
         if (name && json_find(json_get(filled, key), "name", name) != place->filled) {
             return fail(error, "%s: \"%s\" is listed twice", key, name);
         }
