@@ -327,8 +327,11 @@ static int64_t admits_changing(struct transport *transport, size_t endpoint,
 static struct figures run_once(const struct trial *trial, const struct scenario *scenarios,
                                size_t classes, uint64_t seed) {
     const struct scenario *before = scenarios;
-    struct transport *both = memory_transport_open(
-        (struct servers){3, {&before->server, &scenarios[1].server, &scenarios[2].server}}, seed);
+    struct servers servers = {3};
+    for (size_t i = 0; i < servers.count; i++) {
+        servers.of[i] = &endpoint_at(&scenarios[i], 0)->server;
+    }
+    struct transport *both = memory_transport_open(servers, seed);
     struct changing changing = {{.send = send_changing, .admits_at_us = admits_changing},
                                 both,
                                 trial->at[CHANGE] ? BATCH_MINUTES * MINUTE_US / 2 : NEVER_US,
@@ -338,7 +341,8 @@ static struct figures run_once(const struct trial *trial, const struct scenario 
     for (size_t i = 0; i < classes; i++) {
         traffics[i] = (struct traffic){before->rows[i].workload,
                                        &before->rows[i].stack,
-                                       before->server.dialect,
+                                       endpoint_at(before, 0),
+                                       1,
                                        seed + i,
                                        &tallies[i],
                                        i * MOST_JOBS};
@@ -350,7 +354,7 @@ static struct figures run_once(const struct trial *trial, const struct scenario 
         exit(EXIT_FAILURE);
     }
     struct figures figures;
-    tally_figures(tallies, NULL, &figures);
+    tally_figures(tallies, &figures);
     for (size_t i = 0; i < classes; i++) {
         tally_free(&tallies[i]);
     }

@@ -100,7 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         cJSON_Delete(json);
     }
     struct mock_options options = {.fill_scenario = fill_scenario, .scenario = scenario.filled};
-    struct mock *mock = mock_start(&scenario.server, &options, &error);
+    struct mock *mock = mock_start(&endpoint_at(&scenario, 0)->server, &options, &error);
     char *text = input_string(data, size);
     size_t start = 0;
     for (int i = 0; i < MOST_REQUESTS && start < size; i++) {

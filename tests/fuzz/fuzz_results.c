@@ -5,7 +5,8 @@
 static void show(const cJSON *result) {
     struct report *report = report_decode(result);
     struct text out = {0};
-    report_terminal(report, false, &out);
+    report_terminal(report, 0, &out);
+    report_terminal(report, TERMINAL_VERBOSE, &out);
     report_markdown(report, &out);
     report_junit(report, &out);
     text_free(&out);

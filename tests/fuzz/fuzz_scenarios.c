@@ -8,10 +8,14 @@
 
 enum { ROWS_RUN = 3, JOBS_RUN = 12, PROCESSES_RUN = 4, CALLS_RUN = 3, ATTEMPTS_RUN = 20, SEED = 1 };
 
-static void summarize(const struct scenario *scenario, const struct tally *tally) {
+static void summarize(const struct scenario *scenario, size_t index, struct tally *tally) {
     struct figures figures;
     struct summary summary;
-    tally_figures(tally, scenario_limits(scenario, tally->workload), &figures);
+    tally_figures(tally, &figures);
+    if (scenario->classes.count == 1 && tally->jobs) { /* it needs a tally for each class */
+        struct scenario arm = arm_alone(scenario, index);
+        stability_figures(&arm, tally, 0, &figures);
+    }
     summary_init(&summary, "row", 1);
     summary_add_run(&summary, 0, tally, &figures);
     summary_finish(&summary);
@@ -19,7 +23,8 @@ static void summarize(const struct scenario *scenario, const struct tally *tally
     summary_free(&summary);
 }
 
-static void run_briefly(const struct scenario *scenario, const struct row *row) {
+static void run_briefly(const struct scenario *scenario, size_t index) {
+    const struct row *row = &scenario->rows[index];
     struct workload workload = *row->workload;
     workload.jobs = smaller(workload.jobs, JOBS_RUN);
     workload.processes = smaller(workload.processes, PROCESSES_RUN);
@@ -33,17 +38,15 @@ static void run_briefly(const struct scenario *scenario, const struct row *row) 
     struct error error = {0};
     struct traffic traffic = {.workload = &workload,
                               .stack = &stack,
-                              .dialect = scenario->server.dialect,
                               .seed = SEED,
                               .tally = &tally,
-                              .endpoints =
-                                  scenario->endpoints.count ? scenario->endpoints.items : NULL,
+                              .endpoints = scenario->endpoints.items,
                               .endpoint_count = scenario->endpoints.count};
     struct transport *transport = memory_transport_open(scenario_servers(scenario), SEED);
     bool finished = loop_run(&traffic, 1, transport, NULL, &error);
     transport->close(transport);
     if (finished) {
-        summarize(scenario, &tally);
+        summarize(scenario, index, &tally);
     }
     tally_free(&tally);
 }
@@ -55,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (json && scenario_read(json, &scenario, &error)) {
         for (size_t i = 0; i < scenario.row_count && i < ROWS_RUN; i++) {
             if (!scenario.rows[i].workload->trace_config.path) {
-                run_briefly(&scenario, &scenario.rows[i]);
+                run_briefly(&scenario, i);
             }
         }
         scenario_free(&scenario);

@@ -24,7 +24,7 @@ SOURCES = {
         "sim/scenario/workload.c",
         "mockserver/model/config.c",
         "mockserver/model/fault.c",
-        "sim/scenario/endpoints.c",
+        "sim/scenario/scenario.c",
         "strategies/*.c",
         "strategies/host/config.c",
     ],

@@ -17,11 +17,11 @@ static void start(struct bench *bench, enum engine engine) {
     *bench = (struct bench){0};
     read_scenario(&bench->scenario, "{'server': {'latency': 1, 'script': ['503']},"
                                     " 'workload': {'jobs': 1}, 'strategies': ['no-retry']}");
-    const struct server_config *server = &bench->scenario.server;
     const struct row *row = bench->scenario.rows;
     bench->tally.workload = row->workload;
     bench->run = (struct run){
-        .traffic = {row->workload, &row->stack, server->dialect, 1, &bench->tally},
+        .traffic = {row->workload, &row->stack, endpoint_at(&bench->scenario, 0), 1, 1,
+                    &bench->tally},
         .transport = engine == ENGINE_MEMORY
                          ? memory_transport_open(scenario_servers(&bench->scenario), 1)
                      : engine == ENGINE_HTTP

@@ -118,7 +118,7 @@ static void check_limits(struct scenario *scenario, uint64_t seed) {
     for (int reason = 0; reason < REASON_COUNT; reason++) {
         ended += figures[FIGURE_GAVE_UP + reason];
     }
-    assert_near(ended, (double)scenario->workload.jobs, 0);
+    assert_near(ended, (double)class_at(scenario, 0)->workload.jobs, 0);
     double most_attempts = ended;
     for (size_t level = 0; level < stack->depth; level++) {
         most_attempts *= (double)stack->layers[level].settings.max_attempts;

@@ -53,9 +53,10 @@ static void a_strategy_sees_the_same_reply_on_both(void **state) {
         struct transport *http = http_transport_open(scenario_servers(&scenario), seed, &error);
         struct transport *memory = memory_transport_open(scenario_servers(&scenario), seed);
         assert_non_null(http);
-        struct attempt a = {.request.dialect = scenario.server.dialect};
+        struct attempt a = {0};
+        endpoint_address(endpoint_at(&scenario, 0), scenario.rows->workload, &a.request);
         for (int job = 0; job < 100; job++) {
-            workload_request(&scenario.workload, seed, job, &a.request);
+            workload_request(scenario.rows->workload, seed, job, 0, &a.request);
             a.sent_us += pick(&random, 0, 2000000);
             struct attempt b = a;
             assert_true(http->send(http, &a, &error) && memory->send(memory, &b, &error));
@@ -92,8 +93,8 @@ static void every_job_ends_exactly_once(void **state) {
         simulate(&scenario, ENGINE_MEMORY, seed, &comparison);
         for (size_t i = 0; i < comparison.count; i++) {
             const struct figures *run = &comparison.summaries[i].runs[0];
-            double lost = (double)scenario.workload.jobs - run->of[FIGURE_SUCCEEDED];
-            assert_near(run->of[FIGURE_JOBS], (double)scenario.workload.jobs, 0);
+            double lost = (double)scenario.rows->workload->jobs - run->of[FIGURE_SUCCEEDED];
+            assert_near(run->of[FIGURE_JOBS], (double)scenario.rows->workload->jobs, 0);
             assert_near(sum_of(run, FIGURE_GAVE_UP, REASON_COUNT), lost, 0);
             assert_near(sum_of(run, FIGURE_LOST_TO, CAUSE_COUNT), lost, 0);
             assert_near(run->of[FIGURE_REPLIES + CAUSE_OK], run->of[FIGURE_SUCCEEDED], 0);

@@ -97,8 +97,8 @@ static bool run_with(enum flaw flaw) {
     struct faulty faulty = {
         {.send = send_attempt, .now_us = now_us, .exchange = exchange}, flaw, .now_us = SECOND_US};
     struct tally tally = {0};
-    struct traffic traffic = {scenario.rows->workload, &scenario.rows->stack,
-                              scenario.server.dialect, 1, &tally};
+    struct traffic traffic = {
+        scenario.rows->workload, &scenario.rows->stack, endpoint_at(&scenario, 0), 1, 1, &tally};
     struct live_watch watch = {.on_jobs_ended = ignore_progress};
     return loop_run(&traffic, 1, &faulty.transport, &watch, &error);
 }

@@ -48,8 +48,7 @@ static cJSON *advised(const char *server, const char *strategies) {
     simulate(&scenario, options.engine, options.seed, &comparison);
     cJSON *result = cJSON_CreateObject();
     json_put(result, "strategies", comparison_json(&comparison, false));
-    advice_add(&scenario, &options, &comparison, true, result);
-    advice_add_oracle(&scenario, &options, result);
+    advice_add(&(struct study){scenario.filled, &scenario, options}, &comparison, true, result);
     comparison_free(&comparison);
     scenario_free(&scenario);
     return result;

@@ -11,8 +11,9 @@ struct bench {
 };
 
 static void bench_reset(struct bench *bench) {
-    provider_init(&bench->provider, &bench->scenario.server, 1, VIRTUAL_EPOCH_UNIX_US);
-    account_init(&bench->account, &bench->scenario.server);
+    provider_init(&bench->provider, &endpoint_at(&bench->scenario, 0)->server, 1,
+                  VIRTUAL_EPOCH_UNIX_US);
+    account_init(&bench->account, &endpoint_at(&bench->scenario, 0)->server);
 }
 
 static void bench_open(struct bench *bench, const char *server) {
@@ -21,7 +22,7 @@ static void bench_open(struct bench *bench, const char *server) {
 }
 
 static void bench_forget(struct bench *bench) {
-    account_free(&bench->account, &bench->scenario.server);
+    account_free(&bench->account, &endpoint_at(&bench->scenario, 0)->server);
     provider_free(&bench->provider);
 }
 
@@ -32,7 +33,8 @@ static void bench_close(struct bench *bench) {
 
 static struct decision ask_for(struct bench *bench, int64_t now_us, struct request request) {
     struct decision decision;
-    request.dialect = request.dialect ? request.dialect : bench->scenario.server.dialect;
+    request.dialect =
+        request.dialect ? request.dialect : endpoint_at(&bench->scenario, 0)->server.dialect;
     provider_judge(&bench->provider, &bench->account, &request, NULL, now_us, &decision);
     return decision;
 }
@@ -327,7 +329,7 @@ static void enforce_per_holds_tokens_to_their_share_too(void **state) {
 static const char *const stream_faults[] = {"stream_cut", "stream_error", "stream_stall"};
 
 static int streams_begun(struct bench *bench, int count, int64_t now_us) {
-    struct request request = {.dialect = bench->scenario.server.dialect,
+    struct request request = {.dialect = endpoint_at(&bench->scenario, 0)->server.dialect,
                               .stream = true,
                               .input_tokens = 100,
                               .output_tokens = 200,

@@ -155,7 +155,7 @@ static void show_every_way(void) {
     const struct report *report = decoded(result);
     struct charts charts = report_charts(report, CHART_NARROW_PX);
     text_clear(&out);
-    report_terminal(report, false, &out);
+    report_terminal(report, TERMINAL_VERBOSE, &out);
     report_markdown(report, &out);
     report_junit(report, &out);
     report_csv(report, &out);

@@ -31,20 +31,22 @@ static void magnitudes_get_their_units(void **state) {
     (void)state;
     assert_string_equal(figure_seconds(0.02).text, "20 ms");
     assert_string_equal(figure_seconds(0.9999).text, "1.00 s");
-    assert_string_equal(figure_seconds(3600).text, "3,600 s");
-    assert_string_equal(figure_seconds(50 * 3600).text, "50.0 h");
+    assert_string_equal(figure_seconds(3599).text, "3,599 s");
+    assert_string_equal(figure_seconds(3600).text, "1 h 0 min");
+    assert_string_equal(figure_seconds(50 * 3600).text, "50 h 0 min");
+    assert_string_equal(figure_seconds(100 * 3600).text, "4 d 4 h");
     assert_string_equal(figure_count(1234567.2).text, "1,234,567");
     assert_string_equal(figure_count(25e6).text, "25M");
 }
 
-static void null_is_a_dash_and_nothing_is_over_nine_wide(void **state) {
+static void null_is_a_dash_and_nothing_is_over_eleven_wide(void **state) {
     (void)state;
     struct figure (*const formats[])(double) = {figure_percent, figure_points, figure_count,
                                                 figure_seconds, figure_ratio};
     for (size_t i = 0; i < sizeof formats / sizeof formats[0]; i++) {
         assert_string_equal(formats[i](NAN).text, "-");
         for (int exponent = -3000; exponent <= 3000; exponent++) {
-            assert_in_range(strlen(formats[i](pow(10, exponent / 10.0)).text), 1, 9);
+            assert_in_range(strlen(formats[i](pow(10, exponent / 10.0)).text), 1, 11);
         }
     }
 }
@@ -54,7 +56,7 @@ int main(void) {
         cmocka_unit_test(only_all_and_none_read_as_100_and_0),
         cmocka_unit_test(a_little_waste_is_not_rounded_away),
         cmocka_unit_test(magnitudes_get_their_units),
-        cmocka_unit_test(null_is_a_dash_and_nothing_is_over_nine_wide),
+        cmocka_unit_test(null_is_a_dash_and_nothing_is_over_eleven_wide),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

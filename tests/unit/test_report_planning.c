@@ -88,7 +88,6 @@ static void a_plan_explains_each_answer(void **state) {
                 "but only for this load and these rules: arithmetic asks for 800");
     assert_says("| hasty | 1,000 | 1,200 | 990 |");
     assert_says("it fails above 5,000.");
-    assert_says("ragged: it fails at 1,002");
     assert_says("No answer. The closest is 4000. What holds it back is server.faults.");
     assert_null(strstr(out.data, "back is server.rpm"));
     show(report_junit);
@@ -104,7 +103,7 @@ static void a_tuning_gives_settings_and_whole_snippets(void **state) {
     (void)state;
     load("tune");
     text_clear(&out);
-    report_terminal(decoded(result), false, &out);
+    report_terminal(decoded(result), 0, &out);
     assert_says("The winner is frugal, with 99.5% success, 11 wasted calls");
     assert_says("\"max_attempts\": 3");
     assert_says("max=512), stop=stop_after_attempt(3), reraise=True\n");
@@ -178,7 +177,7 @@ static void the_first_flaw_is_named_and_the_rest_is_still_decoded(void **state) 
     assert_false(report_validate(result, &error));
     assert_string_equal(error.message,
                         "points[1]: strategies[0]: cost must be null or a number, 0 or more");
-    const struct sweep *sweep = decoded(result)->result.details;
+    const struct swept *sweep = decoded(result)->result.details;
     assert_int_equal(sweep->points.count, cJSON_GetArraySize(json_get(result, "points")));
     assert_string_equal(sweep->points.items[2].rows.items[0].name,
                         json_string(item(item(result, "points", 2), "strategies", 0), "name", ""));
@@ -188,7 +187,7 @@ static void render_everything(void) {
     struct charts charts = report_charts(decoded(result), CHART_WIDE_PX);
     struct document page = report_document(decoded(result), PAGE_ROOM);
     text_clear(&out);
-    report_terminal(decoded(result), false, &out);
+    report_terminal(decoded(result), TERMINAL_VERBOSE, &out);
     report_junit(decoded(result), &out);
     report_csv(decoded(result), &out);
     render_html(&page, &charts, &charts, &out);

@@ -38,7 +38,7 @@ static void put(cJSON *object, const char *key, const char *json) {
 /* The terminal report, checked for width, with each run of white space as one space. */
 static void show(void) {
     struct text report = {0};
-    report_terminal(decoded(result), false, &report);
+    report_terminal(decoded(result), TERMINAL_VERBOSE, &report);
     assert_null(strchr(report.data, '\033'));
     text_clear(&out);
     for (char *line = strtok(report.data, "\n"); line; line = strtok(NULL, "\n")) {
@@ -79,15 +79,15 @@ static void the_oracle_is_a_column_and_is_marked_as_not_deployable(void **state)
     show();
     assert_says(
         "makespan /oracle hasty 70.0% ±2.0 69.0% 11.0 s 20.0 s 21.0 s 3,000 3.70 30.0 s 0.75");
-    assert_says("a strategy that drops jobs can finish sooner");
+    assert_says("/oracle: makespan against a client that knows the limits");
     assert_says("would end at 40.0 s, with 100% success");
     assert_says("hopeless is not deployable");
 
     text_clear(&out);
     report_csv(decoded(result), &out);
     assert_says(",makespan_vs_oracle,deployable,queue_wait_s.mean,");
-    assert_says(",0.75,true,,,,,,,\n");
-    assert_says(",,false,,,,,,,\n");
+    assert_says(",0.75,true,,,,,,,,,,,,,,\n");
+    assert_says(",,false,,,,,,,,,,,,,,\n");
 }
 
 static void the_verdict_has_its_caveats(void **state) {
@@ -124,7 +124,7 @@ static void assumptions_point_out_idle_settings(void **state) {
     show();
     assert_says("stream faults do nothing");
     assert_says("sizes from the trace day.csv");
-    assert_null(strstr(out.data, "500 tokens in"));
+    assert_says("A size that the trace does not give is 500 tokens in");
 
     put(json_at(result, "scenario.workload"), "stream", "true");
     show();

@@ -14,7 +14,7 @@ struct traffic {
  * or with UNSET gives its decision and the oracle's instant. */
 static bool replay(const struct traffic *traffic, size_t count, int64_t time_us,
                    struct decision *decision, int64_t *admits_us) {
-    const struct server_config *config = &traffic->scenario.server;
+    const struct server_config *config = &endpoint_at(&traffic->scenario, 0)->server;
     const struct request *last = &traffic->requests[count - 1];
     struct provider provider;
     struct account account;
@@ -43,7 +43,7 @@ static bool passes_at(const struct traffic *traffic, size_t count, int64_t time_
 static void check_refusal(const struct traffic *traffic, size_t count,
                           const struct decision *decision, int64_t admits_us) {
     int64_t now_us = decision->now_us;
-    int64_t slack_us = traffic->scenario.server.reject_latency_us;
+    int64_t slack_us = endpoint_at(&traffic->scenario, 0)->server.reject_latency_us;
     for (int64_t wait_us = SECOND_US; wait_us <= decision->hint_us; wait_us += SECOND_US) {
         bool passes = passes_at(traffic, count, now_us + wait_us);
         assert_false(passes && now_us + wait_us < admits_us);
@@ -71,7 +71,8 @@ static void a_hint_is_the_shortest_wait_that_works(void **state) {
                       charging, window);
         for (size_t i = 0; i < REQUESTS; i++) {
             struct request *request = &traffic.requests[i];
-            *request = (struct request){.job = i, .dialect = traffic.scenario.server.dialect};
+            *request = (struct request){
+                .job = i, .dialect = endpoint_at(&traffic.scenario, 0)->server.dialect};
             request->input_tokens = pick(&random, 0, 900);
             request->output_tokens = pick(&random, 0, 600);
             request->max_tokens = request->output_tokens + pick(&random, 0, 1500);

@@ -60,11 +60,13 @@ struct score {
     double success, p99_s, wasted, collapsed;
 };
 
-static void check_ranking(struct score a, struct score b, int best, enum decider decided_by) {
-    static struct summary summaries[2];
+static void check_ranking(struct score a, struct score b, int best,
+                          enum ranking_decider decided_by) {
+    struct summary summaries[2];
     const struct score rows[] = {a, b};
     for (size_t i = 0; i < 2; i++) {
-        double *mean = summaries[i].mean.of;
+        summary_init(&summaries[i], "x", 1);
+        double *mean = summaries[i].runs->of;
         mean[FIGURE_SUCCESS_RATE] = rows[i].success;
         mean[FIGURE_SUCCEEDED] = rows[i].success * 1000;
         mean[FIGURE_ATTEMPTS] = mean[FIGURE_SUCCEEDED] + rows[i].wasted;
@@ -72,11 +74,16 @@ static void check_ranking(struct score a, struct score b, int best, enum decider
         mean[FIGURE_LATENCY_P99] = rows[i].p99_s;
         mean[FIGURE_WASTED_CALLS] = rows[i].wasted;
         mean[FIGURE_COLLAPSED] = rows[i].collapsed;
+        summary_finish(&summaries[i]);
         summaries[i].ci95.of[FIGURE_SUCCESS_RATE] = 1 - rows[i].success; /* which excuses nothing */
     }
-    struct ranking ranking = rank(&(struct comparison){.summaries = summaries, .count = 2});
-    assert_ptr_equal(ranking.best, best < 0 ? NULL : &summaries[best]);
+    struct ranking ranking = rank(&(struct scenario){.classes.count = 1},
+                                  &(struct comparison){.summaries = summaries, .count = 2});
+    assert_int_equal(ranking.has_winner ? (int)ranking.order->arm : -1, best);
     assert_int_equal(ranking.decided_by, decided_by);
+    ranking_free(&ranking);
+    summary_free(&summaries[0]);
+    summary_free(&summaries[1]);
 }
 
 static void best_means_success_then_no_collapse_then_latency_and_waste(void **state) {
@@ -93,17 +100,22 @@ static void best_means_success_then_no_collapse_then_latency_and_waste(void **st
 
 static void the_timeline_keeps_every_request_as_it_widens(void **state) {
     (void)state;
-    static struct timeline timeline;
+    struct timeline timeline = {0};
     struct request request = {.dialect = dialects[0], .input_tokens = 7};
     for (int64_t second = 0; second < 3600; second++) {
         timeline_add(&timeline, second * SECOND_US, second % 3 ? CAUSE_OK : CAUSE_QUOTA, &request);
     }
-    assert_int_equal(timeline.bin_us, 30 * SECOND_US);
-    assert_int_equal(timeline.used, 120);
-    for (size_t bin = 0; bin < timeline.used; bin++) {
-        assert_int_equal(timeline.bins[bin][SERIES_REFUSED], 10);
-        assert_int_equal(timeline.bins[bin][SERIES_TOKENS], 20 * 7);
+    assert_true(timeline.bin_us > SECOND_US);
+    cJSON *json = timeline_json(&timeline);
+    assert_near(json_number(json, "bin_s"), 30, 0);
+    assert_int_equal(cJSON_GetArraySize(json_get(json, "sent")), 120);
+    for (int bin = 0; bin < 120; bin++) {
+        assert_near(cJSON_GetArrayItem(json_get(json, "refused"), bin)->valuedouble, 10, 0);
+        assert_near(cJSON_GetArrayItem(json_get(json, "served_tokens"), bin)->valuedouble, 20 * 7,
+                    0);
     }
+    cJSON_Delete(json);
+    timeline_free(&timeline);
 }
 
 int main(void) {
