@@ -75,6 +75,9 @@ static cJSON *read_all(const struct arguments *arguments, const char *const *pat
         result = parts[--read];
     } else if (read == count) {
         result = shards_merge(parts, paths, count, error);
+        if (result) {
+            report_add_findings(result);
+        }
     }
     while (read > 0) {
         cJSON_Delete(parts[--read]);

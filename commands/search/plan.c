@@ -199,18 +199,29 @@ static bool also_holds(const struct plan_part *part, double value) {
              key_search_confirm(search, value, FAR_RUN, search->fresh_runs).passed));
 }
 
+/* NAN, where no value works, is the harder. */
+static double harder_of(const char *key, double one, double other) {
+    return isnan(one) || is_easier(key, one, other) ? one : other;
+}
+
 /* Adds the answer under each unknown, and the value that holds under every window. */
 static void add_unknowns(const struct unknowns *unknowns, const struct plan_part *parts,
                          cJSON *answer) {
     double safe = parts->confirmed.value;
     size_t windows = 0;
-    for (size_t i = 0; i < unknowns->count; i++) {
+    for (size_t i = 0; i < unknowns->count && !unknowns->of[i].is_crossed; i++) {
         double there = parts[i + 1].confirmed.value;
         cJSON *entry = unknown_add(&unknowns->of[i], answer);
         cJSON_AddBoolToObject(entry, "holds", also_holds(&parts[i + 1], parts->confirmed.value));
         json_put(entry, "value", json_figure(there));
+        for (size_t k = i; k < unknowns->count; k++) {
+            if (unknowns->of[k].is_crossed && unknowns->of[k].key == unknowns->of[i].key) {
+                there = harder_of(parts->search.key, there, parts[k + 1].confirmed.value);
+                json_put(entry, "safe_value", json_figure(there));
+            }
+        }
         if (unknowns->of[i].is_window) {
-            safe = isnan(safe) || is_easier(parts->search.key, safe, there) ? safe : there;
+            safe = harder_of(parts->search.key, safe, there);
             windows++;
         }
     }
@@ -286,6 +297,7 @@ bool plan_key(const struct study *study, const struct plan_request *request, cJS
         return false;
     }
     struct unknowns unknowns = unknowns_of(&probe);
+    unknowns_cross(&unknowns);
     struct planning planning = {study, request, unknowns};
     scenario_free(&probe);
     planning.unknowns.count *= request->tries_unknowns;

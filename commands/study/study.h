@@ -68,7 +68,8 @@ struct unknown {
     const char *key;
     char value[16];
     bool is_window;
-    bool is_given; /* only windows are tried all the same */
+    bool is_given;   /* only windows are tried all the same */
+    bool is_crossed; /* the same setting as an earlier one, under another window */
     cJSON *changes;
 };
 
@@ -76,12 +77,15 @@ struct unknowns {
     const char *own_window; /* "mixed" where endpoints differ */
     bool is_window_given;
     size_t count;
-    struct unknown of[WINDOW_COUNT + 2];
+    struct unknown of[2 * WINDOW_COUNT + 2];
 };
 
 /* Those that can matter in this scenario, windows first. */
 struct unknowns unknowns_of(const struct scenario *scenario);
 void unknowns_free(struct unknowns *unknowns);
+
+/* Adds `max_tokens` under each window that the user did not rule out, since the two compound. */
+void unknowns_cross(struct unknowns *unknowns);
 
 /* A new item of `unknowns` in that object. */
 cJSON *unknown_add(const struct unknown *unknown, cJSON *owner);

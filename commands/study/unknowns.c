@@ -3,6 +3,9 @@
 #include "mockserver/model/limit_set.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#define MAX_TOKENS_KEY "workload.max_tokens"
 
 /* The default knows each reply's length, which no program does. This is what many ask for. */
 enum { USUAL_MAX_TOKENS = 4096 };
@@ -91,7 +94,7 @@ struct unknowns unknowns_of(const struct scenario *scenario) {
     if (met.max_tokens) {
         char digits[16];
         snprintf(digits, sizeof digits, "%d", (int)smaller(met.max_tokens, MOST_TOKENS));
-        struct unknown *unknown = add_unknown(&unknowns, "workload.max_tokens", digits);
+        struct unknown *unknown = add_unknown(&unknowns, MAX_TOKENS_KEY, digits);
         for (size_t i = 0; i < scenario->classes.count; i++) {
             if (lacks_max_tokens(&class_at(scenario, i)->workload)) {
                 change_add(unknown->changes, digits, "%s%s", class_at(scenario, i)->place.prefix,
@@ -109,6 +112,22 @@ struct unknowns unknowns_of(const struct scenario *scenario) {
         }
     }
     return unknowns;
+}
+
+void unknowns_cross(struct unknowns *unknowns) {
+    const struct unknown *end = unknowns->of + unknowns->count;
+    const struct unknown *size = unknowns->of;
+    while (size < end && strcmp(size->key, MAX_TOKENS_KEY) != 0) {
+        size++;
+    }
+    for (const struct unknown *window = unknowns->of;
+         size < end && window->is_window && !window->is_given; window++) {
+        struct unknown *both = &unknowns->of[unknowns->count++];
+        *both = *size;
+        both->is_crossed = true;
+        both->changes = cJSON_Duplicate(size->changes, true);
+        change_add(both->changes, window->value, "%s", window->changes->child->string);
+    }
 }
 
 void unknowns_free(struct unknowns *unknowns) {

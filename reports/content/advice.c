@@ -28,8 +28,8 @@ void describe_arm(struct result_rows rows, const char *arm, const char *template
     FOR_EACH (row, rows) {
         if (strcmp(row->arm, arm) == 0) {
             text_add(out, place++ ? "; " : "");
-            say(out, count > 1 ? "for {class}, " : "", row->json);
             say(out, template, row->json);
+            say(out, count > 1 ? " for {class}" : "", row->json);
         }
     }
 }

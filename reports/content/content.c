@@ -130,7 +130,7 @@ bool is_steady(const cJSON *scenario) {
     const cJSON *workload;
     int count = 0;
     while ((workload = part_at(scenario, "classes", "workload", count)) &&
-           number_at(workload, "rate") > 0) {
+           (number_at(workload, "rate") > 0 || cJSON_GetArraySize(array_at(workload, "load")))) {
         count++;
     }
     return count && !workload;

@@ -73,13 +73,13 @@ static const struct finding_kind {
      "But " UNDER_UNKNOWN
      ", {row} takes {ratio:ratio} times as long as a client that knew the limits."},
     {"unknown", WARNING,
-     "But " UNDER_UNKNOWN
-     ", {row}[ at {point}][ has {success_rate:percent} success in place of "
+     "But " UNDER_UNKNOWN ", {row}[ at {point}][ has {success_rate:percent} success in place of "
      "{own_success_rate:percent}| has a p99 of {p99_s:seconds} in place of "
      "{own_p99_s:seconds}][{fails?}[{moves?}, and] fails the rules]." GIVE_MAX_TOKENS},
     {"unknown_plan", WARNING,
-     "But " UNDER_UNKNOWN ", [it is [{tier}, at ]{value}|nothing that was tried meets the rules], "
-                          "in place of {own_value}." GIVE_MAX_TOKENS},
+     "But " UNDER_UNKNOWN ", [it is [{tier}, at ]{value}[ ({safe_value} under any window)]|nothing "
+     "that was tried meets the rules], "
+     "in place of {own_value}." GIVE_MAX_TOKENS},
     {"unbounded_wait", WARNING,
      "No rule bounds the time that jobs take. At that answer, {row} has a p99 latency of "
      "{p99_s:seconds}."},

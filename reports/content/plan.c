@@ -180,14 +180,16 @@ static void find_reservations(struct document *document, const struct result *re
                               const struct answer *best) {
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, array_at(best->json, "unknowns")) {
+        double safe = number_at(unknown, "safe_value");
         if (!json_get(unknown, "window") &&
-            moves_much(best->own.value, number_at(unknown, "value"))) {
+            (moves_much(best->own.value, number_at(unknown, "value")) ||
+             (!isnan(safe) && moves_much(number_at(best->json, "safe_value"), safe)))) {
             add_finding(document, "unknown_plan", "key",
                         json_text(json_string(unknown, "key", NULL)), "setting",
                         cJSON_Duplicate(json_get(unknown, "setting"), true), "tier",
                         json_text(json_string(unknown, "tier", NULL)), "value",
                         json_figure(number_at(unknown, "value")), "own_value",
-                        json_figure(best->own.value), NULL);
+                        json_figure(best->own.value), "safe_value", json_figure(safe), NULL);
         }
     }
     const struct result_row *slowest = row_at(best->rows, 0);

@@ -69,6 +69,7 @@ audit: $(BUILD)/retrylab
 	$(PYTHON) tests/audit/audit.py $(ONLY)
 	$(if $(findstring $(or $(ONLY),explain),explain),$(PYTHON) tests/audit/hidden.py)
 	$(if $(findstring $(or $(ONLY),scaling),scaling),$(PYTHON) tests/audit/scaling.py)
+	$(if $(findstring $(or $(ONLY),laws),laws),$(PYTHON) tests/audit/laws.py)
 
 bench: $(BUILD)/retrylab $(BENCHMARKS) bench-tools
 	@set -e; for program in $(BENCHMARKS); do $$program; done; \

@@ -116,7 +116,9 @@ def assumptions(text):
 
 
 def stated(*flags, command="run"):
-    return assumptions(run(command, *flags, "--verbose", *QUICK[: 3 if command == "run" else 2]).stdout)
+    return assumptions(
+        run(command, *flags, "--verbose", *QUICK[: 3 if command == "run" else 2]).stdout
+    )
 
 
 @pytest.mark.parametrize("in_company", [False, True], ids=["alone", "in company"])

@@ -27,7 +27,9 @@ def test_includes_within_reports_point_down():
 
 def test_templates_name_only_keys_that_something_writes():
     """A misspelt key would drop its sentence without a word."""
-    code = "".join(p.read_text() for p in ROOT.glob("*/**/*.[ch]") if p.parts[len(ROOT.parts)] in FOLDERS)
+    code = "".join(
+        p.read_text() for p in ROOT.glob("*/**/*.[ch]") if p.parts[len(ROOT.parts)] in FOLDERS
+    )
     strings = re.findall(r'"((?:[^"\\\n]|\\.)*)"', code)
     slot = r"\{!?([a-z_][a-z0-9_.]*)[}?:=>]"
     named = {part for text in strings for key in re.findall(slot, text) for part in key.split(".")}

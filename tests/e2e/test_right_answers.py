@@ -211,10 +211,11 @@ def test_the_clients_own_caps_are_named_when_they_set_the_pace():
 
 
 @pytest.mark.full
-def test_the_engine_follows_the_size_unless_it_is_given():
+def test_only_built_in_scenarios_use_real_http_unless_asked():
     big = ["--rpm", 500, "--jobs", 10000, "--no-advice"]
     assert result("run", *big)["engine"] == "memory"
-    assert result("run", "--rpm", 500, "--jobs", 10)["engine"] == "http"
+    assert result("run", "--rpm", 500, "--jobs", 10)["engine"] == "memory"
+    assert result("run", "--rpm", 500, "--jobs", 10, "--engine", "http")["engine"] == "http"
     assert result("run", "batch")["engine"] == "http"
 
 

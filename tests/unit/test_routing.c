@@ -209,10 +209,11 @@ static void no_endpoints_allowance_passes_for_the_long_run(void **state) {
 
 static void a_daily_allowance_does_not_hide_a_broken_fallback(void **state) {
     (void)state;
-    skip(); /* Known to fail: the run ends before a's allowance is spent, so b is never tried. */
     struct figures broken = long_run_on("'rpd': 400000", FAILS("400", 1));
     assert_near(broken.of[FIGURE_LONG_RUN_SUCCESS], 400.0 / 864, 0.01);
     assert_near(broken.of[FIGURE_OVERDRAWS], 1, 0);
+    struct figures half = long_run_on("'rpd': 400000", FAILS("400", 0.5));
+    assert_near(half.of[FIGURE_LONG_RUN_SUCCESS], (400.0 + 464.0 / 2) / 864, 0.01);
 }
 
 /* Of a log-normal with a median of 1 s and a p99 of 10 s. */

@@ -1,0 +1,174 @@
+"""Laws that every answer obeys, on seeded random scenarios.
+
+Each law takes a source of random numbers and raises AssertionError where it is broken.
+`make audit` runs this file; tests/e2e/test_laws.py runs a quick share.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from random import Random
+
+RETRYLAB = os.environ.get("RETRYLAB", str(Path(__file__).parents[2] / "build/retrylab"))
+STRATEGIES = ["no-retry", "sdk-default", "sdk-patient", "full-jitter", "adaptive", "paced"]
+WINDOWS = ["bucket", "sliding", "fixed"]
+FIGURES = ["jobs", "succeeded", "attempts", "wasted_calls", "makespan_s", "latency_s"]
+SEEDS = 100
+
+
+def ask(command, scenario, *flags):
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump(scenario, file)
+        file.flush()
+        done = subprocess.run(
+            [RETRYLAB, command, file.name, "--engine", "memory", *map(str, flags)],
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout) if "--json" in flags else " ".join(done.stdout.split())
+
+
+def some_system(random):
+    """A load of between a half and twice its limit."""
+    rate = random.choice([1, 2, 5])
+    server = {"rpm": round(60 * rate * random.uniform(0.5, 2)), "latency": random.choice([0.2, 2])}
+    if random.random() < 0.5:
+        server["window"] = random.choice(WINDOWS)
+    if random.random() < 0.5:
+        server["faults"] = [{"kind": 503, "rate": random.choice([0.02, 0.2])}]
+    workload = random.choice(
+        [{"rate": rate}, {"rate": rate, "duration": 90}, {"jobs": 100 * rate, "workers": 20}]
+    )
+    return server, workload
+
+
+def figures(row):
+    return {name: row[name] for name in FIGURES}
+
+
+def outcomes(result):
+    return [rule["passed"] for rule in result["expectations"]]
+
+
+def a_row_stands_alone(random):
+    """A strategy's row, and whether it meets a rule, do not depend on the others listed."""
+    server, workload = some_system(random)
+    if random.random() < 0.5:  # just over a limit, where the length of the run matters most
+        workload = {"rate": server["rpm"] / 60 * random.uniform(1.01, 1.05)}
+    own, *others = random.sample(STRATEGIES, 3)
+    system = random.choice([{"server": server}, {"endpoints": [{"name": "a", "server": server}]}])
+    rule = f"{own}:success_rate>={random.choice([0.4, 0.8, 0.99])}"
+    scenario = {**system, "workload": workload, "runs": 2, "expect": [rule]}
+    alone, listed = (
+        ask("run", {**scenario, "strategies": names}, "--json", "--no-advice")
+        for names in ([own], [own, *others])
+    )
+    assert figures(alone["strategies"][0]) == figures(listed["strategies"][0]), scenario
+    assert outcomes(alone) == outcomes(listed), scenario
+
+
+def spelling_is_nothing(random):
+    """One system as `server`, as one endpoint and as one class: the same figures and verdict."""
+    server, workload = some_system(random)
+    rest = {"strategies": random.sample(STRATEGIES, 2), "runs": 2, "expect": ["success_rate>=0.9"]}
+    servers = [{"server": server}, {"endpoints": [{"name": "a", "server": server}]}]
+    loads = [{"workload": workload}, {"classes": [{"name": "c", "workload": workload}]}]
+    answers = []
+    for spelling in ({**s, **w} for s in servers for w in loads):
+        result = ask("run", {**spelling, **rest}, "--json")
+        order = [name.split(" / ")[-1] for name in result["advice"]["order"]]
+        kinds = [finding["kind"] for finding in result.get("findings", [])]
+        answers.append(([*map(figures, result["strategies"])], outcomes(result), order, kinds))
+    assert all(answer == answers[0] for answer in answers), (server, workload, rest)
+
+
+def a_plan_is_within_bounds(random):
+    """A lasting load needs what it sends, at most a minute's peak, and no less when it grows."""
+    rest = {
+        "server": {"window": random.choice(WINDOWS), "count_failed": random.random() < 0.5},
+        "strategies": [random.choice(STRATEGIES)],
+        "expect": ["success_rate>=0.999"],
+        "runs": 1,
+    }
+    rates = [random.choice([0.5, 1]), random.choice([2, 3])]
+    needs = []
+    for rate in rates:
+        scenario = {**rest, "workload": {"rate": rate}}
+        plan = ask("plan", scenario, "--find", "server.rpm", "--json", "--no-advice")
+        needs.append(plan["answers"][0]["value"])
+        # No minute of Poisson arrivals is eight standard deviations above the mean.
+        mean = 60 * rate
+        assert 0.999 * mean <= needs[-1] <= mean + 8 * mean**0.5, (scenario, needs)
+    assert needs == sorted(needs), rest
+
+
+def no_tier_rests_on_a_growing_queue(random):
+    """A client that waits for ever loses nothing on any tier, but only one above the load lasts."""
+    rate = random.choice([1, 2, 4])
+    tiers = [
+        {"name": name, "price": price, "rpm": round(60 * rate * share)}
+        for price, (name, share) in enumerate([("tiny", random.uniform(0.05, 0.7)), ("right", 2)])
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        trace, listed = Path(folder, "trace.csv"), Path(folder, "tiers.json")
+        times = (f"{1711013400 + i / rate},9,9\n" for i in range(1200 * rate))
+        trace.write_text("time,input_tokens,output_tokens\n" + "".join(times))
+        listed.write_text(json.dumps(tiers))
+        scenario = {"strategies": ["adaptive"], "expect": ["success_rate>=0.999"], "runs": 1}
+        plan = ask("plan", scenario, "--trace", trace, "--tiers", listed, "--json", "--no-advice")
+    assert plan["answers"][0]["tier"] == "right", (rate, tiers)
+
+
+def an_unknown_that_matters_is_told(random):
+    """Where a setting that was left out moves a plan by over 10%, the answer has both figures."""
+    output = random.choice([50, 200, 800])
+    scenario = {
+        "server": {"dialect": random.choice(["openai", "azure"])},
+        "workload": {"jobs": 60, "workers": random.choice([2, 20]), "output_tokens": output},
+        "strategies": [random.choice(["no-retry", "sdk-default"])],
+        "expect": ["success_rate>=1"],
+        "runs": 1,
+    }
+    find = ("--find", "server.tpm")
+
+    def need(*settings):
+        flags = [word for setting in settings for word in ("--set", setting)]
+        return ask("plan", scenario, *find, "--json", "--no-advice", *flags)["answers"][0]["value"]
+
+    told = ask("plan", scenario, *find).split("At each answer")[0]
+    own = need()
+    windows = [f"server.window={window}" for window in WINDOWS]
+    size = "workload.max_tokens=4096"
+    for other in [*map(need, [*windows, size]), max(need(size, window) for window in windows)]:
+        assert abs(other - own) <= 0.1 * max(own, other) or f"{other:,}" in told, (other, told)
+
+
+LAWS = [
+    a_row_stands_alone,
+    spelling_is_nothing,
+    a_plan_is_within_bounds,
+    no_tier_rests_on_a_growing_queue,
+    an_unknown_that_matters_is_told,
+]
+
+
+def main():
+    broken = 0
+    for law in LAWS:
+        for seed in range(int(sys.argv[1]) if sys.argv[1:] else SEEDS):
+            try:
+                law(Random(seed))
+            except (AssertionError, KeyError) as error:
+                broken += 1
+                print(f"{law.__name__}, seed {seed}: {error}")
+    print(f"{broken} cases broke a law")
+    return broken > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
