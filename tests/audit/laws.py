@@ -68,7 +68,7 @@ def a_row_stands_alone(random):
         ask("run", {**scenario, "strategies": names}, "--json", "--no-advice")
         for names in ([own], [own, *others])
     )
-    assert figures(alone["strategies"][0]) == figures(listed["strategies"][0]), scenario
+    assert alone["strategies"][0] == listed["strategies"][0], scenario
     assert outcomes(alone) == outcomes(listed), scenario
 
 
