@@ -124,9 +124,9 @@ bool grid_add_axis(struct grid *grid, const char *text, struct error *error) {
     if (grid->axis_count == MOST_AXES) {
         return fail(error, "at most %d keys can vary", MOST_AXES);
     }
-    struct axis *axis = &grid->axes[grid->axis_count++];
+    struct grid_axis *axis = &grid->axes[grid->axis_count++];
     text_add_bytes(&axis->key, text, (size_t)(equals - text));
-    for (const struct axis *other = grid->axes; other < axis; other++) {
+    for (const struct grid_axis *other = grid->axes; other < axis; other++) {
         if (strcmp(other->key.data, axis->key.data) == 0) {
             return fail(error, "that key varies twice");
         }
@@ -145,7 +145,7 @@ bool grid_add_axis(struct grid *grid, const char *text, struct error *error) {
 cJSON *grid_changes(const struct grid *grid, size_t index) {
     cJSON *changes = cJSON_CreateObject();
     size_t stride = grid->point_count;
-    for (const struct axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
+    for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         stride /= axis->values.count;
         json_put(changes, axis->key.data,
                  json_text(axis->values.items[index / stride % axis->values.count]));
@@ -164,7 +164,7 @@ static cJSON *value_json(const char *text) {
 
 cJSON *grid_json(const struct grid *grid) {
     cJSON *axes = cJSON_CreateArray();
-    for (const struct axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
+    for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         cJSON *entry = cJSON_CreateObject();
         cJSON_AddStringToObject(entry, "key", axis->key.data);
         cJSON *values = cJSON_AddArrayToObject(entry, "values");

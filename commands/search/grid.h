@@ -6,14 +6,14 @@
 
 enum { MOST_AXES = 6, MOST_POINTS = 10000 };
 
-struct axis {
+struct grid_axis {
     struct text key;
     struct strings values;
 };
 
 /* Start from `{0}`. */
 struct grid {
-    struct axis axes[MOST_AXES];
+    struct grid_axis axes[MOST_AXES];
     size_t axis_count;
     size_t point_count;
 };

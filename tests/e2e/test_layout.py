@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import pytest
@@ -68,3 +69,22 @@ def test_the_state_machines_do_no_io_and_read_no_clock(folder):
     paths = list((ROOT / folder).glob("*.[ch]"))
     assert paths
     assert [path.name for path in paths if re.search(impure, path.read_text())] == []
+
+
+def test_each_type_name_has_one_meaning():
+    tags = Counter(
+        tag
+        for folder in (
+            "commands",
+            "common",
+            "include",
+            "mockserver",
+            "reports",
+            "sim",
+            "strategies",
+        )
+        for path in (ROOT / folder).rglob("*.[ch]")
+        for tag in re.findall(r"\b(?:struct|enum|union) (\w+) \{", path.read_text())
+    )
+    assert tags["scenario"] == 1
+    assert [tag for tag, count in tags.items() if count > 1] == []
