@@ -4,6 +4,7 @@
 #include "common/platform/waiting.h"
 #include "common/random.h"
 #include "sim/engine/loop.h"
+#include "sim/metrics/steady.h"
 #include "sim/programs/fleet.h"
 
 #include <pthread.h>
@@ -23,10 +24,10 @@ struct work {
     _Atomic int64_t last_run; /* that is worth making */
 };
 
-static struct transport *open_transport(const struct work *work, uint64_t seed,
+static struct transport *open_transport(const struct scenario *arm,
+                                        const struct run_options *options, uint64_t seed,
                                         struct error *error) {
-    const struct run_options *options = work->options;
-    struct servers servers = scenario_servers(work->scenario);
+    struct servers servers = scenario_servers(arm);
     servers.count = options->target ? 1 : servers.count;
     if (options->engine == ENGINE_LIVE) {
         return live_transport_open(servers, seed, options->speed, options->target, error);
@@ -87,68 +88,98 @@ static void stop_if_failed(struct work *work, size_t run, struct figures *figure
     pthread_mutex_unlock(&work->lock);
 }
 
-static void add_arm_run(struct work *work, size_t index, size_t run, struct tally *tallies) {
-    struct scenario arm = arm_alone(work->scenario, index);
-    struct figures figures[MOST_CLASSES];
-    for (size_t i = 0; i < arm.row_count; i++) {
+/* One run of an arm: its rows, one for each class of traffic, together on one provider. */
+static bool simulate_arm(const struct scenario *arm, const struct run_options *options,
+                         uint64_t seed, struct live_watch *watch, struct tally *tallies,
+                         struct figures *figures, struct error *error) {
+    struct transport *transport = open_transport(arm, options, seed, error);
+    if (!transport) {
+        return false;
+    }
+    struct traffic traffics[MOST_CLASSES];
+    for (size_t i = 0; i < arm->row_count; i++) {
+        traffics[i] =
+            (struct traffic){arm->rows[i].workload, &arm->rows[i].stack,
+                             arm->endpoints.items,  options->target ? 1 : arm->endpoints.count,
+                             class_seed(seed, i),   &tallies[i],
+                             i * MOST_JOBS};
+    }
+    bool finished = loop_run(traffics, arm->row_count, transport, watch, error);
+    transport->close(transport);
+    for (size_t i = 0; finished && i < arm->row_count; i++) {
         tally_figures(&tallies[i], &figures[i]);
         if (tallies[i].jobs) {
-            stability_figures(&arm, tallies, i, &figures[i]);
+            stability_figures(arm, tallies, i, &figures[i]);
         }
     }
-    for (size_t i = 0; i < arm.row_count; i++) {
-        if (tallies[i].jobs) {
-            add_run(work, index * arm.row_count + i, run, &tallies[i], &figures[i]);
-        }
-    }
-    if (work->options->stops_at_failure) {
-        stop_if_failed(work, run, figures);
+    return finished;
+}
+
+static void clear_tallies(struct tally *tallies, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        tally_free(&tallies[i]);
+        tallies[i] = (struct tally){0};
     }
 }
 
-/* One run of an arm: its rows, one for each class of traffic, together on one provider. */
+/* Holds the long run's figures to a run without the daily allowances that were overdrawn. What
+ * spills over may overdraw another, and so on. */
+static bool spend_allowances(const struct scenario *arm, uint64_t seed, const struct tally *tallies,
+                             struct figures *figures, struct error *error) {
+    struct scenario steady = steady_copy(arm);
+    struct tally *later = allocate(arm->row_count, sizeof *later);
+    struct figures spent[MOST_CLASSES];
+    bool finished = true;
+    bool overdraws = false;
+    while (finished && steady_spread_overdrawn(&steady, overdraws ? later : tallies)) {
+        overdraws = true;
+        clear_tallies(later, arm->row_count);
+        finished = simulate_arm(&steady, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
+                                &(struct live_watch){0}, later, spent, error);
+    }
+    for (size_t i = 0; finished && overdraws && i < arm->row_count; i++) {
+        if (arm->rows[i].workload->lasts) {
+            steady_hold(&figures[i], &spent[i]);
+        }
+    }
+    clear_tallies(later, arm->row_count);
+    free(later);
+    steady_free(&steady);
+    return finished;
+}
+
 static bool run_arm(void *context, size_t index, struct error *error) {
     struct work *work = context;
-    const struct scenario *scenario = work->scenario;
-    size_t count = scenario->classes.count;
-    size_t arm = index / (size_t)scenario->runs;
-    size_t run = index % (size_t)scenario->runs;
-    uint64_t seed = random_derive(work->options->seed, (uint64_t)work->options->first_run + run);
+    const struct run_options *options = work->options;
+    size_t place = index / (size_t)work->scenario->runs;
+    size_t run = index % (size_t)work->scenario->runs;
+    uint64_t seed = random_derive(options->seed, (uint64_t)options->first_run + run);
     if ((int64_t)run > work->last_run) {
         return true;
     }
     if (interrupted()) {
-        return work->options->engine == ENGINE_LIVE || fail(error, "interrupted");
+        return options->engine == ENGINE_LIVE || fail(error, "interrupted");
     }
-    struct transport *transport = open_transport(work, seed, error);
-    if (!transport) {
-        return false;
-    }
-    struct tally *tallies = allocate(count, sizeof *tallies);
-    struct traffic traffics[MOST_CLASSES];
-    for (size_t i = 0; i < count; i++) {
-        const struct row *row = &scenario->rows[arm * count + i];
-        traffics[i] = (struct traffic){row->workload,
-                                       &row->stack,
-                                       scenario->endpoints.items,
-                                       work->options->target ? 1 : scenario->endpoints.count,
-                                       class_seed(seed, i),
-                                       &tallies[i],
-                                       i * MOST_JOBS};
-    }
+    struct scenario arm = arm_alone(work->scenario, place);
+    struct tally *tallies = allocate(arm.row_count, sizeof *tallies);
+    struct figures figures[MOST_CLASSES];
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
-    bool finished = loop_run(traffics, count, transport, &watch, error);
-    transport->close(transport);
-    if (finished) {
-        add_arm_run(work, arm, run, tallies);
+    bool finished =
+        simulate_arm(&arm, options, seed, &watch, tallies, figures, error) &&
+        (options->engine == ENGINE_LIVE || spend_allowances(&arm, seed, tallies, figures, error));
+    for (size_t i = 0; finished && i < arm.row_count; i++) {
+        if (tallies[i].jobs) {
+            add_run(work, place * arm.row_count + i, run, &tallies[i], &figures[i]);
+        }
+    }
+    if (finished && options->stops_at_failure) {
+        stop_if_failed(work, run, figures);
     }
     pthread_mutex_lock(&work->lock);
     histogram_merge(&work->comparison->lateness, &watch.lateness);
     pthread_mutex_unlock(&work->lock);
     histogram_free(&watch.lateness);
-    for (size_t i = 0; i < count; i++) {
-        tally_free(&tallies[i]);
-    }
+    clear_tallies(tallies, arm.row_count);
     free(tallies);
     return finished;
 }

@@ -108,10 +108,12 @@ static void explain_none(const struct plan_part *part, cJSON *answer) {
         closest = gap < 0 || (gap == 0 && !key_seeks_greatest(search->key)) ? &search->trials[i]
                                                                             : closest;
     }
+    const struct trial *most = &search->trials[search->trial_count - 1];
     struct error reason;
-    if (part->works.first < 0 && closest->value >= MOST_WHOLE_VALUE) {
+    if (part->works.first < 0 &&
+        (key_is_limit(search->key) ? most : closest)->value >= MOST_WHOLE_VALUE) {
         error_set(&reason, "No value is enough: even with no limit to speak of, %s.",
-                  closest->judgement.why.message);
+                  most->judgement.why.message);
     } else if (part->works.first < 0) {
         error_set(&reason,
                   "No value from %.9g to %.9g meets the rules. The closest is %.9g, where %s.",

@@ -95,7 +95,8 @@ static const struct finding_kind {
      "In {count} row{count:s}, starting with {row} at {point}, [{key=concurrency}the strategy's "
      "own `concurrency` is|the workers are] the bottleneck, and not the provider."
      "|The bottleneck of {rows} is [{key=concurrency}its own `concurrency`, and not the provider. "
-     "With no cap on calls in flight|the {own_workers} workers, and not the provider. With "
+     "With no cap on calls in flight|the {own_workers} worker{own_workers:s}, and not the "
+     "provider. With "
      "[{class?}{workers} workers|--workers {digits}]], {row} has a p99 of [{p99_s:seconds}|-] in "
      "place of [{own_p99_s:seconds}|-], and {success_rate:percent} success."},
     {"unrecovered", WARNING, "After the spike or outage, [{recovered}; ]{stuck}."},
@@ -221,7 +222,7 @@ void find_overload(struct document *document, const struct result *result,
         if (row->mean[FIGURE_FALLS_BEHIND] > 0) {
             text_printf(&behind, "%s%s", behind.length ? ", " : "", label);
         } else if (lasting < row->worst[FIGURE_SUCCESS_RATE] - NOTABLE_FALL ||
-                   row->mean[FIGURE_OVERDRAWS] > 0) {
+                   (row->mean[FIGURE_OVERDRAWS] > 0 && lasting < row->mean[FIGURE_SUCCESS_RATE])) {
             text_printf(&fading, "%s%s (%s)", fading.length ? ", " : "", label,
                         figure_percent(lasting).text);
         }

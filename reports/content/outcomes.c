@@ -105,8 +105,10 @@ void describe_observation(const struct expectation *expectation, struct result_r
     } else {
         text_printf(out, "%s was ", field);
         add_observed(out, observed, expectation->rule);
-        bool is_long_run = observed == row->mean[FIGURE_LONG_RUN_SUCCESS] &&
-                           observed < row->worst[FIGURE_SUCCESS_RATE];
+        bool is_long_run = strcmp(field, figure_path(FIGURE_GOODPUT).text) == 0
+                               ? observed < row->worst[FIGURE_GOODPUT]
+                               : observed == row->mean[FIGURE_LONG_RUN_SUCCESS] &&
+                                     observed < row->worst[FIGURE_SUCCESS_RATE];
         text_add(out, is_long_run ? " in the long run" : " at worst");
     }
     if (starts_with(field, "latency_s")) {

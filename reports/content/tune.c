@@ -25,8 +25,9 @@ static void describe_confirmed(const struct result *result, const struct winner 
 
 static void add_search(struct document *document, const struct tuned *tuning) {
     struct text *out = &document_add_paragraph(document, TONE_PLAIN, "")->words;
-    text_printf(out, "Of %zu candidates, %zu met the rules in the search.",
-                tuning->candidates.count, tuning->meeting_count);
+    text_printf(out, "Of %zu candidate%s, %zu met the rules in the search.",
+                tuning->candidates.count, tuning->candidates.count == 1 ? "" : "s",
+                tuning->meeting_count);
     if (tuning->winner.name) {
         double runs = tuning->fresh_runs;
         text_printf(out,

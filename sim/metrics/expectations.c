@@ -25,7 +25,11 @@ static double observed_in(const struct rule *rule, const double *of) {
     if (!allows(rule, value)) {
         return value;
     }
-    if (rule->figure == FIGURE_SUCCESS_RATE && lasting < value && !allows(rule, lasting)) {
+    if (rule->figure == FIGURE_GOODPUT) {
+        lasting *= value / of[FIGURE_SUCCESS_RATE];
+    }
+    if ((rule->figure == FIGURE_SUCCESS_RATE || rule->figure == FIGURE_GOODPUT) &&
+        lasting < value && !allows(rule, lasting)) {
         return lasting;
     }
     bool will_not_last = of[FIGURE_OVERDRAWS] > 0 ||

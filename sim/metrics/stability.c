@@ -148,39 +148,6 @@ static double share_within_limits(struct demand demand, const struct tally *tall
     return overdraft > 1 + ROUNDING ? kept / overdraft : 1;
 }
 
-/* The share of calls that a server's lasting faults fail for good, with so many attempts there. */
-static double lost_to_faults(const struct server_config *server, int64_t attempts) {
-    const struct fault *faults = server->faults.items;
-    double spared = 1;
-    for (const struct fault *fault = faults; fault < faults + server->faults.count; fault++) {
-        bool is_final = fault->cause >= CAUSE_QUOTA && fault->cause <= CAUSE_401;
-        if (fault->until_us == UNSET && fault->first == UNSET && !fault_is_selective(fault)) {
-            double rate = fault->rate / (double)larger(1, fault->every);
-            spared *= 1 - pow(rate, is_final ? 1 : (double)attempts);
-        }
-    }
-    return 1 - spared;
-}
-
-/* What the first endpoint served from its starting allowance must go elsewhere in the long run.
- * The run never sent it there, so it is held to the faults of the soundest other endpoint. */
-static double lost_once_spilled(const struct demand *demand, const struct tally *tally,
-                                size_t place) {
-    const struct stack *stack = &demand->arm->rows[place].stack;
-    size_t reached = endpoints_reached(stack, demand->arm->endpoints.count);
-    if (reached < 2) {
-        return 0;
-    }
-    int64_t attempts = larger(1, stack->layers[stack->route_level].settings.max_attempts - 1);
-    double lost = 1;
-    for (size_t i = 1; i < reached; i++) {
-        lost = fmin(lost, lost_to_faults(&endpoint_at(demand->arm, i)->server, attempts));
-    }
-    double served = (double)tally->endpoints->counts.replies[CAUSE_OK] /
-                    (double)(tally->jobs * tally->workload->calls);
-    return lost * fmax(0, fmin(served, 1) - 1 / demand_at_endpoint(demand, place, 0).of_limits);
-}
-
 /* Returns the load's utilisation. */
 static double judge_long_run(const struct scenario *arm, const struct tally *tallies, size_t place,
                              double *of) {
@@ -192,8 +159,6 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
     double within_limits = share_within_limits(demand, tallies, place, &offered);
     double growth = queue_growth(&tallies[place]);
     double success = of[FIGURE_SUCCESS_RATE];
-    double spilled = lost_once_spilled(&demand, &tallies[place], place);
-    within_limits = fmin(within_limits, spilled > 0 ? fmax(0, success - spilled) : 1);
     /* Of the jobs that must be lost in the long run, most were not. */
     bool queues = growth > 0 || success > (1 + within_slots) / 2;
     of[FIGURE_UTILISATION] = offered.of_limits;

@@ -124,6 +124,20 @@ def no_tier_rests_on_a_growing_queue(random):
     assert plan["answers"][0]["tier"] == "right", (rate, tiers)
 
 
+def a_daily_allowance_hides_nothing(random):
+    """With a fallback that misses the deadline, a load gets no more than its limit."""
+    rate, share, lost = random.choice([4, 8]), random.uniform(0.3, 0.9), random.choice([0, 0.2])
+    first = {"rpd": round(86400 * rate * share), "faults": [{"kind": 503, "rate": lost}]}
+    scenario = {
+        "endpoints": [{"name": "a", "server": first}, {"name": "b", "server": {"latency": 20}}],
+        "workload": {"rate": rate, "deadline": 10},
+        "strategies": [{"name": "over", "extends": "full-jitter", "route": "failover"}],
+        "expect": [f"success_rate>={share + 0.02}"],
+        "runs": 1,
+    }
+    assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [False], scenario
+
+
 def an_unknown_that_matters_is_told(random):
     """Where a setting that was left out moves a plan by over 10%, the answer has both figures."""
     output = random.choice([50, 200, 800])
@@ -153,6 +167,7 @@ LAWS = [
     spelling_is_nothing,
     a_plan_is_within_bounds,
     no_tier_rests_on_a_growing_queue,
+    a_daily_allowance_hides_nothing,
     an_unknown_that_matters_is_told,
 ]
 
