@@ -186,6 +186,7 @@ def test_switching_retries_off_is_a_regression_and_nothing_is_better(tmp_path):
 
 def test_loads_that_last_are_compared_by_what_lasts(tmp_path):
     flags = ["-s", "no-retry", "--runs", 1, "--set", "server.rpd=1728000"]
+    flags += ["--set", "server.count_failed=false"]
     old = saved(tmp_path / "old", *flags, "--rate", 15)
     run("report", saved(tmp_path / "less", *flags, "--rate", 12), "--baseline", old)
     over = saved(tmp_path / "over", *flags, "--rate", 25)
