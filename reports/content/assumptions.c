@@ -193,29 +193,34 @@ struct stating {
 
 static void state_object(struct stating stating, struct text *out);
 
+static const char *joint_before(int place, const struct shape *shape) {
+    if (place == 0 || place > MOST_ITEMS_SHOWN) {
+        return "";
+    }
+    bool are_clauses = shape == &fault_shape || shape == &scripted_reply_shape;
+    return place == MOST_ITEMS_SHOWN ? "; and more" : are_clauses ? "; " : ", then ";
+}
+
+/* Lest the server's key of the same name be taken for one that is left out. */
+static void add_absent_keys(const struct shape *shape, cJSON *item) {
+    for (const struct field *own = shape->fields; cJSON_IsObject(item) && own->name; own++) {
+        if (!json_get(item, own->name)) {
+            cJSON_AddNullToObject(item, own->name);
+        }
+    }
+}
+
 static void state_inside(struct stating outer, const struct field *field, struct text *out) {
     cJSON *value = json_get(outer.object, field->name);
     bool is_list = field->type == FIELD_LIST;
-    bool are_clauses = field->shape == &fault_shape || field->shape == &scripted_reply_shape;
     cJSON *item = is_list ? cJSON_GetArrayItem(array_at(outer.object, field->name), 0) : value;
     for (int i = 0; !is_absent(item); item = is_list ? item->next : NULL, i++) {
         char path[512];
         const char *name = is_list ? json_string(item, "name", "") : "";
         snprintf(path, sizeof path, "%s%s.%s%s", outer.path, field->name, name, *name ? "." : "");
-        if (i && !*name) {
-            text_add(out, i == MOST_ITEMS_SHOWN  ? "; and more"
-                          : i > MOST_ITEMS_SHOWN ? ""
-                          : are_clauses          ? "; "
-                                                 : ", then ");
-        }
+        text_add(out, *name ? "" : joint_before(i, field->shape));
         fields_expand(field->shape, is_list ? value : outer.object, &item);
-        for (const struct field *own = field->shape->fields; cJSON_IsObject(item) && own->name;
-             own++) {
-            if (!json_get(item,
-                          own->name)) { /* lest the server's key of that name be taken for it */
-                cJSON_AddNullToObject(item, own->name);
-            }
-        }
+        add_absent_keys(field->shape, item);
         if (cJSON_IsObject(item) && (*name || i < MOST_ITEMS_SHOWN)) {
             state_object((struct stating){field->shape, item,
                                           outer.shape == &server_shape ? outer.object : NULL, path,

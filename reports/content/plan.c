@@ -109,6 +109,19 @@ static void add_safe_value(struct text *out, const struct plan *plan, const stru
     }
 }
 
+static void add_far_windows(struct text *out, const struct plan *plan, const struct answer *best) {
+    const char *joint = " (";
+    FOR_EACH (other, best->other_windows) {
+        if (!plan->window_given && moves_much(best->own.value, other->found.value)) {
+            text_printf(out, "%s%s under a %s one", joint,
+                        isnan(other->found.value) ? "none" : figure_exact(other->found.value).text,
+                        other->window);
+            joint = ", ";
+        }
+    }
+    text_add(out, *joint == ',' ? ")" : "");
+}
+
 static void add_headline(struct document *document, const struct plan *plan,
                          const struct roster *roster) {
     const struct answer *best = best_answer(plan, OWN_WINDOW);
@@ -139,16 +152,7 @@ static void add_headline(struct document *document, const struct plan *plan,
     } else if (best->has_windows || best->safe.was_sought) {
         text_printf(out, ", under a %s window", plan->window);
     }
-    const char *joint = " (";
-    FOR_EACH (other, best->other_windows) {
-        if (!plan->window_given && moves_much(best->own.value, other->found.value)) {
-            text_printf(out, "%s%s under a %s one", joint,
-                        isnan(other->found.value) ? "none" : figure_exact(other->found.value).text,
-                        other->window);
-            joint = ", ";
-        }
-    }
-    text_add(out, *joint == ',' ? ")" : "");
+    add_far_windows(out, plan, best);
     if (best->headroom < 0) {
         text_printf(out,
                     ", but only for this load and these rules: arithmetic %s %s for a load that "

@@ -23,6 +23,20 @@ static const struct {
     {"", FIGURE_QUEUE_WAIT_MEAN, FIGURE_REPLIES - 1},
 };
 
+static void add_cell(struct text *out, const struct result_row *row, enum figure_id id,
+                     char *path) {
+    if (!row) {
+        text_add(out, path);
+    } else if (id == NO_FIGURE) {
+        text_add(out, row == &NO_ROW ? "" : row->deployable ? "true" : "false");
+    } else if (id < FIGURE_REPLIES || json_at(row->json, path)) {
+        csv_add_value(out, json_at(row->json, path));
+    } else { /* a cause that is not listed had none, if any are known */
+        *strchr(path, '.') = '\0';
+        text_add(out, cJSON_IsObject(json_get(row->json, path)) ? "0" : "");
+    }
+}
+
 /* One walk writes either line, so the heading cannot drift from the cells. Without a row, it is
  * that. */
 static void add_line(struct text *out, const struct result_row *row) {
@@ -32,16 +46,9 @@ static void add_line(struct text *out, const struct result_row *row) {
             char path[64];
             snprintf(path, sizeof path, "%s%s", COLUMNS[i].within,
                      id == NO_FIGURE ? "" : figure_path(id).text);
-            text_add(out, figure_is(id, ONLY_RULES) ? "" : ",");
-            if (!row || figure_is(id, ONLY_RULES)) {
-                text_add(out, row || figure_is(id, ONLY_RULES) ? "" : path);
-            } else if (id == NO_FIGURE) {
-                text_add(out, row == &NO_ROW ? "" : row->deployable ? "true" : "false");
-            } else if (id < FIGURE_REPLIES || json_at(row->json, path)) {
-                csv_add_value(out, json_at(row->json, path));
-            } else { /* a cause that is not listed had none, if any are known */
-                *strchr(path, '.') = '\0';
-                text_add(out, cJSON_IsObject(json_get(row->json, path)) ? "0" : "");
+            if (!figure_is(id, ONLY_RULES)) {
+                text_add(out, ",");
+                add_cell(out, row, id, path);
             }
         }
     }

@@ -194,7 +194,7 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
         json_put(row, "refused_by", cJSON_CreateNull());
     }
     cJSON *endpoints = summary->shown.endpoints ? cJSON_AddArrayToObject(row, "endpoints") : NULL;
-    for (size_t i = 0; i < summary->shown.endpoint_count; i++) {
+    for (size_t i = 0; summary->shown.endpoints && i < summary->shown.endpoint_count; i++) {
         cJSON_AddItemToArray(endpoints, endpoint_json(summary, i, with_charts));
     }
     if (with_charts) {
