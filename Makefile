@@ -58,21 +58,21 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags.txt | libraries
 $(EMBEDDED_OBJECTS): $(BUILD)/obj/%.o: $(BUILD)/%.c $(BUILD)/flags.txt | libraries
 	$(call step,CC,$<) $(CC) $(FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/builtin_scenarios.c: scripts/embed-files.sh $(SCENARIOS) $(BUILD)/sources.txt
+$(BUILD)/builtin_scenarios.c: scripts/embed-files.sh $(SCENARIOS) $(BUILD)/sources.txt Makefile
 	$(call step,GEN) $< sim/scenario/builtin.h builtin_scenario builtin_scenarios \
 		$(addsuffix .json,$(sort $(basename $(SCENARIOS)))) >$@
 
-$(BUILD)/page_files.c: scripts/embed-files.sh $(PAGE_FILES)
+$(BUILD)/page_files.c: scripts/embed-files.sh $(PAGE_FILES) Makefile
 	$(call step,GEN) $< reports/render/page_files.h page_file page_files $(PAGE_FILES) >$@
 
-$(BUILD)/example_clients.c: scripts/embed-files.sh $(EXAMPLE_CLIENTS)
+$(BUILD)/example_clients.c: scripts/embed-files.sh $(EXAMPLE_CLIENTS) Makefile
 	$(call step,GEN) $< commands/check/example_lines.h example_client example_clients $(EXAMPLE_CLIENTS) >$@
 
 # It runs inside users' programs, so it takes none of the flags that ask for a sanitizer.
 $(BUILD)/timed_waits.so: sim/programs/preload/timed_waits.c sim/programs/preload/timed_waits.h
 	$(call step,CC,$<) $(CC) $(PROJECT_FLAGS) -O2 -s -shared -fPIC -o $@ $< -ldl
 
-$(BUILD)/timed_waits.c: $(BUILD)/timed_waits.so
+$(BUILD)/timed_waits.c: $(BUILD)/timed_waits.so Makefile
 	$(call step,GEN) { echo '#include "sim/programs/preload/timed_waits.h"'; \
 		echo 'const unsigned char timed_waits_library[] = {'; od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
 		echo '}; const size_t timed_waits_bytes = sizeof timed_waits_library;'; } >$@
