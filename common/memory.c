@@ -24,6 +24,11 @@ void *reallocate(void *block, size_t count, size_t size) {
     return checked(overflows ? NULL : realloc(block, bytes));
 }
 
+void *copy_items(const void *items, size_t count, size_t size) {
+    void *copy = allocate(count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
 char *copy_string(const char *string) {
     return checked(strdup(string));
 }

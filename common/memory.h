@@ -8,6 +8,7 @@
 /* Zeroed. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+void *copy_items(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *copy_string(const char *string) __attribute__((returns_nonnull));
 
 /* Returns `array` with room for `needed` items. New items are zeroed. */

@@ -325,7 +325,7 @@ static void add_inferred(struct fitting *fitting) {
         }
     }
     fit->count++;
-    uint8_t *roles = memcpy(allocate(evidence->count, 1), evidence->role, evidence->count);
+    uint8_t *roles = copy_items(evidence->role, evidence->count, 1);
     set_aside(evidence, &first->fitted);
     if (infer(fitting, first->fitted.hypothesis.growth > 0 ? NULL : &first->fitted.hypothesis,
               second) &&

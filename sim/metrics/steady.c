@@ -4,19 +4,14 @@
 #include "sim/scenario/demand.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static void *copy_of(const void *items, size_t count, size_t size) {
-    return count ? memcpy(allocate(count, size), items, count * size) : NULL;
-}
 
 struct scenario steady_copy(const struct scenario *arm) {
     struct scenario steady = *arm;
     steady.endpoints.items =
-        copy_of(arm->endpoints.items, arm->endpoints.count, sizeof(struct endpoint));
+        copy_items(arm->endpoints.items, arm->endpoints.count, sizeof(struct endpoint));
     for (size_t i = 0; i < steady.endpoints.count; i++) {
         struct list *models = &endpoint_at(&steady, i)->server.models;
-        models->items = copy_of(models->items, models->count, sizeof(struct limits_config));
+        models->items = copy_items(models->items, models->count, sizeof(struct limits_config));
     }
     return steady;
 }

@@ -57,7 +57,7 @@ struct pattern_reader {
 };
 
 static struct pattern *new_node(struct pattern node) {
-    return memcpy(allocate(1, sizeof node), &node, sizeof node);
+    return copy_items(&node, 1, sizeof node);
 }
 
 static struct pattern *new_range(int64_t low, int64_t high) {
