@@ -8,7 +8,7 @@
  *
  * What is learned rests on one measure of evidence (backlog.h).
  *
- * After three quota refusals in a row, calls fail unsent, but for one every few seconds.
+ * Once a quota is spent, calls fail unsent (quota.h).
  *
  * The design is retrylab's own. tests/bench/bench_adaptive.c measures a change to any rule, and is
  * what the constants were tuned on. The ports in packages/ must follow it, decision for decision,
@@ -19,13 +19,13 @@
 #include "strategies/trailing.h"
 
 enum {
-    /* Fewer would save a call or two, but drop jobs on one odd reply. */
-    REFUSALS_FOR_DEAD_QUOTA = 3,
     USAGES_AVERAGED = 16,
     /* A queue goes on working for calls that have timed out, and needs longer to clear. */
     PATIENCES_FOR_TIMEOUTS = 3,
     /* A large call lets others pass so often, and then holds the line, so that it gets a turn. */
-    TURNS_GIVEN_UP = 8,
+    TURNS_GIVEN_UP = 32,
+    /* A refusal for tokens does not hold a call of which so many would have fitted. */
+    SMALL_CALLS_IN_ROOM = 4,
     LAST_RETRY = 10,
 };
 
@@ -35,7 +35,9 @@ enum {
 #define FLOOD_A_BACKLOG_S 0.012
 #define BACKLOG_FOR_SLOW_FLOOD_S 120.0
 #define PATIENCE_US (10 * MINUTE_US)
-#define QUOTA_PROBE_US (4 * SECOND_US)
+/* The longest that a call first waits on the headers' word alone. */
+#define FIRST_TRUST_US (SECOND_US / 2)
+#define TRUST_US (10 * MINUTE_US)
 /* A call waits this long before it steps aside, in which a route can take it elsewhere. */
 #define MOMENT_US (10 * MILLISECOND_US)
 /* A refused call that has one attempt left is among the slowest anyway, and waits for better odds.
@@ -68,14 +70,20 @@ static int64_t corrected_tokens(const struct adaptive_pool *pool, int64_t tokens
     return (int64_t)fmin(2 * estimate, estimate + error);
 }
 
-/* When the headers and the user's own limit let `cost` go. */
+/* When the headers and the user's own limit let `cost` go. The headers may speak of another
+ * backend, and the cost may be far too high. So until a refusal bears them out, calls overdraw,
+ * ever faster. */
 static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int64_t cost) {
     struct adaptive_pool *pool = call->process;
     struct gauge *gauge = &pool->gauges[unit];
     int64_t ready_us = gauge_ready_us(gauge, call->now_us, cost);
-    if (ready_us > call->now_us) {
-        pool->lesson.is_scarce = true;
-        pool->slot_us = gauge->windowed ? pool->slot_us : larger(pool->slot_us, call->now_us);
+    pool->lesson.is_scarce |= ready_us > call->now_us;
+    if (call->now_us >= pool->trusts_until_us) {
+        ready_us = smaller(ready_us, larger(call->queued_us, pool->overdrawn_us) +
+                                         FIRST_TRUST_US / (1 + pool->overdrafts));
+    }
+    if (ready_us > call->now_us && !gauge->windowed) {
+        pool->slot_us = larger(pool->slot_us, call->now_us);
     }
     int64_t given = unit == TOKENS ? call->settings->tpm : call->settings->rpm;
     if (!given || cost > given) {
@@ -88,21 +96,23 @@ static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int6
 }
 
 /* A call that does not fit for now lets those behind it pass. In a batch of calls of one size, none
- * of them would. */
+ * of them would. It looks again ever less often, since room may come sooner than was thought. */
 static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, int64_t tokens,
                                             int64_t until_us) {
     const struct adaptive_pool *pool = call->process;
     struct adaptive_job *job = call->job;
-    bool is_large = pool->used > 0 && (double)tokens > LARGE_SIZE * pool->used;
-    bool others_may_fit = is_large || pool->backlog.seconds < 0;
-    if (job->turns_given_up >= (others_may_fit ? TURNS_GIVEN_UP : 1)) {
+    bool others_may_fit =
+        (double)tokens * pool->calls_a_token > LARGE_SIZE || pool->backlog.seconds < 0;
+    bool is_brief = call->now_us >= pool->trusts_until_us && !call->settings->tpm;
+    if (is_brief || job->turns_given_up >= (others_may_fit ? TURNS_GIVEN_UP : 1)) {
         return retrylab_wait_until(until_us);
     }
     if (call->now_us == call->queued_us) {
         return retrylab_wait_until(smaller(until_us, call->now_us + MOMENT_US));
     }
     job->turns_given_up++;
-    return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = until_us};
+    int64_t look_us = call->now_us + larger(FIRST_TRUST_US, call->now_us - call->queued_us);
+    return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = smaller(until_us, look_us)};
 }
 
 /* A call that may be a bad prompt waits beside the line, so that new calls can pass it. */
@@ -123,11 +133,11 @@ static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
  * be a flood begins with a fiftieth of itself, and so takes half a second at any size. Where room
  * is scarce and no pace is known, that holds from the first call in flight, so that one refusal
  * stops the rest. After a pause it begins again from one, and no faster than failures come back. */
-static int64_t flood_due_us(const struct adaptive_pool *pool, int64_t now_us) {
+static int64_t flood_due_us(const struct adaptive_pool *pool, bool is_excused, int64_t now_us) {
     const struct adaptive_lesson *lesson = &pool->lesson;
     const struct failure_run *run = &lesson->run;
     bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.is_window;
-    bool is_probing = run->is_on && !is_paced;
+    bool is_probing = run->is_on && !is_paced && !is_excused;
     bool is_scarce = (lesson->is_scarce && !is_paced) ||
                      gauge_may_run_out(&pool->gauges[REQUESTS], now_us) ||
                      gauge_may_run_out(&pool->gauges[TOKENS], now_us);
@@ -150,7 +160,7 @@ static int64_t flood_due_us(const struct adaptive_pool *pool, int64_t now_us) {
 static int64_t take_turn_us(struct adaptive_pool *pool, const int64_t *costs, int64_t now_us) {
     const struct share *share = &pool->lesson.share;
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
-    int64_t due_us = last_us + share_spacing_us(share, costs, now_us);
+    int64_t due_us = last_us + share_spacing_us(share, pool->gauges, costs, now_us);
     int64_t ready_us = larger(due_us, share_fits_at_us(share, pool->gauges, costs, now_us));
     if (ready_us > now_us) {
         return smaller(ready_us, ceiling_next_look_us(&share->per_s, now_us));
@@ -173,14 +183,45 @@ static int64_t take_turn_us(struct adaptive_pool *pool, const int64_t *costs, in
     return due_us;
 }
 
+static struct retrylab_step send_call(const struct retrylab_call *call, const int64_t *costs,
+                                      int64_t flood_us) {
+    struct adaptive_pool *pool = call->process;
+    struct adaptive_job *job = call->job;
+    int64_t now_us = call->now_us;
+    bool overdraws = false;
+    job->follows_itself =
+        call->attempts && job->marks[REQUESTS].total == pool->gauges[REQUESTS].sent.total;
+    for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
+        overdraws |= gauge_ready_us(&pool->gauges[unit], now_us, costs[unit]) > now_us;
+        job->marks[unit] = gauge_spend(&pool->gauges[unit], now_us, costs[unit]);
+    }
+    if (overdraws) {
+        pool->overdrafts++;
+        pool->overdrawn_us = now_us;
+    }
+    if (!job->met_error) {
+        pool->witness = job->marks[REQUESTS].total;
+        pool->witness_ahead =
+            backlog_is_arrival(&pool->backlog, call) ? INT64_MAX : pool->in_flight;
+    }
+    job->tokens = costs[TOKENS];
+    pool->calls_a_token += (1 / fmax(1, (double)job->tokens) - pool->calls_a_token) /
+                           fmin(USAGES_AVERAGED, (double)job->marks[REQUESTS].total);
+    job->ahead = pool->in_flight++;
+    pool->flood_us = larger(larger(flood_us, call->queued_us), now_us - CATCH_UP_US);
+    pool->is_testing = false;
+    return retrylab_send();
+}
+
 static struct retrylab_step decide(const struct retrylab_call *call) {
     struct adaptive_pool *pool = call->process;
     struct adaptive_lesson *lesson = &pool->lesson;
     struct adaptive_job *job = call->job;
     int64_t now_us = call->now_us;
-    if (pool->quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA &&
-        now_us < pool->flood_us + QUOTA_PROBE_US) {
-        return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
+    int64_t probe_us = quota_probe_us(&pool->quota, pool->flood_us, now_us);
+    if (probe_us > now_us) {
+        return pool->quota.is_spent ? retrylab_give_up(RETRYLAB_REFUSED_LOCALLY)
+                                    : retrylab_wait_until(probe_us);
     }
     if (!pool->has_reply && !job->is_counted) {
         job->is_counted = true;
@@ -188,15 +229,17 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
             return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = now_us};
         }
     }
-    bool is_excused = !job->met_error && lesson->run.excused;
-    if (now_us < pool->paused_until_us && !is_excused) {
+    const int64_t costs[UNIT_COUNT] = {1, corrected_tokens(pool, call->reserved_tokens)};
+    bool is_paused = now_us < pool->paused_until_us;
+    bool slips_past = is_paused && SMALL_CALLS_IN_ROOM * costs[TOKENS] < lesson->run.room;
+    bool is_excused = (!job->met_error && lesson->run.excused) || slips_past;
+    if (is_paused && !is_excused) {
         return wait_out_pause(call);
     }
     if (!pool->is_testing && pool->in_flight &&
         (double)pool->in_flight + 1 > ceiling_at(&lesson->permits.most, now_us)) {
         return retrylab_wait_until(ceiling_next_look_us(&lesson->permits.most, now_us));
     }
-    const int64_t costs[UNIT_COUNT] = {1, corrected_tokens(pool, call->reserved_tokens)};
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
         int64_t until_us = fits_at_us(call, unit, costs[unit]);
         if (until_us > now_us) {
@@ -204,35 +247,18 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
                                   : retrylab_wait_until(until_us);
         }
     }
-    int64_t flood_us = flood_due_us(pool, now_us);
-    int64_t due_us =
-        flood_us > now_us || pool->is_testing ? flood_us : take_turn_us(pool, costs, now_us);
-    if (due_us > now_us) {
-        return retrylab_wait_until(due_us);
-    }
-    job->follows_itself =
-        call->attempts && job->marks[REQUESTS].total == pool->gauges[REQUESTS].sent.total;
-    for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
-        job->marks[unit] = gauge_spend(&pool->gauges[unit], now_us, costs[unit]);
-    }
-    if (!job->met_error) {
-        pool->witness = job->marks[REQUESTS].total;
-        pool->witness_ahead =
-            backlog_is_arrival(&pool->backlog, call) ? INT64_MAX : pool->in_flight;
-    }
-    lesson->run.excused -= is_excused && lesson->run.is_on;
-    job->tokens = costs[TOKENS];
-    job->ahead = pool->in_flight++;
-    pool->flood_us = larger(larger(flood_us, call->queued_us), now_us - CATCH_UP_US);
-    pool->is_testing = false;
-    return retrylab_send();
+    int64_t flood_us = flood_due_us(pool, is_excused, now_us);
+    int64_t due_us = flood_us > now_us || pool->is_testing || slips_past
+                         ? flood_us
+                         : take_turn_us(pool, costs, now_us);
+    return due_us > now_us ? retrylab_wait_until(due_us) : send_call(call, costs, flood_us);
 }
 
 static struct retrylab_step admit(const struct retrylab_call *call) {
     struct adaptive_pool *pool = call->process;
     if (!pool->gauges[REQUESTS].sent.total) {
         pool->started_us = pool->backlog.asked_us = pool->backlog.held_until_us = call->now_us;
-        pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
+        pool->slot_us = pool->paused_until_us = pool->trusts_until_us = call->now_us - MINUTE_US;
     }
     if (backlog_note_call(&pool->backlog, call, pool->paused_until_us) && !pool->lesson.run.is_on) {
         pool->lesson = (struct adaptive_lesson){0};
@@ -290,15 +316,16 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     int64_t hint_us = 0;
     hint_us = failure && hint_find(reply, READS_ALL, &hint_us) ? larger(0, hint_us) : 0;
     if (failure == FAILURE_QUOTA || hint_us > PATIENCE_US) { /* as of a daily limit */
-        pool->quota_refusals_in_a_row++;
+        quota_note_refusal(&pool->quota, job->marks[REQUESTS].total,
+                           pool->newest_success && hint_us <= PATIENCE_US, call->now_us);
         return;
     }
-    if (call->sent_us >= pool->flood_us) {
-        pool->quota_refusals_in_a_row = 0;
-    }
+    quota_note_other_reply(&pool->quota, job->marks[REQUESTS].total);
     if (!failure) {
         on_success(call, reply);
     } else if (failure == FAILURE_LIMIT) {
+        pool->trusts_until_us = call->now_us + TRUST_US;
+        pool->overdrafts = 0;
         /* A window that gives hints did not send a 429 without one. */
         bool is_limit = hint_us || !pool->lesson.share.is_window;
         setback_note(call, reply, is_limit ? REFUSAL : OVERLOAD, hint_us);

@@ -98,7 +98,8 @@ bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us) {
  * since many small senders would together take it all at once. The rate a minute is then:
  *
  *   bucket          2.5 x share(1/2)
- *   fixed window    0.85 x share(15/16), spread over the time to the reset
+ *   fixed window    0.85 x share(15/16), spread over the time to the reset; room that has gone
+ *                   unclaimed so far is left out of the limit, so an idle key is soon taken up
  *   sliding window  own x (1 - 0.23 x others / limit) + 1.7 x share(7/8)
  *
  * One formula cannot serve all three. A rate in proportion to the remainder suits a bucket, but a
@@ -113,13 +114,13 @@ static double shared_per_minute(const struct gauge *gauge, bool renewed) {
         return BUCKET_GAIN * root * room;
     }
     double eighth = sqrt(sqrt(root));
-    double share = own / limit * room;
     if (!renewed && !slides(gauge)) {
-        return FIXED_GAIN * share / sqrt(eighth) * 60 / fmax(1, seconds_of(left_us));
+        double claimed = fmax(own, limit - room * (1 - seconds_of(left_us) / 60));
+        return FIXED_GAIN * own / claimed * room / sqrt(eighth) * 60 / fmax(1, seconds_of(left_us));
     }
     /* A sliding window gives back what we sent a minute ago. */
     return own * (1 - SLIDING_YIELD * (double)gauge->others / limit) +
-           SLIDING_GAIN * share / eighth;
+           SLIDING_GAIN * own / limit * room / eighth;
 }
 
 int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us, int64_t cost,

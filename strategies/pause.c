@@ -27,14 +27,17 @@ void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, do
      * calls all hang is empty too. */
     bool has_credit = run->trouble == REFUSAL || (run->trouble == OVERLOAD && !run->was_probed);
     run->standing = has_credit ? 1 + STANDING_A_SECOND * fmax(0, credit_s) : 1;
-    run->unit_s = fmin(1, CALLS_A_UNIT / fmax(1, per_minute)) / run->standing;
+    double unit_s = fmin(1, CALLS_A_UNIT / fmax(1, per_minute));
+    run->unit_s = unit_s / run->standing;
     double believed_s = is_certain ? run->said_s : run->unit_s;
     int64_t passed = run->last - run->first + 1 - run->failures;
     for (int64_t left = larger(1, run->failures - passed); left > 0 && believed_s < run->said_s;
          left--) {
         believed_s *= 1 + HINT_GROWTH / run->standing;
     }
-    run->hint_s = fmin(run->said_s, believed_s);
+    /* Whole seconds can name no shorter wait than 1, which on average is twice too long. */
+    bool is_rounded_up = run->said_s == 1 && !is_certain;
+    run->hint_s = fmin(is_rounded_up ? (1 + unit_s) / 2 : run->said_s, believed_s);
 }
 
 double pause_length_s(const struct failure_run *run, double spread_s, double chance) {

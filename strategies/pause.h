@@ -29,7 +29,8 @@ struct failure_run {
     bool is_on;
     bool was_probed;
     bool has_arrivals;   /* calls come by themselves, as in a service */
-    int64_t excused;     /* new calls that may still go during its pauses */
+    int64_t excused;     /* new calls that may yet fail before its pauses hold them */
+    int64_t room;        /* tokens that the last refusal said were left, too few for its call */
     int64_t first, last; /* numbers of requests */
     int64_t failures;
     int64_t since_us;

@@ -16,6 +16,7 @@ struct setback {
     bool is_certain; /* that a usual call would be refused too, until the hint's end */
     bool is_news;    /* its request was sent after the last pause */
     bool has_headers;
+    int64_t room;
 };
 
 static struct setback read_setback(const struct retrylab_call *call,
@@ -30,6 +31,7 @@ static struct setback read_setback(const struct retrylab_call *call,
     if (trouble == REFUSAL) {
         bool no_requests = setback.has_headers && reply->requests.remaining < 1;
         bool no_tokens = reply->input.limit >= job->tokens && reply->input.remaining < job->tokens;
+        setback.room = no_tokens && !no_requests ? reply->input.remaining : 0;
         setback.names_limit = no_requests || no_tokens || reply->code == RETRYLAB_SLOW_DOWN ||
                               reply->code == RETRYLAB_TOKEN_LIMIT;
         setback.is_certain =
@@ -62,7 +64,7 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     }
     lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
     double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
-    if (trouble == OVERLOAD && lesson->share.is_window) { /* which explains the backlog */
+    if (trouble == OVERLOAD && lesson->is_scarce) { /* which explains the backlog */
         troubled_s = 0;
     } else if (trouble == REFUSAL) {
         /* It stays in tokens, since strays speak of requests. */
@@ -71,6 +73,9 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
         /* With room left in the minute, it was the burst that was refused. */
         lesson->share.is_window &= setback->names_limit || !setback->has_headers;
         lesson->is_scarce = true;
+        if (pool->backlog.seconds < 0) {
+            share_note_service(&lesson->share, &pool->gauges[REQUESTS], now_us - pool->started_us);
+        }
     }
     lesson->run = (struct failure_run){.trouble = trouble,
                                        .is_on = true,
@@ -92,6 +97,7 @@ static void add_to_run(const struct retrylab_call *call, const struct setback *s
     run->took_s = seconds_of(call->now_us - call->sent_us);
     run->length_s = seconds_of(larger(0, call->now_us - run->unexplained_us));
     run->said_s = setback->hint_s;
+    run->room = setback->room;
     run->failures++;
     if (run->trouble == TIMEOUT) {
         pool->backlog.seconds = fmax(pool->backlog.seconds, run->took_s);
@@ -154,6 +160,7 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
     if (trouble != REFUSAL) {
         pool->witness = number == pool->witness ? 0 : pool->witness;
         is_own_fault |= job->met_error && pool->witness && job->ahead <= pool->witness_ahead;
+        run->excused -= run->excused && run->is_on && !job->met_error;
         job->met_error = true;
     }
     /* No queue held a call that later ones have overtaken. */

@@ -3,12 +3,13 @@
  *
  * A server error may be the fault of a prompt. So the witnesses to an outage are calls, not
  * attempts: a call's further errors count only while the newest witness has failed too, and a pause
- * holds new calls only once a burst of them has gone into the run. A witness that took the slot
+ * holds new calls only once a burst of them has failed in the run. A witness that took the slot
  * which a reply had just freed does not show that there is room for one more. */
 #pragma once
 
 #include "strategies/backlog.h"
 #include "strategies/permits.h"
+#include "strategies/quota.h"
 #include "strategies/retry_loop.h"
 #include "strategies/share.h"
 #include "strategies/strays.h"
@@ -29,6 +30,7 @@ struct adaptive_lesson {
 struct adaptive_pool {
     struct gauge gauges[UNIT_COUNT];
     double estimated, used, usages; /* tokens: the means of the last `usages` successes */
+    double calls_a_token; /* a mean over recent requests, in which small ones weigh most */
     double quickest_s;
     int64_t started_us;
     int64_t in_flight;
@@ -37,13 +39,15 @@ struct adaptive_pool {
     int64_t flood_us;       /* when the last request was due, by the rule on floods */
     int64_t slot_us;        /* and by the pace; it lags by the credit that is left */
     int64_t paused_until_us;
+    int64_t trusts_until_us;          /* the rate headers, since a refusal has borne them out */
+    int64_t overdrafts, overdrawn_us; /* calls sent since then that did not fit, and the last */
     int64_t sent_before_pause[TROUBLE_COUNT];
     struct strays strays[TROUBLE_COUNT];
     int64_t witness; /* the last request of a call with no server error yet; 0 once it meets one */
     int64_t witness_ahead; /* it speaks for requests with no more than this in flight */
     bool has_reply;
     bool is_testing; /* the next request goes at once, to see whether it fails too */
-    int64_t quota_refusals_in_a_row;
+    struct quota quota;
     struct backlog backlog;
     struct adaptive_lesson lesson;
 };

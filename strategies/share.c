@@ -7,6 +7,8 @@
 /* More leaves more of the limit unused, and is refused again later. */
 #define CUT 0.6
 #define PEAK_FADES_S 600.0
+#define PEAK_OF_A_SERVICE 6.0
+#define CLAIM_BY_HEADERS 0.8
 /* A share and its boost come to no less than this. */
 #define BOOSTED_CALLS_A_S 0.5
 /* A limit is shallow if its headers say so, or it accepts its first burst again in this time, or
@@ -50,6 +52,12 @@ void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t
     share->peak_per_minute /= 1 + (troubled_s - share->troubled_s) / PEAK_FADES_S;
     share->unit = unit;
     share->troubled_s = troubled_s;
+}
+
+void share_note_service(struct share *share, const struct gauge *requests, int64_t age_us) {
+    double accepted = (double)(requests->sent.total - requests->refused.total);
+    double per_minute = 60 * accepted / (60 + seconds_of(age_us));
+    share->peak_per_minute = fmax(share->peak_per_minute, PEAK_OF_A_SERVICE * per_minute);
 }
 
 static void note_depth(struct share *share, struct gauge *requests, int64_t now_us) {
@@ -109,11 +117,21 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
     return kind->spread_gaps * share->gap_s * fmin(1, (run->age_s + run->length_s) / full_s);
 }
 
-int64_t share_spacing_us(const struct share *share, const int64_t *costs, int64_t now_us) {
+/* In a shallow bucket, the headers say little of the others. */
+static double per_s_at(const struct share *share, const struct gauge *gauge, int64_t at_us) {
+    double part =
+        (double)gauge->own / fmax(1, (double)larger(gauge->own, gauge->limit - gauge->remaining));
+    double claim = gauge->is_shallow ? 0 : CLAIM_BY_HEADERS * (double)gauge->limit * part;
+    return fmax(ceiling_at(&share->per_s, at_us), claim / 60);
+}
+
+int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,
+                         const int64_t *costs, int64_t now_us) {
     if (share->per_s.calm_s == 0 || share->in_rounds) {
         return 0;
     }
-    return us_of(fmin(60, (double)costs[share->unit] / ceiling_at(&share->per_s, now_us)));
+    double per_s = per_s_at(share, &gauges[share->unit], now_us);
+    return us_of(fmin(60, (double)costs[share->unit] / per_s));
 }
 
 int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,
@@ -124,7 +142,7 @@ int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const 
     struct gauge *gauge = &gauges[share->unit];
     int64_t cost = costs[share->unit];
     int64_t round_us = now_us - (now_us - share->per_s.since_us) % MINUTE_US;
-    double per_s = ceiling_at(&share->per_s, share->in_rounds ? round_us : now_us);
+    double per_s = per_s_at(share, gauge, share->in_rounds ? round_us : now_us);
     int64_t most = (int64_t)fmin(LARGEST_SHARE, 60 * per_s + (double)cost / 2);
     if (!share->in_rounds) {
         return gauge_fits_at_us(gauge, most, cost, now_us);

@@ -9,6 +9,11 @@
  *
  * It then grows as any ceiling does (ceiling.h). A process that is crowded out counts little, and
  * would grow ever more timid. So it keeps a part of its best minute, and takes its gap from that.
+ * A service that was paced under its demand would make the very backlog that keeps the pace. So its
+ * best minute counts as six times its usual one.
+ *
+ * Rate headers outrank what was learned: a process may have 0.8 of the limit, times its own part of
+ * what they show as used.
  *
  * Caution is 0 for a grace, in which the SDK would get its calls through, and then rises with the
  * trouble's age. That takes seconds for a bucket with a short hint, most of a minute with no hint
@@ -48,13 +53,17 @@ struct share {
 void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,
                  int64_t opened_us, int64_t now_us);
 
+/* The run found a service with credit, whose process has run for `age_us`. */
+void share_note_service(struct share *share, const struct gauge *requests, int64_t age_us);
+
 /* A refusal of the run has come. One from a ceiling that rises sets no bound, which would pin it.
  * Gives the spread to add to the pause. */
 double share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
                    bool rises, int64_t now_us);
 
 /* How long to leave before a call of these costs. */
-int64_t share_spacing_us(const struct share *share, const int64_t *costs, int64_t now_us);
+int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,
+                         const int64_t *costs, int64_t now_us);
 
 /* When it fits in a window. */
 int64_t share_fits_at_us(const struct share *share, struct gauge *gauges, const int64_t *costs,

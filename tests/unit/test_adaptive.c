@@ -215,6 +215,35 @@ static void a_dead_quota_stops_the_batch(void **state) {
     assert_true(means.of[FIGURE_WASTED_CALLS] <= 32); /* at most one for each worker */
 }
 
+/* At most the 5 s of calls that met it are lost. */
+static void a_quota_that_is_soon_back_loses_no_call_that_waited(void **state) {
+    (void)state;
+    struct figures means = means_of(
+        "{'server': {'rpm': 600, 'latency': 20, 'faults': [{'kind': 'quota', 'from': 60, 'until': "
+        "65}]}, 'strategies': ['adaptive'], 'workload': {'jobs': 4000}}");
+    assert_true(means.of[FIGURE_SUCCEEDED] >= 4000 - 5 * 10);
+}
+
+/* Asking again must not move a call's turn. It would here, once the headers are doubted again. */
+static void a_long_batch_of_varied_sizes_on_a_shared_key_ends(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 8; seed++) {
+        struct trial trial = {{[PER_MINUTE] = 1, [PROCESSES] = 3, [KIND] = 3, [CHANGE] = 1}};
+        struct rivals rivals = trial_rivals(&trial, seed);
+        assert_true(trial_score(&trial, &rivals, "adaptive", seed).ratio <= 1.2);
+    }
+}
+
+/* After the outage one process takes the whole key, and then finishes first. */
+static void processes_that_were_crowded_out_take_up_an_idle_key(void **state) {
+    (void)state;
+    expect_within("'dialect': 'anthropic', 'itpm': 3000000, 'window': 'fixed', 'faults': [{'kind': "
+                  "'529', 'rate': 0.03}, {'kind': '503', 'from': 300, 'until': 315}]",
+                  "'jobs': 60000, 'workers': 1040, 'processes': 4, 'input_tokens': {'min': 100, "
+                  "'max': 1500}",
+                  1.2, 0.03 / 0.97 + 0.05);
+}
+
 static void retries_near_the_limit_do_not_collapse(void **state) {
     (void)state;
     struct figures means = means_of(
@@ -283,6 +312,9 @@ static void a_flood_a_blip_or_a_large_request_leaves_it_near_the_patient_sdk(voi
         {"'rpm': 75, 'window': 'sliding', 'rate_headers': false", "'jobs': 375, 'processes': 2"},
         {"'faults': [{'kind': '503', 'from': 10, 'until': 30}]",
          "'jobs': 15000, 'rate': 40, 'processes': 2"},
+        /* A limit for each second, whose hint is rounded up. */
+        {"'dialect': 'azure', 'rpm': 60000, 'window': 'fixed'",
+         "'jobs': 60000, 'workers': 1040, 'processes': 2"},
         {"'script': ['ok', 'hang']", "'rate': 1, 'duration': 900"},
         {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 100, 'max_tokens': 64000"},
         {ANTHROPIC, "'jobs': 200, 'workers': 40, 'input_tokens': 50000, 'cached_share': 0.99"},
@@ -353,6 +385,9 @@ int main(void) {
         cmocka_unit_test(a_call_may_go_at_the_reset_whatever_the_limit),
         cmocka_unit_test(bad_prompts_hold_no_other_call_of_a_service),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
+        cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),
+        cmocka_unit_test(a_long_batch_of_varied_sizes_on_a_shared_key_ends),
+        cmocka_unit_test(processes_that_were_crowded_out_take_up_an_idle_key),
         cmocka_unit_test(retries_near_the_limit_do_not_collapse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,8 @@ static const struct {
      "{'x-should-retry': 'false'}}]",
      "'rate': 4"},
     {"'quota': {'requests': 100, 'restore_at': 60}", "'rate': 4"},
+    {"'quota': {'requests': 100, 'restore_at': 90}, 'latency': 10", "'rate': 4"},
+    {"'tpm': 90000, 'dialect': 'anthropic'", "'input_tokens': 40000, 'cached_share': 0.98"},
 };
 
 static const struct retrylab_strategy *original;

@@ -31,8 +31,8 @@ class Gauge {
   #newestTotal = 0;
   #headerUs = 0;
   #resetUs = 0;
-  #remaining = 0;
-  #own = 0;
+  remaining = 0;
+  own = 0;
   #others = 0;
   #level = 0;
   #levelUs = 0;
@@ -56,8 +56,8 @@ class Gauge {
 
   mayRunOut(nowUs) {
     if (!this.#others || nowUs >= this.#headerUs + IN_STEP_US) return false;
-    const byAll = (this.sent.total - this.#newestTotal) * (this.limit - this.#remaining);
-    return IN_STEP_MARGIN * (byAll / this.#own) > this.#remaining;
+    const byAll = (this.sent.total - this.#newestTotal) * (this.limit - this.remaining);
+    return IN_STEP_MARGIN * (byAll / this.own) > this.remaining;
   }
 
   turnUs(sentUs, nowUs, cost, haste) {
@@ -93,14 +93,14 @@ class Gauge {
     this.#newestTotal = mark.total;
     this.#headerUs = sentUs;
     this.#resetUs = nowUs + resetUs;
-    this.#remaining = remaining;
-    this.#own = max(1, mark.trailing - this.refused.sum(nowUs));
+    this.remaining = remaining;
+    this.own = max(1, mark.trailing - this.refused.sum(nowUs));
     const refilled = remaining + (resetUs / MINUTE_US) * limit;
     const capacity = this.windowed ? limit : min(limit, max(1, refilled));
     this.#others = max(0, trunc(capacity) - remaining - 2 * rounding - mark.trailing);
     const sentSince = this.sent.total - mark.total;
     this.isShallow = capacity <= SMALL_BUCKET * limit;
-    if (this.#others > sentSince + trunc(this.#own / PARTS_IN_DOUBT) && !this.isShallow) this.sharedUntilUs = nowUs + SHARED_FOR_US;
+    if (this.#others > sentSince + trunc(this.own / PARTS_IN_DOUBT) && !this.isShallow) this.sharedUntilUs = nowUs + SHARED_FOR_US;
     this.#level = remaining - sentSince;
     this.#levelUs = sentUs;
     this.#refill(nowUs);
@@ -122,7 +122,7 @@ class Gauge {
 
   #windowReadyUs(nowUs, cost) {
     const needed = this.sent.total - this.#newestTotal + cost;
-    const shortBy = needed - this.#remaining;
+    const shortBy = needed - this.remaining;
     if (shortBy <= 0) return nowUs;
     let readyUs = this.fitsAtUs(this.limit - this.#others, cost, nowUs);
     if (this.#slides && shortBy <= this.#others) {
@@ -134,17 +134,17 @@ class Gauge {
 
   #sharedPerMinute(renewed) {
     const { limit } = this;
-    const root = sqrt(this.#own / limit);
-    const room = renewed ? limit : this.#remaining;
+    const root = sqrt(this.own / limit);
+    const room = renewed ? limit : this.remaining;
     if (!this.windowed) return BUCKET_GAIN * root * room;
     const eighth = sqrt(sqrt(root));
-    const share = (this.#own / limit) * room;
     if (!renewed && !this.#slides) {
       const leftS = (this.#resetUs - this.#headerUs) / 1e6;
-      return (((FIXED_GAIN * share) / sqrt(eighth)) * 60) / max(1, leftS);
+      const claimed = max(this.own, limit - room * (1 - leftS / 60));
+      return (((((FIXED_GAIN * this.own) / claimed) * room) / sqrt(eighth)) * 60) / max(1, leftS);
     }
-    const kept = this.#own * (1 - (SLIDING_YIELD * this.#others) / limit);
-    return kept + (SLIDING_GAIN * share) / eighth;
+    const kept = this.own * (1 - (SLIDING_YIELD * this.#others) / limit);
+    return kept + (((SLIDING_GAIN * this.own) / limit) * room) / eighth;
   }
 }
 

@@ -21,6 +21,7 @@ class FailureRun {
   wasProbed = false;
   hasArrivals = false;
   excused = 0;
+  room = 0;
   first = 0;
   last = 0;
   failures = 0;
@@ -41,12 +42,14 @@ class FailureRun {
   weigh(isCertain, perMinute, creditS) {
     const hasCredit = this.wasProbed ? this.trouble === "refusal" : this.trouble !== "timeout";
     this.standing = hasCredit ? 1 + STANDING_A_SECOND * max(0, creditS) : 1;
-    this.unitS = min(1, CALLS_A_UNIT / max(1, perMinute)) / this.standing;
+    const unitS = min(1, CALLS_A_UNIT / max(1, perMinute));
+    this.unitS = unitS / this.standing;
     let believedS = isCertain ? this.saidS : this.unitS;
     const passed = this.last - this.first + 1 - this.failures;
     let left = max(1, this.failures - passed);
     while (left-- > 0 && believedS < this.saidS) believedS *= 1 + HINT_GROWTH / this.standing;
-    this.hintS = min(this.saidS, believedS);
+    const isRoundedUp = this.saidS === 1 && !isCertain;
+    this.hintS = min(isRoundedUp ? (1 + unitS) / 2 : this.saidS, believedS);
   }
 
   pauseS(spreadS, chance) {

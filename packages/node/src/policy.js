@@ -6,6 +6,7 @@ const { usOf } = require("./ceiling.js");
 const { Gauge, REQUESTS, TOKENS } = require("./gauge.js");
 const { FailureRun, WINDOW_S } = require("./pause.js");
 const { Permits } = require("./permits.js");
+const { Quota } = require("./quota.js");
 const { Share } = require("./share.js");
 const { Strays } = require("./strays.js");
 const { MINUTE_US, SECOND_US } = require("./trailing.js");
@@ -16,17 +17,18 @@ const LONGEST_BACKOFF_US = 8 * SECOND_US;
 const CATCH_UP_US = 50_000;
 
 const BURST = 50;
-const REFUSALS_FOR_DEAD_QUOTA = 3;
 const USAGES_AVERAGED = 16;
 const PATIENCES_FOR_TIMEOUTS = 3;
-const TURNS_GIVEN_UP = 8;
+const TURNS_GIVEN_UP = 32;
+const SMALL_CALLS_IN_ROOM = 4;
 const LAST_RETRY = 10;
 const FLOOD_S = 0.135;
 const FLOOD_A_BACKLOG_S = 0.012;
 const BACKLOG_FOR_SLOW_FLOOD_S = 120;
 const LARGE_SIZE = 1.3;
 const PATIENCE_US = 10 * MINUTE_US;
-const QUOTA_PROBE_US = 4 * SECOND_US;
+const FIRST_TRUST_US = SECOND_US / 2;
+const TRUST_US = 10 * MINUTE_US;
 const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
@@ -66,6 +68,7 @@ class Policy {
   #estimated = 0;
   #used = 0;
   #usages = 0;
+  #callsAToken = 0;
   #quickestS = Infinity;
   #startedUs = 0;
   #inFlight = 0;
@@ -77,10 +80,13 @@ class Policy {
   #floodUs = 0;
   #slotUs = 0;
   #pausedUntilUs = 0;
+  #trustsUntilUs = 0;
+  #overdrafts = 0;
+  #overdrawnUs = 0;
   #sentBeforePause = byTrouble(() => 0);
   #strays = byTrouble((trouble) => new Strays(trouble));
   #isTesting = false;
-  #quotaRefusalsInARow = 0;
+  #quota = new Quota();
   #backlog = new Backlog();
   #lesson = this.#noLesson();
 
@@ -92,7 +98,7 @@ class Policy {
   admit(call, job) {
     if (!this.#requests.sent.total) {
       this.#startedUs = this.#backlog.askedUs = this.#backlog.heldUntilUs = call.nowUs;
-      this.#slotUs = this.#pausedUntilUs = call.nowUs - MINUTE_US;
+      this.#slotUs = this.#pausedUntilUs = this.#trustsUntilUs = call.nowUs - MINUTE_US;
     }
     if (this.#backlog.noteCall(call, this.#pausedUntilUs) && !this.#lesson.run.isOn) {
       this.#lesson = this.#noLesson();
@@ -122,10 +128,15 @@ class Policy {
     });
     const hintUs = failure ? max(0, reply.hintUs ?? 0) : 0;
     if (failure === "quota" || hintUs > PATIENCE_US) {
-      this.#quotaRefusalsInARow++;
+      const mayReturn = this.#newestSuccess > 0 && hintUs <= PATIENCE_US;
+      this.#quota.noteRefusal(job.marks[REQUESTS].total, mayReturn, call.nowUs);
       return;
     }
-    if (call.sentUs >= this.#floodUs) this.#quotaRefusalsInARow = 0;
+    this.#quota.noteOtherReply(job.marks[REQUESTS].total);
+    if (failure === "refusal") {
+      this.#trustsUntilUs = call.nowUs + TRUST_US;
+      this.#overdrafts = 0;
+    }
     const isStray = failure === "refusal" && !hintUs && this.#lesson.share.isWindow;
     const trouble = isStray ? "overload" : failure;
     if (!failure) this.#onSuccess(call, job, reply);
@@ -168,13 +179,15 @@ class Policy {
     return trunc(min(2 * estimate, estimate + error));
   }
 
-  #fitsAtUs(nowUs, unit, cost) {
+  #fitsAtUs({ nowUs, queuedUs }, unit, cost) {
     const [gauge, given] = [this.#gauges[unit], this.#given[unit]];
-    const readyUs = gauge.readyUs(nowUs, cost);
-    if (readyUs > nowUs) {
-      this.#lesson.isScarce = true;
-      if (!gauge.windowed) this.#slotUs = max(this.#slotUs, nowUs);
+    let readyUs = gauge.readyUs(nowUs, cost);
+    this.#lesson.isScarce ||= readyUs > nowUs;
+    if (nowUs >= this.#trustsUntilUs) {
+      const trustUs = trunc(FIRST_TRUST_US / (1 + this.#overdrafts));
+      readyUs = min(readyUs, max(queuedUs, this.#overdrawnUs) + trustUs);
     }
+    if (readyUs > nowUs && !gauge.windowed) this.#slotUs = max(this.#slotUs, nowUs);
     if (!given || cost > given) return readyUs;
     if (unit === TOKENS) return max(readyUs, gauge.fitsAtUs(given, cost, nowUs));
     return max(readyUs, gauge.sent.fitsAtUs(nowUs, given, cost));
@@ -182,13 +195,14 @@ class Policy {
 
   #waitForTokens({ nowUs, queuedUs }, job, tokens, untilUs) {
     const why = WHY_NO_ROOM[TOKENS];
-    const isLarge = this.#used > 0 && tokens > LARGE_SIZE * this.#used;
-    const othersMayFit = isLarge || this.#backlog.seconds < 0;
+    if (nowUs >= this.#trustsUntilUs && !this.#given[TOKENS]) return wait(untilUs, why);
+    const othersMayFit = tokens * this.#callsAToken > LARGE_SIZE || this.#backlog.seconds < 0;
     job.turnsGivenUp ??= 0;
     if (job.turnsGivenUp >= (othersMayFit ? TURNS_GIVEN_UP : 1)) return wait(untilUs, why);
     if (nowUs === queuedUs) return wait(min(untilUs, nowUs + MOMENT_US), why);
     job.turnsGivenUp++;
-    return { action: "step aside", untilUs, why };
+    const lookUs = nowUs + max(FIRST_TRUST_US, nowUs - queuedUs);
+    return { action: "step aside", untilUs: min(untilUs, lookUs), why };
   }
 
   #waitOutPause({ nowUs }, job) {
@@ -199,10 +213,10 @@ class Policy {
     return run.trouble !== "refusal" && job.metError ? { ...step, action: "step aside" } : step;
   }
 
-  #floodDueUs(nowUs) {
+  #floodDueUs(isExcused, nowUs) {
     const { run, share } = this.#lesson;
     const isPaced = share.perS.calmS > 0 && !share.isWindow;
-    const isProbing = run.isOn && !isPaced;
+    const isProbing = run.isOn && !isPaced && !isExcused;
     const isScarce =
       (this.#lesson.isScarce && !isPaced) || this.#gauges.some((gauge) => gauge.mayRunOut(nowUs));
     const atOnce = this.#firstBurst > BURST ? trunc(this.#firstBurst / BURST) : BURST;
@@ -240,41 +254,54 @@ class Policy {
   }
 
   #decide(call, job) {
-    const { nowUs, queuedUs, tokens } = call;
+    const { nowUs, tokens } = call;
     const { run, permits } = this.#lesson;
-    const quotaIsDead = this.#quotaRefusalsInARow >= REFUSALS_FOR_DEAD_QUOTA;
-    if (quotaIsDead && nowUs < this.#floodUs + QUOTA_PROBE_US) return giveUp("quota");
+    const probeUs = this.#quota.probeUs(this.#floodUs, nowUs);
+    if (probeUs > nowUs) {
+      return this.#quota.isSpent ? giveUp("quota") : wait(probeUs, "a spent quota to come back");
+    }
     if (!this.#hasReply && !job.isCounted) {
       job.isCounted = true;
       if (this.#firstBurst++) return { action: "step aside", untilUs: nowUs };
     }
-    const isExcused = !job.metError && run.excused > 0;
-    if (nowUs < this.#pausedUntilUs && !isExcused) return this.#waitOutPause(call, job);
+    const costs = [1, this.#correctedTokens(tokens)];
+    const isPaused = nowUs < this.#pausedUntilUs;
+    const slipsPast = isPaused && SMALL_CALLS_IN_ROOM * costs[TOKENS] < run.room;
+    const isExcused = (!job.metError && run.excused > 0) || slipsPast;
+    if (isPaused && !isExcused) return this.#waitOutPause(call, job);
     if (!this.#isTesting && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
       return wait(permits.most.nextLookUs(nowUs), "fewer calls in flight at a full server");
     }
-    const costs = [1, this.#correctedTokens(tokens)];
     for (const [unit, why] of WHY_NO_ROOM.entries()) {
-      const untilUs = this.#fitsAtUs(nowUs, unit, costs[unit]);
+      const untilUs = this.#fitsAtUs(call, unit, costs[unit]);
       if (untilUs <= nowUs) continue;
       if (unit === REQUESTS) return wait(untilUs, why);
       return this.#waitForTokens(call, job, costs[unit], untilUs);
     }
-    const floodUs = this.#floodDueUs(nowUs);
+    const floodUs = this.#floodDueUs(isExcused, nowUs);
     if (floodUs > nowUs) {
       const isShort = this.#lesson.isScarce || run.isOn;
       return wait(floodUs, isShort ? "its turn while room is scarce" : "its turn in a large burst");
     }
-    const step = this.#isTesting ? null : this.#takeTurn(costs, nowUs);
-    if (step) return step;
+    const step = this.#isTesting || slipsPast ? null : this.#takeTurn(costs, nowUs);
+    return step ?? this.#send(call, job, costs, floodUs);
+  }
+
+  #send(call, job, costs, floodUs) {
+    const { nowUs, queuedUs } = call;
+    if (max(...this.#gauges.map((gauge, unit) => gauge.readyUs(nowUs, costs[unit]))) > nowUs) {
+      this.#overdrafts++;
+      this.#overdrawnUs = nowUs;
+    }
     job.followsItself = job.marks?.[REQUESTS].total === this.#requests.sent.total;
     job.marks = this.#gauges.map((gauge, unit) => gauge.spend(nowUs, costs[unit]));
     if (!job.metError) {
       this.#witness = job.marks[REQUESTS].total;
       this.#witnessAhead = this.#backlog.isArrival(call) ? Infinity : this.#inFlight;
     }
-    if (isExcused && run.isOn) run.excused--;
     job.tokens = costs[TOKENS];
+    const averaged = min(USAGES_AVERAGED, job.marks[REQUESTS].total);
+    this.#callsAToken += (1 / max(1, job.tokens) - this.#callsAToken) / averaged;
     job.ahead = this.#inFlight++;
     this.#floodUs = max(floodUs, queuedUs, nowUs - CATCH_UP_US);
     this.#isTesting = false;
@@ -294,7 +321,8 @@ class Policy {
       (noRequests ||
         (noTokens && tokens.remaining < LARGE_SIZE * this.#used) ||
         (this.#lesson.share.isWindow && hintS >= WINDOW_S));
-    return { ...setback, namesLimit, isCertain };
+    const room = noTokens && !noRequests ? tokens.remaining : 0;
+    return { ...setback, namesLimit, isCertain, room };
   }
 
   #beginRun({ nowUs }, job, { trouble, code, namesLimit, isCertain, hasHeaders }) {
@@ -308,13 +336,14 @@ class Policy {
       (job.followsItself || !this.#strays[trouble].areARun(number, perMinute));
     if (this.#isTesting) return false;
     let troubledS = (nowUs - (lesson.firstUs[trouble] ||= nowUs)) / 1e6;
-    if (trouble === "overload" && lesson.share.isWindow) {
+    if (trouble === "overload" && lesson.isScarce) {
       troubledS = 0;
     } else if (trouble === "refusal") {
       const unit = byTokens ? TOKENS : lesson.share.unit;
       lesson.share.begin(unit, troubledS, lesson.run.sinceUs, this.#pausedUntilUs, nowUs);
       lesson.share.isWindow &&= namesLimit || !hasHeaders;
       lesson.isScarce = true;
+      if (this.#backlog.seconds < 0) lesson.share.noteService(nowUs - this.#startedUs);
     }
     const ageS = max(0, min(this.#backlog.seconds, troubledS));
     const start = { first: number, last: number, sinceUs: nowUs, unexplainedUs: nowUs, ageS };
@@ -324,12 +353,13 @@ class Policy {
     return true;
   }
 
-  #addToRun({ nowUs, sentUs, attempts }, job, { hintS, isCertain }) {
+  #addToRun({ nowUs, sentUs, attempts }, job, { hintS, isCertain, room = 0 }) {
     const { run } = this.#lesson;
     run.last = max(run.last, job.marks[REQUESTS].total);
     run.tookS = (nowUs - sentUs) / 1e6;
     run.lengthS = max(0, nowUs - run.unexplainedUs) / 1e6;
     run.saidS = hintS;
+    run.room = room;
     run.failures++;
     if (run.trouble === "timeout") this.#backlog.seconds = max(this.#backlog.seconds, run.tookS);
     else if (!job.followsItself) this.#backlog.noteFailure(attempts);
@@ -363,6 +393,7 @@ class Policy {
     if (trouble !== "refusal") {
       if (number === this.#witness) this.#witness = 0;
       isOwnFault ||= job.metError && this.#witness > 0 && job.ahead <= this.#witnessAhead;
+      if (run.excused && run.isOn && !job.metError) run.excused--;
       job.metError = true;
     }
     if (isOwnFault || (trouble === "timeout" && number < this.#newestSuccess)) return;

@@ -7,6 +7,8 @@ const { MINUTE_US } = require("./trailing.js");
 const MINUTE_KNOWN_S = 45;
 const CUT = 0.6;
 const PEAK_FADES_S = 600;
+const PEAK_OF_A_SERVICE = 6;
+const CLAIM_BY_HEADERS = 0.8;
 const BOOSTED_CALLS_A_S = 0.5;
 const SHALLOW_S = 12;
 const SMALLEST_BURST = 3;
@@ -57,6 +59,12 @@ class Share {
     this.#troubledS = troubledS;
   }
 
+  noteService(ageUs) {
+    const { sent, refused } = this.#gauges[REQUESTS];
+    const perMinute = (60 * (sent.total - refused.total)) / (60 + ageUs / 1e6);
+    this.#peakPerMinute = max(this.#peakPerMinute, PEAK_OF_A_SERVICE * perMinute);
+  }
+
   #noteDepth(nowUs) {
     const requests = this.#gauges[REQUESTS];
     const accepted = requests.sent.total - requests.refused.total;
@@ -104,9 +112,15 @@ class Share {
     return spreadGaps * this.#gapS * min(1, (run.ageS + run.lengthS) / fullS);
   }
 
+  #perSAt(atUs) {
+    const { own, limit, remaining, isShallow } = this.#gauges[this.unit];
+    const part = own / max(1, own, limit - remaining);
+    return max(this.perS.at(atUs), isShallow ? 0 : (CLAIM_BY_HEADERS * limit * part) / 60);
+  }
+
   spacingUs(costs, nowUs) {
     if (!this.perS.calmS || this.#inRounds) return 0;
-    const perS = this.perS.at(nowUs);
+    const perS = this.#perSAt(nowUs);
     return usOf(perS ? min(60, costs[this.unit] / perS) : 60);
   }
 
@@ -114,7 +128,7 @@ class Share {
     if (!this.isWindow) return nowUs;
     const [gauge, cost] = [this.#gauges[this.unit], costs[this.unit]];
     const roundUs = nowUs - ((nowUs - this.perS.sinceUs) % MINUTE_US);
-    const perS = this.perS.at(this.#inRounds ? roundUs : nowUs);
+    const perS = this.#perSAt(this.#inRounds ? roundUs : nowUs);
     const most = trunc(min(LARGEST_SHARE, 60 * perS + cost / 2));
     if (!this.#inRounds) return gauge.fitsAtUs(most, cost, nowUs);
     const used = gauge.sent.sum(nowUs, roundUs - 1);

@@ -181,6 +181,23 @@ alike(
 );
 
 alike(
+  "the headers of one full backend do not stop calls to the others",
+  true,
+  async (side) => {
+    const full = {
+      "x-ratelimit-limit-requests": 1,
+      "x-ratelimit-remaining-requests": 0,
+      "x-ratelimit-reset-requests": "60s",
+    };
+    const server = provider(() => after(200, answer(full)));
+    const ask = connect(OpenAI, server, side(server));
+    const startMs = Date.now();
+    for (let i = 0; i < 20; i++) await ask();
+    return Date.now() - startMs <= 1.25 * 20 * 200 + 1e3;
+  },
+);
+
+alike(
   "a fresh process may use what others have left of a key",
   1,
   async (side) => {

@@ -129,9 +129,9 @@ class Gauge:
         if not self.windowed:
             return BUCKET_GAIN * root * room
         eighth = math.sqrt(math.sqrt(root))
-        share = self.own / self.limit * room
         if not renewed and not self._slides:
             left_s = (self.reset_us - self.header_us) / 1e6
-            return FIXED_GAIN * share / math.sqrt(eighth) * 60 / max(1, left_s)
+            claimed = max(self.own, self.limit - room * (1 - left_s / 60))
+            return FIXED_GAIN * self.own / claimed * room / math.sqrt(eighth) * 60 / max(1, left_s)
         kept = self.own * (1 - SLIDING_YIELD * self.others / self.limit)
-        return kept + SLIDING_GAIN * share / eighth
+        return kept + SLIDING_GAIN * self.own / self.limit * room / eighth

@@ -36,6 +36,7 @@ class FailureRun:
     was_probed: bool = False
     has_arrivals: bool = False
     excused: int = 0
+    room: int = 0
     failures: int = 0
     took_s: float = 0
     length_s: float = 0
@@ -48,14 +49,16 @@ class FailureRun:
         is_unprobed_overload = self.trouble == Trouble.OVERLOAD and not self.was_probed
         has_credit = self.trouble == Trouble.REFUSAL or is_unprobed_overload
         self.standing = 1 + STANDING_A_SECOND * max(0, credit_s) if has_credit else 1
-        self.unit_s = min(1, CALLS_A_UNIT / max(1, per_minute)) / self.standing
+        unit_s = min(1, CALLS_A_UNIT / max(1, per_minute))
+        self.unit_s = unit_s / self.standing
         believed_s = self.said_s if is_certain else self.unit_s
         passed = self.last - self.first + 1 - self.failures
         for _ in range(max(1, self.failures - passed)):
             if believed_s >= self.said_s:
                 break
             believed_s *= 1 + HINT_GROWTH / self.standing
-        self.hint_s = min(self.said_s, believed_s)
+        is_rounded_up = self.said_s == 1 and not is_certain
+        self.hint_s = min((1 + unit_s) / 2 if is_rounded_up else self.said_s, believed_s)
 
     def pause_s(self, spread_s: float, chance: float) -> float:
         if self.hint_s >= WINDOW_S:

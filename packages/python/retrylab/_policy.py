@@ -25,6 +25,7 @@ from ._interface import (
 )
 from ._pause import WINDOW_S, FailureRun, Trouble
 from ._permits import Permits
+from ._quota import Quota
 from ._share import Share
 from ._strays import Strays
 
@@ -34,17 +35,18 @@ LONGEST_BACKOFF_US = 8 * SECOND_US
 CATCH_UP_US = 50_000
 
 BURST = 50
-REFUSALS_FOR_DEAD_QUOTA = 3
 USAGES_AVERAGED = 16
 PATIENCES_FOR_TIMEOUTS = 3
-TURNS_GIVEN_UP = 8
+TURNS_GIVEN_UP = 32
+SMALL_CALLS_IN_ROOM = 4
 LAST_RETRY = 10
 FLOOD_S = 0.135
 FLOOD_A_BACKLOG_S = 0.012
 BACKLOG_FOR_SLOW_FLOOD_S = 120
 LARGE_SIZE = 1.3
 PATIENCE_US = 10 * MINUTE_US
-QUOTA_PROBE_US = 4 * SECOND_US
+FIRST_TRUST_US = SECOND_US // 2
+TRUST_US = 10 * MINUTE_US
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
@@ -81,6 +83,7 @@ class Setback(NamedTuple):
     is_certain: bool
     is_news: bool
     has_headers: bool
+    room: int
 
 
 def _wait(until_us: int, why: str) -> Step:
@@ -91,13 +94,14 @@ class Policy:
     def __init__(self, rpm: int = 0, tpm: int = 0) -> None:
         self.given = rpm, tpm
         self.gauges = Gauge(), Gauge()
-        self.estimated = self.used = self.quickest_s = 0.0
-        self.usages = self.in_flight = self.newest_success = self.quota_refusals_in_a_row = 0
+        self.estimated = self.used = self.calls_a_token = self.quickest_s = 0.0
+        self.usages = self.in_flight = self.newest_success = 0
         self.started_us = self.flood_us = self.slot_us = self.paused_until_us = 0
-        self.backlog = Backlog()
+        self.backlog, self.quota = Backlog(), Quota()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
-        self.first_burst = self.witness = 0
+        self.first_burst = self.witness = self.trusts_until_us = 0
+        self.overdrafts = self.overdrawn_us = 0
         self.witness_ahead = 0.0
         self.has_reply = self.is_testing = False
         self._forget()
@@ -106,7 +110,7 @@ class Policy:
         """May the call at the head of the line go?"""
         if not self.gauges[REQUESTS].sent.total:
             self.started_us = self.backlog.asked_us = self.backlog.held_until_us = call.now_us
-            self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
+            self.slot_us = self.paused_until_us = self.trusts_until_us = call.now_us - MINUTE_US
         if self.backlog.note_call(call, self.paused_until_us) and not self.run.is_on:
             self._forget()
         if call.queued_us > self.run.since_us and self.backlog.is_arrival(call):
@@ -130,13 +134,14 @@ class Policy:
                 self.gauges[unit].read(header, job.marks[unit], call.sent_us, call.now_us)
         hint_us = max(0, reply.hint_us or 0) if failure else 0
         if failure == Failure.QUOTA or hint_us > PATIENCE_US:
-            self.quota_refusals_in_a_row += 1
+            may_return = self.newest_success > 0 and hint_us <= PATIENCE_US
+            self.quota.note_refusal(job.marks[REQUESTS].total, may_return, call.now_us)
             return
-        if call.sent_us >= self.flood_us:
-            self.quota_refusals_in_a_row = 0
+        self.quota.note_other_reply(job.marks[REQUESTS].total)
         if not failure:
             self._on_success(call, job, reply)
         elif failure == Failure.LIMIT:
+            self.trusts_until_us, self.overdrafts = call.now_us + TRUST_US, 0
             trouble = Trouble.REFUSAL if hint_us or not self.share.is_window else Trouble.OVERLOAD
             self._on_trouble(call, job, reply, trouble, hint_us)
         elif failure == Failure.OVERLOAD:
@@ -176,12 +181,15 @@ class Policy:
         error = (self.used - self.estimated) * min(1, estimate / max(1, self.estimated))
         return int(min(2 * estimate, estimate + error))
 
-    def _fits_at_us(self, now_us: int, unit: int, cost: int) -> int:
-        gauge, given = self.gauges[unit], self.given[unit]
+    def _fits_at_us(self, call: Call, unit: int, cost: int) -> int:
+        now_us, gauge, given = call.now_us, self.gauges[unit], self.given[unit]
         ready_us = gauge.ready_us(now_us, cost)
-        if ready_us > now_us:
-            self.is_scarce = True
-            self.slot_us = self.slot_us if gauge.windowed else max(self.slot_us, now_us)
+        self.is_scarce |= ready_us > now_us
+        if now_us >= self.trusts_until_us:
+            trust_us = FIRST_TRUST_US // (1 + self.overdrafts)
+            ready_us = min(ready_us, max(call.queued_us, self.overdrawn_us) + trust_us)
+        if ready_us > now_us and not gauge.windowed:
+            self.slot_us = max(self.slot_us, now_us)
         if not given or cost > given:
             return ready_us
         if unit == TOKENS:
@@ -190,13 +198,15 @@ class Policy:
 
     def _wait_for_tokens(self, call: Call, job: Job, tokens: int, until_us: int) -> Step:
         why = WHY_NO_ROOM[TOKENS]
-        others_may_fit = 0 < LARGE_SIZE * self.used < tokens or self.backlog.seconds < 0
-        if job.turns_given_up >= (TURNS_GIVEN_UP if others_may_fit else 1):
+        others_may_fit = tokens * self.calls_a_token > LARGE_SIZE or self.backlog.seconds < 0
+        is_brief = call.now_us >= self.trusts_until_us and not self.given[TOKENS]
+        if is_brief or job.turns_given_up >= (TURNS_GIVEN_UP if others_may_fit else 1):
             return _wait(until_us, why)
         if call.now_us == call.queued_us:
             return _wait(min(until_us, call.now_us + MOMENT_US), why)
         job.turns_given_up += 1
-        return Step(Action.STEP_ASIDE, until_us=until_us, why=why)
+        look_us = call.now_us + max(FIRST_TRUST_US, call.now_us - call.queued_us)
+        return Step(Action.STEP_ASIDE, until_us=min(until_us, look_us), why=why)
 
     def _wait_out_pause(self, call: Call, job: Job) -> Step:
         run = self.run
@@ -207,10 +217,10 @@ class Policy:
         action = Action.STEP_ASIDE if makes_way else Action.WAIT
         return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
 
-    def _flood_due_us(self, now_us: int) -> int:
+    def _flood_due_us(self, is_excused: bool, now_us: int) -> int:
         run, is_window = self.run, self.share.is_window
         is_paced = self.share.per_s.calm_s > 0 and not is_window
-        is_probing = run.is_on and not is_paced
+        is_probing = run.is_on and not is_paced and not is_excused
         is_scarce = (self.is_scarce and not is_paced) or any(
             gauge.may_run_out(now_us) for gauge in self.gauges
         )
@@ -248,44 +258,52 @@ class Policy:
 
     def _decide(self, call: Call, job: Job) -> Step:
         now_us, most = call.now_us, self.permits.most
-        quota_is_dead = self.quota_refusals_in_a_row >= REFUSALS_FOR_DEAD_QUOTA
-        if quota_is_dead and now_us < self.flood_us + QUOTA_PROBE_US:
-            return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
+        if (probe_us := self.quota.probe_us(self.flood_us, now_us)) > now_us:
+            if self.quota.is_spent:
+                return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
+            return _wait(probe_us, "a spent quota to come back")
         if not self.has_reply and not job.is_counted:
             job.is_counted = True
             self.first_burst += 1
             if self.first_burst > 1:
                 return Step(Action.STEP_ASIDE, until_us=now_us)
-        is_excused = not job.met_error and self.run.excused > 0
-        if now_us < self.paused_until_us and not is_excused:
+        costs = 1, self._corrected_tokens(call.tokens)
+        is_paused = now_us < self.paused_until_us
+        slips_past = is_paused and SMALL_CALLS_IN_ROOM * costs[TOKENS] < self.run.room
+        is_excused = (not job.met_error and self.run.excused > 0) or slips_past
+        if is_paused and not is_excused:
             return self._wait_out_pause(call, job)
         if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
             return _wait(most.next_look_us(now_us), "fewer calls in flight at a full server")
-        costs = 1, self._corrected_tokens(call.tokens)
-        if (until_us := self._fits_at_us(now_us, REQUESTS, 1)) > now_us:
+        if (until_us := self._fits_at_us(call, REQUESTS, 1)) > now_us:
             return _wait(until_us, WHY_NO_ROOM[REQUESTS])
-        if (until_us := self._fits_at_us(now_us, TOKENS, costs[TOKENS])) > now_us:
+        if (until_us := self._fits_at_us(call, TOKENS, costs[TOKENS])) > now_us:
             return self._wait_for_tokens(call, job, costs[TOKENS], until_us)
-        if (flood_us := self._flood_due_us(now_us)) > now_us:
+        if (flood_us := self._flood_due_us(is_excused, now_us)) > now_us:
             return _wait(
                 flood_us,
                 "its turn while room is scarce"
                 if self.is_scarce or self.run.is_on
                 else "its turn in a large burst",
             )
-        if not self.is_testing and (step := self._take_turn(costs, now_us)):
+        if not (self.is_testing or slips_past) and (step := self._take_turn(costs, now_us)):
             return step
+        return self._send(call, job, costs, flood_us)
+
+    def _send(self, call: Call, job: Job, costs: tuple[int, int], flood_us: int) -> Step:
+        now_us, spends = call.now_us, list(zip(self.gauges, costs, strict=True))
         job.follows_itself = bool(job.marks) and (
             job.marks[REQUESTS].total == self.gauges[REQUESTS].sent.total
         )
-        job.marks = tuple(
-            self.gauges[unit].spend(now_us, costs[unit]) for unit in (REQUESTS, TOKENS)
-        )
+        if max(gauge.ready_us(now_us, cost) for gauge, cost in spends) > now_us:
+            self.overdrafts, self.overdrawn_us = self.overdrafts + 1, now_us
+        job.marks = tuple(gauge.spend(now_us, cost) for gauge, cost in spends)
         if not job.met_error:
             self.witness = job.marks[REQUESTS].total
             self.witness_ahead = math.inf if self.backlog.is_arrival(call) else self.in_flight
-        self.run.excused -= is_excused and self.run.is_on
         job.tokens, job.ahead = costs[TOKENS], self.in_flight
+        averaged = min(USAGES_AVERAGED, job.marks[REQUESTS].total)
+        self.calls_a_token += (1 / max(1, job.tokens) - self.calls_a_token) / averaged
         self.in_flight += 1
         self.flood_us = max(flood_us, call.queued_us, now_us - CATCH_UP_US)
         self.is_testing = False
@@ -309,6 +327,7 @@ class Policy:
             is_certain=is_refusal and is_certain,
             is_news=job.marks[REQUESTS].total > self.sent_before_pause[trouble],
             has_headers=reply.requests.limit > 0,
+            room=reply.tokens.remaining if is_refusal and no_tokens and not no_requests else 0,
         )
 
     def _begin_run(self, call: Call, job: Job, setback: Setback) -> bool:
@@ -323,13 +342,15 @@ class Policy:
             return False
         self.first_us[trouble] = self.first_us.get(trouble) or now_us
         troubled_s = (now_us - self.first_us[trouble]) / 1e6
-        if trouble == Trouble.OVERLOAD and self.share.is_window:
+        if trouble == Trouble.OVERLOAD and self.is_scarce:
             troubled_s = 0
         elif trouble == Trouble.REFUSAL:
             unit = TOKENS if by_tokens else self.share.unit
             self.share.begin(unit, troubled_s, self.run.since_us, self.paused_until_us, now_us)
             self.share.is_window &= setback.names_limit or not setback.has_headers
             self.is_scarce = True
+            if self.backlog.seconds < 0:
+                self.share.note_service(now_us - self.started_us)
         age_s = max(0, min(self.backlog.seconds, troubled_s))
         self.run = FailureRun(trouble, True, number, number, now_us, now_us, age_s)
         self.run.has_arrivals = self.backlog.seconds < 0
@@ -341,6 +362,7 @@ class Policy:
         run.last = max(run.last, job.marks[REQUESTS].total)
         run.took_s = (now_us - call.sent_us) / 1e6
         run.length_s, run.said_s = max(0, now_us - run.unexplained_us) / 1e6, setback.hint_s
+        run.room = setback.room
         run.failures += 1
         if run.trouble == Trouble.TIMEOUT:
             self.backlog.seconds = max(self.backlog.seconds, run.took_s)
@@ -383,6 +405,7 @@ class Policy:
         if trouble != Trouble.REFUSAL:
             self.witness = 0 if number == self.witness else self.witness
             is_own_fault |= job.met_error and self.witness > 0 and job.ahead <= self.witness_ahead
+            run.excused -= run.excused > 0 and run.is_on and not job.met_error
             job.met_error = True
         if is_own_fault or (trouble == Trouble.TIMEOUT and number < self.newest_success):
             return

@@ -11,6 +11,8 @@ from ._pause import WINDOW_S, FailureRun
 MINUTE_KNOWN_S = 45
 CUT = 0.6
 PEAK_FADES_S = 600
+PEAK_OF_A_SERVICE = 6
+CLAIM_BY_HEADERS = 0.8
 BOOSTED_CALLS_A_S = 0.5
 SHALLOW_S = 12
 SMALLEST_BURST = 3
@@ -57,6 +59,11 @@ class Share:
         self.peak_per_minute /= 1 + (troubled_s - self.troubled_s) / PEAK_FADES_S
         self.unit, self.troubled_s = unit, troubled_s
 
+    def note_service(self, age_us: int) -> None:
+        requests = self.gauges[REQUESTS]
+        per_minute = 60 * (requests.sent.total - requests.refused.total) / (60 + age_us / 1e6)
+        self.peak_per_minute = max(self.peak_per_minute, PEAK_OF_A_SERVICE * per_minute)
+
     def _note_depth(self, now_us: int) -> None:
         requests = self.gauges[REQUESTS]
         accepted = requests.sent.total - requests.refused.total
@@ -102,10 +109,16 @@ class Share:
         self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
         return kind.spread_gaps * self.gap_s * min(1, (run.age_s + run.length_s) / full_s)
 
+    def _per_s_at(self, at_us: int) -> float:
+        gauge = self.gauges[self.unit]
+        part = gauge.own / max(1, gauge.own, gauge.limit - gauge.remaining)
+        claim = 0 if gauge.is_shallow else CLAIM_BY_HEADERS * gauge.limit * part
+        return max(self.per_s.at(at_us), claim / 60)
+
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
         if not self.per_s.calm_s or self.in_rounds:
             return 0
-        per_s = self.per_s.at(now_us)
+        per_s = self._per_s_at(now_us)
         return us_of(min(60, costs[self.unit] / per_s) if per_s else 60)
 
     def fits_at_us(self, costs: tuple[int, int], now_us: int) -> int:
@@ -113,7 +126,7 @@ class Share:
             return now_us
         gauge, cost = self.gauges[self.unit], costs[self.unit]
         round_us = now_us - (now_us - self.per_s.since_us) % MINUTE_US
-        per_s = self.per_s.at(round_us if self.in_rounds else now_us)
+        per_s = self._per_s_at(round_us if self.in_rounds else now_us)
         most = int(min(LARGEST_SHARE, 60 * per_s + cost / 2))
         if not self.in_rounds:
             return gauge.fits_at_us(most, cost, now_us)
