@@ -253,7 +253,7 @@ static void retries_near_the_limit_do_not_collapse(void **state) {
     assert_true(means.of[FIGURE_SUCCESS_RATE] >= 0.999);
 }
 
-/* About one case in 300 is past the floor on p95 (docs/adaptive.md), and in a short run one
+/* About one case in 500 is past the floor on p95 (docs/adaptive.md), and in a short run one
  * lost job is past that on success. So those are held as a share. */
 static void it_is_never_worse_than_the_patient_sdk(void **state) {
     (void)state;
