@@ -13,7 +13,7 @@
 
 /* How near sdk-patient must come to do as well. */
 #define SAME_SUCCESS 0.001
-#define SAME_P99 1.1
+#define SAME_TIME 1.1
 
 /* The best of a poor list is still poor: over so many times the oracle's time. */
 #define SLOW 2
@@ -121,9 +121,10 @@ static void add_winner(struct text *out, const struct result *result, const stru
         advice);
 }
 
-/* Results of earlier versions have only `windows`, whose items have no key. */
+/* Results of earlier versions have only `windows`, whose items have no key. The winner's own
+ * `slowness` has been said, so only a worse one is news. */
 static void add_other_rankings(struct document *document, const cJSON *unknowns,
-                               const struct roster *roster, const char *winner) {
+                               const struct roster *roster, const char *winner, double slowness) {
     struct text holding = {0};
     bool holds_everywhere = true;
     const cJSON *there;
@@ -148,7 +149,7 @@ static void add_other_rankings(struct document *document, const cJSON *unknowns,
                                          number_at(there, "best_success_rate")),
                         NULL);
         }
-        if (number_at(there, "makespan_vs_oracle") > SLOW) {
+        if (number_at(there, "makespan_vs_oracle") > fmax(SLOW, SAME_TIME * slowness)) {
             add_finding(document, "slow_there", "key", json_text(key), "setting",
                         cJSON_Duplicate(setting, true), "row",
                         json_text(holds || !best ? winner : roster_label(roster, best)), "ratio",
@@ -186,7 +187,7 @@ static void add_reservations(struct document *document, const struct result *res
                 will_do &=
                     patient->worst[FIGURE_SUCCESS_RATE] >=
                         ours->worst[FIGURE_SUCCESS_RATE] - SAME_SUCCESS &&
-                    patient->mean[FIGURE_LATENCY_P99] <= SAME_P99 * ours->mean[FIGURE_LATENCY_P99];
+                    patient->mean[FIGURE_LATENCY_P99] <= SAME_TIME * ours->mean[FIGURE_LATENCY_P99];
                 wasted += patient->mean[FIGURE_WASTED_CALLS];
             }
         }
@@ -222,7 +223,8 @@ void add_advice(struct document *document, const struct result *result,
                    advice);
         add_reservations(document, result, advice, arm_row(result->rows, winner));
         add_other_rankings(document, unknowns ? unknowns : array_at(advice, "windows"), roster,
-                           roster_label(roster, winner));
+                           roster_label(roster, winner),
+                           arm_row(result->rows, winner)->mean[FIGURE_VS_ORACLE]);
     }
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, unknowns) {

@@ -39,11 +39,18 @@ def test_run_says_when_it_does_not_know(tmp_path):
     assert "not compared with the least possible" in words(done.stdout)
 
 
-def test_run_says_so_of_another_window(tmp_path):
-    """Under a sliding window of one request a minute, the oracle ends at 61 s."""
-    flags = ["--set", "server.burst=null", "--rpm", 1]
-    report = words(run("run", scenario(tmp_path, [182, 400]), *flags).stdout)
-    assert re.search(r"under a sliding window, wait-182 takes 3(\.0+)? times", report)
+@pytest.mark.parametrize(("base", "ratios"), [(55, ["2.72"]), (182, [])])
+def test_run_says_so_of_another_window_where_that_is_worse(tmp_path, base, ratios):
+    """At 2 a minute, the oracle ends a third job at 31 s under a bucket, and 61 s under a window.
+    Waits of 55 and 110 s end it at 56 s and 166 s. One of 182 s is slowest under the bucket."""
+    server = {"rpm": 2, "latency": 1, "reject_latency": 0, "count_failed": False}
+    waits = {"extends": "exponential", "jitter": "none", "cap": 999}
+    strategies = [{"name": f"wait-{s}", "base": s, **waits} for s in (base, 400)]
+    path = scenario_file(tmp_path, server=server, workload={"jobs": 3}, strategies=strategies)
+    report = words(run("run", path).stdout)
+    assert (
+        re.findall(rf"under a sliding window, wait-{base} takes ([\d.]+) times", report) == ratios
+    )
 
 
 def test_tune_says_so():
