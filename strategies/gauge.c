@@ -51,14 +51,17 @@ int64_t gauge_fits_at_us(struct gauge *gauge, int64_t most, int64_t cost, int64_
                                cost);
 }
 
-/* The soonest of: our own calls turn a minute old; the others' do, at an even rate; the reset. */
+/* The soonest of: our own calls turn a minute old; the others' do, at an even rate; the reset. A
+ * refused request, whose cost is 1, may hold its place in the window. Refused tokens do not. */
 static int64_t window_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
     int64_t needed = gauge->sent.total - gauge->newest_total + cost;
     int64_t short_by = needed - gauge->remaining;
     if (short_by <= 0) {
         return now_us;
     }
-    int64_t ready_us = gauge_fits_at_us(gauge, gauge->limit - gauge->others, cost, now_us);
+    int64_t freed = cost == 1 ? 0 : trailing_sum(&gauge->refused, now_us);
+    int64_t ready_us =
+        trailing_fits_at_us(&gauge->sent, now_us, gauge->limit - gauge->others + freed, cost);
     if (slides(gauge) && short_by <= gauge->others) {
         double minutes = (double)short_by / (double)gauge->others;
         ready_us = smaller(ready_us, gauge->header_us + (int64_t)(minutes * (double)MINUTE_US));

@@ -7,7 +7,7 @@
 /* More leaves more of the limit unused, and is refused again later. */
 #define CUT 0.6
 #define PEAK_FADES_S 600.0
-#define PEAK_OF_A_SERVICE 6.0
+#define PEAK_OF_A_SERVICE 3.0
 #define CLAIM_BY_HEADERS 0.8
 /* A share and its boost come to no less than this. */
 #define BOOSTED_CALLS_A_S 0.5

@@ -10,7 +10,7 @@
  * It then grows as any ceiling does (ceiling.h). A process that is crowded out counts little, and
  * would grow ever more timid. So it keeps a part of its best minute, and takes its gap from that.
  * A service that was paced under its demand would make the very backlog that keeps the pace. So its
- * best minute counts as six times its usual one.
+ * best minute counts as three times its usual one.
  *
  * Rate headers outrank what was learned: a process may have 0.8 of the limit, times its own part of
  * what they show as used.

@@ -360,6 +360,18 @@ static void a_service_that_outgrows_its_limit_loses_no_job(void **state) {
         0.5);
 }
 
+/* The one call that tests the headers is refused, and counts. It must not start a storm. */
+static void a_peak_of_a_service_waits_for_a_window_that_counts_refusals(void **state) {
+    (void)state;
+    for (int rpm = 300; rpm <= 700; rpm += 50) {
+        struct figures means = means_of(
+            "{'server': {'rpm': %d, 'window': 'sliding'}, 'strategies': ['adaptive'], 'workload': "
+            "{'load': [{'for': 240, 'rate': 2}, {'for': 60, 'rate': 12}, {'for': 99, 'rate': 2}]}}",
+            rpm);
+        assert_true(means.of[FIGURE_SUCCESS_RATE] == 1 && means.of[FIGURE_WASTED_CALLS] <= 14);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_never_worse_than_the_patient_sdk),
@@ -368,6 +380,7 @@ int main(void) {
         cmocka_unit_test(a_shallow_limit_is_found_within_seconds),
         cmocka_unit_test(a_limit_that_it_is_given_is_kept),
         cmocka_unit_test(a_service_that_outgrows_its_limit_loses_no_job),
+        cmocka_unit_test(a_peak_of_a_service_waits_for_a_window_that_counts_refusals),
         cmocka_unit_test(one_process_with_headers_is_close_to_the_oracle),
         cmocka_unit_test(processes_share_a_key_by_its_headers),
         cmocka_unit_test(a_limit_is_learned_from_refusals),

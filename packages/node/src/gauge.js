@@ -124,7 +124,8 @@ class Gauge {
     const needed = this.sent.total - this.#newestTotal + cost;
     const shortBy = needed - this.remaining;
     if (shortBy <= 0) return nowUs;
-    let readyUs = this.fitsAtUs(this.limit - this.#others, cost, nowUs);
+    const freed = cost === 1 ? 0 : this.refused.sum(nowUs);
+    let readyUs = this.sent.fitsAtUs(nowUs, this.limit - this.#others + freed, cost);
     if (this.#slides && shortBy <= this.#others) {
       readyUs = min(readyUs, this.#headerUs + trunc((shortBy / this.#others) * MINUTE_US));
     }

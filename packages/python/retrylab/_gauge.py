@@ -117,7 +117,8 @@ class Gauge:
         short_by = needed - self.remaining
         if short_by <= 0:
             return now_us
-        ready_us = self.fits_at_us(self.limit - self.others, cost, now_us)
+        freed = 0 if cost == 1 else self.refused.sum(now_us)
+        ready_us = self.sent.fits_at_us(now_us, self.limit - self.others + freed, cost)
         if self._slides and short_by <= self.others:
             ready_us = min(ready_us, self.header_us + int(short_by / self.others * MINUTE_US))
         alone_us = now_us if needed <= self.limit else self.fits_at_us(self.limit, cost, now_us)
