@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* Providers renew a quota each month. */
+enum { QUOTA_DAYS = 30 };
+
 struct scenario steady_copy(const struct scenario *arm) {
     struct scenario steady = *arm;
     steady.endpoints.items =
@@ -48,11 +51,18 @@ bool steady_spread_overdrawn(struct scenario *steady, const struct tally *tallie
         size_t endpoint = i / steady->classes.count;
         struct limits_config *limits = (struct limits_config *)endpoint_limits(
             endpoint_at(steady, endpoint), steady->rows[i % steady->classes.count].workload);
+        struct quota_config *quota = &endpoint_at(steady, endpoint)->server.quota;
         for (enum limit limit = LIMIT_RPD; limit < LIMIT_SLICE; limit++) {
             int64_t *daily = &limits->size[limit];
             int64_t *each_minute = &limits->size[limit == LIMIT_RPD ? LIMIT_RPM : LIMIT_TPM];
-            if (*daily != UNSET &&
-                round(drawn_a_day(steady, tallies, endpoint, limits, limit)) > (double)*daily) {
+            int64_t *total = limit == LIMIT_RPD ? &quota->requests : &quota->tokens;
+            double drawn = round(drawn_a_day(steady, tallies, endpoint, limits, limit));
+            if (*total > 0 && quota->restore_at_us == UNSET &&
+                QUOTA_DAYS * drawn > (double)*total) {
+                *total = 0;
+                any = true;
+            }
+            if (*daily != UNSET && drawn > (double)*daily) {
                 int64_t share = larger(1, *daily / (DAY_US / MINUTE_US));
                 *each_minute = *each_minute == UNSET ? share : smaller(*each_minute, share);
                 *daily = UNSET;

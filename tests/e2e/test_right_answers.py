@@ -246,3 +246,19 @@ def test_a_reservation_that_can_never_fit_is_named():
     flags = ["--set", "server.dialect=bedrock", "--set", "workload.max_tokens=64000", "--jobs", 5]
     shown = words("run", "--tpm", 60000, *flags, "-s", "no-retry")
     assert "100% of the jobs can never be served: one takes 64,500 tokens" in shown
+
+
+@pytest.mark.parametrize(
+    ("quota", "lasts"),
+    [
+        ({"requests": 100_000}, False),
+        ({"requests": 5_000_000}, False),
+        ({"requests": 5_400_000}, True),
+        ({"tokens": 1e9}, False),
+        ({"tokens": 1e10}, True),
+    ],
+)
+def test_a_load_that_lasts_passes_only_if_its_quota_lasts_a_month(quota, lasts):
+    """Two jobs a second are 5,184,000 requests in 30 days, and 3.6 billion tokens at 700 each."""
+    flags = ["--rate", 2, "--set", f"server.quota={json.dumps(quota)}", "--runs", 1]
+    run("run", *flags, "-s", "no-retry", "--expect", "success_rate>=0.99", status=int(not lasts))
