@@ -10,6 +10,8 @@
  * out of that waste, and multiplies the whole by (1 + cancelled / calls)^2. Noise never changes the
  * order; it only says how sure the order is.
  *
+ * Under a load that lasts, success is that of the long run.
+ *
  * With several classes, success is that of the worst, and the p99 is their geometric mean, in which
  * a chat's seconds count as much as a batch's hours. */
 #include "commands/study/advice.h"
@@ -114,6 +116,10 @@ static void enter(struct ranking *ranking, const struct summary *rows, size_t co
         contender.calls += of[FIGURE_ATTEMPTS] / of[FIGURE_AMPLIFICATION];
     }
     contender.summary = summary_of_arm(rows, count);
+    for (size_t run = 0; run <= contender.summary.run_count; run++) {
+        double *of = run ? contender.summary.runs[run - 1].of : contender.summary.mean.of;
+        of[FIGURE_SUCCESS_RATE] = fmin(of[FIGURE_SUCCESS_RATE], of[FIGURE_LONG_RUN_SUCCESS]);
+    }
     ranking->order[ranking->count++] = contender;
 }
 

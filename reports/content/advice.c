@@ -18,6 +18,10 @@
 /* The best of a poor list is still poor: over so many times the oracle's time. */
 #define SLOW 2
 
+static double lasting(const struct result_row *row, const double *figures) {
+    return fmin(figures[FIGURE_SUCCESS_RATE], row->mean[FIGURE_LONG_RUN_SUCCESS]);
+}
+
 void describe_arm(struct result_rows rows, const char *arm, const char *template,
                   struct text *out) {
     size_t count = 0;
@@ -29,6 +33,10 @@ void describe_arm(struct result_rows rows, const char *arm, const char *template
         if (strcmp(row->arm, arm) == 0) {
             text_add(out, place++ ? "; " : "");
             say(out, template, row->json);
+            if (row->mean[FIGURE_LONG_RUN_SUCCESS] <
+                row->mean[FIGURE_SUCCESS_RATE] - SAME_SUCCESS) {
+                say(out, " ({long_run.success_rate:percent} success in the long run)", row->json);
+            }
             say(out, count > 1 ? " for {class}" : "", row->json);
         }
     }
@@ -46,9 +54,10 @@ void describe_slowness(const char *who, double makespan_vs_oracle, struct text *
 static const struct result_row *rival_with_half(struct result_rows rows,
                                                 const struct result_row *best, enum figure_id id) {
     const struct result_row *rival = NULL;
-    double least_success = fmax(1e-9, best->mean[FIGURE_SUCCESS_RATE] - CLOSE_RIVAL_GAP);
+    double least_success = fmax(1e-9, lasting(best, best->mean) - CLOSE_RIVAL_GAP);
     FOR_EACH (row, rows) {
-        double success = arm_row(rows, row->arm)->mean[FIGURE_SUCCESS_RATE];
+        const struct result_row *worst = arm_row(rows, row->arm);
+        double success = lasting(worst, worst->mean);
         if (success >= least_success && best->mean[id] > 2 * row->mean[id] && row->deployable &&
             (!best->class || (row->class && strcmp(row->class, best->class) == 0))) {
             rival = row;
@@ -71,7 +80,7 @@ static void add_trade_offs(struct text *out, struct result_rows rows, const stru
             text_printf(out, "%s the %s of %s (%s against %s, at %s success)", joint,
                         figure_specs[id].words, roster_label(roster, rival->name),
                         format(best->mean[id]).text, format(rival->mean[id]).text,
-                        figure_percent(rival->mean[FIGURE_SUCCESS_RATE]).text);
+                        figure_percent(lasting(rival, rival->mean)).text);
             joint = " and over twice";
         }
     }
@@ -185,8 +194,7 @@ static void add_reservations(struct document *document, const struct result *res
                 (!ours->class ||
                  strcmp(json_string(patient->json, "class", ""), ours->class) == 0)) {
                 will_do &=
-                    patient->worst[FIGURE_SUCCESS_RATE] >=
-                        ours->worst[FIGURE_SUCCESS_RATE] - SAME_SUCCESS &&
+                    lasting(patient, patient->worst) >= lasting(ours, ours->worst) - SAME_SUCCESS &&
                     patient->mean[FIGURE_LATENCY_P99] <= SAME_TIME * ours->mean[FIGURE_LATENCY_P99];
                 wasted += patient->mean[FIGURE_WASTED_CALLS];
             }

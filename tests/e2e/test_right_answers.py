@@ -262,3 +262,12 @@ def test_a_load_that_lasts_passes_only_if_its_quota_lasts_a_month(quota, lasts):
     """Two jobs a second are 5,184,000 requests in 30 days, and 3.6 billion tokens at 700 each."""
     flags = ["--rate", 2, "--set", f"server.quota={json.dumps(quota)}", "--runs", 1]
     run("run", *flags, "-s", "no-retry", "--expect", "success_rate>=0.99", status=int(not lasts))
+
+
+def test_the_winner_of_a_load_that_lasts_is_that_of_the_long_run():
+    """A day allows 1.04 requests a job, and a fifth fail. Quick retries spend it on refusals."""
+    server = ["--set", "server.rpd=180000", "--set", 'server.faults=[{"kind":"503","rate":0.2}]']
+    strategies = ["-s", "naive", "-s", "sdk-patient", "-s", "adaptive"]
+    report = words("run", "--rate", 2, "--runs", 2, *server, *strategies)
+    assert "adaptive did best" in report
+    assert "does as well" not in report
