@@ -103,7 +103,8 @@ static const struct finding_kind {
     {"collapse", ERROR,
      "{row} collapsed in {collapsed_runs} of {runs} run{runs:s}[, beginning "
      "[{collapsed_runs=1}at|as early as] {began_s} s]: from then on it lost most jobs "
-     "[{to_429s?}to 429s, though the load fits the limits|[{cause=timeout}to timeouts[{queued?} in "
+     "[{to_429s?}to 429s, though the load would fit the limits without its "
+     "retries|[{cause=timeout}to timeouts[{queued?} in "
      "the queue]|{cause=not_sent}before they were sent|to {cause} replies], though the server "
      "could carry the load]."
      "[{unrecovered_runs?} The collapse outlived its trigger.][{abandoned_work_share?} "

@@ -105,7 +105,7 @@ static void add_safe_value(struct text *out, const struct plan *plan, const stru
         text_add(out, overdraws ? ": that holds under all three, again only for this load."
                                 : ": that is safe under all three.");
     } else {
-        text_add(out, "no value is safe: none holds under all three.");
+        text_add(out, "nothing that was tried holds under all three.");
     }
 }
 

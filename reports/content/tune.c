@@ -108,25 +108,27 @@ static void add_libraries(struct document *document, const struct result *result
     }
 }
 
-static void add_candidate(struct table *table, bool has_cost,
+static void add_candidate(struct table *table, bool has_makespan, bool has_cost,
                           const struct tuned_candidate *candidate) {
     table_add_words(table, candidate->name)->colour = strategy_colour(candidate->family_place);
     table_add_number(table, candidate->figures.success_rate, figure_percent);
     table_add_number(table, candidate->figures.wasted_calls, figure_count);
     table_add_number(table, candidate->figures.p99_s, figure_seconds);
-    table_add_number(table, candidate->figures.makespan_s, figure_seconds);
+    if (has_makespan) {
+        table_add_number(table, candidate->figures.makespan_s, figure_seconds);
+    }
     if (has_cost) {
         table_add_number(table, candidate->cost, figure_format(&figure_specs[FIGURE_COST]));
     }
 }
 
-static void add_front(struct document *document, const struct tuned *tuning) {
-    static const char *const HEADINGS[] = {"success", "wasted", "p99", "makespan", NULL};
-
+static void add_front(struct document *document, const struct tuned *tuning, bool has_makespan) {
+    const char *const headings[] = {"success", "wasted", "p99", has_makespan ? "makespan" : NULL,
+                                    NULL};
     document_add(document, BLOCK_HEADING, "The trade-off front");
     struct table *table = document_add_table(document);
     table_add_column(table, "candidate", COLUMN_NAMES);
-    for (const char *const *heading = HEADINGS; *heading; heading++) {
+    for (const char *const *heading = headings; *heading; heading++) {
         table_add_column(table, *heading, COLUMN_NUMBERS);
     }
     if (tuning->has_cost) {
@@ -135,7 +137,7 @@ static void add_front(struct document *document, const struct tuned *tuning) {
     size_t count = tuning->front.count;
     for (size_t i = 0; i < count; i++) {
         if (i < MOST_FRONT_ROWS || i == count - 1) {
-            add_candidate(table, tuning->has_cost, &tuning->front.items[i]);
+            add_candidate(table, has_makespan, tuning->has_cost, &tuning->front.items[i]);
         }
     }
     struct text *caption = &document_add_paragraph(document, TONE_FAINT, "")->words;
@@ -158,6 +160,6 @@ void add_tune(struct document *document, const struct result *result) {
     document->part = PART_RULES;
     add_libraries(document, result);
     document->part = PART_FIGURES;
-    add_front(document, result->details);
+    add_front(document, result->details, !is_steady(result->scenario));
     add_assumptions(document, result, &(struct roster){0});
 }
