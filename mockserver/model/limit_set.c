@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 /* Output is counted each second as it is produced, or in this many steps if it takes longer. The
- * steps of all requests share a grid, which leaves few for a hint to look through. */
+ * steps of all requests share a grid, which leaves few for a hint to look through. So do the
+ * settlements at an output rate above 1, which can be charges too. */
 enum { MOST_STEPS = 16 };
 #define STEP_GRID_US (100 * MILLISECOND_US)
 
@@ -83,10 +84,12 @@ static APART void schedule(struct limit_set *set, enum limit limit, int64_t amou
     free_adjustments_before(set, set->next_due);
     find_links(set, due_us - 1, links);
     if (*links[0] && (*links[0])->due_us == due_us) {
-        /* Charges of one instant add up. A refund stays apart: it goes back to its own time. */
-        for (struct adjustment *same = *links[0]; amount > 0 && same && same->due_us == due_us;
+        /* Charges of one instant add up, and so do refunds that go back to one period. */
+        for (struct adjustment *same = *links[0]; same && same->due_us == due_us;
              same = same->next[0]) {
-            if (same->limit == limit && same->amount > 0 && same->amount < MOST_TOKENS) {
+            if (same->limit == limit && (same->amount > 0) == (amount > 0) &&
+                llabs(same->amount) < MOST_TOKENS &&
+                limiter_is_current(&set->limiters[limit], same->reserved_us)) {
                 same->amount += amount;
                 return;
             }
@@ -217,6 +220,9 @@ void limit_set_serve(struct limit_set *set, const struct request *request, int64
         limit_set_charge(set, request);
         return;
     }
+    if (request_output_rate(request) > 1) {
+        until_us = larger(set->now_us, round_down(until_us, STEP_GRID_US));
+    }
     int64_t span_us = until_us - from_us;
     int64_t steps = in_steps ? larger(1, smaller(divide_up(span_us, SECOND_US), MOST_STEPS)) : 1;
     for (size_t i = 0; i < set->count; i++) {
@@ -280,8 +286,7 @@ static bool passes_then(const struct limit_set *set, const struct request *reque
 }
 
 /* Plays the adjustments on a copy of the set, which shares their list and the histories. While any
- * charge is to come, that takes all those before the answer. Output that is counted in steps has
- * few, by their grid, but an output rate above 1 can leave one for each request in service. */
+ * charge is to come, that takes all those before the answer, which the grid keeps few. */
 static APART int64_t passes_adjusted_us(struct limit_set *set, const struct request *request,
                                         int64_t first_us, int64_t step_us, int64_t slack_us) {
     while (next_due_us(set) <= set->now_us) { /* a copy may add only at later times */

@@ -115,6 +115,10 @@ void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us, i
     }
 }
 
+bool limiter_is_current(const struct limiter *limiter, int64_t taken_us) {
+    return !counts_by_period(limiter) || taken_us >= period_start_us(limiter, limiter->now_us);
+}
+
 int64_t limiter_hold(struct limiter *limiter, int64_t amount, int64_t refund, int64_t due_us) {
     bool is_apart = refund && keeps_history(limiter);
     limiter->held += is_apart ? refund : 0;

@@ -46,6 +46,9 @@ void limiter_take(struct limiter *limiter, int64_t amount);
  * `taken_us`, if that still counts. What has left a sliding window waits for limiter_advance. */
 void limiter_adjust(struct limiter *limiter, int64_t amount, int64_t taken_us, int64_t now_us);
 
+/* Whether a refund of what was taken then goes where one of what is taken now would. */
+bool limiter_is_current(const struct limiter *limiter, int64_t taken_us);
+
 /* Takes all of `amount`, of which `refund` is to come back at `due_us`. Returns when limiter_adjust
  * must give it back, which is sooner if it would have left a sliding window by then. */
 int64_t limiter_hold(struct limiter *limiter, int64_t amount, int64_t refund, int64_t due_us);

@@ -3,8 +3,9 @@
 The jobs either meet the same server, or one that has grown with them. On the same server each job
 may be refused more often, so the bound grows with the attempts where those outgrow the jobs.
 
-Two cases are known to break the law. One is an output rate above 1, which is left out here. The
-other is `adaptive` when thousands of failed calls wait out many pauses: each steps aside in each.
+Two cases are known to break the law. One is an output rate above 1, which is left out here: it
+takes up to 20 times while its grid fills. The other is `adaptive` when thousands of failed calls
+wait out many pauses: each steps aside in each.
 
 `make audit` runs this file; tests/e2e/test_law_scaling.py runs a quick share.
 """
