@@ -27,6 +27,8 @@ enum {
     /* A refusal for tokens does not hold a call of which so many would have fitted. */
     SMALL_CALLS_IN_ROOM = 4,
     LAST_RETRY = 10,
+    DOUBLINGS_A_TRUST = 3,
+    MOST_TRUST = 4,
 };
 
 /* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
@@ -37,7 +39,6 @@ enum {
 #define PATIENCE_US (10 * MINUTE_US)
 /* The longest that a call first waits on the headers' word alone. */
 #define FIRST_TRUST_US (SECOND_US / 2)
-#define TRUST_US (10 * MINUTE_US)
 /* A call waits this long before it steps aside, in which a route can take it elsewhere. */
 #define MOMENT_US (10 * MILLISECOND_US)
 /* A refused call that has one attempt left is among the slowest anyway, and waits for better odds.
@@ -54,7 +55,7 @@ enum {
 
 /* The SDKs' rules, but a hint of over a minute is obeyed too. */
 static const struct retry_rules rules = {
-    .retries = FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408 | FAILURE_409,
+    .retries = FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408 | FAILURE_409 | FAILURE_QUOTA,
     .obeys_should_retry = true,
     .hint_forms = READS_ALL,
     .least_hint_us = 1,
@@ -70,18 +71,23 @@ static int64_t corrected_tokens(const struct adaptive_pool *pool, int64_t tokens
     return (int64_t)fmin(2 * estimate, estimate + error);
 }
 
-/* When the headers and the user's own limit let `cost` go. The headers may speak of another
- * backend, and the cost may be far too high. So until a refusal bears them out, calls overdraw,
- * ever faster. */
+/* The headers may be stuck or speak of another backend, and the cost may be far too high. So calls
+ * overdraw, ever faster, until a refusal bears the headers out. Each makes a call wait eight times
+ * as long on their word, and one overdraft that succeeds undoes that. */
+static int64_t trusts_until_us(const struct retrylab_call *call) {
+    const struct adaptive_pool *pool = call->process;
+    return larger(call->queued_us, pool->overdrawn_us) +
+           (pool->trust > 0 ? FIRST_TRUST_US << (DOUBLINGS_A_TRUST * pool->trust)
+                            : FIRST_TRUST_US / (1 - pool->trust));
+}
+
+/* When the headers and the user's own limit let `cost` go. */
 static int64_t fits_at_us(const struct retrylab_call *call, enum unit unit, int64_t cost) {
     struct adaptive_pool *pool = call->process;
     struct gauge *gauge = &pool->gauges[unit];
     int64_t ready_us = gauge_ready_us(gauge, call->now_us, cost);
     pool->lesson.is_scarce |= ready_us > call->now_us;
-    if (call->now_us >= pool->trusts_until_us) {
-        ready_us = smaller(ready_us, larger(call->queued_us, pool->overdrawn_us) +
-                                         FIRST_TRUST_US / (1 + pool->overdrafts));
-    }
+    ready_us = smaller(ready_us, trusts_until_us(call));
     if (ready_us > call->now_us && !gauge->windowed) {
         pool->slot_us = larger(pool->slot_us, call->now_us);
     }
@@ -103,7 +109,7 @@ static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, in
     struct adaptive_job *job = call->job;
     bool others_may_fit =
         (double)tokens * pool->calls_a_token > LARGE_SIZE || pool->backlog.seconds < 0;
-    bool is_brief = call->now_us >= pool->trusts_until_us && !call->settings->tpm;
+    bool is_brief = pool->trust <= 0 && !call->settings->tpm;
     if (is_brief || job->turns_given_up >= (others_may_fit ? TURNS_GIVEN_UP : 1)) {
         return retrylab_wait_until(until_us);
     }
@@ -157,7 +163,9 @@ static int64_t flood_due_us(const struct adaptive_pool *pool, bool is_excused, i
 }
 
 /* Paces by the share, and by the headers of a shared key. Takes the turn if it has come. */
-static int64_t take_turn_us(struct adaptive_pool *pool, const int64_t *costs, int64_t now_us) {
+static int64_t take_turn_us(const struct retrylab_call *call, const int64_t *costs) {
+    struct adaptive_pool *pool = call->process;
+    int64_t now_us = call->now_us;
     const struct share *share = &pool->lesson.share;
     int64_t last_us = larger(pool->slot_us, now_us - MINUTE_US);
     int64_t due_us = last_us + share_spacing_us(share, pool->gauges, costs, now_us);
@@ -173,8 +181,10 @@ static int64_t take_turn_us(struct adaptive_pool *pool, const int64_t *costs, in
         if (now_us < gauge->shared_until_us && (!(gauge->windowed || share->is_window) ||
                                                 pool->backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S)) {
             is_shared = true;
-            due_us = larger(due_us, smaller(latest_us, gauge_turn_us(gauge, last_us, now_us,
-                                                                     costs[unit], haste)));
+            int64_t turn_us =
+                smaller(latest_us, gauge_turn_us(gauge, last_us, now_us, costs[unit], haste));
+            due_us = larger(due_us,
+                            gauge->remaining ? turn_us : smaller(turn_us, trusts_until_us(call)));
         }
     }
     if (due_us <= now_us) {
@@ -188,15 +198,18 @@ static struct retrylab_step send_call(const struct retrylab_call *call, const in
     struct adaptive_pool *pool = call->process;
     struct adaptive_job *job = call->job;
     int64_t now_us = call->now_us;
-    bool overdraws = false;
+    job->overdraws = false;
+    job->times_passed += job->failed_alone && pool->newest_success > job->marks[REQUESTS].total;
     job->follows_itself =
         call->attempts && job->marks[REQUESTS].total == pool->gauges[REQUESTS].sent.total;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
-        overdraws |= gauge_ready_us(&pool->gauges[unit], now_us, costs[unit]) > now_us;
-        job->marks[unit] = gauge_spend(&pool->gauges[unit], now_us, costs[unit]);
+        struct gauge *gauge = &pool->gauges[unit];
+        job->overdraws |= gauge_ready_us(gauge, now_us, costs[unit]) > now_us ||
+                          (now_us < gauge->shared_until_us && !gauge->remaining);
+        job->marks[unit] = gauge_spend(gauge, now_us, costs[unit]);
     }
-    if (overdraws) {
-        pool->overdrafts++;
+    if (job->overdraws) {
+        pool->trust--;
         pool->overdrawn_us = now_us;
     }
     if (!job->met_error) {
@@ -207,7 +220,8 @@ static struct retrylab_step send_call(const struct retrylab_call *call, const in
     job->tokens = costs[TOKENS];
     pool->calls_a_token += (1 / fmax(1, (double)job->tokens) - pool->calls_a_token) /
                            fmin(USAGES_AVERAGED, (double)job->marks[REQUESTS].total);
-    job->ahead = pool->in_flight++;
+    job->ahead = pool->in_flight;
+    pool->in_flight += !is_bad_prompt(job);
     pool->flood_us = larger(larger(flood_us, call->queued_us), now_us - CATCH_UP_US);
     pool->is_testing = false;
     return retrylab_send();
@@ -231,12 +245,13 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
     }
     const int64_t costs[UNIT_COUNT] = {1, corrected_tokens(pool, call->reserved_tokens)};
     bool is_paused = now_us < pool->paused_until_us;
-    bool slips_past = is_paused && SMALL_CALLS_IN_ROOM * costs[TOKENS] < lesson->run.room;
+    bool is_small = SMALL_CALLS_IN_ROOM * costs[TOKENS] < lesson->run.room;
+    bool slips_past = is_paused && (is_small || is_bad_prompt(job));
     bool is_excused = (!job->met_error && lesson->run.excused) || slips_past;
     if (is_paused && !is_excused) {
         return wait_out_pause(call);
     }
-    if (!pool->is_testing && pool->in_flight &&
+    if (!pool->is_testing && !is_bad_prompt(job) && pool->in_flight &&
         (double)pool->in_flight + 1 > ceiling_at(&lesson->permits.most, now_us)) {
         return retrylab_wait_until(ceiling_next_look_us(&lesson->permits.most, now_us));
     }
@@ -248,9 +263,8 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
         }
     }
     int64_t flood_us = flood_due_us(pool, is_excused, now_us);
-    int64_t due_us = flood_us > now_us || pool->is_testing || slips_past
-                         ? flood_us
-                         : take_turn_us(pool, costs, now_us);
+    int64_t due_us =
+        flood_us > now_us || pool->is_testing || slips_past ? flood_us : take_turn_us(call, costs);
     return due_us > now_us ? retrylab_wait_until(due_us) : send_call(call, costs, flood_us);
 }
 
@@ -258,7 +272,7 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     struct adaptive_pool *pool = call->process;
     if (!pool->gauges[REQUESTS].sent.total) {
         pool->started_us = pool->backlog.asked_us = pool->backlog.held_until_us = call->now_us;
-        pool->slot_us = pool->paused_until_us = pool->trusts_until_us = call->now_us - MINUTE_US;
+        pool->slot_us = pool->paused_until_us = call->now_us - MINUTE_US;
     }
     if (backlog_note_call(&pool->backlog, call, pool->paused_until_us) && !pool->lesson.run.is_on) {
         pool->lesson = (struct adaptive_lesson){0};
@@ -281,6 +295,7 @@ static void on_success(const struct retrylab_call *call, const struct retrylab_r
     double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
     pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
     pool->first_burst = 0;
+    pool->trust = job->overdraws ? smaller(pool->trust, 0) : pool->trust;
     run->is_on &= pool->newest_success <= pool->sent_before_pause[run->trouble];
     pool->quickest_s = pool->quickest_s > 0 ? fmin(pool->quickest_s, took_s) : took_s;
     permits_note_answer(&pool->lesson.permits, job->ahead, took_s, pool->quickest_s);
@@ -297,7 +312,7 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     unsigned failure = failure_of(reply);
     const struct retrylab_allowance *headers[UNIT_COUNT] = {&reply->requests, &reply->input};
     const int64_t costs[UNIT_COUNT] = {1, job->tokens};
-    pool->in_flight--;
+    pool->in_flight -= !is_bad_prompt(job);
     pool->has_reply = true;
     if (!(failure & rules.retries)) {
         pool->backlog.ended_us = call->now_us;
@@ -324,8 +339,7 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     if (!failure) {
         on_success(call, reply);
     } else if (failure == FAILURE_LIMIT) {
-        pool->trusts_until_us = call->now_us + TRUST_US;
-        pool->overdrafts = 0;
+        pool->trust = smaller(MOST_TRUST, larger(0, pool->trust + job->overdraws) + 1);
         /* A window that gives hints did not send a 429 without one. */
         bool is_limit = hint_us || !pool->lesson.share.is_window;
         setback_note(call, reply, is_limit ? REFUSAL : OVERLOAD, hint_us);
@@ -344,11 +358,14 @@ static void close_pool(void *process) {
 static struct retrylab_step retry(const struct retrylab_call *call,
                                   const struct retrylab_reply *reply) {
     unsigned failure = failure_of(reply);
-    if (failure & (FAILURE_QUOTA | FAILURE_TOO_LARGE)) { /* whatever x-should-retry says */
+    const struct adaptive_pool *pool = call->process;
+    bool is_spent = failure == FAILURE_QUOTA && pool->quota.is_spent;
+    if (is_spent || failure == FAILURE_TOO_LARGE) { /* whatever x-should-retry says */
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }
     struct retrylab_step step = retry_by_rules(call, reply);
-    if (step.action == RETRYLAB_WAIT && failure == FAILURE_LIMIT && call->attempts >= LAST_RETRY) {
+    if (step.action == RETRYLAB_WAIT && failure == FAILURE_LIMIT && call->attempts >= LAST_RETRY &&
+        !is_bad_prompt(call->job)) {
         step.until_us = larger(step.until_us, call->now_us + LAST_WAIT_US);
     }
     return step;

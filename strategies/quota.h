@@ -1,8 +1,8 @@
 /* Whether a quota is spent. After three refusals in a row, one call every few seconds probes it.
  *
- * A quota that has served this process may be back in moments, as after an automatic top-up. So the
- * other calls wait until it has refused for as long as the SDK would retry, and only then fail
- * unsent. They fail at once if it has never served, or the server has named a long wait. */
+ * A quota that has served this process may be back in moments, as after an automatic top-up. So
+ * calls retry and wait until it has refused for as long as the SDK would retry, and only then
+ * fail. They fail at once if it has never served, or the server has named a long wait. */
 #pragma once
 
 #include "common/units.h"

@@ -156,7 +156,9 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
     struct failure_run *run = &pool->lesson.run;
     struct adaptive_job *job = call->job;
     int64_t number = job->marks[REQUESTS].total;
-    bool is_own_fault = reply->status == 500;
+    job->failed_alone = !hint_us;
+    job->times_passed *= job->failed_alone;
+    bool is_own_fault = reply->status == 500 || is_bad_prompt(job);
     if (trouble != REFUSAL) {
         pool->witness = number == pool->witness ? 0 : pool->witness;
         is_own_fault |= job->met_error && pool->witness && job->ahead <= pool->witness_ahead;
@@ -175,6 +177,7 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         run->is_on && run->trouble == trouble && (!setback.is_news || number <= run->last + 1);
     run->was_probed |= goes_on && setback.is_news;
     if (goes_on || (setback.is_news && begin_run(call, &setback))) {
+        job->failed_alone = false;
         add_to_run(call, &setback);
         pause_line(call, setback.is_news, learn_from_run(call, &setback));
     }

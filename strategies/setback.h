@@ -4,7 +4,11 @@
  * A server error may be the fault of a prompt. So the witnesses to an outage are calls, not
  * attempts: a call's further errors count only while the newest witness has failed too, and a pause
  * holds new calls only once a burst of them has failed in the run. A witness that took the slot
- * which a reply had just freed does not show that there is room for one more. */
+ * which a reply had just freed does not show that there is room for one more.
+ *
+ * Bad prompts can come to hold every worker of a batch, and then no new call is left to witness. So
+ * a call that has thrice failed alone while later ones succeeded retries as the SDK's would: it
+ * starts no run, waits for no pause, and does not count as in flight. */
 #pragma once
 
 #include "strategies/backlog.h"
@@ -16,6 +20,7 @@
 
 /* So many calls in flight are no flood. */
 enum { BURST = 50 };
+enum { PASSES_OF_A_BAD_PROMPT = 3 };
 /* A multiple of the mean size. */
 #define LARGE_SIZE 1.3
 
@@ -39,8 +44,8 @@ struct adaptive_pool {
     int64_t flood_us;       /* when the last request was due, by the rule on floods */
     int64_t slot_us;        /* and by the pace; it lags by the credit that is left */
     int64_t paused_until_us;
-    int64_t trusts_until_us;          /* the rate headers, since a refusal has borne them out */
-    int64_t overdrafts, overdrawn_us; /* calls sent since then that did not fit, and the last */
+    int64_t trust; /* in the rate headers: refusals add to it, and overdrafts take from it */
+    int64_t overdrawn_us;
     int64_t sent_before_pause[TROUBLE_COUNT];
     struct strays strays[TROUBLE_COUNT];
     int64_t witness; /* the last request of a call with no server error yet; 0 once it meets one */
@@ -62,7 +67,14 @@ struct adaptive_job {
     bool is_counted;     /* in the first burst */
     bool met_error;      /* of the server's, or a timeout */
     int turns_given_up;
+    bool failed_alone; /* its last failure had no hint, and was in no run */
+    int times_passed;  /* by a later request that succeeded, after such a failure */
+    bool overdraws;
 };
+
+static inline bool is_bad_prompt(const struct adaptive_job *job) {
+    return job->times_passed >= PASSES_OF_A_BAD_PROMPT;
+}
 
 void setback_note(const struct retrylab_call *call, const struct retrylab_reply *reply,
                   enum trouble trouble, int64_t hint_us);

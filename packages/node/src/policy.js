@@ -28,7 +28,9 @@ const BACKLOG_FOR_SLOW_FLOOD_S = 120;
 const LARGE_SIZE = 1.3;
 const PATIENCE_US = 10 * MINUTE_US;
 const FIRST_TRUST_US = SECOND_US / 2;
-const TRUST_US = 10 * MINUTE_US;
+const DOUBLINGS_A_TRUST = 3;
+const MOST_TRUST = 4;
+const PASSES_OF_A_BAD_PROMPT = 3;
 const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
@@ -50,7 +52,7 @@ const wait = (untilUs, why) => ({ action: "wait", untilUs, why });
 const byTrouble = (make) =>
   Object.fromEntries(Object.keys(WHY_PAUSED).map((trouble) => [trouble, make(trouble)]));
 
-/** Null for a success. Waiting can cure a conflict, and the troubles of WHY_PAUSED. */
+/** Null for a success. Waiting may cure a conflict, a quota, and the troubles of WHY_PAUSED. */
 function failureOf({ status, complete, timedOut, code, hasOutput }) {
   if (complete && status >= 200 && status < 300) return null;
   if (status === 429) return code === "quota" || code === "too_large" ? code : "refusal";
@@ -59,7 +61,8 @@ function failureOf({ status, complete, timedOut, code, hasOutput }) {
   return status === 409 ? "conflict" : "final";
 }
 
-const passes = (failure) => failure === "conflict" || failure in WHY_PAUSED;
+const passes = (failure) => failure === "conflict" || failure === "quota" || failure in WHY_PAUSED;
+const isBadPrompt = (job) => job.timesPassed >= PASSES_OF_A_BAD_PROMPT;
 
 class Policy {
   #given;
@@ -80,8 +83,7 @@ class Policy {
   #floodUs = 0;
   #slotUs = 0;
   #pausedUntilUs = 0;
-  #trustsUntilUs = 0;
-  #overdrafts = 0;
+  #trust = 0;
   #overdrawnUs = 0;
   #sentBeforePause = byTrouble(() => 0);
   #strays = byTrouble((trouble) => new Strays(trouble));
@@ -98,7 +100,7 @@ class Policy {
   admit(call, job) {
     if (!this.#requests.sent.total) {
       this.#startedUs = this.#backlog.askedUs = this.#backlog.heldUntilUs = call.nowUs;
-      this.#slotUs = this.#pausedUntilUs = this.#trustsUntilUs = call.nowUs - MINUTE_US;
+      this.#slotUs = this.#pausedUntilUs = call.nowUs - MINUTE_US;
     }
     if (this.#backlog.noteCall(call, this.#pausedUntilUs) && !this.#lesson.run.isOn) {
       this.#lesson = this.#noLesson();
@@ -115,7 +117,7 @@ class Policy {
   observe(call, job, reply) {
     const headers = [reply.requests, reply.tokens];
     const costs = [1, job.tokens];
-    this.#inFlight--;
+    if (!isBadPrompt(job)) this.#inFlight--;
     const failure = failureOf(reply);
     this.#hasReply = true;
     if (!passes(failure)) this.#backlog.endedUs = call.nowUs;
@@ -134,8 +136,7 @@ class Policy {
     }
     this.#quota.noteOtherReply(job.marks[REQUESTS].total);
     if (failure === "refusal") {
-      this.#trustsUntilUs = call.nowUs + TRUST_US;
-      this.#overdrafts = 0;
+      this.#trust = min(MOST_TRUST, max(0, this.#trust + job.overdraws) + 1);
     }
     const isStray = failure === "refusal" && !hintUs && this.#lesson.share.isWindow;
     const trouble = isStray ? "overload" : failure;
@@ -146,13 +147,14 @@ class Policy {
   /** An attempt has failed: is there to be another, and when? */
   retry({ nowUs, attempts, random }, job, reply) {
     const failure = failureOf(reply);
-    const isLasting = failure === "quota" || failure === "too_large";
-    const isTold = reply.shouldRetry && reply.status >= 300 && !isLasting;
+    if (failure === "quota" ? this.#quota.isSpent : failure === "too_large") return giveUp("final");
+    const isTold = reply.shouldRetry && reply.status >= 300;
     if (!(isTold ? reply.shouldRetry === 1 : passes(failure))) return giveUp("final");
     if (reply.hintUs > PATIENCE_US) return giveUp("hint");
     const mostUs = min(LONGEST_BACKOFF_US, FIRST_BACKOFF_US * 2 ** (attempts - 1));
     const backoffUs = mostUs - mostUs / 4 + trunc(random() * (mostUs / 4));
-    const leastUs = failure === "refusal" && attempts >= LAST_RETRY ? LAST_WAIT_US : 0;
+    const isLast = attempts >= LAST_RETRY && !isBadPrompt(job);
+    const leastUs = failure === "refusal" && isLast ? LAST_WAIT_US : 0;
     return wait(nowUs + max(leastUs, reply.hintUs > 0 ? reply.hintUs : backoffUs));
   }
 
@@ -179,14 +181,18 @@ class Policy {
     return trunc(min(2 * estimate, estimate + error));
   }
 
-  #fitsAtUs({ nowUs, queuedUs }, unit, cost) {
+  #trustsUntilUs({ queuedUs }) {
+    const fromUs = max(queuedUs, this.#overdrawnUs);
+    if (this.#trust > 0) return fromUs + FIRST_TRUST_US * 2 ** (DOUBLINGS_A_TRUST * this.#trust);
+    return fromUs + trunc(FIRST_TRUST_US / (1 - this.#trust));
+  }
+
+  #fitsAtUs(call, unit, cost) {
+    const { nowUs } = call;
     const [gauge, given] = [this.#gauges[unit], this.#given[unit]];
     let readyUs = gauge.readyUs(nowUs, cost);
     this.#lesson.isScarce ||= readyUs > nowUs;
-    if (nowUs >= this.#trustsUntilUs) {
-      const trustUs = trunc(FIRST_TRUST_US / (1 + this.#overdrafts));
-      readyUs = min(readyUs, max(queuedUs, this.#overdrawnUs) + trustUs);
-    }
+    readyUs = min(readyUs, this.#trustsUntilUs(call));
     if (readyUs > nowUs && !gauge.windowed) this.#slotUs = max(this.#slotUs, nowUs);
     if (!given || cost > given) return readyUs;
     if (unit === TOKENS) return max(readyUs, gauge.fitsAtUs(given, cost, nowUs));
@@ -195,7 +201,7 @@ class Policy {
 
   #waitForTokens({ nowUs, queuedUs }, job, tokens, untilUs) {
     const why = WHY_NO_ROOM[TOKENS];
-    if (nowUs >= this.#trustsUntilUs && !this.#given[TOKENS]) return wait(untilUs, why);
+    if (this.#trust <= 0 && !this.#given[TOKENS]) return wait(untilUs, why);
     const othersMayFit = tokens * this.#callsAToken > LARGE_SIZE || this.#backlog.seconds < 0;
     job.turnsGivenUp ??= 0;
     if (job.turnsGivenUp >= (othersMayFit ? TURNS_GIVEN_UP : 1)) return wait(untilUs, why);
@@ -231,7 +237,8 @@ class Policy {
   }
 
   /** A step to wait, or null once the turn is taken. */
-  #takeTurn(costs, nowUs) {
+  #takeTurn(call, costs) {
+    const { nowUs } = call;
     const { isScarce, share } = this.#lesson;
     const lastUs = max(this.#slotUs, nowUs - MINUTE_US);
     const spacedUs = lastUs + share.spacingUs(costs, nowUs);
@@ -242,9 +249,10 @@ class Policy {
     const latestUs = lastUs + usOf(GUESS_A_BACKLOG * (1 + max(0, this.#backlog.seconds)));
     const haste = max(1, BACKLOG_FOR_RESERVE_S / (1 + max(0, this.#backlog.seconds)));
     const isEven = this.#backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S;
+    const emptyUs = min(latestUs, this.#trustsUntilUs(call));
     const turnsUs = this.#gauges.flatMap((gauge, unit) =>
       isScarce && nowUs < gauge.sharedUntilUs && (isEven || !(gauge.windowed || share.isWindow))
-        ? min(latestUs, gauge.turnUs(lastUs, nowUs, costs[unit], haste))
+        ? min(gauge.remaining ? latestUs : emptyUs, gauge.turnUs(lastUs, nowUs, costs[unit], haste))
         : [],
     );
     const dueUs = max(spacedUs, ...turnsUs);
@@ -266,10 +274,12 @@ class Policy {
     }
     const costs = [1, this.#correctedTokens(tokens)];
     const isPaused = nowUs < this.#pausedUntilUs;
-    const slipsPast = isPaused && SMALL_CALLS_IN_ROOM * costs[TOKENS] < run.room;
+    const isSmall = SMALL_CALLS_IN_ROOM * costs[TOKENS] < run.room;
+    const slipsPast = isPaused && (isSmall || isBadPrompt(job));
     const isExcused = (!job.metError && run.excused > 0) || slipsPast;
     if (isPaused && !isExcused) return this.#waitOutPause(call, job);
-    if (!this.#isTesting && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
+    const isBound = !this.#isTesting && !isBadPrompt(job);
+    if (isBound && this.#inFlight && this.#inFlight + 1 > permits.most.at(nowUs)) {
       return wait(permits.most.nextLookUs(nowUs), "fewer calls in flight at a full server");
     }
     for (const [unit, why] of WHY_NO_ROOM.entries()) {
@@ -283,14 +293,21 @@ class Policy {
       const isShort = this.#lesson.isScarce || run.isOn;
       return wait(floodUs, isShort ? "its turn while room is scarce" : "its turn in a large burst");
     }
-    const step = this.#isTesting || slipsPast ? null : this.#takeTurn(costs, nowUs);
+    const step = this.#isTesting || slipsPast ? null : this.#takeTurn(call, costs);
     return step ?? this.#send(call, job, costs, floodUs);
   }
 
   #send(call, job, costs, floodUs) {
     const { nowUs, queuedUs } = call;
-    if (max(...this.#gauges.map((gauge, unit) => gauge.readyUs(nowUs, costs[unit]))) > nowUs) {
-      this.#overdrafts++;
+    job.timesPassed ??= 0;
+    if (job.failedAlone && this.#newestSuccess > job.marks[REQUESTS].total) job.timesPassed++;
+    job.overdraws = this.#gauges.some(
+      (gauge, unit) =>
+        gauge.readyUs(nowUs, costs[unit]) > nowUs ||
+        (nowUs < gauge.sharedUntilUs && !gauge.remaining),
+    );
+    if (job.overdraws) {
+      this.#trust--;
       this.#overdrawnUs = nowUs;
     }
     job.followsItself = job.marks?.[REQUESTS].total === this.#requests.sent.total;
@@ -302,7 +319,8 @@ class Policy {
     job.tokens = costs[TOKENS];
     const averaged = min(USAGES_AVERAGED, job.marks[REQUESTS].total);
     this.#callsAToken += (1 / max(1, job.tokens) - this.#callsAToken) / averaged;
-    job.ahead = this.#inFlight++;
+    job.ahead = this.#inFlight;
+    if (!isBadPrompt(job)) this.#inFlight++;
     this.#floodUs = max(floodUs, queuedUs, nowUs - CATCH_UP_US);
     this.#isTesting = false;
     return { action: "send" };
@@ -389,7 +407,9 @@ class Policy {
   #onTrouble(call, job, reply, trouble, hintUs) {
     const { run } = this.#lesson;
     const number = job.marks[REQUESTS].total;
-    let isOwnFault = reply.status === 500;
+    job.failedAlone = !hintUs;
+    if (hintUs) job.timesPassed = 0;
+    let isOwnFault = reply.status === 500 || isBadPrompt(job);
     if (trouble !== "refusal") {
       if (number === this.#witness) this.#witness = 0;
       isOwnFault ||= job.metError && this.#witness > 0 && job.ahead <= this.#witnessAhead;
@@ -405,6 +425,7 @@ class Policy {
     const goesOn = run.isOn && run.trouble === trouble && (!isNews || number <= run.last + 1);
     run.wasProbed ||= goesOn && isNews;
     if (goesOn || (isNews && this.#beginRun(call, job, setback))) {
+      job.failedAlone = false;
       this.#addToRun(call, job, setback);
       this.#pauseLine(call, isNews, this.#learnFromRun(call.nowUs, job, setback));
     }
@@ -416,6 +437,7 @@ class Policy {
     const tookS = max(1, call.nowUs - call.sentUs) / 1e6;
     this.#newestSuccess = max(this.#newestSuccess, job.marks[REQUESTS].total);
     this.#firstBurst = 0;
+    if (job.overdraws) this.#trust = min(this.#trust, 0);
     run.isOn &&= this.#newestSuccess <= this.#sentBeforePause[run.trouble];
     this.#quickestS = min(this.#quickestS, tookS);
     permits.noteAnswer(job.ahead, tookS, this.#quickestS);

@@ -520,3 +520,51 @@ for (const [more, how] of [[{ user: "greedy" }], [{ service_tier: "flex" }], [{}
     return tookMs;
   });
 }
+
+// A whole program, beside the SDK with ten retries.
+
+/** Runs 300 jobs on ten workers, and gives how many succeeded and how long it took. */
+async function batch(side, reply) {
+  const startMs = Date.now();
+  let requests = 0;
+  const server = provider((text, request) => {
+    return reply({ job: Number(text), number: ++requests, atS: (Date.now() - startMs) / 1e3 })(
+      text,
+      request,
+    );
+  });
+  const maxRetries = side === SIDES.plain ? 10 : undefined;
+  const ask = connect(OpenAI, server, { maxRetries, ...side(server), timeout: 2e3 });
+  let [next, succeeded] = [0, 0];
+  await many(10, async () => {
+    while (next < 300) if ((await ending(ask(String(next++)))) === "ok") succeeded++;
+  });
+  return { succeeded, tookS: (Date.now() - startMs) / 1e3 };
+}
+
+const fails = (status, headers) => () => after(20, failure(status, headers));
+const noQuota = () =>
+  after(20, Response.json({ error: { code: "insufficient_quota" } }, { status: 429 }));
+const stuck = {
+  "x-ratelimit-limit-requests": 60,
+  "x-ratelimit-remaining-requests": 0,
+  "x-ratelimit-reset-requests": "60s",
+};
+
+for (const [name, reply] of Object.entries({
+  "prompts that always time out": ({ job }) => slow(job % 20 === 3 ? 20e3 : 300),
+  "prompts that always get a 429": ({ job }) => (job % 20 === 3 ? fails(429) : slow(300)),
+  "prompts that always get a 503": ({ job }) => (job % 20 === 3 ? fails(503) : slow(300)),
+  "a quota that is back in 4 s": ({ atS }) => (atS > 2 && atS < 6 ? noQuota : slow(1e3)),
+  "stuck headers and one 429": ({ number }) =>
+    number === 40 ? fails(429, { ...stuck, "retry-after": 1 }) : slow(1e3, stuck),
+})) {
+  test(
+    `a batch with ${name} loses no more jobs, and ends about as soon`,
+    timed(async () => {
+      const [plain, ours] = [await batch(SIDES.plain, reply), await batch(SIDES.ours, reply)];
+      assert.equal(ours.succeeded, plain.succeeded);
+      assert.ok(ours.tookS <= 1.25 * plain.tookS + 1, `${ours.tookS} s against ${plain.tookS} s`);
+    }),
+  );
+}

@@ -57,7 +57,7 @@ class Failure(Enum):
     FINAL = auto()
 
 
-PASSING = Failure.LIMIT, Failure.OVERLOAD, Failure.CONFLICT  # waiting can cure these
+PASSING = Failure.LIMIT, Failure.QUOTA, Failure.OVERLOAD, Failure.CONFLICT  # waiting may cure these
 
 
 class Allowance(NamedTuple):
@@ -95,7 +95,7 @@ class Reply(NamedTuple):
     @property
     def is_retryable(self) -> bool:
         """Apart from `failure`, since a 429 or a 503 that must not be retried still shows load."""
-        if self.failure in (Failure.QUOTA, Failure.TOO_LARGE):
+        if self.failure == Failure.TOO_LARGE:
             return False
         if self.should_retry != ShouldRetry.UNSAID and self.status >= 300:
             return self.should_retry == ShouldRetry.YES

@@ -46,7 +46,9 @@ BACKLOG_FOR_SLOW_FLOOD_S = 120
 LARGE_SIZE = 1.3
 PATIENCE_US = 10 * MINUTE_US
 FIRST_TRUST_US = SECOND_US // 2
-TRUST_US = 10 * MINUTE_US
+DOUBLINGS_A_TRUST = 3
+MOST_TRUST = 4
+PASSES_OF_A_BAD_PROMPT = 3
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
@@ -71,6 +73,13 @@ class Job:
     is_counted: bool = False
     met_error: bool = False
     turns_given_up: int = 0
+    failed_alone: bool = False
+    times_passed: int = 0
+    overdraws: bool = False
+
+    @property
+    def is_bad_prompt(self) -> bool:
+        return self.times_passed >= PASSES_OF_A_BAD_PROMPT
 
 
 class Setback(NamedTuple):
@@ -100,8 +109,7 @@ class Policy:
         self.backlog, self.quota = Backlog(), Quota()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
-        self.first_burst = self.witness = self.trusts_until_us = 0
-        self.overdrafts = self.overdrawn_us = 0
+        self.first_burst = self.witness = self.trust = self.overdrawn_us = 0
         self.witness_ahead = 0.0
         self.has_reply = self.is_testing = False
         self._forget()
@@ -110,7 +118,7 @@ class Policy:
         """May the call at the head of the line go?"""
         if not self.gauges[REQUESTS].sent.total:
             self.started_us = self.backlog.asked_us = self.backlog.held_until_us = call.now_us
-            self.slot_us = self.paused_until_us = self.trusts_until_us = call.now_us - MINUTE_US
+            self.slot_us = self.paused_until_us = call.now_us - MINUTE_US
         if self.backlog.note_call(call, self.paused_until_us) and not self.run.is_on:
             self._forget()
         if call.queued_us > self.run.since_us and self.backlog.is_arrival(call):
@@ -123,7 +131,7 @@ class Policy:
 
     def observe(self, call: Call, job: Job, reply: Reply) -> None:
         """Sees the end of every admitted attempt, good or bad."""
-        self.in_flight -= 1
+        self.in_flight -= not job.is_bad_prompt
         self.has_reply, failure = True, reply.failure
         if failure not in PASSING:
             self.backlog.ended_us = call.now_us
@@ -141,7 +149,7 @@ class Policy:
         if not failure:
             self._on_success(call, job, reply)
         elif failure == Failure.LIMIT:
-            self.trusts_until_us, self.overdrafts = call.now_us + TRUST_US, 0
+            self.trust = min(MOST_TRUST, max(0, self.trust + job.overdraws) + 1)
             trouble = Trouble.REFUSAL if hint_us or not self.share.is_window else Trouble.OVERLOAD
             self._on_trouble(call, job, reply, trouble, hint_us)
         elif failure == Failure.OVERLOAD:
@@ -150,14 +158,15 @@ class Policy:
 
     def retry(self, call: Call, job: Job, reply: Reply) -> Step:
         """An attempt has failed: is there to be another, and when?"""
-        if not reply.is_retryable:
+        if not reply.is_retryable or (reply.failure == Failure.QUOTA and self.quota.is_spent):
             return Step(Action.GIVE_UP, Reason.NOT_RETRYABLE)
         hint_us = reply.hint_us or 0
         if hint_us > PATIENCE_US:
             return Step(Action.GIVE_UP, Reason.HINT_TOO_LONG)
         most_us = min(LONGEST_BACKOFF_US, FIRST_BACKOFF_US << max(0, call.attempts - 1))
         span_us = (hint_us, hint_us) if hint_us > 0 else (most_us - most_us // 4, most_us)
-        least_us = LAST_WAIT_US * (reply.failure == Failure.LIMIT and call.attempts >= LAST_RETRY)
+        is_last = call.attempts >= LAST_RETRY and not job.is_bad_prompt
+        least_us = LAST_WAIT_US * (reply.failure == Failure.LIMIT and is_last)
         return Step(Action.WAIT, until_us=call.now_us + max(least_us, call.uniform_us(*span_us)))
 
     def stats(self, now_us: int) -> dict[str, object]:
@@ -181,13 +190,17 @@ class Policy:
         error = (self.used - self.estimated) * min(1, estimate / max(1, self.estimated))
         return int(min(2 * estimate, estimate + error))
 
+    def _trusts_until_us(self, call: Call) -> int:
+        from_us = max(call.queued_us, self.overdrawn_us)
+        if self.trust > 0:
+            return from_us + (FIRST_TRUST_US << (DOUBLINGS_A_TRUST * self.trust))
+        return from_us + FIRST_TRUST_US // (1 - self.trust)
+
     def _fits_at_us(self, call: Call, unit: int, cost: int) -> int:
         now_us, gauge, given = call.now_us, self.gauges[unit], self.given[unit]
         ready_us = gauge.ready_us(now_us, cost)
         self.is_scarce |= ready_us > now_us
-        if now_us >= self.trusts_until_us:
-            trust_us = FIRST_TRUST_US // (1 + self.overdrafts)
-            ready_us = min(ready_us, max(call.queued_us, self.overdrawn_us) + trust_us)
+        ready_us = min(ready_us, self._trusts_until_us(call))
         if ready_us > now_us and not gauge.windowed:
             self.slot_us = max(self.slot_us, now_us)
         if not given or cost > given:
@@ -199,7 +212,7 @@ class Policy:
     def _wait_for_tokens(self, call: Call, job: Job, tokens: int, until_us: int) -> Step:
         why = WHY_NO_ROOM[TOKENS]
         others_may_fit = tokens * self.calls_a_token > LARGE_SIZE or self.backlog.seconds < 0
-        is_brief = call.now_us >= self.trusts_until_us and not self.given[TOKENS]
+        is_brief = self.trust <= 0 and not self.given[TOKENS]
         if is_brief or job.turns_given_up >= (TURNS_GIVEN_UP if others_may_fit else 1):
             return _wait(until_us, why)
         if call.now_us == call.queued_us:
@@ -235,7 +248,8 @@ class Policy:
         growth_s = max(growth_s, FLOOD_A_BACKLOG_S * spare_s)
         return self.flood_us + us_of(growth_s / sent) if sent else now_us
 
-    def _take_turn(self, costs: tuple[int, int], now_us: int) -> Step | None:
+    def _take_turn(self, call: Call, costs: tuple[int, int]) -> Step | None:
+        now_us = call.now_us
         last_us = max(self.slot_us, now_us - MINUTE_US)
         due_us = last_us + self.share.spacing_us(costs, now_us)
         if (ready_us := max(due_us, self.share.fits_at_us(costs, now_us))) > now_us:
@@ -244,8 +258,12 @@ class Policy:
         latest_us = last_us + us_of(GUESS_A_BACKLOG * (1 + max(0, self.backlog.seconds)))
         haste = max(1, BACKLOG_FOR_RESERVE_S / (1 + max(0, self.backlog.seconds)))
         is_even = self.backlog.seconds >= BACKLOG_FOR_EVEN_PACE_S
+        empty_us = min(latest_us, self._trusts_until_us(call))
         turns_us = [
-            min(latest_us, gauge.turn_us(last_us, now_us, cost, haste))
+            min(
+                latest_us if gauge.remaining else empty_us,
+                gauge.turn_us(last_us, now_us, cost, haste),
+            )
             for gauge, cost in zip(self.gauges, costs, strict=True)
             if self.is_scarce
             and now_us < gauge.shared_until_us
@@ -269,11 +287,13 @@ class Policy:
                 return Step(Action.STEP_ASIDE, until_us=now_us)
         costs = 1, self._corrected_tokens(call.tokens)
         is_paused = now_us < self.paused_until_us
-        slips_past = is_paused and SMALL_CALLS_IN_ROOM * costs[TOKENS] < self.run.room
+        is_small = SMALL_CALLS_IN_ROOM * costs[TOKENS] < self.run.room
+        slips_past = is_paused and (is_small or job.is_bad_prompt)
         is_excused = (not job.met_error and self.run.excused > 0) or slips_past
         if is_paused and not is_excused:
             return self._wait_out_pause(call, job)
-        if not self.is_testing and self.in_flight and self.in_flight + 1 > most.at(now_us):
+        is_bound = not (self.is_testing or job.is_bad_prompt)
+        if is_bound and self.in_flight and self.in_flight + 1 > most.at(now_us):
             return _wait(most.next_look_us(now_us), "fewer calls in flight at a full server")
         if (until_us := self._fits_at_us(call, REQUESTS, 1)) > now_us:
             return _wait(until_us, WHY_NO_ROOM[REQUESTS])
@@ -286,7 +306,7 @@ class Policy:
                 if self.is_scarce or self.run.is_on
                 else "its turn in a large burst",
             )
-        if not (self.is_testing or slips_past) and (step := self._take_turn(costs, now_us)):
+        if not (self.is_testing or slips_past) and (step := self._take_turn(call, costs)):
             return step
         return self._send(call, job, costs, flood_us)
 
@@ -295,8 +315,14 @@ class Policy:
         job.follows_itself = bool(job.marks) and (
             job.marks[REQUESTS].total == self.gauges[REQUESTS].sent.total
         )
-        if max(gauge.ready_us(now_us, cost) for gauge, cost in spends) > now_us:
-            self.overdrafts, self.overdrawn_us = self.overdrafts + 1, now_us
+        job.times_passed += job.failed_alone and self.newest_success > job.marks[REQUESTS].total
+        job.overdraws = any(
+            gauge.ready_us(now_us, cost) > now_us
+            or (now_us < gauge.shared_until_us and not gauge.remaining)
+            for gauge, cost in spends
+        )
+        if job.overdraws:
+            self.trust, self.overdrawn_us = self.trust - 1, now_us
         job.marks = tuple(gauge.spend(now_us, cost) for gauge, cost in spends)
         if not job.met_error:
             self.witness = job.marks[REQUESTS].total
@@ -304,7 +330,7 @@ class Policy:
         job.tokens, job.ahead = costs[TOKENS], self.in_flight
         averaged = min(USAGES_AVERAGED, job.marks[REQUESTS].total)
         self.calls_a_token += (1 / max(1, job.tokens) - self.calls_a_token) / averaged
-        self.in_flight += 1
+        self.in_flight += not job.is_bad_prompt
         self.flood_us = max(flood_us, call.queued_us, now_us - CATCH_UP_US)
         self.is_testing = False
         return Step(Action.SEND)
@@ -401,7 +427,9 @@ class Policy:
         self, call: Call, job: Job, reply: Reply, trouble: Trouble, hint_us: int
     ) -> None:
         run, number = self.run, job.marks[REQUESTS].total
-        is_own_fault = reply.status == 500
+        job.failed_alone = not hint_us
+        job.times_passed *= job.failed_alone
+        is_own_fault = reply.status == 500 or job.is_bad_prompt
         if trouble != Trouble.REFUSAL:
             self.witness = 0 if number == self.witness else self.witness
             is_own_fault |= job.met_error and self.witness > 0 and job.ahead <= self.witness_ahead
@@ -416,6 +444,7 @@ class Policy:
         goes_on = run.is_on and run.trouble == trouble and (not is_news or number <= run.last + 1)
         run.was_probed |= goes_on and is_news
         if goes_on or (is_news and self._begin_run(call, job, setback)):
+            job.failed_alone = False
             self._add_to_run(call, job, setback)
             self._pause_line(call, is_news, self._learn_from_run(call.now_us, job, setback))
         self.strays[trouble].last_failed = max(number, self.strays[trouble].last_failed)
@@ -424,6 +453,7 @@ class Policy:
         took_s = max(1, call.now_us - call.sent_us) / 1e6
         self.newest_success = max(self.newest_success, job.marks[REQUESTS].total)
         self.first_burst = 0
+        self.trust = min(self.trust, 0) if job.overdraws else self.trust
         self.run.is_on &= self.newest_success <= self.sent_before_pause[self.run.trouble]
         self.quickest_s = min(self.quickest_s or took_s, took_s)
         self.permits.note_answer(job.ahead, took_s, self.quickest_s)
