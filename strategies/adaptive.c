@@ -317,7 +317,9 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     if (!(failure & rules.retries)) {
         pool->backlog.ended_us = call->now_us;
     }
+    bool is_minor = false;
     for (enum unit unit = 0; unit < UNIT_COUNT; unit++) {
+        is_minor |= gauge_is_minor(&pool->gauges[unit], headers[unit], call->now_us);
         if (unit == TOKENS ? reply->status >= 300 : reply->status == 429) {
             gauge_refund(&pool->gauges[unit], job->marks[unit], call->now_us, costs[unit]);
         }
@@ -338,12 +340,12 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     quota_note_other_reply(&pool->quota, job->marks[REQUESTS].total);
     if (!failure) {
         on_success(call, reply);
-    } else if (failure == FAILURE_LIMIT) {
+    } else if (failure == FAILURE_LIMIT && !is_minor) {
         pool->trust = smaller(MOST_TRUST, larger(0, pool->trust + job->overdraws) + 1);
         /* A window that gives hints did not send a 429 without one. */
         bool is_limit = hint_us || !pool->lesson.share.is_window;
         setback_note(call, reply, is_limit ? REFUSAL : OVERLOAD, hint_us);
-    } else if (failure & (FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408)) {
+    } else if (failure & ~FAILURE_LIMIT & (FAILURE_TEMPORARY | FAILURE_5XX | FAILURE_408)) {
         setback_note(call, reply, reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT : OVERLOAD,
                      hint_us);
     }

@@ -147,9 +147,21 @@ void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, i
     gauge->level += mark.total > gauge->newest_total ? (double)cost : 0;
 }
 
+bool gauge_is_minor(const struct gauge *gauge, const struct retrylab_allowance *header,
+                    int64_t now_us) {
+    return header->limit > 0 && header->limit < gauge->limit && now_us < gauge->mixed_until_us;
+}
+
 void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
                 struct gauge_mark mark, int64_t sent_us, int64_t now_us) {
     if (header->limit <= 0 || mark.total < gauge->newest_total) {
+        return;
+    }
+    if (gauge->last_limit && header->limit > gauge->last_limit) {
+        gauge->mixed_until_us = now_us + MINUTE_US;
+    }
+    gauge->last_limit = header->limit;
+    if (gauge_is_minor(gauge, header, now_us)) {
         return;
     }
     int64_t remaining = larger(0, smaller(header->remaining, header->limit));

@@ -32,7 +32,9 @@ struct gauge {
     int64_t own;    /* accepted in the 60 s before */
     int64_t others; /* the least that processes we cannot see have used */
     int64_t shared_until_us;
-    double level; /* what is left at `level_us`, if nobody else has sent */
+    int64_t last_limit;     /* of any backend */
+    int64_t mixed_until_us; /* a larger limit has followed a smaller one */
+    double level;           /* what is left at `level_us`, if nobody else has sent */
     int64_t level_us;
 };
 
@@ -44,6 +46,10 @@ struct gauge_mark {
 
 /* When the headers say that `cost` may fit. */
 int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost);
+
+/* Whether the header is from a smaller one of several backends, which says nothing of the rest. */
+bool gauge_is_minor(const struct gauge *gauge, const struct retrylab_allowance *header,
+                    int64_t now_us);
 
 /* Whether others who send as we do may have used up what the last header left. */
 bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us);

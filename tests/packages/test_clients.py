@@ -109,7 +109,7 @@ def test_a_passing_failure_is_retried(rig, failure):
         ("LocalProtocolError", "APIConnectionError", 3),
         (400, "BadRequestError", 1),
         (401, "AuthenticationError", 1),
-        ((429, QUOTA, AGAIN), "RateLimitError", 1),
+        ((429, QUOTA, {"x-should-retry": "false"}), "RateLimitError", 1),
         ((503, {}, {"x-should-retry": "false"}), "InternalServerError", 1),
     ],
 )
@@ -128,6 +128,18 @@ def test_an_address_that_has_never_answered_teaches_nothing(rig, policy, options
     with pytest.raises(rig.sdk.APITimeoutError):
         rig.serve("ReadTimeout", **options).call()
     assert policy.seen == [ABANDONED] * attempts
+
+
+def test_a_quota_that_has_never_served_is_final(rig):
+    with pytest.raises(rig.sdk.RateLimitError):
+        rig.serve((429, QUOTA, AGAIN)).call()
+    assert len(rig.requests) == 1
+
+
+def test_a_quota_that_has_served_is_tried_again(rig):
+    rig.serve(200, *[(429, QUOTA, {})] * 4, 200).call()
+    assert rig.call().id == "a"
+    assert len(rig.requests) == 6
 
 
 def test_a_repeat_of_what_was_just_given_up_gets_one_attempt(rig):
@@ -203,7 +215,7 @@ def test_a_stream_holds_its_permit_until_closed_or_left_unread(clock, policy):
 
 def test_run_retries_a_function_of_ones_own(clock):
     rig = Rig(openai, True, clock)
-    rig.script = 503, "ReadError", 200, (429, QUOTA, {})
+    rig.script = 503, "ReadError", 200, (429, QUOTA, {"x-should-retry": "false"})
     http = httpx.AsyncClient(transport=httpx.MockTransport(rig.answer))
     client = openai.AsyncOpenAI(
         api_key="k", base_url="http://127.0.0.1", http_client=http, max_retries=0

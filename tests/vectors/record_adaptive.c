@@ -141,9 +141,17 @@ static struct retrylab_step admit(const struct retrylab_call *call) {
     return end_with(call, original->admit(call));
 }
 
+/* The mock has one backend, so in some scenarios a third of the replies pose as a smaller one's. */
+static bool has_two_backends;
+
 static void observe(const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    begin_line("observe", call, reply);
-    original->observe(call, reply);
+    struct retrylab_reply seen = *reply;
+    if (has_two_backends && call->sent_us % 3 == 0) {
+        seen.requests.limit /= 2;
+        seen.input.limit /= 2;
+    }
+    begin_line("observe", call, &seen);
+    original->observe(call, &seen);
     end_line(call);
 }
 
@@ -190,6 +198,7 @@ int main(int count, char **arguments) {
     }
     for (int i = 0; i < RANDOM_SCENARIOS; i++) {
         struct text json = {0};
+        has_two_backends = i % 4 == 0;
         random_scenario(&random, "['adaptive']", &json);
         read_scenario(&scenario, "%s", json.data);
         text_free(&json);

@@ -26,6 +26,8 @@ class Gauge {
   windowed = false;
   isShallow = false;
   #isQuick = false;
+  #lastLimit = 0;
+  #mixedUntilUs = 0;
   #longestResetUs = 0;
   sharedUntilUs = 0;
   #newestTotal = 0;
@@ -79,9 +81,16 @@ class Gauge {
     if (mark.total > this.#newestTotal) this.#level += cost;
   }
 
+  isMinor({ limit }, nowUs) {
+    return limit > 0 && limit < this.limit && nowUs < this.#mixedUntilUs;
+  }
+
   read(header, mark, sentUs, nowUs) {
     const { limit, resetUs } = header;
     if (limit <= 0 || mark.total < this.#newestTotal) return;
+    if (this.#lastLimit && limit > this.#lastLimit) this.#mixedUntilUs = nowUs + MINUTE_US;
+    this.#lastLimit = limit;
+    if (this.isMinor(header, nowUs)) return;
     const remaining = max(0, min(header.remaining, limit));
     const rounding = remaining % ROUNDING === 0 && limit > 10 * ROUNDING ? ROUNDING / 2 : 0;
     const used = limit - remaining + rounding;

@@ -121,6 +121,7 @@ class Policy {
     const failure = failureOf(reply);
     this.#hasReply = true;
     if (!passes(failure)) this.#backlog.endedUs = call.nowUs;
+    const isMinor = this.#gauges.some((gauge, unit) => gauge.isMinor(headers[unit], call.nowUs));
     this.#gauges.forEach((gauge, unit) => {
       const isFree = unit === TOKENS ? reply.status >= 300 : reply.status === 429;
       if (isFree) gauge.refund(job.marks[unit], call.nowUs, costs[unit]);
@@ -136,6 +137,7 @@ class Policy {
     }
     this.#quota.noteOtherReply(job.marks[REQUESTS].total);
     if (failure === "refusal") {
+      if (isMinor) return;
       this.#trust = min(MOST_TRUST, max(0, this.#trust + job.overdraws) + 1);
     }
     const isStray = failure === "refusal" && !hintUs && this.#lesson.share.isWindow;

@@ -527,11 +527,10 @@ for (const [more, how] of [[{ user: "greedy" }], [{ service_tier: "flex" }], [{}
 async function batch(side, reply) {
   const startMs = Date.now();
   let requests = 0;
+  const backends = [bucket("requests", 30), bucket("requests", 6000)];
   const server = provider((text, request) => {
-    return reply({ job: Number(text), number: ++requests, atS: (Date.now() - startMs) / 1e3 })(
-      text,
-      request,
-    );
+    const atS = (Date.now() - startMs) / 1e3;
+    return reply({ job: Number(text), number: ++requests, atS, backends })(text, request);
   });
   const maxRetries = side === SIDES.plain ? 10 : undefined;
   const ask = connect(OpenAI, server, { maxRetries, ...side(server), timeout: 2e3 });
@@ -556,6 +555,10 @@ for (const [name, reply] of Object.entries({
   "prompts that always get a 429": ({ job }) => (job % 20 === 3 ? fails(429) : slow(300)),
   "prompts that always get a 503": ({ job }) => (job % 20 === 3 ? fails(503) : slow(300)),
   "a quota that is back in 4 s": ({ atS }) => (atS > 2 && atS < 6 ? noQuota : slow(1e3)),
+  "a small backend beside a large one": ({ number, backends }) => {
+    const response = backends[Math.min(1, number % 4)](1);
+    return () => after(response.ok ? 300 : 20, response);
+  },
   "stuck headers and one 429": ({ number }) =>
     number === 40 ? fails(429, { ...stuck, "retry-after": 1 }) : slow(1e3, stuck),
 })) {

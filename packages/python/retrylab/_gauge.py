@@ -35,7 +35,7 @@ class Gauge:
         self.limit = self.remaining = self.own = self.others = self.newest_total = 0
         self.header_us = self.reset_us = self.shared_until_us = self.level_us = 0
         self.windowed = self.is_shallow = self.is_quick = False
-        self.longest_reset_us = 0
+        self.longest_reset_us = self.last_limit = self.mixed_until_us = 0
         self.level = 0.0
 
     def accepted(self, now_us: int, from_us: int | None = None) -> int:
@@ -75,9 +75,17 @@ class Gauge:
         self.refused.add(now_us, cost)
         self.level += cost if mark.total > self.newest_total else 0
 
+    def is_minor(self, header: Allowance, now_us: int) -> bool:
+        return 0 < header.limit < self.limit and now_us < self.mixed_until_us
+
     def read(self, header: Allowance, mark: Mark, sent_us: int, now_us: int) -> None:
         limit = header.limit
         if limit <= 0 or mark.total < self.newest_total:
+            return
+        if limit > self.last_limit > 0:
+            self.mixed_until_us = now_us + MINUTE_US
+        self.last_limit = limit
+        if self.is_minor(header, now_us):
             return
         remaining = max(0, min(header.remaining, limit))
         rounding = ROUNDING // 2 if remaining % ROUNDING == 0 and limit > 10 * ROUNDING else 0

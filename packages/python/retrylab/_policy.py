@@ -135,7 +135,9 @@ class Policy:
         self.has_reply, failure = True, reply.failure
         if failure not in PASSING:
             self.backlog.ended_us = call.now_us
+        is_minor = False
         for unit, (header, cost) in enumerate(((reply.requests, 1), (reply.tokens, job.tokens))):
+            is_minor |= self.gauges[unit].is_minor(header, call.now_us)
             if reply.status >= 300 if unit == TOKENS else reply.status == 429:
                 self.gauges[unit].refund(job.marks[unit], call.now_us, cost)
             if unit == REQUESTS or not failure or self.usages or reply.code == Code.TOKEN_LIMIT:
@@ -148,7 +150,7 @@ class Policy:
         self.quota.note_other_reply(job.marks[REQUESTS].total)
         if not failure:
             self._on_success(call, job, reply)
-        elif failure == Failure.LIMIT:
+        elif failure == Failure.LIMIT and not is_minor:
             self.trust = min(MOST_TRUST, max(0, self.trust + job.overdraws) + 1)
             trouble = Trouble.REFUSAL if hint_us or not self.share.is_window else Trouble.OVERLOAD
             self._on_trouble(call, job, reply, trouble, hint_us)
