@@ -130,18 +130,6 @@ def test_an_address_that_has_never_answered_teaches_nothing(rig, policy, options
     assert policy.seen == [ABANDONED] * attempts
 
 
-def test_a_quota_that_has_never_served_is_final(rig):
-    with pytest.raises(rig.sdk.RateLimitError):
-        rig.serve((429, QUOTA, AGAIN)).call()
-    assert len(rig.requests) == 1
-
-
-def test_a_quota_that_has_served_is_tried_again(rig):
-    rig.serve(200, *[(429, QUOTA, {})] * 4, 200).call()
-    assert rig.call().id == "a"
-    assert len(rig.requests) == 6
-
-
 def test_a_repeat_of_what_was_just_given_up_gets_one_attempt(rig):
     def attempts(**options):
         before = len(rig.requests)

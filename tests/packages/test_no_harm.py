@@ -254,6 +254,16 @@ def test_a_fresh_process_uses_what_others_have_left_of_a_key(line, window):
         assert [entry["status"] for entry in mock.journal()] == [200] * 7
 
 
+def test_a_quota_is_tried_again_only_once_it_has_served():
+    with start_mock(script=["quota", "ok", "quota", "ok"]) as mock:
+        with client_of(True, is_async=False, url=mock.url + "/v1", ours=SOON) as client:
+            with pytest.raises(openai.RateLimitError):
+                ask(client)
+            ask(client)
+            ask(client)
+        assert [entry["status"] for entry in mock.journal()] == [429, 200, 429, 200]
+
+
 # What is not inference is sent as often as the plain SDK sends it.
 
 FILE = "a.jsonl", b"{}"
