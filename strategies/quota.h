@@ -1,8 +1,9 @@
 /* Whether a quota is spent. After three refusals in a row, one call every few seconds probes it.
  *
  * A quota that has served this process may be back in moments, as after an automatic top-up. So
- * calls retry and wait until it has refused for as long as the SDK would retry, and only then
- * fail. They fail at once if it has never served, or the server has named a long wait. */
+ * each call retries and waits for as long as the SDK would retry it, and only then fails. Calls
+ * fail at once if it has never served, if the server has named a long wait, or after five minutes.
+ */
 #pragma once
 
 #include "common/units.h"
@@ -11,6 +12,7 @@
 enum { REFUSALS_FOR_PROBING = 3 };
 #define QUOTA_PROBE_US (4 * SECOND_US)
 #define QUOTA_GRACE_US (45 * SECOND_US)
+#define QUOTA_PATIENCE_US (5 * MINUTE_US)
 
 /* Start from `{0}`. */
 struct quota {
@@ -24,7 +26,12 @@ static inline void quota_note_refusal(struct quota *quota, int64_t number, bool 
                                       int64_t now_us) {
     quota->since_us = quota->refusals++ ? quota->since_us : now_us;
     quota->last_refused = larger(quota->last_refused, number);
-    quota->is_spent = !may_return || now_us - quota->since_us >= QUOTA_GRACE_US;
+    quota->is_spent = !may_return || now_us - quota->since_us >= QUOTA_PATIENCE_US;
+}
+
+/* Whether a call that began at `began_us` is to wait for it no longer. */
+static inline bool quota_ends_call(const struct quota *quota, int64_t began_us, int64_t now_us) {
+    return quota->is_spent || now_us - larger(began_us, quota->since_us) >= QUOTA_GRACE_US;
 }
 
 static inline void quota_note_other_reply(struct quota *quota, int64_t number) {

@@ -173,13 +173,16 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         pool->backlog.seconds = fmax(pool->backlog.seconds, BACKLOG_FOR_TRUST_S);
     }
     struct setback setback = read_setback(call, reply, trouble, hint_us);
-    bool goes_on =
-        run->is_on && run->trouble == trouble && (!setback.is_news || number <= run->last + 1);
+    /* Among heavy strays a failed probe says little, and the run has to be shown anew. */
+    bool is_next = number <= run->last + 1 && pool->strays[trouble].heavy_rate == 0;
+    bool goes_on = run->is_on && run->trouble == trouble && (!setback.is_news || is_next);
     run->was_probed |= goes_on && setback.is_news;
     if (goes_on || (setback.is_news && begin_run(call, &setback))) {
         job->failed_alone = false;
         add_to_run(call, &setback);
         pause_line(call, setback.is_news, learn_from_run(call, &setback));
     }
-    pool->strays[trouble].last_failed = larger(number, pool->strays[trouble].last_failed);
+    int64_t first_us = pool->lesson.first_us[trouble];
+    strays_note_failure(&pool->strays[trouble], number, trouble == REFUSAL && !setback.names_limit,
+                        first_us ? seconds_of(call->now_us - first_us) : 0);
 }

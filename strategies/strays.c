@@ -5,8 +5,7 @@
 #include <math.h>
 
 /* What is believed before any is seen: so many strays in FIRST_REQUESTS. Overloads often come at
- * random, and at high rates. Each failure in a row must lessen the doubt, so a rate is under 1/2.
- */
+ * random, and at high rates. */
 static const struct {
     double first_count, most_rate;
     int64_t most_trusted; /* more wastes fewer calls on a limit, and is later to notice strays */
@@ -26,6 +25,48 @@ static const struct {
 #define MISTAKE_MINUTES 1.25
 #define MISTAKE_MINUTES_A_REQUEST 0.02
 
+#define LEAST_HEAVY_RATE 0.2
+#define PASSES_THAT_END_A_SPELL 25.0
+/* So many successes are assumed, against a rate that is high by chance. */
+#define FIRST_PASSES 5.0
+#define FIRST_LATE_PASSES 15.0
+#define LATE_S 100.0
+/* An overload's share of failures climbs past the first, and the SDK loses calls at the second. */
+#define RECENT_OF_AN_OVERLOAD 0.6
+#define MOST_RECENT 0.78
+#define RECENT_REQUESTS 60.0
+
+static double heavy_rate_of(const struct spell *spell) {
+    double after_success = spell->streaks / (spell->passed + FIRST_PASSES);
+    double overall = spell->failed / (spell->failed + spell->passed + FIRST_PASSES);
+    double likeness = fmin(after_success, overall) / fmax(after_success, overall);
+    double squared = spell->may_be_overload ? 0 : likeness * likeness;
+    double late = spell->late_failed / (spell->late_requests + FIRST_LATE_PASSES);
+    double rate = fmax(after_success * squared * squared, fmin(after_success, late));
+    return rate > LEAST_HEAVY_RATE && spell->recent < MOST_RECENT ? rate : 0;
+}
+
+void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy,
+                         double troubled_s) {
+    struct spell *spell = &strays->spell;
+    double passed = (double)larger(0, number - strays->last_failed - 1);
+    strays->last_failed = larger(number, strays->last_failed);
+    if (passed > PASSES_THAT_END_A_SPELL) {
+        *spell = (struct spell){0};
+        passed = 0;
+    }
+    spell->failed++;
+    spell->passed += passed;
+    spell->streaks += may_be_heavy && passed > 0;
+    spell->recent += (1 - (passed + 1) * spell->recent) / RECENT_REQUESTS;
+    spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD;
+    if (troubled_s > LATE_S) {
+        spell->late_failed += may_be_heavy;
+        spell->late_requests += passed + 1;
+    }
+    strays->heavy_rate = heavy_rate_of(spell);
+}
+
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
                       double per_minute) {
     double gap = (double)larger(1, number - strays->last_failed);
@@ -37,13 +78,16 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
         fmin(1, fmax(MEMORY_REQUESTS, MEMORY_MINUTES * per_minute) / (strays->requests + gap));
     strays->count *= kept;
     strays->requests = kept * (strays->requests + gap);
-    if (strays->trusted) {
+    if (strays->trusted && strays->heavy_rate == 0) {
         strays->trusted--;
         return true;
     }
     double rate = fmin(priors[trouble].most_rate, (strays->count + priors[trouble].first_count) /
                                                       (strays->requests + FIRST_REQUESTS));
-    strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * 2 * gap * rate) : 1;
+    /* Each failure in a row must lessen the doubt. */
+    double heavy = strays->heavy_rate;
+    double odds = heavy > 0 ? fmin(2 * heavy, (1 + heavy) / 2) : 2 * rate;
+    strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * gap * odds) : 1;
     if (strays->doubt == 1 ||
         strays->doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute >
             1) {

@@ -7,21 +7,43 @@
  * Page's CUSUM on the gaps between events; p is learned from the failures that led to nothing.
  *
  * Each test of a real limit wastes calls. So once two have held, the next few refusals are believed
- * at once, and then some more. Tests of strays are free, and end that trust. */
+ * at once, and then some more. Tests of strays are free, and end that trust.
+ *
+ * Heavy strays, of a fifth or more, would pass for runs before they were ever counted. They show in
+ * that a request fails as often after a success (q) as overall (f), where a limit's refusals come
+ * together. So their rate is taken as q x (min(q, f) / max(q, f))^4. A crowded key or a service
+ * above its limit can look the same, and more tolerance only feeds those. So once most requests
+ * fail, only what still fails after 100 s of holding back counts as strays. */
 #pragma once
 
 #include "strategies/pause.h"
+
+/* Requests since the last long stretch with no failure. */
+struct spell {
+    double failed, passed;
+    double recent; /* the share of requests that failed */
+    bool may_be_overload;
+    double streaks;                    /* failures that followed a success */
+    double late_failed, late_requests; /* once holding back has had its time */
+};
 
 /* Start from `{0}`. */
 struct strays {
     double count; /* among `requests`; both fade */
     double requests;
-    int64_t last_failed; /* its number among our requests; the caller keeps it */
+    int64_t last_failed; /* its number among our requests */
     int64_t in_doubt;    /* failures in a row, up to that one, that were not believed */
     double doubt;        /* the product; 0 after a run */
     int64_t trusted;     /* failures still to believe untested */
     int64_t next_trusted;
+    struct spell spell;
+    double heavy_rate; /* 0 unless refusals have shown one */
 };
+
+/* Every failure ends here, in a run or not, `troubled_s` after the first run began. Only a refusal
+ * that names no limit may be one of heavy strays. */
+void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy,
+                         double troubled_s);
 
 /* Request `number` has failed, when we were sending `per_minute`. */
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,

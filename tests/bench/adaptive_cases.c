@@ -26,6 +26,8 @@ enum {
     LONE_TIMEOUTS = 3,
     IDLE_SPELLS = 4,
     GETS_BUSY,
+    HEAVY_STRAYS = 6,
+    SPELL_OF_STRAYS = 10,
     BAD_AT_FIRST = 13,
     BAD_IN_A_ROW,
     BAD_HERE_AND_THERE
@@ -70,7 +72,11 @@ const struct setting *const dials[DIAL_COUNT] = {
     [STRAYS] = SETTINGS(
         {""}, {"0.5% strays", 0, STRAY(0.005, HINT(1))}, {"2% strays", 0, STRAY(0.02, HINT(1))},
         {"5% strays", 0, STRAY(0.05, HINT(1))}, {"5% strays with no hint", 0, STRAY(0.05, "")},
-        {"2% strays with a 10 s hint", 0, STRAY(0.02, HINT(10))}),
+        {"2% strays with a 10 s hint", 0, STRAY(0.02, HINT(10))},
+        {"25% strays with no hint", 0, STRAY(0.25, "")}, {"50% strays", 0, STRAY(0.5, HINT(1))},
+        {"50% strays with no hint", 0, STRAY(0.5, "")},
+        {"70% strays with no hint", 0, STRAY(0.7, "")},
+        {"a minute of 70% strays", 0, STRAY(0.7, ", 'from': 20, 'until': 80")}),
     [BURSTS] = SETTINGS({""}, {"a burst of 10", 0, "'burst': 10"},
                         {"enforced by the second", 0, "'enforce_per': 1"},
                         {"nginx", 0, "'burst': 10, 'count_failed': false, 'retry_after': 'none'"}),
@@ -125,6 +131,7 @@ const struct family families[] = {
     {"max_tokens, caches, huge prompts", WIDE, 0, 5, KIND, 9, 13},
     {"Limits like nginx's", WIDE, 0, 3, BURSTS, NGINX, NGINX},
     {"Prompts that always get a 503", WIDE, 0, 3, FAULTS, BAD_AT_FIRST, BAD_HERE_AND_THERE},
+    {"25 to 70% stray 429s", WIDE, 0, 3, STRAYS, HEAVY_STRAYS, SPELL_OF_STRAYS},
     {0},
 };
 
@@ -167,8 +174,9 @@ static int pick(uint64_t *random, int least, int most) {
 static int draw_setting(const struct family *family, enum dial dial, uint64_t *random) {
     if (family->varied == WIDE) {
         bool is_free = dial < REPLIES || dial == LOAD || dial == LENGTH;
+        int last = dial == STRAYS ? HEAVY_STRAYS - 1 : settings_of(dial) - 1;
         return dial == family->dial             ? pick(random, family->first, family->last)
-               : is_free || !pick(random, 0, 7) ? pick(random, !is_free, settings_of(dial) - 1)
+               : is_free || !pick(random, 0, 7) ? pick(random, !is_free, last)
                                                 : 0;
     }
     if (dial >= LENGTH) {

@@ -71,6 +71,22 @@ def test_a_higher_priority_goes_first(clock, pool):
     assert order_of(clock, pool, calls) == "afdceb"
 
 
+def test_a_flood_leaves_every_fourth_turn_to_later_calls(clock, pool):
+    order = []
+
+    async def calls(name, count, after_s):
+        await asyncio.sleep(after_s)
+        await asyncio.gather(
+            *(pool.run(lambda: order.append(name) or answer(1)) for _ in range(count))
+        )
+
+    async def main():
+        await asyncio.gather(calls("f", 200, 0), calls("c", 3, 99.5))
+
+    clock.run(main())
+    assert "".join(order) == "f" * 100 + "fffc" * 3 + "f" * 91
+
+
 def test_a_call_that_steps_aside_returns_to_its_place(clock, policy, pool):
     permits, fits_us = policy.rule, _line.now_us() + 5 * SECOND_US // 2
 

@@ -1,7 +1,8 @@
-// Runs the policy on the real clock. Calls wait here by priority, then in the order in which they
-// came, and the policy says when the first may go. A retry comes anew.
+// Runs the policy on the real clock. Calls wait here by priority, then by their turns, and the
+// policy says when the first may go. A retry comes anew.
 const { channel } = require("node:diagnostics_channel");
 const { clockUs, msUntil, onAbort } = require("./clock.js");
+const { Order } = require("./order.js");
 const { Policy } = require("./policy.js");
 
 const WHY_NOT_SENT = {
@@ -32,7 +33,7 @@ class Line {
   #policy;
   #queue = [];
   #aside = new Set(); // calls that come back to their place at a set time
-  #tickets = 0;
+  #order = new Order();
   #inFlight = 0;
   #alarm;
   #why; // the head waits
@@ -64,10 +65,10 @@ class Line {
         const waitMs = Math.round((this.#usedUs - sinceUs) / 1e3);
         if (isAdmitted && call.why) publish("send", call, { why: call.why, waitMs });
       };
-      call.ticket = this.#tickets++;
+      call.burst ??= this.#order.burstAt(sinceUs);
       call.queuedUs = sinceUs;
       if (untilUs > sinceUs) this.#setAside(call, untilUs, true);
-      else this.#join(call);
+      else this.#join(call, true);
       if (!call.leave) return;
       unlisten = onAbort(call.signal, () => this.#cancel(call));
       if (!this.#aside.has(call)) call.why = this.#why;
@@ -104,18 +105,20 @@ class Line {
     };
   }
 
-  #placeOf({ priority, ticket }) {
+  #placeOf({ priority, turn, ticket }) {
     let low = 0;
     for (let high = this.#queue.length; low < high;) {
       const middle = (low + high) >> 1;
       const other = this.#queue[middle];
-      if ((other.priority - priority || ticket - other.ticket) > 0) low = middle + 1;
+      const lead = other.priority - priority || turn - other.turn || ticket - other.ticket;
+      if (lead > 0) low = middle + 1;
       else high = middle;
     }
     return low;
   }
 
-  #join(call) {
+  #join(call, isNew) {
+    if (isNew) Object.assign(call, this.#order.next(call.burst));
     const place = this.#placeOf(call);
     this.#queue.splice(place, 0, call);
     if (place === 0) this.#advance();
@@ -127,8 +130,8 @@ class Line {
       this.#aside.delete(call);
       // A timer can fire a little early, and a retry must not come before its hint.
       if (clockUs() < untilUs) return this.#setAside(call, untilUs, isRetry);
-      if (isRetry) Object.assign(call, { queuedUs: clockUs(), ticket: this.#tickets++ });
-      this.#join(call);
+      if (isRetry) call.queuedUs = clockUs();
+      this.#join(call, isRetry);
     };
     call.timer = setTimeout(comeBack, msUntil(untilUs));
   }
@@ -165,6 +168,7 @@ class Line {
         call.why = why;
         this.#setAside(call, untilUs, false);
       } else if (action === "send") {
+        this.#order.noteSent(call.turn);
         this.#inFlight++;
         this.#counts.sent++;
         if (call.attempts++) this.#counts.retried++;

@@ -149,7 +149,8 @@ class Policy {
   /** An attempt has failed: is there to be another, and when? */
   retry({ nowUs, attempts, random }, job, reply) {
     const failure = failureOf(reply);
-    if (failure === "quota" ? this.#quota.isSpent : failure === "too_large") return giveUp("final");
+    const isSpent = failure === "quota" && this.#quota.endsCall(job.beganUs, nowUs);
+    if (isSpent || failure === "too_large") return giveUp("final");
     const isTold = reply.shouldRetry && reply.status >= 300;
     if (!(isTold ? reply.shouldRetry === 1 : passes(failure))) return giveUp("final");
     if (reply.hintUs > PATIENCE_US) return giveUp("hint");
@@ -268,7 +269,8 @@ class Policy {
     const { run, permits } = this.#lesson;
     const probeUs = this.#quota.probeUs(this.#floodUs, nowUs);
     if (probeUs > nowUs) {
-      return this.#quota.isSpent ? giveUp("quota") : wait(probeUs, "a spent quota to come back");
+      if (this.#quota.endsCall(job.beganUs, nowUs)) return giveUp("quota");
+      return wait(probeUs, "a spent quota to come back");
     }
     if (!this.#hasReply && !job.isCounted) {
       job.isCounted = true;
@@ -424,14 +426,18 @@ class Policy {
     }
     const setback = this.#readSetback(job, reply, trouble, hintUs / 1e6);
     const { isNews } = setback;
-    const goesOn = run.isOn && run.trouble === trouble && (!isNews || number <= run.last + 1);
+    const isNext = number <= run.last + 1 && !this.#strays[trouble].heavyRate;
+    const goesOn = run.isOn && run.trouble === trouble && (!isNews || isNext);
     run.wasProbed ||= goesOn && isNews;
     if (goesOn || (isNews && this.#beginRun(call, job, setback))) {
       job.failedAlone = false;
       this.#addToRun(call, job, setback);
       this.#pauseLine(call, isNews, this.#learnFromRun(call.nowUs, job, setback));
     }
-    this.#strays[trouble].lastFailed = max(number, this.#strays[trouble].lastFailed);
+    const firstUs = this.#lesson.firstUs[trouble];
+    const troubledS = firstUs ? (call.nowUs - firstUs) / 1e6 : 0;
+    const mayBeHeavy = trouble === "refusal" && !setback.namesLimit;
+    this.#strays[trouble].noteFailure(number, mayBeHeavy, troubledS);
   }
 
   #onSuccess(call, job, reply) {

@@ -10,12 +10,42 @@ const MEMORY_MINUTES = 3;
 const MEMORY_REQUESTS = 3000;
 const MISTAKE_MINUTES = 1.25;
 const MISTAKE_MINUTES_A_REQUEST = 0.02;
+const LEAST_HEAVY_RATE = 0.2;
+const PASSES_THAT_END_A_SPELL = 25;
+const FIRST_PASSES = 5;
+const FIRST_LATE_PASSES = 15;
+const LATE_S = 100;
+const RECENT_OF_AN_OVERLOAD = 0.6;
+const MOST_RECENT = 0.78;
+const RECENT_REQUESTS = 60;
 
 const { max, min } = Math;
 
+class Spell {
+  failed = 0;
+  passed = 0;
+  streaks = 0;
+  recent = 0;
+  mayBeOverload = false;
+  lateFailed = 0;
+  lateRequests = 0;
+
+  get heavyRate() {
+    const afterSuccess = this.streaks / (this.passed + FIRST_PASSES);
+    const overall = this.failed / (this.failed + this.passed + FIRST_PASSES);
+    const likeness = min(afterSuccess, overall) / max(afterSuccess, overall);
+    const squared = this.mayBeOverload ? 0 : likeness * likeness;
+    const late = this.lateFailed / (this.lateRequests + FIRST_LATE_PASSES);
+    const rate = max(afterSuccess * squared * squared, min(afterSuccess, late));
+    return rate > LEAST_HEAVY_RATE && this.recent < MOST_RECENT ? rate : 0;
+  }
+}
+
 class Strays {
-  lastFailed = 0;
+  heavyRate = 0;
   #prior;
+  #spell = new Spell();
+  #lastFailed = 0;
   #count = 0;
   #requests = 0;
   #inDoubt = 0;
@@ -27,9 +57,26 @@ class Strays {
     this.#prior = PRIORS[trouble];
   }
 
+  noteFailure(number, mayBeHeavy, troubledS) {
+    let passed = max(0, number - this.#lastFailed - 1);
+    this.#lastFailed = max(number, this.#lastFailed);
+    if (passed > PASSES_THAT_END_A_SPELL) [this.#spell, passed] = [new Spell(), 0];
+    const spell = this.#spell;
+    spell.failed++;
+    spell.passed += passed;
+    if (mayBeHeavy && passed) spell.streaks++;
+    spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS;
+    spell.mayBeOverload ||= spell.recent > RECENT_OF_AN_OVERLOAD;
+    if (troubledS > LATE_S) {
+      if (mayBeHeavy) spell.lateFailed++;
+      spell.lateRequests += passed + 1;
+    }
+    this.heavyRate = spell.heavyRate;
+  }
+
   areARun(number, perMinute) {
     const { firstCount, mostRate, mostTrusted } = this.#prior;
-    const gap = max(1, number - this.lastFailed);
+    const gap = max(1, number - this.#lastFailed);
     if (gap > 1) {
       this.#count += this.#inDoubt;
       this.#inDoubt = 0;
@@ -37,12 +84,13 @@ class Strays {
     const kept = min(1, max(MEMORY_REQUESTS, MEMORY_MINUTES * perMinute) / (this.#requests + gap));
     this.#count *= kept;
     this.#requests = kept * (this.#requests + gap);
-    if (this.#trusted) {
+    if (this.#trusted && !this.heavyRate) {
       this.#trusted--;
       return true;
     }
     const rate = min(mostRate, (this.#count + firstCount) / (this.#requests + FIRST_REQUESTS));
-    this.#doubt = this.#doubt ? min(1, this.#doubt * 2 * gap * rate) : 1;
+    const odds = this.heavyRate ? min(2 * this.heavyRate, (1 + this.heavyRate) / 2) : 2 * rate;
+    this.#doubt = this.#doubt ? min(1, this.#doubt * gap * odds) : 1;
     const minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute;
     if (this.#doubt === 1 || this.#doubt * minutes * perMinute > 1) {
       this.#inDoubt++;

@@ -56,6 +56,18 @@ test(
 );
 
 test(
+  "a flood leaves every fourth turn to later calls",
+  timed(async (t) => {
+    const { client, order } = stage(t, oneAtATime, afterASecond);
+    const ask = client();
+    const flood = many(200, () => ask("f"));
+    await sleep(99.5e3);
+    await Promise.all([flood, many(3, () => ask("c"))]);
+    assert.equal(order(), "f".repeat(100) + "fffc".repeat(3) + "f".repeat(91));
+  }),
+);
+
+test(
   "a call that steps aside is not in flight, and comes back at its place",
   timed(async (t) => {
     const untilUs = performance.now() * 1e3 + 1.5e6;

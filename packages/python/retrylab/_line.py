@@ -7,7 +7,6 @@ over by the others until it runs again.
 
 import asyncio
 import heapq
-import itertools
 import logging
 import math
 import queue
@@ -20,6 +19,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ._interface import ABANDONED, SECOND_US, Action, Call, Reply, Step
+from ._order import Burst, Order, Place
 from ._policy import Job, Policy
 
 PATIENCE_US = SECOND_US  # between a waiting lane's looks, and for the answer to a nudge
@@ -27,7 +27,6 @@ PATIENCE_US = SECOND_US  # between a waiting lane's looks, and for the answer to
 UNREAD_FOR_US = 10 * SECOND_US
 
 log = logging.getLogger("retrylab")
-_arrivals = itertools.count()
 
 
 def now_us() -> int:
@@ -68,12 +67,7 @@ class Turn:
             self._woken.set_result(None)
 
 
-Place = tuple[float, int]
 Entry = tuple[Place, Turn]
-
-
-def next_place(priority: float) -> Place:
-    return -priority, next(_arrivals)
 
 
 class Lane:
@@ -124,6 +118,7 @@ class Line:
         self.now_us = self.used_us = now_us()
         self.counts: Counter[str] = Counter()
         self.why = ""  # the policy last held a call
+        self._order = Order()
         self._heap: list[Entry] = []
         self._head: Turn | None = None
         self._waiting: set[Turn] = set()
@@ -133,6 +128,12 @@ class Line:
         self._lanes: WeakValueDictionary[object, Lane] = WeakValueDictionary()
         self._ended: deque[tuple[Turn, Reply]] = deque()
         self._swept_us = 0
+
+    def next_place(self, priority: float, burst: Burst | None = None) -> tuple[Place, Burst]:
+        """A retry gives the burst that its call came in."""
+        with self.lock:
+            burst = burst or self._order.burst_at(now_us())
+            return self._order.next_place(priority, burst), burst
 
     def join(
         self,
@@ -269,6 +270,7 @@ class Line:
                     return self.now_us if self._ended else step.until_us
                 self._settle(turn, step)
                 if step.action == Action.SEND:
+                    self._order.sent_turn = self._heap[0][0].turn
                     self._in_flight.add(turn)
                     lane.in_flight.add(turn)
             heapq.heappop(self._heap)

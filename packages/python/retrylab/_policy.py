@@ -160,7 +160,10 @@ class Policy:
 
     def retry(self, call: Call, job: Job, reply: Reply) -> Step:
         """An attempt has failed: is there to be another, and when?"""
-        if not reply.is_retryable or (reply.failure == Failure.QUOTA and self.quota.is_spent):
+        is_spent = reply.failure == Failure.QUOTA and self.quota.ends_call(
+            job.began_us, call.now_us
+        )
+        if is_spent or not reply.is_retryable:
             return Step(Action.GIVE_UP, Reason.NOT_RETRYABLE)
         hint_us = reply.hint_us or 0
         if hint_us > PATIENCE_US:
@@ -279,7 +282,7 @@ class Policy:
     def _decide(self, call: Call, job: Job) -> Step:
         now_us, most = call.now_us, self.permits.most
         if (probe_us := self.quota.probe_us(self.flood_us, now_us)) > now_us:
-            if self.quota.is_spent:
+            if self.quota.ends_call(job.began_us, now_us):
                 return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
             return _wait(probe_us, "a spent quota to come back")
         if not self.has_reply and not job.is_counted:
@@ -443,13 +446,17 @@ class Policy:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
         setback = self._read_setback(job, reply, trouble, hint_us / 1e6)
         is_news = setback.is_news
-        goes_on = run.is_on and run.trouble == trouble and (not is_news or number <= run.last + 1)
+        is_next = number <= run.last + 1 and not self.strays[trouble].heavy_rate
+        goes_on = run.is_on and run.trouble == trouble and (not is_news or is_next)
         run.was_probed |= goes_on and is_news
         if goes_on or (is_news and self._begin_run(call, job, setback)):
             job.failed_alone = False
             self._add_to_run(call, job, setback)
             self._pause_line(call, is_news, self._learn_from_run(call.now_us, job, setback))
-        self.strays[trouble].last_failed = max(number, self.strays[trouble].last_failed)
+        first_us = self.first_us.get(trouble)
+        troubled_s = (call.now_us - first_us) / 1e6 if first_us else 0
+        may_be_heavy = trouble == Trouble.REFUSAL and not setback.names_limit
+        self.strays[trouble].note_failure(number, may_be_heavy, troubled_s)
 
     def _on_success(self, call: Call, job: Job, reply: Reply) -> None:
         took_s = max(1, call.now_us - call.sent_us) / 1e6

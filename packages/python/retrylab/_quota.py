@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from ._interface import SECOND_US
+from ._interface import MINUTE_US, SECOND_US
 
 REFUSALS_FOR_PROBING = 3
 QUOTA_PROBE_US = 4 * SECOND_US
 QUOTA_GRACE_US = 45 * SECOND_US
+QUOTA_PATIENCE_US = 5 * MINUTE_US
 
 
 @dataclass
@@ -20,7 +21,10 @@ class Quota:
         self.since_us = self.since_us if self.refusals else now_us
         self.refusals += 1
         self.last_refused = max(self.last_refused, number)
-        self.is_spent = not may_return or now_us - self.since_us >= QUOTA_GRACE_US
+        self.is_spent = not may_return or now_us - self.since_us >= QUOTA_PATIENCE_US
+
+    def ends_call(self, began_us: int, now_us: int) -> bool:
+        return self.is_spent or now_us - max(began_us, self.since_us) >= QUOTA_GRACE_US
 
     def note_other_reply(self, number: int) -> None:
         if number > self.last_refused:

@@ -1,5 +1,7 @@
 """Tells a run of failures from strays. A port of strategies/strays.c."""
 
+from dataclasses import dataclass
+
 from ._pause import Trouble
 
 # The strays believed before any is seen, their most rate, and the failures trusted untested.
@@ -14,13 +16,58 @@ MEMORY_MINUTES = 3
 MEMORY_REQUESTS = 3000
 MISTAKE_MINUTES = 1.25
 MISTAKE_MINUTES_A_REQUEST = 0.02
+LEAST_HEAVY_RATE = 0.2
+PASSES_THAT_END_A_SPELL = 25
+FIRST_PASSES = 5
+FIRST_LATE_PASSES = 15
+LATE_S = 100
+RECENT_OF_AN_OVERLOAD = 0.6
+MOST_RECENT = 0.78
+RECENT_REQUESTS = 60
+
+
+@dataclass
+class Spell:
+    failed: int = 0
+    passed: int = 0
+    streaks: int = 0
+    recent: float = 0
+    may_be_overload: bool = False
+    late_failed: int = 0
+    late_requests: int = 0
+
+    def heavy_rate(self) -> float:
+        after_success = self.streaks / (self.passed + FIRST_PASSES)
+        overall = self.failed / (self.failed + self.passed + FIRST_PASSES)
+        late = self.late_failed / (self.late_requests + FIRST_LATE_PASSES)
+        likeness = min(after_success, overall) / max(after_success, overall)
+        squared = 0 if self.may_be_overload else likeness * likeness
+        rate = max(after_success * squared * squared, min(after_success, late))
+        return rate if rate > LEAST_HEAVY_RATE and self.recent < MOST_RECENT else 0
 
 
 class Strays:
     def __init__(self, trouble: Trouble) -> None:
         self.first_count, self.most_rate, self.most_trusted = PRIORS[trouble]
-        self.count = self.requests = self.doubt = 0.0
+        self.spell = Spell()
+        self.count = self.requests = self.doubt = self.heavy_rate = 0.0
         self.last_failed = self.in_doubt = self.trusted = self.next_trusted = 0
+
+    def note_failure(self, number: int, may_be_heavy: bool, troubled_s: float) -> None:
+        passed = max(0, number - self.last_failed - 1)
+        self.last_failed = max(number, self.last_failed)
+        if passed > PASSES_THAT_END_A_SPELL:
+            self.spell, passed = Spell(), 0
+        spell = self.spell
+        spell.failed += 1
+        spell.passed += passed
+        spell.streaks += may_be_heavy and passed > 0
+        spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS
+        spell.may_be_overload |= spell.recent > RECENT_OF_AN_OVERLOAD
+        if troubled_s > LATE_S:
+            spell.late_failed += may_be_heavy
+            spell.late_requests += passed + 1
+        self.heavy_rate = spell.heavy_rate()
 
     def are_a_run(self, number: int, per_minute: int) -> bool:
         gap = max(1, number - self.last_failed)
@@ -30,11 +77,13 @@ class Strays:
         kept = min(1, max(MEMORY_REQUESTS, MEMORY_MINUTES * per_minute) / (self.requests + gap))
         self.count *= kept
         self.requests = kept * (self.requests + gap)
-        if self.trusted:
+        if self.trusted and not self.heavy_rate:
             self.trusted -= 1
             return True
         rate = (self.count + self.first_count) / (self.requests + FIRST_REQUESTS)
-        self.doubt = min(1, self.doubt * 2 * gap * min(self.most_rate, rate)) if self.doubt else 1
+        heavy = self.heavy_rate
+        odds = min(2 * heavy, (1 + heavy) / 2) if heavy else 2 * min(self.most_rate, rate)
+        self.doubt = min(1, self.doubt * gap * odds) if self.doubt else 1
         minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute
         if self.doubt == 1 or self.doubt * minutes * per_minute > 1:
             self.in_doubt += 1
