@@ -182,7 +182,6 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         add_to_run(call, &setback);
         pause_line(call, setback.is_news, learn_from_run(call, &setback));
     }
-    int64_t first_us = pool->lesson.first_us[trouble];
     strays_note_failure(&pool->strays[trouble], number, trouble == REFUSAL && !setback.names_limit,
-                        first_us ? seconds_of(call->now_us - first_us) : 0);
+                        call->now_us);
 }

@@ -30,7 +30,7 @@ static const struct {
 /* So many successes are assumed, against a rate that is high by chance. */
 #define FIRST_PASSES 5.0
 #define FIRST_LATE_PASSES 15.0
-#define LATE_S 100.0
+#define LATE_US (100 * SECOND_US)
 /* An overload's share of failures climbs past the first, and the SDK loses calls at the second. */
 #define RECENT_OF_AN_OVERLOAD 0.6
 #define MOST_RECENT 0.78
@@ -46,8 +46,7 @@ static double heavy_rate_of(const struct spell *spell) {
     return rate > LEAST_HEAVY_RATE && spell->recent < MOST_RECENT ? rate : 0;
 }
 
-void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy,
-                         double troubled_s) {
+void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us) {
     struct spell *spell = &strays->spell;
     double passed = (double)larger(0, number - strays->last_failed - 1);
     strays->last_failed = larger(number, strays->last_failed);
@@ -55,12 +54,17 @@ void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heav
         *spell = (struct spell){0};
         passed = 0;
     }
+    spell->since_us = spell->failed > 0 ? spell->since_us : now_us;
     spell->failed++;
     spell->passed += passed;
     spell->streaks += may_be_heavy && passed > 0;
     spell->recent += (1 - (passed + 1) * spell->recent) / RECENT_REQUESTS;
-    spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD;
-    if (troubled_s > LATE_S) {
+    if (!spell->may_be_overload && spell->recent > RECENT_OF_AN_OVERLOAD) {
+        spell->may_be_overload = true;
+        spell->late_failed = spell->late_requests = 0;
+        spell->since_us = now_us;
+    }
+    if (now_us - spell->since_us > LATE_US) {
         spell->late_failed += may_be_heavy;
         spell->late_requests += passed + 1;
     }

@@ -23,6 +23,7 @@ struct spell {
     double failed, passed;
     double recent; /* the share of requests that failed */
     bool may_be_overload;
+    int64_t since_us;                  /* its start, or when it came to look like an overload */
     double streaks;                    /* failures that followed a success */
     double late_failed, late_requests; /* once holding back has had its time */
 };
@@ -40,10 +41,9 @@ struct strays {
     double heavy_rate; /* 0 unless refusals have shown one */
 };
 
-/* Every failure ends here, in a run or not, `troubled_s` after the first run began. Only a refusal
+/* Every failure ends here, in a run or not. Only a refusal
  * that names no limit may be one of heavy strays. */
-void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy,
-                         double troubled_s);
+void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us);
 
 /* Request `number` has failed, when we were sending `per_minute`. */
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,

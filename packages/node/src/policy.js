@@ -434,10 +434,8 @@ class Policy {
       this.#addToRun(call, job, setback);
       this.#pauseLine(call, isNews, this.#learnFromRun(call.nowUs, job, setback));
     }
-    const firstUs = this.#lesson.firstUs[trouble];
-    const troubledS = firstUs ? (call.nowUs - firstUs) / 1e6 : 0;
     const mayBeHeavy = trouble === "refusal" && !setback.namesLimit;
-    this.#strays[trouble].noteFailure(number, mayBeHeavy, troubledS);
+    this.#strays[trouble].noteFailure(number, mayBeHeavy, call.nowUs);
   }
 
   #onSuccess(call, job, reply) {

@@ -14,7 +14,7 @@ const LEAST_HEAVY_RATE = 0.2;
 const PASSES_THAT_END_A_SPELL = 25;
 const FIRST_PASSES = 5;
 const FIRST_LATE_PASSES = 15;
-const LATE_S = 100;
+const LATE_US = 100e6;
 const RECENT_OF_AN_OVERLOAD = 0.6;
 const MOST_RECENT = 0.78;
 const RECENT_REQUESTS = 60;
@@ -27,6 +27,7 @@ class Spell {
   streaks = 0;
   recent = 0;
   mayBeOverload = false;
+  sinceUs = 0;
   lateFailed = 0;
   lateRequests = 0;
 
@@ -57,17 +58,19 @@ class Strays {
     this.#prior = PRIORS[trouble];
   }
 
-  noteFailure(number, mayBeHeavy, troubledS) {
+  noteFailure(number, mayBeHeavy, nowUs) {
     let passed = max(0, number - this.#lastFailed - 1);
     this.#lastFailed = max(number, this.#lastFailed);
     if (passed > PASSES_THAT_END_A_SPELL) [this.#spell, passed] = [new Spell(), 0];
     const spell = this.#spell;
-    spell.failed++;
+    if (!spell.failed++) spell.sinceUs = nowUs;
     spell.passed += passed;
     if (mayBeHeavy && passed) spell.streaks++;
     spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS;
-    spell.mayBeOverload ||= spell.recent > RECENT_OF_AN_OVERLOAD;
-    if (troubledS > LATE_S) {
+    if (!spell.mayBeOverload && spell.recent > RECENT_OF_AN_OVERLOAD) {
+      Object.assign(spell, { mayBeOverload: true, lateFailed: 0, lateRequests: 0, sinceUs: nowUs });
+    }
+    if (nowUs - spell.sinceUs > LATE_US) {
       if (mayBeHeavy) spell.lateFailed++;
       spell.lateRequests += passed + 1;
     }

@@ -453,10 +453,8 @@ class Policy:
             job.failed_alone = False
             self._add_to_run(call, job, setback)
             self._pause_line(call, is_news, self._learn_from_run(call.now_us, job, setback))
-        first_us = self.first_us.get(trouble)
-        troubled_s = (call.now_us - first_us) / 1e6 if first_us else 0
         may_be_heavy = trouble == Trouble.REFUSAL and not setback.names_limit
-        self.strays[trouble].note_failure(number, may_be_heavy, troubled_s)
+        self.strays[trouble].note_failure(number, may_be_heavy, call.now_us)
 
     def _on_success(self, call: Call, job: Job, reply: Reply) -> None:
         took_s = max(1, call.now_us - call.sent_us) / 1e6

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ._interface import SECOND_US
 from ._pause import Trouble
 
 # The strays believed before any is seen, their most rate, and the failures trusted untested.
@@ -20,7 +21,7 @@ LEAST_HEAVY_RATE = 0.2
 PASSES_THAT_END_A_SPELL = 25
 FIRST_PASSES = 5
 FIRST_LATE_PASSES = 15
-LATE_S = 100
+LATE_US = 100 * SECOND_US
 RECENT_OF_AN_OVERLOAD = 0.6
 MOST_RECENT = 0.78
 RECENT_REQUESTS = 60
@@ -33,6 +34,7 @@ class Spell:
     streaks: int = 0
     recent: float = 0
     may_be_overload: bool = False
+    since_us: int = 0
     late_failed: int = 0
     late_requests: int = 0
 
@@ -53,18 +55,21 @@ class Strays:
         self.count = self.requests = self.doubt = self.heavy_rate = 0.0
         self.last_failed = self.in_doubt = self.trusted = self.next_trusted = 0
 
-    def note_failure(self, number: int, may_be_heavy: bool, troubled_s: float) -> None:
+    def note_failure(self, number: int, may_be_heavy: bool, now_us: int) -> None:
         passed = max(0, number - self.last_failed - 1)
         self.last_failed = max(number, self.last_failed)
         if passed > PASSES_THAT_END_A_SPELL:
             self.spell, passed = Spell(), 0
         spell = self.spell
+        spell.since_us = spell.since_us if spell.failed else now_us
         spell.failed += 1
         spell.passed += passed
         spell.streaks += may_be_heavy and passed > 0
         spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS
-        spell.may_be_overload |= spell.recent > RECENT_OF_AN_OVERLOAD
-        if troubled_s > LATE_S:
+        if not spell.may_be_overload and spell.recent > RECENT_OF_AN_OVERLOAD:
+            spell.may_be_overload, spell.since_us = True, now_us
+            spell.late_failed = spell.late_requests = 0
+        if now_us - spell.since_us > LATE_US:
             spell.late_failed += may_be_heavy
             spell.late_requests += passed + 1
         self.heavy_rate = spell.heavy_rate()
