@@ -142,7 +142,8 @@ static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
 static int64_t flood_due_us(const struct adaptive_pool *pool, bool is_excused, int64_t now_us) {
     const struct adaptive_lesson *lesson = &pool->lesson;
     const struct failure_run *run = &lesson->run;
-    bool is_paced = lesson->share.per_s.calm_s > 0 && !lesson->share.is_window;
+    /* A pace that lifts faster than a flood grows holds nothing back. */
+    bool is_paced = lesson->share.per_s.calm_s > FLOOD_S && !lesson->share.is_window;
     bool is_probing = run->is_on && !is_paced && !is_excused;
     bool is_scarce = (lesson->is_scarce && !is_paced) ||
                      gauge_may_run_out(&pool->gauges[REQUESTS], now_us) ||

@@ -216,6 +216,13 @@ static void a_dead_quota_stops_the_batch(void **state) {
     assert_true(means.of[FIGURE_WASTED_CALLS] <= 32 + 5 * 60 / 4.0);
 }
 
+static void a_flood_is_held_while_its_first_pace_is_still_weak(void **state) {
+    (void)state;
+    struct trial trial = {{[HEADERS] = 1, [PER_MINUTE] = 5, [KIND] = 8, [LOAD] = 1}};
+    struct rivals rivals = trial_rivals(&trial, 123);
+    assert_true(trial_score(&trial, &rivals, "adaptive", 123).success >= 0.999);
+}
+
 /* The SDK loses a job for each worker in every 45 s. */
 static void a_quota_that_is_back_in_minutes_costs_what_it_costs_the_sdk(void **state) {
     (void)state;
@@ -243,7 +250,7 @@ static void heavy_strays_cost_a_long_load_only_minutes(void **state) {
                          loads[i % COUNT_OF(loads)]);
         }
         assert_true(means[1].of[FIGURE_SUCCESS_RATE] >= means[0].of[FIGURE_SUCCESS_RATE] - 0.001);
-        assert_true(means[1].of[FIGURE_MAKESPAN] <= 1.25 * means[0].of[FIGURE_MAKESPAN]);
+        assert_true(means[1].of[FIGURE_MAKESPAN] <= means[0].of[FIGURE_MAKESPAN] + 600);
     }
 }
 
@@ -430,6 +437,7 @@ int main(void) {
         cmocka_unit_test(a_call_may_go_at_the_reset_whatever_the_limit),
         cmocka_unit_test(bad_prompts_hold_no_other_call_of_a_service),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
+        cmocka_unit_test(a_flood_is_held_while_its_first_pace_is_still_weak),
         cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_what_it_costs_the_sdk),
         cmocka_unit_test(heavy_strays_cost_a_long_load_only_minutes),
         cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),

@@ -224,7 +224,7 @@ class Policy {
 
   #floodDueUs(isExcused, nowUs) {
     const { run, share } = this.#lesson;
-    const isPaced = share.perS.calmS > 0 && !share.isWindow;
+    const isPaced = share.perS.calmS > FLOOD_S && !share.isWindow;
     const isProbing = run.isOn && !isPaced && !isExcused;
     const isScarce =
       (this.#lesson.isScarce && !isPaced) || this.#gauges.some((gauge) => gauge.mayRunOut(nowUs));

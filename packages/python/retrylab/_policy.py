@@ -237,7 +237,7 @@ class Policy:
 
     def _flood_due_us(self, is_excused: bool, now_us: int) -> int:
         run, is_window = self.run, self.share.is_window
-        is_paced = self.share.per_s.calm_s > 0 and not is_window
+        is_paced = self.share.per_s.calm_s > FLOOD_S and not is_window
         is_probing = run.is_on and not is_paced and not is_excused
         is_scarce = (self.is_scarce and not is_paced) or any(
             gauge.may_run_out(now_us) for gauge in self.gauges
