@@ -6,6 +6,8 @@
 #define BACKLOG_FOR_TRUST_S 1.3
 /* Of a rate, in a process under a minute old. */
 #define LEAST_SPAN_S 10.0
+/* A pace that has cured nothing lifts this soon. */
+#define CALM_IN_VAIN_S 20.0
 
 /* A failed attempt, as the policy reads it. */
 struct setback {
@@ -182,6 +184,10 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         add_to_run(call, &setback);
         pause_line(call, setback.is_news, learn_from_run(call, &setback));
     }
-    strays_note_failure(&pool->strays[trouble], number, trouble == REFUSAL && !setback.names_limit,
-                        call->now_us);
+    bool may_be_heavy = trouble == REFUSAL && !setback.names_limit;
+    if (strays_note_failure(&pool->strays[trouble], number, may_be_heavy, call->now_us,
+                            pool->backlog.seconds)) {
+        struct ceiling *pace = &pool->lesson.share.per_s;
+        pace->calm_s = fmin(pace->calm_s, CALM_IN_VAIN_S);
+    }
 }

@@ -31,22 +31,29 @@ static const struct {
 #define FIRST_PASSES 5.0
 #define FIRST_LATE_PASSES 15.0
 #define LATE_US (100 * SECOND_US)
+#define LATE_BACKLOG_S 90.0
+/* A crowd that has slowed down seldom fails so often. */
+#define RATE_THAT_NO_PACE_CURES 0.4
 /* An overload's share of failures climbs past the first, and the SDK loses calls at the second. */
 #define RECENT_OF_AN_OVERLOAD 0.6
 #define MOST_RECENT 0.78
 #define RECENT_REQUESTS 60.0
+
+static double late_rate_of(const struct spell *spell) {
+    return spell->late_failed / (spell->late_requests + FIRST_LATE_PASSES);
+}
 
 static double heavy_rate_of(const struct spell *spell) {
     double after_success = spell->streaks / (spell->passed + FIRST_PASSES);
     double overall = spell->failed / (spell->failed + spell->passed + FIRST_PASSES);
     double likeness = fmin(after_success, overall) / fmax(after_success, overall);
     double squared = spell->may_be_overload ? 0 : likeness * likeness;
-    double late = spell->late_failed / (spell->late_requests + FIRST_LATE_PASSES);
-    double rate = fmax(after_success * squared * squared, fmin(after_success, late));
+    double rate = fmax(after_success * squared * squared, fmin(after_success, late_rate_of(spell)));
     return rate > LEAST_HEAVY_RATE && spell->recent < MOST_RECENT ? rate : 0;
 }
 
-void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us) {
+bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
+                         double backlog_s) {
     struct spell *spell = &strays->spell;
     double passed = (double)larger(0, number - strays->last_failed - 1);
     strays->last_failed = larger(number, strays->last_failed);
@@ -59,16 +66,13 @@ void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heav
     spell->passed += passed;
     spell->streaks += may_be_heavy && passed > 0;
     spell->recent += (1 - (passed + 1) * spell->recent) / RECENT_REQUESTS;
-    if (!spell->may_be_overload && spell->recent > RECENT_OF_AN_OVERLOAD) {
-        spell->may_be_overload = true;
-        spell->late_failed = spell->late_requests = 0;
-        spell->since_us = now_us;
-    }
-    if (now_us - spell->since_us > LATE_US) {
+    spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD;
+    if (now_us - spell->since_us > LATE_US && backlog_s > LATE_BACKLOG_S) {
         spell->late_failed += may_be_heavy;
         spell->late_requests += passed + 1;
     }
     strays->heavy_rate = heavy_rate_of(spell);
+    return fmin(strays->heavy_rate, late_rate_of(spell)) > RATE_THAT_NO_PACE_CURES;
 }
 
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,

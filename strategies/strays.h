@@ -23,7 +23,7 @@ struct spell {
     double failed, passed;
     double recent; /* the share of requests that failed */
     bool may_be_overload;
-    int64_t since_us;                  /* its start, or when it came to look like an overload */
+    int64_t since_us;
     double streaks;                    /* failures that followed a success */
     double late_failed, late_requests; /* once holding back has had its time */
 };
@@ -42,8 +42,9 @@ struct strays {
 };
 
 /* Every failure ends here, in a run or not. Only a refusal
- * that names no limit may be one of heavy strays. */
-void strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us);
+ * that names no limit may be one of heavy strays. True if holding back has cured nothing. */
+bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
+                         double backlog_s);
 
 /* Request `number` has failed, when we were sending `per_minute`. */
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,

@@ -35,6 +35,7 @@ const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
 const LEAST_SPAN_S = 10;
+const CALM_IN_VAIN_S = 20;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
 const BACKLOG_FOR_RESERVE_S = 160;
 const GUESS_A_BACKLOG = 0.4;
@@ -435,7 +436,10 @@ class Policy {
       this.#pauseLine(call, isNews, this.#learnFromRun(call.nowUs, job, setback));
     }
     const mayBeHeavy = trouble === "refusal" && !setback.namesLimit;
-    this.#strays[trouble].noteFailure(number, mayBeHeavy, call.nowUs);
+    if (this.#strays[trouble].noteFailure(number, mayBeHeavy, call.nowUs, this.#backlog.seconds)) {
+      const { perS } = this.#lesson.share;
+      perS.calmS = min(perS.calmS, CALM_IN_VAIN_S);
+    }
   }
 
   #onSuccess(call, job, reply) {

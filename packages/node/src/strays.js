@@ -15,6 +15,8 @@ const PASSES_THAT_END_A_SPELL = 25;
 const FIRST_PASSES = 5;
 const FIRST_LATE_PASSES = 15;
 const LATE_US = 100e6;
+const LATE_BACKLOG_S = 90;
+const RATE_THAT_NO_PACE_CURES = 0.4;
 const RECENT_OF_AN_OVERLOAD = 0.6;
 const MOST_RECENT = 0.78;
 const RECENT_REQUESTS = 60;
@@ -31,13 +33,16 @@ class Spell {
   lateFailed = 0;
   lateRequests = 0;
 
+  get lateRate() {
+    return this.lateFailed / (this.lateRequests + FIRST_LATE_PASSES);
+  }
+
   get heavyRate() {
     const afterSuccess = this.streaks / (this.passed + FIRST_PASSES);
     const overall = this.failed / (this.failed + this.passed + FIRST_PASSES);
     const likeness = min(afterSuccess, overall) / max(afterSuccess, overall);
     const squared = this.mayBeOverload ? 0 : likeness * likeness;
-    const late = this.lateFailed / (this.lateRequests + FIRST_LATE_PASSES);
-    const rate = max(afterSuccess * squared * squared, min(afterSuccess, late));
+    const rate = max(afterSuccess * squared * squared, min(afterSuccess, this.lateRate));
     return rate > LEAST_HEAVY_RATE && this.recent < MOST_RECENT ? rate : 0;
   }
 }
@@ -58,7 +63,8 @@ class Strays {
     this.#prior = PRIORS[trouble];
   }
 
-  noteFailure(number, mayBeHeavy, nowUs) {
+  /** True if holding back has cured nothing. */
+  noteFailure(number, mayBeHeavy, nowUs, backlogS) {
     let passed = max(0, number - this.#lastFailed - 1);
     this.#lastFailed = max(number, this.#lastFailed);
     if (passed > PASSES_THAT_END_A_SPELL) [this.#spell, passed] = [new Spell(), 0];
@@ -67,14 +73,13 @@ class Strays {
     spell.passed += passed;
     if (mayBeHeavy && passed) spell.streaks++;
     spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS;
-    if (!spell.mayBeOverload && spell.recent > RECENT_OF_AN_OVERLOAD) {
-      Object.assign(spell, { mayBeOverload: true, lateFailed: 0, lateRequests: 0, sinceUs: nowUs });
-    }
-    if (nowUs - spell.sinceUs > LATE_US) {
+    spell.mayBeOverload ||= spell.recent > RECENT_OF_AN_OVERLOAD;
+    if (nowUs - spell.sinceUs > LATE_US && backlogS > LATE_BACKLOG_S) {
       if (mayBeHeavy) spell.lateFailed++;
       spell.lateRequests += passed + 1;
     }
     this.heavyRate = spell.heavyRate;
+    return min(this.heavyRate, spell.lateRate) > RATE_THAT_NO_PACE_CURES;
   }
 
   areARun(number, perMinute) {

@@ -52,6 +52,7 @@ PASSES_OF_A_BAD_PROMPT = 3
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
+CALM_IN_VAIN_S = 20
 LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
 BACKLOG_FOR_RESERVE_S = 160
@@ -454,7 +455,9 @@ class Policy:
             self._add_to_run(call, job, setback)
             self._pause_line(call, is_news, self._learn_from_run(call.now_us, job, setback))
         may_be_heavy = trouble == Trouble.REFUSAL and not setback.names_limit
-        self.strays[trouble].note_failure(number, may_be_heavy, call.now_us)
+        strays, pace = self.strays[trouble], self.share.per_s
+        if strays.note_failure(number, may_be_heavy, call.now_us, self.backlog.seconds):
+            pace.calm_s = min(pace.calm_s, CALM_IN_VAIN_S)
 
     def _on_success(self, call: Call, job: Job, reply: Reply) -> None:
         took_s = max(1, call.now_us - call.sent_us) / 1e6

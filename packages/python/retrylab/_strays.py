@@ -22,6 +22,8 @@ PASSES_THAT_END_A_SPELL = 25
 FIRST_PASSES = 5
 FIRST_LATE_PASSES = 15
 LATE_US = 100 * SECOND_US
+LATE_BACKLOG_S = 90
+RATE_THAT_NO_PACE_CURES = 0.4
 RECENT_OF_AN_OVERLOAD = 0.6
 MOST_RECENT = 0.78
 RECENT_REQUESTS = 60
@@ -38,13 +40,15 @@ class Spell:
     late_failed: int = 0
     late_requests: int = 0
 
+    def late_rate(self) -> float:
+        return self.late_failed / (self.late_requests + FIRST_LATE_PASSES)
+
     def heavy_rate(self) -> float:
         after_success = self.streaks / (self.passed + FIRST_PASSES)
         overall = self.failed / (self.failed + self.passed + FIRST_PASSES)
-        late = self.late_failed / (self.late_requests + FIRST_LATE_PASSES)
         likeness = min(after_success, overall) / max(after_success, overall)
         squared = 0 if self.may_be_overload else likeness * likeness
-        rate = max(after_success * squared * squared, min(after_success, late))
+        rate = max(after_success * squared * squared, min(after_success, self.late_rate()))
         return rate if rate > LEAST_HEAVY_RATE and self.recent < MOST_RECENT else 0
 
 
@@ -55,7 +59,8 @@ class Strays:
         self.count = self.requests = self.doubt = self.heavy_rate = 0.0
         self.last_failed = self.in_doubt = self.trusted = self.next_trusted = 0
 
-    def note_failure(self, number: int, may_be_heavy: bool, now_us: int) -> None:
+    def note_failure(self, number: int, may_be_heavy: bool, now_us: int, backlog_s: float) -> bool:
+        """True if holding back has cured nothing."""
         passed = max(0, number - self.last_failed - 1)
         self.last_failed = max(number, self.last_failed)
         if passed > PASSES_THAT_END_A_SPELL:
@@ -66,13 +71,12 @@ class Strays:
         spell.passed += passed
         spell.streaks += may_be_heavy and passed > 0
         spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS
-        if not spell.may_be_overload and spell.recent > RECENT_OF_AN_OVERLOAD:
-            spell.may_be_overload, spell.since_us = True, now_us
-            spell.late_failed = spell.late_requests = 0
-        if now_us - spell.since_us > LATE_US:
+        spell.may_be_overload |= spell.recent > RECENT_OF_AN_OVERLOAD
+        if now_us - spell.since_us > LATE_US and backlog_s > LATE_BACKLOG_S:
             spell.late_failed += may_be_heavy
             spell.late_requests += passed + 1
         self.heavy_rate = spell.heavy_rate()
+        return min(self.heavy_rate, spell.late_rate()) > RATE_THAT_NO_PACE_CURES
 
     def are_a_run(self, number: int, per_minute: int) -> bool:
         gap = max(1, number - self.last_failed)
