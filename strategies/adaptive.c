@@ -235,9 +235,8 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
     int64_t now_us = call->now_us;
     int64_t probe_us = quota_probe_us(&pool->quota, pool->flood_us, now_us);
     if (probe_us > now_us) {
-        return quota_ends_call(&pool->quota, job->began_us, now_us)
-                   ? retrylab_give_up(RETRYLAB_REFUSED_LOCALLY)
-                   : retrylab_wait_until(probe_us);
+        return pool->quota.is_spent ? retrylab_give_up(RETRYLAB_REFUSED_LOCALLY)
+                                    : retrylab_wait_until(probe_us);
     }
     if (!pool->has_reply && !job->is_counted) {
         job->is_counted = true;
@@ -364,8 +363,7 @@ static struct retrylab_step retry(const struct retrylab_call *call,
     unsigned failure = failure_of(reply);
     const struct adaptive_pool *pool = call->process;
     const struct adaptive_job *job = call->job;
-    bool is_spent =
-        failure == FAILURE_QUOTA && quota_ends_call(&pool->quota, job->began_us, call->now_us);
+    bool is_spent = failure == FAILURE_QUOTA && pool->quota.is_spent;
     if (is_spent || failure == FAILURE_TOO_LARGE) { /* whatever x-should-retry says */
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }

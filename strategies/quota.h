@@ -1,9 +1,8 @@
 /* Whether a quota is spent. After three refusals in a row, one call every few seconds probes it.
  *
- * A quota that has served this process may be back in moments, as after an automatic top-up. So
- * each call retries and waits for as long as the SDK would retry it, and only then fails. Calls
- * fail at once if it has never served, if the server has named a long wait, or after five minutes.
- */
+ * A quota that has served this process may be back soon, as after a top-up. So calls retry and wait
+ * for five minutes, as in an outage, and only then fail. They fail at once if it has never served,
+ * or the server has named a long wait. */
 #pragma once
 
 #include "common/units.h"
@@ -11,7 +10,6 @@
 /* Fewer would save a call or two, but hold the line on one odd reply. */
 enum { REFUSALS_FOR_PROBING = 3 };
 #define QUOTA_PROBE_US (4 * SECOND_US)
-#define QUOTA_GRACE_US (45 * SECOND_US)
 #define QUOTA_PATIENCE_US (5 * MINUTE_US)
 
 /* Start from `{0}`. */
@@ -27,11 +25,6 @@ static inline void quota_note_refusal(struct quota *quota, int64_t number, bool 
     quota->since_us = quota->refusals++ ? quota->since_us : now_us;
     quota->last_refused = larger(quota->last_refused, number);
     quota->is_spent = !may_return || now_us - quota->since_us >= QUOTA_PATIENCE_US;
-}
-
-/* Whether a call that began at `began_us` is to wait for it no longer. */
-static inline bool quota_ends_call(const struct quota *quota, int64_t began_us, int64_t now_us) {
-    return quota->is_spent || now_us - larger(began_us, quota->since_us) >= QUOTA_GRACE_US;
 }
 
 static inline void quota_note_other_reply(struct quota *quota, int64_t number) {

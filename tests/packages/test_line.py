@@ -12,7 +12,7 @@ import openai
 import pytest
 
 import retrylab
-from retrylab import _line, _pool
+from retrylab import _line, _order, _pool
 from retrylab._interface import ABANDONED, SECOND_US, Action, Step
 from retrylab._recent import Recent
 
@@ -71,20 +71,28 @@ def test_a_higher_priority_goes_first(clock, pool):
     assert order_of(clock, pool, calls) == "afdceb"
 
 
-def test_a_flood_leaves_every_fourth_turn_to_later_calls(clock, pool):
+@pytest.mark.parametrize(("gap_s", "tokens"), [(0, 2000), (0, 100), (0.02, 100)])
+def test_chat_passes_a_flood_or_larger_calls(clock, pool, gap_s, tokens):
     order = []
 
-    async def calls(name, count, after_s):
+    async def call(name, tokens, after_s):
         await asyncio.sleep(after_s)
-        await asyncio.gather(
-            *(pool.run(lambda: order.append(name) or answer(1)) for _ in range(count))
-        )
+        await pool.run(lambda: order.append(name) or answer(1), tokens=tokens)
 
     async def main():
-        await asyncio.gather(calls("f", 200, 0), calls("c", 3, 99.5))
+        batch = [call("b", 2000, i * gap_s) for i in range(200)]
+        await asyncio.gather(*batch, *(call("c", tokens, 99.5 + i / 10) for i in range(3)))
 
     clock.run(main())
-    assert "".join(order) == "f" * 100 + "fffc" * 3 + "f" * 91
+    assert "".join(order[:110]).count("c") == 3
+
+
+def test_endless_chat_leaves_a_flood_most_of_the_turns():
+    order = _order.Order()
+    flood = [order.next_place(0, order.burst_at(0), 9, i) for i in range(3000)]
+    chat = [order.next_place(0, order.burst_at(i * SECOND_US), 9, 3000) for i in range(1, 3000)]
+    assert chat == sorted(chat)
+    assert sum(place < flood[-1] for place in chat) <= 3000 / 3
 
 
 def test_a_call_that_steps_aside_returns_to_its_place(clock, policy, pool):

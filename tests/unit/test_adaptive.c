@@ -223,15 +223,14 @@ static void a_flood_is_held_while_its_first_pace_is_still_weak(void **state) {
     assert_true(trial_score(&trial, &rivals, "adaptive", 123).success >= 0.999);
 }
 
-/* The SDK loses a job for each worker in every 45 s. */
-static void a_quota_that_is_back_in_minutes_costs_what_it_costs_the_sdk(void **state) {
+static void a_quota_that_is_back_in_minutes_costs_no_job(void **state) {
     (void)state;
     for (int gap_s = 50; gap_s < 300; gap_s += 60) {
         struct figures means = means_of(
             "{'server': {'faults': [{'kind': 'quota', 'from': 20, 'until': %d}]}, 'strategies': "
             "['adaptive'], 'workload': {'jobs': 2000, 'workers': 10}}",
             20 + gap_s);
-        assert_true(means.of[FIGURE_SUCCEEDED] >= 2000 - 10 * (gap_s + 4) / 45.0);
+        assert_near(means.of[FIGURE_SUCCEEDED], 2000, 0);
     }
 }
 
@@ -438,7 +437,7 @@ int main(void) {
         cmocka_unit_test(bad_prompts_hold_no_other_call_of_a_service),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
         cmocka_unit_test(a_flood_is_held_while_its_first_pace_is_still_weak),
-        cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_what_it_costs_the_sdk),
+        cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_no_job),
         cmocka_unit_test(heavy_strays_cost_a_long_load_only_minutes),
         cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),
         cmocka_unit_test(a_long_batch_of_varied_sizes_on_a_shared_key_ends),

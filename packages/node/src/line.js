@@ -118,7 +118,7 @@ class Line {
   }
 
   #join(call, isNew) {
-    if (isNew) Object.assign(call, this.#order.next(call.burst));
+    if (isNew) Object.assign(call, this.#order.next(call, this.#queue.length + this.#aside.size));
     const place = this.#placeOf(call);
     this.#queue.splice(place, 0, call);
     if (place === 0) this.#advance();
@@ -168,7 +168,6 @@ class Line {
         call.why = why;
         this.#setAside(call, untilUs, false);
       } else if (action === "send") {
-        this.#order.noteSent(call.turn);
         this.#inFlight++;
         this.#counts.sent++;
         if (call.attempts++) this.#counts.retried++;

@@ -1,15 +1,22 @@
-// The order of a line: first come, first served, except that a flood leaves every fourth turn to
-// calls that come after it. Chat then need not wait for a whole batch, and a batch takes at most a
-// third longer. This is self-clocked fair queueing (Golestani, 1994) with two flows.
+// The order of a line: first come, first served, except that a few calls need not wait behind many
+// of another sort, as chat would behind a batch. The sorts are a flood's calls, small ones and the
+// rest. Each of the last two may take a turn after every three, or sooner the smaller its calls, and
+// saves up unused turns for at most the line's length.
+// This is fair queueing by virtual time (Zhang's VirtualClock, 1990).
 const GAP_IN_A_BURST_US = 10_000;
 const CALLS_IN_A_FLOOD = 50;
-const FLOOD_TURNS_IN_A_ROW = 3;
+const SMALL_CALLS_IN_A_USUAL = 4;
+const SIZES_AVERAGED = 64;
+const TURNS_BETWEEN = 3;
+
+const { max, min } = Math;
 
 class Order {
   #burst = { calls: 0, lastUs: -Infinity };
+  #usualTokens = 0;
   #tickets = 0;
-  #sentTurn = 0;
-  #otherTurn = 0;
+  #backTurn = 0;
+  #lastTurns = { small: 0, usual: 0 };
 
   /** The burst of a call that comes now. */
   burstAt(nowUs) {
@@ -19,17 +26,19 @@ class Order {
     return this.#burst;
   }
 
-  next(burst) {
-    let turn = ++this.#tickets;
+  next({ burst, tokens }, waiting) {
+    const ticket = ++this.#tickets;
+    this.#usualTokens += (tokens - this.#usualTokens) / min(ticket, SIZES_AVERAGED);
+    let turn = this.#backTurn + 1;
     if (burst.calls <= CALLS_IN_A_FLOOD) {
-      const fairTurn = Math.max(this.#otherTurn, this.#sentTurn) + FLOOD_TURNS_IN_A_ROW;
-      this.#otherTurn = turn = Math.min(turn, fairTurn);
+      const isSmall = SMALL_CALLS_IN_A_USUAL * tokens < this.#usualTokens;
+      const [sort, weight] = isSmall ? ["small", tokens / this.#usualTokens] : ["usual", 1];
+      const nextTurn = this.#lastTurns[sort] + TURNS_BETWEEN * weight;
+      const fairTurn = max(nextTurn, this.#backTurn - 2 * waiting);
+      turn = this.#lastTurns[sort] = min(turn, fairTurn);
     }
-    return { turn, ticket: this.#tickets };
-  }
-
-  noteSent(turn) {
-    this.#sentTurn = turn;
+    this.#backTurn = max(this.#backTurn, turn);
+    return { turn, ticket };
   }
 }
 

@@ -150,8 +150,7 @@ class Policy {
   /** An attempt has failed: is there to be another, and when? */
   retry({ nowUs, attempts, random }, job, reply) {
     const failure = failureOf(reply);
-    const isSpent = failure === "quota" && this.#quota.endsCall(job.beganUs, nowUs);
-    if (isSpent || failure === "too_large") return giveUp("final");
+    if (failure === "quota" ? this.#quota.isSpent : failure === "too_large") return giveUp("final");
     const isTold = reply.shouldRetry && reply.status >= 300;
     if (!(isTold ? reply.shouldRetry === 1 : passes(failure))) return giveUp("final");
     if (reply.hintUs > PATIENCE_US) return giveUp("hint");
@@ -270,8 +269,7 @@ class Policy {
     const { run, permits } = this.#lesson;
     const probeUs = this.#quota.probeUs(this.#floodUs, nowUs);
     if (probeUs > nowUs) {
-      if (this.#quota.endsCall(job.beganUs, nowUs)) return giveUp("quota");
-      return wait(probeUs, "a spent quota to come back");
+      return this.#quota.isSpent ? giveUp("quota") : wait(probeUs, "a spent quota to come back");
     }
     if (!this.#hasReply && !job.isCounted) {
       job.isCounted = true;

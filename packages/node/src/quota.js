@@ -3,11 +3,10 @@ const { MINUTE_US, SECOND_US } = require("./trailing.js");
 
 const REFUSALS_FOR_PROBING = 3;
 const QUOTA_PROBE_US = 4 * SECOND_US;
-const QUOTA_GRACE_US = 45 * SECOND_US;
 const QUOTA_PATIENCE_US = 5 * MINUTE_US;
 
 class Quota {
-  #isSpent = false;
+  isSpent = false;
   #refusals = 0;
   #lastRefused = 0;
   #sinceUs = 0;
@@ -15,11 +14,7 @@ class Quota {
   noteRefusal(number, mayReturn, nowUs) {
     if (!this.#refusals++) this.#sinceUs = nowUs;
     this.#lastRefused = Math.max(this.#lastRefused, number);
-    this.#isSpent = !mayReturn || nowUs - this.#sinceUs >= QUOTA_PATIENCE_US;
-  }
-
-  endsCall(beganUs, nowUs) {
-    return this.#isSpent || nowUs - Math.max(beganUs, this.#sinceUs) >= QUOTA_GRACE_US;
+    this.isSpent = !mayReturn || nowUs - this.#sinceUs >= QUOTA_PATIENCE_US;
   }
 
   noteOtherReply(number) {

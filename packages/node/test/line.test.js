@@ -55,17 +55,19 @@ test(
   }),
 );
 
-test(
-  "a flood leaves every fourth turn to later calls",
-  timed(async (t) => {
-    const { client, order } = stage(t, oneAtATime, afterASecond);
-    const ask = client();
-    const flood = many(200, () => ask("f"));
-    await sleep(99.5e3);
-    await Promise.all([flood, many(3, () => ask("c"))]);
-    assert.equal(order(), "f".repeat(100) + "fffc".repeat(3) + "f".repeat(91));
-  }),
-);
+for (const [gapMs, tokens] of [[0, 2000], [0, 100], [20, 100]]) {
+  test(
+    `chat of ${tokens} tokens passes a batch whose calls came ${gapMs} ms apart`,
+    timed(async (t) => {
+      const { client, order } = stage(t, oneAtATime, afterASecond);
+      const ask = client();
+      const batch = many(200, (i) => sleep(i * gapMs).then(() => ask("b", { max_tokens: 2000 })));
+      await sleep(99.5e3);
+      await Promise.all([batch, many(3, () => ask("c", { max_tokens: tokens }))]);
+      assert.equal(order().slice(0, 110).replaceAll("b", ""), "ccc");
+    }),
+  );
+}
 
 test(
   "a call that steps aside is not in flight, and comes back at its place",

@@ -129,11 +129,14 @@ class Line:
         self._ended: deque[tuple[Turn, Reply]] = deque()
         self._swept_us = 0
 
-    def next_place(self, priority: float, burst: Burst | None = None) -> tuple[Place, Burst]:
+    def next_place(
+        self, priority: float, tokens: int, burst: Burst | None = None
+    ) -> tuple[Place, Burst]:
         """A retry gives the burst that its call came in."""
         with self.lock:
             burst = burst or self._order.burst_at(now_us())
-            return self._order.next_place(priority, burst), burst
+            waiting = len(self._waiting) + len(self._aside)
+            return self._order.next_place(priority, burst, tokens, waiting), burst
 
     def join(
         self,
@@ -270,7 +273,6 @@ class Line:
                     return self.now_us if self._ended else step.until_us
                 self._settle(turn, step)
                 if step.action == Action.SEND:
-                    self._order.sent_turn = self._heap[0][0].turn
                     self._in_flight.add(turn)
                     lane.in_flight.add(turn)
             heapq.heappop(self._heap)

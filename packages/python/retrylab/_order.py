@@ -1,6 +1,8 @@
-"""The order of a line: first come, first served, except that a flood leaves every fourth turn to
-calls that come after it. Chat then need not wait for a whole batch, and a batch takes at most a
-third longer. This is self-clocked fair queueing (Golestani, 1994) with two flows."""
+"""The order of a line: first come, first served, except that a few calls need not wait behind many
+of another sort, as chat would behind a batch. The sorts are a flood's calls, small ones and the
+rest. Each of the last two may take a turn after every three, or sooner the smaller its calls, and
+saves up unused turns for at most the line's length.
+This is fair queueing by virtual time (Zhang's VirtualClock, 1990)."""
 
 import math
 from dataclasses import dataclass
@@ -8,12 +10,14 @@ from typing import NamedTuple
 
 GAP_IN_A_BURST_US = 10_000
 CALLS_IN_A_FLOOD = 50
-FLOOD_TURNS_IN_A_ROW = 3
+SMALL_CALLS_IN_A_USUAL = 4
+SIZES_AVERAGED = 64
+TURNS_BETWEEN = 3
 
 
 class Place(NamedTuple):
     minus_priority: float
-    turn: int
+    turn: float
     ticket: int
 
 
@@ -26,7 +30,9 @@ class Burst:
 class Order:
     def __init__(self) -> None:
         self._burst = Burst()
-        self._tickets = self._other_turn = self.sent_turn = 0
+        self._tickets = 0
+        self._usual_tokens = self._back_turn = 0.0
+        self._last_turns = {"small": 0.0, "usual": 0.0}
 
     def burst_at(self, now_us: int) -> Burst:
         """The burst of a call that comes now."""
@@ -36,9 +42,15 @@ class Order:
         self._burst.last_us = now_us
         return self._burst
 
-    def next_place(self, priority: float, burst: Burst) -> Place:
-        turn = self._tickets = self._tickets + 1
+    def next_place(self, priority: float, burst: Burst, tokens: int, waiting: int) -> Place:
+        self._tickets += 1
+        self._usual_tokens += (tokens - self._usual_tokens) / min(self._tickets, SIZES_AVERAGED)
+        turn = self._back_turn + 1
         if burst.calls <= CALLS_IN_A_FLOOD:
-            fair_turn = max(self._other_turn, self.sent_turn) + FLOOD_TURNS_IN_A_ROW
-            turn = self._other_turn = min(turn, fair_turn)
+            is_small = SMALL_CALLS_IN_A_USUAL * tokens < self._usual_tokens
+            sort, weight = ("small", tokens / self._usual_tokens) if is_small else ("usual", 1)
+            next_turn = self._last_turns[sort] + TURNS_BETWEEN * weight
+            fair_turn = max(next_turn, self._back_turn - 2 * waiting)
+            turn = self._last_turns[sort] = min(turn, fair_turn)
+        self._back_turn = max(self._back_turn, turn)
         return Place(-priority, turn, self._tickets)

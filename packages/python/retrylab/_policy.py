@@ -161,10 +161,7 @@ class Policy:
 
     def retry(self, call: Call, job: Job, reply: Reply) -> Step:
         """An attempt has failed: is there to be another, and when?"""
-        is_spent = reply.failure == Failure.QUOTA and self.quota.ends_call(
-            job.began_us, call.now_us
-        )
-        if is_spent or not reply.is_retryable:
+        if not reply.is_retryable or (reply.failure == Failure.QUOTA and self.quota.is_spent):
             return Step(Action.GIVE_UP, Reason.NOT_RETRYABLE)
         hint_us = reply.hint_us or 0
         if hint_us > PATIENCE_US:
@@ -283,7 +280,7 @@ class Policy:
     def _decide(self, call: Call, job: Job) -> Step:
         now_us, most = call.now_us, self.permits.most
         if (probe_us := self.quota.probe_us(self.flood_us, now_us)) > now_us:
-            if self.quota.ends_call(job.began_us, now_us):
+            if self.quota.is_spent:
                 return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
             return _wait(probe_us, "a spent quota to come back")
         if not self.has_reply and not job.is_counted:

@@ -6,7 +6,6 @@ from ._interface import MINUTE_US, SECOND_US
 
 REFUSALS_FOR_PROBING = 3
 QUOTA_PROBE_US = 4 * SECOND_US
-QUOTA_GRACE_US = 45 * SECOND_US
 QUOTA_PATIENCE_US = 5 * MINUTE_US
 
 
@@ -22,9 +21,6 @@ class Quota:
         self.refusals += 1
         self.last_refused = max(self.last_refused, number)
         self.is_spent = not may_return or now_us - self.since_us >= QUOTA_PATIENCE_US
-
-    def ends_call(self, began_us: int, now_us: int) -> bool:
-        return self.is_spent or now_us - max(began_us, self.since_us) >= QUOTA_GRACE_US
 
     def note_other_reply(self, number: int) -> None:
         if number > self.last_refused:

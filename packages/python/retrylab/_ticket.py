@@ -58,7 +58,7 @@ class Ticket:
         self.line, self.max_attempts, self.priority = line, max_attempts, priority
         self.most = max_attempts or MAX_ATTEMPTS
         self.call, self.job = Call(tokens, _random), Job()
-        self.place, self.burst = line.next_place(priority)
+        self.place, self.burst = line.next_place(priority, tokens)
         self.is_exempt: Exempt = lambda: False
         self.turn: Turn | None = None
         self._deadline_us = math.inf if deadline_s is None else now_us() + deadline_s * SECOND_US
@@ -146,7 +146,7 @@ class Ticket:
         else:
             wait_s = max(0, step.until_us - now_us()) / SECOND_US
             log.info("%s; retrying in %.1f s%s", failed, wait_s, step.why and f": {step.why}")
-            self.place, _ = self.line.next_place(self.priority, self.burst)
+            self.place, _ = self.line.next_place(self.priority, self.call.tokens, self.burst)
             return wait_s
         log.info("%s; giving up: %s", failed, why)
         return None
