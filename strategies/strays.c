@@ -38,6 +38,8 @@ static const struct {
 #define RECENT_OF_AN_OVERLOAD 0.6
 #define MOST_RECENT 0.78
 #define RECENT_REQUESTS 60.0
+/* A sudden one shows sooner in the whole spell. */
+#define ODDS_OF_AN_OVERLOAD 2.0
 
 static double late_rate_of(const struct spell *spell) {
     return spell->late_failed / (spell->late_requests + FIRST_LATE_PASSES);
@@ -66,7 +68,8 @@ bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heav
     spell->passed += passed;
     spell->streaks += may_be_heavy && passed > 0;
     spell->recent += (1 - (passed + 1) * spell->recent) / RECENT_REQUESTS;
-    spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD;
+    spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD ||
+                              spell->failed > ODDS_OF_AN_OVERLOAD * (spell->passed + FIRST_PASSES);
     if (now_us - spell->since_us > LATE_US && backlog_s > LATE_BACKLOG_S) {
         spell->late_failed += may_be_heavy;
         spell->late_requests += passed + 1;
@@ -99,7 +102,7 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
     if (strays->doubt == 1 ||
         strays->doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute >
             1) {
-        strays->in_doubt++;
+        strays->in_doubt += heavy == 0; /* heavy ones are counted in their spell */
         return false;
     }
     strays->doubt = 0;

@@ -99,12 +99,12 @@ def test_a_call_that_steps_aside_returns_to_its_place(clock, policy, pool):
     permits, fits_us = policy.rule, _line.now_us() + 5 * SECOND_US // 2
 
     def rule(call):
-        if call.tokens and call.now_us < fits_us:
+        if call.tokens > 1 and call.now_us < fits_us:
             return Step(Action.STEP_ASIDE, until_us=fits_us)
         return permits(call)
 
     policy.rule = rule
-    calls = {name: {"tokens": int(name == "B")} for name in "aBcdef"}
+    calls = {name: {"tokens": 1 + (name == "B")} for name in "aBcdef"}
     assert order_of(clock, pool, calls) == "acdBef"
     assert len(policy.seen) == 6
 

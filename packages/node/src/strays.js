@@ -20,6 +20,7 @@ const RATE_THAT_NO_PACE_CURES = 0.4;
 const RECENT_OF_AN_OVERLOAD = 0.6;
 const MOST_RECENT = 0.78;
 const RECENT_REQUESTS = 60;
+const ODDS_OF_AN_OVERLOAD = 2;
 
 const { max, min } = Math;
 
@@ -74,6 +75,7 @@ class Strays {
     if (mayBeHeavy && passed) spell.streaks++;
     spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS;
     spell.mayBeOverload ||= spell.recent > RECENT_OF_AN_OVERLOAD;
+    spell.mayBeOverload ||= spell.failed > ODDS_OF_AN_OVERLOAD * (spell.passed + FIRST_PASSES);
     if (nowUs - spell.sinceUs > LATE_US && backlogS > LATE_BACKLOG_S) {
       if (mayBeHeavy) spell.lateFailed++;
       spell.lateRequests += passed + 1;
@@ -101,7 +103,7 @@ class Strays {
     this.#doubt = this.#doubt ? min(1, this.#doubt * gap * odds) : 1;
     const minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute;
     if (this.#doubt === 1 || this.#doubt * minutes * perMinute > 1) {
-      this.#inDoubt++;
+      if (!this.heavyRate) this.#inDoubt++;
       return false;
     }
     this.#doubt = this.#inDoubt = 0;

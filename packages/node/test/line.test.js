@@ -74,11 +74,11 @@ test(
   timed(async (t) => {
     const untilUs = performance.now() * 1e3 + 1.5e6;
     const admit = (call) =>
-      call.tokens > 99 && call.nowUs < untilUs
+      call.tokens > 200 && call.nowUs < untilUs
         ? { action: "step aside", untilUs }
         : oneAtATime(call);
     const { client, order } = stage(t, admit, afterASecond);
-    await Promise.all(["H".repeat(999), ..."abcd"].map((text) => client()(text)));
+    await Promise.all([..."Habcd"].map((text) => client()(text.repeat(text === "H" ? 999 : 500))));
     assert.equal(order(), "abHcd");
   }),
 );

@@ -27,6 +27,7 @@ RATE_THAT_NO_PACE_CURES = 0.4
 RECENT_OF_AN_OVERLOAD = 0.6
 MOST_RECENT = 0.78
 RECENT_REQUESTS = 60
+ODDS_OF_AN_OVERLOAD = 2
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Strays:
         spell.streaks += may_be_heavy and passed > 0
         spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS
         spell.may_be_overload |= spell.recent > RECENT_OF_AN_OVERLOAD
+        spell.may_be_overload |= spell.failed > ODDS_OF_AN_OVERLOAD * (spell.passed + FIRST_PASSES)
         if now_us - spell.since_us > LATE_US and backlog_s > LATE_BACKLOG_S:
             spell.late_failed += may_be_heavy
             spell.late_requests += passed + 1
@@ -95,7 +97,7 @@ class Strays:
         self.doubt = min(1, self.doubt * gap * odds) if self.doubt else 1
         minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute
         if self.doubt == 1 or self.doubt * minutes * per_minute > 1:
-            self.in_doubt += 1
+            self.in_doubt += not heavy
             return False
         self.doubt = self.in_doubt = 0
         self.trusted = 0 if self.count > STRAYS_TO_KNOW else self.next_trusted
