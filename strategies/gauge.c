@@ -138,7 +138,7 @@ int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us
 struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost) {
     history_add(&gauge->sent, now_us, cost);
     gauge->level -= (double)cost;
-    return (struct gauge_mark){gauge->sent.total, trailing_sum(&gauge->sent, now_us)};
+    return (struct gauge_mark){gauge->sent.total, trailing_sum(&gauge->sent, now_us), gauge->refused.total};
 }
 
 void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, int64_t cost) {
@@ -197,7 +197,9 @@ void gauge_read(struct gauge *gauge, const struct retrylab_allowance *header,
     if (gauge->others > sent_since + gauge->own / PARTS_IN_DOUBT && !gauge->is_shallow) {
         gauge->shared_until_us = now_us + SHARED_FOR_US;
     }
-    gauge->level = (double)(remaining - sent_since);
+    /* Refusals come back first, and took nothing. */
+    int64_t refused_since = gauge->refused.total - mark.refused;
+    gauge->level = (double)(remaining - larger(0, sent_since - refused_since));
     gauge->level_us = sent_us;
     refill(gauge, now_us);
 }

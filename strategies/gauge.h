@@ -42,6 +42,7 @@ struct gauge {
 struct gauge_mark {
     int64_t total;    /* sent since the start, itself included */
     int64_t trailing; /* the same, in the last 60 s */
+    int64_t refused;  /* since the start */
 };
 
 /* When the headers say that `cost` may fit. */

@@ -73,7 +73,7 @@ class Gauge {
   spend(nowUs, cost) {
     this.sent.add(nowUs, cost);
     this.#level -= cost;
-    return { total: this.sent.total, trailing: this.sent.sum(nowUs) };
+    return { total: this.sent.total, trailing: this.sent.sum(nowUs), refused: this.refused.total };
   }
 
   refund(mark, nowUs, cost) {
@@ -110,7 +110,7 @@ class Gauge {
     const sentSince = this.sent.total - mark.total;
     this.isShallow = capacity <= SMALL_BUCKET * limit;
     if (this.#others > sentSince + trunc(this.own / PARTS_IN_DOUBT) && !this.isShallow) this.sharedUntilUs = nowUs + SHARED_FOR_US;
-    this.#level = remaining - sentSince;
+    this.#level = remaining - max(0, sentSince - (this.refused.total - mark.refused));
     this.#levelUs = sentUs;
     this.#refill(nowUs);
   }

@@ -27,6 +27,7 @@ class Mark(NamedTuple):
 
     total: int
     trailing: int
+    refused: int
 
 
 class Gauge:
@@ -69,7 +70,7 @@ class Gauge:
     def spend(self, now_us: int, cost: int) -> Mark:
         self.sent.add(now_us, cost)
         self.level -= cost
-        return Mark(self.sent.total, self.sent.sum(now_us))
+        return Mark(self.sent.total, self.sent.sum(now_us), self.refused.total)
 
     def refund(self, mark: Mark, now_us: int, cost: int) -> None:
         self.refused.add(now_us, cost)
@@ -104,7 +105,8 @@ class Gauge:
         self.is_shallow = capacity <= SMALL_BUCKET * limit
         if self.others > sent_since + self.own // PARTS_IN_DOUBT and not self.is_shallow:
             self.shared_until_us = now_us + SHARED_FOR_US
-        self.level, self.level_us = remaining - sent_since, sent_us
+        refused_since = self.refused.total - mark.refused
+        self.level, self.level_us = remaining - max(0, sent_since - refused_since), sent_us
         self._refill(now_us)
 
     @property
