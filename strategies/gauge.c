@@ -86,6 +86,11 @@ int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost) {
     return gauge->sent.total == gauge->newest_total ? smaller(ready_us, gauge->reset_us) : ready_us;
 }
 
+bool gauge_is_ours_alone(const struct gauge *gauge, int64_t now_us) {
+    bool is_deep_bucket = gauge->limit && !gauge->windowed && !gauge->is_shallow;
+    return is_deep_bucket && !gauge->others && now_us >= gauge->shared_until_us;
+}
+
 bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us) {
     if (!gauge->others || now_us >= gauge->header_us + IN_STEP_US) {
         return false;
@@ -138,7 +143,8 @@ int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us
 struct gauge_mark gauge_spend(struct gauge *gauge, int64_t now_us, int64_t cost) {
     history_add(&gauge->sent, now_us, cost);
     gauge->level -= (double)cost;
-    return (struct gauge_mark){gauge->sent.total, trailing_sum(&gauge->sent, now_us), gauge->refused.total};
+    return (struct gauge_mark){gauge->sent.total, trailing_sum(&gauge->sent, now_us),
+                               gauge->refused.total};
 }
 
 void gauge_refund(struct gauge *gauge, struct gauge_mark mark, int64_t now_us, int64_t cost) {

@@ -52,6 +52,9 @@ int64_t gauge_ready_us(struct gauge *gauge, int64_t now_us, int64_t cost);
 bool gauge_is_minor(const struct gauge *gauge, const struct retrylab_allowance *header,
                     int64_t now_us);
 
+/* Whether the headers show a deep bucket that nobody else draws on. */
+bool gauge_is_ours_alone(const struct gauge *gauge, int64_t now_us);
+
 /* Whether others who send as we do may have used up what the last header left. */
 bool gauge_may_run_out(const struct gauge *gauge, int64_t now_us);
 

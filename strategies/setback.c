@@ -4,6 +4,8 @@
 
 /* From here a refusal that names its limit needs no test: smaller calls no longer slip past it. */
 #define BACKLOG_FOR_TRUST_S 1.3
+/* Until here, a refusal that the headers explain needs no pace, nor a spread against others. */
+#define BACKLOG_FOR_DOUBT_S 30.0
 /* Of a rate, in a process under a minute old. */
 #define LEAST_SPAN_S 10.0
 /* A pace that has cured nothing lifts this soon. */
@@ -118,8 +120,13 @@ static double learn_from_run(const struct retrylab_call *call, const struct setb
     int64_t ahead = ((const struct adaptive_job *)call->job)->ahead;
     int64_t now_us = call->now_us;
     if (setback->trouble == REFUSAL) {
-        return share_learn(&lesson->share, pool->gauges, &lesson->run,
-                           setback->code == RETRYLAB_SLOW_DOWN, now_us);
+        bool rises = setback->code == RETRYLAB_SLOW_DOWN; /* a bound would pin that ceiling */
+        bool is_explained = setback->names_limit && !rises &&
+                            pool->backlog.seconds < BACKLOG_FOR_DOUBT_S &&
+                            gauge_is_ours_alone(&pool->gauges[lesson->share.unit], now_us);
+        double spread_s =
+            share_learn(&lesson->share, pool->gauges, &lesson->run, rises || is_explained, now_us);
+        return is_explained ? 0 : spread_s;
     }
     if (setback->trouble == TIMEOUT) {
         permits_note_timeout(&lesson->permits, &lesson->run, ahead);

@@ -93,7 +93,7 @@ static int kind_of(const struct share *share) {
 }
 
 double share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
-                   bool rises, int64_t now_us) {
+                   bool sets_no_bound, int64_t now_us) {
     share->in_rounds = run->hint_s >= WINDOW_S;
     share->is_window |= share->in_rounds;
     bool has_hint = run->said_s > 0 && run->standing <= STANDING_OF_A_SERVICE;
@@ -113,7 +113,7 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
     if (!run->was_probed) { /* refusals that were in flight correct the count */
         count_rate(share, gauges, caution, kind->least_of_peak, now_us);
     }
-    share->per_s.calm_s = rises ? 0 : calm_of(age_s, share->gap_s, caution);
+    share->per_s.calm_s = sets_no_bound ? 0 : calm_of(age_s, share->gap_s, caution);
     return kind->spread_gaps * share->gap_s * fmin(1, (run->age_s + run->length_s) / full_s);
 }
 

@@ -56,10 +56,10 @@ void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t
 /* The run found a service with credit, whose process has run for `age_us`. */
 void share_note_service(struct share *share, const struct gauge *requests, int64_t age_us);
 
-/* A refusal of the run has come. One from a ceiling that rises sets no bound, which would pin it.
+/* A refusal of the run has come. One that `sets_no_bound` is counted all the same.
  * Gives the spread to add to the pause. */
 double share_learn(struct share *share, struct gauge *gauges, const struct failure_run *run,
-                   bool rises, int64_t now_us);
+                   bool sets_no_bound, int64_t now_us);
 
 /* How long to leave before a call of these costs. */
 int64_t share_spacing_us(const struct share *share, const struct gauge *gauges,

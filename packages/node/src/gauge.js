@@ -56,6 +56,11 @@ class Gauge {
     return this.sent.total === this.#newestTotal ? min(readyUs, this.#resetUs) : readyUs;
   }
 
+  isOursAlone(nowUs) {
+    const isDeepBucket = this.limit > 0 && !this.windowed && !this.isShallow;
+    return isDeepBucket && !this.#others && nowUs >= this.sharedUntilUs;
+  }
+
   mayRunOut(nowUs) {
     if (!this.#others || nowUs >= this.#headerUs + IN_STEP_US) return false;
     const byAll = (this.sent.total - this.#newestTotal) * (this.limit - this.remaining);

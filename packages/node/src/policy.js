@@ -34,6 +34,7 @@ const PASSES_OF_A_BAD_PROMPT = 3;
 const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
+const BACKLOG_FOR_DOUBT_S = 30;
 const LEAST_SPAN_S = 10;
 const CALM_IN_VAIN_S = 20;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
@@ -389,9 +390,15 @@ class Policy {
   }
 
   /** Gives the spread to add to the pause. */
-  #learnFromRun(nowUs, job, { trouble, code, isNews }) {
+  #learnFromRun(nowUs, job, { trouble, code, isNews, namesLimit }) {
     const { run, share, permits } = this.#lesson;
-    if (trouble === "refusal") return share.learn(run, code === "slow_down", nowUs);
+    if (trouble === "refusal") {
+      const rises = code === "slow_down";
+      const mayBeExplained = namesLimit && !rises && this.#backlog.seconds < BACKLOG_FOR_DOUBT_S;
+      const isExplained = mayBeExplained && this.#gauges[share.unit].isOursAlone(nowUs);
+      const spreadS = share.learn(run, rises || isExplained, nowUs);
+      return isExplained ? 0 : spreadS;
+    }
     if (trouble === "timeout") permits.noteTimeout(run, job.ahead);
     else if (isNews) return permits.noteOverload(run, job.ahead, this.#requests.accepted(nowUs));
     return 0;

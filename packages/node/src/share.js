@@ -94,7 +94,7 @@ class Share {
   }
 
   /** Gives the spread to add to the pause. */
-  learn(run, rises, nowUs) {
+  learn(run, setsNoBound, nowUs) {
     this.#inRounds = run.hintS >= WINDOW_S;
     this.isWindow ||= this.#inRounds;
     const hasHint = run.saidS > 0 && run.standing <= STANDING_OF_A_SERVICE;
@@ -108,7 +108,7 @@ class Share {
     const caution = min(mostCaution, ageS / fullS);
     ageS = max(ageS, AGE_AN_EXCESS_CAUTION_S * (caution - 1));
     if (!run.wasProbed) this.#countRate(caution, leastOfPeak, nowUs);
-    this.perS.calmS = rises ? 0 : calmOf(ageS, this.#gapS, caution);
+    this.perS.calmS = setsNoBound ? 0 : calmOf(ageS, this.#gapS, caution);
     return spreadGaps * this.#gapS * min(1, (run.ageS + run.lengthS) / fullS);
   }
 

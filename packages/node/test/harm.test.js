@@ -571,3 +571,24 @@ for (const [name, reply] of Object.entries({
     }),
   );
 }
+
+// Refusals come back before the answers to earlier requests, whose headers do not count them.
+for (const count of [5, 10, 20, 30]) {
+  test(
+    `${count} calls that are just over a limit on tokens end soon after it allows`,
+    timed(async () => {
+      const tokens = Math.round(110_000 / count);
+      const take = bucket("tokens", 80_000);
+      const server = provider(() => {
+        const response = take(tokens);
+        return after(response.ok ? 2e3 : 20, response);
+      });
+      const ask = connect(OpenAI, server, SIDES.ours(server));
+      const startMs = Date.now();
+      await many(count, (i) => ask(String(i), { max_tokens: tokens }));
+      const tookS = (Date.now() - startMs) / 1e3;
+      // The bucket needs 22.5 s for the 30,000 tokens that are over.
+      assert.ok(tookS <= 1.25 * (22.5 + 2), `${tookS} s`);
+    }),
+  );
+}

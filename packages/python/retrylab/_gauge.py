@@ -55,6 +55,10 @@ class Gauge:
         ready_us = now_us + 1 + int(short_by / self._refill_per_us) if short_by > 0 else now_us
         return min(ready_us, self.reset_us) if self.sent.total == self.newest_total else ready_us
 
+    def is_ours_alone(self, now_us: int) -> bool:
+        is_deep_bucket = self.limit > 0 and not self.windowed and not self.is_shallow
+        return is_deep_bucket and not self.others and now_us >= self.shared_until_us
+
     def may_run_out(self, now_us: int) -> bool:
         if not self.others or now_us >= self.header_us + IN_STEP_US:
             return False

@@ -52,6 +52,7 @@ PASSES_OF_A_BAD_PROMPT = 3
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
+BACKLOG_FOR_DOUBT_S = 30
 CALM_IN_VAIN_S = 20
 LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
@@ -403,7 +404,15 @@ class Policy:
 
     def _learn_from_run(self, now_us: int, job: Job, setback: Setback) -> float:
         if setback.trouble == Trouble.REFUSAL:
-            return self.share.learn(self.run, setback.code == Code.SLOW_DOWN, now_us)
+            rises = setback.code == Code.SLOW_DOWN
+            is_explained = (
+                setback.names_limit
+                and not rises
+                and self.backlog.seconds < BACKLOG_FOR_DOUBT_S
+                and self.gauges[self.share.unit].is_ours_alone(now_us)
+            )
+            spread_s = self.share.learn(self.run, rises or is_explained, now_us)
+            return 0 if is_explained else spread_s
         if setback.trouble == Trouble.TIMEOUT:
             self.permits.note_timeout(self.run, job.ahead)
         elif setback.is_news:

@@ -88,7 +88,7 @@ class Share:
         shallow = SHALLOW_WITH_LONG_WAITS if self.wait_s > LONG_WAIT_S else SHALLOW
         return shallow if self.is_shallow else DEEP
 
-    def learn(self, run: FailureRun, rises: bool, now_us: int) -> float:
+    def learn(self, run: FailureRun, sets_no_bound: bool, now_us: int) -> float:
         """Gives the spread to add to the pause."""
         self.in_rounds = run.hint_s >= WINDOW_S
         self.is_window |= self.in_rounds
@@ -106,7 +106,7 @@ class Share:
         age_s = max(age_s, AGE_AN_EXCESS_CAUTION_S * (caution - 1))
         if not run.was_probed:
             self._count_rate(caution, kind.least_of_peak, now_us)
-        self.per_s.calm_s = 0 if rises else calm_of(age_s, self.gap_s, caution)
+        self.per_s.calm_s = 0 if sets_no_bound else calm_of(age_s, self.gap_s, caution)
         return kind.spread_gaps * self.gap_s * min(1, (run.age_s + run.length_s) / full_s)
 
     def _per_s_at(self, at_us: int) -> float:
