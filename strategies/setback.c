@@ -174,8 +174,8 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         run->excused -= run->excused && run->is_on && !job->met_error;
         job->met_error = true;
     }
-    /* No queue held a call that later ones have overtaken. */
-    if (is_own_fault || (trouble == TIMEOUT && number < pool->newest_success)) {
+    /* No queue or outage stopped a call that later ones have overtaken. */
+    if (is_own_fault || (trouble != REFUSAL && number < pool->newest_success)) {
         return;
     }
     if (reply->code == RETRYLAB_SLOW_DOWN) { /* the provider's own word outranks any credit */

@@ -87,6 +87,25 @@ def test_chat_passes_a_flood_or_larger_calls(clock, pool, gap_s, tokens):
     assert "".join(order[:110]).count("c") == 3
 
 
+def test_the_newest_goes_first_once_callers_give_up_waiting(clock, pool):
+    async def call(at_s):
+        await asyncio.sleep(at_s)
+        try:
+            await pool.run(lambda: answer(1), deadline_s=10)
+        except TimeoutError:
+            return None
+        return _line.now_us()
+
+    async def main():
+        start_us = _line.now_us()
+        ends = await asyncio.gather(*(call(i / 2) for i in range(200)))
+        return [(end - start_us) / SECOND_US - i / 2 for i, end in enumerate(ends) if end]
+
+    took_s = sorted(clock.run(main()))
+    assert len(took_s) >= 90  # of the 100 that fit
+    assert took_s[len(took_s) // 2] <= 2
+
+
 def test_endless_chat_leaves_a_flood_most_of_the_turns():
     order = _order.Order()
     flood = [order.next_place(0, order.burst_at(0), 9, i) for i in range(3000)]

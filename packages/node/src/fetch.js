@@ -38,7 +38,8 @@ const errorResponse = (status, type, message, headers) =>
 
 /** An SDK sleeps before it retries what is thrown. Near a deadline, its retries are used up first. */
 function raise(error, { sdkRetries }, deadlineUs) {
-  if (!(sdkRetries < SDK_RETRIES && clockUs() + SDK_SLEEPS_US > deadlineUs)) throw error;
+  const isLate = clockUs() + SDK_SLEEPS_US > deadlineUs;
+  if (!isLate || (sdkRetries ?? SDK_RETRIES) === SDK_RETRIES) throw error;
   return errorResponse(408, "timeout", error.message, { "retry-after-ms": "1" });
 }
 

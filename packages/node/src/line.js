@@ -83,6 +83,7 @@ class Line {
     if (reply.status === 429) this.#counts.refused++;
     const view = viewOf(call);
     this.#usedUs = view.nowUs;
+    if (call.signal?.aborted) this.#order.noteGivenUp(call.sentUs - call.queuedUs, view.nowUs);
     this.#policy.observe(view, call.job, reply);
     const step = mayRetry ? this.#policy.retry(view, call.job, reply) : undefined;
     this.#advance();
@@ -137,6 +138,7 @@ class Line {
   }
 
   #cancel(call) {
+    this.#order.noteGivenUp(clockUs() - call.queuedUs, clockUs());
     if (this.#aside.delete(call)) {
       clearTimeout(call.timer);
     } else {

@@ -3,11 +3,17 @@
 // rest. Each of the last two may take a turn after every three, or sooner the smaller its calls, and
 // saves up unused turns for at most the line's length.
 // This is fair queueing by virtual time (Zhang's VirtualClock, 1990).
+//
+// Where callers give up waiting, the oldest call would go just before it expires, and use the limit
+// for nothing. So then the newest goes first (Maurer, "Fail at Scale", 2015).
 const GAP_IN_A_BURST_US = 10_000;
 const CALLS_IN_A_FLOOD = 50;
 const SMALL_CALLS_IN_A_USUAL = 4;
 const SIZES_AVERAGED = 64;
 const TURNS_BETWEEN = 3;
+const WAIT_GIVEN_UP_US = 0.5e6;
+const GIVEN_UP_FOR_NEWEST_FIRST = 3;
+const GIVEN_UP_REMEMBERED_US = 300e6;
 
 const { max, min } = Math;
 
@@ -17,6 +23,8 @@ class Order {
   #tickets = 0;
   #backTurn = 0;
   #lastTurns = { small: 0, usual: 0 };
+  #givenUp = 0;
+  #forgetUs = 0;
 
   /** The burst of a call that comes now. */
   burstAt(nowUs) {
@@ -26,8 +34,16 @@ class Order {
     return this.#burst;
   }
 
+  noteGivenUp(waitedUs, nowUs) {
+    if (waitedUs < WAIT_GIVEN_UP_US) return;
+    this.#givenUp = nowUs < this.#forgetUs ? this.#givenUp + 1 : 1;
+    this.#forgetUs = nowUs + GIVEN_UP_REMEMBERED_US;
+  }
+
   next({ burst, tokens }, waiting) {
     const ticket = ++this.#tickets;
+    const isHasty = this.#givenUp >= GIVEN_UP_FOR_NEWEST_FIRST && burst.lastUs < this.#forgetUs;
+    if (isHasty && burst.calls <= CALLS_IN_A_FLOOD) return { turn: -burst.lastUs, ticket };
     this.#usualTokens += (tokens - this.#usualTokens) / min(ticket, SIZES_AVERAGED);
     let turn = this.#backTurn + 1;
     if (burst.calls <= CALLS_IN_A_FLOOD) {

@@ -426,7 +426,7 @@ class Policy {
       if (run.excused && run.isOn && !job.metError) run.excused--;
       job.metError = true;
     }
-    if (isOwnFault || (trouble === "timeout" && number < this.#newestSuccess)) return;
+    if (isOwnFault || (trouble !== "refusal" && number < this.#newestSuccess)) return;
     if (reply.code === "slow_down") {
       this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);
     }

@@ -592,3 +592,48 @@ for (const count of [5, 10, 20, 30]) {
     }),
   );
 }
+
+test(
+  "a service at twice its limit, whose callers give up after 20 s, still uses the limit",
+  timed(async () => {
+    const take = bucket("requests", 60);
+    const server = provider((text, { signal }) => {
+      const response = take(1);
+      return sleep(response.ok ? 5e3 : 20, signal).then(() => response);
+    });
+    const ask = connect(OpenAI, server, SIDES.ours(server, { deadlineMs: 20e3 }));
+    const endings = await many(1200, (i) => sleep(i * 500).then(() => ending(ask(String(i)))));
+    // The limit allows 60 at once, and 600 in the ten minutes.
+    assert.ok(endings.filter((name) => name === "ok").length >= 0.95 * 660);
+  }),
+);
+
+test(
+  "a few calls that a gateway ends after a minute hold up no others",
+  timed(async () => {
+    const server = provider((text) =>
+      text.startsWith("long") ? after(60e3, failure(504)) : after(2e3, answer()),
+    );
+    const ask = connect(OpenAI, server, SIDES.ours(server));
+    const long = sleep(20e3).then(() => many(10, (i) => ending(ask(`long ${i}`))));
+    const tookMs = await many(200, async (i) => {
+      await sleep(i * 3e3);
+      const startMs = Date.now();
+      await ask(String(i));
+      return Date.now() - startMs;
+    });
+    await long;
+    assert.ok(Math.max(...tookMs) <= 2.1e3);
+  }),
+);
+
+test(
+  "many retries of the SDK's do not carry a call far past its deadline",
+  timed(async () => {
+    const server = provider(slow(100e3));
+    const settings = { ...SIDES.ours(server, { deadlineMs: 20e3 }), maxRetries: 10 };
+    const startMs = Date.now();
+    await assert.rejects(connect(OpenAI, server, settings)());
+    assert.ok(Date.now() - startMs <= 22.5e3);
+  }),
+);

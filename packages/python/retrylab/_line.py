@@ -222,14 +222,19 @@ class Line:
         """From wherever it is. An attempt leaves `_in_flight` only here, so is observed once."""
         lane = turn.lane
         self._aside.discard(turn)
+        call = turn.call
         if turn in self._waiting:  # its entry is dropped when it reaches the head
             self._waiting.remove(turn)
             lane.waiting -= 1
+            if turn.is_gone:
+                self._order.note_given_up(self.now_us - call.queued_us, self.now_us)
         elif turn in self._in_flight:
             self._in_flight.remove(turn)
             lane.in_flight.remove(turn)
             self.counts["refused"] += reply.status == 429
-            self.policy.observe(self._shown(turn.call), turn.job, reply)
+            if turn.is_gone and reply is ABANDONED:
+                self._order.note_given_up(call.sent_us - call.queued_us, self.now_us)
+            self.policy.observe(self._shown(call), turn.job, reply)
 
     def _catch_up(self) -> None:
         self.now_us = now_us()

@@ -2,7 +2,10 @@
 of another sort, as chat would behind a batch. The sorts are a flood's calls, small ones and the
 rest. Each of the last two may take a turn after every three, or sooner the smaller its calls, and
 saves up unused turns for at most the line's length.
-This is fair queueing by virtual time (Zhang's VirtualClock, 1990)."""
+This is fair queueing by virtual time (Zhang's VirtualClock, 1990).
+
+Where callers give up waiting, the oldest call would go just before it expires, and use the limit
+for nothing. So then the newest goes first (Maurer, "Fail at Scale", 2015)."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +16,9 @@ CALLS_IN_A_FLOOD = 50
 SMALL_CALLS_IN_A_USUAL = 4
 SIZES_AVERAGED = 64
 TURNS_BETWEEN = 3
+WAIT_GIVEN_UP_US = 500_000
+GIVEN_UP_FOR_NEWEST_FIRST = 3
+GIVEN_UP_REMEMBERED_US = 300_000_000
 
 
 class Place(NamedTuple):
@@ -30,7 +36,7 @@ class Burst:
 class Order:
     def __init__(self) -> None:
         self._burst = Burst()
-        self._tickets = 0
+        self._tickets = self._given_up = self._forget_us = 0
         self._usual_tokens = self._back_turn = 0.0
         self._last_turns = {"small": 0.0, "usual": 0.0}
 
@@ -42,8 +48,16 @@ class Order:
         self._burst.last_us = now_us
         return self._burst
 
+    def note_given_up(self, waited_us: int, now_us: int) -> None:
+        if waited_us >= WAIT_GIVEN_UP_US:
+            self._given_up = self._given_up + 1 if now_us < self._forget_us else 1
+            self._forget_us = now_us + GIVEN_UP_REMEMBERED_US
+
     def next_place(self, priority: float, burst: Burst, tokens: int, waiting: int) -> Place:
         self._tickets += 1
+        is_hasty = self._given_up >= GIVEN_UP_FOR_NEWEST_FIRST and burst.last_us < self._forget_us
+        if is_hasty and burst.calls <= CALLS_IN_A_FLOOD:
+            return Place(-priority, -burst.last_us, self._tickets)
         self._usual_tokens += (tokens - self._usual_tokens) / min(self._tickets, SIZES_AVERAGED)
         turn = self._back_turn + 1
         if burst.calls <= CALLS_IN_A_FLOOD:

@@ -447,7 +447,7 @@ class Policy:
             is_own_fault |= job.met_error and self.witness > 0 and job.ahead <= self.witness_ahead
             run.excused -= run.excused > 0 and run.is_on and not job.met_error
             job.met_error = True
-        if is_own_fault or (trouble == Trouble.TIMEOUT and number < self.newest_success):
+        if is_own_fault or (trouble != Trouble.REFUSAL and number < self.newest_success):
             return
         if reply.code == Code.SLOW_DOWN:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
