@@ -6,6 +6,8 @@
 #define MINUTE_KNOWN_S 45.0
 /* More leaves more of the limit unused, and is refused again later. */
 #define CUT 0.6
+/* A limit for a minute opens within one, so a longer run is an outage and shows no rate. */
+#define LONGEST_SHUT_S 70.0
 #define PEAK_FADES_S 600.0
 #define PEAK_OF_A_SERVICE 3.0
 #define CLAIM_BY_HEADERS 0.8
@@ -113,6 +115,7 @@ double share_learn(struct share *share, struct gauge *gauges, const struct failu
     if (!run->was_probed) { /* refusals that were in flight correct the count */
         count_rate(share, gauges, caution, kind->least_of_peak, now_us);
     }
+    sets_no_bound |= run->length_s > LONGEST_SHUT_S;
     share->per_s.calm_s = sets_no_bound ? 0 : calm_of(age_s, share->gap_s, caution);
     return kind->spread_gaps * share->gap_s * fmin(1, (run->age_s + run->length_s) / full_s);
 }

@@ -216,6 +216,18 @@ static void a_dead_quota_stops_the_batch(void **state) {
     assert_true(means.of[FIGURE_WASTED_CALLS] <= 32 + 5 * 60 / 4.0);
 }
 
+/* 400 jobs of 1 s take four workers 100 s, and a pause may overrun the outage by about 20 s. */
+static void minutes_of_429s_teach_no_rate(void **state) {
+    (void)state;
+    for (int spell_s = 90; spell_s <= 300; spell_s += 70) {
+        struct figures means = means_of("{'server': {'rate_headers': false, 'faults': [{'kind': "
+                                        "'429', 'from': 20, 'until': %d}]}, 'strategies': "
+                                        "['adaptive'], 'workload': {'jobs': 400, 'workers': 4}}",
+                                        20 + spell_s);
+        assert_true(means.of[FIGURE_MAKESPAN] <= 100 + spell_s + 20);
+    }
+}
+
 static void a_flood_is_held_while_its_first_pace_is_still_weak(void **state) {
     (void)state;
     struct trial trial = {{[HEADERS] = 1, [PER_MINUTE] = 5, [KIND] = 8, [LOAD] = 1}};
@@ -436,6 +448,7 @@ int main(void) {
         cmocka_unit_test(a_call_may_go_at_the_reset_whatever_the_limit),
         cmocka_unit_test(bad_prompts_hold_no_other_call_of_a_service),
         cmocka_unit_test(a_dead_quota_stops_the_batch),
+        cmocka_unit_test(minutes_of_429s_teach_no_rate),
         cmocka_unit_test(a_flood_is_held_while_its_first_pace_is_still_weak),
         cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_no_job),
         cmocka_unit_test(heavy_strays_cost_a_long_load_only_minutes),

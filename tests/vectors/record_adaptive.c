@@ -42,6 +42,7 @@ static const struct {
     {"'faults': [{'kind': '429', 'rate': 0.2}]", "'rate': 5"},
     {"'faults': [{'kind': '429', 'rate': 0.5, 'from': 5}]", "'rate': 4"},
     {"'rpm': 60, 'faults': [{'kind': '429', 'rate': 0.65}]", "'processes': 2"},
+    {"'faults': [{'kind': '429', 'from': 20, 'until': 140}]", "'workers': 4"},
     {"'quota': {'requests': 100}", "'workers': 8"},
     {"'slow_down': {'floor_rpm': 60}", "'workers': 32"},
     {"'capacity': 6", "'workers': 64"},

@@ -6,6 +6,7 @@ const { MINUTE_US } = require("./trailing.js");
 
 const MINUTE_KNOWN_S = 45;
 const CUT = 0.6;
+const LONGEST_SHUT_S = 70;
 const PEAK_FADES_S = 600;
 const PEAK_OF_A_SERVICE = 3;
 const CLAIM_BY_HEADERS = 0.8;
@@ -108,6 +109,7 @@ class Share {
     const caution = min(mostCaution, ageS / fullS);
     ageS = max(ageS, AGE_AN_EXCESS_CAUTION_S * (caution - 1));
     if (!run.wasProbed) this.#countRate(caution, leastOfPeak, nowUs);
+    setsNoBound ||= run.lengthS > LONGEST_SHUT_S;
     this.perS.calmS = setsNoBound ? 0 : calmOf(ageS, this.#gapS, caution);
     return spreadGaps * this.#gapS * min(1, (run.ageS + run.lengthS) / fullS);
   }

@@ -10,6 +10,7 @@ from ._pause import WINDOW_S, FailureRun
 
 MINUTE_KNOWN_S = 45
 CUT = 0.6
+LONGEST_SHUT_S = 70
 PEAK_FADES_S = 600
 PEAK_OF_A_SERVICE = 3
 CLAIM_BY_HEADERS = 0.8
@@ -106,6 +107,7 @@ class Share:
         age_s = max(age_s, AGE_AN_EXCESS_CAUTION_S * (caution - 1))
         if not run.was_probed:
             self._count_rate(caution, kind.least_of_peak, now_us)
+        sets_no_bound |= run.length_s > LONGEST_SHUT_S
         self.per_s.calm_s = 0 if sets_no_bound else calm_of(age_s, self.gap_s, caution)
         return kind.spread_gaps * self.gap_s * min(1, (run.age_s + run.length_s) / full_s)
 
