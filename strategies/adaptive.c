@@ -362,14 +362,13 @@ static struct retrylab_step retry(const struct retrylab_call *call,
                                   const struct retrylab_reply *reply) {
     unsigned failure = failure_of(reply);
     const struct adaptive_pool *pool = call->process;
-    const struct adaptive_job *job = call->job;
     bool is_spent = failure == FAILURE_QUOTA && pool->quota.is_spent;
     if (is_spent || failure == FAILURE_TOO_LARGE) { /* whatever x-should-retry says */
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }
     struct retrylab_step step = retry_by_rules(call, reply);
     if (step.action == RETRYLAB_WAIT && failure == FAILURE_LIMIT && call->attempts >= LAST_RETRY &&
-        !is_bad_prompt(job)) {
+        !is_bad_prompt(call->job)) {
         step.until_us = larger(step.until_us, call->now_us + LAST_WAIT_US);
     }
     return step;

@@ -5,7 +5,8 @@
 #include <math.h>
 
 /* What is believed before any is seen: so many strays in FIRST_REQUESTS. Overloads often come at
- * random, and at high rates. */
+ * random, and at high rates. Each failure in a row must lessen the doubt, so a rate is under 1/2.
+ */
 static const struct {
     double first_count, most_rate;
     int64_t most_trusted; /* more wastes fewer calls on a limit, and is later to notice strays */
@@ -95,7 +96,7 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
     }
     double rate = fmin(priors[trouble].most_rate, (strays->count + priors[trouble].first_count) /
                                                       (strays->requests + FIRST_REQUESTS));
-    /* Each failure in a row must lessen the doubt. */
+    /* A heavy rate can be over 1/2, and its odds must still be under 1. */
     double heavy = strays->heavy_rate;
     double odds = heavy > 0 ? fmin(2 * heavy, (1 + heavy) / 2) : 2 * rate;
     strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * gap * odds) : 1;

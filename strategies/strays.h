@@ -41,8 +41,8 @@ struct strays {
     double heavy_rate; /* 0 unless refusals have shown one */
 };
 
-/* Every failure ends here, in a run or not. Only a refusal
- * that names no limit may be one of heavy strays. True if holding back has cured nothing. */
+/* Every failure ends here, in a run or not. Only a refusal that names no limit may be one of heavy
+ * strays. True if holding back has cured nothing. */
 bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
                          double backlog_s);
 

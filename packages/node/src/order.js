@@ -43,10 +43,11 @@ class Order {
   next({ burst, tokens }, waiting) {
     const ticket = ++this.#tickets;
     const isHasty = this.#givenUp >= GIVEN_UP_FOR_NEWEST_FIRST && burst.lastUs < this.#forgetUs;
-    if (isHasty && burst.calls <= CALLS_IN_A_FLOOD) return { turn: -burst.lastUs, ticket };
+    const isFlood = burst.calls > CALLS_IN_A_FLOOD;
+    if (isHasty && !isFlood) return { turn: -burst.lastUs, ticket };
     this.#usualTokens += (tokens - this.#usualTokens) / min(ticket, SIZES_AVERAGED);
     let turn = this.#backTurn + 1;
-    if (burst.calls <= CALLS_IN_A_FLOOD) {
+    if (!isFlood) {
       const isSmall = SMALL_CALLS_IN_A_USUAL * tokens < this.#usualTokens;
       const [sort, weight] = isSmall ? ["small", tokens / this.#usualTokens] : ["usual", 1];
       const nextTurn = this.#lastTurns[sort] + TURNS_BETWEEN * weight;

@@ -56,11 +56,12 @@ class Order:
     def next_place(self, priority: float, burst: Burst, tokens: int, waiting: int) -> Place:
         self._tickets += 1
         is_hasty = self._given_up >= GIVEN_UP_FOR_NEWEST_FIRST and burst.last_us < self._forget_us
-        if is_hasty and burst.calls <= CALLS_IN_A_FLOOD:
+        is_flood = burst.calls > CALLS_IN_A_FLOOD
+        if is_hasty and not is_flood:
             return Place(-priority, -burst.last_us, self._tickets)
         self._usual_tokens += (tokens - self._usual_tokens) / min(self._tickets, SIZES_AVERAGED)
         turn = self._back_turn + 1
-        if burst.calls <= CALLS_IN_A_FLOOD:
+        if not is_flood:
             is_small = SMALL_CALLS_IN_A_USUAL * tokens < self._usual_tokens
             sort, weight = ("small", tokens / self._usual_tokens) if is_small else ("usual", 1)
             next_turn = self._last_turns[sort] + TURNS_BETWEEN * weight
