@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import logging
+import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import openai
@@ -104,6 +106,26 @@ def test_the_newest_goes_first_once_callers_give_up_waiting(clock, pool):
     took_s = sorted(clock.run(main()))
     assert len(took_s) >= 90  # of the 100 that fit
     assert took_s[len(took_s) // 2] <= 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_call_waits_much_longer_than_those_that_are_given_up(clock, pool, seed):
+    """One call goes each second. Patient ones take every other turn once they are overdue."""
+    draw = random.Random(seed)
+    deadline_s, gap_s, every = draw.uniform(3, 20), draw.uniform(0.3, 0.7), draw.randint(8, 30)
+
+    async def call(i):
+        await asyncio.sleep(i * gap_s)
+        start_us = _line.now_us()
+        with suppress(TimeoutError):
+            await pool.run(lambda: answer(1), deadline_s=deadline_s if i % every else 1e6)
+        return (_line.now_us() - start_us) / SECOND_US
+
+    async def main():
+        return await asyncio.gather(*map(call, range(600)))
+
+    assert max(clock.run(main())) <= 2 * deadline_s + 4
+    assert load(pool) == (0, 0)
 
 
 def test_endless_chat_leaves_a_flood_most_of_the_turns():

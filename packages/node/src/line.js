@@ -2,7 +2,7 @@
 // policy says when the first may go. A retry comes anew.
 const { channel } = require("node:diagnostics_channel");
 const { clockUs, msUntil, onAbort } = require("./clock.js");
-const { Order } = require("./order.js");
+const { FRONT_TURN, Order } = require("./order.js");
 const { Policy } = require("./policy.js");
 
 const WHY_NOT_SENT = {
@@ -32,6 +32,7 @@ const viewOf = ({ attempts, queuedUs, sentUs, tokens }) => {
 class Line {
   #policy;
   #queue = [];
+  #byAge = new Set(); // the same calls, but for those moved to the front
   #aside = new Set(); // calls that come back to their place at a set time
   #order = new Order();
   #inFlight = 0;
@@ -83,7 +84,7 @@ class Line {
     if (reply.status === 429) this.#counts.refused++;
     const view = viewOf(call);
     this.#usedUs = view.nowUs;
-    if (call.signal?.aborted) this.#order.noteGivenUp(call.sentUs - call.queuedUs, view.nowUs);
+    if (call.signal?.aborted) this.#order.noteGivenUp(call.queuedUs, call.sentUs, view.nowUs);
     this.#policy.observe(view, call.job, reply);
     const step = mayRetry ? this.#policy.retry(view, call.job, reply) : undefined;
     this.#advance();
@@ -122,7 +123,21 @@ class Line {
     if (isNew) Object.assign(call, this.#order.next(call, this.#queue.length + this.#aside.size));
     const place = this.#placeOf(call);
     this.#queue.splice(place, 0, call);
+    this.#byAge.add(call);
     if (place === 0) this.#advance();
+  }
+
+  #take(place) {
+    const call = place ? this.#queue.splice(place, 1)[0] : this.#queue.shift();
+    this.#byAge.delete(call);
+    return call;
+  }
+
+  #promoteOldest(sentTurn, nowUs) {
+    const [oldest] = sentTurn < 0 ? this.#byAge : [];
+    if (!oldest || !this.#order.isOverdue(oldest.queuedUs, sentTurn, nowUs)) return;
+    this.#take(this.#placeOf(oldest)).turn = FRONT_TURN;
+    this.#queue.splice(this.#placeOf(oldest), 0, oldest);
   }
 
   #setAside(call, untilUs, isRetry) {
@@ -138,12 +153,12 @@ class Line {
   }
 
   #cancel(call) {
-    this.#order.noteGivenUp(clockUs() - call.queuedUs, clockUs());
+    this.#order.noteGivenUp(call.queuedUs, clockUs(), clockUs());
     if (this.#aside.delete(call)) {
       clearTimeout(call.timer);
     } else {
       const place = this.#placeOf(call);
-      this.#queue.splice(place, 1);
+      this.#take(place);
       // Later, once all the calls on the same signal have left.
       if (place === 0) queueMicrotask(() => this.#advance());
     }
@@ -155,7 +170,7 @@ class Line {
     while (this.#queue.length) {
       const call = this.#queue[0];
       if (call.skipsLine?.()) {
-        this.#queue.shift().leave(false);
+        this.#take(0).leave(false);
         continue;
       }
       const view = viewOf(call);
@@ -165,7 +180,7 @@ class Line {
         this.#alarm = setTimeout(() => this.#advance(), msUntil(untilUs));
         return;
       }
-      this.#queue.shift();
+      this.#take(0);
       if (action === "step aside") {
         call.why = why;
         this.#setAside(call, untilUs, false);
@@ -175,6 +190,7 @@ class Line {
         if (call.attempts++) this.#counts.retried++;
         call.sentUs = view.nowUs;
         call.leave(true);
+        this.#promoteOldest(call.turn, view.nowUs);
       } else {
         call.leave(false, new NotSentError(reason));
       }

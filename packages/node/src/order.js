@@ -5,7 +5,8 @@
 // This is fair queueing by virtual time (Zhang's VirtualClock, 1990).
 //
 // Where callers give up waiting, the oldest call would go just before it expires, and use the limit
-// for nothing. So then the newest goes first (Maurer, "Fail at Scale", 2015).
+// for nothing. So then the newest goes first (Maurer, "Fail at Scale", 2015). A call that has
+// waited longer than any that was given up has a patient caller, and such calls get every other turn.
 const GAP_IN_A_BURST_US = 10_000;
 const CALLS_IN_A_FLOOD = 50;
 const SMALL_CALLS_IN_A_USUAL = 4;
@@ -14,6 +15,7 @@ const TURNS_BETWEEN = 3;
 const WAIT_GIVEN_UP_US = 0.5e6;
 const GIVEN_UP_FOR_NEWEST_FIRST = 3;
 const GIVEN_UP_REMEMBERED_US = 300e6;
+const FRONT_TURN = -Number.MAX_SAFE_INTEGER;
 
 const { max, min } = Math;
 
@@ -25,6 +27,7 @@ class Order {
   #lastTurns = { small: 0, usual: 0 };
   #givenUp = 0;
   #forgetUs = 0;
+  #patienceUs = 0;
 
   /** The burst of a call that comes now. */
   burstAt(nowUs) {
@@ -34,10 +37,17 @@ class Order {
     return this.#burst;
   }
 
-  noteGivenUp(waitedUs, nowUs) {
-    if (waitedUs < WAIT_GIVEN_UP_US) return;
-    this.#givenUp = nowUs < this.#forgetUs ? this.#givenUp + 1 : 1;
+  noteGivenUp(queuedUs, leftLineUs, nowUs) {
+    if (leftLineUs - queuedUs < WAIT_GIVEN_UP_US) return;
+    if (nowUs >= this.#forgetUs) this.#givenUp = this.#patienceUs = 0;
+    this.#givenUp++;
+    this.#patienceUs = max(this.#patienceUs, nowUs - queuedUs);
     this.#forgetUs = nowUs + GIVEN_UP_REMEMBERED_US;
+  }
+
+  /** Whether the oldest call is to go to the front, after a call with `sentTurn` has gone. */
+  isOverdue(queuedUs, sentTurn, nowUs) {
+    return FRONT_TURN < sentTurn && sentTurn < 0 && nowUs - queuedUs > this.#patienceUs;
   }
 
   next({ burst, tokens }, waiting) {
@@ -59,4 +69,4 @@ class Order {
   }
 }
 
-module.exports = { Order };
+module.exports = { FRONT_TURN, Order };

@@ -609,6 +609,23 @@ test(
 );
 
 test(
+  "calls with no deadline get through an overload of callers who give up after 20 s",
+  timed(async () => {
+    const take = bucket("requests", 60);
+    const server = provider(() => take(1));
+    const hasty = connect(OpenAI, server, SIDES.ours(server, { deadlineMs: 20e3 }));
+    const patient = connect(OpenAI, server, SIDES.ours(server));
+    const tookMs = await many(1200, async (i) => {
+      await sleep(i * 500);
+      const startMs = Date.now();
+      await (i % 20 ? ending(hasty(String(i))) : patient(String(i)));
+      return Date.now() - startMs;
+    });
+    assert.ok(Math.max(...tookMs) <= 2 * 20e3, `${Math.max(...tookMs)} ms`);
+  }),
+);
+
+test(
   "a few calls that a gateway ends after a minute hold up no others",
   timed(async () => {
     const server = provider((text) =>

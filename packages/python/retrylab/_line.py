@@ -12,7 +12,7 @@ import math
 import queue
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -121,7 +121,8 @@ class Line:
         self._order = Order()
         self._heap: list[Entry] = []
         self._head: Turn | None = None
-        self._waiting: set[Turn] = set()
+        # Oldest first. An entry of the heap counts only while it has its turn's place here.
+        self._waiting: OrderedDict[Turn, Place] = OrderedDict()
         self._in_flight: set[Turn] = set()
         self._aside: set[Turn] = set()
         # Of event loops. A lane lasts as long as it has calls.
@@ -214,26 +215,35 @@ class Line:
         return call
 
     def _enter(self, entry: Entry) -> None:
+        if len(self._heap) > 2 * len(self._waiting):  # old entries may never reach the head
+            self._heap = sorted((place, turn) for turn, place in self._waiting.items())
+        place, turn = entry
         heapq.heappush(self._heap, entry)
-        self._waiting.add(entry[1])
-        entry[1].lane.waiting += 1
+        self._waiting[turn] = place
+        turn.lane.waiting += 1
+
+    def _promote_oldest(self, sent: Place) -> None:
+        oldest = next(iter(self._waiting), None)
+        if oldest and self._order.is_overdue(oldest.call.queued_us, sent, self.now_us):
+            self._waiting[oldest] = self._waiting.pop(oldest)._replace(turn=-math.inf)
+            heapq.heappush(self._heap, (self._waiting[oldest], oldest))
 
     def _remove(self, turn: Turn, reply: Reply = ABANDONED) -> None:
         """From wherever it is. An attempt leaves `_in_flight` only here, so is observed once."""
         lane = turn.lane
         self._aside.discard(turn)
         call = turn.call
-        if turn in self._waiting:  # its entry is dropped when it reaches the head
-            self._waiting.remove(turn)
+        if turn in self._waiting:
+            del self._waiting[turn]
             lane.waiting -= 1
             if turn.is_gone:
-                self._order.note_given_up(self.now_us - call.queued_us, self.now_us)
+                self._order.note_given_up(call.queued_us, self.now_us, self.now_us)
         elif turn in self._in_flight:
             self._in_flight.remove(turn)
             lane.in_flight.remove(turn)
             self.counts["refused"] += reply.status == 429
             if turn.is_gone and reply is ABANDONED:
-                self._order.note_given_up(call.sent_us - call.queued_us, self.now_us)
+                self._order.note_given_up(call.queued_us, call.sent_us, self.now_us)
             self.policy.observe(self._shown(call), turn.job, reply)
 
     def _catch_up(self) -> None:
@@ -254,8 +264,14 @@ class Line:
                     self._remove(turn)
 
     def _find_head(self, asker: Lane | None = None) -> Turn | None:
-        while self._heap and self._heap[0][1].is_gone:
-            self._remove(heapq.heappop(self._heap)[1])
+        while self._heap:
+            place, turn = self._heap[0]
+            if self._waiting.get(turn) is not place:
+                heapq.heappop(self._heap)
+            elif turn.is_gone:
+                self._remove(turn)
+            else:
+                break
         head = self._heap[0][1] if self._heap else None
         if head and head is not self._head and head.lane is not asker:
             head.lane.nudge()
@@ -280,7 +296,7 @@ class Line:
                 if step.action == Action.SEND:
                     self._in_flight.add(turn)
                     lane.in_flight.add(turn)
-            heapq.heappop(self._heap)
+                    self._promote_oldest(self._heap[0][0])
         return math.inf
 
     def _settle(self, turn: Turn, step: Step) -> None:

@@ -5,7 +5,9 @@ saves up unused turns for at most the line's length.
 This is fair queueing by virtual time (Zhang's VirtualClock, 1990).
 
 Where callers give up waiting, the oldest call would go just before it expires, and use the limit
-for nothing. So then the newest goes first (Maurer, "Fail at Scale", 2015)."""
+for nothing. So then the newest goes first (Maurer, "Fail at Scale", 2015). A call that has
+waited longer than any that was given up has a patient caller, and such calls get every other
+turn."""
 
 import math
 from dataclasses import dataclass
@@ -36,7 +38,7 @@ class Burst:
 class Order:
     def __init__(self) -> None:
         self._burst = Burst()
-        self._tickets = self._given_up = self._forget_us = 0
+        self._tickets = self._given_up = self._forget_us = self._patience_us = 0
         self._usual_tokens = self._back_turn = 0.0
         self._last_turns = {"small": 0.0, "usual": 0.0}
 
@@ -48,10 +50,18 @@ class Order:
         self._burst.last_us = now_us
         return self._burst
 
-    def note_given_up(self, waited_us: int, now_us: int) -> None:
-        if waited_us >= WAIT_GIVEN_UP_US:
-            self._given_up = self._given_up + 1 if now_us < self._forget_us else 1
-            self._forget_us = now_us + GIVEN_UP_REMEMBERED_US
+    def note_given_up(self, queued_us: int, left_line_us: int, now_us: int) -> None:
+        if left_line_us - queued_us < WAIT_GIVEN_UP_US:
+            return
+        if now_us >= self._forget_us:
+            self._given_up = self._patience_us = 0
+        self._given_up += 1
+        self._patience_us = max(self._patience_us, now_us - queued_us)
+        self._forget_us = now_us + GIVEN_UP_REMEMBERED_US
+
+    def is_overdue(self, queued_us: int, sent: Place, now_us: int) -> bool:
+        """Whether the oldest call is to go to the front, after the one at `sent` has gone."""
+        return -math.inf < sent.turn < 0 and now_us - queued_us > self._patience_us
 
     def next_place(self, priority: float, burst: Burst, tokens: int, waiting: int) -> Place:
         self._tickets += 1
