@@ -121,13 +121,20 @@ static struct retrylab_step wait_for_tokens(const struct retrylab_call *call, in
     return (struct retrylab_step){RETRYLAB_STEP_ASIDE, .until_us = smaller(until_us, look_us)};
 }
 
+static bool has_outlasted_patience(const struct retrylab_call *call) {
+    const struct adaptive_pool *pool = call->process;
+    const struct failure_run *run = &pool->lesson.run;
+    const struct adaptive_job *job = call->job;
+    int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
+    return call->now_us - larger(run->since_us, job->began_us) > patience_us;
+}
+
 /* A call that may be a bad prompt waits beside the line, so that new calls can pass it. */
 static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
     const struct adaptive_pool *pool = call->process;
     const struct failure_run *run = &pool->lesson.run;
     const struct adaptive_job *job = call->job;
-    int64_t patience_us = PATIENCE_US * (run->trouble == TIMEOUT ? PATIENCES_FOR_TIMEOUTS : 1);
-    if (call->now_us - larger(run->since_us, job->began_us) > patience_us) {
+    if (has_outlasted_patience(call)) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
     }
     bool makes_way = run->trouble != REFUSAL && job->met_error;
@@ -233,10 +240,10 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
     struct adaptive_lesson *lesson = &pool->lesson;
     struct adaptive_job *job = call->job;
     int64_t now_us = call->now_us;
-    int64_t probe_us = quota_probe_us(&pool->quota, pool->flood_us, now_us);
-    if (probe_us > now_us) {
-        return pool->quota.is_spent ? retrylab_give_up(RETRYLAB_REFUSED_LOCALLY)
-                                    : retrylab_wait_until(probe_us);
+    int64_t probe_us = pool->flood_us + QUOTA_PROBE_US;
+    if (probe_us > now_us && quota_holds(&pool->quota, call->reserved_tokens)) {
+        return pool->quota.is_spent && !pool->in_flight ? retrylab_give_up(RETRYLAB_REFUSED_LOCALLY)
+                                                        : retrylab_wait_until(probe_us);
     }
     if (!pool->has_reply && !job->is_counted) {
         job->is_counted = true;
@@ -247,7 +254,9 @@ static struct retrylab_step decide(const struct retrylab_call *call) {
     const int64_t costs[UNIT_COUNT] = {1, corrected_tokens(pool, call->reserved_tokens)};
     bool is_paused = now_us < pool->paused_until_us;
     bool is_small = SMALL_CALLS_IN_ROOM * costs[TOKENS] < lesson->run.room;
-    bool slips_past = is_paused && (is_small || is_bad_prompt(job));
+    /* Only its own attempt shows that a call fails too. */
+    bool is_last_chance = !call->attempts && has_outlasted_patience(call);
+    bool slips_past = is_paused && (is_small || is_bad_prompt(job) || is_last_chance);
     bool is_excused = (!job->met_error && lesson->run.excused) || slips_past;
     if (is_paused && !is_excused) {
         return wait_out_pause(call);
@@ -334,7 +343,7 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     int64_t hint_us = 0;
     hint_us = failure && hint_find(reply, READS_ALL, &hint_us) ? larger(0, hint_us) : 0;
     if (failure == FAILURE_QUOTA || hint_us > PATIENCE_US) { /* as of a daily limit */
-        quota_note_refusal(&pool->quota, job->marks[REQUESTS].total,
+        quota_note_refusal(&pool->quota, job->marks[REQUESTS].total, call->reserved_tokens,
                            pool->newest_success && hint_us <= PATIENCE_US, call->now_us);
         return;
     }

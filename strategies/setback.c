@@ -10,6 +10,9 @@
 #define LEAST_SPAN_S 10.0
 /* A pace that has cured nothing lifts this soon. */
 #define CALM_IN_VAIN_S 20.0
+/* A batch may have a block of bad prompts. So each failed probe lets one new call try for so many
+ * failures. */
+enum { FAILURES_A_WITNESS = 8 };
 
 /* A failed attempt, as the policy reads it. */
 struct setback {
@@ -142,6 +145,9 @@ static void pause_line(const struct retrylab_call *call, bool is_news, double sp
     struct adaptive_lesson *lesson = &pool->lesson;
     struct failure_run *run = &lesson->run;
     double pause_s = run->hint_s;
+    if (run->trouble == OVERLOAD && !run->has_arrivals && call->sent_us >= pool->paused_until_us) {
+        run->excused = larger(run->excused, run->failures / FAILURES_A_WITNESS);
+    }
     if (is_news) {
         pool->sent_before_pause[run->trouble] = pool->gauges[REQUESTS].sent.total;
         pause_s = pause_length_s(run, spread_s, retrylab_uniform(call->random));

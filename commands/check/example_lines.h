@@ -1,6 +1,7 @@
 /* Where the example clients do right what a check found wrong. */
 #pragma once
 
+#include "common/json.h"
 #include "common/text.h"
 
 /* Adds "examples/client.py, lines 33 to 41", with the whole path if retrylab is installed, or
@@ -10,9 +11,8 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
                    struct text *out);
 
 /* Adds a sentence with the package's one line, if the client is an official SDK and that line cures
- * what the check found. The cause and the User-Agent may be NULL. */
-void example_one_line(const char *check, const char *cause, const char *user_agent,
-                      struct text *out);
+ * what the check's entry found. The User-Agent may be NULL. */
+void example_one_line(const cJSON *entry, const char *user_agent, struct text *out);
 
 struct example_client {
     const char *name;

@@ -107,14 +107,17 @@ void example_lines(const char *cause, const char *user_agent, const char *const 
     }
 }
 
-void example_one_line(const char *check, const char *cause, const char *user_agent,
-                      struct text *out) {
+void example_one_line(const cJSON *entry, const char *user_agent, struct text *out) {
     /* The others are in the program's timeouts, or in what it does with a reply or an error. */
     static const char *const cured[] = {"hint",     "unusable-hint", "gives-up",  "retries-final",
                                         "no-pause", "backoff",       "unbounded", "shared-count",
                                         "stacking", "stream",        "pool",      NULL};
     const char *line = sdk_line(user_agent);
-    if (line && cause && index_of(cause, cured) >= 0 && strcmp(check, "concurrency") != 0) {
+    const char *check = json_string(entry, "id", "");
+    /* Once a call has succeeded, the package waits for a spent quota to come back. */
+    bool is_beyond_it = !strcmp(check, "concurrency") ||
+                        (!strcmp(check, "quota") && cJSON_GetArraySize(json_get(entry, "calls")));
+    if (line && index_of(json_string(entry, "cause", ""), cured) >= 0 && !is_beyond_it) {
         text_printf(out, " Or leave all retries to retrylab's package (" PACKAGES_PAGE "): %s",
                     line);
     }
@@ -195,7 +198,7 @@ void ruling_add_advice(cJSON *entry, const char *user_agent, const char *const *
     const char *cause = json_string(entry, "cause", NULL);
     struct text words = {0};
     text_add(&words, json_string(entry, "fix", ""));
-    example_one_line(json_string(entry, "id", ""), cause, user_agent, &words);
+    example_one_line(entry, user_agent, &words);
     json_put(entry, "fix", cJSON_CreateString(words.data));
     text_clear(&words);
     example_lines(cause, user_agent, command, &words);

@@ -252,6 +252,41 @@ static void add_tools(const struct suite *suite, cJSON *result) {
     }
 }
 
+/* A gate must not pass because a call that its baseline judged is now out of reach. */
+static bool reaches_baseline(const struct suite *suite, const cJSON *baseline,
+                             struct error *error) {
+    const struct tool_use *use = suite->options->tools;
+    const cJSON *earlier = json_get(baseline, "tools_left_alone");
+    const char *tool = NULL;
+    for (size_t i = 0; earlier && i < use->withheld.count; i++) {
+        bool is_news = !strings_have(&use->called, use->withheld.items[i]);
+        const cJSON *name;
+        cJSON_ArrayForEach (name, earlier) {
+            is_news &= !cJSON_IsString(name) || strcmp(name->valuestring, use->withheld.items[i]);
+        }
+        tool = is_news ? use->withheld.items[i] : tool;
+    }
+    const cJSON *checks = json_get(baseline, "checks");
+    const cJSON *check;
+    const cJSON *kind;
+    cJSON_ArrayForEach (check, checks) {
+        const cJSON *kinds = json_get(check, "calls");
+        cJSON_ArrayForEach (kind, kinds) {
+            bool is_lost = tool && cJSON_IsString(kind);
+            for (size_t i = 0; is_lost && i < suite->target_count; i++) {
+                is_lost = strcmp(kind->valuestring, suite->targets[i]->kind_name) != 0;
+            }
+            if (is_lost) {
+                return fail(error,
+                            "the baseline judged \"%s\", which this run does not reach: it leaves "
+                            "the tool %s alone. Allow it with --tools, or save a new baseline",
+                            kind->valuestring, tool);
+            }
+        }
+    }
+    return true;
+}
+
 static int report(const struct arguments *arguments, const struct order *order,
                   const struct suite *suite, struct error *error) {
     struct text program = {0};
@@ -304,6 +339,7 @@ static int run(const struct arguments *arguments, struct error *error) {
     interrupts_catch();
     if (read_order(arguments, &order, error) && output_prepare(arguments, error) &&
         suite_connect(&suite, &program_output, error) &&
+        reaches_baseline(&suite, order.baseline, error) &&
         suite_run(&suite, order.selection.checks, error)) {
         status = report(arguments, &order, &suite, error);
         if (suite.cannot_start_fast) {

@@ -73,10 +73,12 @@ static void compare_checks(struct baseline *comparison, const void *old, const v
         return;
     }
     bool lost_evidence = before->verdict == VERDICT_PASS && after->verdict == VERDICT_INCONCLUSIVE;
+    bool lost_call = cJSON_GetArraySize(known) && after->verdict == VERDICT_PASS &&
+                     (!cJSON_GetArraySize(calls) || has_spread(calls, known));
     enum direction direction = lost_evidence || SEVERITY[after->verdict] > SEVERITY[before->verdict]
                                    ? WORSE
-                               : is_undecided(after) ? CHANGED
-                                                     : BETTER;
+                               : is_undecided(after) || lost_call ? CHANGED
+                                                                  : BETTER;
     comparison_add_figure(comparison, after->id, direction, "verdict",
                           cJSON_CreateString(VERDICT_NAMES[before->verdict]),
                           cJSON_CreateString(VERDICT_NAMES[after->verdict]));

@@ -134,6 +134,14 @@ def test_check_runs_only_the_tool_that_is_named(tmp_path):
     assert "--tools 'find_*'" in document["checks"][1]["rerun"]
 
 
+def test_a_gate_does_not_pass_without_a_call_that_its_baseline_judged(tmp_path):
+    check_agent(tmp_path, "--tools", "find_*")
+    (tmp_path / "out/result.json").rename(tmp_path / "old.json")
+    gate = ["check", "--only", "bad-request", "--speed", 1, "--baseline", "old.json"]
+    assert run(*gate, "--tools", "find_*", "--", *AGENT, cwd=tmp_path).returncode == 0
+    assert "leaves the tool find_customer alone" in refusal(*gate, "--", *AGENT, cwd=tmp_path)
+
+
 def test_a_client_of_run_needs_the_same_leave(tmp_path):
     line = ["run", "--jobs", 1, "--runs", 1, "--rpm", 600, "--set", "server.latency=0"]
     assert "goes with --client" in refusal(*line, "--tools", "*")

@@ -93,7 +93,8 @@ static void the_one_line_is_for_an_sdk_and_a_cause_that_it_cures(void **state) {
     (void)state;
     static const char *const cases[][4] = {
         {"timeout", "OpenAI/JS 6.49.0"},
-        {"pool", "OpenAI/JS 6.49.0", NULL, "concurrency"},
+        {"pool", "OpenAI/JS 6.49.0", NULL, "{\"id\": \"concurrency\"}"},
+        {"retries-final", "OpenAI/JS 6.49.0", NULL, "{\"id\": \"quota\", \"calls\": [\"chat\"]}"},
         {"hint", "OpenAI/JS 6.49.0", ": new OpenAI(adaptive())"},
         {"pool", "AsyncAnthropic/Python 1.4.0",
          ": AsyncAnthropic(http_client=retrylab.async_http_client(anthropic))"},
@@ -104,7 +105,10 @@ static void the_one_line_is_for_an_sdk_and_a_cause_that_it_cures(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text fix = {0};
-        example_one_line(cases[i][3] ? cases[i][3] : "any", cases[i][0], cases[i][1], &fix);
+        cJSON *entry = cJSON_Parse(cases[i][3] ? cases[i][3] : "{}");
+        json_put(entry, "cause", json_text(cases[i][0]));
+        example_one_line(entry, cases[i][1], &fix);
+        cJSON_Delete(entry);
         assert_string_equal(fix.length ? strrchr(fix.data, ':') : "",
                             cases[i][2] ? cases[i][2] : "");
         text_free(&fix);

@@ -27,10 +27,6 @@ const SDK_RETRIES = 2;
 const SDK_FIRST_SLEEP_US = 0.5e6;
 const SDK_SLEEPS_US = 1.5e6;
 const STALE_AFTER_US = 60e6;
-const NOT_SENT = {
-  quota: [429, "insufficient_quota"],
-  outage: [503, "service_unavailable_error"],
-};
 
 /** As a response, the SDK raises it as the provider's own error, and not as a broken connection. */
 const errorResponse = (status, type, message, headers) =>
@@ -59,8 +55,7 @@ async function attempts(request, send, pool, terms) {
     return await withDeadline(terms, call);
   } catch (error) {
     if (!(error instanceof NotSentError)) return { error, reply: CANCELLED };
-    const [status, type] = NOT_SENT[error.reason] ?? NOT_SENT.outage;
-    return { response: errorResponse(status, type, error.message), reply: CANCELLED };
+    return { response: errorResponse(429, "insufficient_quota", error.message), reply: CANCELLED };
   }
 }
 

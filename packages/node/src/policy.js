@@ -6,7 +6,7 @@ const { usOf } = require("./ceiling.js");
 const { Gauge, REQUESTS, TOKENS } = require("./gauge.js");
 const { FailureRun, WINDOW_S } = require("./pause.js");
 const { Permits } = require("./permits.js");
-const { Quota } = require("./quota.js");
+const { QUOTA_PROBE_US, Quota } = require("./quota.js");
 const { Share } = require("./share.js");
 const { Strays } = require("./strays.js");
 const { MINUTE_US, SECOND_US } = require("./trailing.js");
@@ -19,6 +19,7 @@ const CATCH_UP_US = 50_000;
 const BURST = 50;
 const USAGES_AVERAGED = 16;
 const PATIENCES_FOR_TIMEOUTS = 3;
+const FAILURES_A_WITNESS = 8;
 const TURNS_GIVEN_UP = 32;
 const SMALL_CALLS_IN_ROOM = 4;
 const LAST_RETRY = 10;
@@ -134,7 +135,7 @@ class Policy {
     const hintUs = failure ? max(0, reply.hintUs ?? 0) : 0;
     if (failure === "quota" || hintUs > PATIENCE_US) {
       const mayReturn = this.#newestSuccess > 0 && hintUs <= PATIENCE_US;
-      this.#quota.noteRefusal(job.marks[REQUESTS].total, mayReturn, call.nowUs);
+      this.#quota.noteRefusal(job.marks[REQUESTS].total, call.tokens, mayReturn, call.nowUs);
       return;
     }
     this.#quota.noteOtherReply(job.marks[REQUESTS].total);
@@ -215,10 +216,15 @@ class Policy {
     return { action: "step aside", untilUs: min(untilUs, lookUs), why };
   }
 
-  #waitOutPause({ nowUs }, job) {
+  #hasOutlastedPatience({ nowUs }, job) {
     const { run } = this.#lesson;
     const patienceUs = PATIENCE_US * (run.trouble === "timeout" ? PATIENCES_FOR_TIMEOUTS : 1);
-    if (nowUs - max(run.sinceUs, job.beganUs) > patienceUs) return giveUp("outage");
+    return nowUs - max(run.sinceUs, job.beganUs) > patienceUs;
+  }
+
+  #waitOutPause(call, job) {
+    const { run } = this.#lesson;
+    if (this.#hasOutlastedPatience(call, job)) return giveUp("outage");
     const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
     return run.trouble !== "refusal" && job.metError ? { ...step, action: "step aside" } : step;
   }
@@ -268,9 +274,10 @@ class Policy {
   #decide(call, job) {
     const { nowUs, tokens } = call;
     const { run, permits } = this.#lesson;
-    const probeUs = this.#quota.probeUs(this.#floodUs, nowUs);
-    if (probeUs > nowUs) {
-      return this.#quota.isSpent ? giveUp("quota") : wait(probeUs, "a spent quota to come back");
+    const probeUs = this.#floodUs + QUOTA_PROBE_US;
+    if (probeUs > nowUs && this.#quota.holds(tokens)) {
+      if (this.#quota.isSpent && !this.#inFlight) return giveUp("quota");
+      return wait(probeUs, "a spent quota to come back");
     }
     if (!this.#hasReply && !job.isCounted) {
       job.isCounted = true;
@@ -279,7 +286,8 @@ class Policy {
     const costs = [1, this.#correctedTokens(tokens)];
     const isPaused = nowUs < this.#pausedUntilUs;
     const isSmall = SMALL_CALLS_IN_ROOM * costs[TOKENS] < run.room;
-    const slipsPast = isPaused && (isSmall || isBadPrompt(job));
+    const isLastChance = !call.attempts && this.#hasOutlastedPatience(call, job);
+    const slipsPast = isPaused && (isSmall || isBadPrompt(job) || isLastChance);
     const isExcused = (!job.metError && run.excused > 0) || slipsPast;
     if (isPaused && !isExcused) return this.#waitOutPause(call, job);
     const isBound = !this.#isTesting && !isBadPrompt(job);
@@ -404,8 +412,11 @@ class Policy {
     return 0;
   }
 
-  #pauseLine({ nowUs, random }, isNews, spreadS) {
+  #pauseLine({ nowUs, sentUs, random }, isNews, spreadS) {
     const { run, share, permits } = this.#lesson;
+    if (run.trouble === "overload" && !run.hasArrivals && sentUs >= this.#pausedUntilUs) {
+      run.excused = max(run.excused, Math.floor(run.failures / FAILURES_A_WITNESS));
+    }
     if (isNews) this.#sentBeforePause[run.trouble] = this.#requests.sent.total;
     const pauseS = isNews ? run.pauseS(spreadS, random()) : run.hintS;
     if (pauseS > 0) this.#pausedUntilUs = max(this.#pausedUntilUs, nowUs + usOf(pauseS));

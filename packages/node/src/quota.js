@@ -2,28 +2,36 @@
 const { MINUTE_US, SECOND_US } = require("./trailing.js");
 
 const REFUSALS_FOR_PROBING = 3;
+const MOST_REFUSALS = 50;
 const QUOTA_PROBE_US = 4 * SECOND_US;
 const QUOTA_PATIENCE_US = 5 * MINUTE_US;
 
 class Quota {
   isSpent = false;
   #refusals = 0;
-  #lastRefused = 0;
+  #firstRefused = 0;
+  #leastTokens = 0;
   #sinceUs = 0;
 
-  noteRefusal(number, mayReturn, nowUs) {
-    if (!this.#refusals++) this.#sinceUs = nowUs;
-    this.#lastRefused = Math.max(this.#lastRefused, number);
+  noteRefusal(number, tokens, mayReturn, nowUs) {
+    if (!this.#refusals++) {
+      this.#firstRefused = number;
+      this.#leastTokens = tokens;
+      this.#sinceUs = nowUs;
+    }
+    this.#leastTokens = Math.min(this.#leastTokens, tokens);
     this.isSpent = !mayReturn || nowUs - this.#sinceUs >= QUOTA_PATIENCE_US;
   }
 
   noteOtherReply(number) {
-    if (number > this.#lastRefused) this.#refusals = 0;
+    if (number > this.#firstRefused) this.#refusals = 0;
   }
 
-  probeUs(sentUs, nowUs) {
-    return this.#refusals >= REFUSALS_FOR_PROBING ? sentUs + QUOTA_PROBE_US : nowUs;
+  holds(tokens) {
+    if (!this.isSpent) return this.#refusals >= REFUSALS_FOR_PROBING;
+    const needed = Math.min(MOST_REFUSALS, REFUSALS_FOR_PROBING + this.#firstRefused - 1);
+    return this.#refusals >= needed && tokens >= this.#leastTokens;
   }
 }
 
-module.exports = { Quota };
+module.exports = { QUOTA_PROBE_US, Quota };

@@ -625,6 +625,36 @@ test(
   }),
 );
 
+// No call is lost for the faults of others, however many those are and wherever they stand.
+const LONG_HINT = { "retry-after": "900" };
+for (const [status, headers, isBad] of [
+  [503, {}, (i) => i < 150],
+  [502, {}, (i) => i >= 100 && i < 280],
+  [429, {}, (i) => i < 150],
+  [429, LONG_HINT, (i) => i % 7 === 0],
+  [429, LONG_HINT, (i) => i % 2 === 0],
+  [429, LONG_HINT, (i) => i >= 50 && i < 250],
+]) {
+  for (const workers of [8, 600]) {
+    test(
+      `${workers} workers finish every sound job beside ${status}s for ${isBad}`,
+      timed(async () => {
+        const server = provider((text) =>
+          text.startsWith("bad") ? after(30, failure(status, headers)) : after(1e3, answer()),
+        );
+        const ask = connect(OpenAI, server, SIDES.ours(server));
+        let next = 0;
+        await many(workers, async () => {
+          for (let i; (i = next++) < 600;) {
+            if (!isBad(i)) await ask(`job ${i}`);
+            else await assert.rejects(ask(`bad ${i}`.padEnd(4000)), { status });
+          }
+        });
+      }),
+    );
+  }
+}
+
 test(
   "a few calls that a gateway ends after a minute hold up no others",
   timed(async () => {

@@ -173,7 +173,8 @@ describe("adaptive()", { concurrency: true, timeout: 60_000 }, () => {
     await assert.rejects(pool.run(send), SyntaxError);
     await assert.rejects(pool.run(hang, 0, { deadlineMs: 500 }), { name: "TimeoutError" });
     headers.set("retry-after-ms", "900000");
-    errors.push(...Array(3).fill(OpenAI.APIError.generate(429, { error: SLOW_DOWN }, "", headers)));
+    // Three, and one for each of the five requests before them.
+    errors.push(...Array(8).fill(OpenAI.APIError.generate(429, { error: SLOW_DOWN }, "", headers)));
     while (errors.length) await assert.rejects(pool.run(send), OpenAI.RateLimitError);
     await assert.rejects(pool.run(send), NotSentError);
   });

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Protocol, TypeVar, cast
 
-from ._attempt import failed_response
 from ._exchange import Exchange, Settings, priorities_given
 from ._interface import ABANDONED
 from ._line import running_loop
@@ -51,7 +50,7 @@ class _Client(_Paced):
             try:
                 exchange.ticket.admit()
             except NotSentError as error:
-                return failed_response(self._sdk, request, error)
+                return exchange.given_up(error)
             attempt = exchange.attempt()
             try:
                 with attempt.watching():
@@ -79,7 +78,7 @@ class _AsyncClient(_Paced):
             try:
                 await exchange.ticket.admit_async()
             except NotSentError as error:
-                return failed_response(self._sdk, request, error)
+                return exchange.given_up(error)
             attempt = exchange.attempt()
             try:
                 with attempt.watching():

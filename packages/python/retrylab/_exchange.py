@@ -4,13 +4,13 @@ import math
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from ._attempt import FINAL, Attempt
-from ._interface import ABANDONED, MINUTE_US, SECOND_US
+from ._attempt import FINAL, Attempt, failed_response
+from ._interface import ABANDONED, MINUTE_US, SECOND_US, Reason
 from ._line import log, now_us
 from ._pool import Adaptive, shared_pool
 from ._recent import Recent
 from ._requests import Inference
-from ._ticket import SDK_ATTEMPTS, Ticket
+from ._ticket import SDK_ATTEMPTS, NotSentError, Ticket
 
 AGAIN = {"x-should-retry": "true"}
 UNREACHED_US = 10 * SECOND_US  # longer than an SDK's backoff
@@ -37,6 +37,7 @@ class Exchange:
     def __init__(self, sdk: Any, settings: Settings, request: Any, asked: Inference) -> None:
         self.sdk, self.request, self.asked = sdk, request, asked
         self.made_us = now_us()
+        self._last: Attempt | None = None
         self.sdk_retries = request.headers.get("x-stainless-retry-count", "0")
         # Unlike `identity`, this survives a new credential.
         self.content = hash((asked.host, asked.model, asked.tokens))
@@ -61,7 +62,14 @@ class Exchange:
         return Ticket(pool._line, asked.tokens, attempts, settings.priority, settings.deadline_s)
 
     def attempt(self) -> Attempt:
-        return Attempt(self.sdk, self.ticket, self.request, self.asked.charge)
+        self._last = Attempt(self.sdk, self.ticket, self.request, self.asked.charge)
+        return self._last
+
+    def given_up(self, error: NotSentError) -> Any:
+        """The response for a call that the line gave up: its last attempt's, if it made one."""
+        if self._last and error.reason != Reason.DEADLINE:
+            return self._last.result()
+        return failed_response(self.sdk, self.request, error)
 
     def after(self, attempt: Attempt) -> Any:
         """The seconds until the next attempt, as a float, or else the response for the SDK."""

@@ -25,7 +25,7 @@ from ._interface import (
 )
 from ._pause import WINDOW_S, FailureRun, Trouble
 from ._permits import Permits
-from ._quota import Quota
+from ._quota import QUOTA_PROBE_US, Quota
 from ._share import Share
 from ._strays import Strays
 
@@ -37,6 +37,7 @@ CATCH_UP_US = 50_000
 BURST = 50
 USAGES_AVERAGED = 16
 PATIENCES_FOR_TIMEOUTS = 3
+FAILURES_A_WITNESS = 8
 TURNS_GIVEN_UP = 32
 SMALL_CALLS_IN_ROOM = 4
 LAST_RETRY = 10
@@ -147,7 +148,7 @@ class Policy:
         hint_us = max(0, reply.hint_us or 0) if failure else 0
         if failure == Failure.QUOTA or hint_us > PATIENCE_US:
             may_return = self.newest_success > 0 and hint_us <= PATIENCE_US
-            self.quota.note_refusal(job.marks[REQUESTS].total, may_return, call.now_us)
+            self.quota.note_refusal(job.marks[REQUESTS].total, call.tokens, may_return, call.now_us)
             return
         self.quota.note_other_reply(job.marks[REQUESTS].total)
         if not failure:
@@ -225,10 +226,14 @@ class Policy:
         look_us = call.now_us + max(FIRST_TRUST_US, call.now_us - call.queued_us)
         return Step(Action.STEP_ASIDE, until_us=min(until_us, look_us), why=why)
 
-    def _wait_out_pause(self, call: Call, job: Job) -> Step:
+    def _has_outlasted_patience(self, call: Call, job: Job) -> bool:
         run = self.run
         patiences = PATIENCES_FOR_TIMEOUTS if run.trouble == Trouble.TIMEOUT else 1
-        if call.now_us - max(run.since_us, job.began_us) > patiences * PATIENCE_US:
+        return call.now_us - max(run.since_us, job.began_us) > patiences * PATIENCE_US
+
+    def _wait_out_pause(self, call: Call, job: Job) -> Step:
+        run = self.run
+        if self._has_outlasted_patience(call, job):
             return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
         makes_way = run.trouble != Trouble.REFUSAL and job.met_error
         action = Action.STEP_ASIDE if makes_way else Action.WAIT
@@ -280,8 +285,9 @@ class Policy:
 
     def _decide(self, call: Call, job: Job) -> Step:
         now_us, most = call.now_us, self.permits.most
-        if (probe_us := self.quota.probe_us(self.flood_us, now_us)) > now_us:
-            if self.quota.is_spent:
+        probe_us = self.flood_us + QUOTA_PROBE_US
+        if probe_us > now_us and self.quota.holds(call.tokens):
+            if self.quota.is_spent and not self.in_flight:
                 return Step(Action.GIVE_UP, Reason.REFUSED_LOCALLY)
             return _wait(probe_us, "a spent quota to come back")
         if not self.has_reply and not job.is_counted:
@@ -292,7 +298,8 @@ class Policy:
         costs = 1, self._corrected_tokens(call.tokens)
         is_paused = now_us < self.paused_until_us
         is_small = SMALL_CALLS_IN_ROOM * costs[TOKENS] < self.run.room
-        slips_past = is_paused and (is_small or job.is_bad_prompt)
+        is_last_chance = not call.attempts and self._has_outlasted_patience(call, job)
+        slips_past = is_paused and (is_small or job.is_bad_prompt or is_last_chance)
         is_excused = (not job.met_error and self.run.excused > 0) or slips_past
         if is_paused and not is_excused:
             return self._wait_out_pause(call, job)
@@ -423,6 +430,9 @@ class Policy:
     def _pause_line(self, call: Call, is_news: bool, spread_s: float) -> None:
         run = self.run
         pause_s = run.hint_s
+        is_probe = call.sent_us >= self.paused_until_us
+        if run.trouble == Trouble.OVERLOAD and not run.has_arrivals and is_probe:
+            run.excused = max(run.excused, run.failures // FAILURES_A_WITNESS)
         if is_news:
             self.sent_before_pause[run.trouble] = self.gauges[REQUESTS].sent.total
             pause_s = run.pause_s(spread_s, call.random())
