@@ -11,7 +11,11 @@ double permits_note_overload(struct permits *permits, const struct failure_run *
     double gap_s = gap_of(per_minute);
     double calm_s = calm_of(run->age_s, gap_s, fmin(1, run->age_s / FULL_CAUTION_S));
     *permits = (struct permits){{(double)ahead, 0, ahead ? calm_s : 0}};
-    return SPREAD_GAPS * gap_s * fmin(1, (run->age_s + run->length_s) / FULL_CAUTION_S);
+    /* A service's new calls would wait out the spread after an outage has ended. */
+    bool is_outage_of_service = run->has_arrivals && run->length_s > FULL_CAUTION_S;
+    return is_outage_of_service
+               ? 0
+               : SPREAD_GAPS * gap_s * fmin(1, (run->age_s + run->length_s) / FULL_CAUTION_S);
 }
 
 void permits_note_timeout(struct permits *permits, const struct failure_run *run, int64_t ahead) {

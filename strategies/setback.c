@@ -173,7 +173,10 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
     int64_t number = job->marks[REQUESTS].total;
     job->failed_alone = !hint_us;
     job->times_passed *= job->failed_alone;
-    bool is_own_fault = reply->status == 500 || is_bad_prompt(job);
+    /* A limit for a day may have room for smaller calls, and its headers seldom say. */
+    bool is_too_large_today =
+        hint_us > MINUTE_US && (double)job->tokens * pool->calls_a_token > LARGE_SIZE;
+    bool is_own_fault = reply->status == 500 || is_bad_prompt(job) || is_too_large_today;
     if (trouble != REFUSAL) {
         pool->witness = number == pool->witness ? 0 : pool->witness;
         is_own_fault |= job->met_error && pool->witness && job->ahead <= pool->witness_ahead;

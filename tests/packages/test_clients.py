@@ -175,7 +175,9 @@ def test_a_deadline_cuts_timeouts_retries_and_the_line(rig, policy):
     assert [each.extensions["timeout"]["read"] <= 0.5 for each in rig.requests] == [True]
 
 
-@pytest.mark.parametrize("broken", [["error"], ["opening", "error"], ["opening"], []])
+@pytest.mark.parametrize(
+    "broken", [["error"], ["opening", "error"], ["error", "last"], ["opening"], []]
+)
 def test_a_stream_is_retried_before_any_text(rig, broken):
     assert len(rig.serve(broken, WHOLE).stream()) == len(WHOLE)
     assert len(rig.requests) == 2

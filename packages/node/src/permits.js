@@ -17,6 +17,7 @@ class Permits {
     const calmS = calmOf(run.ageS, gapS, min(1, run.ageS / FULL_CAUTION_S));
     this.most = new Ceiling(ahead, 0, ahead ? calmS : 0);
     this.#timeoutS = 0;
+    if (run.hasArrivals && run.lengthS > FULL_CAUTION_S) return 0;
     return SPREAD_GAPS * gapS * min(1, (run.ageS + run.lengthS) / FULL_CAUTION_S);
   }
 

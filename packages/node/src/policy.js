@@ -430,7 +430,8 @@ class Policy {
     const number = job.marks[REQUESTS].total;
     job.failedAlone = !hintUs;
     if (hintUs) job.timesPassed = 0;
-    let isOwnFault = reply.status === 500 || isBadPrompt(job);
+    const isTooLargeToday = hintUs > MINUTE_US && job.tokens * this.#callsAToken > LARGE_SIZE;
+    let isOwnFault = reply.status === 500 || isBadPrompt(job) || isTooLargeToday;
     if (trouble !== "refusal") {
       if (number === this.#witness) this.#witness = 0;
       isOwnFault ||= job.metError && this.#witness > 0 && job.ahead <= this.#witnessAhead;

@@ -656,6 +656,36 @@ for (const [status, headers, isBad] of [
 }
 
 test(
+  "large calls that a daily limit sends away for minutes hold up no small one",
+  timed(async () => {
+    const server = provider((text) =>
+      text.length > 100 ? after(30, failure(429, { "retry-after": "400" })) : after(1e3, answer()),
+    );
+    const ask = connect(OpenAI, server, SIDES.ours(server));
+    const large = sleep(5e3).then(() => many(5, (i) => ending(ask(String(i).padEnd(32e3)))));
+    await many(200, async (i) => {
+      await sleep(i * 20e3);
+      const startMs = Date.now();
+      await ask(String(i));
+      assert.equal(Date.now() - startMs, 1e3);
+    });
+    await large;
+  }),
+);
+
+test(
+  "a service is served again within the longest pause of an outage's end",
+  timed(async () => {
+    const upMs = Date.now() + 240e3;
+    const isDown = () => Date.now() > upMs - 180e3 && Date.now() < upMs;
+    const server = provider(() => (isDown() ? after(30, failure(503)) : after(1e3, answer())));
+    const ask = connect(OpenAI, server, SIDES.ours(server, { deadlineMs: 15e3 }));
+    const endings = await many(700, (i) => sleep(i * 500).then(() => ending(ask(String(i)))));
+    assert.deepEqual(new Set(endings.slice(480)), new Set(["ok"]));
+  }),
+);
+
+test(
   "a few calls that a gateway ends after a minute hold up no others",
   timed(async () => {
     const server = provider((text) =>

@@ -40,7 +40,7 @@ class Events:
             self._partial_line.clear()
         self._partial_line.append(rest)
         for line in lines:
-            if line.startswith(b"data:"):
+            if line.startswith(b"data:") and not self.error:
                 data = line[5:].strip()
                 self.usage |= find_usage(data)
                 if not self.has_output or data == b"[DONE]" or NEWS.search(data):

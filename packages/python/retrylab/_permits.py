@@ -20,6 +20,8 @@ class Permits:
         gap_s = gap_of(per_minute)
         calm_s = calm_of(run.age_s, gap_s, min(1, run.age_s / FULL_CAUTION_S))
         self.most, self.timeout_s = Ceiling(ahead, 0, calm_s if ahead else 0), 0
+        if run.has_arrivals and run.length_s > FULL_CAUTION_S:
+            return 0
         return SPREAD_GAPS * gap_s * min(1, (run.age_s + run.length_s) / FULL_CAUTION_S)
 
     def note_timeout(self, run: FailureRun, ahead: int) -> None:

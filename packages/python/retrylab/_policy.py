@@ -451,7 +451,8 @@ class Policy:
         run, number = self.run, job.marks[REQUESTS].total
         job.failed_alone = not hint_us
         job.times_passed *= job.failed_alone
-        is_own_fault = reply.status == 500 or job.is_bad_prompt
+        is_too_large_today = hint_us > MINUTE_US and job.tokens * self.calls_a_token > LARGE_SIZE
+        is_own_fault = reply.status == 500 or job.is_bad_prompt or is_too_large_today
         if trouble != Trouble.REFUSAL:
             self.witness = 0 if number == self.witness else self.witness
             is_own_fault |= job.met_error and self.witness > 0 and job.ahead <= self.witness_ahead
