@@ -343,8 +343,11 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     int64_t hint_us = 0;
     hint_us = failure && hint_find(reply, READS_ALL, &hint_us) ? larger(0, hint_us) : 0;
     if (failure == FAILURE_QUOTA || hint_us > PATIENCE_US) { /* as of a daily limit */
-        quota_note_refusal(&pool->quota, job->marks[REQUESTS].total, call->reserved_tokens,
-                           pool->newest_success && hint_us <= PATIENCE_US, call->now_us);
+        int64_t number = job->marks[REQUESTS].total;
+        bool serves =
+            pool->newest_success || (pool->in_flight && number > pool->quota.refusals + 1);
+        quota_note_refusal(&pool->quota, number, call->reserved_tokens,
+                           serves && hint_us <= PATIENCE_US, call->now_us);
         return;
     }
     quota_note_other_reply(&pool->quota, job->marks[REQUESTS].total);

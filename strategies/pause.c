@@ -37,6 +37,8 @@ void pause_weigh(struct failure_run *run, bool is_certain, double per_minute, do
     }
     /* Whole seconds can name no shorter wait than 1, which on average is twice too long. */
     bool is_rounded_up = run->said_s == 1 && !is_certain;
+    /* A server that fails cannot know for how long, and a service's new calls would try it. */
+    believed_s = run->has_arrivals && run->trouble != REFUSAL ? unit_s : believed_s;
     run->hint_s = fmin(is_rounded_up ? (1 + unit_s) / 2 : run->said_s, believed_s);
 }
 

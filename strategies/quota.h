@@ -1,8 +1,8 @@
 /* Whether a quota is spent. After three refusals in a row, one call every few seconds probes it.
  *
- * A quota that has served this process may be back soon, as after a top-up. So calls retry and wait
- * for five minutes, as in an outage, and only then fail. A refusal is final at once if the quota
- * has never served, or the server has named a long wait.
+ * A quota that has served this process, or holds an earlier request, may be back soon, as after a
+ * top-up. So calls retry and wait for five minutes, as in an outage, and only then fail. A refusal
+ * is final at once if the quota has never served, or the server has named a long wait.
  *
  * To fail a call unsent cannot be undone, and takes more evidence: a further refusal for each
  * earlier request, up to 50 in all; one of them of a call no larger; and no request in flight that

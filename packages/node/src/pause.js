@@ -49,6 +49,7 @@ class FailureRun {
     let left = max(1, this.failures - passed);
     while (left-- > 0 && believedS < this.saidS) believedS *= 1 + HINT_GROWTH / this.standing;
     const isRoundedUp = this.saidS === 1 && !isCertain;
+    if (this.hasArrivals && this.trouble !== "refusal") believedS = unitS;
     this.hintS = min(isRoundedUp ? (1 + unitS) / 2 : this.saidS, believedS);
   }
 

@@ -134,8 +134,10 @@ class Policy {
     });
     const hintUs = failure ? max(0, reply.hintUs ?? 0) : 0;
     if (failure === "quota" || hintUs > PATIENCE_US) {
-      const mayReturn = this.#newestSuccess > 0 && hintUs <= PATIENCE_US;
-      this.#quota.noteRefusal(job.marks[REQUESTS].total, call.tokens, mayReturn, call.nowUs);
+      const number = job.marks[REQUESTS].total;
+      const holdsEarlier = this.#inFlight > 0 && number > this.#quota.refusals + 1;
+      const mayReturn = (this.#newestSuccess > 0 || holdsEarlier) && hintUs <= PATIENCE_US;
+      this.#quota.noteRefusal(number, call.tokens, mayReturn, call.nowUs);
       return;
     }
     this.#quota.noteOtherReply(job.marks[REQUESTS].total);

@@ -8,13 +8,13 @@ const QUOTA_PATIENCE_US = 5 * MINUTE_US;
 
 class Quota {
   isSpent = false;
-  #refusals = 0;
+  refusals = 0;
   #firstRefused = 0;
   #leastTokens = 0;
   #sinceUs = 0;
 
   noteRefusal(number, tokens, mayReturn, nowUs) {
-    if (!this.#refusals++) {
+    if (!this.refusals++) {
       this.#firstRefused = number;
       this.#leastTokens = tokens;
       this.#sinceUs = nowUs;
@@ -24,13 +24,13 @@ class Quota {
   }
 
   noteOtherReply(number) {
-    if (number > this.#firstRefused) this.#refusals = 0;
+    if (number > this.#firstRefused) this.refusals = 0;
   }
 
   holds(tokens) {
-    if (!this.isSpent) return this.#refusals >= REFUSALS_FOR_PROBING;
+    if (!this.isSpent) return this.refusals >= REFUSALS_FOR_PROBING;
     const needed = Math.min(MOST_REFUSALS, REFUSALS_FOR_PROBING + this.#firstRefused - 1);
-    return this.#refusals >= needed && tokens >= this.#leastTokens;
+    return this.refusals >= needed && tokens >= this.#leastTokens;
   }
 }
 

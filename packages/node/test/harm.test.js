@@ -673,17 +673,35 @@ test(
   }),
 );
 
-test(
-  "a service is served again within the longest pause of an outage's end",
-  timed(async () => {
-    const upMs = Date.now() + 240e3;
-    const isDown = () => Date.now() > upMs - 180e3 && Date.now() < upMs;
-    const server = provider(() => (isDown() ? after(30, failure(503)) : after(1e3, answer())));
-    const ask = connect(OpenAI, server, SIDES.ours(server, { deadlineMs: 15e3 }));
-    const endings = await many(700, (i) => sleep(i * 500).then(() => ending(ask(String(i)))));
-    assert.deepEqual(new Set(endings.slice(480)), new Set(["ok"]));
-  }),
-);
+for (const [downMs, headers] of [
+  [180e3, {}],
+  [30e3, { "retry-after": "300" }],
+]) {
+  test(
+    `a service is served again within the longest pause, after an outage of ${downMs} ms`,
+    timed(async () => {
+      const upMs = Date.now() + 240e3;
+      const isDown = () => Date.now() > upMs - downMs && Date.now() < upMs;
+      const server = provider(() =>
+        isDown() ? after(30, failure(503, headers)) : after(1e3, answer()),
+      );
+      const ask = connect(OpenAI, server, SIDES.ours(server, { deadlineMs: 15e3 }));
+      const endings = await many(700, (i) => sleep(i * 500).then(() => ending(ask(String(i)))));
+      assert.deepEqual(new Set(endings.slice(480)), new Set(["ok"]));
+    }),
+  );
+}
+
+alike("a quota that is still serving the first calls is not spent", 60, async (side) => {
+  const upMs = Date.now() + 20e3;
+  const spent = () => Response.json({ error: { code: "insufficient_quota" } }, { status: 429 });
+  const server = provider(() =>
+    server.seen.length > 30 && Date.now() < upMs ? after(30, spent()) : after(5e3, answer()),
+  );
+  const ask = connect(OpenAI, server, { maxRetries: 10, ...side(server) });
+  const endings = await many(60, (i) => ending(ask(String(i))));
+  return endings.filter((name) => name === "ok").length;
+});
 
 test(
   "a few calls that a gateway ends after a minute hold up no others",

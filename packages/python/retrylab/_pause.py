@@ -58,6 +58,8 @@ class FailureRun:
                 break
             believed_s *= 1 + HINT_GROWTH / self.standing
         is_rounded_up = self.said_s == 1 and not is_certain
+        if self.has_arrivals and self.trouble != Trouble.REFUSAL:
+            believed_s = unit_s
         self.hint_s = min((1 + unit_s) / 2 if is_rounded_up else self.said_s, believed_s)
 
     def pause_s(self, spread_s: float, chance: float) -> float:

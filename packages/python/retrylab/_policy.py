@@ -147,8 +147,10 @@ class Policy:
                 self.gauges[unit].read(header, job.marks[unit], call.sent_us, call.now_us)
         hint_us = max(0, reply.hint_us or 0) if failure else 0
         if failure == Failure.QUOTA or hint_us > PATIENCE_US:
-            may_return = self.newest_success > 0 and hint_us <= PATIENCE_US
-            self.quota.note_refusal(job.marks[REQUESTS].total, call.tokens, may_return, call.now_us)
+            number = job.marks[REQUESTS].total
+            holds_earlier = self.in_flight > 0 and number > self.quota.refusals + 1
+            may_return = (self.newest_success > 0 or holds_earlier) and hint_us <= PATIENCE_US
+            self.quota.note_refusal(number, call.tokens, may_return, call.now_us)
             return
         self.quota.note_other_reply(job.marks[REQUESTS].total)
         if not failure:
