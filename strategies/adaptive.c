@@ -225,6 +225,9 @@ static struct retrylab_step send_call(const struct retrylab_call *call, const in
         pool->witness_ahead =
             backlog_is_arrival(&pool->backlog, call) ? INT64_MAX : pool->in_flight;
     }
+    if (!call->attempts) {
+        job->first_number = job->marks[REQUESTS].total;
+    }
     job->tokens = costs[TOKENS];
     pool->calls_a_token += (1 / fmax(1, (double)job->tokens) - pool->calls_a_token) /
                            fmin(USAGES_AVERAGED, (double)job->marks[REQUESTS].total);
@@ -305,6 +308,7 @@ static void on_success(const struct retrylab_call *call, const struct retrylab_r
     double took_s = seconds_of(larger(1, call->now_us - call->sent_us));
     pool->newest_success = larger(pool->newest_success, job->marks[REQUESTS].total);
     pool->first_burst = 0;
+    pool->cured_until_us = call->attempts > 1 ? call->now_us + PATIENCE_US : pool->cured_until_us;
     pool->trust = job->overdraws ? smaller(pool->trust, 0) : pool->trust;
     run->is_on &= pool->newest_success <= pool->sent_before_pause[run->trouble];
     pool->quickest_s = pool->quickest_s > 0 ? fmin(pool->quickest_s, took_s) : took_s;

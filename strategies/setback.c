@@ -191,6 +191,12 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         pool->backlog.seconds = fmax(pool->backlog.seconds, BACKLOG_FOR_TRUST_S);
     }
     struct setback setback = read_setback(call, reply, trouble, hint_us);
+    bool is_in_vain =
+        call->attempts >= PASSES_OF_A_BAD_PROMPT && call->now_us >= pool->cured_until_us;
+    if (trouble == REFUSAL && is_in_vain && pool->newest_success > job->first_number &&
+        !setback.names_limit) {
+        return;
+    }
     /* Among heavy strays a failed probe says little, and the run has to be shown anew. */
     bool is_next = number <= run->last + 1 && pool->strays[trouble].heavy_rate == 0;
     bool goes_on = run->is_on && run->trouble == trouble && (!setback.is_news || is_next);

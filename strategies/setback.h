@@ -6,6 +6,9 @@
  * holds new calls only once a burst of them has failed in the run. A witness that took the slot
  * which a reply had just freed does not show that there is room for one more.
  *
+ * A gateway may answer 429 to some prompts alone. So a call's third and later refusals do not
+ * count if a later call has succeeded, no retry has in 10 minutes, and they name no limit.
+ *
  * Bad prompts can come to hold every worker of a batch, and then no new call is left to witness. So
  * a call that has thrice failed alone while later ones succeeded retries as the SDK's would: it
  * starts no run, waits for no pause, and does not count as in flight. */
@@ -49,7 +52,8 @@ struct adaptive_pool {
     int64_t sent_before_pause[TROUBLE_COUNT];
     struct strays strays[TROUBLE_COUNT];
     int64_t witness; /* the last request of a call with no server error yet; 0 once it meets one */
-    int64_t witness_ahead; /* it speaks for requests with no more than this in flight */
+    int64_t witness_ahead;  /* it speaks for requests with no more than this in flight */
+    int64_t cured_until_us; /* until then, a retry has lately succeeded */
     bool has_reply;
     bool is_testing; /* the next request goes at once, to see whether it fails too */
     struct quota quota;
@@ -62,6 +66,7 @@ struct adaptive_job {
     struct gauge_mark marks[UNIT_COUNT];
     int64_t tokens;
     int64_t began_us;
+    int64_t first_number;
     int64_t ahead;       /* in flight when it was sent */
     bool follows_itself; /* the request before was its own last attempt */
     bool is_counted;     /* in the first burst */

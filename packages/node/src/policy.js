@@ -80,6 +80,7 @@ class Policy {
   #inFlight = 0;
   #firstBurst = 0;
   #witness = 0;
+  #curedUntilUs = 0;
   #witnessAhead = 0;
   #hasReply = false;
   #newestSuccess = 0;
@@ -326,6 +327,7 @@ class Policy {
     }
     job.followsItself = job.marks?.[REQUESTS].total === this.#requests.sent.total;
     job.marks = this.#gauges.map((gauge, unit) => gauge.spend(nowUs, costs[unit]));
+    if (!call.attempts) job.firstNumber = job.marks[REQUESTS].total;
     if (!job.metError) {
       this.#witness = job.marks[REQUESTS].total;
       this.#witnessAhead = this.#backlog.isArrival(call) ? Infinity : this.#inFlight;
@@ -445,6 +447,9 @@ class Policy {
       this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);
     }
     const setback = this.#readSetback(job, reply, trouble, hintUs / 1e6);
+    const isInVain = call.attempts >= PASSES_OF_A_BAD_PROMPT && call.nowUs >= this.#curedUntilUs;
+    const wasPassed = this.#newestSuccess > job.firstNumber;
+    if (trouble === "refusal" && isInVain && wasPassed && !setback.namesLimit) return;
     const { isNews } = setback;
     const isNext = number <= run.last + 1 && !this.#strays[trouble].heavyRate;
     const goesOn = run.isOn && run.trouble === trouble && (!isNews || isNext);
@@ -466,6 +471,7 @@ class Policy {
     const tookS = max(1, call.nowUs - call.sentUs) / 1e6;
     this.#newestSuccess = max(this.#newestSuccess, job.marks[REQUESTS].total);
     this.#firstBurst = 0;
+    if (call.attempts > 1) this.#curedUntilUs = call.nowUs + PATIENCE_US;
     if (job.overdraws) this.#trust = min(this.#trust, 0);
     run.isOn &&= this.#newestSuccess <= this.#sentBeforePause[run.trouble];
     this.#quickestS = min(this.#quickestS, tookS);

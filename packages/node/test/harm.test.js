@@ -692,6 +692,26 @@ for (const [downMs, headers] of [
   );
 }
 
+for (const headers of [{}, { "retry-after": "30" }]) {
+  test(
+    `prompts that always get a 429 with ${JSON.stringify(headers)} do not slow a service`,
+    timed(async () => {
+      const server = provider((text) =>
+        text.startsWith("bad") ? after(30, failure(429, headers)) : after(1e3, answer()),
+      );
+      const ask = connect(OpenAI, server, SIDES.ours(server));
+      const tookMs = await many(400, async (i) => {
+        await sleep(i * 2e3);
+        const startMs = Date.now();
+        if (i % 30 >= 27) return ending(ask(`bad ${i}`)).then(() => 0);
+        await ask(String(i));
+        return Date.now() - startMs;
+      });
+      assert.ok(tookMs.filter((ms) => ms > 1.25 * 1e3 + 1e3).length <= 0.05 * 400);
+    }),
+  );
+}
+
 alike("a quota that is still serving the first calls is not spent", 60, async (side) => {
   const upMs = Date.now() + 20e3;
   const spent = () => Response.json({ error: { code: "insufficient_quota" } }, { status: 429 });

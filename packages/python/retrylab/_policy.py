@@ -71,6 +71,7 @@ class Job:
     marks: tuple[Mark, ...] = ()
     tokens: int = 0
     began_us: int = 0
+    first_number: int = 0
     ahead: int = 0
     follows_itself: bool = False
     is_counted: bool = False
@@ -114,6 +115,7 @@ class Policy:
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
         self.first_burst = self.witness = self.trust = self.overdrawn_us = 0
         self.witness_ahead = 0.0
+        self.cured_until_us = 0
         self.has_reply = self.is_testing = False
         self._forget()
 
@@ -340,6 +342,8 @@ class Policy:
         if not job.met_error:
             self.witness = job.marks[REQUESTS].total
             self.witness_ahead = math.inf if self.backlog.is_arrival(call) else self.in_flight
+        if not call.attempts:
+            job.first_number = job.marks[REQUESTS].total
         job.tokens, job.ahead = costs[TOKENS], self.in_flight
         averaged = min(USAGES_AVERAGED, job.marks[REQUESTS].total)
         self.calls_a_token += (1 / max(1, job.tokens) - self.calls_a_token) / averaged
@@ -465,6 +469,10 @@ class Policy:
         if reply.code == Code.SLOW_DOWN:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
         setback = self._read_setback(job, reply, trouble, hint_us / 1e6)
+        is_in_vain = call.attempts >= PASSES_OF_A_BAD_PROMPT and call.now_us >= self.cured_until_us
+        was_passed = self.newest_success > job.first_number
+        if trouble == Trouble.REFUSAL and is_in_vain and was_passed and not setback.names_limit:
+            return
         is_news = setback.is_news
         is_next = number <= run.last + 1 and not self.strays[trouble].heavy_rate
         goes_on = run.is_on and run.trouble == trouble and (not is_news or is_next)
@@ -482,6 +490,8 @@ class Policy:
         took_s = max(1, call.now_us - call.sent_us) / 1e6
         self.newest_success = max(self.newest_success, job.marks[REQUESTS].total)
         self.first_burst = 0
+        if call.attempts > 1:
+            self.cured_until_us = call.now_us + PATIENCE_US
         self.trust = min(self.trust, 0) if job.overdraws else self.trust
         self.run.is_on &= self.newest_success <= self.sent_before_pause[self.run.trouble]
         self.quickest_s = min(self.quickest_s or took_s, took_s)
