@@ -24,6 +24,8 @@ enum {
     PATIENCES_FOR_TIMEOUTS = 3,
     /* A large call lets others pass so often, and then holds the line, so that it gets a turn. */
     TURNS_GIVEN_UP = 32,
+    /* Between two attempts. Without a bound, a long line would be gone through in every pause. */
+    PAUSES_ASIDE = 16,
     /* A refusal for tokens does not hold a call of which so many would have fitted. */
     SMALL_CALLS_IN_ROOM = 4,
     LAST_RETRY = 10,
@@ -133,11 +135,12 @@ static bool has_outlasted_patience(const struct retrylab_call *call) {
 static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
     const struct adaptive_pool *pool = call->process;
     const struct failure_run *run = &pool->lesson.run;
-    const struct adaptive_job *job = call->job;
+    struct adaptive_job *job = call->job;
     if (has_outlasted_patience(call)) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
     }
-    bool makes_way = run->trouble != REFUSAL && job->met_error;
+    bool makes_way = run->trouble != REFUSAL && job->met_error && job->pauses_aside < PAUSES_ASIDE;
+    job->pauses_aside += makes_way;
     return (struct retrylab_step){makes_way ? RETRYLAB_STEP_ASIDE : RETRYLAB_WAIT,
                                   .until_us = pool->paused_until_us};
 }
@@ -207,6 +210,7 @@ static struct retrylab_step send_call(const struct retrylab_call *call, const in
     struct adaptive_job *job = call->job;
     int64_t now_us = call->now_us;
     job->overdraws = false;
+    job->pauses_aside = 0;
     job->times_passed += job->failed_alone && pool->newest_success > job->marks[REQUESTS].total;
     job->follows_itself =
         call->attempts && job->marks[REQUESTS].total == pool->gauges[REQUESTS].sent.total;

@@ -72,6 +72,7 @@ struct adaptive_job {
     bool is_counted;     /* in the first burst */
     bool met_error;      /* of the server's, or a timeout */
     int turns_given_up;
+    int pauses_aside;  /* since its last attempt */
     bool failed_alone; /* its last failure had no hint, and was in no run */
     int times_passed;  /* by a later request that succeeded, after such a failure */
     bool overdraws;

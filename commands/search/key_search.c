@@ -242,8 +242,7 @@ struct stretch key_search_run(struct key_search *search) {
 
 static bool passes_with(const struct key_search *search, const char *key, const char *lifted,
                         double value) {
-    cJSON *changes =
-        search->study.changes ? cJSON_Duplicate(search->study.changes, true) : cJSON_CreateObject();
+    cJSON *changes = changes_joined(search->study.changes, NULL);
     struct key_search changed = {search->study, search->arm, search->key};
     change_add(changes, lifted, "%s", key);
     changed.study.changes = changes;

@@ -138,8 +138,7 @@ static void explain_none(const struct plan_part *part, cJSON *answer) {
  * seeds agree far better on that value than on a ragged edge below it. */
 static void stop_at_all_that_is_sent(struct plan_part *part) {
     const struct key_search *own = &part->search;
-    cJSON *changes =
-        own->study.changes ? cJSON_Duplicate(own->study.changes, true) : cJSON_CreateObject();
+    cJSON *changes = changes_joined(own->study.changes, NULL);
     cJSON *rules = cJSON_Duplicate(own->study.base->expect, true);
     char rule[64];
     snprintf(rule, sizeof rule, "%s==0", figure_path(FIGURE_REFUSED_BY + key_limit(own->key)).text);

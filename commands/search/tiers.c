@@ -74,11 +74,7 @@ static bool read_tiers(const cJSON *list, struct tiers *tiers, struct error *err
 /* On the scenario's own runs and then on fresh ones. `unknown` and `answer` may be NULL. */
 static bool holds(struct key_search search, const struct tier *tier, const struct unknown *unknown,
                   cJSON *answer, struct error *why) {
-    cJSON *changes = cJSON_Duplicate(tier->changes, true);
-    for (const cJSON *change = unknown ? unknown->changes->child : NULL; change;
-         change = change->next) {
-        json_put(changes, change->string, cJSON_Duplicate(change, true));
-    }
+    cJSON *changes = changes_joined(tier->changes, unknown ? unknown->changes : NULL);
     search.study.changes = changes;
     struct judgement judgement = key_search_try(&search, 0, answer);
     *why = judgement.why;
@@ -129,18 +125,39 @@ static bool judge_tier(const struct tiers *tiers, struct key_search search, cons
     return is_safe;
 }
 
+/* The first from `tier` on that holds under one unknown and, with `crossed`, under any window too.
+ * NULL if there is none. */
+static const struct tier *first_to_hold(const struct tiers *tiers, struct key_search search,
+                                        const struct tier *tier, const struct unknown *unknown,
+                                        const struct unknowns *crossed) {
+    for (; tier && tier < tiers->of + tiers->count; tier++) {
+        bool passed = holds(search, tier, unknown, NULL, &(struct error){0});
+        for (size_t i = 0; passed && crossed && i < crossed->count; i++) {
+            passed = !crossed->of[i].is_crossed ||
+                     holds(search, tier, &crossed->of[i], NULL, &(struct error){0});
+        }
+        if (passed) {
+            return tier;
+        }
+    }
+    return NULL;
+}
+
 /* The cheapest tier under each unknown besides the windows, which have the safe tier. */
 static void add_unknowns(const struct tiers *tiers, struct key_search search, cJSON *answer) {
-    const struct tier *end = tiers->of + tiers->count;
-    struct unknowns unknowns = unknowns_of(&end[-1].scenario);
+    struct unknowns unknowns = unknowns_of(&tiers->of[tiers->count - 1].scenario);
+    unknowns_cross(&unknowns);
     for (const struct unknown *each = unknowns.of; each < unknowns.of + unknowns.count; each++) {
-        const struct tier *tier = tiers->of;
-        while (!each->is_window && tier < end &&
-               !holds(search, tier, each, NULL, &(struct error){0})) {
-            tier++;
+        if (each->is_window || each->is_crossed) {
+            continue;
         }
-        if (!each->is_window) {
-            put_choice(unknown_add(each, answer), "tier", "value", tier < end ? tier : NULL);
+        cJSON *entry = unknown_add(each, answer);
+        const struct tier *tier = first_to_hold(tiers, search, tiers->of, each, NULL);
+        put_choice(entry, "tier", "value", tier);
+        const struct unknown *last = &unknowns.of[unknowns.count - 1];
+        if (last->is_crossed && last->key == each->key) {
+            put_choice(entry, "safe_tier", "safe_value",
+                       first_to_hold(tiers, search, tier, each, &unknowns));
         }
     }
     unknowns_free(&unknowns);

@@ -18,6 +18,15 @@ void change_add(cJSON *changes, const char *value, const char *key_format, ...) 
     json_put(changes, key, cJSON_CreateString(value));
 }
 
+cJSON *changes_joined(const cJSON *first, const cJSON *second) {
+    cJSON *changes = first ? cJSON_Duplicate(first, true) : cJSON_CreateObject();
+    const cJSON *change;
+    cJSON_ArrayForEach (change, second) {
+        json_put(changes, change->string, cJSON_Duplicate(change, true));
+    }
+    return changes;
+}
+
 static bool apply(const cJSON *changes, cJSON *json, struct error *error) {
     bool valid = true;
     for (const cJSON *change = changes ? changes->child : NULL; valid && change;

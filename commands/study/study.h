@@ -16,6 +16,9 @@ struct study {
 void change_add(cJSON *changes, const char *value, const char *key_format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* A new object with the changes of both, either of which may be NULL. */
+cJSON *changes_joined(const cJSON *first, const cJSON *second);
+
 /* The base with these changes, ready to run. On failure there is nothing to free. */
 bool study_variant(const struct study *study, const cJSON *changes, struct scenario *variant,
                    struct error *error);

@@ -125,8 +125,7 @@ void unknowns_cross(struct unknowns *unknowns) {
         struct unknown *both = &unknowns->of[unknowns->count++];
         *both = *size;
         both->is_crossed = true;
-        both->changes = cJSON_Duplicate(size->changes, true);
-        change_add(both->changes, window->value, "%s", window->changes->child->string);
+        both->changes = changes_joined(size->changes, window->changes);
     }
 }
 

@@ -3,9 +3,8 @@
 The jobs either meet the same server, or one that has grown with them. On the same server each job
 may be refused more often, so the bound grows with the attempts where those outgrow the jobs.
 
-Two cases are known to break the law. One is an output rate above 1, which is left out here: it
-takes up to 20 times while its grid fills. The other is `adaptive` when thousands of failed calls
-wait out many pauses: each steps aside in each.
+One case is known to break the law, and is left out: an output rate above 1 takes up to 20 times
+while its grid fills.
 
 `make audit` runs this file; tests/e2e/test_law_scaling.py runs a quick share.
 """
@@ -164,8 +163,19 @@ def refunds(random, growth, _):
     }
 
 
+def many_pauses(random, growth, _):
+    """Thousands of calls that have failed wait out a pause after each overload."""
+    server = {"capacity": random.choice([20, 50]), "latency": random.choice([3, 10])}
+    return {"server": server, "workload": {"jobs": 2 * JOBS * growth}, "strategies": ["adaptive"]}
+
+
 # With the count of each that `make audit` runs. Few of the first kind would be like the others.
-FAMILIES = {"any": (any_scenario, 1000), "held_lines": (held_lines, 50), "refunds": (refunds, 50)}
+FAMILIES = {
+    "any": (any_scenario, 1000),
+    "held_lines": (held_lines, 50),
+    "refunds": (refunds, 50),
+    "many_pauses": (many_pauses, 8),
+}
 
 
 def cost(scenario, most_s):

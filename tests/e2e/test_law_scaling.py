@@ -14,6 +14,6 @@ def scaling(monkeypatch):
     return importlib.import_module("scaling")
 
 
-@pytest.mark.parametrize("family", ["any", "held_lines", "refunds"])
+@pytest.mark.parametrize("family", ["any", "held_lines", "refunds", "many_pauses"])
 def test_time_grows_with_the_jobs_and_no_faster(scaling, family):
     assert next(scaling.misses(family, range(8)), None) is None

@@ -119,6 +119,17 @@ def test_no_tier_lives_off_its_allowance(tmp_path):
     assert "200%" in plan["answers"][0]["tiers"][0]["reason"]
 
 
+def test_a_tier_allows_for_max_tokens_under_any_window(tmp_path):
+    """200 requests in 40 s, which may each reserve 4,096 tokens. A window must hold them all, and a
+    bucket about 60 / 100 of them, since it refills meanwhile."""
+    ladder = {"few": 200 * 1000, "most": 160 * 4096, "all": 200 * 4096}
+    path = tiers(tmp_path, *({"name": n, "price": tpm, "tpm": tpm} for n, tpm in ladder.items()))
+    load = ["--rate", 5, "--set", "workload.duration=40", "--set", "workload.input_tokens=1000"]
+    [answer] = result("plan", "--tiers", path, *load, "-s", "no-retry", *ALL)["answers"]
+    [reserved] = answer["unknowns"]
+    assert (answer["safe_tier"], reserved["tier"], reserved["safe_tier"]) == tuple(ladder)
+
+
 def test_tiers_of_one_endpoint(tmp_path):
     path = tiers(tmp_path, *({"name": f"t{n}", "price": n, "rpm": n} for n in (69, 70, 100)))
     flags = ["plan", two(tmp_path, {}, {"rpm": 30}, jobs=100), "--tiers", path, *ALL]

@@ -20,6 +20,7 @@ const BURST = 50;
 const USAGES_AVERAGED = 16;
 const PATIENCES_FOR_TIMEOUTS = 3;
 const FAILURES_A_WITNESS = 8;
+const PAUSES_ASIDE = 16;
 const TURNS_GIVEN_UP = 32;
 const SMALL_CALLS_IN_ROOM = 4;
 const LAST_RETRY = 10;
@@ -229,7 +230,9 @@ class Policy {
     const { run } = this.#lesson;
     if (this.#hasOutlastedPatience(call, job)) return giveUp("outage");
     const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
-    return run.trouble !== "refusal" && job.metError ? { ...step, action: "step aside" } : step;
+    if (run.trouble === "refusal" || !job.metError || job.pausesAside >= PAUSES_ASIDE) return step;
+    job.pausesAside++;
+    return { ...step, action: "step aside" };
   }
 
   #floodDueUs(isExcused, nowUs) {
@@ -327,6 +330,7 @@ class Policy {
     }
     job.followsItself = job.marks?.[REQUESTS].total === this.#requests.sent.total;
     job.marks = this.#gauges.map((gauge, unit) => gauge.spend(nowUs, costs[unit]));
+    job.pausesAside = 0;
     if (!call.attempts) job.firstNumber = job.marks[REQUESTS].total;
     if (!job.metError) {
       this.#witness = job.marks[REQUESTS].total;

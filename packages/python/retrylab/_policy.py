@@ -38,6 +38,7 @@ BURST = 50
 USAGES_AVERAGED = 16
 PATIENCES_FOR_TIMEOUTS = 3
 FAILURES_A_WITNESS = 8
+PAUSES_ASIDE = 16
 TURNS_GIVEN_UP = 32
 SMALL_CALLS_IN_ROOM = 4
 LAST_RETRY = 10
@@ -72,6 +73,7 @@ class Job:
     tokens: int = 0
     began_us: int = 0
     first_number: int = 0
+    pauses_aside: int = 0
     ahead: int = 0
     follows_itself: bool = False
     is_counted: bool = False
@@ -239,7 +241,10 @@ class Policy:
         run = self.run
         if self._has_outlasted_patience(call, job):
             return Step(Action.GIVE_UP, Reason.MAX_ELAPSED)
-        makes_way = run.trouble != Trouble.REFUSAL and job.met_error
+        makes_way = (
+            run.trouble != Trouble.REFUSAL and job.met_error and job.pauses_aside < PAUSES_ASIDE
+        )
+        job.pauses_aside += makes_way
         action = Action.STEP_ASIDE if makes_way else Action.WAIT
         return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
 
@@ -342,6 +347,7 @@ class Policy:
         if not job.met_error:
             self.witness = job.marks[REQUESTS].total
             self.witness_ahead = math.inf if self.backlog.is_arrival(call) else self.in_flight
+        job.pauses_aside = 0
         if not call.attempts:
             job.first_number = job.marks[REQUESTS].total
         job.tokens, job.ahead = costs[TOKENS], self.in_flight
