@@ -6,6 +6,7 @@
 #include "sim/engine/loop.h"
 #include "sim/metrics/steady.h"
 #include "sim/programs/fleet.h"
+#include "sim/scenario/demand.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -148,6 +149,41 @@ static bool spend_allowances(const struct scenario *arm, uint64_t seed, const st
     return finished;
 }
 
+/* A run that ends soon after an event is too short to show a collapse that comes by chance. So the
+ * long run's success is held to a run of the usual length as well. */
+static bool outlast_events(const struct scenario *arm, uint64_t seed, struct figures *figures,
+                           struct error *error) {
+    struct scenario longer = *arm;
+    struct row rows[MOST_CLASSES];
+    struct workload workloads[MOST_CLASSES];
+    bool is_longer = false;
+    for (size_t i = 0; i < arm->row_count; i++) {
+        rows[i] = arm->rows[i];
+        if (rows[i].workload->lasts) {
+            workloads[i] = *rows[i].workload;
+            rows[i].workload = &workloads[i];
+            is_longer |= lasting_lengthen(arm, &workloads[i]);
+        }
+    }
+    longer.rows = rows;
+    struct tally *tallies = allocate(arm->row_count, sizeof *tallies);
+    struct figures later[MOST_CLASSES];
+    bool finished =
+        !is_longer || simulate_arm(&longer, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
+                                   &(struct live_watch){0}, tallies, later, error);
+    for (size_t i = 0; i < arm->row_count; i++) {
+        double *success = &figures[i].of[FIGURE_LONG_RUN_SUCCESS];
+        if (rows[i].workload->lasts) {
+            *success = finished && is_longer ? fmin(*success, later[i].of[FIGURE_LONG_RUN_SUCCESS])
+                                             : *success;
+            free(workloads[i].load.items);
+        }
+    }
+    clear_tallies(tallies, arm->row_count);
+    free(tallies);
+    return finished;
+}
+
 static bool run_arm(void *context, size_t index, struct error *error) {
     struct work *work = context;
     const struct run_options *options = work->options;
@@ -166,7 +202,8 @@ static bool run_arm(void *context, size_t index, struct error *error) {
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
     bool finished =
         simulate_arm(&arm, options, seed, &watch, tallies, figures, error) &&
-        (options->engine == ENGINE_LIVE || spend_allowances(&arm, seed, tallies, figures, error));
+        (options->engine == ENGINE_LIVE || (spend_allowances(&arm, seed, tallies, figures, error) &&
+                                            outlast_events(&arm, seed, figures, error)));
     for (size_t i = 0; finished && i < arm.row_count; i++) {
         if (tallies[i].jobs) {
             add_run(work, place * arm.row_count + i, run, &tallies[i], &figures[i]);

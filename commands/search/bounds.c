@@ -26,13 +26,13 @@ int key_limit(const char *key) {
     return index_of(key_plain(key), keys);
 }
 
-double share_to_carry(const struct scenario *arm) {
+double share_to_carry(const struct scenario *arm, bool loses_none) {
     double least_success = NAN;
     for (const struct row *row = arm->rows; row < arm->rows + arm->row_count; row++) {
         least_success =
             fmin(least_success, row->workload->lasts ? fmax(0, row_least_success(arm, row)) : NAN);
     }
-    return LEAST_HEADROOM * fmax(0, least_success);
+    return LEAST_HEADROOM * (loses_none && least_success >= 0 ? 1 : fmax(0, least_success));
 }
 
 /* The time over which the jobs come, or must be done. */
@@ -55,6 +55,11 @@ static struct demand mean_demand(const struct scenario *arm) {
             arm->rows[i].workload->lasts || !isfinite(per_s) ? demand.jobs_per_s[i] : per_s;
     }
     return demand;
+}
+
+double arithmetic_headroom(const struct scenario *arm) {
+    struct demand demand = mean_demand(arm);
+    return demand_room(&demand) - 1;
 }
 
 /* Whether the key is of the endpoint or class at that place in its list, by name, by index or as

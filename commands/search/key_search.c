@@ -75,12 +75,33 @@ bool key_search_variant(const struct key_search *search, double value, struct sc
     return valid;
 }
 
+/* By arithmetic, and on the runs that the question names. Either way, free the outcome. */
+static struct judgement test_value(const struct key_search *search, double value,
+                                   struct question question, struct what_if *outcome) {
+    cJSON *changes = changes_at(search, value);
+    question.changes = changes;
+    question.arm = search->arm;
+    struct judgement judgement = put_to_test(&search->study, question, outcome);
+    cJSON_Delete(changes);
+    const struct scenario *arm = &outcome->arms;
+    struct demand lasting = demand_lasting(arm);
+    double share = arm->rows ? share_to_carry(arm, judgement.success_rate == 1) : 0;
+    if (arm->rows && demand_room(&lasting) < share * (1 - 1e-9)) {
+        judgement.slack = judgement.passed ? demand_room(&lasting) / share - 1 : judgement.slack;
+        judgement.passed = false;
+        error_set(&judgement.why,
+                  "the load lasts, and is %.4g%% of what the limits and slots allow",
+                  100 / demand_room(&lasting));
+    }
+    return judgement;
+}
+
 struct judgement key_search_confirm(const struct key_search *search, double value,
                                     int64_t first_run, int64_t runs) {
-    cJSON *changes = changes_at(search, value);
-    struct judgement judgement = put_to_test(
-        &search->study, (struct question){changes, search->arm, runs, true, first_run}, NULL);
-    cJSON_Delete(changes);
+    struct what_if outcome;
+    struct question question = {.runs = runs, .is_fresh = true, .first_run = first_run};
+    struct judgement judgement = test_value(search, value, question, &outcome);
+    what_if_free(&outcome);
     return judgement;
 }
 
@@ -101,29 +122,17 @@ static uint64_t fingerprint_of(const struct comparison *comparison) {
 
 static struct judgement try_value(const struct key_search *search, double value, cJSON *answer,
                                   uint64_t *fingerprint) {
-    cJSON *changes = changes_at(search, value);
     struct what_if outcome;
-    struct judgement judgement =
-        put_to_test(&search->study, (struct question){changes, search->arm}, &outcome);
+    struct judgement judgement = test_value(search, value, (struct question){0}, &outcome);
     const struct scenario *arm = &outcome.arms;
-    struct demand lasting = demand_lasting(arm);
-    if (arm->rows && demand_room(&lasting) < share_to_carry(arm) * (1 - 1e-9)) {
-        judgement.slack =
-            judgement.passed ? demand_room(&lasting) / share_to_carry(arm) - 1 : judgement.slack;
-        judgement.passed = false;
-        error_set(&judgement.why,
-                  "the load lasts, and is %.4g%% of what the limits and slots allow",
-                  100 / demand_room(&lasting));
-    }
     *fingerprint = judgement.passed ? fingerprint_of(&outcome.comparison) : 0;
     if (judgement.passed && answer) {
         json_put(answer, "rows", comparison_json(&outcome.comparison, false));
-        json_put(
-            answer, "bound",
-            json_figure(search->key ? arithmetic_bound(arm, search->key, value, 1, false) : NAN));
+        json_put(answer, search->key ? "bound" : "headroom",
+                 json_figure(search->key ? arithmetic_bound(arm, search->key, value, 1, false)
+                                         : arithmetic_headroom(arm)));
     }
     what_if_free(&outcome);
-    cJSON_Delete(changes);
     return judgement;
 }
 
@@ -219,9 +228,9 @@ struct stretch key_search_run(struct key_search *search) {
     struct error shown_by_trials;
     if (key_search_variant(search, key_probe_value(search->key), &variant, &shown_by_trials)) {
         struct scenario probe = arm_alone(&variant, search->arm);
-        double hardest = share_to_carry(&probe) > 0
+        double hardest = share_to_carry(&probe, false) > 0
                              ? arithmetic_bound(&probe, search->key, key_probe_value(search->key),
-                                                share_to_carry(&probe), true)
+                                                share_to_carry(&probe, false), true)
                              : NAN;
         search->starts_at_arithmetic = hardest > 0;
         hardest = hardest > 0 ? hardest : affordable_value(search, &probe);

@@ -215,6 +215,10 @@ static void add_unknowns(const struct unknowns *unknowns, const struct plan_part
         cJSON *entry = unknown_add(&unknowns->of[i], answer);
         cJSON_AddBoolToObject(entry, "holds", also_holds(&parts[i + 1], parts->confirmed.value));
         json_put(entry, "value", json_figure(there));
+        if (!key_seeks_greatest(parts->search.key) && parts[i + 1].works.last >= 0) {
+            json_put(entry, "works_to",
+                     json_figure(key_search_value(&parts[i + 1].search, parts[i + 1].works.last)));
+        }
         for (size_t k = i; k < unknowns->count; k++) {
             if (unknowns->of[k].is_crossed && unknowns->of[k].key == unknowns->of[i].key) {
                 there = harder_of(parts->search.key, there, parts[k + 1].confirmed.value);

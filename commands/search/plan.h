@@ -85,8 +85,12 @@ void key_search_add_trial(struct key_search *search, struct trial trial);
 cJSON *key_search_binds(const struct key_search *search, double failing_value, bool has_answer);
 void key_search_free(struct key_search *search);
 
-/* The multiple of an arm's mean load that there must be room for; 0 unless a load lasts. */
-double share_to_carry(const struct scenario *arm);
+/* The multiple of an arm's mean load that there must be room for; 0 unless a load lasts. A strategy
+ * that `loses_none` needs room for all, whatever losses the rules allow. */
+double share_to_carry(const struct scenario *arm, bool loses_none);
+
+/* The part of the mean load that could be added to it. Below 0, it cannot last. */
+double arithmetic_headroom(const struct scenario *arm);
 
 /* The least of a limit, the capacity or the workers that carries `share` of the mean load, or the
  * most load that those carry; NaN if there is none. `arm` has `key` at `value`. A batch has a mean

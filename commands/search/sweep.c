@@ -112,8 +112,13 @@ static cJSON *point_json(const struct sweep *sweep, size_t index, struct study s
     if (sweep->experiments) {
         bottlenecks_add(&study, &there->arms, &there->comparison, json_get(point, "strategies"));
     }
+    bool may_be_chosen = false;
+    const cJSON *expectation;
+    cJSON_ArrayForEach (expectation, json_get(point, "expectations")) {
+        may_be_chosen |= cJSON_IsTrue(json_get(expectation, "passed"));
+    }
     /* At every point, they would take several times as long as the sweep. */
-    if (sweep->experiments && (index == 0 || index == last / 2 || index == last)) {
+    if (sweep->experiments && (may_be_chosen || index == 0 || index == last / 2 || index == last)) {
         study = study_in_memory(&study);
         study.changes = NULL;
         advice_add_unknowns(&study, (struct question){changes, ALL_ARMS}, NULL, point);

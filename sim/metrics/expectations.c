@@ -106,7 +106,7 @@ static bool note_room(struct rooms *rooms, double room) {
 static void judge_row(const struct scenario *arm, const struct summary *row, double stretch,
                       struct rooms *rooms, struct error *why) {
     bool may_collapse = !scenario_has_queue(arm);
-    bool may_queue = row->row->workload->lasts; /* whose rules are held to the long run instead */
+    bool may_queue = false;
     for (const struct rule *rule = arm->rules; rule < arm->rules + arm->rule_count; rule++) {
         if (!rule_covers(rule, row->name)) {
             continue;
@@ -122,6 +122,8 @@ static void judge_row(const struct scenario *arm, const struct summary *row, dou
                                                          rule->figure == FIGURE_MAKESPAN));
     }
     bool collapses = !may_collapse && row->worst.of[FIGURE_COLLAPSED] > 0;
+    /* No rule makes up for a queue that grows for good. */
+    may_queue &= !row->row->workload->lasts;
     if (collapses || (!may_queue && row->worst.of[FIGURE_QUEUE_GROWS] > 0)) {
         if (rooms->least >= 0) {
             error_set(why, collapses ? "the queue collapses and does not recover"

@@ -48,3 +48,7 @@ double demand_amount(const struct demand *demand, const struct limits_config *li
 /* Sets the duration and the jobs of each load that lasts: a rate with no `jobs` and no `duration`.
  */
 void lasting_resolve(struct scenario *scenario);
+
+/* Gives a copy of such a workload its own `load`, for as long as if nothing happened only once.
+ * Returns whether that is longer. */
+bool lasting_lengthen(const struct scenario *arm, struct workload *copy);

@@ -100,7 +100,11 @@ static double last_event_s(const struct demand *demand, size_t endpoint, double 
 }
 
 /* In whole minutes, as far as the counts of jobs allow. */
-static int64_t duration_us(const struct demand *demand, double jobs_per_s) {
+static int64_t duration_us(const struct demand *demand, bool ends_with_event) {
+    double jobs_per_s = 0;
+    for (size_t i = 0; i < demand->arm->classes.count; i++) {
+        jobs_per_s += demand->jobs_per_s[i];
+    }
     double longest_s = MOST_JOBS_TO_DRAIN / jobs_per_s;
     double drained_s = 0;
     double event_s = NAN;
@@ -111,28 +115,36 @@ static int64_t duration_us(const struct demand *demand, double jobs_per_s) {
     for (size_t i = 0; i < demand->arm->endpoints.count; i++) {
         event_s = fmax(event_s, last_event_s(demand, i, longest_s));
     }
-    double wanted_s = isnan(event_s) ? fmax(SHORTEST_S, fmin(USUAL_S, USUAL_JOBS / jobs_per_s))
-                                     : fmax(AROUND_EVENT_S, event_s + AFTER_EVENT_S);
+    double wanted_s = fmax(AROUND_EVENT_S, event_s + AFTER_EVENT_S);
+    wanted_s = isnan(event_s) || !ends_with_event
+                   ? fmax(wanted_s, fmax(SHORTEST_S, fmin(USUAL_S, USUAL_JOBS / jobs_per_s)))
+                   : wanted_s;
     wanted_s = fmax(fmax(wanted_s, DEFAULT_JOBS / jobs_per_s), fmin(DRAINS * drained_s, longest_s));
     double most_s = fmin(MOST_LASTING_JOBS / jobs_per_s, seconds_of(LONGEST_US) / 2);
     return llround(1e6 * fmin(60 * ceil(wanted_s / 60 - 1e-6), most_s));
 }
 
+static void set_duration(struct workload *workload, int64_t length_us) {
+    workload_set_duration(workload, length_us);
+    workload->jobs = llround(workload_load_jobs(workload) * workload->scale);
+}
+
 void lasting_resolve(struct scenario *scenario) {
     struct demand demand = demand_lasting(scenario);
-    double jobs_per_s = 0;
-    for (size_t i = 0; i < scenario->classes.count; i++) {
-        jobs_per_s += demand.jobs_per_s[i];
-    }
-    int64_t length_us = jobs_per_s > 0 ? duration_us(&demand, jobs_per_s) : 0;
     for (size_t i = 0; i < scenario->classes.count; i++) {
         struct workload *workload = &class_at(scenario, i)->workload;
         if (workload->lasts) {
             double job_us = 1e6 / demand.jobs_per_s[i]; /* a rare class still gets one */
-            workload_set_duration(workload, scenario->is_on_wall_clock
-                                                ? llround(DEFAULT_JOBS * job_us)
-                                                : larger(length_us, llround(job_us)));
-            workload->jobs = llround(workload_load_jobs(workload) * workload->scale);
+            set_duration(workload, scenario->is_on_wall_clock
+                                       ? llround(DEFAULT_JOBS * job_us)
+                                       : larger(duration_us(&demand, true), llround(job_us)));
         }
     }
+}
+
+bool lasting_lengthen(const struct scenario *arm, struct workload *copy) {
+    struct demand demand = demand_lasting(arm);
+    copy->load = (struct list){0};
+    set_duration(copy, larger(copy->duration_us, duration_us(&demand, false)));
+    return duration_us(&demand, false) > duration_us(&demand, true);
 }

@@ -124,6 +124,38 @@ def no_tier_rests_on_a_growing_queue(random):
     assert plan["answers"][0]["tier"] == "right", (rate, tiers)
 
 
+def no_rule_excuses_a_queue_that_lasts(random):
+    """A client that drops nothing needs room for the whole load, whatever losses are allowed."""
+    rate = random.choice([0.5, 1])
+    scenario = {
+        "workload": {"rate": rate},
+        "strategies": ["paced"],
+        "expect": [f"success_rate>={random.choice([0.3, 0.6, 0.9])}"],
+        "runs": 1,
+    }
+    plan = ask("plan", scenario, "--find", "server.rpm", "--json", "--no-advice")
+    assert plan["answers"][0]["value"] > 60 * rate, scenario
+
+
+def an_event_hides_no_collapse(random):
+    """One more job, or one more fault, does not make a load that lasts look better."""
+    live = {"name": "live", "workload": {"rate": 2}}
+    server = {"rpm": random.randint(150, 156), "window": "sliding"}
+    calm = {"server": server, "classes": [live], "strategies": ["sdk-default"], "runs": 10}
+    event = random.choice(
+        [
+            {"classes": [live, {"name": "batch", "workload": {"jobs": 1}}]},
+            {"server": {**server, "script": ["503"]}},
+        ]
+    )
+    before, after = (
+        ask("run", scenario, "--json", "--no-advice")["strategies"][0]["long_run"]["success_rate"]
+        for scenario in (calm, calm | event)
+    )
+    # When a collapse comes is a matter of chance, so only the size of the loss is compared.
+    assert 1 - after >= (1 - before) / 2 - 0.01, (calm, event)
+
+
 def a_daily_allowance_hides_nothing(random):
     """With a fallback that misses the deadline, a load gets no more than its limit."""
     rate, share, lost = random.choice([4, 8]), random.uniform(0.3, 0.9), random.choice([0, 0.2])
@@ -167,6 +199,8 @@ LAWS = [
     spelling_is_nothing,
     a_plan_is_within_bounds,
     no_tier_rests_on_a_growing_queue,
+    no_rule_excuses_a_queue_that_lasts,
+    an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,
     an_unknown_that_matters_is_told,
 ]
