@@ -8,32 +8,20 @@
 
 #define SPAN_US (10 * SECOND_US)
 
-void budget_note_call(struct budget *budget, const struct host_settings *settings, int64_t now_us) {
-    if (settings->budget_bucket) {
-        history_forget_until(&budget->calls, now_us - SPAN_US);
-        history_add(&budget->calls, now_us, 1);
-    }
-}
-
-bool budget_take_retry(struct budget *budget, const struct host_settings *settings,
+bool budget_take_retry(struct guards *guards, const struct host_settings *settings,
                        int64_t now_us) {
     if (!settings->budget_bucket) {
         return true;
     }
-    history_forget_until(&budget->calls, now_us - SPAN_US);
-    history_forget_until(&budget->retries, now_us - SPAN_US);
+    history_forget_until(&guards->calls, now_us - SPAN_US);
+    history_forget_until(&guards->retries, now_us - SPAN_US);
     /* The margin keeps 0.29 x 100 at 29, which a double puts just below. */
-    int64_t earned = (int64_t)((double)history_sum(&budget->calls) * settings->budget_ratio + 1e-9);
-    if (history_sum(&budget->retries) >= settings->budget_bucket + earned) {
+    int64_t earned = (int64_t)((double)history_sum(&guards->calls) * settings->budget_ratio + 1e-9);
+    if (history_sum(&guards->retries) >= settings->budget_bucket + earned) {
         return false;
     }
-    history_add(&budget->retries, now_us, 1);
+    history_add(&guards->retries, now_us, 1);
     return true;
-}
-
-void budget_free(struct budget *budget) {
-    history_free(&budget->calls);
-    history_free(&budget->retries);
 }
 
 const struct retrylab_strategy retry_budget_strategy = {
@@ -49,32 +37,25 @@ const struct retrylab_strategy retry_budget_strategy = {
  * goes through, and its success closes the breaker. Opening sooner or for longer spares the server,
  * and drops more jobs that would have succeeded. */
 
-static bool is_open(const struct breaker *breaker, const struct host_settings *settings) {
-    return settings->breaker_threshold && breaker->failures >= settings->breaker_threshold;
+static bool is_open(const struct guards *guards, const struct host_settings *settings) {
+    return settings->breaker_threshold && guards->failures >= settings->breaker_threshold;
 }
 
-bool breaker_refuses(const struct breaker *breaker, const struct host_settings *settings,
+bool breaker_refuses(const struct guards *guards, const struct host_settings *settings,
                      int64_t now_us) {
-    return is_open(breaker, settings) && now_us < breaker->next_trial_us;
+    return is_open(guards, settings) && now_us < guards->next_trial_us;
 }
 
-void breaker_note_send(struct breaker *breaker, const struct host_settings *settings,
-                       int64_t now_us) {
-    if (is_open(breaker, settings)) {
-        breaker->next_trial_us = now_us + settings->breaker_open_us;
-    }
-}
-
-void breaker_observe(struct breaker *breaker, const struct host_settings *settings,
+void breaker_observe(struct guards *guards, const struct host_settings *settings,
                      const struct retrylab_call *call, const struct retrylab_reply *reply) {
-    if (is_open(breaker, settings) && call->sent_us <= breaker->opened_us) {
+    if (is_open(guards, settings) && call->sent_us <= guards->opened_us) {
         return; /* it was sent before the breaker opened */
     }
     if (!(failure_of(reply) & FAILURE_TEMPORARY)) {
-        breaker->failures = 0;
-    } else if (++breaker->failures == settings->breaker_threshold) {
-        breaker->opened_us = call->now_us;
-        breaker->next_trial_us = call->now_us + settings->breaker_open_us;
+        guards->failures = 0;
+    } else if (++guards->failures == settings->breaker_threshold) {
+        guards->opened_us = call->now_us;
+        guards->next_trial_us = call->now_us + settings->breaker_open_us;
     }
 }
 
@@ -85,3 +66,19 @@ const struct retrylab_strategy circuit_breaker_strategy = {
     .settings = {ADVISED_SETTINGS},
     RETRY_LOOP(&advised_rules),
 };
+
+void guards_note_send(struct guards *guards, const struct host_settings *settings, int64_t now_us,
+                      bool is_first_attempt) {
+    if (is_open(guards, settings)) {
+        guards->next_trial_us = now_us + settings->breaker_open_us;
+    }
+    if (settings->budget_bucket && is_first_attempt) {
+        history_forget_until(&guards->calls, now_us - SPAN_US);
+        history_add(&guards->calls, now_us, 1);
+    }
+}
+
+void guards_free(struct guards *guards) {
+    history_free(&guards->calls);
+    history_free(&guards->retries);
+}

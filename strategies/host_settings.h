@@ -25,31 +25,26 @@ struct host_settings {
 };
 
 /* A retry budget and a circuit breaker, which the host keeps for any strategy that has their
- * settings. Each starts from `{0}`, and does nothing without them. */
-
-struct budget {
-    struct history calls;
+ * settings. Start from `{0}`. Each does nothing without them. */
+struct guards {
+    struct history calls; /* the budget's */
     struct history retries;
-};
-
-struct breaker {
-    int64_t failures;
+    int64_t failures; /* the breaker's */
     int64_t opened_us;
     int64_t next_trial_us;
 };
 
-void budget_note_call(struct budget *budget, const struct host_settings *settings, int64_t now_us);
+void guards_note_send(struct guards *guards, const struct host_settings *settings, int64_t now_us,
+                      bool is_first_attempt);
+void guards_free(struct guards *guards);
 
 /* False if it is spent. */
-bool budget_take_retry(struct budget *budget, const struct host_settings *settings, int64_t now_us);
-void budget_free(struct budget *budget);
+bool budget_take_retry(struct guards *guards, const struct host_settings *settings, int64_t now_us);
 
 /* Whether a call would fail unsent. */
-bool breaker_refuses(const struct breaker *breaker, const struct host_settings *settings,
+bool breaker_refuses(const struct guards *guards, const struct host_settings *settings,
                      int64_t now_us);
-void breaker_note_send(struct breaker *breaker, const struct host_settings *settings,
-                       int64_t now_us);
-void breaker_observe(struct breaker *breaker, const struct host_settings *settings,
+void breaker_observe(struct guards *guards, const struct host_settings *settings,
                      const struct retrylab_call *call, const struct retrylab_reply *reply);
 
 /* What the host passes to `admit`: the public call, and behind it a view of the provider that no

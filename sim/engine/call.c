@@ -11,14 +11,7 @@
  *   of the stack does not grow with the number of jobs.
  * - A reply never comes from inside a send. It always waits for its attempt's alarm.
  * - After job_finish the object may be another job's, so nothing reads it again. */
-#include "sim/engine/call.h"
-
-#include "sim/engine/hedge.h"
-#include "sim/engine/in_flight.h"
-#include "sim/engine/route.h"
-#include "strategies/host_settings.h"
-
-#include <string.h>
+#include "sim/engine/run.h"
 
 /* Far past any real policy. They turn a strategy that never ends into an error. */
 #define MOST_ATTEMPTS_A_JOB 100000
@@ -77,10 +70,7 @@ static void go_in(struct run *run, struct job *job, size_t level) {
     int64_t earlier =
         is_routed(run, level) ? job_visits(run, job)[job->endpoint].attempts++ : state->attempts;
     if (gate->has_line) {
-        breaker_note_send(&gate->breaker, &gate->layer->host, run->now_us);
-    }
-    if (gate->has_line && !earlier) {
-        budget_note_call(&gate->budget, &gate->layer->host, run->now_us);
+        guards_note_send(&gate->guards, &gate->layer->host, run->now_us, !earlier);
     }
     state->sent_us = run->now_us;
     state->counted_from_us =
@@ -186,7 +176,7 @@ static bool strategy_retries(struct run *run, struct job *job, size_t level,
         note_reason(run, job, step);
         return false;
     }
-    if (gate->has_line && !budget_take_retry(&gate->budget, &gate->layer->host, run->now_us)) {
+    if (gate->has_line && !budget_take_retry(&gate->guards, &gate->layer->host, run->now_us)) {
         job->end.reason = RETRYLAB_RETRY_BUDGET;
         return false;
     }
@@ -244,7 +234,7 @@ static void come_out(struct run *run, struct job *job, size_t levels,
         if (layer->strategy->observe || layer->host.breaker_threshold || !succeeded) {
             struct retrylab_call call = call_of(run, job, level);
             if (layer->host.breaker_threshold) {
-                breaker_observe(&gate->breaker, &layer->host, &call, reply);
+                breaker_observe(&gate->guards, &layer->host, &call, reply);
             }
             if (layer->strategy->observe) {
                 layer->strategy->observe(&call, reply);
@@ -288,10 +278,6 @@ static struct job *head_of_line(struct gate *gate) {
     return first ? first->item : NULL;
 }
 
-static int64_t admits_at_us(const struct host_call *host) {
-    return route_to_soonest(host->run, host->job);
-}
-
 static struct retrylab_step ask_admit(struct run *run, struct gate *gate, struct job *job) {
     const struct layer *layer = gate->layer;
     if (run->now_us >= job->deadline_us) {
@@ -300,13 +286,13 @@ static struct retrylab_step ask_admit(struct run *run, struct gate *gate, struct
     if (layer->settings.concurrency && gate->in_flight >= layer->settings.concurrency) {
         return retrylab_park();
     }
-    if (breaker_refuses(&gate->breaker, &layer->host, run->now_us)) {
+    if (breaker_refuses(&gate->guards, &layer->host, run->now_us)) {
         return retrylab_give_up(RETRYLAB_REFUSED_LOCALLY);
     }
     if (!layer->strategy->admit) {
         return retrylab_send();
     }
-    struct host_call host = {call_of(run, job, gate->level), admits_at_us, run, job};
+    struct host_call host = {call_of(run, job, gate->level), route_to_soonest, run, job};
     return layer->strategy->admit(&host.call);
 }
 

@@ -1,7 +1,11 @@
-#include "sim/engine/hedge.h"
-
-#include "sim/engine/in_flight.h"
-#include "sim/engine/route.h"
+/* A hedge is one more attempt beside one that has had no first byte for a while (Dean and Barroso,
+ * "The Tail at Scale"). The first whole answer wins, and the other attempt is cancelled. With S(t)
+ * the chance of no answer by t, a hedge at d makes 1 + S(d) calls, and leaves a tail of S(t) S(t -
+ * d).
+ *
+ * It goes below the strategy, which sees the pair as one attempt. So it waits in no line, and does
+ * not count towards max_attempts. */
+#include "sim/engine/run.h"
 
 /* Each attempt earns `hedge_share` of a hedge. A calm spell would pay for a storm, so only this
  * many attempts' worth is saved up, or that of the jobs in progress if they are more. */

@@ -1,4 +1,6 @@
-#include "sim/engine/in_flight.h"
+/* A job's attempts in flight. Each has its own alarm, so a job may have several, and each ends in
+ * one of two ways: its alarm rings and its reply is counted, or it is cancelled. */
+#include "sim/engine/run.h"
 
 #include "mockserver/model/service.h"
 #include "sim/engine/invariant.h"
@@ -12,7 +14,7 @@ static void set_alarm(struct attempt *attempt) {
     run_set_alarm(attempt->run, &attempt->alarm, end_us);
 }
 
-static void deliver(struct attempt *attempt) {
+void in_flight_deliver(struct attempt *attempt) {
     invariant(attempt->state == ATTEMPT_SENT, "every attempt is accounted for");
     invariant(attempt->outcome.delay_us >= 0, "time never goes back");
     struct ticket *ticket = attempt->outcome.ticket;
@@ -35,7 +37,7 @@ struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint
     attempt->request.attempt = ++job->request.attempt;
     attempt->sent_us = run->now_us;
     attempt->timeout_us = smaller(run->traffic.stack->timeout_us, job->deadline_us - run->now_us);
-    traffic_address(&run->traffic, endpoint, &attempt->request);
+    endpoint_address(&run->traffic.endpoints[endpoint], run->traffic.workload, &attempt->request);
     if (transport->queues[endpoint] && transport->queues[endpoint]->waiting >= MOST_WAITING - 1 &&
         transport->queues[endpoint]->config->queue.size == UNSET) {
         run_fail(run, "has 5 million requests in the server's queue at once; set queue.size");
@@ -52,13 +54,9 @@ struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint
     run->attempts_sent++;
     run->attempts_awaited++;
     if (!transport->exchange) {
-        deliver(attempt);
+        in_flight_deliver(attempt);
     }
     return attempt;
-}
-
-void in_flight_deliver(struct attempt *attempt) {
-    deliver(attempt);
 }
 
 void in_flight_start(struct ticket *ticket) {
@@ -78,16 +76,6 @@ bool in_flight_has_first_byte(const struct attempt *attempt) {
                : attempt->started_us + attempt->outcome.first_byte_us <= run->now_us;
 }
 
-static void leave_job(struct attempt *attempt) {
-    invariant(attempt->state != ATTEMPT_OVER, "every attempt is accounted for");
-    attempt->state = ATTEMPT_OVER;
-    struct attempt **link = &attempt->job->in_flight;
-    while (*link != attempt) {
-        link = &(*link)->sibling;
-    }
-    *link = attempt->sibling;
-}
-
 /* The output that the server had made after so long at work. */
 static int64_t tokens_made(const struct attempt *attempt, int64_t worked_us) {
     const struct outcome *outcome = &attempt->outcome;
@@ -103,22 +91,30 @@ static int64_t tokens_made(const struct attempt *attempt, int64_t worked_us) {
                : tokens;
 }
 
+static struct token_counts bill_if(bool is_billed, const struct attempt *attempt, int64_t output) {
+    const struct request *request = &attempt->request;
+    return is_billed ? (struct token_counts){request->input_tokens, request->cached_tokens, output}
+                     : (struct token_counts){0};
+}
+
 /* Under virtual time, the client leaves before the end: cuts the outcome to what it has seen.
- * Returns the output that is billed beyond that, or UNSET if the server does no work for it. */
-static APART int64_t cut_short(struct attempt *attempt, bool stops_work) {
+ * Returns what is billed, which includes any output that the server goes on to make. */
+static APART struct token_counts cut_short(struct attempt *attempt) {
     struct outcome *outcome = &attempt->outcome;
+    bool stops_work =
+        outcome->ticket && attempt->run->transport->queues[attempt->endpoint]->config->queue.cancel;
     int64_t worked_us = attempt->run->now_us - attempt->started_us;
-    bool is_billed = cause_of_status(outcome->reply.status) == CAUSE_OK &&
-                     outcome->first_byte_us < NEVER_US && !(stops_work && worked_us <= 0);
+    bool is_worked_on = cause_of_status(outcome->reply.status) == CAUSE_OK &&
+                        outcome->first_byte_us < NEVER_US && !(stops_work && worked_us <= 0);
     int64_t made = tokens_made(attempt, worked_us);
-    int64_t billed = stops_work ? made : outcome->reply.output_tokens;
+    int64_t billed = is_worked_on && !stops_work ? outcome->reply.output_tokens : made;
     if (worked_us < outcome->first_byte_us) {
         outcome->reply = (struct retrylab_reply){0};
     } else {
         outcome->reply.output_tokens = made;
     }
     outcome->reply.ending = RETRYLAB_TIMED_OUT;
-    return is_billed ? billed - outcome->reply.output_tokens : UNSET;
+    return bill_if(is_worked_on || outcome->reply.status == 200, attempt, billed);
 }
 
 /* A request that stays in the queue has its wait counted when that is over. */
@@ -138,26 +134,28 @@ static APART void leave_queue(struct attempt *attempt, bool is_abandoned) {
     tally->abandoned_work_us += is_abandoned ? work_us : 0;
 }
 
-/* Ends the client's side of the attempt. Returns what cut_short does. */
-static int64_t hang_up(struct attempt *attempt, bool is_cancelled) {
+/* Ends the client's side of the attempt. Returns what it is billed, if it has failed. */
+static struct token_counts hang_up(struct attempt *attempt, bool is_cancelled) {
     struct run *run = attempt->run;
-    leave_job(attempt);
+    invariant(attempt->state != ATTEMPT_OVER, "every attempt is accounted for");
+    attempt->state = ATTEMPT_OVER;
+    struct attempt **link = &attempt->job->in_flight;
+    while (*link != attempt) {
+        link = &(*link)->sibling;
+    }
+    *link = attempt->sibling;
+    const struct retrylab_reply *reply = &attempt->outcome.reply;
     if (run->transport->exchange) {
         /* A real client cannot tell a server that hangs from one that works on. */
-        run->traffic.tally->billing_unknown |=
-            is_cancelled || attempt->outcome.reply.ending == RETRYLAB_TIMED_OUT;
-        return UNSET;
+        run->traffic.tally->billing_unknown |= is_cancelled || reply->ending == RETRYLAB_TIMED_OUT;
+        return bill_if(!is_cancelled && reply->status == 200, attempt, reply->output_tokens);
     }
     bool leaves_early = attempt->started_us + attempt->outcome.delay_us > run->now_us;
-    bool has_ticket = attempt->outcome.ticket;
-    if (has_ticket) {
+    if (attempt->outcome.ticket) {
         leave_queue(attempt, leaves_early || is_cancelled);
     }
-    return leaves_early
-               ? cut_short(attempt,
-                           has_ticket &&
-                               run->transport->queues[attempt->endpoint]->config->queue.cancel)
-               : UNSET;
+    return leaves_early ? cut_short(attempt)
+                        : bill_if(reply->status == 200, attempt, reply->output_tokens);
 }
 
 /* Returns its cost. */
@@ -174,16 +172,20 @@ void in_flight_end(struct attempt *attempt) {
     const struct request *request = &attempt->request;
     struct retrylab_reply *reply = &attempt->outcome.reply;
     struct job_end *end = &attempt->job->end;
-    int64_t unseen_tokens = hang_up(attempt, false);
+    struct token_counts billed = hang_up(attempt, false);
     enum cause cause = end->last_cause = cause_of_reply(reply);
     end->injected = attempt->outcome.injected;
     end->lost_in_queue = cause == CAUSE_TIMEOUT && attempt->started_us > attempt->sent_us;
     tally_attempt(tally, request, attempt->sent_us, cause, reply->output_tokens);
     if (cause_is_429(cause)) {
-        tally_refusal(tally, attempt->outcome.refused_by);
+        int refused_by = attempt->outcome.refused_by;
+        tally->refusals_unknown |= refused_by == UNSET;
+        if (refused_by > 0) {
+            tally->refused_by[smaller(refused_by - 1, LIMIT_SLICE)]++;
+        }
     }
     if (cause != CAUSE_OK) {
-        tally_unused(tally, tokens_billed(request, reply, unseen_tokens));
+        tokens_add(&tally->unused, billed, 1);
     } else if (!request->ignores_rate_headers) {
         reply->used_tokens =
             reply->input_is_apart ? request->input_tokens : request_charge(request);
@@ -193,11 +195,10 @@ void in_flight_end(struct attempt *attempt) {
         there->counts.replies[cause]++;
         timeline_add(&there->timeline, attempt->sent_us, cause, request);
         if (cause == CAUSE_OK) {
-            end->answered_cost += bill_endpoint(
-                attempt, (struct token_counts){request->input_tokens, request->cached_tokens,
-                                               request->output_tokens});
+            end->answered_cost +=
+                bill_endpoint(attempt, bill_if(true, attempt, request->output_tokens));
         } else {
-            bill_endpoint(attempt, tokens_billed(request, reply, unseen_tokens));
+            bill_endpoint(attempt, billed);
         }
     }
 }
@@ -206,14 +207,10 @@ void in_flight_cancel(struct attempt *attempt) {
     struct run *run = attempt->run;
     struct tally *tally = run->traffic.tally;
     run->attempts_awaited -= attempt->state == ATTEMPT_SENT;
-    int64_t unseen_tokens = hang_up(attempt, true);
+    struct token_counts billed = hang_up(attempt, true);
     attempt->alarm.order = 0;
-    struct token_counts billed =
-        run->transport->exchange
-            ? (struct token_counts){0}
-            : tokens_billed(&attempt->request, &attempt->outcome.reply, unseen_tokens);
     tally->cancelled++;
-    tally_unused(tally, billed);
+    tokens_add(&tally->unused, billed, 1);
     timeline_at(&tally->timeline, attempt->sent_us)[SENT_CANCELLED]++;
     if (tally->endpoints) {
         tally->endpoints[attempt->endpoint].counts.cancelled++;

@@ -1,6 +1,5 @@
-#include "sim/engine/job.h"
+#include "sim/engine/run.h"
 
-#include "common/random.h"
 #include "sim/engine/invariant.h"
 
 void jobs_prepare(struct run *run) {

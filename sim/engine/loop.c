@@ -3,7 +3,8 @@
 #include "common/memory.h"
 #include "common/platform/waiting.h"
 #include "mockserver/model/service.h"
-#include "sim/engine/in_flight.h"
+#include "sim/engine/invariant.h"
+#include "sim/engine/run.h"
 
 #include <stdlib.h>
 
@@ -13,19 +14,122 @@ enum { EVENTS_A_TURN = 16 };
 /* Under virtual time: often enough that Ctrl-C feels immediate. */
 enum { EVENTS_BETWEEN_INTERRUPTS = 4096 };
 
-struct drivers {
-    struct driver **items;
-    size_t count;
-};
+static void open_run(struct run *run) {
+    const struct traffic *traffic = &run->traffic;
+    struct tally *tally = traffic->tally;
+    tally->workload = traffic->workload;
+    tally->may_hedge = traffic->stack->hedge_after_us;
+    tally->timeline.keeps_seconds = traffic->workload->trouble_until_us;
+    if (traffic->endpoints->name) {
+        tally->endpoint_count = traffic->endpoint_count;
+        tally->endpoints = allocate(traffic->endpoint_count, sizeof *tally->endpoints);
+    }
+    for (size_t i = 0; i < tally->endpoint_count; i++) {
+        /* A cost is unknown if any call could go where there are no prices. */
+        bool lacks_prices = i < endpoints_reached(traffic->stack, traffic->endpoint_count) &&
+                            isnan(endpoint_prices(&traffic->endpoints[i], traffic->workload).input);
+        tally->endpoints[i] = (struct endpoint_tally){traffic->endpoints[i].name,
+                                                      .counts.cost = lacks_prices ? NAN : 0};
+    }
+    jobs_prepare(run);
+    workers_open(run);
+    arrivals_start(&run->arrivals, traffic->workload, traffic->seed);
+}
 
-/* The unfinished driver whose event comes first, or NULL. */
-static struct driver *soonest(const struct drivers *drivers, int64_t *time_us) {
-    struct driver *first = NULL;
-    for (size_t i = 0; i < drivers->count; i++) {
-        if (!driver_finished(drivers->items[i])) {
-            int64_t next_us = driver_next_us(drivers->items[i]);
+static bool is_finished(const struct run *run) {
+    return run->traffic.tally->jobs == run->traffic.workload->jobs;
+}
+
+/* Holds the tally, from which every figure comes, against the engine's own counts. */
+static void check_accounts(const struct run *run) {
+    int64_t counted = run->traffic.tally->cancelled;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        counted += run->traffic.tally->replies[cause];
+    }
+    invariant(run->attempts_sent == counted, "every attempt is accounted for");
+    invariant(!is_finished(run) || (!pool_in_use(&run->jobs) && run->arrivals.next_us >= NEVER_US),
+              "every job ends once");
+}
+
+/* Only a run that failed or was interrupted still has attempts in flight. */
+static void close_run(struct run *run) {
+    for (size_t i = 0; i < run->attempts.count; i++) {
+        struct attempt *attempt = pool_at(&run->attempts, i);
+        if (attempt->state != ATTEMPT_OVER) {
+            in_flight_cancel(attempt);
+        }
+    }
+    check_accounts(run);
+    workers_close(run);
+    pool_free(&run->attempts);
+    pool_free(&run->jobs);
+    agenda_free(&run->events);
+}
+
+/* NULL when it is the next arrival's turn. */
+static inline const struct heap_entry *first_event(struct run *run) {
+    const struct heap_entry *event;
+    while ((event = agenda_first(&run->events)) &&
+           ((const struct alarm *)event->item)->order != event->order) {
+        agenda_remove(&run->events, event); /* it was called off */
+    }
+    return event && event->key < run->arrivals.next_us ? event : NULL;
+}
+
+static void ring(struct run *run, struct alarm *alarm) {
+    alarm->order = 0;
+    switch (alarm->kind) {
+    case ALARM_ATTEMPT:
+        call_on_attempt_alarm(run, (struct attempt *)alarm);
+        break;
+    case ALARM_JOB:
+        call_on_job_alarm(run, (struct job *)alarm);
+        break;
+    case ALARM_GATE:
+        call_on_gate_alarm(run, (struct gate *)alarm);
+        break;
+    }
+}
+
+/* Runs the first event, or without one the next arrival, at its time or later. */
+static inline bool step(struct run *run, const struct heap_entry *event, int64_t now_us) {
+    invariant(now_us >= run->now_us, "time never goes back");
+    run->now_us = now_us;
+    if (now_us > LONGEST_US) {
+        run_fail(run, now_us >= NEVER_US
+                          ? "never ends: jobs are waiting, and nothing will wake them"
+                          : "runs past the limit of 10 years of virtual time");
+    } else if (event) {
+        struct alarm *alarm = event->item;
+        agenda_remove(&run->events, event);
+        ring(run, alarm);
+    } else {
+        int64_t due_us = run->arrivals.next_us;
+        size_t row = run->arrivals.next_row;
+        arrivals_advance(&run->arrivals);
+        workers_take_job(run, due_us, row);
+    }
+    return !run->failed;
+}
+
+/* Under virtual time, with no other traffic on the transport and no queue. */
+static APART HOT bool run_alone(struct run *run) {
+    for (int i = 0; i < EVENTS_BETWEEN_INTERRUPTS && !run->failed && !is_finished(run); i++) {
+        const struct heap_entry *event = first_event(run);
+        step(run, event, event ? event->key : run->arrivals.next_us);
+    }
+    return !run->failed;
+}
+
+/* The unfinished run whose event comes first, or NULL. Without any event, its time is NEVER_US. */
+static struct run *soonest(struct run *runs, size_t count, int64_t *time_us) {
+    struct run *first = NULL;
+    for (struct run *run = runs; run < runs + count; run++) {
+        if (!is_finished(run)) {
+            const struct heap_entry *event = first_event(run);
+            int64_t next_us = event ? event->key : run->arrivals.next_us;
             if (!first || next_us < *time_us) {
-                first = drivers->items[i];
+                first = run;
                 *time_us = next_us;
             }
         }
@@ -49,8 +153,8 @@ static bool move_a_queue(struct service *const *queues, size_t count, int64_t ti
     return first;
 }
 
-static bool run_in_virtual_time(const struct drivers *drivers, struct transport *transport,
-                                struct error *error) {
+static bool run_in_virtual_time(struct run *runs, size_t count) {
+    const struct transport *transport = runs->transport;
     struct service *queues[MOST_ENDPOINTS];
     size_t queue_count = 0;
     for (size_t i = 0; i < MOST_ENDPOINTS; i++) {
@@ -59,18 +163,17 @@ static bool run_in_virtual_time(const struct drivers *drivers, struct transport 
             queues[queue_count++] = transport->queues[i];
         }
     }
-    bool is_alone = drivers->count == 1 && !queue_count;
+    bool is_alone = count == 1 && !queue_count;
     int64_t time_us = 0;
-    for (struct driver *driver; (driver = soonest(drivers, &time_us));) {
+    for (struct run *run; (run = soonest(runs, count, &time_us));) {
         if (move_a_queue(queues, queue_count, time_us)) {
             continue;
         }
-        if (!(is_alone ? driver_run_alone(driver, EVENTS_BETWEEN_INTERRUPTS)
-                       : driver_step(driver, time_us))) {
+        if (!(is_alone ? run_alone(run) : step(run, first_event(run), time_us))) {
             return false;
         }
         if (interrupted()) {
-            return fail(error, "interrupted");
+            return fail(run->error, "interrupted");
         }
     }
     for (size_t i = 0; i < queue_count; i++) { /* for the waits of those whose clients left */
@@ -79,65 +182,64 @@ static bool run_in_virtual_time(const struct drivers *drivers, struct transport 
     return true;
 }
 
-static void report_progress(const struct traffic *traffics, size_t count, struct live_watch *watch,
-                            int64_t *reported) {
-    int64_t ended = 0;
+/* Whether the transport has yet to deliver some attempt. */
+static bool any_awaits_reply(const struct run *runs, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        ended += traffics[i].tally->jobs;
-    }
-    if (ended > *reported) {
-        watch->on_jobs_ended(watch->context, ended - *reported);
-    }
-    *reported = ended;
-}
-
-static bool any_awaits_reply(const struct drivers *drivers) {
-    for (size_t i = 0; i < drivers->count; i++) {
-        if (driver_is_awaiting(drivers->items[i])) {
+        if (runs[i].attempts_awaited > 0) {
             return true;
         }
     }
     return false;
 }
 
-static bool run_on_wall_clock(const struct drivers *drivers, const struct traffic *traffics,
-                              struct transport *transport, struct live_watch *watch,
-                              struct error *error) {
+static bool run_on_wall_clock(struct run *runs, size_t count, struct live_watch *watch) {
+    struct transport *transport = runs->transport;
     int64_t next_us = 0;
     int64_t reported = 0;
-    for (struct driver *driver; !interrupted() && (driver = soonest(drivers, &next_us));) {
+    for (struct run *run; !interrupted() && (run = soonest(runs, count, &next_us));) {
         int64_t now_us = transport->now_us(transport);
-        if (next_us >= NEVER_US && !any_awaits_reply(drivers)) {
-            return driver_step(driver, next_us); /* which says what is wrong */
+        if (next_us >= NEVER_US && !any_awaits_reply(runs, count)) {
+            return step(run, first_event(run), next_us); /* which says what is wrong */
         }
-        for (int turn = 0; driver && next_us <= now_us && turn < EVENTS_A_TURN; turn++) {
-            if (!driver_next_only_queues(driver)) {
+        for (int turn = 0; run && next_us <= now_us && turn < EVENTS_A_TURN; turn++) {
+            const struct heap_entry *event = first_event(run);
+            /* A job that will find no free worker does no harm by arriving late. */
+            if (event || has_free_worker(&run->processes[run->next_process])) {
                 histogram_add(&watch->lateness, now_us - next_us);
             }
-            if (!driver_step(driver, now_us)) {
+            if (!step(run, event, now_us)) {
                 return false;
             }
-            driver = soonest(drivers, &next_us);
+            run = soonest(runs, count, &next_us);
         }
-        if (driver && !transport->exchange(transport, next_us, in_flight_deliver, error)) {
+        if (run && !transport->exchange(transport, next_us, in_flight_deliver, run->error)) {
             return false;
         }
-        report_progress(traffics, drivers->count, watch, &reported);
+        int64_t ended = 0;
+        for (size_t i = 0; i < count; i++) {
+            ended += runs[i].traffic.tally->jobs;
+        }
+        if (ended > reported) {
+            watch->on_jobs_ended(watch->context, ended - reported);
+        }
+        reported = ended;
     }
     return true;
 }
 
 bool loop_run(const struct traffic *traffics, size_t count, struct transport *transport,
               struct live_watch *watch, struct error *error) {
-    struct drivers drivers = {allocate(count, sizeof(struct driver *)), count};
+    struct run *runs = allocate(count, sizeof *runs);
     for (size_t i = 0; i < count; i++) {
-        drivers.items[i] = driver_open(&traffics[i], transport, error);
+        runs[i] = (struct run){traffics[i], transport, error, .events = AGENDA_EMPTY,
+                               .attempts.item_bytes = sizeof(struct attempt)};
+        open_run(&runs[i]);
     }
-    bool fine = transport->exchange ? run_on_wall_clock(&drivers, traffics, transport, watch, error)
-                                    : run_in_virtual_time(&drivers, transport, error);
+    bool fine = transport->exchange ? run_on_wall_clock(runs, count, watch)
+                                    : run_in_virtual_time(runs, count);
     for (size_t i = 0; i < count; i++) {
-        driver_close(drivers.items[i]);
+        close_run(&runs[i]);
     }
-    free((void *)drivers.items);
+    free(runs);
     return fine;
 }

@@ -1,7 +1,19 @@
-/* Moves drivers through time. Several drivers are several kinds of traffic on one key. */
+/* Moves traffic through time. Several kinds of traffic share one key. */
 #pragma once
 
-#include "sim/engine/driver.h"
+#include "sim/engine/transport.h"
+#include "sim/metrics/tally.h"
+
+/* Some jobs, the strategy that runs them, and where their fate is counted. */
+struct traffic {
+    const struct workload *workload;
+    const struct stack *stack;
+    const struct endpoint *endpoints;
+    size_t endpoint_count;
+    uint64_t seed;
+    struct tally *tally;
+    uint64_t first_job; /* keeps its random draws apart from those of other traffic on the key */
+};
 
 /* What a run on the wall clock tells its caller. */
 struct live_watch {

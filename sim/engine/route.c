@@ -1,8 +1,12 @@
-#include "sim/engine/route.h"
+/* Which endpoint a call goes to. The layer with the route makes each of its attempts at one
+ * endpoint, through that endpoint's own gates.
+ *
+ * After a failure that another endpoint could cure, the call goes at once to one that it has not
+ * tried. When all were tried it backs off, as the strategy of the one that it returns to says. An
+ * endpoint is avoided while it cools down, or while its strategy holds its line. */
+#include "sim/engine/run.h"
 
 #include "strategies/retry_loop.h"
-
-#include <string.h>
 
 static struct gate *gate_at(const struct run *run, const struct job *job, size_t endpoint) {
     return job->process->gates[endpoint * MOST_LAYERS + run->traffic.stack->route_level];
@@ -19,12 +23,6 @@ static int64_t avoided_until_us(const struct run *run, const struct job *job, si
                   larger(gate->cools_until_us, gate->alarm.order ? gate->alarm_us : 0));
 }
 
-static double weight_of(const struct run *run, size_t endpoint) {
-    const cJSON *weights = router(run)->host.weights;
-    const cJSON *own = json_get(weights, run->traffic.endpoints[endpoint].name);
-    return own ? own->valuedouble : !weights;
-}
-
 /* The lowest wins, and of equals the first. A draw of -log(U) / weight is the lowest in proportion
  * to its weight. */
 static double rank_of(struct run *run, struct job *job, size_t endpoint) {
@@ -33,10 +31,11 @@ static double rank_of(struct run *run, struct job *job, size_t endpoint) {
     switch (router(run)->host.route) {
     case ROUTE_ROUND_ROBIN:
         return (double)((endpoint + count - job->process->next_turn % count) % count);
-    case ROUTE_WEIGHTED:
-        return weight_of(run, endpoint) > 0
-                   ? random_exponential(&job->random) / weight_of(run, endpoint)
-                   : INFINITY;
+    case ROUTE_WEIGHTED: {
+        const cJSON *weights = router(run)->host.weights;
+        double weight = weights ? json_number(weights, run->traffic.endpoints[endpoint].name) : 1;
+        return weight > 0 ? random_exponential(&job->random) / weight : INFINITY;
+    }
     case ROUTE_LEAST_BUSY:
         return (double)(gate->in_flight + gate->in_line);
     default:
@@ -141,18 +140,17 @@ size_t route_hedge(struct run *run, struct job *job) {
     size_t other = stack_routes(run->traffic.stack) ? choose(run, job, UNTRIED_OTHER) : NO_ENDPOINT;
     bool is_free =
         other != NO_ENDPOINT && avoided_until_us(run, job, other) == run->now_us &&
-        !breaker_refuses(&gate_at(run, job, other)->breaker, &router(run)->host, run->now_us);
+        !breaker_refuses(&gate_at(run, job, other)->guards, &router(run)->host, run->now_us);
     return is_free ? other : job->endpoint;
 }
 
-int64_t route_to_soonest(struct run *run, struct job *job) {
+int64_t route_to_soonest(const struct host_call *host) {
+    struct run *run = host->run;
     int64_t soonest_us = NEVER_US;
-    for (size_t i = 0;
-         i < (size_t)larger(1, (int64_t)run->traffic.endpoint_count) && soonest_us > run->now_us;
-         i++) {
-        job_move(run, job, i);
-        soonest_us = smaller(soonest_us, run->transport->admits_at_us(run->transport, i,
-                                                                      &job->request, run->now_us));
+    for (size_t i = 0; i < run->traffic.endpoint_count && soonest_us > run->now_us; i++) {
+        job_move(run, host->job, i);
+        soonest_us = smaller(soonest_us, run->transport->admits_at_us(
+                                             run->transport, i, &host->job->request, run->now_us));
     }
     return soonest_us;
 }

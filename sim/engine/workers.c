@@ -1,9 +1,9 @@
-#include "sim/engine/workers.h"
+/* The client's processes. Jobs are dealt to them in turn, and wait in a backlog for a worker. */
+#include "sim/engine/run.h"
 
 #include "common/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static void start_job(struct run *run, struct process *process, int64_t due_us, size_t row) {
     if (pool_in_use(&run->jobs) >= MOST_JOBS_IN_PROGRESS) {
@@ -16,10 +16,6 @@ static void start_job(struct run *run, struct process *process, int64_t due_us, 
     } else {
         job_finish(run, job);
     }
-}
-
-static bool has_free_worker(const struct process *process) {
-    return !process->workers || process->busy < process->workers;
 }
 
 /* A job can end as soon as it starts, which calls this again; the outer loop then goes on. */
@@ -55,10 +51,10 @@ static void add_to_backlog(struct process *process, int64_t due_us, size_t row) 
     process->backlog[process->backlog_end++] = (struct backlog_entry){due_us, (uint32_t)row, 1};
 }
 
-void workers_take_job(struct workers *workers, struct run *run, int64_t due_us, size_t row) {
-    struct process *process = &workers->processes[workers->next_process];
-    if (++workers->next_process == run->traffic.workload->processes) {
-        workers->next_process = 0;
+void workers_take_job(struct run *run, int64_t due_us, size_t row) {
+    struct process *process = &run->processes[run->next_process];
+    if (++run->next_process == run->traffic.workload->processes) {
+        run->next_process = 0;
     }
     if (has_free_worker(process)) {
         start_job(run, process, due_us, row);
@@ -67,25 +63,16 @@ void workers_take_job(struct workers *workers, struct run *run, int64_t due_us, 
     }
 }
 
-bool workers_can_start(const struct workers *workers) {
-    return has_free_worker(&workers->processes[workers->next_process]);
-}
-
-static size_t endpoints_routed(const struct run *run) {
-    return stack_routes(run->traffic.stack) ? run->traffic.endpoint_count : 1;
-}
-
-static void open_stacks(struct workers *workers, const struct run *run) {
+static void open_stacks(struct run *run) {
     const struct traffic *traffic = &run->traffic;
-    workers->stacks = allocate(endpoints_routed(run), sizeof *workers->stacks);
-    for (size_t i = 0; i < endpoints_routed(run); i++) {
-        struct stack *stack = &workers->stacks[i];
-        *stack = *traffic->stack;
-        for (size_t level = stack->route_level; level < stack->depth; level++) {
-            const struct limits_config *limits =
-                endpoint_limits(&traffic->endpoints[i], traffic->workload);
-            layer_tell_limits(&stack->layers[level], limits->size[LIMIT_RPM],
-                              limits->size[LIMIT_TPM], traffic->workload->processes);
+    size_t count = stack_routes(traffic->stack) ? traffic->endpoint_count : 1;
+    run->stacks = allocate(count, sizeof *run->stacks);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t *limits = endpoint_limits(&traffic->endpoints[i], traffic->workload)->size;
+        run->stacks[i] = *traffic->stack;
+        for (size_t level = traffic->stack->route_level; level < traffic->stack->depth; level++) {
+            layer_tell_limits(&run->stacks[i].layers[level], limits[LIMIT_RPM], limits[LIMIT_TPM],
+                              traffic->workload->processes);
         }
     }
 }
@@ -103,47 +90,46 @@ static size_t owner_of(const struct run *run, size_t place) {
            (level < stack->route_level ? level : within);
 }
 
-void workers_open(struct workers *workers, struct run *run) {
+void workers_open(struct run *run) {
     run->on_free_worker = fill_workers;
     const struct workload *workload = run->traffic.workload;
     size_t each = gates_a_process(run);
-    open_stacks(workers, run);
-    workers->processes = allocate((size_t)workload->processes, sizeof *workers->processes);
-    workers->gates =
+    open_stacks(run);
+    run->processes = allocate((size_t)workload->processes, sizeof *run->processes);
+    run->gates =
         (struct gate **)allocate((size_t)workload->processes * each, sizeof(struct gate *));
     for (int64_t index = 0; index < workload->processes; index++) {
-        workers->processes[index] =
-            (struct process){.gates = workers->gates + (size_t)index * each,
-                             .workers = workload_workers_of(workload, index),
-                             .next_job = index,
-                             .next_turn = (size_t)index};
+        run->processes[index] = (struct process){.gates = run->gates + (size_t)index * each,
+                                                 .workers = workload_workers_of(workload, index),
+                                                 .next_job = index,
+                                                 .next_turn = (size_t)index};
     }
     for (size_t place = 0; place < (size_t)workload->processes * each; place++) {
         size_t level = place % MOST_LAYERS;
         if (level >= run->traffic.stack->depth || owner_of(run, place) != place) {
-            workers->gates[place] = workers->gates[owner_of(run, place)];
+            run->gates[place] = run->gates[owner_of(run, place)];
             continue;
         }
-        const struct layer *layer = &workers->stacks[place % each / MOST_LAYERS].layers[level];
-        struct gate *gate = workers->gates[place] = allocate(1, sizeof *gate);
+        const struct layer *layer = &run->stacks[place % each / MOST_LAYERS].layers[level];
+        struct gate *gate = run->gates[place] = allocate(1, sizeof *gate);
         *gate = (struct gate){
             .alarm.kind = ALARM_GATE,
             .level = level,
             .layer = layer,
-            .process = &workers->processes[place / each],
+            .process = &run->processes[place / each],
             .has_line = layer->strategy->admit || layer->settings.concurrency ||
                         layer->host.budget_bucket || layer->host.breaker_threshold,
             .workers = layer->settings.shared ? larger(0, workload->workers)
-                                              : workers->processes[place / each].workers,
+                                              : run->processes[place / each].workers,
             .state = allocate(1, layer->strategy->process_size),
         };
     }
 }
 
-void workers_close(struct workers *workers, const struct run *run) {
+void workers_close(struct run *run) {
     size_t processes = (size_t)run->traffic.workload->processes;
     for (size_t place = 0; place < processes * gates_a_process(run); place++) {
-        struct gate *gate = workers->gates[place];
+        struct gate *gate = run->gates[place];
         if (!gate || owner_of(run, place) != place) {
             continue;
         }
@@ -152,13 +138,13 @@ void workers_close(struct workers *workers, const struct run *run) {
         }
         free(gate->state);
         heap_free(&gate->line);
-        budget_free(&gate->budget);
+        guards_free(&gate->guards);
         free(gate);
     }
     for (size_t i = 0; i < processes; i++) {
-        free(workers->processes[i].backlog);
+        free(run->processes[i].backlog);
     }
-    free((void *)workers->gates);
-    free(workers->stacks);
-    free(workers->processes);
+    free((void *)run->gates);
+    free(run->stacks);
+    free(run->processes);
 }

@@ -14,26 +14,10 @@ void tally_attempt(struct tally *tally, const struct request *request, int64_t s
     timeline_add(&tally->timeline, sent_us, cause, request);
 }
 
-void tally_refusal(struct tally *tally, int refused_by) {
-    tally->refusals_unknown |= refused_by == UNSET;
-    if (refused_by > 0) {
-        tally->refused_by[smaller(refused_by - 1, LIMIT_SLICE)]++;
-    }
-}
-
-struct token_counts tokens_billed(const struct request *request, const struct retrylab_reply *reply,
-                                  int64_t unseen_tokens) {
-    if (reply->status != 200 && unseen_tokens == UNSET) {
-        return (struct token_counts){0};
-    }
-    return (struct token_counts){request->input_tokens, request->cached_tokens,
-                                 reply->output_tokens + larger(0, unseen_tokens)};
-}
-
-void tally_unused(struct tally *tally, struct token_counts billed) {
-    tally->unused.input += billed.input;
-    tally->unused.cached += billed.cached;
-    tally->unused.output += billed.output;
+void tokens_add(struct token_counts *sum, struct token_counts tokens, int64_t times) {
+    sum->input += times * tokens.input;
+    sum->cached += times * tokens.cached;
+    sum->output += times * tokens.output;
 }
 
 void tally_wait(struct tally *tally, int64_t sent_us, int64_t wait_us) {
@@ -65,10 +49,9 @@ static void note_harm(struct tally *tally, const struct job_end *end) {
 
 void tally_job(struct tally *tally, const struct request *request, const struct job_end *end,
                int64_t calls_done) {
-    struct token_counts *answered = end->last_cause == CAUSE_OK ? &tally->used : &tally->unused;
-    answered->input += calls_done * request->input_tokens;
-    answered->cached += calls_done * request->cached_tokens;
-    answered->output += calls_done * request->output_tokens;
+    struct token_counts call = {request->input_tokens, request->cached_tokens,
+                                request->output_tokens};
+    tokens_add(end->last_cause == CAUSE_OK ? &tally->used : &tally->unused, call, calls_done);
     tally->jobs++;
     tally->last_end_us = larger(tally->last_end_us, end->ended_us);
     if (end->last_cause == CAUSE_OK) {

@@ -82,17 +82,8 @@ struct job_end {
 void tally_attempt(struct tally *tally, const struct request *request, int64_t sent_us,
                    enum cause cause, int64_t output_tokens);
 
-/* Counts a 429, by its outcome's `refused_by`. */
-void tally_refusal(struct tally *tally, int refused_by);
-
-/* What an attempt was billed. `unseen_tokens` is the output that the server made after the client
- * left, or UNSET if it did no such work or that is not known. */
-struct token_counts tokens_billed(const struct request *request, const struct retrylab_reply *reply,
-                                  int64_t unseen_tokens);
+void tokens_add(struct token_counts *sum, struct token_counts tokens, int64_t times);
 double cost_of(struct token_counts tokens, struct prices prices);
-
-/* Counts what an attempt that failed or was cancelled was billed. */
-void tally_unused(struct tally *tally, struct token_counts billed);
 
 /* A request's time in a queue. */
 void tally_wait(struct tally *tally, int64_t sent_us, int64_t wait_us);

@@ -1,5 +1,5 @@
 /* Two attempts of one job in flight, and cancelling, on each transport. */
-#include "sim/engine/in_flight.h"
+#include "sim/engine/run.h"
 #include "tests/unit/support_scenario.h"
 
 struct bench {

@@ -1,9 +1,7 @@
 #include "sim/engine/live/target.h"
 
 #include "common/file.h"
-#include "common/json.h"
 #include "common/platform/descriptors.h"
-#include "common/random.h"
 #include "mockserver/dialects/api.h"
 #include "sim/scenario/arrivals.h"
 
@@ -228,19 +226,16 @@ bool consent_is_yes(const char *answer) {
     return strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
 }
 
-static double most_attempts(const struct stack *stack) {
-    double attempts = 1;
-    for (size_t level = 0; level < stack->depth; level++) {
-        attempts *= (double)stack->layers[level].settings.max_attempts;
-    }
-    return attempts;
-}
-
 struct exposure exposure_of(const struct scenario *scenario, uint64_t seed) {
     struct exposure exposure = {0};
     for (size_t i = 0; i < scenario->row_count; i++) {
         const struct workload *workload = scenario->rows[i].workload;
-        double attempts = most_attempts(&scenario->rows[i].stack) * (double)workload->calls;
+        const struct stack *stack = &scenario->rows[i].stack;
+        double attempts = 1;
+        for (size_t level = 0; level < stack->depth; level++) {
+            attempts *= (double)stack->layers[level].settings.max_attempts;
+        }
+        attempts *= (double)workload->calls;
         for (int64_t run = 0; run < scenario->runs; run++) {
             uint64_t own_seed =
                 class_seed(random_derive(seed, (uint64_t)run), i % scenario->classes.count);

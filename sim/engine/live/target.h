@@ -1,9 +1,6 @@
 /* A server of the user's own for the live engine to call. Only flags can name one. */
 #pragma once
 
-#include "common/error.h"
-#include "common/strings.h"
-#include "common/text.h"
 #include "sim/engine/transfer.h"
 #include "sim/scenario/scenario.h"
 

@@ -5,15 +5,12 @@
 #include "common/platform/descriptors.h"
 #include "common/platform/poller.h"
 #include "common/platform/waiting.h"
-#include "common/units.h"
 #include "mockserver/api/virtual_header.h"
 #include "mockserver/mock.h"
 #include "sim/engine/live/target.h"
 #include "sim/engine/transport.h"
 
-#include <curl/curl.h>
 #include <errno.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -80,14 +77,6 @@ static int on_close(void *sockets, curl_socket_t socket) {
     return close(socket);
 }
 
-/* Once for each handle, before it is first added. It must be freed before `sockets` is closed. */
-static void sockets_adopt(struct sockets *sockets, CURL *curl) {
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_open);
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, sockets);
-    curl_easy_setopt(curl, CURLOPT_CLOSESOCKETFUNCTION, on_close);
-    curl_easy_setopt(curl, CURLOPT_CLOSESOCKETDATA, sockets);
-}
-
 static int on_timer(CURLM *multi, long wait_ms, void *argument) {
     (void)multi;
     struct sockets *sockets = argument;
@@ -132,15 +121,14 @@ static void sockets_turn(struct sockets *sockets, int64_t until_us) {
 
 #define STOP_CHECK_US (20 * MILLISECOND_US)
 
-/* A libcurl handle and its connection, which carry one attempt after another. */
+/* A libcurl handle and its connection, which carry one attempt after another. It must be freed
+ * before the sockets are closed. */
 struct flight {
     struct transfer transfer;
     CURLSH *connection_cache;
-    struct attempt *attempt; /* NULL while idle */
+    struct attempt *attempt; /* its latest */
     struct text own_header;
     struct curl_slist headers;
-    struct flight *next_idle;
-    struct flight *next_made;
 };
 
 struct live_endpoint {
@@ -149,7 +137,7 @@ struct live_endpoint {
     atomic_bool stopping;
     struct text base_url;
     struct curl_slist *headers;
-    struct flight *idle;
+    struct pool flights;
 };
 
 struct live_transport {
@@ -159,33 +147,28 @@ struct live_transport {
     struct paced_clock clock;
     struct sockets sockets;
     struct text prompt;
-    struct flight *made;
 };
 
-/* For each request libcurl searches its cache from the start, busy connections and all, which is
- * quadratic in the requests in flight. So each flight keeps its one connection to itself. */
-static void give_own_cache(struct flight *flight) {
-    flight->connection_cache = curl_share_init();
-    curl_share_setopt(flight->connection_cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
-    curl_easy_setopt(flight->transfer.curl, CURLOPT_SHARE, flight->connection_cache);
-}
-
 static struct flight *take_flight(struct live_transport *live, struct live_endpoint *endpoint) {
-    struct flight *flight = endpoint->idle;
-    if (flight) {
-        endpoint->idle = flight->next_idle;
+    struct flight *flight = pool_take(&endpoint->flights);
+    if (flight->transfer.curl) {
         return flight;
     }
-    flight = allocate(1, sizeof *flight);
-    flight->next_made = live->made;
-    live->made = flight;
     transfer_init(&flight->transfer, endpoint->base_url.data,
                   live->target ? live->target->ca_file : NULL);
-    curl_easy_setopt(flight->transfer.curl, CURLOPT_PRIVATE, flight);
+    CURL *curl = flight->transfer.curl;
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, flight);
     flight->transfer.is_foreign = live->target;
     flight->transfer.is_exact = live->target && live->target->is_exact;
-    give_own_cache(flight);
-    sockets_adopt(&live->sockets, flight->transfer.curl);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_open);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, &live->sockets);
+    curl_easy_setopt(curl, CURLOPT_CLOSESOCKETFUNCTION, on_close);
+    curl_easy_setopt(curl, CURLOPT_CLOSESOCKETDATA, &live->sockets);
+    /* For each request libcurl searches its cache from the start, busy connections and all, which
+     * is quadratic in the requests in flight. So each flight keeps its one connection to itself. */
+    flight->connection_cache = curl_share_init();
+    curl_share_setopt(flight->connection_cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    curl_easy_setopt(curl, CURLOPT_SHARE, flight->connection_cache);
     return flight;
 }
 
@@ -242,11 +225,8 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
 /* Removing a handle in mid-transfer closes its connection, which is how the server can tell. */
 static void release_flight(struct live_transport *live, struct flight *flight) {
     curl_multi_remove_handle(live->sockets.multi, flight->transfer.curl);
-    struct live_endpoint *endpoint = &live->endpoints[flight->attempt->endpoint];
     flight->attempt->handle = NULL;
-    flight->attempt = NULL;
-    flight->next_idle = endpoint->idle;
-    endpoint->idle = flight;
+    pool_give_back(&live->endpoints[flight->attempt->endpoint].flights, flight);
 }
 
 static void cancel_attempt(struct transport *transport, struct attempt *attempt) {
@@ -356,17 +336,14 @@ static bool start_mock(struct live_endpoint *endpoint, const struct server_confi
 
 static void close_transport(struct transport *transport) {
     struct live_transport *live = (struct live_transport *)transport;
-    for (struct flight *flight = live->made, *next; flight; flight = next) {
-        next = flight->next_made;
-        transfer_free(&flight->transfer);
-        curl_share_cleanup(flight->connection_cache);
-        text_free(&flight->own_header);
-        free(flight);
-    }
-    curl_multi_cleanup(live->sockets.multi);
-    close(live->sockets.poller);
-    free(live->sockets.watches);
     for (struct live_endpoint *at = live->endpoints; at < live->endpoints + MOST_ENDPOINTS; at++) {
+        for (size_t i = 0; i < at->flights.count; i++) {
+            struct flight *flight = pool_at(&at->flights, i);
+            transfer_free(&flight->transfer);
+            curl_share_cleanup(flight->connection_cache);
+            text_free(&flight->own_header);
+        }
+        pool_free(&at->flights);
         if (at->mock) {
             at->stopping = true;
             pthread_join(at->thread, NULL);
@@ -375,6 +352,9 @@ static void close_transport(struct transport *transport) {
         curl_slist_free_all(at->headers);
         text_free(&at->base_url);
     }
+    curl_multi_cleanup(live->sockets.multi);
+    close(live->sockets.poller);
+    free(live->sockets.watches);
     text_free(&live->prompt);
     free(live);
 }
@@ -394,6 +374,7 @@ struct transport *live_transport_open(struct servers servers, uint64_t seed, dou
     live->clock = paced_clock_start(speed);
     for (size_t i = 0; i < servers.count; i++) {
         struct live_endpoint *endpoint = &live->endpoints[i];
+        endpoint->flights.item_bytes = sizeof(struct flight);
         endpoint->headers =
             transfer_base_headers(servers.of[i]->dialect, target ? &target->headers : NULL);
         if (target) {
