@@ -10,7 +10,6 @@
  * The JavaScript SDK has a revision of standard. A throttle, which is any 429, costs 5 and backs
  * off from 1 s; any other failure costs 14 and backs off from 50 ms. A hint adds at most 5 s to
  * that. */
-#include "strategies/backoff.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
 
@@ -18,6 +17,7 @@
 
 enum { QUOTA_TOKENS = 500, RETRY_COST = 5, TIMEOUT_RETRY_COST = 10, REVISED_RETRY_COST = 14 };
 enum { THROTTLE_BASE_FACTOR = 20 }; /* 1 s against 50 ms */
+#define MOST_ADDED_BY_HINT_US (5 * SECOND_US)
 #define LEAST_RATE_PER_S 0.5
 #define SLOT_US (SECOND_US / 2)
 #define BETA 0.7 /* botocore's values, which are CUBIC's (RFC 9438) */
@@ -50,20 +50,21 @@ static void refund(const struct retrylab_call *call, const struct retrylab_reply
     }
 }
 
-static bool pay_for_retry(const struct retrylab_call *call, int64_t cost) {
+/* Backs off, if the quota can pay for a retry. */
+static struct retrylab_step buy_retry(const struct retrylab_call *call, int64_t cost) {
     struct aws_process *process = call->process;
     struct aws_job *job = call->job;
     job->last_cost = cost;
     if (process->spent_tokens + cost > QUOTA_TOKENS) {
-        return false;
+        return retrylab_give_up(RETRYLAB_RETRY_BUDGET);
     }
     process->spent_tokens += cost;
-    return true;
+    job->last_wait_us = backoff_us(call, job->last_wait_us);
+    return retrylab_wait_until(call->now_us + job->last_wait_us);
 }
 
 static struct retrylab_step retry_revised(const struct retrylab_call *call,
                                           const struct retrylab_reply *reply) {
-    struct aws_job *job = call->job;
     unsigned failure = failure_of(reply);
     bool throttled = failure & FAILURE_429;
     /* In a stream it retries only a first frame that is a throttle, and the mock's is an overload.
@@ -71,34 +72,26 @@ static struct retrylab_step retry_revised(const struct retrylab_call *call,
     if (!throttled && !(failure & (FAILURE_SERVER | FAILURE_CONNECTION))) {
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }
-    if (!pay_for_retry(call, throttled ? RETRY_COST : REVISED_RETRY_COST)) {
-        return retrylab_give_up(RETRYLAB_RETRY_BUDGET);
-    }
     struct retrylab_settings settings = *call->settings;
     struct retrylab_call scaled = *call;
     settings.base_us /= throttled ? 1 : THROTTLE_BASE_FACTOR;
     scaled.settings = &settings;
-    int64_t wait_us = job->last_wait_us = backoff_us(&scaled, job->last_wait_us);
+    struct retrylab_step step = buy_retry(&scaled, throttled ? RETRY_COST : REVISED_RETRY_COST);
     int64_t hint_us;
-    if (hint_find(reply, READS_SECONDS | READS_DATE_BY_OWN_CLOCK, &hint_us)) {
-        wait_us = larger(wait_us, smaller(hint_us, wait_us + 5 * SECOND_US));
+    if (step.action == RETRYLAB_WAIT &&
+        hint_find(reply, READS_SECONDS | READS_DATE_BY_OWN_CLOCK, &hint_us)) {
+        int64_t beyond_us = hint_us - (step.until_us - call->now_us);
+        step.until_us += larger(0, smaller(beyond_us, MOST_ADDED_BY_HINT_US));
     }
-    return retrylab_wait_until(call->now_us + wait_us);
+    return step;
 }
 
 static struct retrylab_step retry(const struct retrylab_call *call,
                                   const struct retrylab_reply *reply) {
-    struct aws_job *job = call->job;
-    unsigned failure = failure_of(reply);
-    if (!(failure & (FAILURE_LIMIT | FAILURE_SERVER | FAILURE_CONNECTION))) {
+    if (!(failure_of(reply) & (FAILURE_LIMIT | FAILURE_SERVER | FAILURE_CONNECTION))) {
         return retrylab_give_up(RETRYLAB_NOT_RETRYABLE);
     }
-    if (!pay_for_retry(call,
-                       reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT_RETRY_COST : RETRY_COST)) {
-        return retrylab_give_up(RETRYLAB_RETRY_BUDGET);
-    }
-    job->last_wait_us = backoff_us(call, job->last_wait_us);
-    return retrylab_wait_until(call->now_us + job->last_wait_us);
+    return buy_retry(call, reply->ending == RETRYLAB_TIMED_OUT ? TIMEOUT_RETRY_COST : RETRY_COST);
 }
 
 static void refill(struct aws_process *process, int64_t now_us) {
@@ -189,19 +182,4 @@ const struct retrylab_strategy aws_js_strategy = {
     AWS_STANDARD,
     .retry = retry_revised,
     .observe = refund,
-};
-
-static const struct retry_rules legacy_rules = {.retries = FAILURE_429 | FAILURE_SERVER |
-                                                           FAILURE_CONNECTION};
-
-const struct retrylab_strategy aws_legacy_strategy = {
-    .name = "aws-legacy",
-    .summary = "boto3 as it comes: full jitter, 5 attempts, any 429, no hints, a 60 s timeout.",
-    .source = "botocore 1.43.107, data/_retry.json",
-    .settings = {.base_us = SECOND_US,
-                 .cap_us = LONGEST_US,
-                 .jitter = RETRYLAB_JITTER_FULL,
-                 .max_attempts = 5,
-                 .timeout_us = MINUTE_US},
-    RETRY_LOOP(&legacy_rules),
 };

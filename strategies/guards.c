@@ -1,6 +1,5 @@
 /* The two guards that the host keeps for any strategy. */
 #include "strategies/host_settings.h"
-#include "strategies/registry.h"
 #include "strategies/retry_loop.h"
 
 /* Finagle's retry budget. It caps the load that retries add, however many calls fail: in any 10 s,
@@ -23,14 +22,6 @@ bool budget_take_retry(struct guards *guards, const struct host_settings *settin
     history_add(&guards->retries, now_us, 1);
     return true;
 }
-
-const struct retrylab_strategy retry_budget_strategy = {
-    .name = "retry-budget",
-    .summary = "full-jitter, but in any 10 s retries are at most 100 plus 20% of the calls.",
-    .source = "twitter/finagle at 0e26b576, RetryBudget.scala, with its defaults",
-    .settings = {ADVISED_SETTINGS},
-    RETRY_LOOP(&advised_rules),
-};
 
 /* A circuit breaker (Nygard, "Release It!"): stop calling a server that keeps failing. So many
  * temporary failures in a row open it, and calls then fail at once, unsent. After each spell one
@@ -58,14 +49,6 @@ void breaker_observe(struct guards *guards, const struct host_settings *settings
         guards->next_trial_us = call->now_us + settings->breaker_open_us;
     }
 }
-
-const struct retrylab_strategy circuit_breaker_strategy = {
-    .name = "circuit-breaker",
-    .summary =
-        "full-jitter until 5 failures in a row; then jobs fail unsent, but for one every 30 s.",
-    .settings = {ADVISED_SETTINGS},
-    RETRY_LOOP(&advised_rules),
-};
 
 void guards_note_send(struct guards *guards, const struct host_settings *settings, int64_t now_us,
                       bool is_first_attempt) {

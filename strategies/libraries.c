@@ -1,42 +1,7 @@
-/* Retry libraries and frameworks. Each wraps only the call that opens a stream. Vercel's reads up
- * to the first output within that call, so it alone retries a stream that breaks before then. */
-#include "common/units.h"
-#include "strategies/backoff.h"
+/* Retry libraries and frameworks whose rules the ordinary loop cannot express. Each wraps only the
+ * call that opens a stream. */
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
-
-static const struct retry_rules any_exception = {.retries = FAILURE_ANY & ~FAILURE_STREAM};
-
-#define TENACITY                                                                                   \
-    .source = "tenacity 9.2.1, wait_random_exponential(min=1, max=60) and stop_after_attempt(6), " \
-              "as in OpenAI's rate-limits guide",                                                  \
-    .settings = {.base_us = SECOND_US,                                                             \
-                 .cap_us = MINUTE_US,                                                              \
-                 .jitter = RETRYLAB_JITTER_ABOVE_BASE,                                             \
-                 .max_attempts = 6},                                                               \
-    RETRY_LOOP(&any_exception)
-
-const struct retrylab_strategy tenacity_strategy = {
-    .name = "tenacity",
-    .summary = "Retries any exception and reads no hint, around an SDK whose retries are off.",
-    TENACITY,
-};
-
-const struct retrylab_strategy tenacity_stacked_strategy = {
-    .name = "tenacity-stacked",
-    .summary = "tenacity around an SDK as it comes: up to 18 requests a job.",
-    .wraps = "sdk-default",
-    TENACITY,
-};
-
-const struct retrylab_strategy p_retry_strategy = {
-    .name = "p-retry",
-    .summary = "Retries any error 10 times, after 1, 2, 4, ... s with no cap, and reads no hint. "
-               "Its randomize is the jitter \"double\".",
-    .source = "p-retry 7.1.1, index.js",
-    .settings = {.base_us = SECOND_US, .cap_us = LONGEST_US, .max_attempts = 11},
-    RETRY_LOOP(&any_exception),
-};
 
 /* LangChain reads Retry-After, or else a wait in the error's message. It never reads
  * retry-after-ms, but where a limit is used up OpenAI's message names that same wait. */
@@ -73,22 +38,6 @@ const struct retrylab_strategy langchain_js_strategy = {
                  .jitter = RETRYLAB_JITTER_DOUBLE,
                  .max_attempts = 7},
     .retry = retry_as_langchain,
-};
-
-static const struct retry_rules vercel_rules = {
-    .retries = FAILURE_AS_SDKS | FAILURE_STREAM_EMPTY,
-    .hint_forms = READS_AS_SDKS | READS_LEADING_NUMBER,
-    .most_hint_us = MINUTE_US - 1,
-    .obeys_hint_below_backoff = true,
-};
-
-const struct retrylab_strategy vercel_ai_strategy = {
-    .name = "vercel-ai",
-    .summary = "Retries what the SDKs do, and a stream that fails before any output, after 2 and 4 "
-               "s with no jitter; obeys a hint under 60 s.",
-    .source = "ai 6.0.347, retry-with-exponential-backoff.ts, with @ai-sdk/openai 3.0.141",
-    .settings = {.base_us = 2 * SECOND_US, .cap_us = LONGEST_US, .max_attempts = 3},
-    RETRY_LOOP(&vercel_rules),
 };
 
 static struct retrylab_step retry_as_urllib3(const struct retrylab_call *call,

@@ -1,7 +1,6 @@
 /* The yardstick for other strategies. It asks the provider when a call would be admitted, which no
  * real client can do, and holds the call until then. After a random fault it tries again at once.
  */
-#include "strategies/host_settings.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
 

@@ -1,14 +1,6 @@
 #include "strategies/retry_loop.h"
 
 #include "common/hot_path.h"
-#include "strategies/backoff.h"
-
-static unsigned failure_of_429(enum retrylab_code code) {
-    if (code == RETRYLAB_QUOTA) {
-        return FAILURE_QUOTA;
-    }
-    return code == RETRYLAB_TOO_LARGE ? FAILURE_TOO_LARGE : FAILURE_LIMIT;
-}
 
 unsigned failure_of(const struct retrylab_reply *reply) {
     if (retrylab_succeeded(reply)) {
@@ -24,7 +16,9 @@ unsigned failure_of(const struct retrylab_reply *reply) {
     case 409:
         return FAILURE_409;
     case 429:
-        return failure_of_429(reply->code);
+        return reply->code == RETRYLAB_QUOTA       ? FAILURE_QUOTA
+               : reply->code == RETRYLAB_TOO_LARGE ? FAILURE_TOO_LARGE
+                                                   : FAILURE_LIMIT;
     case 500:
     case 502:
     case 503:
@@ -55,6 +49,43 @@ bool hint_find(const struct retrylab_reply *reply, unsigned forms, int64_t *hint
         return forms & (*hint_us ? READS_LEADING_NUMBER : READS_NONSENSE_AS_ZERO);
     }
     return reply->retry_after == RETRYLAB_SECONDS && (forms & READS_SECONDS);
+}
+
+/* v, the wait before jitter. */
+static int64_t backoff_ceiling_us(const struct retrylab_settings *settings, int64_t retry_number) {
+    int64_t doublings = smaller(retry_number, 62);
+    if (settings->base_us > settings->cap_us >> doublings) {
+        return settings->cap_us;
+    }
+    return settings->base_us << doublings;
+}
+
+int64_t uniform_us(const struct retrylab_call *call, int64_t least_us, int64_t most_us) {
+    return least_us + (int64_t)(retrylab_uniform(call->random) * (double)(most_us - least_us));
+}
+
+int64_t backoff_us(const struct retrylab_call *call, int64_t last_us) {
+    const struct retrylab_settings *settings = call->settings;
+    int64_t ceiling_us = backoff_ceiling_us(settings, call->attempts - 1);
+    switch (settings->jitter) {
+    case RETRYLAB_JITTER_FULL:
+        return uniform_us(call, 0, ceiling_us);
+    case RETRYLAB_JITTER_EQUAL:
+        return uniform_us(call, ceiling_us / 2, ceiling_us);
+    case RETRYLAB_JITTER_DECORRELATED:
+        return smaller(settings->cap_us,
+                       uniform_us(call, settings->base_us, 3 * larger(last_us, settings->base_us)));
+    case RETRYLAB_JITTER_QUARTER:
+        return uniform_us(call, ceiling_us - ceiling_us / 4, ceiling_us);
+    case RETRYLAB_JITTER_DOUBLE:
+        return uniform_us(call, ceiling_us, 2 * ceiling_us);
+    case RETRYLAB_JITTER_ABOVE_BASE:
+        return uniform_us(call, smaller(settings->base_us, ceiling_us), ceiling_us);
+    case RETRYLAB_JITTER_FIFTH:
+        return uniform_us(call, ceiling_us - ceiling_us / 5, ceiling_us + ceiling_us / 5);
+    default:
+        return ceiling_us;
+    }
 }
 
 const struct retry_rules advised_rules = {

@@ -1,4 +1,4 @@
-/* What retry strategies are built from: classes of failure, hints, and the ordinary loop. */
+/* What retry strategies are built from: classes of failure, hints, waits and the ordinary loop. */
 #pragma once
 
 #include "common/units.h"
@@ -53,6 +53,20 @@ enum hint_forms {
 
 /* False without a hint in one of these forms. The hint may be negative. */
 bool hint_find(const struct retrylab_reply *reply, unsigned forms, int64_t *hint_us);
+
+/* Waits that double. With n = 0 for the first retry and v = min(cap, base x 2^n):
+ *
+ *   none        v             equal    U(v/2, v)        double        U(v, 2v)
+ *   full        U(0, v)       quarter  U(0.75v, v)      decorrelated  min(cap, U(base, 3 x last))
+ *   above-base  U(base, v)    fifth    U(0.8v, 1.2v)
+ *
+ * Doubling thins retries out; jitter keeps clients that failed together from returning together.
+ * full, equal and decorrelated are from Marc Brooker, "Exponential Backoff And Jitter" (AWS, 2015).
+ * The others are those of particular libraries. `last_us` is the call's previous wait, or 0. */
+int64_t backoff_us(const struct retrylab_call *call, int64_t last_us);
+
+/* U(least, most) */
+int64_t uniform_us(const struct retrylab_call *call, int64_t least_us, int64_t most_us);
 
 /* The ordinary retry loop, as data: which failures it retries, and how it treats a hint. Most
  * strategies are this with their own rules and settings. */

@@ -1,7 +1,6 @@
 /* Gateways that spread calls over endpoints. None waits: each goes on at once or gives up. The
- * routes are in registry.h. Each endpoint has its own state, and one that is out of use refuses a
+ * routes are in registry.c. Each endpoint has its own state, and one that is out of use refuses a
  * call unsent, which moves it on. */
-#include "common/units.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
 

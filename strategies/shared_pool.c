@@ -7,7 +7,6 @@
  * The next 429 often comes before most of them have woken, and waking thousands for nothing at each
  * pause takes quadratic time. So they leave the line a group at a time, each group over its share
  * of the second, which gives the server the same flow. */
-#include "strategies/backoff.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
 

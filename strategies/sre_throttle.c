@@ -1,7 +1,6 @@
 /* Google's adaptive throttling. Over the last two minutes, a request is refused locally with chance
  * max(0, (requests - 2 x accepts) / (requests + 1)), where `requests` includes the local refusals.
  * A request is counted when its fate is known, or every one in flight would look refused. */
-#include "common/history.h"
 #include "strategies/registry.h"
 #include "strategies/retry_loop.h"
 

@@ -19,7 +19,6 @@ void jobs_prepare(struct run *run) {
                  : 0;
     run->jobs.item_bytes = (size_t)round_up(bytes, POOL_ALIGNMENT);
     run->strategy_seed = random_derive(run->traffic.seed, STREAM_STRATEGY);
-    run->ignores_rate_headers = !stack_may_read_rate_headers(stack);
 }
 
 APART HOT struct job *job_start(struct run *run, struct process *process, int64_t due_us,
@@ -35,7 +34,7 @@ APART HOT struct job *job_start(struct run *run, struct process *process, int64_
     job->end = (struct job_end){
         .due_us = due_us, .last_cause = CAUSE_NOT_SENT, .reason = RETRYLAB_DEADLINE};
     job->request.attempt = 0;
-    job->request.ignores_rate_headers = run->ignores_rate_headers;
+    job->request.ignores_rate_headers = !run->traffic.stack->may_read_rate_headers;
     workload_request(workload, run->traffic.seed, process->next_job, row, &job->request);
     job->request.job += run->traffic.first_job;
     job_move(run, job, 0);

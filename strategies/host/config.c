@@ -1,13 +1,13 @@
-#include "strategies/host/config.h"
-
-#include "common/units.h"
-#include "strategies/backoff.h"
+/* The keys of a scenario's `strategies`, and how they change a strategy's settings. */
+#include "strategies/host/stack.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 200 };
 
+static const char *const jitter_names[] = {
+    "none", "full", "equal", "decorrelated", "quarter", "double", "above-base", "fifth", NULL};
 static const char *const route_names[] = {"first",    "failover",   "round-robin",
                                           "weighted", "least-busy", NULL};
 
@@ -88,36 +88,101 @@ static size_t given_bytes(const struct field *field, const void *value) {
     }
 }
 
-/* Either setting of a guard turns it on, with a usual value for the other. */
-static void complete_guards(const struct host_settings *given, struct host_settings *host) {
-    if (!host->budget_bucket && (!isnan(given->budget_ratio) || given->budget_bucket != UNSET)) {
-        host->budget_ratio = USUAL_BUDGET_RATIO;
-        host->budget_bucket = USUAL_BUDGET_BUCKET;
+void layer_configure(struct layer *layer, const struct strategy_config *config) {
+    struct strategy_config merged = {.settings = layer->settings, .host = layer->host};
+    const struct host_settings *given = &config->host;
+    /* Either setting of a guard turns it on, with a usual value for the other. */
+    if (!merged.host.budget_bucket &&
+        (!isnan(given->budget_ratio) || given->budget_bucket != UNSET)) {
+        merged.host.budget_ratio = USUAL_BUDGET_RATIO;
+        merged.host.budget_bucket = USUAL_BUDGET_BUCKET;
     }
-    if (!host->breaker_threshold &&
+    if (!merged.host.breaker_threshold &&
         (given->breaker_threshold != UNSET || given->breaker_open_us != UNSET)) {
-        host->breaker_threshold = 5;
-        host->breaker_open_us = 30 * SECOND_US;
+        merged.host.breaker_threshold = USUAL_BREAKER_THRESHOLD;
+        merged.host.breaker_open_us = USUAL_BREAKER_OPEN_US;
     }
-}
-
-void strategy_config_apply(const struct strategy_config *config, struct retrylab_settings *settings,
-                           struct host_settings *host) {
-    complete_guards(&config->host, host);
-    struct strategy_config merged = {.settings = *settings, .host = *host};
     for (const struct field *field = strategy_fields; field->name; field++) {
         const void *own = (const char *)config + field->offset;
         if (field->offset >= AT(settings)) {
             memcpy((char *)&merged + field->offset, own, given_bytes(field, own));
         }
     }
-    *settings = merged.settings;
-    *host = merged.host;
     if (config->shared) {
-        settings->shared = cJSON_IsTrue(config->shared);
+        merged.settings.shared = cJSON_IsTrue(config->shared);
     }
     /* Otherwise a base above the inherited cap would silently do nothing. */
     if (config->settings.cap_us == UNSET) {
-        settings->cap_us = larger(settings->cap_us, settings->base_us);
+        merged.settings.cap_us = larger(merged.settings.cap_us, merged.settings.base_us);
     }
+    layer->settings = merged.settings;
+    layer->host = merged.host;
+}
+
+static bool is_meaningful(const struct layer *layer, size_t offset) {
+    const struct retrylab_strategy *strategy = layer->strategy;
+    const struct retrylab_settings *settings = &layer->settings;
+    bool retries = strategy->retry && settings->max_attempts > 1;
+    switch (offset) {
+    case AT(shared):
+        return strategy->process_size || layer->host.budget_bucket ||
+               layer->host.breaker_threshold || settings->concurrency || settings->shared;
+    case AT(settings.base_us):
+    case AT(settings.max_elapsed_us):
+        return retries;
+    case AT(settings.cap_us):
+    case AT(settings.jitter):
+        return retries && settings->base_us;
+    case AT(settings.rpm):
+        return layer->traits.is_told_limits || settings->rpm;
+    case AT(settings.tpm):
+        return layer->traits.is_told_limits || settings->tpm;
+    case AT(host.route):
+    case AT(host.cooldown_us):
+        return layer->host.route != ROUTE_FIRST;
+    case AT(host.weights):
+        return layer->host.weights;
+    case AT(host.hedge_after_us):
+    case AT(host.hedge_share):
+        return layer->host.hedge_after_us;
+    case AT(host.budget_ratio):
+    case AT(host.budget_bucket):
+        return layer->host.budget_bucket;
+    case AT(host.breaker_threshold):
+    case AT(host.breaker_open_us):
+        return layer->host.breaker_threshold;
+    default:
+        return offset >= AT(settings);
+    }
+}
+
+cJSON *layer_describe(const struct layer *layer) {
+    cJSON *described = cJSON_CreateObject();
+    struct strategy_config config = {.settings = layer->settings, .host = layer->host};
+    if (!config.settings.timeout_us) {
+        config.settings.timeout_us = DEFAULT_TIMEOUT_US;
+    }
+    for (const struct field *field = strategy_fields; field->name; field++) {
+        const void *place = (const char *)&config + field->offset;
+        if (!is_meaningful(layer, field->offset)) {
+            continue;
+        }
+        if (field->offset == AT(shared)) {
+            cJSON_AddBoolToObject(described, field->name, layer->settings.shared);
+        } else if (field->type == FIELD_CHOICE) {
+            cJSON_AddStringToObject(described, field->name, field->choices[*(const int *)place]);
+        } else if (field->type == FIELD_JSON) {
+            json_put(described, field->name, cJSON_Duplicate(layer->host.weights, true));
+        } else if (field->type == FIELD_NUMBER) {
+            double number = *(const double *)place;
+            json_put(described, field->name,
+                     number < field->least ? cJSON_CreateNull() : cJSON_CreateNumber(number));
+        } else {
+            int64_t value = *(const int64_t *)place;
+            double number = field->type == FIELD_DURATION ? seconds_of(value) : (double)value;
+            bool off = number < field->least || value == LONGEST_US;
+            json_put(described, field->name, off ? cJSON_CreateNull() : cJSON_CreateNumber(number));
+        }
+    }
+    return described;
 }

@@ -1,10 +1,7 @@
 #include "strategies/host/plugin.h"
 
-#include "common/error.h"
 #include "common/memory.h"
-#include "common/text.h"
 #include "common/units.h"
-#include "include/retrylab.h"
 #include "strategies/registry.h"
 
 #include <dlfcn.h>
@@ -95,8 +92,14 @@ static void start(void) {
     }
 }
 
-/* Endless recursion leaves no room on the thread's own stack for the handler. */
-static void ensure_signal_stack(void) {
+/* A thread keeps its watch until it ends. It also gets a stack for signals, since endless recursion
+ * leaves no room on its own for the handler. */
+static void watch_thread(void) {
+    own_watch = watches;
+    while (atomic_exchange(&own_watch->taken, true) && own_watch + 1 < watches + MOST_THREADS) {
+        own_watch++;
+    }
+    pthread_setspecific(release_key, own_watch);
     static _Thread_local char bytes[SIGNAL_STACK_BYTES];
     stack_t present;
     if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE)) {
@@ -104,20 +107,9 @@ static void ensure_signal_stack(void) {
     }
 }
 
-/* A thread keeps its watch until it ends. */
-static struct thread_watch *take_watch(void) {
-    struct thread_watch *watch = watches;
-    while (atomic_exchange(&watch->taken, true) && watch + 1 < watches + MOST_THREADS) {
-        watch++;
-    }
-    pthread_setspecific(release_key, watch);
-    return watch;
-}
-
 static void begin_watch(const struct retrylab_strategy *strategy) {
     if (!own_watch) {
-        own_watch = take_watch();
-        ensure_signal_stack();
+        watch_thread();
     }
     own_watch->calls++;
     own_watch->running = strategy->name;

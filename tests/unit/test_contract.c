@@ -52,6 +52,7 @@ static void audit(const struct retrylab_call *call, const struct retrylab_reply 
 }
 
 static void add_audits(struct stack *stack, struct audited *audits) {
+    stack->may_read_rate_headers = true; /* as for any layer that observes */
     for (size_t level = 0; level < stack->depth; level++) {
         const struct retrylab_strategy *original = stack->layers[level].strategy;
         struct audited *audited = &audits[level];
