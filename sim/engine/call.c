@@ -391,22 +391,7 @@ static APART void serve_line(struct run *run, struct gate *gate) {
     }
 }
 
-void call_on_gate_alarm(struct run *run, struct gate *gate) {
-    if (++gate->idle_asks > MOST_IDLE_ASKS) {
-        run_fail(run, "never ends: it put off one call a million times");
-    }
-    serve_line(run, gate);
-}
-
-void call_on_attempt_alarm(struct run *run, struct attempt *attempt) {
-    in_flight_end(attempt);
-    if (!run->traffic.stack->hedge_after_us || hedge_settle(run, attempt)) {
-        come_out(run, attempt->job, run->traffic.stack->depth, &attempt->outcome.reply);
-    }
-    in_flight_release(attempt);
-}
-
-void call_on_job_alarm(struct run *run, struct job *job) {
+static void on_job_alarm(struct run *run, struct job *job) {
     if (job->state == JOB_IN_FLIGHT) {
         hedge_send(run, job);
         return;
@@ -426,6 +411,26 @@ void call_on_job_alarm(struct run *run, struct job *job) {
         ask_to_send(run, job, job->level);
     } else {
         rejoin_line(run, job, job->level);
+        serve_line(run, gate);
+    }
+}
+
+void call_on_alarm(struct run *run, struct alarm *alarm) {
+    alarm->order = 0;
+    if (alarm->kind == ALARM_ATTEMPT) {
+        struct attempt *attempt = (struct attempt *)alarm;
+        in_flight_end(attempt);
+        if (!run->traffic.stack->hedge_after_us || hedge_settle(run, attempt)) {
+            come_out(run, attempt->job, run->traffic.stack->depth, &attempt->outcome.reply);
+        }
+        pool_give_back(&run->attempts, attempt);
+    } else if (alarm->kind == ALARM_JOB) {
+        on_job_alarm(run, (struct job *)alarm);
+    } else {
+        struct gate *gate = (struct gate *)alarm;
+        if (++gate->idle_asks > MOST_IDLE_ASKS) {
+            run_fail(run, "never ends: it put off one call a million times");
+        }
         serve_line(run, gate);
     }
 }

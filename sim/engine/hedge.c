@@ -35,10 +35,8 @@ APART bool hedge_settle(struct run *run, struct attempt *attempt) {
     struct retrylab_reply *own_failure = &job_visits(run, job)[job->endpoint].failure;
     bool is_elsewhere = attempt->endpoint != job->endpoint;
     if (retrylab_succeeded(reply)) {
-        struct attempt *loser = job->in_flight;
-        if (loser) {
-            in_flight_cancel(loser);
-            in_flight_release(loser);
+        if (job->in_flight) {
+            in_flight_cancel(job->in_flight);
         }
         if (is_elsewhere) { /* they are not the headers of the endpoint that the strategy watches */
             reply->requests = reply->tokens = reply->input = (struct retrylab_allowance){0};

@@ -44,7 +44,7 @@ struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint
     }
     if (run->failed || !transport->send(transport, attempt, run->error)) {
         run->failed = true;
-        in_flight_release(attempt);
+        pool_give_back(&run->attempts, attempt);
         return NULL;
     }
     attempt->alarm.kind = ALARM_ATTEMPT;
@@ -221,4 +221,5 @@ void in_flight_cancel(struct attempt *attempt) {
     if (run->transport->cancel) {
         run->transport->cancel(run->transport, attempt);
     }
+    pool_give_back(&run->attempts, attempt);
 }

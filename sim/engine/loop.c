@@ -76,21 +76,6 @@ static inline const struct heap_entry *first_event(struct run *run) {
     return event && event->key < run->arrivals.next_us ? event : NULL;
 }
 
-static void ring(struct run *run, struct alarm *alarm) {
-    alarm->order = 0;
-    switch (alarm->kind) {
-    case ALARM_ATTEMPT:
-        call_on_attempt_alarm(run, (struct attempt *)alarm);
-        break;
-    case ALARM_JOB:
-        call_on_job_alarm(run, (struct job *)alarm);
-        break;
-    case ALARM_GATE:
-        call_on_gate_alarm(run, (struct gate *)alarm);
-        break;
-    }
-}
-
 /* Runs the first event, or without one the next arrival, at its time or later. */
 static inline bool step(struct run *run, const struct heap_entry *event, int64_t now_us) {
     invariant(now_us >= run->now_us, "time never goes back");
@@ -102,7 +87,7 @@ static inline bool step(struct run *run, const struct heap_entry *event, int64_t
     } else if (event) {
         struct alarm *alarm = event->item;
         agenda_remove(&run->events, event);
-        ring(run, alarm);
+        call_on_alarm(run, alarm);
     } else {
         int64_t due_us = run->arrivals.next_us;
         size_t row = run->arrivals.next_row;

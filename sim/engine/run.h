@@ -120,7 +120,6 @@ struct run {
     size_t state_strides[MOST_LAYERS]; /* from one endpoint's to the next; 0 if there is one */
     size_t visits_offset; /* of a job's, one for each endpoint, if it has a route or hedges */
     uint64_t strategy_seed;
-    bool ignores_rate_headers;
 
     struct pool attempts;
     int64_t attempts_sent;
@@ -170,9 +169,7 @@ static inline bool has_free_worker(const struct process *process) {
 /* Begins the job's call to the layer at `level`; 0 is the outermost. */
 void call_begin(struct run *run, struct job *job, size_t level);
 
-void call_on_attempt_alarm(struct run *run, struct attempt *attempt);
-void call_on_job_alarm(struct run *run, struct job *job);
-void call_on_gate_alarm(struct run *run, struct gate *gate);
+void call_on_alarm(struct run *run, struct alarm *alarm);
 
 /* hedge.c */
 
@@ -223,16 +220,12 @@ void in_flight_start(struct ticket *ticket);
 
 bool in_flight_has_first_byte(const struct attempt *attempt);
 
-/* Its alarm rang. Counts the reply, and notes it as the job's latest. */
+/* Its alarm rang. Counts the reply, and notes it as the job's latest. The caller gives the attempt
+ * back to its pool, once nothing points into it. */
 void in_flight_end(struct attempt *attempt);
 
-/* Hangs up. The alarm will not ring, and the attempt is counted without a reply. */
+/* Hangs up. The alarm will not ring, and the attempt is counted without a reply and given back. */
 void in_flight_cancel(struct attempt *attempt);
-
-/* After either of those, once nothing points into the attempt. */
-static inline void in_flight_release(struct attempt *attempt) {
-    pool_give_back(&attempt->run->attempts, attempt);
-}
 
 /* job.c */
 

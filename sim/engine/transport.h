@@ -1,7 +1,6 @@
 /* What carries an attempt to the provider. The event loop is the same over each. */
 #pragma once
 
-#include "common/error.h"
 #include "sim/engine/agenda.h"
 #include "sim/scenario/scenario.h"
 

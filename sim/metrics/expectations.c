@@ -1,7 +1,6 @@
 #include "sim/metrics/expectations.h"
 
 #include <float.h>
-#include <math.h>
 
 static bool allows(const struct rule *rule, double value) {
     return (rule->allows_less && value < rule->bound) ||

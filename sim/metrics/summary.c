@@ -3,7 +3,6 @@
 #include "common/memory.h"
 #include "common/statistics.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 void summary_init(struct summary *summary, const char *name, size_t run_count) {

@@ -2,7 +2,6 @@
 
 #include "mockserver/model/limit_set.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 void tally_attempt(struct tally *tally, const struct request *request, int64_t sent_us,

@@ -1,7 +1,6 @@
-#include "sim/metrics/timeline.h"
+#include "sim/metrics/tally.h"
 
 #include "common/memory.h"
-#include "common/units.h"
 
 #include <stdlib.h>
 

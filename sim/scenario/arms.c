@@ -2,8 +2,6 @@
 #include "common/memory.h"
 #include "sim/scenario/scenario.h"
 
-#include <math.h>
-
 static bool check_strategies(const struct list *list, struct error *error) {
     const struct strategy_config *configs = list->items;
     if (list->count > MOST_STRATEGIES) {
@@ -23,10 +21,11 @@ static bool check_strategies(const struct list *list, struct error *error) {
     return true;
 }
 
-static bool check_weights(const struct list *list, const cJSON *weights, struct error *error) {
+static bool check_weights(const struct scenario *scenario, const cJSON *weights,
+                          struct error *error) {
     const char *names[MOST_ENDPOINTS + 1] = {0};
-    for (size_t i = 0; i < list->count; i++) {
-        names[i] = ((const struct endpoint *)list->items)[i].name;
+    for (size_t i = 0; i < scenario->endpoints.count; i++) {
+        names[i] = endpoint_at(scenario, i)->name;
     }
     double sum = 0;
     for (const cJSON *weight = cJSON_IsObject(weights) ? weights->child : NULL; weight;
@@ -42,19 +41,6 @@ static bool check_weights(const struct list *list, const cJSON *weights, struct 
                                               "weights: expected a number from 0 for each "
                                               "endpoint, not all 0, as in {\"%s\": 3, \"%s\": 1}",
                                               names[0], names[1]);
-}
-
-static bool check_route(const struct list *endpoints, const struct stack *stack,
-                        struct error *error) {
-    if (!stack_routes(stack)) {
-        return true;
-    }
-    const cJSON *weights = stack->layers[stack->route_level].host.weights;
-    if (endpoints->count < 2) {
-        return fail(error, "\"%s\" has a route, which needs two `endpoints` or more", stack->name);
-    }
-    return !weights || check_weights(endpoints, weights, error) ||
-           fail_at(error, "\"%s\"", stack->name);
 }
 
 static bool check_models(const struct scenario *scenario, const struct workload *workload,
@@ -112,18 +98,17 @@ static bool add_row(struct scenario *scenario, struct traffic_class *class, cons
         layer_tell_limits(&row->stack.layers[level], row_limit(scenario, row, LIMIT_RPM),
                           row_limit(scenario, row, LIMIT_TPM), row->workload->processes);
     }
-    return (check_route(&scenario->endpoints, &row->stack, error) ||
-            fail_at(error, "strategies")) &&
-           check_models(scenario, row->workload, error);
-}
-
-static bool add_arm(struct scenario *scenario, const char *tried, struct error *error) {
-    for (size_t i = 0; i < scenario->classes.count; i++) {
-        if (!add_row(scenario, class_at(scenario, i), tried, error)) {
-            return false;
-        }
+    const struct stack *stack = &row->stack;
+    if (stack_routes(stack) && scenario->endpoints.count < 2) {
+        return fail(error, "strategies: \"%s\" has a route, which needs two `endpoints` or more",
+                    stack->name);
     }
-    return true;
+    const cJSON *weights =
+        stack_routes(stack) ? stack->layers[stack->route_level].host.weights : NULL;
+    if (weights && !check_weights(scenario, weights, error)) {
+        return fail_at(error, "strategies: \"%s\"", stack->name);
+    }
+    return check_models(scenario, row->workload, error);
 }
 
 bool arms_resolve(struct scenario *scenario, struct error *error) {
@@ -137,12 +122,13 @@ bool arms_resolve(struct scenario *scenario, struct error *error) {
     }
     scenario->rows = allocate(scenario->classes.count * (scenario->strategy_configs.count + 1),
                               sizeof *scenario->rows);
-    if (!tries_each) {
-        return add_arm(scenario, NULL, error);
-    }
-    for (size_t i = 0; i < scenario->strategy_configs.count; i++) {
-        if (configs[i].listed && !add_arm(scenario, configs[i].name, error)) {
-            return false;
+    for (size_t arm = 0; arm < (tries_each ? scenario->strategy_configs.count : 1); arm++) {
+        for (size_t i = 0; (!tries_each || configs[arm].listed) && i < scenario->classes.count;
+             i++) {
+            if (!add_row(scenario, class_at(scenario, i), tries_each ? configs[arm].name : NULL,
+                         error)) {
+                return false;
+            }
         }
     }
     return scenario->row_count > 0 || fail(error, "strategies: there is none to run");

@@ -29,9 +29,7 @@ static void plan_next(struct arrivals *arrivals) {
     if (arrivals->next_job == workload->jobs) {
         arrivals->next_us = NEVER_US;
     } else if (workload->trace) {
-        struct scaled_job job = scaling_next(&arrivals->scaling);
-        arrivals->next_us = job.due_us;
-        arrivals->next_row = job.row;
+        arrivals->next_row = scaling_next(&arrivals->scaling, &arrivals->next_us);
     } else if (workload->load.count) {
         arrivals->next_us = due_in_load_us(arrivals);
     } else if (!isnan(workload->rate_per_s)) {

@@ -2,12 +2,9 @@
 
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/strings.h"
 #include "sim/scenario/scenario.h"
-#include "strategies/registry.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -299,7 +296,7 @@ static bool may_lose_any(const struct scenario *arm, const struct row *row) {
 }
 
 bool override_forbid_losses(cJSON *json, const struct scenario *scenario) {
-    struct strings rules = {0};
+    bool adds = false;
     size_t lacking[MOST_CLASSES] = {0}; /* arms, by class */
     for (size_t i = 0; i < scenario->row_count; i++) {
         struct scenario arm = arm_alone(scenario, i / scenario->classes.count);
@@ -311,13 +308,10 @@ bool override_forbid_losses(cJSON *json, const struct scenario *scenario) {
         bool is_for_all = lacking[i % scenario->classes.count] == arm_count(scenario);
         const char *name = is_for_all ? row->class->name : row->name;
         if (is_for_all ? i < scenario->classes.count : may_lose_any(&arm, row)) {
-            strings_add(&rules, "%s%s" RULE_NO_LOSS, name ? name : "", name ? ":" : "");
+            cJSON *rule = json_printf("%s%s" RULE_NO_LOSS, name ? name : "", name ? ":" : "");
+            cJSON_AddItemToArray(list_at(json, "expect", "[]"), rule);
+            adds = true;
         }
     }
-    size_t count = rules.count;
-    for (size_t i = 0; i < count; i++) {
-        override_add_rule(json, rules.items[i]);
-    }
-    strings_free(&rules);
-    return count > 0;
+    return adds;
 }

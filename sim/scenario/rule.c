@@ -2,7 +2,6 @@
 
 #include "common/duration.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -50,16 +49,6 @@ static bool read_operator(const char *symbol, struct rule *rule, struct error *e
     return true;
 }
 
-static bool read_bound(const char *number, struct rule *rule, struct error *error) {
-    bool is_fraction = rule->figure == FIGURE_SUCCESS_RATE;
-    if (!number_parse(number, &rule->bound) || (is_fraction && rule->bound > 1)) {
-        return fail(error, "expected %s, not \"%.80s\"",
-                    is_fraction ? "a fraction from 0 to 1, such as 0.99" : "a plain number",
-                    number);
-    }
-    return true;
-}
-
 /* A name can hold any of these characters, so the rule is read from its last colon. */
 bool rule_parse(const char *text, struct rule *rule, struct error *error) {
     const char *colon = strrchr(text, ':');
@@ -73,7 +62,12 @@ bool rule_parse(const char *text, struct rule *rule, struct error *error) {
     copy_trimmed(field, (size_t)(symbol - field), &part);
     valid = valid && find_figure(part.data, &rule->figure, error);
     copy_trimmed(number, strlen(number), &part);
-    valid = valid && read_bound(part.data, rule, error);
+    bool is_fraction = rule->figure == FIGURE_SUCCESS_RATE;
+    if (valid && (!number_parse(part.data, &rule->bound) || (is_fraction && rule->bound > 1))) {
+        valid = fail(error, "expected %s, not \"%.80s\"",
+                     is_fraction ? "a fraction from 0 to 1, such as 0.99" : "a plain number",
+                     part.data);
+    }
     text_free(&part);
     return valid || fail_at(error, "rule \"%.250s\"", text);
 }

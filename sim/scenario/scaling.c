@@ -12,7 +12,7 @@
  *
  * and that of rows having two mean sizes is half the square of their z-score. Luck takes one above
  * x about once in e^x times, and there are about as many tests as rows. */
-#include "sim/scenario/scaling.h"
+#include "sim/scenario/arrivals.h"
 
 #include "common/random.h"
 #include "common/units.h"
@@ -185,39 +185,6 @@ static void begin_stretch(struct scaling *scaling) {
     draw_copy_time(scaling);
 }
 
-static struct scaled_job take_row(struct scaling *scaling) {
-    size_t row = scaling->next_row++;
-    return (struct scaled_job){scaling->trace->rows[row].due_us, row};
-}
-
-static struct scaled_job next_with_copies(struct scaling *scaling) {
-    if (scaling->next_row == scaling->end_row && !scaling->copies_left) {
-        begin_stretch(scaling);
-    }
-    const struct trace_row *rows = scaling->trace->rows;
-    int64_t due_us = (int64_t)scaling->copy_us / scaling->tick_us * scaling->tick_us;
-    if (!scaling->copies_left ||
-        (scaling->next_row < scaling->end_row && rows[scaling->next_row].due_us <= due_us)) {
-        return take_row(scaling);
-    }
-    scaling->copies_left--;
-    draw_copy_time(scaling);
-    int64_t stretch_rows = larger(1, (int64_t)(scaling->end_row - scaling->first_row));
-    scaling->shuffle = (scaling->shuffle + SHUFFLE_STEP) % (uint64_t)stretch_rows;
-    return (struct scaled_job){due_us, scaling->first_row + scaling->shuffle};
-}
-
-/* Selection sampling: a row's chance is the jobs still wanted over the rows still left. */
-static struct scaled_job next_kept(struct scaling *scaling) {
-    double wanted = (double)(scaling->jobs - scaling->jobs_given);
-    while (retrylab_uniform(&scaling->random) *
-               (double)(scaling->trace->count - scaling->next_row) >=
-           wanted) {
-        scaling->next_row++;
-    }
-    return take_row(scaling);
-}
-
 int64_t scaled_job_count(const struct trace *trace, double scale) {
     return larger(1, llround((double)trace->count * scale));
 }
@@ -230,10 +197,29 @@ void scaling_start(struct scaling *scaling, const struct trace *trace, double sc
                                 .tick_us = scale > 1 ? tick_of(trace) : 1};
 }
 
-struct scaled_job scaling_next(struct scaling *scaling) {
-    struct scaled_job job = scaling->jobs > (int64_t)scaling->trace->count
-                                ? next_with_copies(scaling)
-                                : next_kept(scaling);
-    scaling->jobs_given++;
-    return job;
+size_t scaling_next(struct scaling *scaling, int64_t *due_us) {
+    const struct trace *trace = scaling->trace;
+    bool adds_copies = scaling->jobs > (int64_t)trace->count;
+    if (adds_copies && scaling->next_row == scaling->end_row && !scaling->copies_left) {
+        begin_stretch(scaling);
+    }
+    double wanted = (double)(scaling->jobs - scaling->jobs_given++);
+    /* Selection sampling: a row's chance is the jobs still wanted over the rows still left. */
+    while (!adds_copies &&
+           retrylab_uniform(&scaling->random) * (double)(trace->count - scaling->next_row) >=
+               wanted) {
+        scaling->next_row++;
+    }
+    int64_t copy_us = round_down((int64_t)scaling->copy_us, scaling->tick_us);
+    if (!scaling->copies_left || (scaling->next_row < scaling->end_row &&
+                                  trace->rows[scaling->next_row].due_us <= copy_us)) {
+        *due_us = trace->rows[scaling->next_row].due_us;
+        return scaling->next_row++;
+    }
+    *due_us = copy_us;
+    scaling->copies_left--;
+    draw_copy_time(scaling);
+    int64_t stretch_rows = larger(1, (int64_t)(scaling->end_row - scaling->first_row));
+    scaling->shuffle = (scaling->shuffle + SHUFFLE_STEP) % (uint64_t)stretch_rows;
+    return scaling->first_row + scaling->shuffle;
 }

@@ -224,10 +224,9 @@ static void widen(int64_t span_us[2], int64_t from_us, int64_t until_us) {
  * ends on. */
 static void find_trouble(struct scenario *scenario) {
     int64_t span_us[2] = {NEVER_US, 0};
-    struct servers servers = scenario_servers(scenario);
-    for (size_t i = 0; i < servers.count; i++) {
-        const struct fault *faults = servers.of[i]->faults.items;
-        for (size_t k = 0; k < servers.of[i]->faults.count; k++) {
+    for (size_t i = 0; i < scenario->endpoints.count; i++) {
+        const struct fault *faults = endpoint_at(scenario, i)->server.faults.items;
+        for (size_t k = 0; k < endpoint_at(scenario, i)->server.faults.count; k++) {
             if (faults[k].until_us != UNSET) {
                 widen(span_us, faults[k].from_us, faults[k].until_us);
             }

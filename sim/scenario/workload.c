@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/random.h"
-#include "sim/scenario/scaling.h"
+#include "sim/scenario/arrivals.h"
 
 static bool check_size(void *target, struct error *error) {
     const struct size_config *size = target;
@@ -80,10 +80,19 @@ void workload_set_duration(struct workload *workload, int64_t duration_us) {
     workload->duration_us = duration_us;
 }
 
+static int64_t load_length_us(const struct workload *workload) {
+    const struct load_segment *segments = workload->load.items;
+    int64_t length_us = 0;
+    for (size_t i = 0; i < workload->load.count; i++) {
+        length_us += segments[i].length_us;
+    }
+    return length_us;
+}
+
 static bool count_jobs_of_load(struct workload *workload, struct error *error) {
     const char *key = workload->duration_us == UNSET ? "load" : "duration";
     double jobs = round(workload_load_jobs(workload) * workload->scale);
-    if (jobs < 1 || jobs > MOST_JOBS || workload_load_us(workload) > LONGEST_US / 2) {
+    if (jobs < 1 || jobs > MOST_JOBS || load_length_us(workload) > LONGEST_US / 2) {
         return fail(error, "%s: must come to between 1 and %lld jobs, within 5 years", key,
                     (long long)MOST_JOBS);
     }
@@ -194,15 +203,6 @@ double workload_load_jobs(const struct workload *workload) {
     return jobs;
 }
 
-int64_t workload_load_us(const struct workload *workload) {
-    const struct load_segment *segments = workload->load.items;
-    int64_t length_us = 0;
-    for (size_t i = 0; i < workload->load.count; i++) {
-        length_us += segments[i].length_us;
-    }
-    return length_us;
-}
-
 bool workload_is_batch(const struct workload *workload) {
     return isnan(workload->rate_per_s) && !workload->trace_config.path && !workload->load.count;
 }
@@ -239,7 +239,7 @@ static size_t last_row(const struct workload *workload) {
 double workload_span_s(const struct workload *workload) {
     return workload->trace ? seconds_of(workload->trace->rows[last_row(workload)].due_us)
            : workload->load.count
-               ? seconds_of(workload_load_us(workload))
+               ? seconds_of(load_length_us(workload))
                : fmax(0, (double)workload->jobs / (workload->rate_per_s * workload->scale));
 }
 

@@ -64,9 +64,8 @@ static inline double load_segment_jobs(const struct load_segment *segment) {
     return (segment->rate_per_s + segment->to_per_s) / 2 * seconds_of(segment->length_us);
 }
 
-/* The whole `load`'s jobs before scaling, and its length. */
+/* The whole `load`'s jobs before scaling. */
 double workload_load_jobs(const struct workload *workload);
-int64_t workload_load_us(const struct workload *workload);
 
 /* Makes the rate's arrivals go on for so long, as a load of one segment. */
 void workload_set_duration(struct workload *workload, int64_t duration_us);
