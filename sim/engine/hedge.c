@@ -19,9 +19,16 @@ APART void hedge_arm(struct run *run, struct job *job) {
     run_set_alarm(run, &job->alarm, run->now_us + stack->hedge_after_us);
 }
 
+static bool has_first_byte(const struct attempt *attempt) {
+    const struct run *run = attempt->run;
+    return run->transport->exchange
+               ? run->transport->has_first_byte(attempt)
+               : attempt->started_us + attempt->outcome.first_byte_us <= run->now_us;
+}
+
 APART void hedge_send(struct run *run, struct job *job) {
     bool is_capped = run->traffic.stack->hedge_share > 0;
-    if (run->now_us >= job->deadline_us || in_flight_has_first_byte(job->in_flight) ||
+    if (run->now_us >= job->deadline_us || has_first_byte(job->in_flight) ||
         (is_capped && job->process->hedges_earned < 1 - 1e-9)) {
         return;
     }

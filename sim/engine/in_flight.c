@@ -69,13 +69,6 @@ void in_flight_start(struct ticket *ticket) {
     set_alarm(attempt);
 }
 
-bool in_flight_has_first_byte(const struct attempt *attempt) {
-    const struct run *run = attempt->run;
-    return run->transport->exchange
-               ? run->transport->has_first_byte(attempt)
-               : attempt->started_us + attempt->outcome.first_byte_us <= run->now_us;
-}
-
 /* The output that the server had made after so long at work. */
 static int64_t tokens_made(const struct attempt *attempt, int64_t worked_us) {
     const struct outcome *outcome = &attempt->outcome;

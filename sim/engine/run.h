@@ -106,6 +106,7 @@ struct gate {
     void *state;
     struct guards guards;
     int64_t cools_until_us;
+    struct gate *next;
 };
 
 struct run {
@@ -136,7 +137,7 @@ struct run {
     struct arrivals arrivals;
     struct process *processes; /* jobs are dealt to them in turn */
     int64_t next_process;
-    struct gate **gates;  /* each process's; a shared layer uses the first process's */
+    struct gate *gates;   /* all, through `next` */
     struct stack *stacks; /* for each endpoint, whose limits some layers are told */
 };
 
@@ -217,8 +218,6 @@ void in_flight_deliver(struct attempt *attempt);
 
 /* Under virtual time: the work of an attempt that was in a queue begins. */
 void in_flight_start(struct ticket *ticket);
-
-bool in_flight_has_first_byte(const struct attempt *attempt);
 
 /* Its alarm rang. Counts the reply, and notes it as the job's latest. The caller gives the attempt
  * back to its pool, once nothing points into it. */

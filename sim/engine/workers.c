@@ -77,62 +77,59 @@ static void open_stacks(struct run *run) {
     }
 }
 
-static size_t gates_a_process(const struct run *run) {
-    return MOST_LAYERS * run->traffic.endpoint_count;
+static struct gate *open_gate(struct run *run, struct process *process, size_t endpoint,
+                              size_t level) {
+    const struct layer *layer = &run->stacks[endpoint].layers[level];
+    struct gate *gate = allocate(1, sizeof *gate);
+    *gate = (struct gate){
+        .alarm.kind = ALARM_GATE,
+        .level = level,
+        .layer = layer,
+        .process = process,
+        .has_line = layer->strategy->admit || layer->settings.concurrency ||
+                    layer->host.budget_bucket || layer->host.breaker_threshold,
+        .workers =
+            layer->settings.shared ? larger(0, run->traffic.workload->workers) : process->workers,
+        .state = allocate(1, layer->strategy->process_size),
+        .next = run->gates,
+    };
+    run->gates = gate;
+    return gate;
 }
 
-/* Where a gate is kept that this place shares: layers above a route have one for all endpoints. */
-static size_t owner_of(const struct run *run, size_t place) {
+/* A shared layer has one gate for all processes, and a layer above a route one for all endpoints.
+ */
+static void give_gates(struct run *run, struct process *process) {
     const struct stack *stack = run->traffic.stack;
-    size_t level = place % MOST_LAYERS;
-    size_t within = place % gates_a_process(run);
-    return (stack->layers[level].settings.shared ? 0 : place - within) +
-           (level < stack->route_level ? level : within);
+    process->gates =
+        (struct gate **)allocate(run->traffic.endpoint_count * MOST_LAYERS, sizeof(struct gate *));
+    for (size_t endpoint = 0; endpoint < run->traffic.endpoint_count; endpoint++) {
+        for (size_t level = 0; level < stack->depth; level++) {
+            const struct process *owner =
+                stack->layers[level].settings.shared ? run->processes : process;
+            struct gate *known =
+                owner->gates[(level < stack->route_level ? 0 : endpoint) * MOST_LAYERS + level];
+            process->gates[endpoint * MOST_LAYERS + level] =
+                known ? known : open_gate(run, process, endpoint, level);
+        }
+    }
 }
 
 void workers_open(struct run *run) {
-    run->on_free_worker = fill_workers;
     const struct workload *workload = run->traffic.workload;
-    size_t each = gates_a_process(run);
+    run->on_free_worker = fill_workers;
     open_stacks(run);
     run->processes = allocate((size_t)workload->processes, sizeof *run->processes);
-    run->gates =
-        (struct gate **)allocate((size_t)workload->processes * each, sizeof(struct gate *));
-    for (int64_t index = 0; index < workload->processes; index++) {
-        run->processes[index] = (struct process){.gates = run->gates + (size_t)index * each,
-                                                 .workers = workload_workers_of(workload, index),
-                                                 .next_job = index,
-                                                 .next_turn = (size_t)index};
-    }
-    for (size_t place = 0; place < (size_t)workload->processes * each; place++) {
-        size_t level = place % MOST_LAYERS;
-        if (level >= run->traffic.stack->depth || owner_of(run, place) != place) {
-            run->gates[place] = run->gates[owner_of(run, place)];
-            continue;
-        }
-        const struct layer *layer = &run->stacks[place % each / MOST_LAYERS].layers[level];
-        struct gate *gate = run->gates[place] = allocate(1, sizeof *gate);
-        *gate = (struct gate){
-            .alarm.kind = ALARM_GATE,
-            .level = level,
-            .layer = layer,
-            .process = &run->processes[place / each],
-            .has_line = layer->strategy->admit || layer->settings.concurrency ||
-                        layer->host.budget_bucket || layer->host.breaker_threshold,
-            .workers = layer->settings.shared ? larger(0, workload->workers)
-                                              : run->processes[place / each].workers,
-            .state = allocate(1, layer->strategy->process_size),
-        };
+    for (int64_t i = 0; i < workload->processes; i++) {
+        run->processes[i] = (struct process){
+            .workers = workload_workers_of(workload, i), .next_job = i, .next_turn = (size_t)i};
+        give_gates(run, &run->processes[i]);
     }
 }
 
 void workers_close(struct run *run) {
-    size_t processes = (size_t)run->traffic.workload->processes;
-    for (size_t place = 0; place < processes * gates_a_process(run); place++) {
-        struct gate *gate = run->gates[place];
-        if (!gate || owner_of(run, place) != place) {
-            continue;
-        }
+    for (struct gate *gate = run->gates, *next; gate; gate = next) {
+        next = gate->next;
         if (gate->layer->strategy->close) {
             gate->layer->strategy->close(gate->state);
         }
@@ -141,10 +138,10 @@ void workers_close(struct run *run) {
         guards_free(&gate->guards);
         free(gate);
     }
-    for (size_t i = 0; i < processes; i++) {
+    for (int64_t i = 0; i < run->traffic.workload->processes; i++) {
+        free((void *)run->processes[i].gates);
         free(run->processes[i].backlog);
     }
-    free((void *)run->gates);
     free(run->stacks);
     free(run->processes);
 }
