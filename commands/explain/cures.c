@@ -1,5 +1,5 @@
-#include "commands/explain/cures.h"
-
+/* Runs a log's jobs on its twin: first with the client that the log shows, to see whether the twin
+ * reproduces the day, and then under each change that might have saved it. */
 #include "commands/explain/incident.h"
 #include "commands/study/study.h"
 #include "common/memory.h"
@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define AS_LOGGED "as-logged" /* the log's own client in the twin's `strategies` */
+
 /* The twin reproduces the day if it is this close in success, and in attempts. */
 #define CLOSE_SUCCESS 0.03
 #define CLOSE_ATTEMPTS 0.05
@@ -18,14 +20,15 @@
 /* Cures this close in success are ranked by what they cost. */
 #define SAME_SUCCESS 0.002
 
-enum { MOST_TRIALS = 16, JOBS_FOR_ONE_RUN = 30000 };
+enum { MOST_TRIALS = 16, USUAL_RUNS = 5, JOBS_FOR_ONE_RUN = 30000 };
 
 /* In order of what they cost, where they save as many jobs. */
 enum cure_kind { CURE_MAX_TOKENS, CURE_STRATEGY, CURE_WORKERS, CURE_LIMIT };
 
 struct cure_trial {
-    char strategy[200]; /* an item of `strategies`, as JSON */
-    char key[32];       /* of one more change, or "" */
+    char strategies[200]; /* a list of one, as JSON */
+    const char *name;     /* of a built-in strategy that is itself the cure, or NULL */
+    char key[32];         /* of one more change, or "" */
     char value[32];
     enum cure_kind kind;
     struct job_outcomes outcomes;
@@ -41,10 +44,8 @@ struct cure_trials {
 static bool run_trial(void *context, size_t index, struct error *error) {
     struct cure_trials *trials = context;
     struct cure_trial *trial = &trials->items[index];
-    char list[sizeof trial->strategy + 2];
-    snprintf(list, sizeof list, "[%s]", trial->strategy);
     cJSON *changes = cJSON_CreateObject();
-    change_add(changes, list, "strategies");
+    change_add(changes, trial->strategies, "strategies");
     if (*trial->key) {
         change_add(changes, trial->value, "%s", trial->key);
     }
@@ -66,21 +67,16 @@ static bool run_trial(void *context, size_t index, struct error *error) {
 }
 
 static void run_trials(struct cure_trials *trials) {
-    struct error never_set;
-    parallel_for(&trials->study->options.parallel, trials->count, run_trial, trials, &never_set);
+    parallel_for(&trials->study->options.parallel, trials->count, run_trial, trials,
+                 &(struct error){0});
 }
 
-static struct cure_trial *add_trial(struct cure_trials *trials, struct cure_trial trial) {
-    trials->items[trials->count] = trial;
-    return &trials->items[trials->count++];
-}
-
-static struct cure_trial changed(struct cure_trial trial, enum cure_kind kind, const char *key,
-                                 double value) {
-    trial.kind = kind;
-    snprintf(trial.key, sizeof trial.key, "%s", key);
-    snprintf(trial.value, sizeof trial.value, "%.0f", value);
-    return trial;
+static void add_change(struct cure_trials *trials, struct cure_trial client, enum cure_kind kind,
+                       const char *key, double value) {
+    client.kind = kind;
+    snprintf(client.key, sizeof client.key, "%s", key);
+    snprintf(client.value, sizeof client.value, "%.0f", value);
+    trials->items[trials->count++] = client;
 }
 
 static double failures_of(struct job_outcomes outcomes) {
@@ -105,14 +101,13 @@ static struct cure_trial find_client(const struct incident *incident, const stru
     bool lacks_hints =
         strcmp(json_string(json_get(study->json, "server"), "retry_after", ""), "none") == 0;
     for (size_t i = 0; i < (retries ? COUNT_OF(USUAL) * (1 + lacks_hints) : 1); i++) {
-        struct cure_trial *trial = add_trial(&trials, (struct cure_trial){0});
-        snprintf(trial->strategy, sizeof trial->strategy,
-                 "{\"name\": \"" AS_LOGGED "\", \"extends\": \"%s\", \"max_attempts\": %d}",
+        struct cure_trial *trial = &trials.items[trials.count++];
+        *trial = i < COUNT_OF(USUAL)
+                     ? (struct cure_trial){0}
+                     : (struct cure_trial){.key = "server.retry_after", .value = "seconds"};
+        snprintf(trial->strategies, sizeof trial->strategies,
+                 "[{\"name\": \"" AS_LOGGED "\", \"extends\": \"%s\", \"max_attempts\": %d}]",
                  retries ? USUAL[i % COUNT_OF(USUAL)] : "no-retry", incident->most_attempts);
-        if (i >= COUNT_OF(USUAL)) {
-            snprintf(trial->key, sizeof trial->key, "server.retry_after");
-            snprintf(trial->value, sizeof trial->value, "seconds");
-        }
     }
     run_trials(&trials);
     const struct cure_trial *nearest = trials.items;
@@ -140,24 +135,25 @@ static void add_candidates(const struct incident *incident, struct cure_trial cl
                                              "paced"};
     static const double TIMES[] = {1.1, 1.25, 1.5, 2, 3, 5, 10};
     const struct found_limit *limit = incident->fit.limits;
-    bool has_limit = incident->fit.count && limit->refusals && limit->fitted.hypothesis.growth == 0;
+    bool has_limit = incident->fit.count && limit->refusals && limit->hypothesis.growth == 0;
     for (size_t i = 0; i < COUNT_OF(STRATEGIES) - !has_limit; i++) {
-        struct cure_trial *trial = add_trial(trials, (struct cure_trial){.kind = CURE_STRATEGY});
-        snprintf(trial->strategy, sizeof trial->strategy, "\"%s\"", STRATEGIES[i]);
+        struct cure_trial *trial = &trials->items[trials->count++];
+        *trial = (struct cure_trial){.name = STRATEGIES[i], .kind = CURE_STRATEGY};
+        snprintf(trial->strategies, sizeof trial->strategies, "[\"%s\"]", trial->name);
     }
     if (incident->fit.capacity) {
-        add_trial(trials, changed(client, CURE_WORKERS, "workload.workers",
-                                  (double)incident->fit.capacity));
+        add_change(trials, client, CURE_WORKERS, "workload.workers",
+                   (double)incident->fit.capacity);
     }
     if (!has_limit) {
         return;
     }
-    const struct hypothesis *found = &limit->fitted.hypothesis;
+    const struct hypothesis *found = &limit->hypothesis;
     if (reserves_unused_tokens(incident, found->meter)) {
         /* With room above the longest answer seen, so that none is cut short. */
         double longest = fmax(1, incident_quantile(incident, answer_tokens, 1));
-        add_trial(trials, changed(client, CURE_MAX_TOKENS, "workload.max_tokens",
-                                  exp2(ceil(log2(1.25 * longest)))));
+        add_change(trials, client, CURE_MAX_TOKENS, "workload.max_tokens",
+                   exp2(ceil(log2(1.25 * longest))));
     }
     /* By Little's law, so many workers cannot outrun the limit. */
     double mean_amount = 0;
@@ -168,13 +164,13 @@ static void add_candidates(const struct incident *incident, struct cure_trial cl
     double workers =
         floor(found->value / 60 / mean_amount * class_at(trials->study->base, 0)->sizes->busy_s);
     if (json_at(trials->study->json, "server.latency")) {
-        add_trial(trials, changed(client, CURE_WORKERS, "workload.workers", fmax(1, workers)));
+        add_change(trials, client, CURE_WORKERS, "workload.workers", fmax(1, workers));
     }
     char key[32];
-    snprintf(key, sizeof key, "server.%s", LIMIT_KEYS[found->meter.key]);
+    snprintf(key, sizeof key, "server.%s", limit_keys[found->meter.key]);
     for (size_t i = 0; i < COUNT_OF(TIMES); i++) {
-        add_trial(trials, changed(client, CURE_LIMIT, key,
-                                  round_up_to_two_digits(TIMES[i] * found->value)));
+        add_change(trials, client, CURE_LIMIT, key,
+                   round_up_to_two_digits(TIMES[i] * found->value));
     }
 }
 
@@ -199,7 +195,7 @@ static bool goes_before(const struct cure_trial *a, const struct cure_trial *b) 
         return gap > 0;
     }
     /* sdk-patient needs no new code, so a rival must be a tenth quicker. It is tried first. */
-    double lead = strstr(b->strategy, "sdk-patient") ? 1.1 : 1;
+    double lead = strstr(b->strategies, "sdk-patient") ? 1.1 : 1;
     return a->kind != b->kind ? a->kind < b->kind : lead * a->outcomes.p99_s < b->outcomes.p99_s;
 }
 
@@ -222,40 +218,34 @@ static void rank_cures(struct cure_trials *trials, struct job_outcomes day) {
     trials->count = kept;
 }
 
+#define PATIENT_COST "the SDK with max_retries=10"
+#define SLOWER_COST "jobs wait longer"
+
 static cJSON *cure_json(const struct cure_trial *trial, struct job_outcomes day) {
     static const char *const KINDS[] = {"max_tokens", "strategy", "workers", "limit"};
-    struct text change = {0};
-    struct text flags = {0};
-    struct text cost = {0};
-    struct figure value = figure_exact(strtod(trial->value, NULL));
-    if (trial->kind == CURE_STRATEGY) {
-        text_add_bytes(&change, trial->strategy + 1, strlen(trial->strategy) - 2);
-        text_printf(&flags, "-s %s", change.data);
-    } else {
-        text_printf(&change, "%s = %s", strchr(trial->key, '.') + 1, value.text);
-        text_printf(&flags, "-s " AS_LOGGED " --set %s=%s", trial->key, trial->value);
-    }
-    text_add(&cost, strstr(trial->strategy, "sdk-patient") ? "the SDK with max_retries=10" : "");
-    if (trial->kind == CURE_LIMIT) {
-        text_add(&cost, "a higher tier");
-    } else if (trial->kind == CURE_MAX_TOKENS) {
-        text_add(&cost, "cuts longer answers; none is logged");
-    } else if (trial->outcomes.p99_s > 2 * day.p99_s) {
-        text_printf(&cost, "%sjobs wait longer", cost.length ? "; " : "");
-    }
+    bool is_patient = strstr(trial->strategies, "sdk-patient");
+    bool is_slower = trial->outcomes.p99_s > 2 * day.p99_s;
+    const char *cost = trial->kind == CURE_LIMIT        ? "a higher tier"
+                       : trial->kind == CURE_MAX_TOKENS ? "cuts longer answers; none is logged"
+                       : is_patient && is_slower        ? PATIENT_COST "; " SLOWER_COST
+                       : is_patient                     ? PATIENT_COST
+                       : is_slower                      ? SLOWER_COST
+                                                        : NULL;
     cJSON *cure = cJSON_CreateObject();
-    cJSON_AddStringToObject(cure, "change", change.data);
+    json_put(cure, "change",
+             trial->name ? json_text(trial->name)
+                         : json_printf("%s = %s", strchr(trial->key, '.') + 1,
+                                       figure_exact(strtod(trial->value, NULL)).text));
     cJSON_AddStringToObject(cure, "kind", KINDS[trial->kind]);
-    cJSON_AddStringToObject(cure, "flags", flags.data);
-    json_put(cure, "cost", cost.length ? cJSON_CreateString(cost.data) : cJSON_CreateNull());
+    json_put(cure, "flags",
+             trial->name ? json_printf("-s %s", trial->name)
+                         : json_printf("-s " AS_LOGGED " --set %s=%s", trial->key, trial->value));
+    json_put(cure, "cost", json_text(cost));
     json_put(cure, "jobs_saved",
              json_figure(round((trial->outcomes.success_rate - day.success_rate) * day.jobs)));
     json_put(cure, "success_rate", json_figure(trial->outcomes.success_rate));
     json_put(cure, "attempts", json_figure(trial->outcomes.attempts));
     json_put(cure, "p99_s", json_figure(trial->outcomes.p99_s));
-    text_free(&change);
-    text_free(&flags);
-    text_free(&cost);
     return cure;
 }
 
@@ -270,12 +260,11 @@ static cJSON *outcomes_json(struct job_outcomes outcomes) {
 
 static cJSON *day_json(struct job_outcomes real, const cJSON *client,
                        struct job_outcomes simulated) {
-    struct text words = {0};
     double attempts = json_number(client, "max_attempts");
-    text_printf(&words, "%s, %.0f attempt%s", json_string(client, "extends", ""), attempts,
-                plural(attempts));
     cJSON *day = cJSON_CreateObject();
-    cJSON_AddStringToObject(day, "client", words.data);
+    json_put(day, "client",
+             json_printf("%s, %.0f attempt%s", json_string(client, "extends", ""), attempts,
+                         plural(attempts)));
     json_put(day, "real", outcomes_json(real));
     json_put(day, "simulated", outcomes_json(simulated));
     cJSON_AddBoolToObject(day, "reproduces",
@@ -283,7 +272,6 @@ static cJSON *day_json(struct job_outcomes real, const cJSON *client,
                               fabs(simulated.attempts / real.attempts - 1) <= CLOSE_ATTEMPTS &&
                               fabs(failures_of(simulated) - failures_of(real)) <=
                                   failures_of(real) / 4 + 10);
-    text_free(&words);
     return day;
 }
 
@@ -291,13 +279,12 @@ static cJSON *day_json(struct job_outcomes real, const cJSON *client,
 static bool load_twin(const struct incident *incident, bool served_only, cJSON *twin,
                       struct scenario *scenario, struct error *error) {
     struct text csv = {0};
-    struct text path = {0};
     twin_jobs(incident, served_only, &csv);
     FILE *file = tmpfile();
     bool written = file && fputs(csv.data, file) >= 0 && fflush(file) == 0;
-    text_printf(&path, "/dev/fd/%d", file ? fileno(file) : -1);
     json_put(twin, "workload", cJSON_CreateObject());
-    cJSON_AddStringToObject(json_get(twin, "workload"), "trace", path.data);
+    json_put(json_get(twin, "workload"), "trace",
+             json_printf("/dev/fd/%d", file ? fileno(file) : -1));
     bool loaded = (written || fail(error, "cannot write a temporary file for the twin's jobs")) &&
                   lseek(fileno(file), 0, SEEK_SET) == 0 && scenario_read(twin, scenario, error) &&
                   scenario_load_traces(scenario, error);
@@ -305,7 +292,6 @@ static bool load_twin(const struct incident *incident, bool served_only, cJSON *
         fclose(file);
     }
     text_free(&csv);
-    text_free(&path);
     return loaded;
 }
 
@@ -326,10 +312,21 @@ static bool add_other_bound(const struct incident *incident, struct cure_trials 
     return loaded;
 }
 
-cJSON *cures_add(const struct incident *incident, const struct run_options *options, cJSON *result,
-                 struct error *error) {
-    cJSON *twin = cJSON_CreateObject();
-    double runs = incident->outcomes.jobs < JOBS_FOR_ONE_RUN ? 5 : 1;
+/* How much longer a cure takes than the oracle does under the same change. */
+static double makespan_vs_oracle(const struct study *study, const struct cure_trial *cure) {
+    struct cure_trials ideal = {study, {*cure}, 1};
+    snprintf(ideal.items->strategies, sizeof ideal.items->strategies, "[\"oracle\"]");
+    ideal.items->makespan_s = NAN;
+    if (cure->kind == CURE_WORKERS) { /* that one is the client's own brake */
+        *ideal.items->key = '\0';
+    }
+    run_trials(&ideal);
+    return cure->makespan_s / ideal.items->makespan_s;
+}
+
+bool cures_add(const struct incident *incident, const struct run_options *options, cJSON *twin,
+               cJSON *result, struct error *error) {
+    double runs = incident->outcomes.jobs < JOBS_FOR_ONE_RUN ? USUAL_RUNS : 1;
     json_put(twin, "server", twin_server(incident));
     cJSON_AddNumberToObject(twin, "runs", runs);
     cJSON_AddNumberToObject(result, "runs", runs);
@@ -341,8 +338,8 @@ cJSON *cures_add(const struct incident *incident, const struct run_options *opti
         if (*client.key) {
             json_put(json_get(twin, "server"), "retry_after", cJSON_CreateString(client.value));
         }
-        cJSON *strategies = cJSON_AddArrayToObject(twin, "strategies");
-        cJSON_AddItemToArray(strategies, cJSON_Parse(client.strategy));
+        cJSON *strategies = cJSON_Parse(client.strategies);
+        json_put(twin, "strategies", strategies);
         struct cure_trials trials = {&study};
         if (incident->by_cause[CAUSE_OK] + LEAST_REFUSALS <= incident->log.count) {
             json_put(result, "twin",
@@ -356,24 +353,13 @@ cJSON *cures_add(const struct incident *incident, const struct run_options *opti
         for (size_t i = 0; i < trials.count; i++) {
             cJSON_AddItemToArray(cures, cure_json(&trials.items[i], client.outcomes));
         }
-        if (trials.count) { /* the best, against the oracle under the same change */
-            struct cure_trials ideal = {&study, {trials.items[0]}, 1};
-            snprintf(ideal.items->strategy, sizeof ideal.items->strategy, "\"oracle\"");
-            ideal.items->makespan_s = NAN;
-            if (ideal.items->kind == CURE_WORKERS) { /* that one is the client's own brake */
-                *ideal.items->key = '\0';
-            }
-            run_trials(&ideal);
+        if (trials.count) {
             json_put(cures->child, "makespan_vs_oracle",
-                     json_figure(trials.items->makespan_s / ideal.items->makespan_s));
+                     json_figure(makespan_vs_oracle(&study, trials.items)));
         }
         fine = incident->log.knows_retries || add_other_bound(incident, trials, twin, cures, error);
     }
     scenario_free(&base);
     cJSON_DeleteItemFromObjectCaseSensitive(twin, "workload");
-    if (!fine) {
-        cJSON_Delete(twin);
-        return NULL;
-    }
-    return twin;
+    return fine;
 }

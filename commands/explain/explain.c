@@ -1,6 +1,6 @@
 #include "commands/explain/explain.h"
 
-#include "commands/explain/cures.h"
+#include "commands/explain/incident.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "reports/text/figures.h"
@@ -19,9 +19,8 @@ static void add_timeline(const struct incident *incident, const bool *replayed, 
     static const char *const SERIES[] = {"jobs", "retries", "refused", "failed", "reproduced"};
     static const double BINS_S[] = {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800};
     const struct log *log = &incident->log;
-    double bin_s = 3600 * ceil((incident_span_s(incident) + 1) / MOST_BINS / 3600);
-    for (size_t i = COUNT_OF(BINS_S);
-         i-- > 0 && incident_span_s(incident) < MOST_BINS * BINS_S[i];) {
+    double bin_s = 3600 * ceil((incident->span_s + 1) / MOST_BINS / 3600);
+    for (size_t i = COUNT_OF(BINS_S); i-- > 0 && incident->span_s < MOST_BINS * BINS_S[i];) {
         bin_s = BINS_S[i];
     }
     double counts[COUNT_OF(SERIES)][MOST_BINS] = {0};
@@ -52,7 +51,7 @@ static cJSON *happened_json(const struct incident *incident, const bool *replaye
                                 (double)incident->by_cause[CAUSE_OK]);
     cJSON_AddNumberToObject(json, "lost_jobs",
                             round(outcomes->jobs * (1 - outcomes->success_rate)));
-    json_put(json, "span_s", json_figure(incident_span_s(incident)));
+    json_put(json, "span_s", json_figure(incident->span_s));
     cJSON_AddBoolToObject(json, "knows_retries", incident->log.knows_retries);
     add_timeline(incident, replayed, json);
     return json;
@@ -60,7 +59,7 @@ static cJSON *happened_json(const struct incident *incident, const bool *replaye
 
 static cJSON *hypothesis_json(const struct hypothesis *limit) {
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "key", LIMIT_KEYS[limit->meter.key]);
+    cJSON_AddStringToObject(json, "key", limit_keys[limit->meter.key]);
     json_put(json, "value", json_figure(round(limit->value)));
     cJSON_AddStringToObject(json, "window",
                             limit->growth > 0 ? "ramp" : window_names[limit->window]);
@@ -70,10 +69,10 @@ static cJSON *hypothesis_json(const struct hypothesis *limit) {
 }
 
 static cJSON *limit_json(const struct found_limit *found) {
-    const struct hypothesis *limit = &found->fitted.hypothesis;
+    const struct hypothesis *limit = &found->hypothesis;
     cJSON *json = hypothesis_json(limit);
-    json_put(json, "low", json_figure(round(found->fitted.low)));
-    json_put(json, "high", json_figure(round(found->fitted.high)));
+    json_put(json, "low", json_figure(round(limit->low)));
+    json_put(json, "high", json_figure(round(limit->high)));
     json_put(json, "phase_s", json_figure(limit->window == WINDOW_FIXED ? limit->phase_s : NAN));
     json_put(json, "count_failed",
              limit->meter.key == LIMIT_RPM && !found->may_differ_on_failures
@@ -142,32 +141,29 @@ static void add_findings(const struct incident *incident, cJSON *result) {
     free(replayed);
 }
 
-static void add_note(cJSON *result, cJSON *note) {
-    cJSON_AddItemToArray(json_get(result, "notes"), note);
-}
-
-static void note_scope(const struct log *log, const struct incident *incident, cJSON *result) {
+static void note_scope(const struct log *log, const struct incident *incident,
+                       struct strings *notes) {
     struct log_scope scope = incident->fit.scope;
     if (incident->log.count < log->count) {
-        add_note(result,
-                 json_printf("Limits are counted apart here, so this is about the %s of %s "
-                             "requests that were hit hardest: those%s%s%s.",
-                             figure_count((double)incident->log.count).text,
-                             figure_count((double)log->count).text, scope.model < 0 ? "" : " to ",
-                             scope.model < 0 ? "" : log->models.items[scope.model],
-                             scope.key < 0 ? "" : " on one of the keys"));
+        strings_add(notes,
+                    "Limits are counted apart here, so this is about the %s of %s "
+                    "requests that were hit hardest: those%s%s%s.",
+                    figure_count((double)incident->log.count).text,
+                    figure_count((double)log->count).text, scope.model < 0 ? "" : " to ",
+                    scope.model < 0 ? "" : log->models.items[scope.model],
+                    scope.key < 0 ? "" : " on one of the keys");
     }
     bool has_durations = false;
     for (size_t i = 0; i < incident->log.count; i++) {
         has_durations |= incident->log.requests[i].duration_us >= 0;
     }
     if (!has_durations) {
-        add_note(result, json_text("The log has no durations, so each answer is taken to need 1 s, "
-                                   "in every p99 here."));
+        strings_add(notes, "The log has no durations, so each answer is taken to need 1 s, "
+                           "in every p99 here.");
     }
     if (log->is_sums) {
-        add_note(result, json_text("The log has only sums, so bursts within them are unknown, and "
-                                   "no limiter is fitted."));
+        strings_add(notes, "The log has only sums, so bursts within them are unknown, and "
+                           "no limiter is fitted.");
     }
 }
 
@@ -178,9 +174,8 @@ void explain_jobs_path(const char *path, struct text *out) {
 
 bool explain_can_save(const char *path, struct error *error) {
     struct text jobs = {0};
-    struct error no_json;
     explain_jobs_path(path, &jobs);
-    cJSON *earlier = json_read_file(path, MIB, &no_json);
+    cJSON *earlier = json_read_file(path, MIB, &(struct error){0});
     const char *taken = access(path, F_OK) == 0        ? path
                         : access(jobs.data, F_OK) == 0 ? jobs.data
                                                        : NULL;
@@ -215,9 +210,9 @@ static bool save_twin(const struct incident *incident, const char *path, const c
 static bool finish_twin(const struct incident *incident, cJSON *twin, const char *save_path,
                         cJSON *result, struct error *error) {
     cJSON *server = twin_server(incident);
-    if (json_at(twin, "server.retry_after")) {
-        json_put(server, "retry_after",
-                 cJSON_Duplicate(json_at(twin, "server.retry_after"), false));
+    const char *hints = json_string(json_get(twin, "server"), "retry_after", NULL);
+    if (hints) {
+        json_put(server, "retry_after", json_text(hints));
     }
     json_put(twin, "server", server);
     cJSON_AddStringToObject(twin, "name", TWIN_NAME);
@@ -237,19 +232,19 @@ static bool finish_twin(const struct incident *incident, cJSON *twin, const char
 }
 
 /* A limit that fits well below the stated one is a cause, and is told there. */
-static void note_disagreements(const struct fit *fit, const double *believed, cJSON *result) {
+static void note_disagreements(const struct fit *fit, const double *believed,
+                               struct strings *notes) {
     for (const struct found_limit *found = fit->limits; found < fit->limits + fit->count; found++) {
-        const struct hypothesis *limit = &found->fitted.hypothesis;
+        const struct hypothesis *limit = &found->hypothesis;
         enum log_meter kind = meter_kind(limit->meter);
         bool is_whole = limit->meter.key == LIMIT_RPM || limit->meter.key == LIMIT_TPM;
         bool is_told =
             fit->stated[kind] == believed[kind] && believed[kind] > SHARED_ABOVE * limit->value;
         if (is_whole && limit->growth == 0 && !is_told &&
             fabs(limit->value / believed[kind] - 1) > 0.01) {
-            add_note(result,
-                     json_printf("You gave --%s %s, but the log fits %s, which is used here.",
-                                 LIMIT_KEYS[limit->meter.key], figure_count(believed[kind]).text,
-                                 figure_count(limit->value).text));
+            strings_add(notes, "You gave --%s %s, but the log fits %s, which is used here.",
+                        limit_keys[limit->meter.key], figure_count(believed[kind]).text,
+                        figure_count(limit->value).text);
         }
     }
 }
@@ -260,28 +255,31 @@ bool explain_log(const struct log *log, const struct explain_options *options, c
                                   : fit_limits(log, options->believed, &options->run.parallel);
     struct incident incident = incident_of(log, &fit, 0, SIZE_MAX, true);
     json_put(result, "trace", cJSON_Duplicate(log->summary, true));
-    cJSON_AddArrayToObject(result, "notes");
-    note_scope(log, &incident, result);
-    note_disagreements(&fit, options->believed, result);
-    add_findings(&incident, result);
-
     bool is_long = incident.log.count > MOST_SIMULATED_REQUESTS;
     struct incident part =
         incident_of(log, &fit, is_long ? fit.from_us : 0, MOST_SIMULATED_REQUESTS, false);
+    struct strings notes = {0};
+    note_scope(log, &incident, &notes);
+    note_disagreements(&fit, options->believed, &notes);
     if (is_long) {
-        add_note(
-            result,
-            json_printf("The twin and the cures are tried on %s jobs, from %.0f s into the log.",
-                        figure_count(part.outcomes.jobs).text, seconds_of(fit.from_us)));
+        strings_add(&notes,
+                    "The twin and the cures are tried on %s jobs, from %.0f s into the log.",
+                    figure_count(part.outcomes.jobs).text, seconds_of(fit.from_us));
+    } else if (part.log.count < incident.log.count) {
+        strings_add(
+            &notes,
+            "The twin and the cures leave out the requests that the client itself got wrong.");
     }
-    if (!is_long && part.log.count < incident.log.count) {
-        add_note(
-            result,
-            json_text(
-                "The twin and the cures leave out the requests that the client itself got wrong."));
+    cJSON *list = cJSON_AddArrayToObject(result, "notes");
+    for (size_t i = 0; i < notes.count; i++) {
+        cJSON_AddItemToArray(list, json_text(notes.items[i]));
     }
-    cJSON *twin = cures_add(&part, &options->run, result, error);
-    bool fine = twin && finish_twin(&incident, twin, options->save_path, result, error);
+    strings_free(&notes);
+    add_findings(&incident, result);
+
+    cJSON *twin = cJSON_CreateObject();
+    bool fine = cures_add(&part, &options->run, twin, result, error) &&
+                finish_twin(&incident, twin, options->save_path, result, error);
     cJSON_Delete(twin);
     incident_free(&part);
     incident_free(&incident);

@@ -35,8 +35,8 @@ static double stated_limit(const struct evidence *evidence, enum log_meter kind)
     return NAN;
 }
 
-static double mean_miss(struct replay *replay, const struct hypothesis *hypothesis,
-                        enum log_meter kind) {
+static double mean_miss(struct replay *replay, const struct hypothesis *hypothesis) {
+    enum log_meter kind = meter_kind(replay->meter);
     const struct evidence *evidence = replay->evidence;
     replay_run(replay, hypothesis, false);
     double size = hypothesis->burst > 0 ? hypothesis->burst : hypothesis->value;
@@ -52,20 +52,17 @@ static double mean_miss(struct replay *replay, const struct hypothesis *hypothes
     return count >= LEAST_HEADERS ? misses / count : INFINITY;
 }
 
-static struct fitted follow(struct replay *replay, struct hypothesis hypothesis,
-                            enum log_meter kind) {
-    struct fitted best = {
-        hypothesis, {mean_miss(replay, &hypothesis, kind)}, hypothesis.value, hypothesis.value};
+static struct hypothesis follow(struct replay *replay, struct hypothesis best) {
+    best.low = best.high = best.value;
+    best.cost = mean_miss(replay, &best);
     /* The phase: each second of a minute, then each tenth within a second of the best. */
-    for (int pass = 0; hypothesis.window == WINDOW_FIXED && pass < 2; pass++) {
-        double from_s = pass ? best.hypothesis.phase_s + 59 : 0;
+    for (int pass = 0; best.window == WINDOW_FIXED && pass < 2; pass++) {
+        double from_s = pass ? best.phase_s + 59 : 0;
         for (int step = 0; step < (pass ? 21 : 60); step++) {
-            hypothesis.phase_s = fmod(from_s + step * (pass ? 0.1 : 1), 60);
-            double miss = mean_miss(replay, &hypothesis, kind);
-            if (miss < best.score.cost) {
-                best.hypothesis = hypothesis;
-                best.score.cost = miss;
-            }
+            struct hypothesis next = best;
+            next.phase_s = fmod(from_s + step * (pass ? 0.1 : 1), 60);
+            next.cost = mean_miss(replay, &next);
+            best = next.cost < best.cost ? next : best;
         }
     }
     return best;
@@ -102,20 +99,19 @@ static void follow_headers(const struct evidence *evidence, enum log_meter kind,
     struct meter meters[MOST_METERS];
     size_t count = meters_of(evidence, false, meters);
     double stated = stated_limit(evidence, kind);
-    struct fitted *all = families->best;
+    struct hypothesis *all = families->best;
     size_t tried = 0;
     for (size_t i = 0; i < count; i++) {
         struct replay replay = replay_open(evidence, meters[i]);
         double shown = shown_limit(&replay, kind);
-        for (enum window window = 0; (meters[i].key == LIMIT_RPM) == (kind == LOG_REQUESTS) &&
-                                     shown > 0 && window < WINDOW_COUNT;
-             window++) {
+        bool can_follow = meter_kind(meters[i]) == kind && shown > 0;
+        for (enum window window = 0; can_follow && window < WINDOW_COUNT; window++) {
             struct hypothesis hypothesis = {meters[i], window, isnan(stated) ? shown : stated, 60};
             if (window == WINDOW_BUCKET && kind == LOG_REQUESTS &&
                 shows_burst(evidence, stated, shown)) {
                 hypothesis.burst = shown;
             }
-            all[tried++] = follow(&replay, hypothesis, kind);
+            all[tried++] = follow(&replay, hypothesis);
         }
         replay_free(&replay);
     }
@@ -123,7 +119,7 @@ static void follow_headers(const struct evidence *evidence, enum log_meter kind,
     families_sort(families);
     size_t kept = 0;
     while (kept < tried &&
-           all[kept].score.cost < fmin(CLOSE_MISS, SAME_MISS_RATIO * all->score.cost + SAME_MISS)) {
+           all[kept].cost < fmin(CLOSE_MISS, SAME_MISS_RATIO * all->cost + SAME_MISS)) {
         kept++;
     }
     families->count = kept;
@@ -161,29 +157,26 @@ static bool says_the_same(const struct hypothesis *a, const struct hypothesis *b
 
 static void add_rivals(struct found_limit *found, const struct families *families,
                        double most_cost) {
-    for (const struct fitted *each = families->best;
-         each < families->best + families->count && each->score.cost <= most_cost; each++) {
-        bool is_new = !says_the_same(&each->hypothesis, &found->fitted.hypothesis);
+    for (size_t k = 0; k < families->count && families->best[k].cost <= most_cost; k++) {
+        const struct hypothesis *each = &families->best[k];
+        bool is_new = !says_the_same(each, &found->hypothesis);
         for (size_t i = 0; i < found->rival_count; i++) {
-            is_new &= !says_the_same(&each->hypothesis, &found->rivals[i]);
+            is_new &= !says_the_same(each, &found->rivals[i]);
         }
         if (is_new && found->rival_count < MOST_RIVALS) {
-            found->rivals[found->rival_count++] = each->hypothesis;
+            found->rivals[found->rival_count++] = *each;
         }
     }
 }
 
 /* Takes the requests at or past the limit's edge out of the scoring: their outcome says nothing of
  * any other limit. */
-static void set_aside(struct evidence *evidence, const struct fitted *fitted) {
-    struct replay replay = replay_open(evidence, fitted->hypothesis.meter);
-    replay_run(&replay, &fitted->hypothesis, false);
+static void set_aside(struct evidence *evidence, const struct hypothesis *limit) {
+    bool *at_limit = requests_at_limit(evidence, limit);
     for (size_t i = 0; i < evidence->count; i++) {
-        evidence->role[i] = is_at_limit(&replay, &fitted->hypothesis, fitted->score, i)
-                                ? UNSCORED
-                                : evidence->role[i];
+        evidence->role[i] = at_limit[i] ? UNSCORED : evidence->role[i];
     }
-    replay_free(&replay);
+    free(at_limit);
 }
 
 static size_t count_scored(const struct evidence *evidence, bool refused) {
@@ -214,15 +207,12 @@ struct fitting {
  * which shows under any window but a fixed one. */
 static void add_twin_meters(const struct evidence *evidence, const struct families *families,
                             struct found_limit *found) {
-    const struct fitted *best = &found->fitted;
-    for (const struct fitted *each = families->best;
-         !found->rival_count && !best->is_stated && each < families->best + families->count;
-         each++) {
-        struct meter tokens = best->hypothesis.meter.key == LIMIT_RPM ? each->hypothesis.meter
-                                                                      : best->hypothesis.meter;
-        if (meter_kind(each->hypothesis.meter) == meter_kind(best->hypothesis.meter) ||
-            each->hypothesis.window != best->hypothesis.window ||
-            (best->hypothesis.meter.count_failed && best->hypothesis.window != WINDOW_FIXED)) {
+    const struct hypothesis *best = &found->hypothesis;
+    for (size_t k = 0; k < families->count && !found->rival_count && !best->is_stated; k++) {
+        const struct hypothesis *each = &families->best[k];
+        struct meter tokens = best->meter.key == LIMIT_RPM ? each->meter : best->meter;
+        if (meter_kind(each->meter) == meter_kind(best->meter) || each->window != best->window ||
+            (best->meter.count_failed && best->window != WINDOW_FIXED)) {
             continue;
         }
         struct sample amounts = {0};
@@ -230,10 +220,9 @@ static void add_twin_meters(const struct evidence *evidence, const struct famili
             sample_add(&amounts, meter_amount(tokens, evidence->requests[i]));
         }
         double variation = sqrt(amounts.squares / (double)amounts.count) / amounts.mean;
-        bool is_close =
-            each->score.cost < CLOSE_COST_RATIO * fmax(0, best->score.cost) + CLOSE_COST_GAP;
+        bool is_close = each->cost < CLOSE_COST_RATIO * fmax(0, best->cost) + CLOSE_COST_GAP;
         if (variation < (is_close ? ALIKE_IF_CLOSE : ALIKE_ALWAYS)) {
-            found->rivals[found->rival_count++] = each->hypothesis;
+            found->rivals[found->rival_count++] = *each;
         }
     }
 }
@@ -257,33 +246,30 @@ static bool infer(struct fitting *fitting, const struct hypothesis *like,
     if (!families->count) {
         return false;
     }
-    double gain = score_without_limit(&fitting->evidence) - families->best->score.cost;
-    for (struct fitted *each = families->best; each < families->best + families->count; each++) {
-        double stated = fitting->fit.stated[meter_kind(each->hypothesis.meter)];
-        if (each->hypothesis.growth == 0 && is_near(each->hypothesis.value, stated)) {
-            each->score.cost -= STATED_BONUS;
+    double gain = score_without_limit(&fitting->evidence) - families->best->cost;
+    const struct hypothesis *end = families->best + families->count;
+    for (struct hypothesis *each = families->best; each < end; each++) {
+        double stated = fitting->fit.stated[meter_kind(each->meter)];
+        if (each->growth == 0 && is_near(each->value, stated)) {
+            each->cost -= STATED_BONUS;
             each->is_stated = true;
-            each->hypothesis.value = each->low = each->high = stated;
+            each->value = each->low = each->high = stated;
         }
         /* Only enough to choose between 400,000 tokens and 98 requests of one size. */
-        each->score.cost += significant_digits(each->hypothesis.value) / 2.0;
+        each->cost += significant_digits(each->value) / 2.0;
     }
     families_sort(families);
     *found = (struct found_limit){*families->best};
-    const struct fitted *best = &found->fitted;
-    add_rivals(found, families,
-               best->score.cost + RIVAL_GAP + RIVAL_SHARE * fmax(0, best->score.cost));
+    const struct hypothesis *best = &found->hypothesis;
+    add_rivals(found, families, best->cost + RIVAL_GAP + RIVAL_SHARE * fmax(0, best->cost));
     add_twin_meters(&fitting->evidence, families, found);
-    for (const struct fitted *each = families->best; each < families->best + families->count;
-         each++) {
-        found->may_differ_on_failures |=
-            says_the_same(&each->hypothesis, &best->hypothesis) &&
-            each->hypothesis.meter.count_failed != best->hypothesis.meter.count_failed &&
-            each->score.cost < best->score.cost + RIVAL_GAP;
+    for (const struct hypothesis *each = families->best; each < end; each++) {
+        found->may_differ_on_failures |= says_the_same(each, best) &&
+                                         each->meter.count_failed != best->meter.count_failed &&
+                                         each->cost < best->cost + RIVAL_GAP;
     }
     found->is_certain = !found->rival_count && gain > CERTAIN_GAIN &&
-                        is_near(best->low, best->hypothesis.value) &&
-                        is_near(best->high, best->hypothesis.value);
+                        is_near(best->low, best->value) && is_near(best->high, best->value);
     /* Refusals that never let up look like an outage, but a collapse is the likelier of the two. */
     return gain > (best->is_stated || never_recovers(&fitting->evidence) ? 0 : LEAST_GAIN);
 }
@@ -297,13 +283,12 @@ static void add_from_headers(struct fitting *fitting, enum log_meter kind) {
     *found = (struct found_limit){*fitting->families.best, .is_from_headers = true};
     add_rivals(found, &fitting->families, INFINITY);
     for (size_t i = 0; i < fitting->families.count; i++) {
-        found->may_differ_on_failures |= fitting->families.best[i].hypothesis.meter.count_failed !=
-                                         found->fitted.hypothesis.meter.count_failed;
+        found->may_differ_on_failures |=
+            fitting->families.best[i].meter.count_failed != found->hypothesis.meter.count_failed;
     }
     found->is_certain = !found->rival_count;
-    struct replay replay = replay_open(&fitting->evidence, found->fitted.hypothesis.meter);
-    replay_run(&replay, &found->fitted.hypothesis, false);
-    found->fitted.score = score_outcomes(&replay, &found->fitted.hypothesis);
+    struct replay replay = replay_open(&fitting->evidence, found->hypothesis.meter);
+    found->hypothesis = judged(&replay, found->hypothesis);
     replay_free(&replay);
 }
 
@@ -313,31 +298,30 @@ static void add_inferred(struct fitting *fitting) {
     struct fit *fit = &fitting->fit;
     struct found_limit *first = &fit->limits[fit->count];
     struct found_limit *second = first + 1;
-    if (!infer(fitting, fit->count ? &fit->limits->fitted.hypothesis : NULL, first)) {
+    if (!infer(fitting, fit->count ? &fit->limits->hypothesis : NULL, first)) {
         return;
     }
     /* What a limit from the headers leaves can be a slice of it, but not that limit again. */
-    const struct hypothesis *inferred = &first->fitted.hypothesis;
+    const struct hypothesis *inferred = &first->hypothesis;
     for (const struct found_limit *known = fit->limits; known < first; known++) {
-        if (known->fitted.hypothesis.meter.key == inferred->meter.key && inferred->period_s == 60 &&
+        if (known->hypothesis.meter.key == inferred->meter.key && inferred->period_s == 60 &&
             inferred->burst == 0 && inferred->growth == 0) {
             return;
         }
     }
     fit->count++;
     uint8_t *roles = copy_items(evidence->role, evidence->count, 1);
-    set_aside(evidence, &first->fitted);
-    if (infer(fitting, first->fitted.hypothesis.growth > 0 ? NULL : &first->fitted.hypothesis,
-              second) &&
-        second->fitted.hypothesis.meter.key != first->fitted.hypothesis.meter.key) {
+    set_aside(evidence, &first->hypothesis);
+    if (infer(fitting, inferred->growth > 0 ? NULL : inferred, second) &&
+        second->hypothesis.meter.key != inferred->meter.key) {
         memcpy(evidence->role, roles, evidence->count);
-        set_aside(evidence, &second->fitted);
+        set_aside(evidence, &second->hypothesis);
         struct found_limit again;
         if (infer(fitting, NULL, &again) &&
-            again.fitted.hypothesis.meter.key != second->fitted.hypothesis.meter.key) {
+            again.hypothesis.meter.key != second->hypothesis.meter.key) {
             *first = again;
         }
-        bool agree = first->fitted.hypothesis.window == second->fitted.hypothesis.window;
+        bool agree = first->hypothesis.window == second->hypothesis.window;
         first->is_certain &= agree;
         second->is_certain &= first->is_certain;
         fit->count += agree;
@@ -394,14 +378,14 @@ static struct fit fit_scope(const struct log *log, struct log_scope scope, struc
         add_from_headers(fitting, kind);
     }
     for (size_t i = 0; i < fit->count; i++) {
-        set_aside(&fitting->evidence, &fit->limits[i].fitted);
+        set_aside(&fitting->evidence, &fit->limits[i].hypothesis);
     }
     fit->capacity = capacity_of(&fitting->evidence);
     if (!fit->capacity) {
         add_inferred(fitting);
     }
     for (const struct found_limit *each = fit->limits; each < fit->limits + fit->count; each++) {
-        fit->cost = fmin(fit->cost, each->is_from_headers ? -INFINITY : each->fitted.score.cost);
+        fit->cost = fmin(fit->cost, each->is_from_headers ? -INFINITY : each->hypothesis.cost);
     }
     evidence_free(&fitting->evidence);
     return *fit;
@@ -451,36 +435,4 @@ struct fit fit_limits(const struct log *log, const double believed[LOG_METER_COU
         }
     }
     return fit_scope(log, best, best, believed, parallel);
-}
-
-static int by_refusals(const void *a, const void *b) {
-    size_t first = ((const struct found_limit *)a)->refusals;
-    size_t second = ((const struct found_limit *)b)->refusals;
-    return (first < second) - (first > second);
-}
-
-static void attribute_once(struct fit *fit, const struct evidence *all, int8_t *refused_by) {
-    memset(refused_by, -1, all->count);
-    for (size_t k = 0; k < fit->count; k++) {
-        struct found_limit *limit = &fit->limits[k];
-        struct replay replay = replay_open(all, limit->fitted.hypothesis.meter);
-        replay_run(&replay, &limit->fitted.hypothesis, false);
-        limit->refusals = 0;
-        for (size_t i = 0; i < all->count; i++) {
-            if (refused_by[i] < 0 && is_refused(all->requests[i]) &&
-                is_at_limit(&replay, &limit->fitted.hypothesis, limit->fitted.score, i)) {
-                refused_by[i] = (int8_t)k;
-                limit->refusals++;
-            }
-        }
-        replay_free(&replay);
-    }
-}
-
-void fit_attribute(struct fit *fit, const struct log *log, int8_t *refused_by) {
-    struct evidence all = evidence_of_all(log);
-    attribute_once(fit, &all, refused_by);
-    qsort(fit->limits, fit->count, sizeof *fit->limits, by_refusals);
-    attribute_once(fit, &all, refused_by);
-    evidence_free(&all);
 }

@@ -6,21 +6,13 @@
 #include "commands/explain/hypothesis.h"
 #include "common/parallel.h"
 
-struct fitted {
-    struct hypothesis hypothesis;
-    struct score score;
-    double low; /* the values that fit about as well */
-    double high;
-    bool is_stated; /* a header or the user names this value */
-};
-
 /* The least value at which some window would have had room for all that was served. */
 double least_limit(const struct evidence *evidence, struct meter meter);
 
 enum { MOST_METERS = 16, FAMILIES_A_METER = 14, MOST_FAMILIES = MOST_METERS * FAMILIES_A_METER };
 
 struct families {
-    struct fitted best[MOST_FAMILIES]; /* least cost first */
+    struct hypothesis best[MOST_FAMILIES]; /* least cost first */
     size_t count;
 };
 
@@ -37,7 +29,7 @@ void search_families(const struct evidence *evidence, const struct hypothesis *l
 enum { MOST_FOUND = 4, MOST_RIVALS = 4, LEAST_REFUSALS = 5 /* to tell anything from */ };
 
 struct found_limit {
-    struct fitted fitted;
+    struct hypothesis hypothesis;
     bool is_from_headers;
     bool is_certain;
     bool may_differ_on_failures; /* it fits as well whether they count or not */
@@ -62,10 +54,6 @@ struct fit {
 /* `believed` is what the user says the limits are, or NaN. */
 struct fit fit_limits(const struct log *log, const double believed[LOG_METER_COUNT],
                       const struct parallel *parallel);
-
-/* For a log of the fit's scope: sets `refused_by` to a place in `limits` or to -1, for each
- * request, and counts each limit's refusals. */
-void fit_attribute(struct fit *fit, const struct log *log, int8_t *refused_by);
 
 static inline enum log_meter meter_kind(struct meter meter) {
     return meter.key == LIMIT_RPM ? LOG_REQUESTS : LOG_TOKENS;

@@ -11,8 +11,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const LIMIT_KEYS[] = {"rpm", "tpm", "itpm", "otpm"};
-
 struct request request_of(const struct log_request *logged, const struct dialect *dialect) {
     int64_t output = larger(0, logged->output_tokens);
     return (struct request){.dialect = dialect,
@@ -63,14 +61,9 @@ void replay_free(struct replay *replay) {
     free(replay->wait_s);
 }
 
-static double size_of(const struct hypothesis *hypothesis) {
-    return hypothesis->burst > 0 ? hypothesis->burst
-                                 : hypothesis->value * hypothesis->period_s / 60;
-}
-
 static void replay_bucket(struct replay *replay, const struct hypothesis *hypothesis) {
     const struct evidence *evidence = replay->evidence;
-    double size = size_of(hypothesis);
+    double size = hypothesis_size(hypothesis);
     double per_s = hypothesis->value / 60;
     double level = size;
     bool is_unknown = hypothesis->starts_empty;
@@ -92,21 +85,6 @@ static void replay_bucket(struct replay *replay, const struct hypothesis *hypoth
     }
 }
 
-double replay_surplus(const struct replay *replay, const struct hypothesis *hypothesis,
-                      const bool *is_stray) {
-    const struct evidence *evidence = replay->evidence;
-    double level = size_of(hypothesis);
-    double surplus = 0;
-    for (size_t i = 0; i < evidence->count; i++) {
-        const struct log_request *request = evidence->requests[i];
-        level += i ? hypothesis->value / 60 * (evidence->time_s[i] - evidence->time_s[i - 1]) : 0;
-        level = fmin(level, size_of(hypothesis));
-        surplus += (level >= 1) - (!is_refused(request) || is_stray[i]);
-        level = fmax(0, level - 1);
-    }
-    return surplus;
-}
-
 /* When enough of what was charged up to request `i` has left the window for it to fit. */
 static double sliding_wait_s(const struct replay *replay, size_t first, size_t i, double size,
                              double period_s) {
@@ -125,9 +103,8 @@ static void replay_sliding(struct replay *replay, const struct hypothesis *hypot
                            bool with_waits) {
     const double *time_s = replay->evidence->time_s;
     const double *charged = replay->charged;
-    size_t first = 0;
-    size_t earlier = 0;
-    for (size_t i = 0; i < replay->evidence->count; i++) {
+    double least = hypothesis_size(hypothesis);
+    for (size_t i = 0, first = 0, earlier = 0; i < replay->evidence->count; i++) {
         while (time_s[first] <= time_s[i] - hypothesis->period_s + 1e-7) {
             first++;
         }
@@ -135,7 +112,7 @@ static void replay_sliding(struct replay *replay, const struct hypothesis *hypot
             earlier++;
         }
         double grown = hypothesis->growth * (charged[first] - charged[earlier]);
-        double size = size_of(hypothesis) > grown ? size_of(hypothesis) : grown;
+        double size = least > grown ? least : grown;
         replay->room[i] = size - (charged[i] - charged[first]) - replay->amount[i];
         if (with_waits) {
             replay->wait_s[i] = sliding_wait_s(replay, first, i, size, hypothesis->period_s);
@@ -149,7 +126,7 @@ static void replay_sliding(struct replay *replay, const struct hypothesis *hypot
 static void replay_fixed(struct replay *replay, const struct hypothesis *hypothesis) {
     const struct evidence *evidence = replay->evidence;
     double period_s = hypothesis->period_s;
-    double size = size_of(hypothesis);
+    double size = hypothesis_size(hypothesis);
     double near_s = fmin(period_s / 10, 0.15 + 2 * evidence->blur_s);
     double start_s = evidence->time_s[0];
     double end_s = start_s + period_s - fmod(start_s + hypothesis->phase_s, period_s);
@@ -193,7 +170,8 @@ static void replay_estimate(struct replay *replay, const struct hypothesis *hypo
             used = 0;
         }
         double share_left = 1 - (evidence->time_s[i] - start_s) / period_s;
-        replay->room[i] = size_of(hypothesis) - used - used_before * share_left - replay->amount[i];
+        replay->room[i] =
+            hypothesis_size(hypothesis) - used - used_before * share_left - replay->amount[i];
         replay->wait_s[i] =
             used_before > 0 ? -replay->room[i] / used_before * period_s : share_left * period_s;
         used += replay->charged[i + 1] - replay->charged[i];
@@ -227,15 +205,6 @@ enum { USUAL_ROWS = 15000, MOST_ROWS = 120000 };
 enum { BLOCKS_A_CYCLE = 5 };
 
 #define LEAST_BLUR_S 0.1
-
-static size_t stretch_end(const struct log *log, size_t first) {
-    size_t end = (size_t)smaller((int64_t)log->count, (int64_t)first + USUAL_ROWS);
-    while (end < log->count && end - first < MOST_ROWS &&
-           log->requests[end].time_us - log->requests[first].time_us < SHORTEST_STRETCH_US) {
-        end++;
-    }
-    return end;
-}
 
 /* The lead-up to the episode with the most refusals. */
 static size_t stretch_start(const struct log *log, struct log_scope focus) {
@@ -286,6 +255,9 @@ static struct evidence gather(const struct log *log, struct log_scope scope, str
         }
         bool tells =
             in_scope(focus, request) && (request->cause == CAUSE_OK || is_refused(request));
+        if (!evidence.count || !is_refused(evidence.requests[evidence.first_refusal])) {
+            evidence.first_refusal = evidence.count;
+        }
         evidence.requests[evidence.count] = request;
         evidence.time_s[evidence.count] = seconds_of(request->time_us);
         evidence.role[evidence.count++] = !tells                 ? UNSCORED
@@ -303,7 +275,12 @@ static struct evidence gather(const struct log *log, struct log_scope scope, str
 struct evidence evidence_gather(const struct log *log, struct log_scope scope,
                                 struct log_scope focus) {
     size_t first = stretch_start(log, focus);
-    return gather(log, scope, focus, first, stretch_end(log, first));
+    size_t end = (size_t)smaller((int64_t)log->count, (int64_t)first + USUAL_ROWS);
+    while (end < log->count && end - first < MOST_ROWS &&
+           log->requests[end].time_us - log->requests[first].time_us < SHORTEST_STRETCH_US) {
+        end++;
+    }
+    return gather(log, scope, focus, first, end);
 }
 
 struct evidence evidence_of_all(const struct log *log) {
@@ -314,12 +291,4 @@ void evidence_free(struct evidence *evidence) {
     free((void *)evidence->requests);
     free(evidence->time_s);
     free(evidence->role);
-}
-
-size_t first_refusal(const struct evidence *evidence) {
-    size_t first = 0;
-    while (first + 1 < evidence->count && !is_refused(evidence->requests[first])) {
-        first++;
-    }
-    return first;
 }

@@ -20,6 +20,7 @@ struct evidence {
     uint8_t *role;
     double blur_s; /* how far a logged time may be from the one that the limiter saw */
     bool hints_vary;
+    size_t first_refusal; /* its place; that of the last request if there is none */
 };
 
 static inline bool in_scope(struct log_scope scope, const struct log_request *request) {
@@ -51,10 +52,6 @@ bool is_held_out(const struct log_request *request);
 struct evidence evidence_gather(const struct log *log, struct log_scope scope,
                                 struct log_scope focus);
 struct evidence evidence_of_all(const struct log *log);
-
-/* Its place; that of the last request if there is none. */
-size_t first_refusal(const struct evidence *evidence);
-
 void evidence_free(struct evidence *evidence);
 
 /* What a limit counts. */
@@ -75,6 +72,12 @@ struct hypothesis {
     bool is_estimated; /* a sliding count is this fixed window's, plus a share of the last one's */
     bool is_anchored;  /* a fixed window begins at the first request after the last one ended */
     bool starts_empty; /* a bucket, in a log that begins amid the trouble */
+
+    /* How well it fits. */
+    double cost;
+    double width;     /* of the edge that fits best */
+    double low, high; /* the values that fit about as well */
+    bool is_stated;   /* a header or the user names this value */
 };
 
 /* Scratch space for replays of one meter over one piece of evidence. */
@@ -89,39 +92,30 @@ struct replay {
     double *wait_s; /* until it would have fitted; filled in only on demand */
 };
 
-/* By enum limit, for those of a minute. */
-extern const char *const LIMIT_KEYS[];
+/* The most that it lets through at once. */
+static inline double hypothesis_size(const struct hypothesis *hypothesis) {
+    return hypothesis->burst > 0 ? hypothesis->burst
+                                 : hypothesis->value * hypothesis->period_s / 60;
+}
 
 struct request request_of(const struct log_request *logged, const struct dialect *dialect);
 double meter_amount(struct meter meter, const struct log_request *logged);
 
 struct replay replay_open(const struct evidence *evidence, struct meter meter);
+void replay_run(struct replay *replay, const struct hypothesis *hypothesis, bool with_waits);
 void replay_free(struct replay *replay);
 
-/* How many more a bucket would have served than the log did, deciding for itself. */
-double replay_surplus(const struct replay *replay, const struct hypothesis *hypothesis,
-                      const bool *is_stray);
+/* Replays it, and returns it with its `cost` and `width`. */
+struct hypothesis judged(struct replay *replay, struct hypothesis hypothesis);
 
-void replay_run(struct replay *replay, const struct hypothesis *hypothesis, bool with_waits);
-
-struct score {
-    double cost;
-    double width; /* of the edge that fits best */
-};
-
-/* Each is for the hypothesis that was replayed last. */
-struct score score_outcomes(const struct replay *replay, const struct hypothesis *hypothesis);
-
-/* Whether request `i` had so little room that a refusal of it is the limiter's. */
-bool is_at_limit(const struct replay *replay, const struct hypothesis *hypothesis,
-                 struct score score, size_t i);
+/* For each request, whether it had so little room that a refusal is the limiter's. Free it. */
+bool *requests_at_limit(const struct evidence *evidence, const struct hypothesis *hypothesis);
 
 /* By how much the edge could hide an error in the limit's size. */
-double score_doubt(const struct replay *replay, const struct hypothesis *hypothesis,
-                   struct score score);
+double score_doubt(struct replay *replay, const struct hypothesis *hypothesis);
 
 /* What is taken off the cost for hints that agree with the limiter's own waits. */
-double score_hints(const struct replay *replay);
+double score_hints(struct replay *replay, const struct hypothesis *hypothesis);
 
 /* The cost with no limiter, where refusals come at one rate, or at a higher one for a while. */
 double score_without_limit(const struct evidence *evidence);

@@ -7,6 +7,30 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Gives each refusal to the first limit that had no room for it. */
+static void attribute_refusals(struct incident *incident, const struct evidence *all) {
+    memset(incident->refused_by, -1, all->count);
+    for (size_t k = 0; k < incident->fit.count; k++) {
+        struct found_limit *limit = &incident->fit.limits[k];
+        bool *at_limit = requests_at_limit(all, &limit->hypothesis);
+        limit->refusals = 0;
+        for (size_t i = 0; i < all->count; i++) {
+            if (incident->refused_by[i] < 0 && is_refused(all->requests[i]) && at_limit[i]) {
+                incident->refused_by[i] = (int8_t)k;
+                limit->refusals++;
+            }
+        }
+        free(at_limit);
+    }
+}
+
+static int by_refusals(const void *a, const void *b) {
+    size_t first = ((const struct found_limit *)a)->refusals;
+    size_t second = ((const struct found_limit *)b)->refusals;
+    return (first < second) - (first > second);
+}
 
 struct logged_job {
     int64_t due_us;
@@ -44,8 +68,7 @@ static void follow_jobs(struct incident *incident) {
 
 static void find_episodes(struct incident *incident) {
     const struct log *log = &incident->log;
-    double first_s = seconds_of(log->requests->time_us);
-    struct episode_counts strays = {first_s, first_s + incident_span_s(incident)};
+    struct episode_counts strays = {incident->start_s, incident->start_s + incident->span_s};
     struct episode_counts errors = strays;
     struct episode_counts own_errors = strays;
     for (size_t i = 0; i < log->count; i++) {
@@ -85,7 +108,13 @@ struct incident incident_of(const struct log *log, const struct fit *fit, int64_
     }
     incident.is_retry = allocate(own->count, sizeof *incident.is_retry);
     incident.refused_by = allocate(own->count, sizeof *incident.refused_by);
-    fit_attribute(&incident.fit, own, incident.refused_by);
+    incident.start_s = seconds_of(own->requests->time_us);
+    incident.span_s = seconds_of(own->requests[own->count - 1].time_us - own->requests->time_us);
+    struct evidence all = evidence_of_all(own);
+    attribute_refusals(&incident, &all);
+    qsort(incident.fit.limits, fit->count, sizeof *fit->limits, by_refusals);
+    attribute_refusals(&incident, &all);
+    evidence_free(&all);
     follow_jobs(&incident);
     find_episodes(&incident);
     return incident;
@@ -95,11 +124,6 @@ void incident_free(struct incident *incident) {
     free(incident->log.requests);
     free(incident->is_retry);
     free(incident->refused_by);
-}
-
-double incident_span_s(const struct incident *incident) {
-    const struct log *log = &incident->log;
-    return seconds_of(log->requests[log->count - 1].time_us - log->requests->time_us);
 }
 
 double incident_quantile(const struct incident *incident,
@@ -121,6 +145,7 @@ double incident_quantile(const struct incident *incident,
 
 /* Rarer failures are left out of the twin, which they would only make look exact. */
 #define LEAST_FAULT_RATE 0.0005
+#define MILLISECOND_S 0.001
 
 static void put_number(cJSON *object, const char *key, double value) {
     if (isfinite(value)) {
@@ -132,6 +157,10 @@ static double rounded(double value, double unit) {
     return round(value / unit) * unit;
 }
 
+static double as_latency(double time_s) {
+    return fmin(seconds_of(DAY_US), fmax(MILLISECOND_S, rounded(time_s, MILLISECOND_S)));
+}
+
 static void add_limit(cJSON *server, const struct hypothesis *limit, double start_s) {
     if (limit->growth > 0) {
         cJSON *ramp = cJSON_AddObjectToObject(server, "slow_down");
@@ -139,7 +168,7 @@ static void add_limit(cJSON *server, const struct hypothesis *limit, double star
         put_number(ramp, "growth", limit->growth);
         return;
     }
-    put_number(server, LIMIT_KEYS[limit->meter.key], ceil(limit->value - 0.5));
+    put_number(server, limit_keys[limit->meter.key], ceil(limit->value - 0.5));
     if (limit->meter.key == LIMIT_RPM) {
         json_put(server, "count_failed", cJSON_CreateBool(limit->meter.count_failed));
     } else {
@@ -164,14 +193,13 @@ static void add_limit(cJSON *server, const struct hypothesis *limit, double star
 static cJSON *limits_json(const struct incident *incident) {
     cJSON *server = cJSON_CreateObject();
     for (size_t i = incident->fit.count; i-- > 0;) {
-        add_limit(server, &incident->fit.limits[i].fitted.hypothesis,
-                  seconds_of(incident->log.requests->time_us));
+        add_limit(server, &incident->fit.limits[i].hypothesis, incident->start_s);
     }
     return server;
 }
 
-static void add_fault(cJSON *faults, enum cause cause, double rate, double hint_s) {
-    cJSON *fault = cJSON_CreateObject();
+static cJSON *add_fault(cJSON *server, enum cause cause, double rate, double hint_s) {
+    cJSON *fault = json_add_to(server, "faults");
     cJSON_AddStringToObject(fault, "kind",
                             cause == CAUSE_RATE_LIMIT ? "429"
                             : cause == CAUSE_TIMEOUT || cause >= CAUSE_STREAM_CUT
@@ -179,20 +207,19 @@ static void add_fault(cJSON *faults, enum cause cause, double rate, double hint_
                                 : cause_names[cause]);
     put_number(fault, "rate", fmin(1, rounded(rate, 0.0001)));
     put_number(fault, "retry_after", hint_s);
-    cJSON_AddItemToArray(faults, fault);
+    return fault;
 }
 
-static void add_episode(cJSON *faults, const struct episode *episode, enum cause cause,
+static void add_episode(cJSON *server, const struct episode *episode, enum cause cause,
                         double hint_s, double start_s) {
     if (episode->rate > 0) {
-        add_fault(faults, cause,
-                  (episode->rate - episode->steady_rate) / (1 - episode->steady_rate), hint_s);
-        cJSON *fault = cJSON_GetArrayItem(faults, cJSON_GetArraySize(faults) - 1);
+        double rate = (episode->rate - episode->steady_rate) / (1 - episode->steady_rate);
+        cJSON *fault = add_fault(server, cause, rate, hint_s);
         put_number(fault, "from", floor(10 * (episode->from_s - start_s)) / 10);
         put_number(fault, "until", ceil(10 * (episode->until_s - start_s)) / 10);
     }
     if (episode->steady_rate >= LEAST_FAULT_RATE) {
-        add_fault(faults, cause, episode->steady_rate, hint_s);
+        add_fault(server, cause, episode->steady_rate, hint_s);
     }
 }
 
@@ -212,27 +239,24 @@ static double remaining(const struct log_request *request) {
     return fmax(request->remaining[LOG_REQUESTS], request->remaining[LOG_TOKENS]);
 }
 
-static void add_quota(const struct incident *incident, cJSON *server) {
-    const struct log *log = &incident->log;
+/* It lasts until its first refusal, and is restored at the first answer after its last. */
+static void add_quota(const struct log *log, cJSON *server) {
+    bool is_spent = false;
     double served = 0;
-    size_t i = 0;
-    for (; i < log->count && log->requests[i].cause != CAUSE_QUOTA; i++) {
-        served += log->requests[i].cause == CAUSE_OK;
+    double restore_s = NAN;
+    for (const struct log_request *at = log->requests; at < log->requests + log->count; at++) {
+        if (at->cause == CAUSE_QUOTA) {
+            is_spent = true;
+            restore_s = NAN;
+        } else if (at->cause == CAUSE_OK) {
+            served += !is_spent;
+            restore_s = fmin(restore_s, seconds_of(at->time_us - log->requests->time_us));
+        }
     }
-    size_t last = log->count;
-    while (last > i && log->requests[last - 1].cause != CAUSE_QUOTA) {
-        last--;
-    }
-    while (last < log->count && log->requests[last].cause != CAUSE_OK) {
-        last++;
-    }
-    if (i < log->count) {
+    if (is_spent) {
         cJSON *quota = cJSON_AddObjectToObject(server, "quota");
         put_number(quota, "requests", served);
-        put_number(quota, "restore_at",
-                   last < log->count
-                       ? seconds_of(log->requests[last].time_us - log->requests->time_us)
-                       : NAN);
+        put_number(quota, "restore_at", restore_s);
     }
 }
 
@@ -245,17 +269,15 @@ cJSON *twin_server(const struct incident *incident) {
         cJSON_AddBoolToObject(server, "rate_headers",
                               incident_quantile(incident, remaining, 1) >= 0);
     }
-    double median_s = fmin(86400, incident_quantile(incident, answer_s, 0.5));
-    if (!isnan(incident_quantile(incident, answer_s, 1))) {
+    double median_s = incident_quantile(incident, answer_s, 0.5);
+    if (!isnan(median_s)) {
         cJSON *latency = cJSON_AddObjectToObject(server, "latency");
-        put_number(latency, "median", fmax(0.001, rounded(median_s, 0.001)));
-        put_number(
-            latency, "p99",
-            fmin(86400, fmax(0.001, rounded(incident_quantile(incident, answer_s, 0.99), 0.001))));
+        put_number(latency, "median", as_latency(median_s));
+        put_number(latency, "p99", as_latency(incident_quantile(incident, answer_s, 0.99)));
     }
     put_number(server, "reject_latency",
-               rounded(incident_quantile(incident, refusal_s, 0.5), 0.001));
-    add_quota(incident, server);
+               rounded(incident_quantile(incident, refusal_s, 0.5), MILLISECOND_S));
+    add_quota(&incident->log, server);
     put_number(server, "capacity", incident->fit.capacity ? (double)incident->fit.capacity : NAN);
 
     enum cause commonest = CAUSE_503;
@@ -264,12 +286,11 @@ cJSON *twin_server(const struct incident *incident) {
             commonest = cause;
         }
     }
-    double start_s = seconds_of(incident->log.requests->time_us);
-    cJSON *faults = cJSON_AddArrayToObject(server, "faults");
+    cJSON_AddArrayToObject(server, "faults");
     /* The hints of a limit's refusals say nothing of the stray ones'. */
-    add_episode(faults, &incident->stray_refusals, CAUSE_RATE_LIMIT,
-                incident->fit.count && hint > 1 ? 1 : hint, start_s);
-    add_episode(faults, &incident->errors, commonest, NAN, start_s);
+    add_episode(server, &incident->stray_refusals, CAUSE_RATE_LIMIT,
+                incident->fit.count && hint > 1 ? 1 : hint, incident->start_s);
+    add_episode(server, &incident->errors, commonest, NAN, incident->start_s);
     return server;
 }
 
@@ -308,8 +329,7 @@ size_t twin_replay(const struct incident *incident, bool with_retries, bool *ref
     const struct log *log = &incident->log;
     cJSON *limits = limits_json(incident);
     struct server_config config = {0};
-    struct error past_limits;
-    cJSON *filled = fields_read(&server_shape, limits, &config, &past_limits);
+    cJSON *filled = fields_read(&server_shape, limits, &config, &(struct error){0});
     struct limit_set set = {0};
     size_t count = 0;
     if (filled) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/explain/fit.h"
+#include "sim/comparison.h"
 
 /* Of some jobs, real or simulated. */
 struct job_outcomes {
@@ -22,6 +23,7 @@ struct incident {
     struct episode stray_refusals;
     struct episode errors; /* of the provider's own: 5xx, resets and timeouts */
     struct episode clients_errors;
+    double start_s, span_s; /* of its requests, in the log's time */
     int most_attempts;
     struct job_outcomes outcomes;
 };
@@ -34,8 +36,6 @@ void incident_free(struct incident *incident);
 static inline bool is_provider_error(enum cause cause) {
     return cause >= CAUSE_500 && cause != CAUSE_OTHER_STATUS && cause != CAUSE_NOT_SENT;
 }
-
-double incident_span_s(const struct incident *incident);
 
 /* Of what `value` gives for each request, leaving out what is below 0; NaN if that is all. */
 double incident_quantile(const struct incident *incident,
@@ -57,3 +57,8 @@ cJSON *causes_json(const struct incident *incident);
 
 /* Whether the limit charges for `max_tokens`, and so for far more than the requests used. */
 bool reserves_unused_tokens(const struct incident *incident, struct meter meter);
+
+/* Adds `runs`, `twin` and `cures` to the result, and the rest of a scenario without a workload to
+ * the empty `twin`. */
+bool cures_add(const struct incident *incident, const struct run_options *options, cJSON *twin,
+               cJSON *result, struct error *error);

@@ -61,6 +61,8 @@ struct episode episode_find(const struct episode_counts *counts) {
     return best;
 }
 
+#define ROOM_DUST 1e-9 /* what rounding may take from an exact fit */
+
 /* Of answers that a full limiter lets through all the same. */
 #define LEAK 0.002
 
@@ -89,19 +91,25 @@ static double blur_of(const struct replay *replay, const struct hypothesis *hypo
     return replay->nearby[i] + hypothesis->value / 60 * 4 * replay->evidence->blur_s;
 }
 
-bool is_at_limit(const struct replay *replay, const struct hypothesis *hypothesis,
-                 struct score score, size_t i) {
+bool *requests_at_limit(const struct evidence *evidence, const struct hypothesis *hypothesis) {
+    bool *at_limit = allocate(evidence->count, sizeof *at_limit);
+    struct replay replay = replay_open(evidence, hypothesis->meter);
+    replay_run(&replay, hypothesis, false);
     /* Even an exact clock is rounded, and is not the limiter's own. */
-    return !(replay->room[i] + 1e-9 >=
-             fmax(WIDTHS[2], score.width) * blur_of(replay, hypothesis, i));
+    double width = fmax(WIDTHS[2], hypothesis->width);
+    for (size_t i = 0; i < evidence->count; i++) {
+        at_limit[i] = !(replay.room[i] + ROOM_DUST >= width * blur_of(&replay, hypothesis, i));
+    }
+    replay_free(&replay);
+    return at_limit;
 }
 
-double score_doubt(const struct replay *replay, const struct hypothesis *hypothesis,
-                   struct score score) {
+double score_doubt(struct replay *replay, const struct hypothesis *hypothesis) {
+    replay_run(replay, hypothesis, false);
     double edges = 0;
     double count = 0;
     for (size_t i = 0; i < replay->evidence->count; i++) {
-        double edge = score.width * blur_of(replay, hypothesis, i);
+        double edge = hypothesis->width * blur_of(replay, hypothesis, i);
         if (fabs(replay->room[i]) < edge) {
             edges += edge;
             count++;
@@ -145,27 +153,29 @@ static double cost_at(const struct rings *rings, size_t width) {
                 3 + zone_cost(zones[EARLY], 0, 1) + zone_cost(zones[LATE], 0, 1));
 }
 
-struct score score_outcomes(const struct replay *replay, const struct hypothesis *hypothesis) {
+struct hypothesis judged(struct replay *replay, struct hypothesis hypothesis) {
+    replay_run(replay, &hypothesis, false);
     const struct evidence *evidence = replay->evidence;
     struct rings rings = {0};
     for (size_t i = 0; i < evidence->count; i++) {
         if (evidence->role[i] != SCORED) {
             continue;
         }
-        double room = replay->room[i] + 1e-9;
-        double blur = blur_of(replay, hypothesis, i);
+        double room = replay->room[i] + ROOM_DUST;
+        double blur = blur_of(replay, &hypothesis, i);
         outcomes *above = evidence->time_s[i] < evidence->time_s[0] + 60 ? rings.early : rings.late;
         double *zone = isnan(room) ? rings.unknown
                        : room >= 0 ? above[ring_of(room, blur)]
                                    : rings.below[ring_of(-room - replay->amount[i], blur)];
         zone[is_refused(evidence->requests[i])]++;
     }
-    struct score best = {INFINITY};
+    hypothesis.cost = INFINITY;
     for (size_t width = 0; width < WIDTH_COUNT; width++) {
         double cost = cost_at(&rings, width);
-        best = cost < best.cost ? (struct score){cost, WIDTHS[width]} : best;
+        hypothesis.width = cost < hypothesis.cost ? WIDTHS[width] : hypothesis.width;
+        hypothesis.cost = fmin(cost, hypothesis.cost);
     }
-    return best;
+    return hypothesis;
 }
 
 static double hint_weight(const struct evidence *evidence, double hints) {
@@ -178,7 +188,8 @@ static bool has_hint(const struct evidence *evidence, size_t i) {
            evidence->requests[i]->hint_us >= 0;
 }
 
-double score_hints(const struct replay *replay) {
+double score_hints(struct replay *replay, const struct hypothesis *hypothesis) {
+    replay_run(replay, hypothesis, true);
     const struct evidence *evidence = replay->evidence;
     double hints = 0;
     double agreeing = 0;

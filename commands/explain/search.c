@@ -22,13 +22,8 @@
 #define REPLAY_SLACK 0.4
 #define REPLAY_SLACK_COUNT 10
 
-static struct fitted judged(struct replay *replay, struct hypothesis hypothesis) {
-    replay_run(replay, &hypothesis, false);
-    return (struct fitted){hypothesis, score_outcomes(replay, &hypothesis)};
-}
-
-static bool improve(struct fitted *best, struct fitted other) {
-    bool is_better = other.score.cost < best->score.cost - 1e-6;
+static bool improve(struct hypothesis *best, struct hypothesis other) {
+    bool is_better = other.cost < best->cost - 1e-6;
     *best = is_better ? other : *best;
     return is_better;
 }
@@ -78,13 +73,13 @@ double least_limit(const struct evidence *evidence, struct meter meter) {
 }
 
 /* The cost falls off a cliff at the right value, so steps of every size are tried. */
-static struct fitted refine_value(struct replay *replay, struct fitted best, double least) {
+static struct hypothesis refine_value(struct replay *replay, struct hypothesis best, double least) {
     static const double STEPS[] = {0.06, 0.025, 0.01, 0.004, 0.0015, 0.0005};
     bool moved = true;
     for (int round = 0; moved && round < 6; round++) {
         moved = false;
         for (size_t i = 0; i < 2 * COUNT_OF(STEPS); i++) {
-            struct hypothesis next = best.hypothesis;
+            struct hypothesis next = best;
             next.value *= 1 + (i % 2 ? STEPS[i / 2] : -STEPS[i / 2]);
             moved |= next.value >= least && improve(&best, judged(replay, next));
         }
@@ -108,9 +103,9 @@ static double served_floor(const struct replay *replay, struct hypothesis hypoth
 }
 
 /* Each finds the value, and the last three one more number: the phase, the burst or the growth. */
-static struct fitted fit_value(struct replay *replay, struct hypothesis hypothesis) {
+static struct hypothesis fit_value(struct replay *replay, struct hypothesis hypothesis) {
     double floor = served_floor(replay, hypothesis);
-    struct fitted best = judged(replay, tightest(replay, hypothesis));
+    struct hypothesis best = judged(replay, tightest(replay, hypothesis));
     if (floor > 0) {
         hypothesis.value = floor;
         improve(&best, judged(replay, hypothesis));
@@ -118,33 +113,33 @@ static struct fitted fit_value(struct replay *replay, struct hypothesis hypothes
     return refine_value(replay, best, floor);
 }
 
-static struct fitted fit_phase(struct replay *replay, struct hypothesis hypothesis) {
+static struct hypothesis fit_phase(struct replay *replay, struct hypothesis hypothesis) {
     double period_s = hypothesis.period_s;
     double step_s = fmin(0.5, period_s / 10);
-    struct fitted best = {.score.cost = INFINITY};
+    struct hypothesis best = {.cost = INFINITY};
     for (int step = 0; step < (int)lround(period_s / step_s); step++) {
         hypothesis.phase_s = step * step_s;
         improve(&best, judged(replay, tightest(replay, hypothesis)));
     }
-    double centre_s = best.hypothesis.phase_s;
+    double centre_s = best.phase_s;
     for (int step = -5; step <= 5; step++) {
         hypothesis.phase_s = fmod(centre_s + period_s + step * step_s / 5, period_s);
         improve(&best, judged(replay, tightest(replay, hypothesis)));
     }
-    return fit_value(replay, best.hypothesis);
+    return fit_value(replay, best);
 }
 
 /* For each burst, the rate is the least that serves the log, so this is a search along one line. */
-static struct fitted fit_burst(struct replay *replay, struct hypothesis hypothesis) {
+static struct hypothesis fit_burst(struct replay *replay, struct hypothesis hypothesis) {
     double minute = tightest(replay, hypothesis).value;
-    struct fitted best = {.score.cost = INFINITY};
+    struct hypothesis best = {.cost = INFINITY};
     for (int64_t burst = 1; (double)burst < 1.5 * minute; burst += 1 + burst / 8) {
         hypothesis.burst = (double)burst;
         improve(&best, judged(replay, tightest(replay, hypothesis)));
     }
     best = refine_value(replay, best, 0);
-    for (int64_t step = (int64_t)best.hypothesis.burst / 10 + 1; step > 0; step /= 2) {
-        double centre = best.hypothesis.burst;
+    for (int64_t step = (int64_t)best.burst / 10 + 1; step > 0; step /= 2) {
+        double centre = best.burst;
         for (int side = -1; side <= 1 && (double)step > centre / 40; side += 2) {
             hypothesis.burst = fmax(1, centre + (double)(side * step));
             improve(&best, fit_value(replay, hypothesis));
@@ -154,12 +149,12 @@ static struct fitted fit_burst(struct replay *replay, struct hypothesis hypothes
 }
 
 /* The last value on one side of the best that costs about the same, in growing steps. */
-static double far_value(struct replay *replay, const struct fitted *best, double direction) {
-    struct hypothesis next = best->hypothesis;
+static double far_value(struct replay *replay, const struct hypothesis *best, double direction) {
+    struct hypothesis next = *best;
     double value = next.value;
     for (int step = 0; step < 24; step++) {
-        next.value = best->hypothesis.value * pow(1 + 0.0004 * pow(1.4, step), direction);
-        if (judged(replay, next).score.cost > best->score.cost + AS_GOOD) {
+        next.value = best->value * pow(1 + 0.0004 * pow(1.4, step), direction);
+        if (judged(replay, next).cost > best->cost + AS_GOOD) {
             break;
         }
         value = next.value;
@@ -169,35 +164,46 @@ static double far_value(struct replay *replay, const struct fitted *best, double
 
 /* Sets `low` and `high`, and moves the value to the roundest between them.
  * Providers choose round limits, so the roundest value that fits as well is the likeliest. */
-static struct fitted fit_rounded(struct replay *replay, struct fitted best) {
-    double low = fmax(far_value(replay, &best, -1), served_floor(replay, best.hypothesis));
+static struct hypothesis fit_rounded(struct replay *replay, struct hypothesis best) {
+    double low = fmax(far_value(replay, &best, -1), served_floor(replay, best));
     double high = far_value(replay, &best, 1);
-    struct hypothesis next = best.hypothesis;
-    struct fitted found = best;
-    for (int digits = (int)log10(best.hypothesis.value); digits >= 0; digits--) {
+    struct hypothesis next = best;
+    struct hypothesis found = best;
+    for (int digits = (int)log10(best.value); digits >= 0; digits--) {
         double unit = pow(10, digits);
-        double units = best.hypothesis.value / unit;
+        double units = best.value / unit;
         next.value = unit * floor(units);
         found = judged(replay, next);
         next.value = unit * ceil(units);
         improve(&found, judged(replay, next));
-        if (found.score.cost <= best.score.cost + AS_GOOD &&
-            fabs(found.hypothesis.value / best.hypothesis.value - 1) < SMALL_MOVE) {
+        if (found.cost <= best.cost + AS_GOOD && fabs(found.value / best.value - 1) < SMALL_MOVE) {
             break;
         }
     }
     /* A fixed window that refused was full, so what it served is also about its limit. */
-    low = best.hypothesis.window == WINDOW_FIXED ? served_floor(replay, best.hypothesis) : low;
-    found.low = fmin(low, found.hypothesis.value);
-    found.high = fmax(high, found.hypothesis.value);
-    if (best.hypothesis.window == WINDOW_SLIDING && replay->meter.count_failed) {
-        replay_run(replay, &best.hypothesis, false);
-        found.high +=
-            score_doubt(replay, &best.hypothesis, best.score) * 60 / best.hypothesis.period_s;
+    low = best.window == WINDOW_FIXED ? served_floor(replay, best) : low;
+    found.low = fmin(low, found.value);
+    found.high = fmax(high, found.value);
+    if (best.window == WINDOW_SLIDING && replay->meter.count_failed) {
+        found.high += score_doubt(replay, &best) * 60 / best.period_s;
     }
     /* The true limit is often round, and can fit far better than any value that was searched. */
-    found.score.cost = fmin(found.score.cost, best.score.cost);
+    found.cost = fmin(found.cost, best.cost);
     return found;
+}
+
+/* How many more a bucket would have served than the log did, deciding for itself. */
+static double surplus_of(const struct evidence *evidence, const struct hypothesis *bucket,
+                         const bool *at_limit) {
+    double level = hypothesis_size(bucket);
+    double surplus = 0;
+    for (size_t i = 0; i < evidence->count; i++) {
+        level += i ? bucket->value / 60 * (evidence->time_s[i] - evidence->time_s[i - 1]) : 0;
+        level = fmin(level, hypothesis_size(bucket));
+        surplus += (level >= 1) - !(is_refused(evidence->requests[i]) && at_limit[i]);
+        level = fmax(0, level - 1);
+    }
+    return surplus;
 }
 
 /* For a bucket that counts failures.
@@ -205,34 +211,27 @@ static struct fitted fit_rounded(struct replay *replay, struct fitted best) {
  * blurred clock hides the gaps: the score then favours too high a rate. The count of those served
  * does not suffer, so the rate is the one at which the bucket, deciding for itself, serves as many.
  */
-static struct fitted fit_calibrated(struct replay *replay, struct fitted best) {
-    const struct evidence *evidence = replay->evidence;
-    bool *is_stray = allocate(evidence->count, sizeof *is_stray);
-    replay_run(replay, &best.hypothesis, false);
-    for (size_t i = 0; i < evidence->count; i++) {
-        is_stray[i] = !is_at_limit(replay, &best.hypothesis, best.score, i);
-    }
-    struct hypothesis next = best.hypothesis;
+static struct hypothesis fit_calibrated(const struct evidence *evidence, struct hypothesis best) {
+    bool *at_limit = requests_at_limit(evidence, &best);
+    struct hypothesis next = best;
     double low = next.value / 4;
     double high = next.value * 4;
     while (high > low * 1.001) {
         next.value = sqrt(low * high);
-        *(replay_surplus(replay, &next, is_stray) < 0 ? &low : &high) = next.value;
+        *(surplus_of(evidence, &next, at_limit) < 0 ? &low : &high) = next.value;
     }
-    free(is_stray);
-    if (fabs(next.value / best.hypothesis.value - 1) > SMALL_MOVE) {
+    free(at_limit);
+    if (fabs(next.value / best.value - 1) > SMALL_MOVE) {
         best.low = fmin(best.low, (1 - CALIBRATION_ERROR) * next.value);
         best.high = fmax(best.high, (1 + CALIBRATION_ERROR) * next.value);
-        best.hypothesis.value = round(next.value);
+        best.value = round(next.value);
     }
     return best;
 }
 
-/* For the hypothesis that was replayed last.
- * The score follows the log's outcomes. Left to decide for itself, the simulator's own limiter must
+/* The score follows the log's outcomes. Left to decide for itself, the simulator's own limiter must
  * also refuse about as many, or the twin would tell another story. */
-static bool fit_holds_up(const struct replay *replay, const struct fitted *fitted) {
-    const struct hypothesis *found = &fitted->hypothesis;
+static bool fit_holds_up(const struct replay *replay, const struct hypothesis *found) {
     const struct evidence *evidence = replay->evidence;
     int64_t share = llround(found->value * found->period_s / 60);
     bool is_bucket = found->window == WINDOW_BUCKET;
@@ -245,11 +244,12 @@ static bool fit_holds_up(const struct replay *replay, const struct fitted *fitte
                  found->burst > 0 ? llround(found->burst) : share);
     limiter.is_estimated = found->is_estimated;
     limiter.phase_us = llround(found->phase_s * 1e6);
+    bool *at_limit = requests_at_limit(evidence, found);
     double logged = 0;
     double replayed = 0;
     for (size_t i = 0; i < evidence->count; i++) {
         const struct log_request *request = evidence->requests[i];
-        bool is_own = is_refused(request) && is_at_limit(replay, found, fitted->score, i);
+        bool is_own = is_refused(request) && at_limit[i];
         limiter_advance(&limiter, request->time_us);
         bool refuses = replay->amount[i] > (double)limiter_remaining(&limiter);
         if (found->meter.count_failed || (!refuses && (is_own || request->cause == CAUSE_OK))) {
@@ -259,18 +259,18 @@ static bool fit_holds_up(const struct replay *replay, const struct fitted *fitte
         replayed += refuses && (is_own || request->cause == CAUSE_OK);
     }
     limiter_free(&limiter);
+    free(at_limit);
     return found->growth > 0 || found->starts_empty ||
            fabs(replayed - logged) < REPLAY_SLACK * logged + REPLAY_SLACK_COUNT;
 }
 
-static struct fitted fit_ramp(struct replay *replay, struct hypothesis ramp) {
+static struct hypothesis fit_ramp(struct replay *replay) {
     static const double GROWTHS[] = {1.1, 1.25, 1.5, 2, 3};
-    const struct evidence *evidence = replay->evidence;
-    size_t first = first_refusal(evidence);
-    ramp.value = 0;
+    size_t first = replay->evidence->first_refusal;
+    struct hypothesis ramp = {replay->meter, WINDOW_SLIDING, .period_s = 60};
     replay_run(replay, &ramp, false);
     ramp.value = fmax(1, -replay->room[first] - 1); /* what had been served by the first refusal */
-    struct fitted best = {.score.cost = INFINITY};
+    struct hypothesis best = {.cost = INFINITY};
     for (size_t i = 0; i < COUNT_OF(GROWTHS); i++) {
         ramp.growth = GROWTHS[i];
         improve(&best, refine_value(replay, judged(replay, ramp), 0));
@@ -280,6 +280,9 @@ static struct fitted fit_ramp(struct replay *replay, struct hypothesis ramp) {
 
 /* What it costs to state a rarer kind of limiter, so that it wins only on evidence. */
 enum { SLICE_COST = 5, BURST_COST = 7, PHASE_COST = 3, RAMP_COST = 8, ODDITY_COST = 5 };
+enum { ESTIMATE_COST = PHASE_COST + ODDITY_COST };
+
+#define AMID_S 10 /* a log whose first refusal is so early may begin amid the trouble */
 
 static bool counts_alike(const struct evidence *evidence, struct meter a, struct meter b) {
     bool alike = true;
@@ -290,7 +293,7 @@ static bool counts_alike(const struct evidence *evidence, struct meter a, struct
 }
 
 size_t meters_of(const struct evidence *evidence, bool as_named, struct meter meters[MOST_METERS]) {
-    size_t named[LIMIT_SLICE] = {0};
+    size_t named[LOG_METER_COUNT] = {0};
     size_t refusals = 0;
     bool has_tokens = false;
     for (size_t i = 0; i < evidence->count; i++) {
@@ -298,8 +301,9 @@ size_t meters_of(const struct evidence *evidence, bool as_named, struct meter me
         has_tokens |= request->input_tokens > 0 || request->output_tokens > 0;
         if (evidence->role[i] == SCORED && is_refused(request)) {
             refusals++;
-            named[request->refused_by < 0 ? 0 : limit_whole(request->refused_by)] +=
-                request->refused_by >= 0;
+            named[LOG_REQUESTS] += request->refused_by == LIMIT_RPM;
+            named[LOG_TOKENS] +=
+                request->refused_by >= LIMIT_TPM && request->refused_by <= LIMIT_OTPM;
         }
     }
     struct meter all[MOST_METERS] = {{LIMIT_RPM, dialects[0], true}, {LIMIT_RPM, dialects[0]}};
@@ -317,9 +321,8 @@ size_t meters_of(const struct evidence *evidence, bool as_named, struct meter me
             is_new &= meters[k].key == LIMIT_RPM || !counts_alike(evidence, meters[k], all[i]);
         }
         /* Where most replies name their limit, they are believed. */
-        size_t named_requests = named[LIMIT_RPM];
-        size_t named_tokens = named[LIMIT_TPM] + named[LIMIT_ITPM] + named[LIMIT_OTPM];
-        size_t named_other = all[i].key == LIMIT_RPM ? named_tokens * has_tokens : named_requests;
+        size_t named_other =
+            all[i].key == LIMIT_RPM ? named[LOG_TOKENS] * has_tokens : named[LOG_REQUESTS];
         if (is_new && !(as_named && 2 * named_other > refusals)) {
             meters[kept++] = all[i];
         }
@@ -327,89 +330,82 @@ size_t meters_of(const struct evidence *evidence, bool as_named, struct meter me
     return kept;
 }
 
-struct family_search {
+/* The search among the limiters that count by one meter. */
+struct meter_search {
     const struct evidence *evidence;
     const struct hypothesis *like;
-    struct meter meters[MOST_METERS];
-    struct fitted found[MOST_METERS][FAMILIES_A_METER];
-    size_t counts[MOST_METERS];
+    struct meter meter;
+    struct replay replay;
+    struct hypothesis found[FAMILIES_A_METER];
+    size_t count;
 };
 
-static void keep(struct family_search *search, size_t index, struct replay *replay,
-                 struct fitted fitted, double cost) {
-    if (!isfinite(fitted.score.cost)) {
+static void keep(struct meter_search *search, struct hypothesis best, double cost) {
+    if (!isfinite(best.cost)) {
         return;
     }
-    fitted = fit_rounded(replay, fitted);
-    if (fitted.hypothesis.window == WINDOW_BUCKET && replay->meter.count_failed) {
-        fitted = fit_calibrated(replay, fitted);
+    best = fit_rounded(&search->replay, best);
+    if (best.window == WINDOW_BUCKET && best.meter.count_failed) {
+        best = fit_calibrated(search->evidence, best);
     }
-    replay_run(replay, &fitted.hypothesis, true);
-    if (!fit_holds_up(replay, &fitted)) {
-        return;
+    if (fit_holds_up(&search->replay, &best)) {
+        best.cost += cost + (best.meter.key > LIMIT_TPM ? ODDITY_COST : 0) +
+                     (best.period_s < 60 ? SLICE_COST : 0) - score_hints(&search->replay, &best);
+        search->found[search->count++] = best;
     }
-    fitted.score.cost += cost + (replay->meter.key > LIMIT_TPM ? ODDITY_COST : 0) +
-                         (fitted.hypothesis.period_s < 60 ? SLICE_COST : 0) - score_hints(replay);
-    search->found[index][search->counts[index]++] = fitted;
 }
 
-static void search_buckets(struct family_search *search, size_t index, struct replay *replay,
-                           struct hypothesis plain) {
-    const struct evidence *evidence = search->evidence;
-    keep(search, index, replay, fit_value(replay, plain), 0);
-    size_t first = first_refusal(evidence);
-    if (plain.period_s == 60 && evidence->time_s[first] < evidence->time_s[0] + 10) {
+static void search_buckets(struct meter_search *search, struct hypothesis plain) {
+    const double *time_s = search->evidence->time_s;
+    keep(search, fit_value(&search->replay, plain), 0);
+    if (plain.period_s == 60 && time_s[search->evidence->first_refusal] < time_s[0] + AMID_S) {
         struct hypothesis amid = plain;
         amid.starts_empty = true;
-        keep(search, index, replay, fit_value(replay, amid), ODDITY_COST);
+        keep(search, fit_value(&search->replay, amid), ODDITY_COST);
     }
     if (plain.meter.key == LIMIT_RPM) {
-        keep(search, index, replay, fit_burst(replay, plain), BURST_COST);
+        keep(search, fit_burst(&search->replay, plain), BURST_COST);
     }
 }
 
-static bool search_meter(void *context, size_t index, struct error *error) {
+static bool search_meter(void *searches, size_t index, struct error *error) {
     static const double PERIODS_S[] = {60, 10, 1};
     (void)error;
-    struct family_search *search = context;
-    struct meter meter = search->meters[index];
-    struct replay replay = replay_open(search->evidence, meter);
-    const struct hypothesis *like = search->like;
-    for (size_t i = 0; replay.mean_amount > 0 && i < COUNT_OF(PERIODS_S) * WINDOW_COUNT; i++) {
+    struct meter_search *search = (struct meter_search *)searches + index;
+    struct meter meter = search->meter;
+    struct replay *replay = &search->replay;
+    *replay = replay_open(search->evidence, meter);
+    for (size_t i = 0; replay->mean_amount > 0 && i < COUNT_OF(PERIODS_S) * WINDOW_COUNT; i++) {
         struct hypothesis plain = {meter, i % WINDOW_COUNT,
                                    .period_s = PERIODS_S[i / WINDOW_COUNT]};
-        if ((like && like->window != plain.window) ||
+        if ((search->like && search->like->window != plain.window) ||
             plain.period_s < 4 * search->evidence->blur_s) {
             continue;
         }
         if (plain.window == WINDOW_SLIDING) {
-            keep(search, index, &replay, fit_value(&replay, plain), 0);
+            keep(search, fit_value(replay, plain), 0);
         } else if (plain.window == WINDOW_FIXED) {
-            keep(search, index, &replay, fit_phase(&replay, plain), PHASE_COST);
+            keep(search, fit_phase(replay, plain), PHASE_COST);
         } else if (plain.period_s == 60 || meter.key != LIMIT_RPM) { /* or a burst says the same */
-            search_buckets(search, index, &replay, plain);
+            search_buckets(search, plain);
         }
     }
-    if (meter.key == LIMIT_RPM && !like) {
-        struct hypothesis anchored = {meter, WINDOW_FIXED, .period_s = 60, .is_anchored = true};
-        keep(search, index, &replay, fit_phase(&replay, anchored), PHASE_COST + 1);
-    }
-    for (size_t i = 0; meter.key == LIMIT_RPM && !like && i < 2; i++) {
-        struct hypothesis estimate = {meter, WINDOW_SLIDING, .period_s = PERIODS_S[i],
-                                      .is_estimated = true};
-        keep(search, index, &replay, fit_phase(&replay, estimate), PHASE_COST + ODDITY_COST);
+    const struct hypothesis gateways[] = {
+        {meter, WINDOW_FIXED, .period_s = 60, .is_anchored = true, .cost = PHASE_COST + 1},
+        {meter, WINDOW_SLIDING, .period_s = 60, .is_estimated = true, .cost = ESTIMATE_COST},
+        {meter, WINDOW_SLIDING, .period_s = 10, .is_estimated = true, .cost = ESTIMATE_COST}};
+    for (size_t i = 0; meter.key == LIMIT_RPM && !search->like && i < COUNT_OF(gateways); i++) {
+        keep(search, fit_phase(replay, gateways[i]), gateways[i].cost);
     }
     if (meter.key == LIMIT_RPM && !meter.count_failed) {
-        keep(search, index, &replay,
-             fit_ramp(&replay, (struct hypothesis){meter, WINDOW_SLIDING, .period_s = 60}),
-             RAMP_COST);
+        keep(search, fit_ramp(replay), RAMP_COST);
     }
-    replay_free(&replay);
+    replay_free(replay);
     return true;
 }
 
 static int by_cost(const void *a, const void *b) {
-    double gap = ((const struct fitted *)a)->score.cost - ((const struct fitted *)b)->score.cost;
+    double gap = ((const struct hypothesis *)a)->cost - ((const struct hypothesis *)b)->cost;
     return (gap > 0) - (gap < 0);
 }
 
@@ -419,18 +415,18 @@ void families_sort(struct families *families) {
 
 void search_families(const struct evidence *evidence, const struct hypothesis *like,
                      const struct parallel *parallel, struct families *families) {
-    struct family_search *search = allocate(1, sizeof *search);
-    search->evidence = evidence;
-    search->like = like;
-    size_t meters = meters_of(evidence, true, search->meters);
-    struct error never_set;
-    parallel_for(parallel, meters, search_meter, search, &never_set);
+    struct meter meters[MOST_METERS];
+    size_t count = meters_of(evidence, true, meters);
+    struct meter_search searches[MOST_METERS];
+    for (size_t i = 0; i < count; i++) {
+        searches[i] = (struct meter_search){evidence, like, meters[i]};
+    }
+    parallel_for(parallel, count, search_meter, searches, &(struct error){0});
     families->count = 0;
-    for (size_t i = 0; i < meters; i++) {
-        memcpy(families->best + families->count, search->found[i],
-               search->counts[i] * sizeof(struct fitted));
-        families->count += search->counts[i];
+    for (const struct meter_search *search = searches; search < searches + count; search++) {
+        memcpy(families->best + families->count, search->found,
+               search->count * sizeof *search->found);
+        families->count += search->count;
     }
     families_sort(families);
-    free(search);
 }
