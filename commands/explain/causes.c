@@ -61,13 +61,9 @@ static struct metered_load load_of(const struct incident *incident, struct meter
 
 bool reserves_unused_tokens(const struct incident *incident, struct meter meter) {
     struct metered_load load = load_of(incident, meter, 60);
-    size_t measured = 0; /* what the log does not say was used must not be taken for unused */
-    for (size_t i = 0; i < incident->log.count; i++) {
-        measured += incident->log.requests[i].cause == CAUSE_OK &&
-                    incident->log.requests[i].output_tokens > 0;
-    }
+    /* What the log does not say was used must not be taken for unused. */
     return meter.key == LIMIT_TPM && load.mean > CLEARLY_MORE * load.used &&
-           2 * measured > incident->by_cause[CAUSE_OK];
+           2 * incident->sized_answers > incident->by_cause[CAUSE_OK];
 }
 
 enum { LONGEST_SENTENCE = 1024 };
@@ -118,15 +114,15 @@ static void add_bursts(struct causes *causes, const struct found_limit *limit,
         span_s = excess > most_excess ? SPANS_S[i] : span_s;
         most_excess = fmax(most_excess, excess);
     }
+    double through =
+        hypothesis_size(found) + (found->window == WINDOW_BUCKET) * found->value * span_s / 60;
     add_cause(causes, "bursts", limit->refusals,
               "The load was uneven. It averaged %s %s a minute, under the limit of %s, but its "
               "busiest %s s had %s, where the limiter lets through %s.",
               figure_rate(load.mean).text, UNITS[found->meter.key], figure_count(found->value).text,
               figure_exact(span_s).text,
               figure_count(load_of(causes->incident, found->meter, span_s).peak).text,
-              figure_count(hypothesis_size(found) +
-                           (found->window == WINDOW_BUCKET) * found->value * span_s / 60)
-                  .text);
+              figure_count(through).text);
 }
 
 /* Retries that count against the limit can keep it shut, where first attempts alone would pass.
@@ -202,7 +198,6 @@ static void add_limit_causes(struct causes *causes, const struct found_limit *li
     } else if (!add_retries(causes, limit, load) && !reserves && !is_shared) {
         add_bursts(causes, limit, load);
     }
-    causes->preface = "";
 }
 
 /* Replaces the text of `out`, and returns it. */

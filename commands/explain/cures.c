@@ -120,10 +120,6 @@ static struct cure_trial find_client(const struct incident *incident, const stru
     return *nearest;
 }
 
-static double answer_tokens(const struct log_request *request) {
-    return request->cause == CAUSE_OK ? request->output_tokens : -1;
-}
-
 static double round_up_to_two_digits(double value) {
     double unit = pow(10, fmax(0, floor(log10(value)) - 1));
     return ceil(value / unit) * unit;
@@ -151,7 +147,7 @@ static void add_candidates(const struct incident *incident, struct cure_trial cl
     const struct hypothesis *found = &limit->hypothesis;
     if (reserves_unused_tokens(incident, found->meter)) {
         /* With room above the longest answer seen, so that none is cut short. */
-        double longest = fmax(1, incident_quantile(incident, answer_tokens, 1));
+        double longest = fmax(1, incident->longest_answer);
         add_change(trials, client, CURE_MAX_TOKENS, "workload.max_tokens",
                    exp2(ceil(log2(1.25 * longest))));
     }

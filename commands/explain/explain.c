@@ -153,11 +153,7 @@ static void note_scope(const struct log *log, const struct incident *incident,
                     scope.model < 0 ? "" : log->models.items[scope.model],
                     scope.key < 0 ? "" : " on one of the keys");
     }
-    bool has_durations = false;
-    for (size_t i = 0; i < incident->log.count; i++) {
-        has_durations |= incident->log.requests[i].duration_us >= 0;
-    }
-    if (!has_durations) {
+    if (!incident->has_durations) {
         strings_add(notes, "The log has no durations, so each answer is taken to need 1 s, "
                            "in every p99 here.");
     }

@@ -49,7 +49,6 @@ static void follow_jobs(struct incident *incident) {
         incident->is_retry[i] = job->attempts > 0;
         job->due_us = job->attempts++ ? job->due_us : request->time_us;
         incident->most_attempts = (int)larger(incident->most_attempts, job->attempts);
-        incident->by_cause[request->cause]++;
         outcomes->jobs += !incident->is_retry[i];
         outcomes->refused += cause_is_429(request->cause);
         if (request->cause == CAUSE_OK && !job->succeeded) {
@@ -64,6 +63,18 @@ static void follow_jobs(struct incident *incident) {
     outcomes->p99_s = histogram_percentile_s(&latency, 99);
     histogram_free(&latency);
     free(jobs);
+}
+
+static void count_request(struct incident *incident, const struct log_request *request) {
+    int32_t answer = request->cause == CAUSE_OK ? request->output_tokens : 0;
+    incident->by_cause[request->cause]++;
+    incident->sized_answers += answer > 0;
+    incident->longest_answer = fmax(incident->longest_answer, answer);
+    incident->has_durations |= request->duration_us >= 0;
+    incident->has_max_tokens |= request->max_tokens > 0;
+    incident->has_rate_headers |=
+        request->remaining[LOG_REQUESTS] >= 0 || request->remaining[LOG_TOKENS] >= 0;
+    incident->lacks_sizes |= request->input_tokens < 0 && request->output_tokens < 0;
 }
 
 static void find_episodes(struct incident *incident) {
@@ -104,6 +115,7 @@ struct incident incident_of(const struct log *log, const struct fit *fit, int64_
         if (request.time_us >= from_us && in_scope(fit->scope, &request) &&
             (with_clients_errors || !is_clients_error(&request) || !own->count)) {
             own->requests[own->count++] = request;
+            count_request(&incident, &request);
         }
     }
     incident.is_retry = allocate(own->count, sizeof *incident.is_retry);
@@ -124,20 +136,6 @@ void incident_free(struct incident *incident) {
     free(incident->log.requests);
     free(incident->is_retry);
     free(incident->refused_by);
-}
-
-double incident_quantile(const struct incident *incident,
-                         double (*value)(const struct log_request *request), double share) {
-    double *values = allocate(incident->log.count, sizeof *values);
-    size_t count = 0;
-    for (size_t i = 0; i < incident->log.count; i++) {
-        values[count] = value(&incident->log.requests[i]);
-        count += values[count] >= 0;
-    }
-    sort_doubles(values, count);
-    double quantile = count ? values[(size_t)ceil(share * (double)count) - 1] : NAN;
-    free(values);
-    return quantile;
 }
 
 /* The twin of a provider: a scenario with the limits, latency and faults that a log shows, and the
@@ -223,20 +221,21 @@ static void add_episode(cJSON *server, const struct episode *episode, enum cause
     }
 }
 
-static double answer_s(const struct log_request *request) {
-    return request->cause == CAUSE_OK ? seconds_of(request->duration_us) : -1;
-}
+enum wait_kind { ANSWER_WAIT, REFUSAL_WAIT, HINTED_WAIT };
 
-static double refusal_s(const struct log_request *request) {
-    return cause_is_429(request->cause) ? seconds_of(request->duration_us) : -1;
-}
-
-static double hint_s(const struct log_request *request) {
-    return is_refused(request) ? seconds_of(request->hint_us) : -1;
-}
-
-static double remaining(const struct log_request *request) {
-    return fmax(request->remaining[LOG_REQUESTS], request->remaining[LOG_TOKENS]);
+/* Of the waits of that kind that the log gives; NaN if there is none. */
+static double quantile_s(const struct log *log, enum wait_kind kind, double share) {
+    double *waits_s = allocate(log->count, sizeof *waits_s);
+    size_t count = 0;
+    for (const struct log_request *at = log->requests; at < log->requests + log->count; at++) {
+        const bool has_kind[] = {at->cause == CAUSE_OK, cause_is_429(at->cause), is_refused(at)};
+        waits_s[count] = seconds_of(kind == HINTED_WAIT ? at->hint_us : at->duration_us);
+        count += has_kind[kind] && waits_s[count] >= 0;
+    }
+    sort_doubles(waits_s, count);
+    double quantile = count ? waits_s[(size_t)ceil(share * (double)count) - 1] : NAN;
+    free(waits_s);
+    return quantile;
 }
 
 /* It lasts until its first refusal, and is restored at the first answer after its last. */
@@ -262,21 +261,20 @@ static void add_quota(const struct log *log, cJSON *server) {
 
 cJSON *twin_server(const struct incident *incident) {
     cJSON *server = limits_json(incident);
-    double hint = incident_quantile(incident, hint_s, 0.5);
+    double hint = quantile_s(&incident->log, HINTED_WAIT, 0.5);
     if (incident->fit.count) {
         /* A cure must not lean on what the provider may never send. */
         cJSON_AddStringToObject(server, "retry_after", isnan(hint) ? "none" : "seconds");
-        cJSON_AddBoolToObject(server, "rate_headers",
-                              incident_quantile(incident, remaining, 1) >= 0);
+        cJSON_AddBoolToObject(server, "rate_headers", incident->has_rate_headers);
     }
-    double median_s = incident_quantile(incident, answer_s, 0.5);
+    double median_s = quantile_s(&incident->log, ANSWER_WAIT, 0.5);
     if (!isnan(median_s)) {
         cJSON *latency = cJSON_AddObjectToObject(server, "latency");
         put_number(latency, "median", as_latency(median_s));
-        put_number(latency, "p99", as_latency(incident_quantile(incident, answer_s, 0.99)));
+        put_number(latency, "p99", as_latency(quantile_s(&incident->log, ANSWER_WAIT, 0.99)));
     }
     put_number(server, "reject_latency",
-               rounded(incident_quantile(incident, refusal_s, 0.5), MILLISECOND_S));
+               rounded(quantile_s(&incident->log, REFUSAL_WAIT, 0.5), MILLISECOND_S));
     add_quota(&incident->log, server);
     put_number(server, "capacity", incident->fit.capacity ? (double)incident->fit.capacity : NAN);
 
@@ -296,14 +294,8 @@ cJSON *twin_server(const struct incident *incident) {
 
 void twin_jobs(const struct incident *incident, bool served_only, struct text *csv) {
     const struct log *log = &incident->log;
-    bool has_max_tokens = false;
-    bool has_sizes = true;
-    for (size_t i = 0; i < log->count; i++) {
-        has_max_tokens |= log->requests[i].max_tokens > 0;
-        has_sizes &= log->requests[i].input_tokens >= 0 || log->requests[i].output_tokens >= 0;
-    }
-    text_printf(csv, "time_s%s%s\n", has_sizes ? ",input_tokens,output_tokens" : "",
-                has_max_tokens ? ",max_tokens" : "");
+    text_printf(csv, "time_s%s%s\n", incident->lacks_sizes ? "" : ",input_tokens,output_tokens",
+                incident->has_max_tokens ? ",max_tokens" : "");
     for (size_t i = 0; i < log->count; i++) {
         const struct log_request *request = &log->requests[i];
         if (i > 0 && (served_only ? request->cause != CAUSE_OK
@@ -312,14 +304,13 @@ void twin_jobs(const struct incident *incident, bool served_only, struct text *c
         }
         int64_t output = larger(0, request->output_tokens);
         text_printf(csv, "%.6f", seconds_of(request->time_us - log->requests->time_us));
-        if (has_sizes) {
+        if (!incident->lacks_sizes) {
             text_printf(csv, ",%lld,%lld", (long long)larger(0, request->input_tokens),
                         (long long)output);
         }
-        if (has_max_tokens) {
-            text_printf(
-                csv, ",%lld",
-                (long long)larger(1, request->max_tokens > 0 ? request->max_tokens : output));
+        if (incident->has_max_tokens) {
+            int64_t asked = request->max_tokens > 0 ? request->max_tokens : larger(1, output);
+            text_printf(csv, ",%lld", (long long)asked);
         }
         text_add(csv, "\n");
     }

@@ -25,6 +25,9 @@ struct incident {
     struct episode clients_errors;
     double start_s, span_s; /* of its requests, in the log's time */
     int most_attempts;
+    size_t sized_answers;  /* that are known to have had output */
+    double longest_answer; /* in tokens */
+    bool has_durations, has_max_tokens, has_rate_headers, lacks_sizes;
     struct job_outcomes outcomes;
 };
 
@@ -36,10 +39,6 @@ void incident_free(struct incident *incident);
 static inline bool is_provider_error(enum cause cause) {
     return cause >= CAUSE_500 && cause != CAUSE_OTHER_STATUS && cause != CAUSE_NOT_SENT;
 }
-
-/* Of what `value` gives for each request, leaving out what is below 0; NaN if that is all. */
-double incident_quantile(const struct incident *incident,
-                         double (*value)(const struct log_request *request), double share);
 
 /* The scenario's `server`. Its time 0 is the incident's first request. */
 cJSON *twin_server(const struct incident *incident);
