@@ -1,48 +1,10 @@
 #include "sim/logs/columns.h"
 
 #include "common/memory.h"
-#include "common/random.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-static uint32_t *slot_of(const struct numbering *numbering, uint64_t hash) {
-    size_t mask = numbering->slot_count - 1;
-    size_t place = hash & mask;
-    while (numbering->slots[place] && numbering->hashes[numbering->slots[place] - 1] != hash) {
-        place = (place + 1) & mask;
-    }
-    return &numbering->slots[place];
-}
-
-size_t number_of_hash(struct numbering *numbering, uint64_t hash) {
-    if (2 * numbering->count >= numbering->slot_count) {
-        free(numbering->slots);
-        numbering->slot_count = numbering->slot_count ? 2 * numbering->slot_count : 64;
-        numbering->slots = allocate(numbering->slot_count, sizeof *numbering->slots);
-        numbering->hashes = reallocate(numbering->hashes, numbering->slot_count / 2, sizeof hash);
-        for (size_t i = 0; i < numbering->count; i++) {
-            *slot_of(numbering, numbering->hashes[i]) = (uint32_t)i + 1;
-        }
-    }
-    uint32_t *slot = slot_of(numbering, hash);
-    if (!*slot) {
-        numbering->hashes[numbering->count++] = hash;
-        *slot = (uint32_t)numbering->count;
-    }
-    return *slot - 1;
-}
-
-size_t number_of_text(struct numbering *numbering, const char *text) {
-    return number_of_hash(numbering, hash_bytes(0, text, strlen(text)));
-}
-
-void numbering_free(struct numbering *numbering) {
-    free(numbering->hashes);
-    free(numbering->slots);
-    *numbering = (struct numbering){0};
-}
 
 enum { LONGEST_NAME = 256, MOST_NAMES_SHOWN = 12, LONGEST_NAME_SHOWN = 40 };
 
@@ -53,7 +15,6 @@ struct trace_meaning {
     int role; /* or -1 */
     int fit;
     int unit;
-    bool has_cache; /* as "prompt_tokens" does wherever it is used */
 };
 
 /* Lower case, with nothing between the words. */
@@ -191,12 +152,11 @@ const struct trace_format *trace_format_of(const struct trace_cells *names) {
 
 int trace_column_role(const struct trace_config *config, const char *name) {
     for (int role = 0; role <= TRACE_OUTPUT; role++) {
-        for (const struct trace_format *format = trace_formats; format->name; format++) {
-            if (format->columns[role] && fit_of(config, format, role, name)) {
-                return role;
-            }
+        bool fits = fit_of(config, &(struct trace_format){0}, role, name);
+        for (const struct trace_format *format = trace_formats; format->name && !fits; format++) {
+            fits = format->columns[role] && fit_of(config, format, role, name);
         }
-        if (fit_of(config, &(struct trace_format){0}, role, name)) {
+        if (fits) {
             return role;
         }
     }
@@ -230,7 +190,7 @@ static const struct trace_meaning *meaning_of(struct trace_columns *columns, con
     columns->meanings =
         grow_array(columns->meanings, &columns->capacity, number + 1, sizeof *columns->meanings);
     struct trace_meaning *meaning = &columns->meanings[number];
-    *meaning = (struct trace_meaning){-1, 0, unit_in(name), strcasestr(name, "prompt") != NULL};
+    *meaning = (struct trace_meaning){-1, 0, unit_in(name)};
     for (int role = 0; role < TRACE_ROLE_COUNT; role++) {
         int fit = fit_of(columns->config, columns->format, role, name);
         if (fit > meaning->fit) {
@@ -261,9 +221,6 @@ bool trace_columns_choose(struct trace_columns *columns, const struct trace_cell
             columns->place[role] = i;
             columns->unit[role] = meaning->unit;
         }
-        if (role == TRACE_INPUT && !rival[role]) {
-            columns->input_has_cache = meaning->has_cache || columns->format->input_has_cache;
-        }
     }
     for (int role = 0; role < TRACE_ROLE_COUNT; role++) {
         const char *name = trace_cell(names, columns->place[role]);
@@ -278,6 +235,9 @@ bool trace_columns_choose(struct trace_columns *columns, const struct trace_cell
             keep_first(&columns->first_name[role], name);
         }
     }
+    /* "prompt_tokens" includes the cache wherever it is used. */
+    columns->input_has_cache = columns->format->input_has_cache ||
+                               strcasestr(trace_cell(names, columns->place[TRACE_INPUT]), "prompt");
     return true;
 }
 

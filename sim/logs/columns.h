@@ -3,8 +3,7 @@
 
 #include "sim/logs/lines.h"
 #include "sim/logs/trace.h"
-
-/* What logs call things: the usual names of each column, and the formats that depart from them. */
+#include "sim/logs/words.h"
 
 #define TRACE_NO_COUNT "sums of tokens with no count of requests, so the jobs cannot be known"
 
@@ -45,8 +44,7 @@ enum trace_role {
     TRACE_ROLE_COUNT
 };
 
-/* In every list of names, '|' stands between them and the best comes first. They are in
- * lower case. */
+/* In every list of names the best comes first. They are in lower case. */
 struct trace_role_names {
     const char *key; /* in a result's `trace.columns`, and before "_column" in a setting */
     const char *usual;
@@ -79,25 +77,6 @@ extern const struct trace_role_names trace_roles[TRACE_ROLE_COUNT];
 
 /* The first that fits is taken. The last has no name and no marks, and fits any log. */
 extern const struct trace_format trace_formats[];
-
-/* The place of `word` in such a list, whatever its case, or -1. `list` may be NULL. */
-int trace_place_in(const char *list, const char *word);
-
-/* Whether `text` holds any of the list's words, whatever their case. */
-bool trace_holds_any(const char *text, const char *list);
-
-/* Numbers things from 0 in order of first sight. It keeps only their hashes, never their text.
- * Start from `{0}`. */
-struct numbering {
-    uint64_t *hashes; /* by number */
-    uint32_t *slots;  /* a number plus 1, or 0 */
-    size_t count;
-    size_t slot_count;
-};
-
-size_t number_of_hash(struct numbering *numbering, uint64_t hash);
-size_t number_of_text(struct numbering *numbering, const char *text);
-void numbering_free(struct numbering *numbering);
 
 #define TRACE_NO_COLUMN SIZE_MAX
 

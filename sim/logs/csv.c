@@ -1,5 +1,4 @@
 /* CSV, whose header may lie below a title and has to show the delimiter. */
-#include "common/memory.h"
 #include "sim/logs/rows.h"
 
 #include <csv.h>
@@ -62,15 +61,6 @@ static void keep_better(struct split_line *best, struct split_line other) {
     }
 }
 
-static struct split_line examine(const struct trace_lines *lines,
-                                 const struct trace_config *config) {
-    struct split_line best = {0};
-    for (const char *delimiter = "\t,;|"; *delimiter; delimiter++) {
-        keep_better(&best, split_by(lines, config, *delimiter));
-    }
-    return best;
-}
-
 static bool is_value(const char *cell) {
     return trace_number_parse(cell, &(struct trace_number){0}) ||
            trace_date_parse(cell, &(struct trace_date){0});
@@ -110,43 +100,40 @@ static bool refuse(const struct trace_config *config, const struct split_line *l
                 data_line);
 }
 
-/* Leaves `lines` at the header. A lone column gets a tab, which spares its decimal commas. */
+/* Leaves `lines` at the header, and its delimiter in `likeliest`, whose cells the caller frees. A
+ * lone column gets a tab, which spares its decimal commas. */
 static bool find_header(struct trace_lines *lines, const struct trace_config *config,
-                        char *delimiter, struct error *error) {
-    struct split_line likeliest = {0};
-    bool found = false;
-    bool readable = true;
+                        struct split_line *likeliest, struct error *error) {
     size_t title_bytes = 0; /* without the delimiters with which spreadsheets pad a title */
-    for (size_t titles = 0; readable && !lines->ended && titles <= TRACE_MOST_TITLE_LINES;) {
-        if (starts_with(trace_lines_content(lines), "{\"") ||
-            starts_with(trace_lines_content(lines), "[{")) {
-            readable = fail(
-                error, "line %zu: JSON has nothing but objects; remove the text above this line",
-                lines->number);
-            break;
+    for (size_t titles = 0; !lines->ended && titles <= TRACE_MOST_TITLE_LINES;) {
+        const char *content = trace_lines_content(lines);
+        if (starts_with(content, "{\"") || starts_with(content, "[{")) {
+            return fail(error,
+                        "line %zu: JSON has nothing but objects; remove the text above this line",
+                        lines->number);
         }
-        if (*trace_lines_content(lines)) {
-            struct split_line split = examine(lines, config);
-            *delimiter = split.delimiter;
-            found = split.names_time;
-            if (found || looks_like_data(&split.cells)) {
+        if (*content) {
+            struct split_line split = {0};
+            for (const char *delimiter = "\t,;|"; *delimiter; delimiter++) {
+                keep_better(&split, split_by(lines, config, *delimiter));
+            }
+            if (split.names_time || looks_like_data(&split.cells)) {
                 trace_cells_free(&split.cells);
-                break;
+                likeliest->delimiter = split.delimiter;
+                return split.names_time || refuse(config, likeliest, lines->number, error);
             }
             title_bytes += lines->line.length + 1 - split.cells.count;
-            keep_better(&likeliest, split);
+            keep_better(likeliest, split);
             titles++;
-            if (title_bytes > MOST_TITLE_BYTES) {
-                break;
-            }
         }
-        readable = trace_lines_next(lines, error);
+        if (title_bytes > MOST_TITLE_BYTES) {
+            break;
+        }
+        if (!trace_lines_next(lines, error)) {
+            return false;
+        }
     }
-    if (readable && !found) {
-        refuse(config, &likeliest, lines->number, error);
-    }
-    trace_cells_free(&likeliest.cells);
-    return found;
+    return refuse(config, likeliest, lines->number, error);
 }
 
 struct csv_reader {
@@ -168,25 +155,17 @@ static void end_record(int ending, void *reader) {
     ((struct csv_reader *)reader)->record_ended = true;
 }
 
-static bool take_header(struct csv_reader *reader, struct error *error) {
-    trace_cells_swap(&reader->header, &reader->record);
-    struct trace_rows *rows = reader->rows;
-    rows->times.dot_is_decimal |= reader->header.count == 1;
-    return trace_rows_set_format(rows, trace_format_of(&reader->header), error) &&
-           trace_columns_choose(&rows->columns, &reader->header, error) &&
-           trace_columns_check(&rows->columns, &reader->header, error);
+static bool is_empty_from(const struct trace_cells *cells, size_t index) {
+    while (index < cells->count && !*trace_cell(cells, index)) {
+        index++;
+    }
+    return index >= cells->count;
 }
 
 static bool is_totals_label(const char *cell) {
-    static const char *const labels[] = {"total",   "totals", "subtotal", "grand total",
-                                         "average", "sum",    "mean"};
-    size_t length = strcspn(cell, ":");
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        if (length == strlen(labels[i]) && strncasecmp(cell, labels[i], length) == 0) {
-            return true;
-        }
-    }
-    return false;
+    char label[16] = ""; /* longer than any */
+    memcpy(label, cell, (size_t)smaller((int64_t)strcspn(cell, ":"), sizeof label - 1));
+    return trace_place_in("total|totals|subtotal|grand total|average|sum|mean", label) >= 0;
 }
 
 /* A cell left off the end cannot be told from one lost in the middle, which shifts the rest to
@@ -195,7 +174,7 @@ static bool is_totals_label(const char *cell) {
 static bool check_width(struct csv_reader *reader, struct error *error) {
     size_t count = reader->record.count;
     size_t named = reader->header.count;
-    bool fills_header = trace_cells_empty_from(&reader->header, count);
+    bool fills_header = is_empty_from(&reader->header, count);
     if (!fills_header || count < reader->first_row_width) {
         return fail(error,
                     "%zu cell%s, but the %s has %zu; give every row all its delimiters, even "
@@ -205,7 +184,7 @@ static bool check_width(struct csv_reader *reader, struct error *error) {
     }
     reader->first_row_width = reader->first_row_width ? reader->first_row_width : count;
     return count <= named ||
-           (count == reader->first_row_width && trace_cells_empty_from(&reader->record, named)) ||
+           (count == reader->first_row_width && is_empty_from(&reader->record, named)) ||
            fail(error,
                 "%zu cells, but the header has %zu; put double quotes around a cell that holds the "
                 "delimiter, such as a decimal comma",
@@ -218,10 +197,13 @@ static bool take_record(struct csv_reader *reader, struct error *error) {
         return fail(error, "more than the limit of %d columns; keep fewer", MOST_COLUMNS);
     }
     if (!reader->header.count) {
-        return take_header(reader, error);
+        reader->header = *record;
+        reader->record = (struct trace_cells){0};
+        reader->rows->times.dot_is_decimal |= reader->header.count == 1;
+        return trace_rows_set_header(reader->rows, &reader->header, error);
     }
     /* Joined files repeat their header. */
-    if (trace_cells_empty_from(record, 0) || trace_cells_equal(record, &reader->header)) {
+    if (is_empty_from(record, 0) || trace_cells_equal(record, &reader->header)) {
         return true;
     }
     if (is_totals_label(trace_cell(record, 0))) {
@@ -232,13 +214,12 @@ static bool take_record(struct csv_reader *reader, struct error *error) {
            trace_rows_add(reader->rows, record, reader->record_line, error);
 }
 
-static bool refuse_quote(struct error *error) {
-    return fail(error, "a double quote is stray or never closed; put double quotes around the "
-                       "whole cell, and double those inside it");
-}
+#define STRAY_QUOTE                                                                                \
+    "a double quote is stray or never closed; put double quotes around the whole cell, and "       \
+    "double those inside it"
 
-static bool take_line(struct csv_reader *reader, struct csv_parser *parser,
-                      const struct trace_lines *lines, struct error *error) {
+static bool take_line(struct csv_reader *reader, struct csv_parser *parser, struct error *error) {
+    const struct trace_lines *lines = &reader->rows->lines;
     if (!reader->record_bytes) {
         reader->record_line = lines->number;
     }
@@ -248,7 +229,7 @@ static bool take_line(struct csv_reader *reader, struct csv_parser *parser,
         csv_parse(parser, text_string(&lines->line), length, end_cell, end_record, reader) !=
             length ||
         csv_parse(parser, "\n", 1, end_cell, end_record, reader) != 1) {
-        return refuse_quote(error);
+        return fail(error, STRAY_QUOTE);
     }
     if (!reader->record_ended) {
         return true;
@@ -260,28 +241,25 @@ static bool take_line(struct csv_reader *reader, struct csv_parser *parser,
     return taken;
 }
 
-bool trace_read_csv(struct trace_lines *lines, struct trace_rows *rows, struct error *error) {
-    char delimiter;
-    if (!find_header(lines, rows->columns.config, &delimiter, error)) {
-        return false;
-    }
-    rows->times.dot_is_decimal = delimiter == ',';
+bool trace_read_csv(struct trace_rows *rows, struct error *error) {
+    struct trace_lines *lines = &rows->lines;
+    struct split_line header = {0};
+    bool fine = find_header(lines, rows->columns.config, &header, error);
+    trace_cells_free(&header.cells);
+    rows->times.dot_is_decimal = header.delimiter == ',';
     rows->framing = "CSV";
     struct csv_reader reader = {.rows = rows};
     struct csv_parser parser;
     /* Strict, or a stray quote would swallow the rows after it. */
     csv_init(&parser, CSV_STRICT | CSV_REPALL_NL);
-    csv_set_delim(&parser, (unsigned char)delimiter);
+    csv_set_delim(&parser, (unsigned char)header.delimiter);
     csv_set_blk_size(&parser, MIB);
-    bool fine = true;
     while (fine && !lines->ended) {
-        fine = take_line(&reader, &parser, lines, error)
-                   ? trace_lines_next(lines, error)
-                   : fail_at(error, "line %zu", reader.record_line);
+        fine = take_line(&reader, &parser, error) ? trace_lines_next(lines, error)
+                                                  : fail_at(error, "line %zu", reader.record_line);
     }
     if (fine && reader.record_bytes) {
-        refuse_quote(error);
-        fine = fail_at(error, "line %zu", reader.record_line);
+        fine = fail(error, "line %zu: " STRAY_QUOTE, reader.record_line);
     }
     csv_free(&parser);
     trace_cells_free(&reader.header);

@@ -1,7 +1,5 @@
 #include "sim/logs/columns.h"
 
-#include <string.h>
-
 #define SETTING(member) offsetof(struct trace_config, member)
 
 const struct trace_role_names trace_roles[TRACE_ROLE_COUNT] = {
@@ -186,28 +184,3 @@ const struct trace_format trace_formats[] = {
      .starts_at_zero = true},
     {0},
 };
-
-int trace_place_in(const char *list, const char *word) {
-    size_t wanted = strlen(word);
-    for (int place = 0; list && *list; place++) {
-        size_t length = strcspn(list, "|");
-        if (length == wanted && strncasecmp(list, word, length) == 0) {
-            return place;
-        }
-        list += length + (list[length] == '|');
-    }
-    return -1;
-}
-
-bool trace_holds_any(const char *text, const char *list) {
-    while (*list) {
-        char word[64];
-        size_t length = strcspn(list, "|");
-        *stpncpy(word, list, length < sizeof word ? length : sizeof word - 1) = '\0';
-        if (strcasestr(text, word)) {
-            return true;
-        }
-        list += length + (list[length] == '|');
-    }
-    return false;
-}

@@ -1,11 +1,8 @@
 /* JSON Lines, arrays and indented objects. Each object is flattened to dotted keys and values. */
-#include "common/json.h"
-#include "common/memory.h"
 #include "sim/logs/rows.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* So many objects may be other events before one shows the format. */
@@ -34,9 +31,7 @@ struct json_reader {
 static void add_value(struct trace_cells *cells, const cJSON *value) {
     char digits[32] = "";
     const char *text = digits;
-    if (!value || cJSON_IsNull(value)) {
-        text = "";
-    } else if (cJSON_IsString(value)) {
+    if (cJSON_IsString(value)) {
         text = value->valuestring;
     } else if (cJSON_IsNumber(value) && value->valuedouble == value->valueint) {
         snprintf(digits, sizeof digits, "%d", value->valueint);
@@ -50,10 +45,10 @@ static void add_value(struct trace_cells *cells, const cJSON *value) {
                                        : "%g",
                  number);
     } else {
-        text = cJSON_IsTrue(value)    ? "true"
-               : cJSON_IsFalse(value) ? "false"
-               : value->child         ? "[...]"
-                                      : "";
+        text = cJSON_IsTrue(value)     ? "true"
+               : cJSON_IsFalse(value)  ? "false"
+               : value && value->child ? "[...]"
+                                       : "";
     }
     trace_cells_add(cells, text, strlen(text));
 }
@@ -84,7 +79,9 @@ static bool take_flat(struct json_reader *reader, struct flat_object *flat, stru
         if (!trace_columns_choose(&rows->columns, &flat->keys, error)) {
             return false;
         }
-        trace_cells_swap(&flat->keys, &reader->chosen_keys);
+        struct trace_cells spare = reader->chosen_keys;
+        reader->chosen_keys = flat->keys;
+        flat->keys = spare;
     }
     if (!reader->first.line) {
         reader->first.line = flat->line;
@@ -237,25 +234,24 @@ static bool finish(struct json_reader *reader, struct error *error) {
             fail_at(error, "line %zu", reader->first.line));
 }
 
-bool trace_read_json(struct trace_lines *lines, struct trace_rows *rows, struct error *error) {
-    struct json_reader *reader = allocate(1, sizeof *reader);
-    reader->rows = rows;
+bool trace_read_json(struct trace_rows *rows, struct error *error) {
+    struct trace_lines *lines = &rows->lines;
+    struct json_reader reader = {rows};
     rows->framing = "JSON";
     rows->times.dot_is_decimal = true;
     bool fine = true;
     while (fine && !lines->ended) {
-        fine = take_line(reader, lines, error);
+        fine = take_line(&reader, lines, error);
         lines->is_journal = rows->columns.format && rows->columns.format->is_journal;
         fine = fine && trace_lines_next(lines, error);
     }
-    fine = fine && finish(reader, error);
+    fine = fine && finish(&reader, error);
     for (size_t i = 0; i < MOST_HELD; i++) {
-        trace_cells_free(&reader->held[i].keys);
-        trace_cells_free(&reader->held[i].values);
+        trace_cells_free(&reader.held[i].keys);
+        trace_cells_free(&reader.held[i].values);
     }
-    trace_cells_free(&reader->chosen_keys);
-    trace_cells_free(&reader->first.keys);
-    text_free(&reader->pending);
-    free(reader);
+    trace_cells_free(&reader.chosen_keys);
+    trace_cells_free(&reader.first.keys);
+    text_free(&reader.pending);
     return fine;
 }

@@ -53,20 +53,16 @@ static bool read_block(struct trace_lines *lines, struct error *error) {
     return check_size(lines->bytes_read, error);
 }
 
-static bool refuse_bytes(const struct trace_lines *lines, struct error *error) {
-    return fail(error, "line %zu: not UTF-8 text; save it as CSV or JSON Lines in UTF-8",
-                lines->number);
-}
-
-static bool finish_line(struct trace_lines *lines, struct error *error) {
+static bool finish_line(struct trace_lines *lines, bool has_nul, struct error *error) {
     struct text *line = &lines->line;
     /* On any line, since joined files keep theirs. */
     if (starts_with(line->data, BYTE_ORDER_MARK)) {
         line->length -= strlen(BYTE_ORDER_MARK);
         memmove(line->data, line->data + strlen(BYTE_ORDER_MARK), line->length + 1);
     }
-    return lines->is_array || mbstowcs(NULL, line->data, 0) != (size_t)-1 ||
-           refuse_bytes(lines, error);
+    return (!has_nul && (lines->is_array || mbstowcs(NULL, line->data, 0) != (size_t)-1)) ||
+           fail(error, "line %zu: not UTF-8 text; save it as CSV or JSON Lines in UTF-8",
+                lines->number);
 }
 
 bool trace_lines_next(struct trace_lines *lines, struct error *error) {
@@ -83,7 +79,7 @@ bool trace_lines_next(struct trace_lines *lines, struct error *error) {
                 lines->cut_line = lines->number;
             }
             lines->ended = !lines->line.length || lines->cut_line;
-            return lines->ended || finish_line(lines, error);
+            return lines->ended || finish_line(lines, false, error);
         }
         const char *start = lines->block + lines->block_place;
         bool rest_of_ending = lines->after_carriage_return && *start == '\n';
@@ -102,11 +98,11 @@ bool trace_lines_next(struct trace_lines *lines, struct error *error) {
         if (lines->block_place < lines->block_length) {
             lines->block_place++;
             lines->after_carriage_return = start[length] == '\r';
-            return start[length] ? finish_line(lines, error) : refuse_bytes(lines, error);
+            return finish_line(lines, !start[length], error);
         }
         if (lines->is_array) {
             lines->unfinished = true;
-            return finish_line(lines, error);
+            return finish_line(lines, false, error);
         }
     }
 }
@@ -118,7 +114,8 @@ bool trace_lines_open(struct trace_lines *lines, const char *path, struct error 
     if (!lines->file || fstat(lines->descriptor, &status) != 0) {
         return fail(error, "%s", strerror(errno));
     }
-    if (!check_size((size_t)status.st_size, error) || !read_block(lines, error)) {
+    lines->file_bytes = (size_t)status.st_size;
+    if (!check_size(lines->file_bytes, error) || !read_block(lines, error)) {
         return false;
     }
     lines->is_array = trace_starts_array(lines->block + strspn(lines->block, BYTE_ORDER_MARK));
@@ -134,10 +131,7 @@ bool trace_starts_array(const char *text) {
 }
 
 bool trace_lines_exceed(const struct trace_lines *lines, size_t most) {
-    struct stat status;
-    int descriptor = lines->descriptor;
-    if (!gzdirect(lines->file) || fstat(descriptor, &status) != 0 ||
-        (size_t)status.st_size < 2 * most) {
+    if (!gzdirect(lines->file) || lines->file_bytes < 2 * most) {
         return false;
     }
     char block[sizeof lines->block];
@@ -145,7 +139,7 @@ bool trace_lines_exceed(const struct trace_lines *lines, size_t most) {
     size_t count = 0;
     ssize_t length;
     for (off_t place = 0;
-         count <= most && (length = pread(descriptor, block, sizeof block, place)) > 0;
+         count <= most && (length = pread(lines->descriptor, block, sizeof block, place)) > 0;
          place += length) {
         for (ssize_t i = 0; i < length; i++) {
             bool is_text = block[i] != '\n' && block[i] != '\r';
@@ -157,9 +151,7 @@ bool trace_lines_exceed(const struct trace_lines *lines, size_t most) {
 }
 
 void trace_lines_close(struct trace_lines *lines) {
-    if (lines->file) {
-        gzclose(lines->file);
-    }
+    gzclose(lines->file); /* which takes NULL */
     text_free(&lines->line);
 }
 
@@ -193,30 +185,9 @@ const char *trace_cell(const struct trace_cells *cells, size_t index) {
     return index < cells->count ? cells->bytes.data + cells->starts[index] : "";
 }
 
-const char *trace_cell_shown(const char *cell) {
-    size_t letters = 0;
-    for (const char *at = cell; *at; at++) {
-        letters += isalpha((unsigned char)*at) || (unsigned char)*at >= 0x80;
-    }
-    return letters <= 3 ? cell : "...";
-}
-
-bool trace_cells_empty_from(const struct trace_cells *cells, size_t index) {
-    while (index < cells->count && !*trace_cell(cells, index)) {
-        index++;
-    }
-    return index >= cells->count;
-}
-
 bool trace_cells_equal(const struct trace_cells *a, const struct trace_cells *b) {
     return a->bytes.length == b->bytes.length &&
            memcmp(text_string(&a->bytes), text_string(&b->bytes), a->bytes.length) == 0;
-}
-
-void trace_cells_swap(struct trace_cells *a, struct trace_cells *b) {
-    struct trace_cells held = *a;
-    *a = *b;
-    *b = held;
 }
 
 void trace_cells_clear(struct trace_cells *cells) {
@@ -227,5 +198,4 @@ void trace_cells_clear(struct trace_cells *cells) {
 void trace_cells_free(struct trace_cells *cells) {
     text_free(&cells->bytes);
     free(cells->starts);
-    *cells = (struct trace_cells){0};
 }

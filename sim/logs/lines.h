@@ -20,7 +20,7 @@ struct trace_lines {
     gzFile file;
     int descriptor;
     bool is_array;
-    size_t bytes_read;
+    size_t file_bytes, bytes_read;
     bool after_carriage_return;
     size_t block_place;
     size_t block_length;
@@ -56,11 +56,6 @@ void trace_cells_add(struct trace_cells *cells, const char *bytes, size_t length
 /* "" past the last cell. */
 const char *trace_cell(const struct trace_cells *cells, size_t index);
 
-/* The cell for a message, or "..." if it has enough letters to be a prompt, a key or a name. */
-const char *trace_cell_shown(const char *cell);
-
-bool trace_cells_empty_from(const struct trace_cells *cells, size_t index);
 bool trace_cells_equal(const struct trace_cells *a, const struct trace_cells *b);
-void trace_cells_swap(struct trace_cells *a, struct trace_cells *b);
 void trace_cells_clear(struct trace_cells *cells);
 void trace_cells_free(struct trace_cells *cells);

@@ -1,7 +1,6 @@
 /* From the rows of a file to a log: its requests in order, the jobs behind them, and a summary. */
 #include "sim/logs/log.h"
 
-#include "common/json.h"
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/statistics.h"
@@ -86,12 +85,6 @@ static struct line *line_of(struct folding *folding, enum clue clue,
     return &folding->lines[number];
 }
 
-static enum clue clue_of(const struct folding *folding, const struct log_request *request) {
-    return folding->ids_tell && has_own_id(folding, request) ? CLUE_ID
-           : folding->attempts_tell && request->attempt >= 0 ? CLUE_ATTEMPT
-                                                             : CLUE_NONE;
-}
-
 /* Sets each request's `job`, `job_count` and `knows_retries`. The requests must be in order.
  * Returns what told the retries apart: "id", "attempt", "none" if nothing needed to, or else
  * what was assumed of failed rows, "lost" or "retried". */
@@ -105,7 +98,9 @@ static const char *log_fold_retries(const struct trace_rows *rows) {
     size_t waiting = 0;
     for (uint32_t place = 1; place <= log->count; place++) {
         struct log_request *request = &log->requests[place - 1];
-        enum clue clue = clue_of(&folding, request);
+        enum clue clue = folding.ids_tell && has_own_id(&folding, request) ? CLUE_ID
+                         : folding.attempts_tell && request->attempt >= 0  ? CLUE_ATTEMPT
+                                                                           : CLUE_NONE;
         bool folds = clue != CLUE_NONE || assumes_retries;
         struct line *line =
             folds && waiting ? line_of(&folding, clue, request, request->attempt - 1) : NULL;
@@ -192,8 +187,7 @@ static void fill_sizes(struct log *log, bool is_input) {
 enum { FEWEST_FOR_A_SLOPE = 30 };
 
 static bool shows_latency(const struct log_request *request) {
-    return request->cause == CAUSE_OK && !request->abandoned && request->duration_us >= 0 &&
-           request->duration_us < DAY_US;
+    return !failed(request) && request->duration_us >= 0 && request->duration_us < DAY_US;
 }
 
 /* Least squares of the duration on the output, or 0 unless that is three standard errors above. It
@@ -310,32 +304,13 @@ static cJSON *log_summary(const struct trace_rows *rows, const char *retries) {
              name_json(rows->duration_lacks_unit ? columns->first_name[TRACE_DURATION] : NULL));
     json_put(summary, "unread_column",
              name_json(columns->format->name ? NULL : columns->cache_like));
-    json_put(summary, "cut_line", json_figure(rows->cut_line ? (double)rows->cut_line : NAN));
+    size_t cut_line = rows->lines.cut_line;
+    json_put(summary, "cut_line", json_figure(cut_line ? (double)cut_line : NAN));
     return summary;
 }
 
 /* More than one request holds on average, even with the longest contexts. */
 #define TOKENS_OF_A_SUM 300000
-
-static bool read_rows(struct trace_lines *lines, struct trace_rows *rows, struct error *error) {
-    while (!lines->ended && !*trace_lines_content(lines)) {
-        if (!trace_lines_next(lines, error)) {
-            return false;
-        }
-    }
-    const char *content = trace_lines_content(lines);
-    if (lines->ended) {
-        return true;
-    }
-    /* Counting lines is far quicker than reading rows up to the limit. */
-    if (!trace_starts_array(content) &&
-        trace_lines_exceed(lines, TRACE_MOST_TITLE_LINES + 1 + TRACE_MOST_ROWS)) {
-        return trace_rows_refuse_count(error);
-    }
-    return *content == '{' || trace_starts_array(content) ? trace_read_json(lines, rows, error)
-           : trace_is_access_line(content)                ? trace_read_access(lines, rows, error)
-                                                          : trace_read_csv(lines, rows, error);
-}
 
 /* Stamps on whole minutes, with a period's length or a period's tokens. */
 static bool looks_like_sums(const struct trace_rows *rows, int64_t step_us) {
@@ -435,14 +410,15 @@ static bool finish(struct trace_rows *rows, struct error *error) {
         !trace_counts_finish(&rows->counts, rows->times.dot_is_decimal, error)) {
         return false;
     }
-    for (size_t i = 0; rows->times.order == TRACE_MONTH_FIRST && i < rows->open_count; i++) {
-        log->requests[i].time_us = rows->month_first_us[i];
+    bool is_month_first = rows->times.order == TRACE_MONTH_FIRST;
+    for (size_t i = 0; is_month_first && i < rows->shift_capacity && i < log->count; i++) {
+        log->requests[i].time_us += rows->month_first_shifts_us[i];
     }
     log->has_outcomes = rows->columns.format->logs_failures;
     for (int role = TRACE_STATUS; role <= TRACE_ERROR; role++) {
         log->has_outcomes |= rows->columns.first_name[role] != NULL;
     }
-    int64_t step_us = trace_rows_extremes(rows)->step_us;
+    int64_t step_us = rows->extremes[is_month_first ? TRACE_MONTH_FIRST : TRACE_DAY_FIRST].step_us;
     if (looks_like_sums(rows, step_us)) {
         return fail(error,
                     "the rows look like " TRACE_NO_COUNT "; name the count with " TRACE_OPTION
@@ -471,22 +447,19 @@ static bool finish(struct trace_rows *rows, struct error *error) {
 
 bool log_read(const struct trace_config *config, struct log *log, struct error *error) {
     *log = (struct log){0};
-    struct trace_lines *lines = allocate(1, sizeof *lines);
     struct trace_rows rows = {
         .log = log,
         .columns.config = config,
         .times = {.order = config->date_order, .order_given = config->date_order >= 0}};
-    bool fine = trace_lines_open(lines, config->path, error) && read_rows(lines, &rows, error);
-    rows.cut_line = lines->cut_line;
-    fine = fine && finish(&rows, error);
+    bool fine = trace_lines_open(&rows.lines, config->path, error) &&
+                trace_read_rows(&rows, error) && finish(&rows, error);
     trace_columns_free(&rows.columns);
     numbering_free(&rows.ids);
     numbering_free(&rows.models);
     numbering_free(&rows.keys);
     free(rows.buckets);
-    free(rows.month_first_us);
-    trace_lines_close(lines);
-    free(lines);
+    free(rows.month_first_shifts_us);
+    trace_lines_close(&rows.lines);
     if (!fine) {
         log_free(log);
     }

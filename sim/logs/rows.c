@@ -1,4 +1,3 @@
-/* Makes requests of a log's rows. */
 #include "sim/logs/rows.h"
 
 #include "common/duration.h"
@@ -72,15 +71,6 @@ static int status_in(const char *text) {
     return is_status ? (int)strtol(text, NULL, 10) : 0;
 }
 
-static enum cause cause_in_words(const char *text, int status) {
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if ((!status || cause_is_429(signs[i].cause)) && trace_holds_any(text, signs[i].words)) {
-            return signs[i].cause;
-        }
-    }
-    return status ? CAUSE_RATE_LIMIT : CAUSE_OTHER_STATUS;
-}
-
 static void read_hint(const char *text, struct log_request *request) {
     const char *at =
         digits_after(text, (const char *[]){"try again in ", "retry after ", "retry in ", NULL});
@@ -138,8 +128,16 @@ static enum cause cause_of_failure(const char *const cells[TRACE_ROLE_COUNT], co
     if (status == 499) { /* nginx's mark of a client that left */
         return CAUSE_TIMEOUT;
     }
-    return status >= 300 && status != 429 ? cause_of_status(status)
-                                          : cause_in_words(text, status == 429 ? status : 0);
+    if (status >= 300 && status != 429) {
+        return cause_of_status(status);
+    }
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if ((status != 429 || cause_is_429(signs[i].cause)) &&
+            trace_holds_any(text, signs[i].words)) {
+            return signs[i].cause;
+        }
+    }
+    return status == 429 ? CAUSE_RATE_LIMIT : CAUSE_OTHER_STATUS;
 }
 
 bool log_read_outcome(const struct trace_format *format, const char *const cells[TRACE_ROLE_COUNT],
@@ -189,16 +187,6 @@ struct log_row {
     struct log_request request;
 };
 
-bool trace_rows_set_format(struct trace_rows *rows, const struct trace_format *format,
-                           struct error *error) {
-    rows->columns.format = format;
-    rows->times.mooncake = format->counts_whole_ms;
-    rows->times.needs_zero = format->starts_at_zero;
-    rows->ends = rows->times;
-    return !format->refusal || rows->columns.config->count_column ||
-           fail(error, "%s", format->refusal);
-}
-
 static void widen(struct trace_extremes *extremes, int64_t time_us, size_t line) {
     for (int64_t gap_us = llabs(time_us - extremes->latest_us); extremes->latest_line && gap_us;) {
         int64_t rest_us = extremes->step_us % gap_us;
@@ -213,24 +201,6 @@ static void widen(struct trace_extremes *extremes, int64_t time_us, size_t line)
         extremes->latest_us = time_us;
         extremes->latest_line = line;
     }
-}
-
-const struct trace_extremes *trace_rows_extremes(const struct trace_rows *rows) {
-    return &rows->extremes[rows->times.order < 0 ? TRACE_DAY_FIRST : rows->times.order];
-}
-
-static bool check_span(const struct trace_rows *rows, struct error *error) {
-    const struct trace_extremes *extremes = trace_rows_extremes(rows);
-    return extremes->latest_us - extremes->earliest_us <= LONGEST_US ||
-           fail(error,
-                "the times on lines %zu and %zu are further apart than the limit of %lld days; "
-                "correct them or their unit",
-                extremes->earliest_line, extremes->latest_line, (long long)(LONGEST_US / DAY_US));
-}
-
-bool trace_rows_refuse_count(struct error *error) {
-    return fail(error, "more than the limit of %d rows or requests; keep a shorter period",
-                TRACE_MOST_ROWS);
 }
 
 static bool has(const struct trace_rows *rows, enum trace_role role) {
@@ -298,23 +268,22 @@ static int64_t length_in(const struct trace_rows *rows, const char *text, int un
     return unit < 0 ? UNSET : llroundl(fminl(amount * trace_unit_lengths_us[unit], LONGEST_US));
 }
 
-static bool read_end(struct trace_rows *rows, struct log_row *row, struct error *error) {
+/* A trace needs no end, so one that cannot be read is only left out. */
+static void read_end(struct trace_rows *rows, struct log_row *row) {
     int64_t end_us[TRACE_ORDER_COUNT];
     rows->ends.unit =
         rows->columns.unit[TRACE_END] < 0 ? rows->times.unit : rows->columns.unit[TRACE_END];
-    if (!trace_times_read(&rows->ends, row->cells[TRACE_END], row->line, end_us, error)) {
-        return false;
-    }
+    bool is_read =
+        trace_times_read(&rows->ends, row->cells[TRACE_END], row->line, end_us, &(struct error){0});
     /* While the order of day and month is open, the right one gives the shorter request. */
     int64_t *duration_us = &row->request.duration_us;
-    for (int order = 0; order < TRACE_ORDER_COUNT; order++) {
+    for (int order = 0; is_read && order < TRACE_ORDER_COUNT; order++) {
         int64_t length_us = end_us[order] - row->time_us[order];
         if (length_us >= 0 && length_us <= 366 * DAY_US &&
             (*duration_us < 0 || length_us < *duration_us)) {
             *duration_us = length_us;
         }
     }
-    return true;
 }
 
 static bool read_times(struct trace_rows *rows, struct log_row *row, struct error *error) {
@@ -327,10 +296,9 @@ static bool read_times(struct trace_rows *rows, struct log_row *row, struct erro
     }
     request->duration_us = length_in(rows, row->cells[TRACE_DURATION],
                                      unit_of(rows, TRACE_DURATION, format->duration_unit));
-    /* A trace needs no end, so one that cannot be read is only left out. */
     if (request->duration_us < 0 && *row->cells[TRACE_END] &&
         !trace_column_is_off(rows->columns.config, TRACE_DURATION)) {
-        read_end(rows, row, &(struct error){0});
+        read_end(rows, row);
     }
     rows->duration_lacks_unit |=
         request->duration_us < 0 && amount_in(row->cells[TRACE_DURATION]) >= 0;
@@ -409,8 +377,8 @@ static void read_labels(struct trace_rows *rows, struct log_row *row) {
     request->model = number_model(rows, cells[TRACE_MODEL]);
     request->key =
         (uint16_t)smaller((int64_t)number_of_text(&rows->keys, cells[TRACE_KEY]), UINT16_MAX);
-    request->max_tokens = (int32_t)smaller(whole_in(cells[TRACE_MAX_TOKENS]), MOST_TOKENS);
-    request->max_tokens = request->max_tokens ? request->max_tokens : -1;
+    int32_t max_tokens = whole_in(cells[TRACE_MAX_TOKENS]);
+    request->max_tokens = max_tokens ? (int32_t)smaller(max_tokens, MOST_TOKENS) : -1;
     for (int meter = 0; meter < LOG_METER_COUNT; meter++) {
         request->limit[meter] = whole_in(cells[TRACE_LIMIT_REQUESTS + meter]);
         request->remaining[meter] = whole_in(cells[TRACE_REMAINING_REQUESTS + meter]);
@@ -426,7 +394,7 @@ static void read_labels(struct trace_rows *rows, struct log_row *row) {
             trace_column_is_off(rows->columns.config, TRACE_DURATION) ? 0 : request->duration_us,
         [TRACE_HINT] = request->hint_us,
         [TRACE_ATTEMPT] = request->attempt,
-        [TRACE_MAX_TOKENS] = whole_in(cells[TRACE_MAX_TOKENS]),
+        [TRACE_MAX_TOKENS] = max_tokens,
         [TRACE_LIMIT_REQUESTS] = request->limit[LOG_REQUESTS],
         [TRACE_LIMIT_TOKENS] = request->limit[LOG_TOKENS],
         [TRACE_REMAINING_REQUESTS] = request->remaining[LOG_REQUESTS],
@@ -461,21 +429,17 @@ static void add_requests(struct trace_rows *rows, struct log_row *row) {
         log->requests = reallocate(log->requests, rows->capacity, sizeof *log->requests);
     }
     row->request.time_us = row->time_us[TRACE_DAY_FIRST];
+    int64_t shift_us = row->time_us[TRACE_MONTH_FIRST] - row->request.time_us;
     for (int64_t i = 0; i < row->count; i++) {
         row->request.input_tokens = share_of(row->input, i, row->count);
         row->request.cached_tokens = share_of(row->cached, i, row->count);
         row->request.output_tokens = share_of(row->output, i, row->count);
-        log->requests[log->count++] = row->request;
-    }
-    if (rows->times.order < 0 && rows->times.open_date.line) {
-        rows->month_first_us =
-            grow_array(rows->month_first_us, &rows->open_capacity, end, sizeof(int64_t));
-        for (size_t i = rows->open_count; i < end; i++) {
-            rows->month_first_us[i] = i < end - (size_t)row->count
-                                          ? log->requests[i].time_us
-                                          : row->time_us[TRACE_MONTH_FIRST];
+        if (shift_us) {
+            rows->month_first_shifts_us = grow_array(rows->month_first_shifts_us,
+                                                     &rows->shift_capacity, end, sizeof shift_us);
+            rows->month_first_shifts_us[log->count] = shift_us;
         }
-        rows->open_count = end;
+        log->requests[log->count++] = row->request;
     }
 }
 
@@ -504,12 +468,18 @@ bool trace_rows_add(struct trace_rows *rows, const struct trace_cells *values, s
         return false;
     }
     if (row.count > TRACE_MOST_ROWS - (int64_t)rows->log->count) {
-        return trace_rows_refuse_count(error);
+        return fail(error, TRACE_TOO_MANY, TRACE_MOST_ROWS);
     }
     rows->taken++;
     add_requests(rows, &row);
     for (int order = 0; order < TRACE_ORDER_COUNT; order++) {
         widen(&rows->extremes[order], row.time_us[order], line);
     }
-    return (rows->times.order < 0 && rows->times.open_date.line) || check_span(rows, error);
+    const struct trace_extremes *extremes = &rows->extremes[larger(0, rows->times.order)];
+    return (rows->times.order < 0 && rows->times.open_date.line) ||
+           extremes->latest_us - extremes->earliest_us <= LONGEST_US ||
+           fail(error,
+                "the times on lines %zu and %zu are further apart than the limit of %lld days; "
+                "correct them or their unit",
+                extremes->earliest_line, extremes->latest_line, (long long)(LONGEST_US / DAY_US));
 }

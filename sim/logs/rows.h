@@ -6,6 +6,7 @@
 #include "sim/logs/values.h"
 
 #define TRACE_MOST_ROWS 20000000
+#define TRACE_TOO_MANY "more than the limit of %d rows or requests; keep a shorter period"
 #define TRACE_MOST_TITLE_LINES 100
 
 /* Requests that one row sums. They have its time until they are spread. */
@@ -16,6 +17,7 @@ struct trace_bucket {
 };
 
 struct trace_rows {
+    struct trace_lines lines;
     struct log *log; /* in the file's order, with the day first while that is open */
     size_t capacity;
     const char *framing;
@@ -30,16 +32,14 @@ struct trace_rows {
     size_t unknown_statuses;
     size_t unread_cells; /* that a job can do without */
     bool duration_lacks_unit;
-    size_t cut_line;
 
     struct trace_bucket *buckets;
     size_t bucket_count;
     size_t bucket_capacity;
     int64_t bucket_us; /* the longest, once they are spread */
 
-    int64_t *month_first_us; /* the other reading of the first `open_count` requests */
-    size_t open_count;
-    size_t open_capacity;
+    int64_t *month_first_shifts_us; /* from each request's time to its other reading */
+    size_t shift_capacity;
     struct trace_extremes {
         int64_t earliest_us, latest_us;
         size_t earliest_line, latest_line;
@@ -55,18 +55,14 @@ bool trace_rows_set_format(struct trace_rows *rows, const struct trace_format *f
 bool trace_rows_add(struct trace_rows *rows, const struct trace_cells *values, size_t line,
                     struct error *error);
 
-/* Under the order of day and month that holds. */
-const struct trace_extremes *trace_rows_extremes(const struct trace_rows *rows);
+/* Sets the format and the columns, for a file whose rows all have these. */
+bool trace_rows_set_header(struct trace_rows *rows, const struct trace_cells *names,
+                           struct error *error);
 
-/* Says that there are too many, and returns false. */
-bool trace_rows_refuse_count(struct error *error);
-
-/* How a file is cut into rows. Each reader goes from the current line to the end of the file. */
-bool trace_read_csv(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
-bool trace_read_json(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
-bool trace_read_access(struct trace_lines *lines, struct trace_rows *rows, struct error *error);
-
-bool trace_is_access_line(const char *line);
+/* Cuts the file into rows, from the current line to its end. The first finds the framing. */
+bool trace_read_rows(struct trace_rows *rows, struct error *error);
+bool trace_read_csv(struct trace_rows *rows, struct error *error);
+bool trace_read_json(struct trace_rows *rows, struct error *error);
 
 /* Sets `cause`, and any of `refused_by`, `limit` and `hint_us` that only the words give. Absent
  * cells are "". False for a status that means nothing known, which counts as served. */

@@ -3,7 +3,6 @@
 #include "common/calendar.h"
 #include "common/memory.h"
 #include "common/units.h"
-#include "sim/logs/lines.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -122,19 +121,8 @@ static bool read_form(const char *text, const char *form, int order, struct trac
     return true;
 }
 
-static bool read_plain_date(const char *text, struct trace_date *date) {
-    static const char *const forms[] = {"%Y-%m-%d",     "%Y/%m/%d",   "%Y.%m.%d",  "%d %b %Y",
-                                        "%d-%b-%Y",     "%d/%b/%Y",   "%b %d, %Y", "%b %d %Y",
-                                        "%a, %d %b %Y", "%a %b %d %Y"};
-    bool found = iso_time_parse(text, &date->unix_us[0], &date->has_zone);
-    for (size_t i = 0; !found && i < COUNT_OF(forms); i++) {
-        found = read_form(text, forms[i], 0, date);
-    }
-    return found;
-}
-
 static bool read_numeric_date(const char *text, char year_form, struct trace_date *date) {
-    char mark = text[strspn(text, "0123456789")];
+    char mark = text[digit_count(text)];
     if (!mark || !strchr("/.-", mark)) {
         return false;
     }
@@ -145,20 +133,24 @@ static bool read_numeric_date(const char *text, char year_form, struct trace_dat
 }
 
 bool trace_date_parse(const char *text, struct trace_date *date) {
+    static const char *const forms[] = {"%Y-%m-%d",     "%Y/%m/%d",   "%Y.%m.%d",  "%d %b %Y",
+                                        "%d-%b-%Y",     "%d/%b/%Y",   "%b %d, %Y", "%b %d %Y",
+                                        "%a, %d %b %Y", "%a %b %d %Y"};
     *date = (struct trace_date){0};
     if (strlen(text) > LONGEST_DATE) {
         return false;
     }
-    if (read_plain_date(text, date)) {
+    bool is_plain = iso_time_parse(text, &date->unix_us[0], &date->has_zone);
+    for (size_t i = 0; !is_plain && i < COUNT_OF(forms); i++) {
+        is_plain = read_form(text, forms[i], 0, date);
+    }
+    if (is_plain) {
         date->valid[0] = date->valid[1] = true;
         date->unix_us[1] = date->unix_us[0];
         return true;
     }
-    if (read_numeric_date(text, 'Y', date)) {
-        return true;
-    }
-    date->short_year = true;
-    return read_numeric_date(text, 'y', date);
+    date->short_year = !read_numeric_date(text, 'Y', date);
+    return !date->short_year || read_numeric_date(text, 'y', date);
 }
 
 /* 2000 to 2100: narrow enough that no two units overlap. */
@@ -171,6 +163,15 @@ enum time_kind { KIND_NUMBER, KIND_LOCAL_DATE, KIND_ZONED_DATE };
 static const char *const kind_names[] = {"a number", "a date without a zone", "a date with a zone"};
 const long double trace_unit_lengths_us[TRACE_UNIT_NS + 1] = {
     [TRACE_UNIT_S] = 1e6L, [TRACE_UNIT_MS] = 1e3L, [TRACE_UNIT_US] = 1, [TRACE_UNIT_NS] = 1e-3L};
+
+/* The cell for a message, or "..." if it has enough letters to be a prompt, a key or a name. */
+static const char *shown(const char *cell) {
+    size_t letters = 0;
+    for (const char *at = cell; *at; at++) {
+        letters += isalpha((unsigned char)*at) || (unsigned char)*at >= 0x80;
+    }
+    return letters <= 3 ? cell : "...";
+}
 
 static void remember(struct trace_observer *observer, const char *text, size_t line) {
     if (!observer->line) {
@@ -210,28 +211,25 @@ static bool refuse_unit(const char *text, struct error *error) {
                 text, may_be_days ? ", or format a spreadsheet's day numbers as dates" : "");
 }
 
-static bool infer_unit(struct trace_times *times, const char *text, size_t line, long double value,
-                       int *unit, struct error *error) {
-    *unit = epoch_unit_of(value);
+/* Times that come with no unit must be epochs on one scale, or else whole milliseconds. */
+static bool check_scale(struct trace_times *times, const char *text, size_t line, long double value,
+                        struct error *error) {
+    int unit = epoch_unit_of(value);
     if (line == times->first.line) {
-        times->epoch_unit = *unit;
+        times->epoch_unit = unit;
     }
-    if (*unit != times->epoch_unit) {
+    if (unit != times->epoch_unit) {
         return fail(error,
                     "the time \"%s\" is on another scale than \"%s\" on line %zu; correct it, or "
                     "give the unit of both with " TRACE_OPTION "time_unit=s (or ms, us, ns)",
                     text, times->first.text, times->first.line);
     }
-    if (*unit >= 0) {
-        return true;
-    }
-    *unit = TRACE_UNIT_MS;
     times->saw_zero |= value == 0;
-    return (times->mooncake && value == floorl(value)) || refuse_unit(text, error);
+    return unit >= 0 || (times->mooncake && value == floorl(value)) || refuse_unit(text, error);
 }
 
-static void trace_marks_note(struct trace_mark marks[2], const struct trace_number *number,
-                             const char *text, size_t line) {
+static void note_marks(struct trace_mark marks[2], const struct trace_number *number,
+                       const char *text, size_t line) {
     if (number->doubtful) {
         remember(&marks[number->decimal_mark == ','].doubtful, text, line);
     } else if (number->decimal_mark) {
@@ -243,23 +241,23 @@ static void trace_marks_note(struct trace_mark marks[2], const struct trace_numb
 }
 
 static bool read_number(struct trace_times *times, const struct trace_number *number,
-                        const char *text, size_t line, int64_t *time_us, struct error *error) {
+                        const char *text, size_t line, int64_t time_us[TRACE_ORDER_COUNT],
+                        struct error *error) {
     if (number->rounded && epoch_unit_of(number->value) >= 0) {
         return fail(error, "the time \"%s\" has lost its last digits; export it in full", text);
     }
-    trace_marks_note(times->marks, number, text, line);
-    int unit = times->unit;
-    if (unit < 0 && !infer_unit(times, text, line, number->value, &unit, error)) {
+    note_marks(times->marks, number, text, line);
+    if (times->unit < 0 && !check_scale(times, text, line, number->value, error)) {
         return false;
     }
-    long double exact_us = number->value * trace_unit_lengths_us[unit];
+    long double exact_us = number->value * trace_unit_lengths_us[trace_times_unit(times)];
     if (fabsl(exact_us) > YEAR_10000_US) {
         return fail(error,
                     "the time \"%s\" is too large for its unit; correct it, or use " TRACE_OPTION
                     "time_unit=ms (or us, ns)",
                     text);
     }
-    *time_us = llroundl(exact_us);
+    time_us[0] = time_us[1] = llroundl(exact_us);
     return true;
 }
 
@@ -303,12 +301,8 @@ bool trace_times_read(struct trace_times *times, const char *text, size_t line,
                       int64_t time_us[TRACE_ORDER_COUNT], struct error *error) {
     struct trace_number number;
     if (trace_number_parse(text, &number)) {
-        if (!check_kind(times, KIND_NUMBER, text, line, error) ||
-            !read_number(times, &number, text, line, &time_us[0], error)) {
-            return false;
-        }
-        time_us[1] = time_us[0];
-        return true;
+        return check_kind(times, KIND_NUMBER, text, line, error) &&
+               read_number(times, &number, text, line, time_us, error);
     }
     struct trace_date date;
     if (trace_date_parse(text, &date)) {
@@ -322,7 +316,7 @@ bool trace_times_read(struct trace_times *times, const char *text, size_t line,
     return fail(error,
                 "\"%.60s\" is not a time; write the date and the time of day in one column, as in "
                 "2024-03-21 09:30:00, or remove a row of totals or notes",
-                trace_cell_shown(text));
+                shown(text));
 }
 
 int trace_times_unit(const struct trace_times *times) {
@@ -380,9 +374,9 @@ bool trace_counts_read(struct trace_counts *counts, const char *text, const char
         fault = "is too large; correct it";
     }
     if (fault) {
-        return fail(error, "\"%.60s\" in the %s column %s", trace_cell_shown(text), meaning, fault);
+        return fail(error, "\"%.60s\" in the %s column %s", shown(text), meaning, fault);
     }
-    trace_marks_note(counts->marks, &number, text, line);
+    note_marks(counts->marks, &number, text, line);
     counts->saw_plain |= !number.decimal_mark;
     *count = llroundl(number.doubtful ? 1000 * number.value : number.value);
     return true;
