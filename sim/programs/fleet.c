@@ -24,7 +24,7 @@ struct muster {
     struct mock *mock;
     struct program *programs;
     size_t count;
-    struct error speed_problem;
+    bool is_clock_unreached;
 };
 
 bool fleet_can_run(const struct scenario *scenario, struct error *error) {
@@ -44,15 +44,10 @@ bool fleet_can_run(const struct scenario *scenario, struct error *error) {
 
 static void check_clock(void *context) {
     struct muster *muster = context;
-    bool reached = false;
-    for (size_t i = 0; i < muster->count && !reached; i++) {
-        reached =
-            faketime_reached(&muster->programs[i].faketime, muster->observer.observations->port);
-    }
-    if (!reached) {
-        error_set(&muster->speed_problem,
-                  "--speed cannot change this program's clock: %s; run it without",
-                  FAKETIME_UNREACHED);
+    int port = muster->observer.observations->port;
+    muster->is_clock_unreached = true;
+    for (size_t i = 0; i < muster->count && muster->is_clock_unreached; i++) {
+        muster->is_clock_unreached = !faketime_reached(&muster->programs[i].faketime, port);
     }
 }
 
@@ -75,15 +70,6 @@ static bool start_program(struct muster *muster, struct error *error) {
     return started;
 }
 
-static bool all_exited(struct muster *muster) {
-    bool all = true;
-    for (size_t i = 0; i < muster->count; i++) {
-        program_poll(&muster->programs[i]);
-        all = all && muster->programs[i].exited;
-    }
-    return all;
-}
-
 /* A program that waited on a full pipe would seem slow, so output is read as soon as it comes. */
 static void wait_and_read_output(struct muster *muster) {
     const struct http_server *server = mock_server(muster->mock);
@@ -92,8 +78,7 @@ static void wait_and_read_output(struct muster *muster) {
         watched[i] = (struct pollfd){muster->programs[i].output, POLLIN, 0};
     }
     watched[muster->count] = (struct pollfd){http_server_descriptor(server), POLLIN, 0};
-    int64_t wait_us = smaller(TICK_US, http_server_wait_us(server));
-    poll_us(watched, muster->count + 1, wait_us);
+    poll_us(watched, muster->count + 1, smaller(TICK_US, http_server_wait_us(server)));
     for (size_t i = 0; i < muster->count; i++) {
         if (watched[i].revents) {
             program_poll(&muster->programs[i]);
@@ -113,14 +98,19 @@ static bool serve_until_exit(struct muster *muster, struct error *error) {
         wait_and_read_output(muster);
         int64_t now_us = monotonic_now_us();
         if (now_us >= next_poll_us) {
-            exited = all_exited(muster);
+            exited = true;
+            for (size_t i = 0; i < muster->count; i++) {
+                program_poll(&muster->programs[i]);
+                exited &= muster->programs[i].exited;
+            }
             next_poll_us = now_us + TICK_US;
         }
         size_t seen = muster->observer.count;
         http_server_run(server);
         give_up_us = muster->observer.count > seen ? now_us + silence_us : give_up_us;
-        if (*muster->speed_problem.message) {
-            return fail(error, "%s", muster->speed_problem.message);
+        if (muster->is_clock_unreached) {
+            return fail(error, "--speed cannot change this program's clock: %s; run it without",
+                        FAKETIME_UNREACHED);
         }
         if (interrupted() || now_us > give_up_us || (int64_t)muster->observer.count > most) {
             return fail(error, "%s",
@@ -145,11 +135,6 @@ static bool add_last_words(const struct program *program, struct error *error) {
     return false;
 }
 
-static bool blame_program(const struct program *program, const char *how, struct error *error) {
-    error_set(error, "it exited with status %d %s", program->exit_status, how);
-    return add_last_words(program, error);
-}
-
 static bool check_served(const struct muster *muster, struct error *error) {
     const struct stats *stats = mock_stats(muster->mock);
     if (muster->observer.count && stats->invalid < stats->requests) {
@@ -167,12 +152,12 @@ static bool check_exits(const struct muster *muster, int64_t excuses, cJSON **ex
     for (size_t i = 0; i < muster->count; i++) {
         int status = muster->programs[i].exit_status;
         failed = status ? &muster->programs[i] : failed;
-        if (status >= FIRST_SIGNAL_STATUS && status <= LAST_SIGNAL_STATUS) {
-            return blame_program(failed, "as a program does that a signal has ended", error);
-        }
-        if (status && excuses-- == 0) {
-            return blame_program(failed, "though no failed request explains that, so it crashed",
-                                 error);
+        bool is_signal = status >= FIRST_SIGNAL_STATUS && status <= LAST_SIGNAL_STATUS;
+        if (is_signal || (status && excuses-- == 0)) {
+            error_set(error, "it exited with status %d %s", status,
+                      is_signal ? "as a program does that a signal has ended"
+                                : "though no failed request explains that, so it crashed");
+            return add_last_words(failed, error);
         }
     }
     if (failed) {
@@ -198,10 +183,10 @@ bool fleet_run(const struct fleet *fleet, struct tally *tally, struct figures *f
                cJSON **exit, struct error *error) {
     const struct workload *workload = fleet->scenario->rows->workload;
     size_t processes = (size_t)smaller(workload->processes, workload->jobs);
-    struct muster muster = {.fleet = fleet,
-                            .programs = allocate(processes, sizeof *muster.programs)};
-    muster.observer =
-        (struct observer){.on_first = fleet->speed != 1 ? check_clock : NULL, .context = &muster};
+    struct muster muster = {
+        fleet,
+        {.on_first = fleet->speed != 1 ? check_clock : NULL, .context = &muster},
+        .programs = allocate(processes, sizeof *muster.programs)};
     struct mock_options options = {.speed = fleet->speed,
                                    .seed = fleet->seed,
                                    .intercepts = fleet->intercepts,

@@ -1,10 +1,8 @@
 /* A real program's figures, from the server's side. What the server cannot know is null. */
 #pragma once
 
-#include "common/json.h"
 #include "mockserver/control/observer.h"
 #include "sim/logs/trace.h"
-#include "sim/metrics/histogram.h"
 #include "sim/metrics/tally.h"
 
 struct batch {
@@ -21,12 +19,6 @@ struct job_count {
     int64_t fewest_lost;   /* calls that the server failed, and that got no answer later */
     int64_t most_lost;
 };
-
-/* Counts one request, whose times must run from the start. */
-void observed_request(struct tally *tally, const struct observation *observation);
-
-/* The figures that requests alone give, with nothing known of the jobs behind them. */
-void observed_traffic_figures(const struct tally *tally, struct figures *figures);
 
 /* For a batch that is all due at the first request. `tally` starts from `{0}`. */
 struct job_count observed_batch(const struct observer *observer, struct batch batch,

@@ -5,6 +5,7 @@
 #include "common/platform/process.h"
 #include "common/secrets.h"
 #include "mockserver/dialects/dialect.h"
+#include "sim/logs/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,14 +142,24 @@ static void add_own(const char *url, struct strings *environment) {
     strings_add(environment, "NO_PROXY=%s%s", exempt, loopback);
 }
 
-/* Our own environment, with base URLs that point at the mock, dummies for keys and tokens,
- * loopback exempt from proxies, and `variables` (NULL, or NAME=VALUE ending in NULL). */
-static void environment_for_client(const char *url, const char *const *variables,
-                                   struct strings *environment) {
-    add_own(url, environment);
-    for (; variables && *variables; variables++) {
-        strings_add(environment, "%s", *variables);
+/* Our own environment, with base URLs that point at the mock, dummies for keys and tokens, and
+ * loopback exempt from proxies. What is there already, and the proxy's variables, win over any
+ * others of their names. */
+static void add_environment(const struct launch *launch, struct strings *environment) {
+    const char *url = http_server_url(launch->server);
+    struct strings ours = {0};
+    add_own(url, &ours);
+    for (const char *const *variable = launch->variables; variable && *variable; variable++) {
+        strings_add(&ours, "%s", *variable);
     }
+    http_server_add_proxy_variables(launch->server, environment);
+    size_t winners = environment->count;
+    for (char **entry = ours.items; *entry; entry++) {
+        if (!is_set(environment, winners, *entry)) {
+            strings_add(environment, "%s", *entry);
+        }
+    }
+    strings_free(&ours);
     size_t own = environment->count;
     struct text name = {0};
     for (char **entry = environ; *entry; entry++) {
@@ -176,6 +187,10 @@ static void environment_for_client(const char *url, const char *const *variables
 
 enum { KEPT_OUTPUT_BYTES = 4096 };
 
+#define NEEDS_FAKETIME                                                                             \
+    "; a faster clock needs the faketime package (Debian and Ubuntu: `sudo apt-get install "       \
+    "faketime`)"
+
 static void add_arguments(const struct launch *launch, struct strings *arguments) {
     struct text word = {0};
     for (const char *const *given = launch->command; *given; given++) {
@@ -189,18 +204,11 @@ static void add_arguments(const struct launch *launch, struct strings *arguments
     text_free(&word);
 }
 
-/* What is there already, and the proxy's variables, win over any others of their names. */
-static void add_environment(const struct launch *launch, struct strings *environment) {
-    http_server_add_proxy_variables(launch->server, environment);
-    size_t own = environment->count;
-    struct strings others = {0};
-    environment_for_client(http_server_url(launch->server), launch->variables, &others);
-    for (char **other = others.items; *other; other++) {
-        if (!is_set(environment, own, *other)) {
-            strings_add(environment, "%s", *other);
-        }
+static void close_output(struct program *program) {
+    if (program->output >= 0) {
+        close(program->output);
     }
-    strings_free(&others);
+    program->output = -1;
 }
 
 bool program_start(struct program *program, const struct launch *launch, struct error *error) {
@@ -214,43 +222,32 @@ bool program_start(struct program *program, const struct launch *launch, struct 
     }
     struct strings arguments = {0};
     struct strings environment = {0};
-    if (program->sped &&
-        !faketime_begin(&program->faketime, launch->speed, &arguments, &environment, error)) {
-        close(ends[0]);
-        close(ends[1]);
-        return false;
-    }
-    add_arguments(launch, &arguments);
-    add_environment(launch, &environment);
-    int cause = keeper_start(&program->keeper, arguments.items, environment.items, ends[1]);
-    close(ends[1]);
-    if (cause) {
-        error_set(error, "cannot start %s: %s%s", arguments.items[0], strerror(cause),
-                  program->sped ? "; a faster clock needs the faketime package (Debian and Ubuntu: "
-                                  "`sudo apt-get install faketime`)"
-                                : "");
-        close(ends[0]);
-        if (program->sped) {
+    if (!program->sped ||
+        faketime_begin(&program->faketime, launch->speed, &arguments, &environment, error)) {
+        add_arguments(launch, &arguments);
+        add_environment(launch, &environment);
+        int cause = keeper_start(&program->keeper, arguments.items, environment.items, ends[1]);
+        program->started = !cause || fail(error, "cannot start %s: %s%s", arguments.items[0],
+                                          strerror(cause), program->sped ? NEEDS_FAKETIME : "");
+        if (cause && program->sped) {
             faketime_end(&program->faketime, 0);
         }
-    } else {
-        program->started = true;
-        fcntl(ends[0], F_SETFL, O_NONBLOCK);
-        program->output = ends[0];
+    }
+    close(ends[1]);
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    program->output = ends[0];
+    if (!program->started) {
+        close_output(program);
     }
     strings_free(&arguments);
     strings_free(&environment);
-    return !cause;
+    return program->started;
 }
 
-static void close_output(struct program *program) {
-    if (program->output >= 0) {
-        close(program->output);
+void program_poll(struct program *program) {
+    if (program->started && !program->exited) {
+        program->exited = keeper_take_exit(&program->keeper, &program->exit_status);
     }
-    program->output = -1;
-}
-
-static void read_output(struct program *program) {
     char block[65536];
     ssize_t count = program->output < 0 ? -1 : read(program->output, block, sizeof block);
     if (count == 0) {
@@ -263,13 +260,6 @@ static void read_output(struct program *program) {
         kept->length = KEPT_OUTPUT_BYTES;
         program->output_cut = true;
     }
-}
-
-void program_poll(struct program *program) {
-    if (program->started && !program->exited) {
-        program->exited = keeper_take_exit(&program->keeper, &program->exit_status);
-    }
-    read_output(program);
 }
 
 void program_add_output(const struct program *program, size_t most_bytes, struct text *out) {
@@ -313,39 +303,31 @@ void program_end(struct program *program) {
 /* The mock knows of requests that it refused. Of those that never came, only the program's output
  * tells, in words that its runtime chooses. */
 
-enum { MOST_SIGNS = 20 };
-
-struct symptom {
+/* The first that fits is taken, as an SDK wraps a TLS error in one about the connection. */
+static const struct symptom {
     const char *cause;
     const char *cure; /* NULL: point it at the mock */
-    const char *signs[MOST_SIGNS + 1];
-};
-
-/* The first that fits is taken, as an SDK wraps a TLS error in one about the connection. */
-static const struct symptom SYMPTOMS[] = {
-    {"It did not trust the certificate that it was shown",
-     NULL,
-     {"certificate verify failed", "certificate problem", "unable to verify", "unknown authority",
-      "self-signed certificate", "PKIX path"}},
+    const char *signs;
+} SYMPTOMS[] = {
+    {"It did not trust the certificate that it was shown", NULL,
+     "certificate verify failed|certificate problem|unable to verify|unknown authority|"
+     "self-signed certificate|PKIX path"},
     {"It tried HTTPS, but the mock's address is plain HTTP",
      "Use the base URL as it is given, with its http://",
-     {"wrong version number", "wrong_version_number", "record layer failure",
-      "packet length too long", "HTTP response to HTTPS client", "plaintext connection",
-      "unrecognized SSL message", "InvalidContentType", "Protocol \"http:\" not supported",
-      "do_handshake", "unexpected eof while reading", "SSL_ERROR_SYSCALL",
-      "before secure TLS connection", "https://http", "host='http'", "resolve host: http\n",
-      "ENOTFOUND http\n", "EAI_AGAIN http\n"}},
+     "wrong version number|wrong_version_number|record layer failure|packet length too long|"
+     "HTTP response to HTTPS client|plaintext connection|unrecognized SSL message|"
+     "InvalidContentType|Protocol \"http:\" not supported|do_handshake|"
+     "unexpected eof while reading|SSL_ERROR_SYSCALL|before secure TLS connection|https://http|"
+     "host='http'|resolve host: http\n|ENOTFOUND http\n|EAI_AGAIN http\n"},
     {"It could not load its own code or a library",
      "Install what is missing, or name the interpreter that has it, as in .venv/bin/python",
-     {"ModuleNotFoundError", "ImportError", "No module named", "Cannot find module",
-      "Cannot find package", "LoadError", "ClassNotFoundException", "NoClassDefFoundError",
-      "can't open file", "command not found", ": not found\n", "loading shared libraries"}},
-    {"It called another address",
-     NULL,
-     {"Connection refused", "ECONNREFUSED", "Failed to connect", "Could not connect",
-      "Could not resolve", "name resolution", "service not known", "ENOTFOUND", "EAI_AGAIN",
-      "no such host", "Network is unreachable", "ConnectionError", "Connection error",
-      "Incorrect API key", "invalid x-api-key", "API key not valid"}},
+     "ModuleNotFoundError|ImportError|No module named|Cannot find module|Cannot find package|"
+     "LoadError|ClassNotFoundException|NoClassDefFoundError|can't open file|command not found|"
+     ": not found\n|loading shared libraries"},
+    {"It called another address", NULL,
+     "Connection refused|ECONNREFUSED|Failed to connect|Could not connect|Could not resolve|"
+     "name resolution|service not known|ENOTFOUND|EAI_AGAIN|no such host|Network is unreachable|"
+     "ConnectionError|Connection error|Incorrect API key|invalid x-api-key|API key not valid"},
 };
 
 static const struct symptom *symptom_of(const struct program *program) {
@@ -354,9 +336,7 @@ static const struct symptom *symptom_of(const struct program *program) {
     text_add(&output, "\n");
     const struct symptom *found = NULL;
     for (size_t i = 0; i < COUNT_OF(SYMPTOMS) && !found; i++) {
-        for (const char *const *sign = SYMPTOMS[i].signs; *sign; sign++) {
-            found = strcasestr(output.data, *sign) ? &SYMPTOMS[i] : found;
-        }
+        found = trace_holds_any(output.data, SYMPTOMS[i].signs) ? &SYMPTOMS[i] : NULL;
     }
     text_free(&output);
     return found;

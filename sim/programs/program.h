@@ -1,13 +1,9 @@
 /* A user's program, started against a mock in a process group of its own. This is no sandbox. */
 #pragma once
 
-#include "common/error.h"
 #include "common/platform/faketime.h"
 #include "common/platform/keeper.h"
-#include "common/strings.h"
-#include "common/text.h"
 #include "mockserver/control/observer.h"
-#include "mockserver/http/http_server.h"
 
 struct launch {
     const char *const *command; /* ends in NULL; {url} is replaced */
