@@ -100,7 +100,7 @@ static void follow_headers(const struct evidence *evidence, enum log_meter kind,
     size_t count = meters_of(evidence, false, meters);
     double stated = stated_limit(evidence, kind);
     struct hypothesis *all = families->best;
-    size_t tried = 0;
+    families->count = 0;
     for (size_t i = 0; i < count; i++) {
         struct replay replay = replay_open(evidence, meters[i]);
         double shown = shown_limit(&replay, kind);
@@ -111,18 +111,15 @@ static void follow_headers(const struct evidence *evidence, enum log_meter kind,
                 shows_burst(evidence, stated, shown)) {
                 hypothesis.burst = shown;
             }
-            all[tried++] = follow(&replay, hypothesis);
+            all[families->count++] = follow(&replay, hypothesis);
         }
         replay_free(&replay);
     }
-    families->count = tried;
     families_sort(families);
-    size_t kept = 0;
-    while (kept < tried &&
-           all[kept].cost < fmin(CLOSE_MISS, SAME_MISS_RATIO * all->cost + SAME_MISS)) {
-        kept++;
+    while (families->count && !(all[families->count - 1].cost <
+                                fmin(CLOSE_MISS, SAME_MISS_RATIO * all->cost + SAME_MISS))) {
+        families->count--;
     }
-    families->count = kept;
 }
 
 /* In nats. Thousands of limiters are tried, so one must beat "no limiter" by the first to be named,

@@ -390,6 +390,7 @@ static bool search_meter(void *searches, size_t index, struct error *error) {
             search_buckets(search, plain);
         }
     }
+    /* How gateways count requests, each with what it costs to state. */
     const struct hypothesis gateways[] = {
         {meter, WINDOW_FIXED, .period_s = 60, .is_anchored = true, .cost = PHASE_COST + 1},
         {meter, WINDOW_SLIDING, .period_s = 60, .is_estimated = true, .cost = ESTIMATE_COST},

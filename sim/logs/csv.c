@@ -1,4 +1,5 @@
 /* CSV, whose header may lie below a title and has to show the delimiter. */
+#include "common/memory.h"
 #include "sim/logs/rows.h"
 
 #include <csv.h>
@@ -163,9 +164,15 @@ static bool is_empty_from(const struct trace_cells *cells, size_t index) {
 }
 
 static bool is_totals_label(const char *cell) {
-    char label[16] = ""; /* longer than any */
-    memcpy(label, cell, (size_t)smaller((int64_t)strcspn(cell, ":"), sizeof label - 1));
-    return trace_place_in("total|totals|subtotal|grand total|average|sum|mean", label) >= 0;
+    static const char *const labels[] = {"total",   "totals", "subtotal", "grand total",
+                                         "average", "sum",    "mean"};
+    size_t length = strcspn(cell, ":");
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        if (length == strlen(labels[i]) && strncasecmp(cell, labels[i], length) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A cell left off the end cannot be told from one lost in the middle, which shifts the rest to

@@ -299,9 +299,12 @@ static bool read_times(struct trace_rows *rows, struct log_row *row, struct erro
     if (request->duration_us < 0 && *row->cells[TRACE_END] &&
         !trace_column_is_off(rows->columns.config, TRACE_DURATION)) {
         read_end(rows, row);
+        rows->unread_cells += request->duration_us < 0;
     }
-    rows->duration_lacks_unit |=
-        request->duration_us < 0 && amount_in(row->cells[TRACE_DURATION]) >= 0;
+    if (request->duration_us < 0 && *row->cells[TRACE_DURATION]) {
+        rows->duration_lacks_unit |= amount_in(row->cells[TRACE_DURATION]) >= 0;
+        rows->unread_cells += !rows->duration_lacks_unit;
+    }
     for (int order = 0; format->stamps_end && order < TRACE_ORDER_COUNT; order++) {
         row->time_us[order] -= larger(0, request->duration_us);
     }
@@ -312,6 +315,7 @@ static bool read_times(struct trace_rows *rows, struct log_row *row, struct erro
         trace_date_parse(hint, &date)) {
         request->hint_us = larger(0, date.unix_us[0] - row->time_us[0]);
     }
+    rows->unread_cells += *hint && request->hint_us < 0;
     return true;
 }
 
@@ -368,40 +372,34 @@ static uint16_t number_model(struct trace_rows *rows, const char *name) {
     return (uint16_t)smaller((int64_t)number, UINT16_MAX);
 }
 
+/* A job can do without it, so one that cannot be read is only counted. */
+static int32_t read_optional(struct trace_rows *rows, const char *cell) {
+    int32_t number = whole_in(cell);
+    rows->unread_cells += *cell && number < 0;
+    return number;
+}
+
 static void read_labels(struct trace_rows *rows, struct log_row *row) {
     const char *const *cells = row->cells;
     struct log_request *request = &row->request;
     request->id = *cells[TRACE_ID] ? (int32_t)number_of_text(&rows->ids, cells[TRACE_ID]) : -1;
-    request->attempt = (int16_t)smaller(
-        whole_in(cells[has(rows, TRACE_ATTEMPT) ? TRACE_ATTEMPT : TRACE_SDK_RETRY]), INT16_MAX);
+    int32_t attempt = has(rows, TRACE_ATTEMPT) ? read_optional(rows, cells[TRACE_ATTEMPT])
+                                               : whole_in(cells[TRACE_SDK_RETRY]);
+    request->attempt = (int16_t)smaller(attempt, INT16_MAX);
     request->model = number_model(rows, cells[TRACE_MODEL]);
     request->key =
         (uint16_t)smaller((int64_t)number_of_text(&rows->keys, cells[TRACE_KEY]), UINT16_MAX);
-    int32_t max_tokens = whole_in(cells[TRACE_MAX_TOKENS]);
+    int32_t max_tokens = read_optional(rows, cells[TRACE_MAX_TOKENS]);
     request->max_tokens = max_tokens ? (int32_t)smaller(max_tokens, MOST_TOKENS) : -1;
     for (int meter = 0; meter < LOG_METER_COUNT; meter++) {
-        request->limit[meter] = whole_in(cells[TRACE_LIMIT_REQUESTS + meter]);
-        request->remaining[meter] = whole_in(cells[TRACE_REMAINING_REQUESTS + meter]);
+        request->limit[meter] = read_optional(rows, cells[TRACE_LIMIT_REQUESTS + meter]);
+        request->remaining[meter] = read_optional(rows, cells[TRACE_REMAINING_REQUESTS + meter]);
     }
     request->charge = whole_in(cells[TRACE_CHARGE]);
     request->delivered_tokens = whole_in(cells[TRACE_DELIVERED]);
     request->abandoned = strcasecmp(cells[TRACE_ABANDONED], "true") == 0;
     request->early = strcasecmp(cells[TRACE_EARLY], "true") == 0;
     request->refused_by = -1;
-    const int64_t numbers[TRACE_ROLE_COUNT] = {
-        [TRACE_DURATION] = rows->duration_lacks_unit ? 0 : request->duration_us,
-        [TRACE_END] =
-            trace_column_is_off(rows->columns.config, TRACE_DURATION) ? 0 : request->duration_us,
-        [TRACE_HINT] = request->hint_us,
-        [TRACE_ATTEMPT] = request->attempt,
-        [TRACE_MAX_TOKENS] = max_tokens,
-        [TRACE_LIMIT_REQUESTS] = request->limit[LOG_REQUESTS],
-        [TRACE_LIMIT_TOKENS] = request->limit[LOG_TOKENS],
-        [TRACE_REMAINING_REQUESTS] = request->remaining[LOG_REQUESTS],
-        [TRACE_REMAINING_TOKENS] = request->remaining[LOG_TOKENS]};
-    for (int role = 0; role < TRACE_ROLE_COUNT; role++) {
-        rows->unread_cells += *cells[role] && numbers[role] < 0;
-    }
     rows->unknown_statuses += !log_read_outcome(rows->columns.format, cells, request);
 }
 
