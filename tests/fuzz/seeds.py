@@ -31,7 +31,7 @@ SOURCES = {
     "results": ["reports/result/*.c"],
     "secrets": ["common/secrets.c"],
     "schemas": ["mockserver/dialects/schema/*.c"],
-    "traces": ["sim/logs/*.c", "sim/programs/log_result.c"],
+    "traces": ["sim/logs/*.c", "sim/programs/observed.c"],
     "requests": [
         "mockserver/*.c",
         "mockserver/*/*.c",
