@@ -213,6 +213,9 @@ static size_t stretch_start(const struct log *log, struct log_scope focus) {
     size_t onset = 0;
     size_t refusals = 0;
     int64_t last_us = -NEVER_US;
+    while (log->count > USUAL_ROWS && !in_scope(focus, &log->requests[best])) { /* without any */
+        best++;
+    }
     for (size_t i = 0; log->count > USUAL_ROWS && i < log->count; i++) {
         const struct log_request *request = &log->requests[i];
         if (!is_refused(request) || !in_scope(focus, request)) {

@@ -134,6 +134,12 @@ def test_random_failures_get_no_limit(tmp_path, status, kind):
     assert server["faults"][0]["rate"] == approx(0.1, abs=0.03)
 
 
+def test_a_long_log_whose_busiest_model_comes_late(tmp_path):
+    rows = (f"{1800000000 + i / 10},200,{'ab'[i >= 16000]}\n" for i in range(40000))
+    (tmp_path / "log.csv").write_text("timestamp,status,model\n" + "".join(rows))
+    assert result("explain", tmp_path / "log.csv")["trace"]["refused"] == 0
+
+
 def test_with_no_refusal_it_gives_only_a_lower_bound(tmp_path):
     """A bucket of L, full at first, serves at most 8 L in seven minutes."""
     found = result("explain", played(tmp_path, lambda _: True, lambda _: 2))
