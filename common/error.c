@@ -1,36 +1,33 @@
 #include "common/error.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 64, MOST_NAMES_LISTED = 20 };
 
-static void format_line(struct error *error, const char *format, va_list arguments) {
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    for (char *at = error->message; *at; at++) {
-        if (iscntrl((unsigned char)*at)) {
-            *at = '?';
-        }
+void error_set_list(struct error *error, const char *format, va_list arguments) {
+    struct error fresh; /* the arguments may point into `error` */
+    vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
+    for (char *at = fresh.message; *at; at++) {
+        *at = iscntrl((unsigned char)*at) ? '?' : *at;
     }
+    *error = fresh;
 }
 
 void error_set(struct error *error, const char *format, ...) {
-    struct error fresh; /* the arguments may point into `error` */
     va_list arguments;
     va_start(arguments, format);
-    format_line(&fresh, format, arguments);
+    error_set_list(error, format, arguments);
     va_end(arguments);
-    *error = fresh;
 }
 
 void error_prefix(struct error *error, const char *format, ...) {
     struct error where;
     va_list arguments;
     va_start(arguments, format);
-    format_line(&where, format, arguments);
+    error_set_list(&where, format, arguments);
     va_end(arguments);
     error_set(error, "%s: %s", where.message, error->message);
 }
@@ -65,10 +62,7 @@ void error_suggest(struct error *error, const char *typed, const char *const *na
             nearest = names[count];
         }
     }
-    if (!nearest) {
-        return;
-    }
-    if (least <= 2 + strlen(typed) / 5 || count > MOST_NAMES_LISTED) {
+    if (nearest && (least <= 2 + strlen(typed) / 5 || count > MOST_NAMES_LISTED)) {
         error_set(error, "%s; did you mean \"%s\"?", error->message, nearest);
         return;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -11,6 +12,7 @@ struct error {
 };
 
 void error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void error_set_list(struct error *error, const char *format, va_list arguments);
 
 /* Puts "WHERE: " before the message. */
 void error_prefix(struct error *error, const char *format, ...)

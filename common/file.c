@@ -30,6 +30,18 @@ bool file_read(const char *path, size_t most_bytes, struct text *content, struct
     return cause ? fail(error, "%s: %s", path, strerror(cause)) : true;
 }
 
+long file_peek(const char *path, char *start, size_t size) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) {
+        return -1;
+    }
+    size_t length = fread(start, 1, size - 1, file);
+    start[length] = '\0';
+    fclose(file);
+    return (long)length;
+}
+
 static bool write_stream(const char *path, const char *mode, const struct text *content) {
     FILE *file = fopen(path, mode);
     if (!file) {

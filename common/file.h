@@ -11,6 +11,9 @@
 /* Appends the file to `content`. Messages name the path. */
 bool file_read(const char *path, size_t most_bytes, struct text *content, struct error *error);
 
+/* Reads the start of a regular file, as a string. Returns its length, or -1 for anything else. */
+long file_peek(const char *path, char *start, size_t size);
+
 /* Replaces the file in one step: whatever happens, it holds all the old bytes or all the new. */
 bool file_write(const char *path, const struct text *content, struct error *error);
 

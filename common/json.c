@@ -85,12 +85,10 @@ cJSON *json_parse(const char *text, size_t length, struct error *error) {
 
 cJSON *json_read_file(const char *path, size_t most_bytes, struct error *error) {
     struct text content = {0};
-    cJSON *document = NULL;
-    if (file_read(path, most_bytes, &content, error)) {
-        document = json_parse(content.data, content.length, error);
-        if (!document) {
-            error_prefix(error, "%s", path);
-        }
+    bool was_read = file_read(path, most_bytes, &content, error);
+    cJSON *document = was_read ? json_parse(content.data, content.length, error) : NULL;
+    if (was_read && !document) {
+        error_prefix(error, "%s", path);
     }
     text_free(&content);
     return document;
@@ -171,10 +169,14 @@ cJSON *json_printf(const char *format, ...) {
     return json;
 }
 
+cJSON *json_take_text(struct text *text) {
+    cJSON *json = cJSON_CreateString(text_string(text));
+    text_free(text);
+    return json;
+}
+
 cJSON *json_seed(uint64_t seed) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%llu", (unsigned long long)seed);
-    return cJSON_CreateString(digits);
+    return json_printf("%llu", (unsigned long long)seed);
 }
 
 void json_print(struct text *out, const cJSON *document) {

@@ -34,6 +34,9 @@ cJSON *json_figure(double value);
 cJSON *json_text(const char *string);
 cJSON *json_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* A string of the text, which it frees. */
+cJSON *json_take_text(struct text *text);
+
 /* 64 bits as a string of digits, since a JSON number holds only 53. */
 cJSON *json_seed(uint64_t seed);
 

@@ -1,4 +1,13 @@
-#include "commands/check/judges.h"
+#include "commands/check/check.h"
+
+bool conclude(struct ruling *ruling, enum check_verdict verdict, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    error_set_list(&ruling->observed, format, values);
+    va_end(values);
+    ruling->verdict = verdict;
+    return true;
+}
 
 static size_t count_of_call(const struct observer *observer, uint64_t call) {
     size_t count = 0;
@@ -91,44 +100,37 @@ bool view_retried_fallback(const struct probe *probe, struct probe *view) {
 }
 
 bool cannot_tell_calls_apart(const struct probe *probe, struct ruling *ruling) {
-    if (normal_repeats(probe) > 1) {
-        conclude(ruling, VERDICT_INCONCLUSIVE,
-                 "the program sends the same request %zu times anyway, so a retry cannot be told "
-                 "from its next call",
-                 normal_repeats(probe));
-    }
-    return normal_repeats(probe) > 1;
+    return normal_repeats(probe) > 1 &&
+           conclude(
+               ruling, VERDICT_INCONCLUSIVE,
+               "the program sends the same request %zu times anyway, so a retry cannot be told "
+               "from its next call",
+               normal_repeats(probe));
 }
 
 bool ignores_stream(const struct probe *probe, struct ruling *ruling) {
-    bool ignores = !attempt_at(probe, 0)->request.stream;
-    if (ignores) {
-        conclude(ruling, VERDICT_SKIP, "it did not stream, although RETRYLAB_STREAM was 1");
-    }
-    return ignores;
+    return !attempt_at(probe, 0)->request.stream &&
+           conclude(ruling, VERDICT_SKIP, "it did not stream, although RETRYLAB_STREAM was 1");
 }
 
 bool is_still_waiting(const struct probe *probe, struct ruling *ruling) {
-    if (!probe->program.exited) {
-        size_t count = attempt_count(probe);
-        const char *why =
-            probe->timed_out && !probe->scene->real_only ? probe->context->why_real_time : NULL;
-        conclude(ruling, VERDICT_INCONCLUSIVE,
-                 "still running after %zu request%s when its time was up%s%s", count,
-                 count == 1 ? "" : "s", why ? ". Fast time would decide this, but " : "",
-                 why ? why : "");
+    if (probe->program.exited) {
+        return false;
     }
-    return !probe->program.exited;
+    size_t count = attempt_count(probe);
+    const char *why =
+        probe->timed_out && !probe->scene->real_only ? probe->context->why_real_time : NULL;
+    return conclude(ruling, VERDICT_INCONCLUSIVE,
+                    "still running after %zu request%s when its time was up%s%s", count,
+                    count == 1 ? "" : "s", why ? ". Fast time would decide this, but " : "",
+                    why ? why : "");
 }
 
 bool has_unexplained_requests(const struct probe *probe, struct ruling *ruling) {
-    bool has = !retried(probe) && !first_fallback(probe) &&
-               probe->observer.spared_count + probe->observer.count > probe->context->normal->count;
-    if (has) {
-        conclude(ruling, VERDICT_INCONCLUSIVE,
-                 "made more requests than usual, but none was the same as the refused one");
-    }
-    return has;
+    return !retried(probe) && !first_fallback(probe) &&
+           probe->observer.spared_count + probe->observer.count > probe->context->normal->count &&
+           conclude(ruling, VERDICT_INCONCLUSIVE,
+                    "made more requests than usual, but none was the same as the refused one");
 }
 
 bool never_retried(const struct probe *probe, enum check_verdict verdict, struct ruling *ruling) {
@@ -136,24 +138,23 @@ bool never_retried(const struct probe *probe, enum check_verdict verdict, struct
         return false;
     }
     if (is_still_waiting(probe, ruling) ||
-        (attempt_count(probe) > 1 && cannot_tell_calls_apart(probe, ruling))) {
+        (attempt_count(probe) > 1 && cannot_tell_calls_apart(probe, ruling)) ||
+        has_unexplained_requests(probe, ruling)) {
         return true;
     }
+    const struct observation *first = attempt_at(probe, 0);
     if (first_fallback(probe)) {
-        conclude(ruling, verdict == VERDICT_SKIP ? verdict : VERDICT_PASS,
-                 "turned to another model");
-    } else if (has_unexplained_requests(probe, ruling)) {
-        return true;
-    } else if (verdict == VERDICT_PASS) {
-        conclude(ruling, verdict, "stopped there, as it %s",
-                 attempt_at(probe, 0)->hinted || attempt_at(probe, 0)->status == 200 ? "may"
-                                                                                     : "should");
-    } else if (verdict == VERDICT_SKIP) {
-        conclude(ruling, verdict, "made no retry to judge");
-    } else {
-        conclude(ruling, verdict, "exited with status %d, without a retry",
-                 probe->program.exit_status);
-        ruling->cause = attempt_at(probe, 0)->status == 200 ? NULL : "gives-up";
+        return conclude(ruling, verdict == VERDICT_SKIP ? verdict : VERDICT_PASS,
+                        "turned to another model");
     }
-    return true;
+    if (verdict == VERDICT_PASS) {
+        return conclude(ruling, verdict, "stopped there, as it %s",
+                        first->hinted || first->status == 200 ? "may" : "should");
+    }
+    if (verdict == VERDICT_SKIP) {
+        return conclude(ruling, verdict, "made no retry to judge");
+    }
+    ruling->cause = first->status == 200 ? NULL : "gives-up";
+    return conclude(ruling, verdict, "exited with status %d, without a retry",
+                    probe->program.exit_status);
 }

@@ -1,6 +1,6 @@
 /* The built-in checks: statuses crossed with what a client must do about them, then forms of hint
  * crossed with statuses, then faults that are no status. */
-#include "commands/check/judges.h"
+#include "commands/check/check.h"
 
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
@@ -126,11 +126,15 @@ static const struct scene always_hinted =
     "check with --max-wait. "
 #define PAUSE_FIX "Retry it after a random wait that doubles: U(0, min(30, 2^n)) seconds."
 #define FINAL_FIX "Retry only 408, 409, 429, 5xx and connection errors."
-#define STREAM_EXPECTED                                                                            \
-    "a broken stream ends in an error, and is not replayed once it has delivered text"
-#define STREAM_FIX                                                                                 \
-    "Treat a stream without its final event as a failure. Retry only if no text was delivered; "   \
-    "otherwise throw the partial text away first."
+#define STREAM_CHECK(id, how, keys)                                                                \
+    {                                                                                              \
+        id,                                                                                        \
+            "a broken stream ends in an error, and is not replayed once it has delivered text "    \
+            "(here " how ")",                                                                      \
+            "Treat a stream without its final event as a failure. Retry only if no text was "      \
+            "delivered; otherwise throw the partial text away first.",                             \
+            judge_stream, {&whole_stream, BROKEN_STREAM(keys)}, "stream"                           \
+    }
 
 static const struct scene whole_stream = {.server = "", .stream = true, .unbroken = true};
 static const struct scene crowd_in_outage = {.server = ALWAYS("'503'"),
@@ -389,24 +393,10 @@ const struct check_spec built_in_checks[] = {
             .unbroken = true, .spares = is_spared_among_many, .enough = has_shown_connections)},
      "leak"},
 
-    {"stream-replay",
-     STREAM_EXPECTED " (here the connection is reset)",
-     STREAM_FIX,
-     judge_stream,
-     {&whole_stream, BROKEN_STREAM("'kind': 'stream_cut'")},
-     "stream"},
-    {"stream-cut",
-     STREAM_EXPECTED " (here the body ends early, but cleanly)",
-     STREAM_FIX,
-     judge_stream,
-     {&whole_stream, BROKEN_STREAM("'kind': 'stream_cut', 'clean': true")},
-     "stream"},
-    {"stream-error",
-     STREAM_EXPECTED " (here an error event comes inside the 200)",
-     STREAM_FIX,
-     judge_stream,
-     {&whole_stream, BROKEN_STREAM("'kind': 'stream_error'")},
-     "stream"},
+    STREAM_CHECK("stream-replay", "the connection is reset", "'kind': 'stream_cut'"),
+    STREAM_CHECK("stream-cut", "the body ends early, but cleanly",
+                 "'kind': 'stream_cut', 'clean': true"),
+    STREAM_CHECK("stream-error", "an error event comes inside the 200", "'kind': 'stream_error'"),
     {"stream-first-error",
      "retries a stream whose error event comes before any text",
      "Nothing was delivered yet, so treat it as you would a 503.",

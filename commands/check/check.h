@@ -3,21 +3,43 @@
  * model and a style. Checks can share a scene's probes. */
 #pragma once
 
+#include "mockserver/api/compose.h"
 #include "sim/programs/program.h"
 #include "sim/scenario/scenario.h"
 
-enum { MOST_SCENES = 9, POOL_JOBS = 64 };
+enum { MOST_SCENES = 9, POOL_JOBS = 64, CROWD_PROCESSES = 12 };
 
 /* In order of gravity. Skip: it does not apply. Inconclusive: it does, and evidence is missing. */
 enum check_verdict { VERDICT_SKIP, VERDICT_PASS, VERDICT_INCONCLUSIVE, VERDICT_WARN, VERDICT_FAIL };
 
 extern const char *const verdict_names[];
 
+struct check_options {
+    const char *const *command;
+    const char *service; /* a shell command for a program that `command` only triggers; or NULL */
+    const char *before;  /* a shell command that clears the program's state; or NULL */
+    int port;            /* 0: any */
+    double speed;        /* the most */
+    bool demands_speed;  /* the user gave it, so it is an error if it does not take */
+    bool intercepts;
+    int64_t max_attempts;
+    int64_t max_wait_us; /* giving up on a longer hint is right */
+    int64_t patience_us; /* for the first request, and again after it */
+    const char *result_file;
+    const char *reply_text;
+    struct tool_use *tools;
+    void (*progress)(size_t done, size_t count);
+
+    /* What fails the build. */
+    bool strict;
+    struct strings allowed; /* patterns */
+    cJSON *baseline;        /* an earlier result, or NULL */
+};
+
 /* What the judges know about the program and the machine, besides the probes. */
 struct context {
     const struct observer *normal; /* the requests when all goes well; NULL until they are known */
-    int64_t max_attempts;
-    int64_t max_wait_us;       /* giving up on a longer hint is right */
+    const struct check_options *options;
     const char *why_real_time; /* what keeps a faster clock from the program, or NULL */
     int64_t noise_us;          /* how late this machine wakes a sleeper */
 };
@@ -60,8 +82,7 @@ struct scene {
     /* The clock's speed at the first try; 0 is real time. A faster clock stretches the program's
      * own work too, which must stay small beside the waits that are judged. */
     double most_speed;
-    bool
-        real_only; /* never a faster clock: a date needs both clocks to agree, and a pool is busy */
+    bool real_only; /* never faster: a date needs both clocks to agree, and a pool is busy */
 
     /* Optional: the process has shown all that the judges need. */
     bool (*enough)(const struct probe *probe);
@@ -87,11 +108,78 @@ struct check_spec {
     const char *path;  /* the file of a user's check */
 };
 
-#define conclude(ruling, conclusion, ...)                                                          \
-    ((ruling)->verdict = (conclusion), error_set(&(ruling)->observed, __VA_ARGS__))
+/* Returns true, for the tests below that conclude in their case. */
+bool conclude(struct ruling *ruling, enum check_verdict verdict, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Whether the program worked against a healthy mock, and if not, the likely cause and its cure. */
 bool diagnose_connection(const struct probe *probe, bool intercepts, struct error *error);
 
 /* Ends in `{0}`; the first is `connects`. */
 extern const struct check_spec built_in_checks[];
+
+/* The attempts of the call that a probe judges: the first of its target's kind. */
+
+/* How often the program sends this probe's first request when all goes well. */
+size_t normal_repeats(const struct probe *probe);
+
+/* Whether this is one of the program's usual calls, and not the one that is judged. */
+bool is_another_call(const struct probe *probe, uint64_t call);
+
+/* For a program that makes one call, every request to its model; otherwise those just like its
+ * first. */
+size_t attempt_count(const struct probe *probe);
+const struct observation *attempt_at(const struct probe *probe, size_t index);
+
+/* From the reply to attempt `index`, stamped before it was written, to the next attempt. */
+int64_t gap_after_us(const struct probe *probe, size_t index);
+
+/* The same, less any time for which the next attempt may have waited for a busy mock. */
+int64_t least_gap_after_us(const struct probe *probe, size_t index);
+
+/* Whether some attempt is surely a retry, and not a call that the program makes anyway. */
+bool retried(const struct probe *probe);
+
+/* The first request to an API and model that, when all goes well, the program does not use, or not
+ * for this prompt. */
+const struct observation *first_fallback(const struct probe *probe);
+
+/* If the program retried its fallback, or that got no reply, `view` is the probe from the turn on,
+ * to judge alike. */
+bool view_retried_fallback(const struct probe *probe, struct probe *view);
+
+/* Each concludes that it cannot judge, and returns true, in its case. */
+bool cannot_tell_calls_apart(const struct probe *probe, struct ruling *ruling);
+bool ignores_stream(const struct probe *probe, struct ruling *ruling);
+bool has_unexplained_requests(const struct probe *probe, struct ruling *ruling);
+bool is_still_waiting(const struct probe *probe, struct ruling *ruling);
+
+/* True, with a conclusion, unless the program retried. Giving up earns `verdict`, and a
+ * fallback passes. */
+bool never_retried(const struct probe *probe, enum check_verdict verdict, struct ruling *ruling);
+
+/* A busy machine only lengthens gaps, so "early" is proof and "late" is not. Missing evidence is
+ * inconclusive, never a pass. */
+typedef void judge(const struct probe *probe, struct ruling *ruling);
+typedef bool sufficiency(const struct probe *probe);
+
+/* judge_retries.c */
+judge judge_connects, judge_retries, judge_error_in_200, judge_same_body, judge_final,
+    judge_bad_key, judge_too_large, judge_bounded, judge_exit_status, judge_stacking;
+sufficiency retried_bad_key, is_over_bound;
+
+/* judge_waits.c */
+judge judge_hint, judge_hint_if_retried, judge_advised_hint, judge_changing_hint, judge_pause,
+    judge_advised_pause, judge_invalid_hint, judge_huge_hint, judge_growth, judge_jitter;
+sufficiency came_back_early, has_paused, has_shown_outage, has_enough_gaps;
+
+/* judge_answers.c */
+judge judge_silence, judge_slow_answer, judge_stream, judge_early_stream_error, judge_stall;
+
+/* judge_pool.c */
+judge judge_pool_pause, judge_concurrency, judge_every_call, judge_leak;
+sufficiency has_shown_pool_pause, has_shown_concurrency, has_retried_many, has_shown_connections;
+bool is_spared_among_many(const struct probe *probe, uint64_t call);
+
+/* judge_own.c */
+judge judge_own;

@@ -1,5 +1,5 @@
 /* How long a program waits for an answer, and what it makes of a stream that breaks. */
-#include "commands/check/judges.h"
+#include "commands/check/check.h"
 
 /* Between the common defaults of five minutes and ten, so that neither is left to chance. */
 #define LONGEST_GOOD_TIMEOUT_US (9 * MINUTE_US)

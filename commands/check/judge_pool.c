@@ -1,5 +1,5 @@
 /* How a program's own pool treats many jobs. */
-#include "commands/check/judges.h"
+#include "commands/check/check.h"
 
 /* A request this soon after a hint may have set out before the hint arrived. */
 #define IN_FLIGHT_US (500 * MILLISECOND_US)
@@ -63,46 +63,38 @@ static size_t jobs_seen_before(const struct probe *probe, int64_t time_us) {
 static bool shows_no_pool(const struct probe *probe, struct ruling *ruling) {
     bool none =
         brings_own_jobs(probe) ? peak_in_flight(probe) < 2 : jobs_seen_before(probe, NEVER_US) < 2;
-    if (none) {
-        conclude(
-            ruling, VERDICT_SKIP,
-            "its first calls showed no pool: neither the jobs of RETRYLAB_CALLS, nor %d of its own",
-            POOL_JOBS);
-    }
-    return none;
+    return none && conclude(ruling, VERDICT_SKIP,
+                            "its first calls showed no pool: neither the jobs of RETRYLAB_CALLS, "
+                            "nor %d of its own",
+                            POOL_JOBS);
 }
 
-static const struct observation *find_hint(const struct probe *probe) {
+/* The first hint, and the first request that cannot have been in flight when it arrived. */
+static const struct observation *first_after_hint(const struct probe *probe,
+                                                  const struct observation **hint) {
+    *hint = NULL;
     for (size_t i = 0; i < probe->observer.count; i++) {
-        if (probe->observer.observations[i].hinted) {
-            return &probe->observer.observations[i];
+        const struct observation *request = &probe->observer.observations[i];
+        if (*hint && request->time_us >= (*hint)->time_us + IN_FLIGHT_US) {
+            return request;
         }
-    }
-    return NULL;
-}
-
-/* The first request that cannot have been in flight when the hint arrived. */
-static const struct observation *first_after(const struct probe *probe,
-                                             const struct observation *hint) {
-    for (size_t i = 0; hint && i < probe->observer.count; i++) {
-        if (probe->observer.observations[i].time_us >= hint->time_us + IN_FLIGHT_US) {
-            return &probe->observer.observations[i];
-        }
+        *hint = !*hint && request->hinted ? request : *hint;
     }
     return NULL;
 }
 
 bool has_shown_pool_pause(const struct probe *probe) {
-    return first_after(probe, find_hint(probe));
+    const struct observation *hint;
+    return first_after_hint(probe, &hint);
 }
 
 void judge_pool_pause(const struct probe *probe, struct ruling *ruling) {
-    const struct observation *hint = find_hint(probe);
-    const struct observation *next = first_after(probe, hint);
+    const struct observation *hint;
+    const struct observation *next = first_after_hint(probe, &hint);
     if (shows_no_pool(probe, ruling)) {
         return;
     }
-    if (!hint || !next) {
+    if (!next) {
         conclude(ruling, VERDICT_INCONCLUSIVE, "no request followed the hint");
     } else if (next->time_us < hint->time_us + hint->hint_us - HINT_GRACE_US) {
         conclude(ruling, VERDICT_WARN, "a request went out %.2f s into a pause of %.0f s",
@@ -163,28 +155,21 @@ enum {
 /* A connection that has been idle this long was surely free to take. */
 #define IDLE_US (200 * MILLISECOND_US)
 
-static bool is_new_call(const struct observation *requests, size_t index, uint64_t call) {
-    while (index-- > 0) {
-        if (requests[index].call == call) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* A program with few calls, such as an agent, has each of them refused. */
 bool is_spared_among_many(const struct probe *probe, uint64_t call) {
     const struct observer *seen = &probe->observer;
     size_t refusals = 0;
     for (size_t i = 0; i < seen->count; i++) {
+        if (seen->observations[i].call == call) {
+            return true;
+        }
         refusals += seen->observations[i].cause != CAUSE_OK;
     }
     size_t number = seen->count - refusals;
     size_t usual = probe->context->normal->count;
     bool few = usual < MANY_REFUSALS && refusals < usual;
     bool follows_refusal = seen->count && seen->observations[seen->count - 1].cause != CAUSE_OK;
-    return !is_new_call(seen->observations, seen->count, call) ||
-           !(few || (number % REFUSAL_STRIDE == 0 && !follows_refusal));
+    return !few && (number % REFUSAL_STRIDE != 0 || follows_refusal);
 }
 
 /* By its prompt, so that a fallback counts. */

@@ -1,5 +1,5 @@
 /* Whether a call is sent again, how often, and with what. */
-#include "commands/check/judges.h"
+#include "commands/check/check.h"
 
 bool diagnose_connection(const struct probe *probe, bool intercepts, struct error *error) {
     const struct program *program = &probe->program;
@@ -94,12 +94,13 @@ void judge_too_large(const struct probe *probe, struct ruling *ruling) {
 }
 
 bool is_over_bound(const struct probe *probe) {
-    return attempt_count(probe) > (size_t)probe->context->max_attempts * normal_repeats(probe);
+    return attempt_count(probe) >
+           (size_t)probe->context->options->max_attempts * normal_repeats(probe);
 }
 
 void judge_bounded(const struct probe *probe, struct ruling *ruling) {
     size_t count = attempt_count(probe);
-    size_t most = (size_t)probe->context->max_attempts;
+    size_t most = (size_t)probe->context->options->max_attempts;
     size_t calls = normal_repeats(probe);
     ruling->holds_at_any_speed = true;
     if (is_over_bound(probe)) {

@@ -1,5 +1,5 @@
 /* The waits between attempts: first those that a hint asks for. */
-#include "commands/check/judges.h"
+#include "commands/check/check.h"
 
 #include "common/statistics.h"
 
@@ -22,37 +22,26 @@ static int64_t hint_of(const struct probe *probe, const struct observation *refu
     return refusal->hinted ? refusal->hint_us : 0;
 }
 
-/* An attempt that is surely a retry and came before a hint's end, and the refusal that gave it. */
-static const struct observation *find_early(const struct probe *probe,
-                                            const struct observation **refusal) {
+/* Whether an attempt that is surely a retry came before a hint's end. */
+static bool was_early(const struct probe *probe, struct ruling *ruling) {
     size_t repeats = normal_repeats(probe);
     size_t count = attempt_count(probe);
     for (size_t i = 1; i < count; i++) {
         const struct observation *attempt = attempt_at(probe, i);
-        *refusal = attempt_at(probe, repeats > 1 ? 0 : i - 1);
-        if ((i >= repeats || attempt->sdk_retry > 0) &&
-            attempt->time_us < (*refusal)->time_us + hint_of(probe, *refusal) - grace_us(probe)) {
-            return attempt;
+        const struct observation *refusal = attempt_at(probe, repeats > 1 ? 0 : i - 1);
+        int64_t hint_us = hint_of(probe, refusal);
+        int64_t waited_us = attempt->time_us - refusal->time_us;
+        if ((i >= repeats || attempt->sdk_retry > 0) && waited_us < hint_us - grace_us(probe)) {
+            ruling->cause = "hint";
+            return conclude(ruling, VERDICT_FAIL, "told to wait %.2f s, it came back after %.2f s",
+                            seconds_of(hint_us), seconds_of(waited_us));
         }
     }
-    return NULL;
+    return false;
 }
 
 bool came_back_early(const struct probe *probe) {
-    const struct observation *refusal;
-    return find_early(probe, &refusal);
-}
-
-static bool was_early(const struct probe *probe, struct ruling *ruling) {
-    const struct observation *refusal;
-    const struct observation *early = find_early(probe, &refusal);
-    if (early) {
-        conclude(ruling, VERDICT_FAIL, "told to wait %.2f s, it came back after %.2f s",
-                 seconds_of(hint_of(probe, refusal)),
-                 seconds_of(early->time_us - refusal->time_us));
-        ruling->cause = "hint";
-    }
-    return early;
+    return was_early(probe, &(struct ruling){0});
 }
 
 static void pass_wait(const struct probe *probe, size_t index, struct ruling *ruling) {
@@ -71,7 +60,7 @@ static void judge_wait(const struct probe *probe, enum check_verdict for_giving_
 }
 
 void judge_hint(const struct probe *probe, struct ruling *ruling) {
-    bool too_long = hint_of(probe, attempt_at(probe, 0)) > probe->context->max_wait_us;
+    bool too_long = hint_of(probe, attempt_at(probe, 0)) > probe->context->options->max_wait_us;
     judge_wait(probe, too_long ? VERDICT_PASS : VERDICT_FAIL, ruling);
 }
 
@@ -110,6 +99,9 @@ enum {
     MOST_PROCESSES = 10 * CROWD_PROCESSES,
     LEAST_SAMPLES = CROWD_PROCESSES - 2,
 };
+
+/* Under this, a gap is no pause. */
+#define PAUSE_US (100 * MILLISECOND_US)
 
 /* A difference below this is noise on any machine. */
 #define NOISE_FLOOR_S 0.02
@@ -191,7 +183,8 @@ void judge_huge_hint(const struct probe *probe, struct ruling *ruling) {
     if (!never_retried(probe, VERDICT_PASS, ruling)) {
         judge_burst(probe, 0, ruling);
     } else if (!probe->program.exited && waited_us >= probe->scene->lasts_us) {
-        conclude(ruling, probe->context->max_wait_us >= DAY_US ? VERDICT_PASS : VERDICT_WARN,
+        conclude(ruling,
+                 probe->context->options->max_wait_us >= DAY_US ? VERDICT_PASS : VERDICT_WARN,
                  "was still waiting it out after %.0f minutes", seconds_of(waited_us) / 60);
         ruling->holds_at_any_speed = true;
     }
@@ -245,15 +238,12 @@ static size_t gaps_seen(const struct probe *first, size_t needed, struct ruling 
     while (gaps < GAPS_WANTED && estimate_of(first, gaps, 0).count >= LEAST_SAMPLES) {
         gaps++;
     }
-    if (gaps < needed) {
-        if (!has_unexplained_requests(first, ruling)) {
-            bool gives_up = first->program.exited && attempt_count(first) <= needed;
-            conclude(ruling, gives_up ? VERDICT_SKIP : VERDICT_INCONCLUSIVE,
-                     "too few retries to tell by");
-        }
-        return 0;
+    if (gaps < needed && !has_unexplained_requests(first, ruling)) {
+        bool gives_up = first->program.exited && attempt_count(first) <= needed;
+        conclude(ruling, gives_up ? VERDICT_SKIP : VERDICT_INCONCLUSIVE,
+                 "too few retries to tell by");
     }
-    return gaps;
+    return gaps < needed ? 0 : gaps;
 }
 
 void judge_growth(const struct probe *first, struct ruling *ruling) {

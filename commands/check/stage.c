@@ -1,7 +1,6 @@
 /* Where one probe runs: its mock, its process, and any service that it triggers. */
 #include "commands/check/suite.h"
 
-#include "commands/check/judges.h"
 #include "common/platform/clock.h"
 #include "common/platform/waiting.h"
 #include "common/random.h"
@@ -11,8 +10,13 @@
 #include <string.h>
 
 #define RETRY_TRIGGER_US (100 * MILLISECOND_US)
+#define TRIGGER_SLACK_US (5 * SECOND_US)
+#define QUIET_SERVICE_US (5 * SECOND_US)
 
-enum { SHOWN_OUTPUT_BYTES = 400 };
+enum {
+    SHOWN_OUTPUT_BYTES = 400,
+    MOST_REQUESTS_A_PROBE = 2000, /* a process is stopped at so many */
+};
 
 /* Reads a `server` that is written with ' for ". It answers at once unless it says otherwise. The
  * result owns the strings of `config`. `reply_text` may be NULL. */
@@ -81,8 +85,7 @@ static bool blame(const struct program *program, const char *what, struct error 
     error_set(error, program->exited ? "%s exited with status %d" : "%s did not end in time", what,
               program->exit_status);
     if (output.length) {
-        struct error first = *error;
-        error_set(error, "%s: %s", first.message, output.data);
+        error_set(error, "%s: %s", error->message, output.data);
     }
     text_free(&output);
     return false;
@@ -128,12 +131,10 @@ static enum service_state try_trigger(struct stage *stage, int64_t stop_us, stru
     heal(stage, NULL);
     observer_free(&seen);
     if (fine && !waited) {
-        error_set(
-            error,
-            "the trigger exited with status 0, but no call had been answered by the mock. It "
-            "must wait for the service's answer and fail without one, as `curl -f` does; and the "
-            "service must "
-            "take its base URL from OPENAI_BASE_URL or the like, and keep no cache of answers");
+        error_set(error, "the trigger exited with status 0, but no call had been answered by the "
+                         "mock. It must wait for the service's answer and fail without one, as "
+                         "`curl -f` does; and the service must take its base URL from "
+                         "OPENAI_BASE_URL or the like, and keep no cache of answers");
     }
     stage->trigger_us = fine && waited ? took_us : stage->trigger_us;
     return fine && waited ? READY : NOT_YET;
@@ -178,60 +179,6 @@ bool stage_suits(const struct stage *stage, double speed, const char *variable) 
     return stage->service.started && stage->speed == speed && stage->variable == variable;
 }
 
-/* The last case may have left a pause or an open breaker behind, which would spoil this one. */
-static bool still_works(struct stage *stage) {
-    struct error ignored;
-    return try_trigger(stage, monotonic_now_us() + 2 * stage->trigger_us + 5 * SECOND_US,
-                       &ignored) == READY;
-}
-
-/* Ends the case's program, and takes back its mock. A trigger that `can_finish` is first given
- * normal answers, so that the service is left with no call of this case. */
-static void stage_end_case(struct stage *stage, struct mock *mock, struct program *program,
-                           bool can_finish) {
-    bool was_refused = mock_stats(mock)->requests > mock_stats(mock)->causes[CAUSE_OK];
-    bool exited = program->exited; /* what it does from here on is not judged */
-    if (stage->service.started && can_finish && !exited) {
-        heal(stage, NULL);
-        serve(stage, mock, program, monotonic_now_us() + stage->options->patience_us);
-    }
-    program_end(program);
-    if (!program->exited || (stage->works_on && was_refused)) {
-        end_service(stage);
-    }
-    program->exited = exited;
-    if (mock == stage->mock) {
-        http_server_run(mock_server(mock)); /* notes who hung up */
-        http_server_run(mock_server(mock));
-        heal(stage, NULL);
-    } else {
-        mock_free(mock);
-    }
-}
-
-/* A mock for one case, with the service working and the state cleared. `variable` may be NULL. */
-static struct mock *stage_begin_case(struct stage *stage, const struct server_config *config,
-                                     struct mock_options *options, const char *variable,
-                                     struct error *error) {
-    if (stage->options->service &&
-        !(stage_suits(stage, options->speed, variable) && still_works(stage)) &&
-        !start_service(stage, options->speed, variable, error)) {
-        end_service(stage);
-        return NULL;
-    }
-    options->intercepts = stage->options->intercepts;
-    options->tools = stage->options->tools;
-    struct mock *mock = stage->mock ? stage->mock : mock_start(config, options, error);
-    if (mock && !clear_state(stage, mock, error)) {
-        stage_end_case(stage, mock, &(struct program){0}, false);
-        return NULL;
-    }
-    if (stage->mock) {
-        mock_recast(mock, config, options);
-    }
-    return mock;
-}
-
 void stage_close(struct stage *stage) {
     end_service(stage);
     if (stage->mock) {
@@ -239,15 +186,6 @@ void stage_close(struct stage *stage) {
     }
     fields_free(&server_shape, &stage->healthy);
     cJSON_Delete(stage->filled);
-}
-
-#define QUIET_SERVICE_US (5 * SECOND_US)
-
-static void make_marker(struct probe_run *probe_run) {
-    uint64_t random = (uint64_t)unix_now_us();
-    uint64_t bits = retrylab_random(&random);
-    snprintf(probe_run->marker, sizeof probe_run->marker, "Q%c%c%c", 'a' + (int)(bits % 26),
-             '0' + (int)((bits >> 16) % 10), 'A' + (int)((bits >> 32) % 26));
 }
 
 static const struct server_config *read_server(struct probe_run *probe_run, struct error *error) {
@@ -258,7 +196,9 @@ static const struct server_config *read_server(struct probe_run *probe_run, stru
     const char *reply_text = probe_run->stage->options->reply_text;
     char marked[64];
     if (scene->stream && !scene->unbroken) {
-        make_marker(probe_run);
+        uint64_t bits = retrylab_random(&(uint64_t){(uint64_t)unix_now_us()});
+        snprintf(probe_run->marker, sizeof probe_run->marker, "Q%c%c%c", 'a' + (int)(bits % 26),
+                 '0' + (int)((bits >> 16) % 10), 'A' + (int)((bits >> 32) % 26));
         snprintf(marked, sizeof marked, "%s begins this answer, which goes on for a while.",
                  probe_run->marker);
         reply_text = marked;
@@ -286,24 +226,79 @@ static bool spares(const void *context, uint64_t call) {
     return probe->scene->spares && probe->scene->spares(probe, call);
 }
 
+/* Ends the program, and takes back its mock; the probe stays. A trigger that `can_finish` is first
+ * given normal answers, so that the service is left with no call of this case. */
+static void probe_run_end(struct probe_run *probe_run, bool can_finish) {
+    struct stage *stage = probe_run->stage;
+    struct mock *mock = probe_run->mock;
+    struct program *program = &probe_run->probe.program;
+    struct paced_clock clock = mock_clock(mock);
+    probe_run->probe.stopped_us = paced_clock_now_us(&clock);
+    bool was_refused = mock_stats(mock)->requests > mock_stats(mock)->causes[CAUSE_OK];
+    bool exited = program->exited; /* what it does from here on is not judged */
+    if (stage->service.started && can_finish && !exited) {
+        heal(stage, NULL);
+        serve(stage, mock, program, monotonic_now_us() + stage->options->patience_us);
+    }
+    program_end(program);
+    if (!program->exited || (stage->works_on && was_refused)) {
+        end_service(stage);
+    }
+    program->exited = exited;
+    if (mock == stage->mock) {
+        http_server_run(mock_server(mock)); /* notes who hung up */
+        http_server_run(mock_server(mock));
+        heal(stage, NULL);
+    } else {
+        mock_free(mock);
+    }
+    probe_run->mock = NULL;
+    probe_run->state = PROBE_OVER;
+}
+
+static bool ready_service(struct stage *stage, double speed, const char *variable,
+                          struct error *error) {
+    /* The last case may have left a pause or an open breaker behind, which would spoil this one. */
+    int64_t stop_us = monotonic_now_us() + 2 * stage->trigger_us + TRIGGER_SLACK_US;
+    if ((stage_suits(stage, speed, variable) &&
+         try_trigger(stage, stop_us, &(struct error){0}) == READY) ||
+        start_service(stage, speed, variable, error)) {
+        return true;
+    }
+    end_service(stage);
+    return false;
+}
+
 bool probe_run_start(struct probe_run *probe_run, struct error *error) {
     struct probe *probe = &probe_run->probe;
     const struct scene *scene = probe->scene;
-    const struct check_options *options = probe_run->stage->options;
+    struct stage *stage = probe_run->stage;
+    const struct check_options *options = stage->options;
     probe->observer.on_first = on_first_request;
     probe->observer.spares = spares;
     probe->observer.context = probe_run;
     probe->observer.watches_connections = true;
     const struct server_config *config = read_server(probe_run, error);
+    if (!config ||
+        (options->service && !ready_service(stage, probe->speed, scene->variable, error))) {
+        return false;
+    }
     struct mock_options settings = {.speed = probe->speed,
                                     .seed = 1,
+                                    .intercepts = options->intercepts,
+                                    .tools = options->tools,
                                     .observer = &probe->observer,
                                     .starts_at_first_request = scene->own != NULL};
-    probe_run->mock =
-        config ? stage_begin_case(probe_run->stage, config, &settings, scene->variable, error)
-               : NULL;
+    probe_run->mock = stage->mock ? stage->mock : mock_start(config, &settings, error);
     if (!probe_run->mock) {
         return false;
+    }
+    if (!clear_state(stage, probe_run->mock, error)) {
+        probe_run_end(probe_run, false);
+        return false;
+    }
+    if (stage->mock) {
+        mock_recast(stage->mock, config, &settings);
     }
     struct strings variables = {0};
     if (scene->variable) {
@@ -333,7 +328,7 @@ static bool has_shown_enough(struct probe_run *probe_run) {
     }
     probe_run->requests_judged = count;
     int64_t most =
-        larger(MOST_REQUESTS_A_PROBE, probe->scene->calls * probe->context->max_attempts);
+        larger(MOST_REQUESTS_A_PROBE, probe->scene->calls * probe->context->options->max_attempts);
     return (int64_t)count > most || (probe->scene->enough && probe->scene->enough(probe));
 }
 
@@ -371,17 +366,6 @@ static bool service_may_work_on(struct probe_run *probe_run, int64_t now_us) {
            (doubtful && now_us - last_us < 2 * longest_us + QUIET_SERVICE_US);
 }
 
-/* The probe stays. */
-static void probe_run_end(struct probe_run *probe_run, bool can_finish) {
-    if (probe_run->mock) {
-        struct paced_clock clock = mock_clock(probe_run->mock);
-        probe_run->probe.stopped_us = paced_clock_now_us(&clock);
-        stage_end_case(probe_run->stage, probe_run->mock, &probe_run->probe.program, can_finish);
-    }
-    probe_run->mock = NULL;
-    probe_run->state = PROBE_OVER;
-}
-
 void probe_run_step(struct probe_run *probe_run) {
     struct probe *probe = &probe_run->probe;
     const char *result_file = probe_run->stage->options->result_file;
@@ -411,7 +395,9 @@ void probe_run_step(struct probe_run *probe_run) {
 }
 
 void probe_run_free(struct probe_run *probe_run) {
-    probe_run_end(probe_run, false);
+    if (probe_run->mock) {
+        probe_run_end(probe_run, false);
+    }
     fields_free(&server_shape, &probe_run->config);
     cJSON_Delete(probe_run->filled);
     observer_free(&probe_run->probe.observer);

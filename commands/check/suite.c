@@ -1,7 +1,6 @@
 /* Plans the probes that the checks need, runs them, and puts them before the judges. */
 #include "commands/check/suite.h"
 
-#include "commands/check/judges.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/platform/clock.h"
@@ -14,19 +13,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A scene, aimed at one kind of call. */
-struct aim {
-    const struct scene *scene;
-    size_t target;
-    bool is_second; /* the probes that give a second opinion, at another speed */
-};
-
 /* A pool's scenes and a user's own are about the program as a whole. */
 static bool is_about_one_call(const struct scene *scene) {
     return scene != built_in_checks[0].scenes[0] && !scene->calls && !scene->own;
 }
 
-static size_t targets_of(const struct suite *suite, const struct scene *scene) {
+size_t targets_of(const struct suite *suite, const struct scene *scene) {
     return is_about_one_call(scene) ? suite->target_count : 1;
 }
 
@@ -34,12 +26,8 @@ static bool aim_applies(const struct suite *suite, struct aim aim) {
     return !aim.scene->applies || aim.scene->applies(suite->targets[aim.target]);
 }
 
-static struct aim aim_of(const struct probe_run *probe_run) {
-    return (struct aim){probe_run->probe.scene, probe_run->target, probe_run->probe.is_second};
-}
-
 static bool has_aim(const struct probe_run *probe_run, struct aim aim) {
-    struct aim own = aim_of(probe_run);
+    struct aim own = probe_run->aim;
     return own.scene == aim.scene && own.target == aim.target && own.is_second == aim.is_second;
 }
 
@@ -127,13 +115,11 @@ static double second_speed(const struct suite *suite, struct aim aim, const stru
                        probe->observer.observations[probe->observer.count - 1].time_us -
                                probe->observer.observations->time_us <
                            suite->options->patience_us;
-    return probe->speed > 1 && (first->needs_real_time || unconfirmed || !probe->observer.count)
-               ? 1
-               : 0;
+    bool is_in_doubt = first->needs_real_time || unconfirmed || !probe->observer.count;
+    return probe->speed > 1 && is_in_doubt ? 1 : 0;
 }
 
-static struct ruling judge_aim(const struct suite *suite, const struct check_spec *check,
-                               struct aim aim) {
+struct ruling judge_aim(const struct suite *suite, const struct check_spec *check, struct aim aim) {
     struct ruling ruling = {0};
     if (!aim_applies(suite, aim)) {
         conclude(&ruling, VERDICT_SKIP, "this does not happen to such a call at %s",
@@ -149,51 +135,6 @@ static struct ruling judge_aim(const struct suite *suite, const struct check_spe
         }
     }
     return ruling;
-}
-
-static struct ruling judge_target(const struct suite *suite, const struct check_spec *check,
-                                  size_t target) {
-    struct ruling gravest = {0};
-    const char *label = NULL;
-    size_t count = 0;
-    for (const struct scene *const *scene = check->scenes; *scene; scene++) {
-        struct ruling ruling = judge_aim(suite, check, (struct aim){*scene, target});
-        count += ruling.verdict != VERDICT_SKIP;
-        if (ruling.verdict > gravest.verdict ||
-            (ruling.verdict == gravest.verdict && ruling.verdict <= VERDICT_PASS)) {
-            gravest = ruling;
-            label = (*scene)->label;
-        }
-    }
-    if (label && check->scenes[1] && gravest.verdict > VERDICT_PASS) {
-        error_prefix(&gravest.observed, "%s", label);
-    } else if (count > 1 && gravest.verdict == VERDICT_PASS) {
-        struct error last = gravest.observed;
-        error_set(&gravest.observed, "%s (one of %zu cases)", last.message, count);
-    }
-    return gravest;
-}
-
-struct ruling suite_judge(const struct suite *suite, const struct check_spec *check,
-                          struct strings *calls) {
-    struct ruling gravest = {0};
-    size_t count = targets_of(suite, check->scenes[0]);
-    for (size_t target = 0; target < count; target++) {
-        struct ruling ruling = judge_target(suite, check, target);
-        if (!target || ruling.verdict > gravest.verdict) {
-            gravest = ruling;
-            strings_free(calls);
-        }
-        if (count > 1 && ruling.verdict == gravest.verdict) {
-            strings_add(calls, "%s", suite->targets[target]->kind_name);
-        }
-    }
-    if (calls->count > 1) {
-        error_prefix(&gravest.observed, "%s (and %zu more)", calls->items[0], calls->count - 1);
-    } else if (calls->count) {
-        error_prefix(&gravest.observed, "%s", calls->items[0]);
-    }
-    return gravest;
 }
 
 /* Runs a suite's probes side by side, and plans more where a judge wants them. */
@@ -213,7 +154,7 @@ static struct probe_run *schedule_add(struct suite *suite, struct aim aim, doubl
                   .observer = {.awaited = targets_of(suite, aim.scene) > 1 ? target : NULL,
                                .ignored_styles = aim.scene->stream ? STYLE_STREAMED : 0,
                                .names_kinds = !target}},
-        .target = aim.target,
+        .aim = aim,
         .stage = &suite->stage,
         .patience_us = suite->options->patience_us};
     suite->probe_runs = grow_array((void *)suite->probe_runs, &suite->capacity, suite->count + 1,
@@ -294,7 +235,7 @@ static int turn_of(const struct probe_run *probe_run) {
 
 /* An SDK takes a second of CPU to start, which would stretch the gaps of those that run. */
 static struct probe_run *next_to_start(const struct suite *suite) {
-    size_t room = usable_cores() < MOST_STARTING ? usable_cores() : MOST_STARTING;
+    size_t room = (size_t)smaller((int64_t)usable_cores(), MOST_STARTING);
     size_t active = 0;
     size_t starting = 0;
     struct probe_run *next = NULL;
@@ -347,7 +288,7 @@ static bool schedule_run(struct suite *suite, const struct check_spec *const *ch
                 return false;
             }
             next->state = PROBE_OVER;
-            schedule_follow_ups(suite, checks, aim_of(next));
+            schedule_follow_ups(suite, checks, next->aim);
         }
         wait_for_work(suite);
         done = 0;
@@ -356,7 +297,7 @@ static bool schedule_run(struct suite *suite, const struct check_spec *const *ch
             if (probe_run->mock) {
                 probe_run_step(probe_run);
                 if (probe_run->state == PROBE_OVER) {
-                    schedule_follow_ups(suite, checks, aim_of(probe_run));
+                    schedule_follow_ups(suite, checks, probe_run->aim);
                 }
             }
             done += probe_run->state == PROBE_OVER;
@@ -402,8 +343,7 @@ bool suite_connect(struct suite *suite, struct text *program_output, struct erro
               "inconclusive.\n",
               stderr);
     }
-    suite->context.max_attempts = suite->options->max_attempts;
-    suite->context.max_wait_us = suite->options->max_wait_us;
+    suite->context.options = suite->options;
     suite->stage.options = suite->options;
     suite->speed = 1;
     int64_t start_us = monotonic_now_us();
@@ -427,14 +367,12 @@ bool suite_connect(struct suite *suite, struct text *program_output, struct erro
 static bool check_still_calls(struct suite *suite, struct error *error) {
     size_t normal_count = suite->context.normal->count;
     const struct probe *again = run_normally(suite, 1, NEVER_US, error);
-    return again &&
-           (!again->program.exited || again->observer.count >= normal_count ||
-            fail(
-                error,
-                "the program made %zu request%s at first, but now makes %zu. It probably keeps "
-                "state between runs, such as a cache or a checkpoint; clear that with --before, as "
-                "in --before 'rm -f state.json'",
-                normal_count, normal_count == 1 ? "" : "s", again->observer.count));
+    return again && (!again->program.exited || again->observer.count >= normal_count ||
+                     fail(error,
+                          "the program made %zu request%s at first, but now makes %zu. It probably "
+                          "keeps state between runs, such as a cache or a checkpoint; clear that "
+                          "with --before, as in --before 'rm -f state.json'",
+                          normal_count, normal_count == 1 ? "" : "s", again->observer.count));
 }
 
 /* A program is given a faster clock only if it does under that just what it does in real time.
@@ -517,7 +455,7 @@ bool suite_run(struct suite *suite, const struct check_spec *const *checks, stru
         return false;
     }
     for (size_t i = 0, count = suite->count; i < count; i++) {
-        schedule_follow_ups(suite, checks + 1, aim_of(suite->probe_runs[i]));
+        schedule_follow_ups(suite, checks + 1, suite->probe_runs[i]->aim);
     }
     plan_scenes(suite, checks, INFINITY);
     bool ran = schedule_run(suite, checks, error);

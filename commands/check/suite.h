@@ -7,23 +7,6 @@
 
 enum { FASTEST_SPEED = 60 };
 
-struct check_options {
-    const char *const *command;
-    const char *service; /* a shell command for a program that `command` only triggers; or NULL */
-    const char *before;  /* a shell command that clears the program's state; or NULL */
-    int port;            /* 0: any */
-    double speed;        /* the most */
-    bool demands_speed;  /* the user gave it, so it is an error if it does not take */
-    bool intercepts;
-    int64_t max_attempts;
-    int64_t max_wait_us;
-    int64_t patience_us; /* for the first request, and again after it */
-    const char *result_file;
-    const char *reply_text;
-    struct tool_use *tools;
-    void (*progress)(size_t done, size_t count);
-};
-
 /* What cases share, when they cannot each have their own: a mock at one address, a service, and the
  * state that --before clears. They then run one at a time, so these calls may block.
  * The caller sets `options`, and zeroes the rest. */
@@ -52,10 +35,17 @@ void stage_close(struct stage *stage);
 
 enum probe_run_state { PROBE_PLANNED, PROBE_STARTING, PROBE_RUNNING, PROBE_OVER };
 
+/* A scene, aimed at one kind of call. */
+struct aim {
+    const struct scene *scene;
+    size_t target;  /* its place in the suite's list */
+    bool is_second; /* the probes that give a second opinion, at another speed */
+};
+
 /* One probe while it runs: its mock, its process and its time limit. */
 struct probe_run {
     struct probe probe;
-    size_t target; /* its place in the suite's list */
+    struct aim aim;
     struct stage *stage;
     int64_t patience_us;
     enum probe_run_state state;
@@ -102,20 +92,10 @@ bool suite_run(struct suite *suite, const struct check_spec *const *checks, stru
 /* Ends every process that still runs. */
 void suite_free(struct suite *suite);
 
-/* The gravest ruling over the check's scenes and the kinds of call. If there are several kinds,
- * `calls` gets the names of those that earned it. */
-struct ruling suite_judge(const struct suite *suite, const struct check_spec *check,
-                          struct strings *calls);
+/* How many kinds of call the scene is tried on. */
+size_t targets_of(const struct suite *suite, const struct scene *scene);
 
-struct leniency {
-    bool strict;
-    struct strings allowed; /* patterns */
-    const cJSON *baseline;  /* an earlier result's `checks`, or NULL */
-};
+struct ruling judge_aim(const struct suite *suite, const struct check_spec *check, struct aim aim);
 
-/* The entry's `blocking` says whether it fails the build. */
-cJSON *ruling_json(const struct check_spec *check, const struct ruling *ruling,
-                   const struct strings *calls, const struct leniency *leniency);
-
-/* Adds what depends on the program's language and SDK: to `fix`, and as `example`. */
-void ruling_add_advice(cJSON *entry, const char *user_agent, const char *const *command);
+/* Judges the check, and fills in its entry in the result. Returns whether it fails the build. */
+bool ruling_write(const struct suite *suite, const struct check_spec *check, cJSON *entry);

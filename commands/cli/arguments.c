@@ -2,6 +2,7 @@
 
 #include "common/duration.h"
 #include "common/memory.h"
+#include "common/secrets.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -79,48 +80,41 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
 enum { FIRST_CODE = 256 };
 
 static bool unknown_flag(const char *typed, uint64_t accepted, struct error *error) {
-    char spellings[FLAG_COUNT][32];
-    const char *names[FLAG_COUNT + 1] = {0};
-    size_t count = 0;
+    struct strings names = {0};
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
         if (accepted & BIT(flag)) {
-            snprintf(spellings[count], sizeof spellings[count], "--%s", flag_specs[flag].name);
-            names[count] = spellings[count];
-            count++;
+            strings_add(&names, "--%s", flag_specs[flag].name);
         }
     }
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
-    if (index_of(name, names) >= 0) {
-        return fail(error, "%s takes no value", name);
+    if (strings_have(&names, name)) {
+        error_set(error, "%s takes no value", name);
+    } else {
+        error_set(error, "unknown flag %s", name);
+        error_suggest(error, name, (const char *const *)names.items);
     }
-    error_set(error, "unknown flag %s", name);
-    error_suggest(error, name, names);
+    strings_free(&names);
     return false;
 }
 
 static enum flag flag_of(int code) {
-    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
-        if (code == FIRST_CODE + (int)flag || code == flag_specs[flag].letter) {
-            return flag;
-        }
+    enum flag flag = 0;
+    while (flag < FLAG_COUNT && code != FIRST_CODE + (int)flag && code != flag_specs[flag].letter) {
+        flag++;
     }
-    return FLAG_COUNT;
+    return flag;
 }
 
-static void tell_getopt(uint64_t accepted, struct option *options, struct text *letters) {
-    /* A command to run has flags of its own, so ours end where it begins. */
-    text_add(letters, accepted & BIT(FLAG_ONLY) ? "+:" : ":");
-    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
-        const struct flag_spec *spec = &flag_specs[flag];
-        if (accepted & BIT(flag)) {
-            *options++ =
-                (struct option){spec->name, spec->value != NULL, NULL, FIRST_CODE + (int)flag};
-            if (spec->letter) {
-                text_printf(letters, "%c%s", spec->letter, spec->value ? ":" : "");
-            }
-        }
-    }
+static void add_flag(struct arguments *arguments, enum flag flag, const char *value) {
+    const char *key = flag_specs[flag].key;
+    const char *equals = flag == FLAG_SET ? strchr(value, '=') : NULL;
+    struct given_flag *given = &arguments->flags[arguments->flag_count++];
+    *given = (struct given_flag){flag, value, .key_value = equals ? equals + 1 : value};
+    text_add(&given->key, key ? key : "");
+    text_add_bytes(&given->key, value, equals ? (size_t)(equals - value) : 0);
+    arguments->values[flag][arguments->counts[flag]++] = value;
+    arguments->given |= BIT(flag);
 }
 
 bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments *arguments,
@@ -129,8 +123,21 @@ bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments 
                                     .flags = allocate((size_t)argc, sizeof *arguments->flags)};
     accepted |= BIT(FLAG_HELP);
     struct option options[FLAG_COUNT + 1] = {0};
+    size_t count = 0;
     struct text letters = {0};
-    tell_getopt(accepted, options, &letters);
+    /* A command to run has flags of its own, so ours end where it begins. */
+    text_add(&letters, accepted & BIT(FLAG_ONLY) ? "+:" : ":");
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const struct flag_spec *spec = &flag_specs[flag];
+        arguments->values[flag] = allocate((size_t)argc + 1, sizeof(char *));
+        if (accepted & BIT(flag)) {
+            options[count++] =
+                (struct option){spec->name, spec->value != NULL, NULL, FIRST_CODE + (int)flag};
+            if (spec->letter) {
+                text_printf(&letters, "%c%s", spec->letter, spec->value ? ":" : "");
+            }
+        }
+    }
     bool valid = true;
     for (int code; valid && (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;) {
         enum flag flag = flag_of(code);
@@ -141,8 +148,7 @@ bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments 
             valid = unknown_flag(is_letter ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1],
                                  accepted, error);
         } else if (flag != FLAG_HELP || !argument(arguments, flag)) {
-            arguments->flags[arguments->flag_count++] =
-                (struct given_flag){flag, optarg ? optarg : ""};
+            add_flag(arguments, flag, optarg ? optarg : "");
         }
     }
     text_free(&letters);
@@ -152,46 +158,23 @@ bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments 
 }
 
 void arguments_free(struct arguments *arguments) {
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        text_free(&arguments->flags[i].key);
+    }
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        free((void *)arguments->values[flag]);
+    }
     free(arguments->flags);
 }
 
-struct arguments arguments_without(const struct arguments *arguments, uint64_t flags) {
-    struct arguments copy = *arguments;
-    copy.flags = allocate(arguments->flag_count, sizeof *copy.flags);
-    copy.flag_count = 0;
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (!(flags & BIT(arguments->flags[i].flag))) {
-            copy.flags[copy.flag_count++] = arguments->flags[i];
-        }
-    }
-    return copy;
-}
-
 const char *argument(const struct arguments *arguments, enum flag flag) {
-    for (size_t i = arguments->flag_count; i-- > 0;) {
-        if (arguments->flags[i].flag == flag) {
-            return arguments->flags[i].value;
-        }
-    }
-    return NULL;
-}
-
-const char **argument_list(const struct arguments *arguments, enum flag flag, size_t *count) {
-    const char **values = allocate(arguments->flag_count + 1, sizeof *values);
-    *count = 0;
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == flag) {
-            values[(*count)++] = arguments->flags[i].value;
-        }
-    }
-    return values;
+    return arguments->given & BIT(flag) ? arguments->values[flag][arguments->counts[flag] - 1]
+                                        : NULL;
 }
 
 void argument_split(const struct arguments *arguments, enum flag flag, struct strings *parts) {
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == flag) {
-            strings_split(parts, arguments->flags[i].value);
-        }
+    for (const char **value = arguments->values[flag]; *value; value++) {
+        strings_split(parts, *value);
     }
 }
 
@@ -217,26 +200,18 @@ bool argument_speed(const struct arguments *arguments, double *speed, struct err
            fail(error, "--speed: expected a number from 0.01 to 10000, not \"%.80s\"", text);
 }
 
-bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,
-                     int *value, struct error *error) {
-    const char *text = argument(arguments, flag);
-    if (text && (*value = index_of(text, choices)) < 0) {
-        error_set(error, "--%s: unknown value \"%.80s\"", flag_specs[flag].name, text);
-        error_suggest(error, text, choices);
-        return false;
+void argument_repeat(enum flag flag, const char *value, struct text *out) {
+    text_printf(out, " --%s", flag_specs[flag].name);
+    if (flag_specs[flag].value) {
+        text_add(out, " ");
+        text_add_shell_word(out, value);
     }
-    return true;
 }
 
 void arguments_repeat(const struct arguments *arguments, uint64_t flags, struct text *out) {
     for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
-        if (flags & BIT(given->flag)) {
-            text_printf(out, " --%s", flag_specs[given->flag].name);
-            if (flag_specs[given->flag].value) {
-                text_add(out, " ");
-                text_add_shell_word(out, given->value);
-            }
+        if (flags & BIT(arguments->flags[i].flag)) {
+            argument_repeat(arguments->flags[i].flag, arguments->flags[i].value, out);
         }
     }
 }
@@ -248,15 +223,25 @@ void arguments_repeat_operands(const struct arguments *arguments, struct text *o
     }
 }
 
-void flags_describe(uint64_t accepted, struct text *out) {
-    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
-        const struct flag_spec *spec = &flag_specs[flag];
-        if ((accepted | BIT(FLAG_HELP)) & BIT(flag)) {
-            char form[48];
-            snprintf(form, sizeof form, "--%s %s", spec->name, spec->value ? spec->value : "");
-            text_printf(out, "  %c%c%c %-22s %s\n", spec->letter ? '-' : ' ',
-                        spec->letter ? spec->letter : ' ', spec->letter ? ',' : ' ', form,
-                        spec->help);
+void replay_command(const struct arguments *arguments, struct text *out) {
+    struct text part = {0};
+    text_printf(&part, "retrylab %s%s", arguments->command, arguments->operand_count ? " " : "");
+    arguments_repeat_operands(arguments, &part);
+    secrets_hide_in_command(part.data, out);
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        text_clear(&part);
+        /* Only these values can hold a secret. To hide more would change the run. */
+        if (given->flag == FLAG_HEADER) {
+            text_printf(&part, "%.*s: REDACTED", (int)strcspn(given->value, ": "), given->value);
+        } else if (given->flag == FLAG_CLIENT || given->flag == FLAG_URL) {
+            secrets_hide_in_command(given->value, &part);
+        } else if (given->flag == FLAG_EXPECT && argument(arguments, FLAG_CLIENT)) {
+            secrets_hide_in_message(given->value, &part); /* it may name a client by its command */
+        } else {
+            text_add(&part, given->value);
         }
+        argument_repeat(given->flag, part.data, out);
     }
+    text_free(&part);
 }

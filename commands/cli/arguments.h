@@ -72,6 +72,8 @@ enum flag {
     (SERVER_FLAGS | WORKLOAD_FLAGS | BIT(FLAG_STRATEGY) | BIT(FLAG_PLUGIN) | BIT(FLAG_ENGINE) |    \
      BIT(FLAG_RUNS) | BIT(FLAG_SEED) | BIT(FLAG_THREADS) | BIT(FLAG_NO_ADVICE) | BIT(FLAG_EXPECT))
 
+enum { LAST_PORT = 65535 };
+
 struct flag_spec {
     const char *name;
     const char *value; /* its name in --help; NULL for a switch */
@@ -86,12 +88,17 @@ extern const struct flag_spec flag_specs[FLAG_COUNT];
 struct given_flag {
     enum flag flag;
     const char *value;
+    struct text key; /* the scenario key that it sets; empty if it sets none */
+    const char *key_value;
 };
 
 struct arguments {
     const char *command;
     struct given_flag *flags; /* in order */
     size_t flag_count;
+    uint64_t given;                  /* their BITs */
+    const char **values[FLAG_COUNT]; /* the same by flag, each list ending in NULL */
+    size_t counts[FLAG_COUNT];
     const char **operands; /* ends in NULL */
     size_t operand_count;
 };
@@ -101,14 +108,8 @@ bool arguments_parse(int argc, char **argv, uint64_t accepted, struct arguments 
                      struct error *error);
 void arguments_free(struct arguments *arguments);
 
-/* A copy without these flags, to be freed too. */
-struct arguments arguments_without(const struct arguments *arguments, uint64_t flags);
-
 /* The last value given; "" for a switch, and NULL without the flag. */
 const char *argument(const struct arguments *arguments, enum flag flag);
-
-/* Every value given, ending in NULL. The caller frees the list. */
-const char **argument_list(const struct arguments *arguments, enum flag flag, size_t *count);
 
 /* Adds the parts, between commas, of every value given. */
 void argument_split(const struct arguments *arguments, enum flag flag, struct strings *parts);
@@ -117,13 +118,13 @@ void argument_split(const struct arguments *arguments, enum flag flag, struct st
 bool argument_whole(const struct arguments *arguments, enum flag flag, uint64_t least,
                     uint64_t most, uint64_t *value, struct error *error);
 bool argument_speed(const struct arguments *arguments, double *speed, struct error *error);
-bool argument_choice(const struct arguments *arguments, enum flag flag, const char *const *choices,
-                     int *value, struct error *error);
 
-/* Adds " --flag value" for each of these flags that was given, quoted for a shell. */
+/* Adds " --flag value", quoted for a shell: once, or for each of these flags that was given. */
+void argument_repeat(enum flag flag, const char *value, struct text *out);
 void arguments_repeat(const struct arguments *arguments, uint64_t flags, struct text *out);
 
 /* Adds the operands, quoted for a shell. */
 void arguments_repeat_operands(const struct arguments *arguments, struct text *out);
 
-void flags_describe(uint64_t accepted, struct text *out);
+/* Adds the command that runs the same simulations again, for a shell and without its secrets. */
+void replay_command(const struct arguments *arguments, struct text *out);

@@ -1,22 +1,26 @@
-#include "commands/check/judges.h"
 #include "commands/check/suite.h"
 #include "commands/cli/command.h"
-#include "commands/cli/output.h"
-#include "commands/cli/progress.h"
 #include "common/duration.h"
 #include "common/memory.h"
 #include "common/platform/waiting.h"
 #include "common/version.h"
 #include "sim/scenario/overrides.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Which checks run: the built-in ones and the user's own, narrowed by patterns. */
+enum { MOST_CHECKS = 128, DEFAULT_MAX_ATTEMPTS = 11, MOST_ATTEMPTS_ALLOWED = 1000 };
+#define DEFAULT_PATIENCE_US (45 * SECOND_US)
+#define DEFAULT_MAX_WAIT_US (60 * SECOND_US)
 
-enum { MOST_CHECKS = 128 };
+/* Those that bear on a verdict, and so go into the command that runs one check again. */
+#define JUDGING_FLAGS                                                                              \
+    (BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) |           \
+     BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) | BIT(FLAG_SERVICE) | BIT(FLAG_PORT) |                  \
+     BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS))
 
 struct own_check {
     struct scenario scenario;
@@ -25,12 +29,11 @@ struct own_check {
     struct text expected;
 };
 
-/* Start from `{0}`. */
+/* Which checks run: the built-in ones and the user's own, narrowed by patterns. */
 struct selection {
     const struct check_spec *checks[MOST_CHECKS + 1]; /* ends in NULL */
     size_t count;
-    struct own_check *own[MOST_CHECKS];
-    size_t own_count;
+    struct own_check *own; /* one for each --check */
 };
 
 static bool describe_own(struct own_check *own, const char *path, bool has_jobs,
@@ -72,15 +75,15 @@ static bool place_own(struct selection *selection, const struct check_spec *own,
     return true;
 }
 
-static bool add_own(struct selection *selection, const char *path, struct error *error) {
-    if (selection->count == MOST_CHECKS || selection->own_count == MOST_CHECKS) {
+static bool add_own(struct selection *selection, struct own_check *own, const char *path,
+                    struct error *error) {
+    if (selection->count == MOST_CHECKS) {
         return fail(error, "%s: over the limit of %d checks", path, MOST_CHECKS);
     }
     cJSON *json = scenario_json_from_file(path, error);
     if (!json) {
         return false;
     }
-    struct own_check *own = selection->own[selection->own_count++] = allocate(1, sizeof *own);
     bool valid = scenario_read(json, &own->scenario, error) &&
                  describe_own(own, path, cJSON_IsNumber(json_at(json, "workload.jobs")), error) &&
                  place_own(selection, &own->check, error);
@@ -109,42 +112,28 @@ static bool read_patterns(const struct arguments *arguments, enum flag flag,
     return true;
 }
 
-/* `connects` always stays. */
-static void selection_narrow(struct selection *selection, const struct strings *patterns) {
-    size_t kept = 1;
+static bool select_checks(const struct arguments *arguments, struct selection *selection,
+                          struct strings *allowed, struct error *error) {
+    for (const struct check_spec *check = built_in_checks; check->id; check++) {
+        selection->checks[selection->count++] = check;
+    }
+    bool valid = true;
+    for (size_t i = 0; valid && i < arguments->counts[FLAG_CHECK]; i++) {
+        valid = add_own(selection, &selection->own[i], arguments->values[FLAG_CHECK][i], error);
+    }
+    struct strings only = {0};
+    valid = valid && read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
+            read_patterns(arguments, FLAG_ALLOW, selection, allowed, error);
+    size_t kept = 1; /* `connects` always stays */
     for (size_t i = 1; i < selection->count; i++) {
-        if (!patterns->count || strings_match(patterns, selection->checks[i]->id)) {
+        if (!only.count || strings_match(&only, selection->checks[i]->id)) {
             selection->checks[kept++] = selection->checks[i];
         }
     }
     selection->checks[selection->count = kept] = NULL;
+    strings_free(&only);
+    return valid;
 }
-
-static void selection_free(struct selection *selection) {
-    for (size_t i = 0; i < selection->own_count; i++) {
-        scenario_free(&selection->own[i]->scenario);
-        text_free(&selection->own[i]->expected);
-        free(selection->own[i]);
-    }
-}
-
-enum { DEFAULT_MAX_ATTEMPTS = 11 };
-#define DEFAULT_PATIENCE_US (45 * SECOND_US)
-#define DEFAULT_MAX_WAIT_US (60 * SECOND_US)
-
-/* Those that bear on a verdict, and so go into the command that runs one check again. */
-#define JUDGING_FLAGS                                                                              \
-    (BIT(FLAG_STRICT) | BIT(FLAG_INTERCEPT) | BIT(FLAG_SPEED) | BIT(FLAG_MAX_ATTEMPTS) |           \
-     BIT(FLAG_MAX_WAIT) | BIT(FLAG_BEFORE) | BIT(FLAG_SERVICE) | BIT(FLAG_PORT) |                  \
-     BIT(FLAG_TIMEOUT) | BIT(FLAG_RESULT_FILE) | BIT(FLAG_REPLY_TEXT) | BIT(FLAG_TOOLS))
-
-struct order {
-    struct check_options options;
-    struct selection selection;
-    struct leniency leniency;
-    struct tool_use tools;
-    cJSON *baseline;
-};
 
 static bool read_duration(const struct arguments *arguments, enum flag flag, int64_t *duration_us,
                           struct error *error) {
@@ -154,8 +143,8 @@ static bool read_duration(const struct arguments *arguments, enum flag flag, int
                 flag_specs[flag].name, given);
 }
 
-static bool read_options(const struct arguments *arguments, struct check_options *options,
-                         struct error *error) {
+static bool read_options(const struct arguments *arguments, struct tool_use *tools,
+                         struct check_options *options, struct error *error) {
     *options = (struct check_options){.command = arguments->operands,
                                       .service = argument(arguments, FLAG_SERVICE),
                                       .speed = FASTEST_SPEED,
@@ -166,70 +155,47 @@ static bool read_options(const struct arguments *arguments, struct check_options
                                       .before = argument(arguments, FLAG_BEFORE),
                                       .result_file = argument(arguments, FLAG_RESULT_FILE),
                                       .reply_text = argument(arguments, FLAG_REPLY_TEXT),
+                                      .tools = tools,
+                                      .strict = argument(arguments, FLAG_STRICT),
                                       .progress = progress_show};
+    argument_split(arguments, FLAG_TOOLS, &tools->allowed);
     if (!arguments->operand_count) {
         return fail(error,
                     "check: name the program to run, as in `retrylab check -- python job.py`");
     }
     uint64_t max_attempts = DEFAULT_MAX_ATTEMPTS;
     uint64_t port = 0;
-    bool valid = argument_whole(arguments, FLAG_PORT, 0, 65535, &port, error) &&
+    bool valid = argument_whole(arguments, FLAG_PORT, 0, LAST_PORT, &port, error) &&
                  read_duration(arguments, FLAG_TIMEOUT, &options->patience_us, error) &&
                  read_duration(arguments, FLAG_MAX_WAIT, &options->max_wait_us, error) &&
                  argument_speed(arguments, &options->speed, error) &&
-                 argument_whole(arguments, FLAG_MAX_ATTEMPTS, 1, 1000, &max_attempts, error);
+                 argument_whole(arguments, FLAG_MAX_ATTEMPTS, 1, MOST_ATTEMPTS_ALLOWED,
+                                &max_attempts, error);
     options->port = (int)port;
     options->max_attempts = (int64_t)max_attempts;
     return valid;
 }
 
-static bool read_baseline(const char *path, struct order *order, struct error *error) {
-    if (!path) {
-        return true;
-    }
-    order->baseline = output_read_result(path, error);
-    order->leniency.baseline = json_get(order->baseline, "checks");
-    return order->baseline && (order->leniency.baseline ||
-                               fail(error, "%s: not a result of `retrylab check --json`", path));
+static bool read_baseline(const char *path, cJSON **baseline, struct error *error) {
+    return !path || ((*baseline = output_read_result(path, error)) &&
+                     (json_get(*baseline, "checks") ||
+                      fail(error, "%s: not a result of `retrylab check --json`", path)));
 }
 
-static bool read_order(const struct arguments *arguments, struct order *order,
-                       struct error *error) {
-    struct selection *selection = &order->selection;
-    for (const struct check_spec *check = built_in_checks; check->id; check++) {
-        selection->checks[selection->count++] = check;
-    }
-    bool valid = read_options(arguments, &order->options, error);
-    for (size_t i = 0; valid && i < arguments->flag_count; i++) {
-        valid = arguments->flags[i].flag != FLAG_CHECK ||
-                add_own(selection, arguments->flags[i].value, error);
-    }
-    struct strings only = {0};
-    valid = valid && read_patterns(arguments, FLAG_ONLY, selection, &only, error) &&
-            read_patterns(arguments, FLAG_ALLOW, selection, &order->leniency.allowed, error) &&
-            read_baseline(argument(arguments, FLAG_BASELINE), order, error);
-    order->leniency.strict = argument(arguments, FLAG_STRICT);
-    order->options.tools = &order->tools;
-    argument_split(arguments, FLAG_TOOLS, &order->tools.allowed);
-    selection_narrow(selection, &only);
-    strings_free(&only);
-    return valid;
-}
-
+/* The command that runs one check again, or for NULL all that ran. */
 static cJSON *rerun_json(const struct arguments *arguments, const struct check_spec *check) {
     struct text line = {0};
-    text_add(&line, "retrylab check --only ");
-    text_add_shell_word(&line, check->id);
-    if (check->path) {
-        text_add(&line, " --check ");
-        text_add_shell_word(&line, check->path);
+    text_add(&line, "retrylab check");
+    if (check) {
+        argument_repeat(FLAG_ONLY, check->id, &line);
     }
-    arguments_repeat(arguments, JUDGING_FLAGS, &line);
+    if (check && check->path) {
+        argument_repeat(FLAG_CHECK, check->path, &line);
+    }
+    arguments_repeat(arguments, check ? JUDGING_FLAGS : ~OUTPUT_FLAGS, &line);
     text_add(&line, " -- ");
     arguments_repeat_operands(arguments, &line);
-    cJSON *json = cJSON_CreateString(line.data);
-    text_free(&line);
-    return json;
+    return json_take_text(&line);
 }
 
 static void add_tools(const struct suite *suite, cJSON *result) {
@@ -253,10 +219,9 @@ static void add_tools(const struct suite *suite, cJSON *result) {
 }
 
 /* A gate must not pass because a call that its baseline judged is now out of reach. */
-static bool reaches_baseline(const struct suite *suite, const cJSON *baseline,
-                             struct error *error) {
+static bool reaches_baseline(const struct suite *suite, struct error *error) {
     const struct tool_use *use = suite->options->tools;
-    const cJSON *earlier = json_get(baseline, "tools_left_alone");
+    const cJSON *earlier = json_get(suite->options->baseline, "tools_left_alone");
     const char *tool = NULL;
     for (size_t i = 0; earlier && i < use->withheld.count; i++) {
         bool is_news = !strings_have(&use->called, use->withheld.items[i]);
@@ -266,12 +231,10 @@ static bool reaches_baseline(const struct suite *suite, const cJSON *baseline,
         }
         tool = is_news ? use->withheld.items[i] : tool;
     }
-    const cJSON *checks = json_get(baseline, "checks");
     const cJSON *check;
     const cJSON *kind;
-    cJSON_ArrayForEach (check, checks) {
-        const cJSON *kinds = json_get(check, "calls");
-        cJSON_ArrayForEach (kind, kinds) {
+    cJSON_ArrayForEach (check, json_get(suite->options->baseline, "checks")) {
+        cJSON_ArrayForEach (kind, json_get(check, "calls")) {
             bool is_lost = tool && cJSON_IsString(kind);
             for (size_t i = 0; is_lost && i < suite->target_count; i++) {
                 is_lost = strcmp(kind->valuestring, suite->targets[i]->kind_name) != 0;
@@ -287,79 +250,86 @@ static bool reaches_baseline(const struct suite *suite, const cJSON *baseline,
     return true;
 }
 
-static int report(const struct arguments *arguments, const struct order *order,
-                  const struct suite *suite, struct error *error) {
+static int report(const struct arguments *arguments, const struct suite *suite,
+                  const struct check_spec *const *checks, struct error *error) {
+    const struct check_options *options = suite->options;
     struct text program = {0};
     arguments_repeat_operands(arguments, &program);
     cJSON *result = cJSON_CreateObject();
     cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
     cJSON_AddStringToObject(result, "command", "check");
-    cJSON_AddStringToObject(result, "program", program.data);
-    if (order->options.before) {
-        cJSON_AddStringToObject(result, "before", order->options.before);
+    json_put(result, "program", json_take_text(&program));
+    if (options->before) {
+        cJSON_AddStringToObject(result, "before", options->before);
     }
-    if (order->options.service) {
-        cJSON_AddStringToObject(result, "service", order->options.service);
+    if (options->service) {
+        cJSON_AddStringToObject(result, "service", options->service);
         cJSON_AddNumberToObject(result, "service_starts", suite->stage.starts);
     }
-    struct text line = {0};
-    text_add(&line, "retrylab check");
-    arguments_repeat(arguments, ~OUTPUT_FLAGS, &line);
-    text_printf(&line, " -- %s", program.data);
-    cJSON_AddStringToObject(result, "reproduce", line.data);
-    text_free(&line);
+    json_put(result, "reproduce", rerun_json(arguments, NULL));
     cJSON_AddNumberToObject(result, "speed", suite->speed);
-    cJSON_AddBoolToObject(result, "strict", order->leniency.strict);
+    cJSON_AddBoolToObject(result, "strict", options->strict);
     add_tools(suite, result);
-    cJSON *entries = cJSON_AddArrayToObject(result, "checks");
-    const char *service[] = {order->options.service, NULL};
-    const char *const *client = *service ? service : order->options.command;
-    int status = EXIT_FINE;
-    for (const struct check_spec *const *check = order->selection.checks; *check; check++) {
-        struct strings calls = {0};
-        struct ruling ruling = suite_judge(suite, *check, &calls);
-        cJSON *entry = ruling_json(*check, &ruling, &calls, &order->leniency);
-        strings_free(&calls);
-        ruling_add_advice(entry, suite->context.normal->user_agent, client);
-        json_put(entry, "rerun", rerun_json(arguments, *check));
-        cJSON_AddItemToArray(entries, entry);
-        status = cJSON_IsTrue(json_get(entry, "blocking")) ? EXIT_UNMET : status;
+    bool is_blocked = false;
+    for (; *checks; checks++) {
+        cJSON *entry = json_add_to(result, "checks");
+        is_blocked |= ruling_write(suite, *checks, entry);
+        json_put(entry, "rerun", rerun_json(arguments, *checks));
     }
-    status = output_result(arguments, result, error) ? status : EXIT_BAD_INPUT;
+    bool shown = output_result(arguments, result, error);
     cJSON_Delete(result);
-    text_free(&program);
-    return status;
+    if (suite->cannot_start_fast) {
+        fprintf(stderr,
+                "The checks ran in real time, which is slower and cannot see long waits out: %s.\n",
+                suite->why_real_time.message);
+    }
+    return exit_status_for(shown, !is_blocked);
+}
+
+static void show_program_output(const char *text) {
+    progress_clear();
+    fputs("The program printed:\n  ", stderr);
+    for (; *text; text++) {
+        if (*text == '\n') {
+            fputs(text[1] ? "\n  " : "", stderr);
+        } else {
+            fputc(iscntrl((unsigned char)*text) ? ' ' : *text, stderr);
+        }
+    }
+    fputc('\n', stderr);
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
-    struct order order = {.tools.keeps_names = true};
-    struct suite suite = {.options = &order.options};
+    struct check_options options;
+    struct tool_use tools = {.keeps_names = true};
+    struct selection selection = {
+        .own = allocate(arguments->counts[FLAG_CHECK], sizeof *selection.own)};
+    struct suite suite = {.options = &options};
     struct text program_output = {0};
-    int status = EXIT_BAD_INPUT;
     interrupts_catch();
-    if (read_order(arguments, &order, error) && output_prepare(arguments, error) &&
-        suite_connect(&suite, &program_output, error) &&
-        reaches_baseline(&suite, order.baseline, error) &&
-        suite_run(&suite, order.selection.checks, error)) {
-        status = report(arguments, &order, &suite, error);
-        if (suite.cannot_start_fast) {
-            fprintf(
-                stderr,
-                "The checks ran in real time, which is slower and cannot see long waits out: %s.\n",
-                suite.why_real_time.message);
-        }
-    } else if (interrupted()) {
-        status = EXIT_INTERRUPTED;
+    bool ran = read_options(arguments, &tools, &options, error) &&
+               select_checks(arguments, &selection, &options.allowed, error) &&
+               read_baseline(argument(arguments, FLAG_BASELINE), &options.baseline, error) &&
+               output_prepare(arguments, error) && suite_connect(&suite, &program_output, error) &&
+               reaches_baseline(&suite, error) && suite_run(&suite, selection.checks, error);
+    int status = ran             ? report(arguments, &suite, selection.checks, error)
+                 : interrupted() ? EXIT_INTERRUPTED
+                                 : EXIT_BAD_INPUT;
+    if (program_output.length) {
+        show_program_output(program_output.data);
     }
-    output_program_text(text_string(&program_output));
     text_free(&program_output);
     suite_free(&suite);
-    selection_free(&order.selection);
-    strings_free(&order.leniency.allowed);
-    strings_free(&order.tools.allowed);
-    strings_free(&order.tools.called);
-    strings_free(&order.tools.withheld);
-    cJSON_Delete(order.baseline);
+    for (size_t i = 0; i < arguments->counts[FLAG_CHECK]; i++) {
+        scenario_free(&selection.own[i].scenario);
+        text_free(&selection.own[i].expected);
+    }
+    free(selection.own);
+    strings_free(&options.allowed);
+    strings_free(&tools.allowed);
+    strings_free(&tools.called);
+    strings_free(&tools.withheld);
+    cJSON_Delete(options.baseline);
     return status;
 }
 

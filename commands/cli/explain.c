@@ -1,21 +1,14 @@
 #include "commands/explain/explain.h"
-
 #include "commands/cli/command.h"
-#include "commands/cli/output.h"
-#include "commands/cli/progress.h"
-#include "commands/cli/setup.h"
-#include "common/version.h"
 #include "sim/scenario/overrides.h"
 
 #include <math.h>
-#include <string.h>
 
 static bool read_options(const struct arguments *arguments, struct explain_options *options,
                          struct error *error) {
     static const enum flag BELIEFS[] = {[LOG_REQUESTS] = FLAG_RPM, [LOG_TOKENS] = FLAG_TPM};
-    uint64_t threads = 0;
     *options = (struct explain_options){.save_path = argument(arguments, FLAG_SAVE),
-                                        .run = {ENGINE_MEMORY, .seed = 1}};
+                                        .run = {ENGINE_MEMORY}};
     for (enum log_meter kind = 0; kind < LOG_METER_COUNT; kind++) {
         uint64_t limit = 0;
         if (!argument_whole(arguments, BELIEFS[kind], 1, UINT64_C(10000000000), &limit, error)) {
@@ -23,10 +16,8 @@ static bool read_options(const struct arguments *arguments, struct explain_optio
         }
         options->believed[kind] = limit ? (double)limit : NAN;
     }
-    bool valid = argument_whole(arguments, FLAG_SEED, 0, UINT64_MAX, &options->run.seed, error) &&
-                 argument_whole(arguments, FLAG_THREADS, 1, 1024, &threads, error);
-    options->run.parallel.threads = threads;
-    return valid && (!options->save_path || explain_can_save(options->save_path, error));
+    return read_seed_and_threads(arguments, &options->run, error) &&
+           (!options->save_path || explain_can_save(options->save_path, error));
 }
 
 /* The log is named as a scenario's trace would be, so that the same settings say how to read it. */
@@ -39,34 +30,18 @@ static bool name_log(const struct arguments *arguments, struct scenario *scenari
     cJSON_AddStringToObject(cJSON_AddObjectToObject(json, "workload"), "trace",
                             arguments->operands[0]);
     bool valid = true;
-    struct text key = {0};
-    for (const struct given_flag *given = arguments->flags;
-         valid && given < arguments->flags + arguments->flag_count; given++) {
-        const char *equals = strchr(given->value, '=');
+    for (size_t i = 0; valid && i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
         if (given->flag == FLAG_SET) {
-            text_clear(&key);
-            text_add_bytes(&key, given->value, equals ? (size_t)(equals - given->value) : 0);
-            valid = starts_with(key.data, "workload.trace.")
-                        ? override_key(json, key.data, equals + 1, error)
+            valid = starts_with(given->key.data, "workload.trace.")
+                        ? override_key(json, given->key.data, given->key_value, error)
                         : fail(error, "--set: explain takes only workload.trace.KEY=VALUE, which "
                                       "says how to read the log");
         }
     }
     valid = valid && scenario_read(json, scenario, error);
-    text_free(&key);
     cJSON_Delete(json);
     return valid;
-}
-
-static cJSON *begin_result(const struct arguments *arguments, uint64_t seed) {
-    cJSON *result = cJSON_CreateObject();
-    cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
-    cJSON_AddStringToObject(result, "command", "explain");
-    json_put(result, "reproduce", reproduce_json(arguments, "explain"));
-    json_put(result, "origin", json_printf("log %s", arguments->operands[0]));
-    cJSON_AddStringToObject(result, "engine", engine_names[ENGINE_MEMORY]);
-    json_put(result, "seed", json_seed(seed));
-    return result;
 }
 
 static int run(const struct arguments *arguments, struct error *error) {
@@ -77,11 +52,13 @@ static int run(const struct arguments *arguments, struct error *error) {
     if (name_log(arguments, &scenario, error) && read_options(arguments, &options, error) &&
         output_prepare(arguments, error)) {
         progress_show(0, 0);
-        cJSON *result = begin_result(arguments, options.run.seed);
+        cJSON *result = result_begin(arguments, NULL);
+        json_put(result, "origin", json_printf("log %s", arguments->operands[0]));
+        cJSON_AddStringToObject(result, "engine", engine_names[ENGINE_MEMORY]);
+        json_put(result, "seed", json_seed(options.run.seed));
         shown = log_read(&scenario.rows->workload->trace_config, &log, error) &&
                 explain_log(&log, &options, result, error) &&
                 output_result(arguments, result, error);
-        progress_clear();
         cJSON_Delete(result);
     }
     log_free(&log);

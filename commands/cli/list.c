@@ -1,7 +1,6 @@
 /* `list` and `show`, which tell what is built in. */
 #include "commands/check/check.h"
 #include "commands/cli/command.h"
-#include "common/json.h"
 #include "common/schema.h"
 #include "sim/scenario/builtin.h"
 #include "strategies/host/stack.h"
@@ -10,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { COLUMNS = 100, INDENT = 2 };
+enum { COLUMNS = 100, INDENT = 2, PATH_WIDTH = 38, NAME_WIDTH = 23, KEY_WIDTH = 14 };
 
 /* Prints `label` in a column `width` wide, and beside it `words`, wrapped to 100 columns. */
 static void print_entry(const char *label, int width, const char *words) {
@@ -27,35 +26,27 @@ static void print_entry(const char *label, int width, const char *words) {
     putchar('\n');
 }
 
-enum { PATH_WIDTH = 38 };
-
-static void print_key(const char *path, const struct field *field) {
-    struct text words = {0};
-    text_add(&words, field->help);
-    for (size_t i = 0; field->choices && field->choices[i]; i++) {
-        text_printf(&words, "%s %s%s", i ? "" : " One of:", field->choices[i],
-                    field->choices[i + 1] ? "," : ".");
-    }
-    if (field->type == FIELD_DURATION) {
-        text_add(&words, " A duration.");
-    }
-    if (field->otherwise) {
-        text_printf(&words, " Default: %s.", field->otherwise);
-    }
-    print_entry(path, PATH_WIDTH, words.data);
-    text_free(&words);
-}
-
 static void print_keys(const char *prefix, const struct shape *shape) {
     for (const struct field *field = shape->fields; field->name; field++) {
+        struct text words = {0};
+        text_printf(&words, "%s%s", field->help,
+                    field->type == FIELD_DURATION ? " A duration." : "");
+        for (size_t i = 0; field->choices && field->choices[i]; i++) {
+            text_printf(&words, "%s %s%s", i ? "" : " One of:", field->choices[i],
+                        field->choices[i + 1] ? "," : ".");
+        }
+        if (field->otherwise) {
+            text_printf(&words, " Default: %s.", field->otherwise);
+        }
         struct text path = {0};
         text_printf(&path, "%s%s", prefix, field->name);
-        print_key(path.data, field);
+        print_entry(path.data, PATH_WIDTH, words.data);
         if (field->shape) {
             text_add(&path, field->type == FIELD_LIST ? ".N." : ".");
             print_keys(path.data, field->shape);
         }
         text_free(&path);
+        text_free(&words);
     }
 }
 
@@ -64,8 +55,6 @@ static void list_keys(void) {
     puts("Scenario keys (--set KEY=VALUE), where N is an item's index or name:");
     print_keys("", &scenario_shape);
 }
-
-enum { NAME_WIDTH = 23 };
 
 static void list_strategies(void) {
     puts("Strategies (retrylab run -s NAME):");
@@ -121,8 +110,6 @@ const struct command list_command = {
     .run = list,
 };
 
-enum { KEY_WIDTH = 14 };
-
 static void print_layer(const struct layer *layer) {
     const struct retrylab_strategy *strategy = layer->strategy;
     print_entry("rule", KEY_WIDTH, strategy->summary ? strategy->summary : "");
@@ -163,7 +150,7 @@ static void show_schema(void) {
     cJSON_Delete(schema);
 }
 
-static void suggest(const char *name, struct error *error) {
+static bool nothing_is_called(const char *name, struct error *error) {
     struct strings names = {0};
     for (const struct retrylab_strategy *strategy; (strategy = registry_at(names.count));) {
         strings_add(&names, "%s", strategy->name);
@@ -174,27 +161,24 @@ static void suggest(const char *name, struct error *error) {
     error_set(error, "show: nothing is called \"%.200s\"", name);
     error_suggest(error, name, (const char *const *)names.items);
     strings_free(&names);
+    return false;
 }
 
 static int show(const struct arguments *arguments, struct error *error) {
     const char *name = arguments->operands[0];
+    bool shown = true;
     if (!name) {
-        error_set(error, "show: name a strategy or a scenario; `retrylab list` has them all");
-        return EXIT_BAD_INPUT;
-    }
-    if (strcmp(name, "schema") == 0) {
+        shown = fail(error, "show: name a strategy or a scenario; `retrylab list` has them all");
+    } else if (strcmp(name, "schema") == 0) {
         show_schema();
-        return EXIT_FINE;
-    }
-    if (registry_find(name)) {
-        return show_strategy(name, error) ? EXIT_FINE : EXIT_BAD_INPUT;
-    }
-    if (builtin_json(name)) {
+    } else if (registry_find(name)) {
+        shown = show_strategy(name, error);
+    } else if (builtin_json(name)) {
         fputs(builtin_json(name), stdout);
-        return EXIT_FINE;
+    } else {
+        shown = nothing_is_called(name, error);
     }
-    suggest(name, error);
-    return EXIT_BAD_INPUT;
+    return exit_status_for(shown, true);
 }
 
 const struct command show_command = {

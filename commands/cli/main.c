@@ -1,5 +1,4 @@
 #include "commands/cli/command.h"
-#include "commands/cli/paths.h"
 #include "common/memory.h"
 #include "common/platform/process.h"
 #include "common/secrets.h"
@@ -32,35 +31,26 @@ static void print_overview(FILE *stream) {
 }
 
 static int print_help(const struct command *command) {
-    struct text flags = {0};
-    flags_describe(command->flags, &flags);
-    printf("Usage: retrylab %s %s\n\n%s.\n\n%s\n%s", command->name, command->usage,
-           command->summary, flags.data, command->details);
-    text_free(&flags);
+    printf("Usage: retrylab %s %s\n\n%s.\n\n", command->name, command->usage, command->summary);
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const struct flag_spec *spec = &flag_specs[flag];
+        if ((command->flags | BIT(FLAG_HELP)) & BIT(flag)) {
+            char form[48];
+            snprintf(form, sizeof form, "--%s %s", spec->name, spec->value ? spec->value : "");
+            printf("  %s %-22s %s\n", spec->letter ? (char[]){'-', spec->letter, ',', '\0'} : "   ",
+                   form, spec->help);
+        }
+    }
+    printf("\n%s", command->details);
     if (command->flags & BIT(FLAG_SET)) {
         puts("\n`retrylab list keys` has every key that --set takes.");
     }
     return EXIT_FINE;
 }
 
-static const struct command *find_command(const char *name, struct error *error) {
-    const char *names[COUNT_OF(commands) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        names[i] = commands[i]->name;
-    }
-    int index = index_of(name, names);
-    if (index < 0) {
-        error_set(error, "unknown command \"%.80s\"", name);
-        error_suggest(error, name, names);
-        return NULL;
-    }
-    return commands[index];
-}
-
 static bool load_plugins(const struct arguments *arguments, struct error *error) {
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == FLAG_PLUGIN &&
-            !plugin_load(arguments->flags[i].value, error)) {
+    for (const char **path = arguments->values[FLAG_PLUGIN]; *path; path++) {
+        if (!plugin_load(*path, error)) {
             return false;
         }
     }
@@ -109,7 +99,9 @@ static int run(const struct command *command, int argc, char **argv, struct erro
         struct text replay = {0};
         replay_command(&arguments, &replay);
         invariant_set_replay(replay.data);
-        status = command->run(&arguments, error);
+        status = command->run ? command->run(&arguments, error)
+                              : setup_and_work(command, &arguments, error);
+        progress_clear();
         invariant_set_replay(NULL);
         text_free(&replay);
     }
@@ -127,11 +119,16 @@ static int dispatch(int argc, char **argv, struct error *error) {
         print_overview(stdout);
         return EXIT_FINE;
     }
-    const struct command *command = find_command(argv[wants_help], error);
-    if (!command) {
-        return EXIT_BAD_INPUT;
+    const char *names[COUNT_OF(commands) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        names[i] = commands[i]->name;
+        if (strcmp(argv[wants_help], names[i]) == 0) {
+            return wants_help ? print_help(commands[i]) : run(commands[i], argc, argv, error);
+        }
     }
-    return wants_help ? print_help(command) : run(command, argc, argv, error);
+    error_set(error, "unknown command \"%.80s\"", argv[wants_help]);
+    error_suggest(error, argv[wants_help], names);
+    return EXIT_BAD_INPUT;
 }
 
 /* Arguments end up in results, which are UTF-8. An unquoted header would put its key in a message.

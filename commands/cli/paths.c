@@ -1,13 +1,13 @@
 /* Every file that a command reads or writes is listed as a claim, under its one true path. Two
  * claims on a file are a clash if either is to write. The table of flags says which are files. */
-#include "commands/cli/paths.h"
-
+#include "commands/cli/command.h"
 #include "commands/explain/explain.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "reports/reports.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ enum use { READ, WRITTEN, STREAMED };
 
 struct claim {
     enum use use;
-    struct text label; /* "--junit ./a.xml" */
+    char label[400]; /* "--junit ./a.xml" */
     struct text path;
 };
 
@@ -38,7 +38,7 @@ static void claim(struct claims *claims, enum use use, const char *role, const c
         grow_array(claims->items, &claims->capacity, claims->count + 1, sizeof *claims->items);
     struct claim *added = &claims->items[claims->count++];
     *added = (struct claim){use == WRITTEN && index_of(path, STREAMS) >= 0 ? STREAMED : use};
-    text_printf(&added->label, "%s %.300s", role, path);
+    snprintf(added->label, sizeof added->label, "%s %.300s", role, path);
     path_resolve(path, &added->path);
 }
 
@@ -73,25 +73,24 @@ static void claim_flag(struct claims *claims, const struct arguments *arguments,
                        const struct given_flag *given) {
     const struct flag_spec *spec = &flag_specs[given->flag];
     const char *kind = spec->value ? spec->value : "";
-    struct text role = {0};
-    struct text jobs = {0};
-    text_printf(&role, "--%s", spec->name);
+    char role[32];
+    snprintf(role, sizeof role, "--%s", spec->name);
     bool is_folders =
         given->flag == FLAG_MARKDOWN && path_is_in_out(arguments, given->value, "report.md");
     if (strcmp(kind, "COMMAND") == 0 ||
         (starts_with(kind, "KEY=") && strstr(given->value, "trace"))) {
-        claim_words(claims, role.data, given->value);
+        claim_words(claims, role, given->value);
     } else if (starts_with(kind, "FILE") && !spec->is_output) {
-        claim(claims, READ, role.data, given->value);
+        claim(claims, READ, role, given->value);
     } else if (spec->is_output && given->value == argument(arguments, given->flag) && !is_folders) {
-        claim(claims, WRITTEN, role.data, given->value);
+        claim(claims, WRITTEN, role, given->value);
         if (given->flag == FLAG_SAVE) {
+            struct text jobs = {0};
             explain_jobs_path(given->value, &jobs);
-            claim(claims, WRITTEN, role.data, jobs.data);
+            claim(claims, WRITTEN, role, jobs.data);
+            text_free(&jobs);
         }
     }
-    text_free(&role);
-    text_free(&jobs);
 }
 
 static void claim_operands(struct claims *claims, const struct arguments *arguments) {
@@ -114,8 +113,8 @@ static void claim_folder(struct claims *claims, const struct arguments *argument
     static const char *const CHARTS[] = {".csv", ".gp", ".svg", ".png", NULL};
     struct strings names = {0};
     report_folder_names(argument(arguments, FLAG_OUT), &names);
-    for (const struct claim *other = claims->items; other < claims->items + claims->count;
-         other++) {
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct claim *other = &claims->items[i];
         const char *name = other->path.length ? strrchr(other->path.data, '/') + 1 : "";
         if ((other->use != READ && index_of(name + strcspn(name, "."), CHARTS) >= 0) ||
             (argument(arguments, FLAG_SHARD) && fnmatch("shard-*-of-*.json", name, 0) == 0) ||
@@ -168,9 +167,8 @@ bool paths_check(const struct arguments *arguments, const struct scenario *scena
         for (size_t k = i + 1; apart && k < claims.count; k++) {
             apart = !clash(&claims.items[i], &claims.items[k]) ||
                     fail(error, "%s and %s lead to one file, which would be overwritten",
-                         claims.items[i].label.data, claims.items[k].label.data);
+                         claims.items[i].label, claims.items[k].label);
         }
-        text_free(&claims.items[i].label);
         text_free(&claims.items[i].path);
     }
     free(claims.items);

@@ -1,22 +1,17 @@
 #include "commands/search/plan.h"
-#include "commands/cli/progress.h"
-
 #include "commands/cli/command.h"
-#include "commands/cli/output.h"
-#include "commands/cli/setup.h"
 
 /* Without a result, it only checks the request. */
-static bool answer(const struct study *study, const void *context, cJSON *result,
+static bool answer(const struct study *study, const struct arguments *arguments, cJSON *result,
                    struct error *error) {
-    const struct arguments *arguments = context;
     struct plan_request request = {argument(arguments, FLAG_FIND), argument(arguments, FLAG_TIERS),
                                    argument(arguments, FLAG_ENDPOINT),
                                    !argument(arguments, FLAG_NO_ADVICE), progress_note};
     return (request.key ? plan_key : plan_tiers)(study, &request, result, error);
 }
 
-static int work(const struct arguments *arguments, const struct setup *setup,
-                const struct study *study, struct error *error) {
+static int work(const struct arguments *arguments, struct setup *setup, struct error *error) {
+    const struct study *study = &setup->study;
     bool has_tiers = argument(arguments, FLAG_TIERS);
     if (has_tiers == (argument(arguments, FLAG_FIND) != NULL)) {
         error_set(error, has_tiers
@@ -28,7 +23,7 @@ static int work(const struct arguments *arguments, const struct setup *setup,
         error_set(error, "--endpoint goes with --tiers; a key is --find endpoints.NAME.server.KEY");
         return EXIT_BAD_INPUT;
     }
-    cJSON *result = result_begin(arguments, setup, "plan");
+    cJSON *result = result_begin(arguments, setup);
     bool shown =
         answer(study, arguments, NULL, error) &&
         (study->base->rule_count ||
@@ -43,11 +38,6 @@ static int work(const struct arguments *arguments, const struct setup *setup,
     }
     cJSON_Delete(result);
     return exit_status_for(shown, all_found);
-}
-
-static int run(const struct arguments *arguments, struct error *error) {
-    return setup_and_work(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work,
-                          error);
 }
 
 const struct command plan_command = {
@@ -66,5 +56,6 @@ const struct command plan_command = {
     .flags =
         SIMULATION_FLAGS | OUTPUT_FLAGS | BIT(FLAG_FIND) | BIT(FLAG_TIERS) | BIT(FLAG_ENDPOINT),
     .most_operands = 1,
-    .run = run,
+    .work = work,
+    .makes_many_runs = true,
 };

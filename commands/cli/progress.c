@@ -1,11 +1,11 @@
-#include "commands/cli/progress.h"
-
+/* Shows on standard error that long work goes on: one line that changes in a terminal, and a plain
+ * line now and then elsewhere. Work that ends within a moment prints nothing. */
+#include "commands/cli/command.h"
 #include "common/platform/clock.h"
 #include "common/units.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -28,7 +28,7 @@ static struct {
 static void print_line(int64_t now_us) {
     bool is_terminal = isatty(STDERR_FILENO);
     int64_t elapsed_us = now_us - progress.started_us;
-    if (!is_terminal && now_us < progress.next_line_us) {
+    if (!progress.started_us || (!is_terminal && now_us < progress.next_line_us)) {
         return;
     }
     char share[64] = "";
@@ -45,9 +45,7 @@ static void print_line(int64_t now_us) {
 static void *tick(void *unused) {
     while (usleep(TICK_US) == 0) {
         pthread_mutex_lock(&progress.lock);
-        if (progress.started_us) {
-            print_line(monotonic_now_us());
-        }
+        print_line(monotonic_now_us());
         pthread_mutex_unlock(&progress.lock);
     }
     return unused;

@@ -1,44 +1,31 @@
 #include "commands/cli/command.h"
-#include "commands/cli/output.h"
 #include "commands/search/sweep.h"
+#include "common/file.h"
 #include "common/memory.h"
 #include "reports/reports.h"
 #include "sim/programs/observed.h"
-
 #include "sim/scenario/overrides.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-/* Only those that say how to read a log. */
-static bool apply_settings(const struct arguments *arguments, cJSON *json, struct error *error) {
-    size_t count;
-    const char **settings = argument_list(arguments, FLAG_SET, &count);
-    bool valid = true;
-    for (size_t i = 0; valid && i < count; i++) {
-        char *key = copy_string(settings[i]);
-        char *value = key;
-        strsep(&value, "=");
-        valid = (value && starts_with(key, "workload.trace.")
-                     ? override_key(json, key, value, error)
-                     : fail(error, "expected workload.trace.KEY=VALUE")) ||
-                fail_at(error, "--set %.200s", settings[i]);
-        free(key);
-    }
-    free((void *)settings);
-    return valid;
-}
 
 static cJSON *read_log(const struct arguments *arguments, const char *path, struct error *error) {
     cJSON *json = cJSON_CreateObject();
     cJSON *trace = cJSON_AddObjectToObject(cJSON_AddObjectToObject(json, "workload"), "trace");
     cJSON_AddStringToObject(trace, "path", path);
+    bool valid = true;
+    for (size_t i = 0; valid && i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        if (given->flag == FLAG_SET) { /* only the keys that say how to read a log */
+            valid = (starts_with(given->key.data, "workload.trace.")
+                         ? override_key(json, given->key.data, given->key_value, error)
+                         : fail(error, "expected workload.trace.KEY=VALUE")) ||
+                    fail_at(error, "--set %.200s", given->value);
+        }
+    }
     struct trace_config config = {0};
-    cJSON *filled = apply_settings(arguments, json, error)
-                        ? fields_read(&trace_shape, json_at(json, "workload.trace"), &config, error)
-                        : NULL;
+    cJSON *filled =
+        valid ? fields_read(&trace_shape, json_at(json, "workload.trace"), &config, error) : NULL;
     cJSON *result = filled ? log_result(&config, error) : NULL;
     cJSON_Delete(filled);
     cJSON_Delete(json);
@@ -47,14 +34,10 @@ static cJSON *read_log(const struct arguments *arguments, const char *path, stru
 
 /* A result is one JSON object, as only a few logs are. A pipe cannot be read twice to find out. */
 static cJSON *read_one(const struct arguments *arguments, const char *path, struct error *error) {
-    char start[65536] = "";
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!file) {
+    char start[65536];
+    if (file_peek(path, start, sizeof start) < 0) {
         return output_read_result(path, error);
     }
-    start[fread(start, 1, sizeof start - 1, file)] = '\0';
-    fclose(file);
     if (start[strspn(start, "\uFEFF \t\r\n")] != '{' || strstr(start, "\n{")) {
         return read_log(arguments, path, error);
     }
@@ -63,8 +46,9 @@ static cJSON *read_one(const struct arguments *arguments, const char *path, stru
     return is_result ? result : read_log(arguments, path, &(struct error){0});
 }
 
-static cJSON *read_all(const struct arguments *arguments, const char *const *paths, size_t count,
-                       struct error *error) {
+static cJSON *read_all(const struct arguments *arguments, struct error *error) {
+    const char *const *paths = arguments->operands;
+    size_t count = arguments->operand_count;
     cJSON **parts = allocate(count, sizeof(cJSON *));
     size_t read = 0;
     while (read < count && (parts[read] = read_one(arguments, paths[read], error))) {
@@ -86,25 +70,21 @@ static cJSON *read_all(const struct arguments *arguments, const char *const *pat
     return result;
 }
 
-static bool compare(const struct arguments *arguments, const char *path, cJSON *result,
-                    bool *regressed, struct error *error) {
-    cJSON *baseline = read_one(arguments, path, error);
-    bool compared = baseline && (report_compare(baseline, result, regressed, error) ||
-                                 fail_at(error, "%s", path));
-    cJSON_Delete(baseline);
-    return compared;
-}
-
 static int run(const struct arguments *arguments, struct error *error) {
     if (!arguments->operand_count) {
         error_set(error, "report: name a result file, such as out/result.json");
         return EXIT_BAD_INPUT;
     }
-    const char *baseline = argument(arguments, FLAG_BASELINE);
+    const char *path = argument(arguments, FLAG_BASELINE);
+    cJSON *result = read_all(arguments, error);
+    cJSON *baseline = result && path ? read_one(arguments, path, error) : NULL;
     bool regressed = false;
-    cJSON *result = read_all(arguments, arguments->operands, arguments->operand_count, error);
-    bool shown = result && (!baseline || compare(arguments, baseline, result, &regressed, error)) &&
-                 output_prepare(arguments, error) && output_result(arguments, result, error);
+    bool ready =
+        baseline ? report_compare(baseline, result, &regressed, error) || fail_at(error, "%s", path)
+                 : result && !path;
+    cJSON_Delete(baseline);
+    bool shown =
+        ready && output_prepare(arguments, error) && output_result(arguments, result, error);
     cJSON_Delete(result);
     return exit_status_for(shown, !regressed);
 }

@@ -1,12 +1,11 @@
 #include "commands/cli/command.h"
-#include "commands/cli/setup.h"
 #include "common/platform/waiting.h"
 #include "mockserver/mock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_PORT = 8429, LAST_PORT = 65535 };
+enum { DEFAULT_PORT = 8429 };
 #define TOKEN_VARIABLE "RETRYLAB_CONTROL_TOKEN"
 
 _Static_assert((int)MOST_ENDPOINTS <= MOST_AWAITED, "one wait covers every endpoint");
@@ -23,35 +22,14 @@ static cJSON *fill_scenario(const cJSON *json, struct error *error) {
     if (!scenario_read(json, &scenario, error)) {
         return NULL;
     }
-    cJSON *filled = NULL;
-    bool names_file = false;
-    for (size_t i = 0; i < scenario.classes.count; i++) {
-        names_file = names_file || scenario.rows[i].workload->trace_config.path;
+    bool valid = true;
+    for (size_t i = 0; valid && i < scenario.classes.count; i++) {
+        valid = !scenario.rows[i].workload->trace_config.path ||
+                fail(error, "workload.trace: a scenario sent to the control API can name no file");
     }
-    if (names_file) {
-        error_set(error, "workload.trace: a scenario sent to the control API can name no file");
-    } else {
-        filled = cJSON_Duplicate(scenario.filled, true);
-    }
+    cJSON *filled = valid ? cJSON_Duplicate(scenario.filled, true) : NULL;
     scenario_free(&scenario);
     return filled;
-}
-
-static bool read_options(const struct arguments *arguments, const struct setup *setup,
-                         struct mock_options *options, struct error *error) {
-    uint64_t port = DEFAULT_PORT;
-    const char *token = getenv(TOKEN_VARIABLE);
-    *options = (struct mock_options){.host = argument(arguments, FLAG_HOST),
-                                     .intercepts = argument(arguments, FLAG_INTERCEPT),
-                                     .seed = setup->options.seed,
-                                     .journal_path = argument(arguments, FLAG_JOURNAL),
-                                     .fill_scenario = fill_scenario,
-                                     .scenario = setup->scenario.filled,
-                                     .control_token = token && *token ? token : NULL};
-    bool valid = argument_whole(arguments, FLAG_PORT, 0, LAST_PORT, &port, error) &&
-                 argument_speed(arguments, &options->speed, error);
-    options->port = (int)port;
-    return valid;
 }
 
 static void announce_proxy(const struct http_server *server) {
@@ -59,13 +37,13 @@ static void announce_proxy(const struct http_server *server) {
     struct text lines = {0};
     http_server_add_proxy_variables(server, &variables);
     for (size_t i = 0; i < variables.count; i++) {
-        text_add(&lines,
-                 i ? "" : "For a program whose address is fixed, set these in its own shell:\n");
-        text_add(&lines, "  export ");
+        text_add(&lines, "\n  export ");
         text_add_shell_word(&lines, variables.items[i]);
-        text_add(&lines, "\n");
     }
-    fputs(text_string(&lines), stderr);
+    if (variables.count) {
+        fprintf(stderr, "For a program whose address is fixed, set these in its own shell:%s\n",
+                lines.data);
+    }
     text_free(&lines);
     strings_free(&variables);
 }
@@ -162,9 +140,7 @@ static bool serve_until_interrupted(const struct mocks *mocks, struct error *err
     return journalled;
 }
 
-static bool serve(const struct arguments *arguments, const struct setup *setup,
-                  struct error *error) {
-    struct mock_options options;
+static int work(const struct arguments *arguments, struct setup *setup, struct error *error) {
     struct mocks mocks = {0};
     struct tool_use tools = {0};
     argument_split(arguments, FLAG_TOOLS, &tools.allowed);
@@ -172,8 +148,19 @@ static bool serve(const struct arguments *arguments, const struct setup *setup,
     if (argument(arguments, FLAG_UNTIL_EOF)) {
         interrupt_at_end_of_input();
     }
-    bool fine = read_options(arguments, setup, &options, error);
-    options.tools = &tools;
+    const char *token = getenv(TOKEN_VARIABLE);
+    struct mock_options options = {.host = argument(arguments, FLAG_HOST),
+                                   .intercepts = argument(arguments, FLAG_INTERCEPT),
+                                   .seed = setup->study.options.seed,
+                                   .journal_path = argument(arguments, FLAG_JOURNAL),
+                                   .fill_scenario = fill_scenario,
+                                   .scenario = setup->scenario.filled,
+                                   .control_token = token && *token ? token : NULL,
+                                   .tools = &tools};
+    uint64_t port = DEFAULT_PORT;
+    bool fine = argument_whole(arguments, FLAG_PORT, 0, LAST_PORT, &port, error) &&
+                argument_speed(arguments, &options.speed, error);
+    options.port = (int)port;
     fine = fine && start_mocks(&setup->scenario, &options, &mocks, error);
     if (fine) {
         announce(setup, &options, &mocks);
@@ -183,14 +170,6 @@ static bool serve(const struct arguments *arguments, const struct setup *setup,
         mock_free(mocks.of[--mocks.count]);
     }
     strings_free(&tools.allowed);
-    return fine;
-}
-
-static int run(const struct arguments *arguments, struct error *error) {
-    struct setup setup;
-    bool fine = setup_read(arguments, &(struct setup_defaults){0}, &setup, error) &&
-                serve(arguments, &setup, error);
-    setup_free(&setup);
     return exit_status_for(fine, true);
 }
 
@@ -208,5 +187,5 @@ const struct command serve_command = {
              BIT(FLAG_PORT) | BIT(FLAG_HOST) | BIT(FLAG_SPEED) | BIT(FLAG_JOURNAL) |
              BIT(FLAG_UNTIL_EOF),
     .most_operands = 1,
-    .run = run,
+    .work = work,
 };

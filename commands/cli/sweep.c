@@ -1,9 +1,5 @@
 #include "commands/search/sweep.h"
-
 #include "commands/cli/command.h"
-#include "commands/cli/output.h"
-#include "commands/cli/progress.h"
-#include "commands/cli/setup.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/platform/waiting.h"
@@ -14,11 +10,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define MOST_PLUGIN_BYTES (256 * MIB)
+
 static bool read_grid(const struct arguments *arguments, struct grid *grid, struct error *error) {
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
-        if (given->flag == FLAG_VARY && !grid_add_axis(grid, given->value, error)) {
-            return fail_at(error, "--vary %.200s", given->value);
+    for (const char **axis = arguments->values[FLAG_VARY]; *axis; axis++) {
+        if (!grid_add_axis(grid, *axis, error)) {
+            return fail_at(error, "--vary %.200s", *axis);
         }
     }
     return grid->axis_count ||
@@ -47,11 +44,9 @@ static uint64_t fingerprint_of(const struct arguments *arguments, const struct s
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         json_print(&bytes, json_get(result, keys[i]));
     }
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        struct error loaded_already;
-        if (arguments->flags[i].flag == FLAG_PLUGIN) {
-            file_read(arguments->flags[i].value, 256 * MIB, &bytes, &loaded_already);
-        }
+    for (const char **plugin = arguments->values[FLAG_PLUGIN]; *plugin; plugin++) {
+        file_read(*plugin, MOST_PLUGIN_BYTES, &bytes,
+                  &(struct error){0}); /* it was loaded already */
     }
     uint64_t hash = hash_bytes(0, bytes.data, bytes.length);
     text_free(&bytes);
@@ -66,7 +61,7 @@ static uint64_t fingerprint_of(const struct arguments *arguments, const struct s
 
 static cJSON *begin_result(const struct arguments *arguments, const struct setup *setup,
                            const struct sweep *sweep) {
-    cJSON *result = result_begin(arguments, setup, "sweep");
+    cJSON *result = result_begin(arguments, setup);
     json_put(result, "vary", grid_json(sweep->grid));
     json_put(result, "fingerprint", json_seed(fingerprint_of(arguments, &setup->scenario, result)));
     if (argument(arguments, FLAG_SHARD)) {
@@ -93,49 +88,33 @@ static bool resume(const char *folder, const cJSON *result, struct sweep *sweep,
     return true;
 }
 
-/* Shards may share a folder, so each writes just one file, under a name of its own. */
-static bool name_shard(const char *folder, const struct sweep *sweep, struct text *path,
-                       struct error *error) {
-    text_printf(path, "%s/shard-%zu-of-%zu.json", folder, sweep->shard_index + 1,
-                sweep->shard_count);
-    if (access(path->data, F_OK) != 0) {
+static bool can_replace_shard(const char *path, struct error *error) {
+    if (access(path, F_OK) != 0) {
         return true;
     }
-    cJSON *earlier = output_read_result(path->data, error);
+    cJSON *earlier = output_read_result(path, error);
     bool is_shard = json_get(earlier, "shard");
     cJSON_Delete(earlier);
     return is_shard || fail(error,
                             "--out: %s is not from retrylab and would be overwritten; move it, or "
                             "choose another folder",
-                            path->data);
+                            path);
 }
 
-static bool can_save(const struct arguments *arguments, const struct sweep *sweep,
-                     struct error *error) {
-    const char *folder = argument(arguments, FLAG_OUT);
-    struct text path = {0};
-    bool can = output_prepare(arguments, error) && (!folder || !argument(arguments, FLAG_SHARD) ||
-                                                    name_shard(folder, sweep, &path, error));
-    text_free(&path);
-    return can;
-}
-
-static bool save_shard(const char *folder, const struct sweep *sweep, const cJSON *result,
-                       struct error *error) {
-    struct text path = {0};
+static bool save_shard(const char *path, const cJSON *result, struct error *error) {
     struct text json = {0};
     json_print(&json, result);
-    bool written = name_shard(folder, sweep, &path, error) && file_write(path.data, &json, error);
+    bool written = can_replace_shard(path, error) && file_write(path, &json, error);
     if (written) {
-        fprintf(stderr, "Wrote %s. `retrylab report` merges all the shards.\n", path.data);
+        fprintf(stderr, "Wrote %s. `retrylab report` merges all the shards.\n", path);
     }
-    text_free(&path);
     text_free(&json);
     return written;
 }
 
-static int finish(const struct arguments *arguments, struct sweep *sweep, cJSON *result,
-                  struct error *error) {
+/* `shard_path` is NULL unless there is a shard to save. */
+static int finish(const struct arguments *arguments, struct sweep *sweep, const char *shard_path,
+                  cJSON *result, struct error *error) {
     const char *folder = argument(arguments, FLAG_OUT);
     size_t missing = sweep_missing(sweep);
     progress_clear();
@@ -147,34 +126,35 @@ static int finish(const struct arguments *arguments, struct sweep *sweep, cJSON 
     }
     sweep_put_points(sweep->points, sweep->grid->point_count, result);
     secrets_hide_in_result(result);
-    bool is_shard = argument(arguments, FLAG_SHARD);
-    struct arguments shown = arguments_without(arguments, missing    ? FILE_FLAGS
-                                                          : is_shard ? BIT(FLAG_OUT)
-                                                                     : 0);
-    bool saved = (missing || !is_shard || !folder || save_shard(folder, sweep, result, error)) &&
+    struct arguments shown = *arguments;
+    shown.given &= ~(missing ? FILE_FLAGS : shard_path ? BIT(FLAG_OUT) : 0);
+    bool saved = (missing || !shard_path || save_shard(shard_path, result, error)) &&
                  output_result(&shown, result, error);
-    arguments_free(&shown);
-    if (!saved || missing) {
-        return saved ? EXIT_INTERRUPTED : EXIT_BAD_INPUT;
-    }
-    return sweep_meets_rules(result) ? EXIT_FINE : EXIT_UNMET;
+    return saved && missing ? EXIT_INTERRUPTED : exit_status_for(saved, sweep_meets_rules(result));
 }
 
-static int work(const struct arguments *arguments, const struct setup *setup,
-                const struct study *study, struct error *error) {
+static int work(const struct arguments *arguments, struct setup *setup, struct error *error) {
     const char *folder = argument(arguments, FLAG_OUT);
     struct grid grid = {0};
     struct sweep sweep = {
-        .study = study, .grid = &grid, .experiments = !argument(arguments, FLAG_NO_ADVICE)};
+        .study = &setup->study, .grid = &grid, .experiments = !argument(arguments, FLAG_NO_ADVICE)};
     int status = EXIT_BAD_INPUT;
-    if (read_grid(arguments, &grid, error) &&
-        read_shard(argument(arguments, FLAG_SHARD), &sweep, error) && sweep_check(&sweep, error) &&
-        can_save(arguments, &sweep, error)) {
+    bool valid = read_grid(arguments, &grid, error) &&
+                 read_shard(argument(arguments, FLAG_SHARD), &sweep, error) &&
+                 sweep_check(&sweep, error) && output_prepare(arguments, error);
+    struct text shard_path = {0};
+    if (valid && folder && argument(arguments, FLAG_SHARD)) {
+        /* Shards may share a folder, so each writes just one file, under a name of its own. */
+        text_printf(&shard_path, "%s/shard-%zu-of-%zu.json", folder, sweep.shard_index + 1,
+                    sweep.shard_count);
+        valid = can_replace_shard(shard_path.data, error);
+    }
+    if (valid) {
         sweep.points = allocate(grid.point_count, sizeof(cJSON *));
         cJSON *result = begin_result(arguments, setup, &sweep);
         interrupts_catch();
         if ((!folder || resume(folder, result, &sweep, error)) && sweep_run(&sweep, error)) {
-            status = finish(arguments, &sweep, result, error);
+            status = finish(arguments, &sweep, shard_path.data, result, error);
         }
         for (size_t i = 0; i < grid.point_count; i++) {
             cJSON_Delete(sweep.points[i]);
@@ -183,13 +163,9 @@ static int work(const struct arguments *arguments, const struct setup *setup,
         cJSON_Delete(result);
     }
     sweep_close(&sweep, status == EXIT_FINE || status == EXIT_UNMET);
+    text_free(&shard_path);
     grid_free(&grid);
     return status;
-}
-
-static int run(const struct arguments *arguments, struct error *error) {
-    return setup_and_work(arguments, &(struct setup_defaults){.engine = ENGINE_MEMORY}, work,
-                          error);
 }
 
 const struct command sweep_command = {
@@ -204,5 +180,6 @@ const struct command sweep_command = {
         "  retrylab sweep --vary workload.workers=1..64:x2 --vary server.window=bucket,fixed\n",
     .flags = SIMULATION_FLAGS | OUTPUT_FLAGS | BIT(FLAG_VARY) | BIT(FLAG_SHARD),
     .most_operands = 1,
-    .run = run,
+    .work = work,
+    .makes_many_runs = true,
 };

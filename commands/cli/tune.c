@@ -1,38 +1,23 @@
-#include "commands/search/tuning.h"
-
 #include "commands/cli/command.h"
-#include "commands/cli/output.h"
-#include "commands/cli/setup.h"
 #include "commands/search/candidates.h"
+#include "commands/search/tuning.h"
 
 #define DEFAULT_RULE "success_rate>=0.99"
 
-static bool any_meets(const cJSON *result) {
-    const cJSON *candidate;
-    cJSON_ArrayForEach (candidate, json_get(result, "candidates")) {
-        if (cJSON_IsTrue(json_get(candidate, "meets"))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static int work(const struct arguments *arguments, const struct setup *setup,
-                const struct study *study, struct error *error) {
-    cJSON *result = result_begin(arguments, setup, "tune");
+static int work(const struct arguments *arguments, struct setup *setup, struct error *error) {
+    const struct study *study = &setup->study;
+    cJSON *result = result_begin(arguments, setup);
     bool shown = tune_check(study, error) && output_prepare(arguments, error) &&
                  tune_run(study, !argument(arguments, FLAG_NO_ADVICE), result, error) &&
                  output_result(arguments, result, error);
-    bool is_met = cJSON_IsObject(json_get(result, "winner")) ||
-                  (cJSON_IsTrue(json_get(result, "no_trouble")) && any_meets(result));
+    bool is_met = cJSON_IsObject(json_get(result, "winner"));
+    bool has_no_trouble = cJSON_IsTrue(json_get(result, "no_trouble"));
+    const cJSON *candidate;
+    cJSON_ArrayForEach (candidate, json_get(result, "candidates")) {
+        is_met |= has_no_trouble && cJSON_IsTrue(json_get(candidate, "meets"));
+    }
     cJSON_Delete(result);
     return exit_status_for(shown, is_met);
-}
-
-static int run(const struct arguments *arguments, struct error *error) {
-    return setup_and_work(arguments,
-                          &(struct setup_defaults){ENGINE_MEMORY, TUNED_STRATEGIES, DEFAULT_RULE},
-                          work, error);
 }
 
 const struct command tune_command = {
@@ -46,5 +31,8 @@ const struct command tune_command = {
         "  retrylab tune outage-503 --expect 'success_rate>=0.999' --expect 'latency_s.p99<=60'\n",
     .flags = SIMULATION_FLAGS | OUTPUT_FLAGS,
     .most_operands = 1,
-    .run = run,
+    .work = work,
+    .makes_many_runs = true,
+    .strategies = TUNED_STRATEGIES,
+    .rule = DEFAULT_RULE,
 };

@@ -50,7 +50,7 @@ test-programs: $(BUILD)/retrylab $(UNIT_TESTS) $(RECORDER)
 sanitized-programs:
 	@$(MAKE) $(SANITIZED) test-programs
 
-$(BUILD)/tests/unit/test_invariants: $(call objects_of,commands/cli/arguments.c commands/cli/replay.c)
+$(BUILD)/tests/unit/test_invariants: $(call objects_of,commands/cli/arguments.c)
 
 $(BUILD)/tests/bench/bench_adaptive$(BENCH_SUFFIX) $(BUILD)/tests/unit/test_adaptive: \
 	$(call objects_of,tests/bench/adaptive_cases.c)
