@@ -106,6 +106,7 @@ struct check_spec {
     const struct scene *scenes[MOST_SCENES + 1];
     const char *cause; /* rulings with one cause are shown as one; NULL for a user's check */
     const char *path;  /* the file of a user's check */
+    bool only_warns;   /* where the judge would fail it, since it is a matter of opinion */
 };
 
 /* Returns true, for the tests below that conclude in their case. */
@@ -169,8 +170,8 @@ judge judge_connects, judge_retries, judge_error_in_200, judge_same_body, judge_
 sufficiency retried_bad_key, is_over_bound;
 
 /* judge_waits.c */
-judge judge_hint, judge_hint_if_retried, judge_advised_hint, judge_changing_hint, judge_pause,
-    judge_advised_pause, judge_invalid_hint, judge_huge_hint, judge_growth, judge_jitter;
+judge judge_hint, judge_hint_if_retried, judge_changing_hint, judge_pause, judge_invalid_hint,
+    judge_huge_hint, judge_growth, judge_jitter;
 sufficiency came_back_early, has_paused, has_shown_outage, has_enough_gaps;
 
 /* judge_answers.c */

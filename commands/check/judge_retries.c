@@ -54,16 +54,11 @@ void judge_same_body(const struct probe *probe, struct ruling *ruling) {
     }
 }
 
-static void judge_resend(const struct probe *probe, enum check_verdict verdict,
-                         struct ruling *ruling) {
+void judge_final(const struct probe *probe, struct ruling *ruling) {
     if (!never_retried(probe, VERDICT_PASS, ruling)) {
-        conclude(ruling, verdict, "sent the call again, %.2f s later",
+        conclude(ruling, VERDICT_FAIL, "sent the call again, %.2f s later",
                  seconds_of(gap_after_us(probe, 0)));
     }
-}
-
-void judge_final(const struct probe *probe, struct ruling *ruling) {
-    judge_resend(probe, VERDICT_FAIL, ruling);
 }
 
 static bool retried_once_with_new_key(const struct probe *probe) {
@@ -89,7 +84,7 @@ void judge_too_large(const struct probe *probe, struct ruling *ruling) {
                               request_charge(&attempt_at(probe, 0)->request)) {
         conclude(ruling, VERDICT_PASS, "tried a smaller request");
     } else {
-        judge_resend(probe, VERDICT_WARN, ruling);
+        judge_final(probe, ruling);
     }
 }
 

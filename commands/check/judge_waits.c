@@ -5,11 +5,6 @@
 
 #include <math.h>
 
-/* For a matter of opinion. */
-static void soften(struct ruling *ruling) {
-    ruling->verdict = ruling->verdict == VERDICT_FAIL ? VERDICT_WARN : ruling->verdict;
-}
-
 /* Under libfaketime a sleep is rounded to real milliseconds. */
 static int64_t grace_us(const struct probe *probe) {
     return HINT_GRACE_US + (probe->speed > 1 ? (int64_t)(probe->speed * 2000) : 0);
@@ -62,11 +57,6 @@ static void judge_wait(const struct probe *probe, enum check_verdict for_giving_
 void judge_hint(const struct probe *probe, struct ruling *ruling) {
     bool too_long = hint_of(probe, attempt_at(probe, 0)) > probe->context->options->max_wait_us;
     judge_wait(probe, too_long ? VERDICT_PASS : VERDICT_FAIL, ruling);
-}
-
-void judge_advised_hint(const struct probe *probe, struct ruling *ruling) {
-    judge_hint(probe, ruling);
-    soften(ruling);
 }
 
 /* Whether the status is retried at all is another check's matter. */
@@ -173,11 +163,6 @@ void judge_pause(const struct probe *probe, struct ruling *ruling) {
     judge_burst(probe, 0, ruling);
 }
 
-void judge_advised_pause(const struct probe *probe, struct ruling *ruling) {
-    judge_burst(probe, 0, ruling);
-    soften(ruling);
-}
-
 void judge_huge_hint(const struct probe *probe, struct ruling *ruling) {
     int64_t waited_us = probe->stopped_us - attempt_at(probe, 0)->time_us;
     if (!never_retried(probe, VERDICT_PASS, ruling)) {
@@ -200,33 +185,22 @@ bool has_enough_gaps(const struct probe *probe) {
     return attempt_count(probe) > GAPS_WANTED;
 }
 
-struct estimate {
-    size_t count;
-    double mean;
-    double margin; /* three standard errors, widened as Student's t is for a small sample */
-};
-
 /* Of gap `index` less `times` the first gap, in seconds. */
-static struct estimate estimate_of(const struct probe *first, size_t index, double times) {
-    struct estimate estimate = {0};
-    double sum = 0;
-    double squares = 0;
+static struct sample sample_of(const struct probe *first, size_t index, double times) {
+    struct sample sample = {0};
     for (const struct probe *probe = first; probe; probe = probe->next) {
         if (attempt_count(probe) > index + 1) {
-            double value =
-                seconds_of(gap_after_us(probe, index)) - times * seconds_of(gap_after_us(probe, 0));
-            estimate.count++;
-            sum += value;
-            squares += value * value;
+            sample_add(&sample, seconds_of(gap_after_us(probe, index)) -
+                                    times * seconds_of(gap_after_us(probe, 0)));
         }
     }
-    double count = (double)estimate.count;
-    if (estimate.count > 1) {
-        estimate.mean = sum / count;
-        estimate.margin = 3 * (1 + 3 / (count - 1)) *
-                          sqrt(fmax(0, squares - sum * estimate.mean) / (count - 1) / count);
-    }
-    return estimate;
+    return sample;
+}
+
+/* Three standard errors, widened as Student's t is for a small sample. */
+static double margin_of(struct sample sample) {
+    double count = (double)sample.count;
+    return 3 * (1 + 3 / (count - 1)) * sqrt(sample.squares / (count - 1) / count);
 }
 
 /* How many gaps enough processes showed; with fewer than `needed`, it concludes and returns 0. */
@@ -235,7 +209,7 @@ static size_t gaps_seen(const struct probe *first, size_t needed, struct ruling 
         return 0;
     }
     size_t gaps = 0;
-    while (gaps < GAPS_WANTED && estimate_of(first, gaps, 0).count >= LEAST_SAMPLES) {
+    while (gaps < GAPS_WANTED && sample_of(first, gaps, 0).count >= LEAST_SAMPLES) {
         gaps++;
     }
     if (gaps < needed && !has_unexplained_requests(first, ruling)) {
@@ -253,23 +227,23 @@ void judge_growth(const struct probe *first, struct ruling *ruling) {
     }
     size_t longest = 1;
     for (size_t i = 2; i < gaps; i++) {
-        longest = estimate_of(first, i, 0).mean > estimate_of(first, longest, 0).mean ? i : longest;
+        longest = sample_of(first, i, 0).mean > sample_of(first, longest, 0).mean ? i : longest;
     }
     /* Growth is surely 10% or more; flat is surely under 50%. Between them, look at more. */
-    struct estimate above_flat = estimate_of(first, longest, 1.1);
-    struct estimate above_growth = estimate_of(first, longest, 1.5);
+    struct sample above_flat = sample_of(first, longest, 1.1);
+    struct sample above_growth = sample_of(first, longest, 1.5);
     enum check_verdict verdict = VERDICT_INCONCLUSIVE;
     double noise_s = NOISE_FLOOR_S * first->speed;
-    if (above_flat.mean - above_flat.margin > noise_s) {
+    if (above_flat.mean - margin_of(above_flat) > noise_s) {
         verdict = VERDICT_PASS;
-    } else if (above_growth.mean + above_growth.margin < noise_s) {
+    } else if (above_growth.mean + margin_of(above_growth) < noise_s) {
         verdict = VERDICT_WARN;
     } else if (crowd_size(first) + CROWD_PROCESSES <= MOST_PROCESSES) {
         ruling->processes_wanted = crowd_size(first) + CROWD_PROCESSES;
     }
     conclude(ruling, verdict, "over %zu processes, gap 1 averaged %.2f s and gap %zu %.2f s",
-             crowd_size(first), estimate_of(first, 0, 0).mean, longest + 1,
-             estimate_of(first, longest, 0).mean);
+             crowd_size(first), sample_of(first, 0, 0).mean, longest + 1,
+             sample_of(first, longest, 0).mean);
 }
 
 /* The range of the middle half, which a few late wake-ups do not widen. */

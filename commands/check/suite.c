@@ -86,6 +86,9 @@ static struct ruling judge_probes(const struct suite *suite, const struct check_
     if (is_about_one_call(scene)) {
         judge_fallbacks(check, first, suite->count, &ruling);
     }
+    if (check->only_warns && ruling.verdict == VERDICT_FAIL) {
+        ruling.verdict = VERDICT_WARN;
+    }
     return ruling;
 }
 

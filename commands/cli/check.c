@@ -227,7 +227,8 @@ static bool reaches_baseline(const struct suite *suite, struct error *error) {
         bool is_news = !strings_have(&use->called, use->withheld.items[i]);
         const cJSON *name;
         cJSON_ArrayForEach (name, earlier) {
-            is_news &= !cJSON_IsString(name) || strcmp(name->valuestring, use->withheld.items[i]);
+            is_news &=
+                !cJSON_IsString(name) || strcmp(name->valuestring, use->withheld.items[i]) != 0;
         }
         tool = is_news ? use->withheld.items[i] : tool;
     }
@@ -346,6 +347,6 @@ const struct command check_command = {
                "  retrylab check --service 'node app.js' -- curl -fsS localhost:3000/ask\n",
     .flags = BIT(FLAG_ONLY) | BIT(FLAG_ALLOW) | JUDGING_FLAGS | BIT(FLAG_CHECK) |
              BIT(FLAG_BASELINE) | OUTPUT_FLAGS,
-    .most_operands = SIZE_MAX,
+    .takes_many_operands = true,
     .run = run,
 };

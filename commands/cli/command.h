@@ -17,7 +17,7 @@ struct command {
     const char *summary;
     const char *details; /* examples and notes for --help */
     uint64_t flags;
-    size_t most_operands;
+    bool takes_many_operands; /* or else one at most */
 
     /* One of the two, `work` if it takes a scenario. Each returns the exit status; with
      * EXIT_BAD_INPUT, `error` says why. */

@@ -75,6 +75,5 @@ const struct command explain_command = {
                "only workload.trace.KEY=VALUE, for how to read the log.\n\n"
                "  retrylab explain calls.csv --save twin.json --out out\n",
     .flags = SERVER_FLAGS | BIT(FLAG_SAVE) | BIT(FLAG_SEED) | BIT(FLAG_THREADS) | OUTPUT_FLAGS,
-    .most_operands = 1,
     .run = run,
 };

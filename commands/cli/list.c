@@ -106,7 +106,6 @@ const struct command list_command = {
     .details = "With no argument, all but the keys of a scenario.\n"
                "`retrylab show NAME` tells more about a strategy or a scenario.\n",
     .flags = BIT(FLAG_PLUGIN),
-    .most_operands = 1,
     .run = list,
 };
 
@@ -189,6 +188,5 @@ const struct command show_command = {
                "  retrylab show batch > mine.json\n"
                "  retrylab show schema > scenario.schema.json\n",
     .flags = BIT(FLAG_PLUGIN),
-    .most_operands = 1,
     .run = show,
 };

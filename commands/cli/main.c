@@ -92,9 +92,9 @@ static int run(const struct command *command, int argc, char **argv, struct erro
         error_prefix(error, "%s", command->name);
     } else if (argument(&arguments, FLAG_HELP)) {
         status = print_help(command);
-    } else if (arguments.operand_count > command->most_operands) {
-        error_set(error, "unexpected \"%.200s\"; usage: retrylab %s %s",
-                  arguments.operands[command->most_operands], command->name, command->usage);
+    } else if (arguments.operand_count > 1 && !command->takes_many_operands) {
+        error_set(error, "unexpected \"%.200s\"; usage: retrylab %s %s", arguments.operands[1],
+                  command->name, command->usage);
     } else if (paths_check(&arguments, NULL, error) && load_plugins(&arguments, error)) {
         struct text replay = {0};
         replay_command(&arguments, &replay);

@@ -55,7 +55,6 @@ const struct command plan_command = {
         "      --expect 'makespan_s<=90'\n",
     .flags =
         SIMULATION_FLAGS | OUTPUT_FLAGS | BIT(FLAG_FIND) | BIT(FLAG_TIERS) | BIT(FLAG_ENDPOINT),
-    .most_operands = 1,
     .work = work,
     .makes_many_runs = true,
 };

@@ -97,6 +97,6 @@ const struct command report_command = {
                "  retrylab report parts/shard-*.json --out out\n"
                "  retrylab report new.json --baseline old.json --markdown comment.md\n",
     .flags = OUTPUT_FLAGS | BIT(FLAG_BASELINE) | BIT(FLAG_SET),
-    .most_operands = SIZE_MAX,
+    .takes_many_operands = true,
     .run = run,
 };

@@ -204,6 +204,5 @@ const struct command run_command = {
                "  retrylab run outage-503 -s sdk-default -s full-jitter\n"
                "  retrylab run -s full-jitter-shared --expect 'success_rate>=0.99'\n",
     .flags = SIMULATION_FLAGS | REAL_TIME_FLAGS | OUTPUT_FLAGS,
-    .most_operands = 1,
     .work = work,
 };

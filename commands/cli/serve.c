@@ -186,6 +186,5 @@ const struct command serve_command = {
     .flags = SERVER_FLAGS | BIT(FLAG_SEED) | BIT(FLAG_INTERCEPT) | BIT(FLAG_TOOLS) |
              BIT(FLAG_PORT) | BIT(FLAG_HOST) | BIT(FLAG_SPEED) | BIT(FLAG_JOURNAL) |
              BIT(FLAG_UNTIL_EOF),
-    .most_operands = 1,
     .work = work,
 };

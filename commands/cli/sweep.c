@@ -179,7 +179,6 @@ const struct command sweep_command = {
         "  retrylab sweep --vary server.rpm=200..2000:200 --out out\n"
         "  retrylab sweep --vary workload.workers=1..64:x2 --vary server.window=bucket,fixed\n",
     .flags = SIMULATION_FLAGS | OUTPUT_FLAGS | BIT(FLAG_VARY) | BIT(FLAG_SHARD),
-    .most_operands = 1,
     .work = work,
     .makes_many_runs = true,
 };

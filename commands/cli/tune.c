@@ -30,7 +30,6 @@ const struct command tune_command = {
         "Without a rule, it asks for '" DEFAULT_RULE "'. -s limits the strategies searched.\n\n"
         "  retrylab tune outage-503 --expect 'success_rate>=0.999' --expect 'latency_s.p99<=60'\n",
     .flags = SIMULATION_FLAGS | OUTPUT_FLAGS,
-    .most_operands = 1,
     .work = work,
     .makes_many_runs = true,
     .strategies = TUNED_STRATEGIES,
