@@ -17,6 +17,11 @@ static inline uint64_t random_derive(uint64_t seed, uint64_t label) {
     return retrylab_random(&stream);
 }
 
+/* The seed whose stream 0 is this one's stream `label`. */
+static inline uint64_t random_seed_to_begin_at(uint64_t seed, uint64_t label) {
+    return seed ^ retrylab_random(&label) ^ retrylab_random(&(uint64_t){0});
+}
+
 /* For tables, not for secrecy. */
 static inline uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t count) {
     for (size_t done = 0; done < count; done += sizeof(uint64_t)) {

@@ -74,9 +74,7 @@ static void stop_if_failed(struct work *work, size_t run, struct figures *figure
     struct judgement judgement = judge_arm(arm, rows, 1);
     free(rows);
     judgement.run = work->options->first_run + (int64_t)run;
-    /* See random_derive. */
-    judgement.seed = work->options->seed ^ retrylab_random(&(uint64_t){(uint64_t)judgement.run}) ^
-                     retrylab_random(&(uint64_t){0});
+    judgement.seed = random_seed_to_begin_at(work->options->seed, (uint64_t)judgement.run);
     pthread_mutex_lock(&work->lock);
     struct judgement *hardest = &work->comparison->hardest;
     bool is_earlier = judgement.run < hardest->run;
