@@ -9,6 +9,9 @@ struct report {
     struct result result;
 };
 
+/* NULL for a command that has no kind of its own. */
+const struct kind *kind_named(const char *command);
+
 struct document report_document(const struct report *report, struct room room);
 
 /* Every chart, not yet drawn. */

@@ -5,12 +5,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/random.h"
-#include "common/strings.h"
-#include "reports/charts/chart.h"
 #include "reports/decoded.h"
-#include "reports/kinds/registry.h"
-#include "reports/render/render.h"
-#include "reports/text/columns.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,17 +1,27 @@
 #include "reports/reports.h"
 
 #include "common/memory.h"
-#include "reports/content/content.h"
 #include "reports/decoded.h"
-#include "reports/kinds/registry.h"
-#include "reports/render/render.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+const struct kind *kind_named(const char *command) {
+    static const struct kind *const KINDS[] = {&run_kind,  &check_kind, &sweep_kind,
+                                               &plan_kind, &tune_kind,  &explain_kind};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        if (strcmp(KINDS[i]->command, command) == 0) {
+            return KINDS[i];
+        }
+    }
+    return NULL;
+}
+
 struct report *report_decode(const cJSON *result) {
     struct report *report = allocate(1, sizeof *report);
-    report->kind = kind_of(result);
+    const struct kind *kind = kind_named(json_string(result, "command", ""));
+    /* A journal is shown as a run. */
+    report->kind = kind ? kind : array_at(result, "checks") ? &check_kind : &run_kind;
     report->result = decode_result(&report->decoder, result);
     report->kind->decode(&report->decoder, &report->result);
     return report;
@@ -20,6 +30,7 @@ struct report *report_decode(const cJSON *result) {
 void report_free(struct report *report) {
     if (report) {
         decoder_free(&report->decoder);
+        lines_free(&report->result.names);
         free(report);
     }
 }
@@ -55,15 +66,18 @@ bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struc
 }
 
 struct document report_document(const struct report *report, struct room room) {
-    struct document document = {.room = room, .part = PART_TITLE, .findings = cJSON_CreateArray()};
+    struct document document = document_start(&report->result, room);
     report->kind->add_sections(&document, &report->result);
     add_reproduce(&document, &report->result);
     return document;
 }
 
 struct charts report_charts(const struct report *report, int width_px) {
-    struct charts charts = {.width_px = width_px};
-    report->kind->add_charts(&charts, &report->result);
+    struct charts charts = {&report->result, roster_make(&report->result, CHART_LABEL_COLUMNS),
+                            width_px};
+    for (size_t i = 0; i < MOST_CHART_MAKERS && report->kind->add_charts[i]; i++) {
+        report->kind->add_charts[i](&charts, &report->result);
+    }
     return charts;
 }
 

@@ -2,8 +2,7 @@
 
 #include "common/memory.h"
 #include "common/platform/process.h"
-#include "reports/text/columns.h"
-#include "reports/text/csv.h"
+#include "reports/text/escape.h"
 
 #include <errno.h>
 #include <math.h>
@@ -68,21 +67,22 @@ static void add_lines(struct chart *chart, const char *words, double column_px, 
 }
 
 struct chart *charts_add(struct charts *charts, const char *stem, const char *title,
-                         const char *explanation, const struct result *result) {
+                         const char *explanation) {
     struct chart *chart = allocate(1, sizeof *chart);
     charts->items = (struct chart **)grow_array((void *)charts->items, &charts->capacity,
                                                 charts->count + 1, sizeof(struct chart *));
     charts->items[charts->count++] = chart;
     snprintf(chart->stem, sizeof chart->stem, "%s", stem);
     text_add(&chart->title, title);
+    chart->roster = &charts->roster;
     chart->width_px = charts->width_px;
     chart->height_px = CHART_MARGIN_PX;
     add_lines(chart, title, 10, 26, "left font ',18'");
     add_lines(chart, explanation, 7, CHART_LINE_PX, "left " CHART_GREY);
     /* Only a wide chart becomes a file, which may be seen without its page. */
-    if (!chart_is_narrow(chart) && result->origin) {
+    if (!chart_is_narrow(chart) && charts->result->origin) {
         struct text run = {0};
-        describe_run(result, &run);
+        describe_run(charts->result, &run);
         add_lines(chart, run.data, 7, CHART_LINE_PX, "left " CHART_GREY);
         text_free(&run);
     }
@@ -105,6 +105,13 @@ void chart_add_key(struct chart *chart, const char *words, const char *colour, i
     text_free(&point);
 }
 
+void chart_add_strategy_keys(struct chart *chart, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        chart_add_key(chart, lines_at(&chart->roster->labels, i), strategy_colour(i),
+                      chart_mark(i));
+    }
+}
+
 struct box chart_add_panel(struct chart *chart, struct tiling tiling, size_t place,
                            const char *heading) {
     int columns = chart_is_narrow(chart) ? 1 : tiling.columns;
@@ -125,6 +132,12 @@ struct box chart_add_panel(struct chart *chart, struct tiling tiling, size_t pla
     chart_add_label(chart, heading, column * tile_px + CHART_MARGIN_PX, box.top_px - 19,
                     "left font ',15'");
     return box;
+}
+
+struct box chart_add_axes(struct chart *chart, int columns, int height_px, size_t place,
+                          const char *heading) {
+    return chart_add_panel(chart, (struct tiling){columns, height_px, Y_AXIS_PX, X_AXIS_PX}, place,
+                           heading);
 }
 
 void chart_end_panel(struct chart *chart) {
@@ -174,6 +187,7 @@ void charts_free(struct charts *charts) {
         free(chart);
     }
     free((void *)charts->items);
+    lines_free(&charts->roster.labels);
     *charts = (struct charts){0};
 }
 

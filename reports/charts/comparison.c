@@ -1,8 +1,7 @@
 /* One row a strategy and one panel a figure, with the value written beside each bar. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 
 #include <math.h>
 
@@ -20,12 +19,6 @@ static const struct panel {
     {"Makespan, until the last job ended", FIGURE_MAKESPAN, 0},
 };
 
-static void read_figures(const struct result_row *row, const struct panel *panel, double *figures) {
-    figures[MEAN] = row->mean[panel->measure];
-    figures[CI95] = row->ci95[panel->measure];
-    figures[WORST] = row->worst[panel->measure];
-}
-
 static void add_data(struct chart *chart, struct result_rows rows) {
     text_add(&chart->csv, "name,number");
     for (size_t i = 0; i < COUNT_OF(PANELS); i++) {
@@ -36,7 +29,10 @@ static void add_data(struct chart *chart, struct result_rows rows) {
     for (size_t index = 0; index < rows.count; index++) {
         double numbers[1 + COUNT_OF(PANELS) * COLUMNS_A_PANEL] = {(double)index + 1};
         for (size_t i = 0; i < COUNT_OF(PANELS); i++) {
-            read_figures(&rows.items[index], &PANELS[i], &numbers[1 + i * COLUMNS_A_PANEL]);
+            double *figures = &numbers[1 + i * COLUMNS_A_PANEL];
+            figures[MEAN] = rows.items[index].mean[PANELS[i].measure];
+            figures[CI95] = rows.items[index].ci95[PANELS[i].measure];
+            figures[WORST] = rows.items[index].worst[PANELS[i].measure];
         }
         chart_add_row(chart, rows.items[index].name, numbers, COUNT_OF(numbers));
     }
@@ -44,21 +40,20 @@ static void add_data(struct chart *chart, struct result_rows rows) {
 
 /* How far right a strategy's bar, whisker and mark go. */
 static double reach_of(const struct result_row *row, const struct panel *panel) {
-    double figures[COLUMNS_A_PANEL];
-    read_figures(row, panel, figures);
-    double reach = fmax(fmax(figures[MEAN], figures[MEAN] + figures[CI95]), figures[WORST]);
+    double mean = row->mean[panel->measure];
+    double reach = fmax(fmax(mean, mean + row->ci95[panel->measure]), row->worst[panel->measure]);
     return fmin(fmax(reach, 0), panel->most ? panel->most : 1e300);
 }
 
-static void add_panel(struct chart *chart, struct result_rows rows, const struct roster *roster,
-                      size_t place, bool several_runs) {
+static void add_panel(struct chart *chart, struct result_rows rows, size_t place,
+                      bool several_runs) {
     const struct panel *panel = &PANELS[place];
     double longest = panel->most;
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < rows.count; i++) {
         longest = fmax(longest, reach_of(&rows.items[i], panel));
     }
-    struct bars bars = bars_start(chart, roster, 2, place, panel->heading, longest);
-    for (size_t i = 0; i < roster->count; i++) {
+    struct bars bars = bars_start(chart, 2, place, panel->heading, longest);
+    for (size_t i = 0; i < rows.count; i++) {
         double mean = rows.items[i].mean[panel->measure];
         bars_add_value(chart, &bars, i, reach_of(&rows.items[i], panel),
                        isnan(mean) ? "no value"
@@ -82,18 +77,15 @@ static void add_panel(struct chart *chart, struct result_rows rows, const struct
 }
 
 void chart_comparison(struct charts *charts, const struct result *result) {
-    struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
     bool several_runs = result->runs > 1;
     struct chart *chart =
         charts_add(charts, "comparison", "Side by side",
                    several_runs ? "Bars are means over the runs, whiskers their 95% intervals, "
                                   "and diamonds the worst run."
-                                : "A single run, so chance may explain small gaps.",
-                   result);
+                                : "A single run, so chance may explain small gaps.");
     add_data(chart, result->rows);
     text_add(&chart->commands, "within(x) = x < 0 ? 0 : x > most ? most : x\n");
     for (size_t i = 0; i < COUNT_OF(PANELS); i++) {
-        add_panel(chart, result->rows, &roster, i, several_runs);
+        add_panel(chart, result->rows, i, several_runs);
     }
-    roster_free(&roster);
 }

@@ -1,8 +1,7 @@
 /* A log over time: what was sent and refused, and under it the refusals that a replay gives. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 #include "reports/result/explain.h"
 
 #include <math.h>
@@ -50,11 +49,8 @@ static struct extent add_data(struct chart *chart, const struct happened *happen
 }
 
 static void start_plot(struct chart *chart, const char *heading, double end_s, double top) {
-    struct box box =
-        chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0, heading);
-    double unit_s = chart_set_time_x(chart, box, end_s, "into the log");
-    chart_set_y(chart, box, (struct scale){.to = fmax(1.1 * top, 1)});
-    text_printf(&chart->commands, "unit_s = %.1f; set style fill solid noborder\nplot NaN", unit_s);
+    struct box box = chart_add_axes(chart, 1, PANEL_PX, 0, heading);
+    chart_plot_over_time(chart, box, end_s, "into the log", 1.1 * top, NAN);
 }
 
 /* `height` is an expression in the data's columns. Later bars cover earlier ones. */
@@ -112,7 +108,7 @@ void chart_log(struct charts *charts, const struct result *result) {
     text_printf(&explanation, "Each step counts the requests of %s s.",
                 figure_exact(happened->bin_s * (double)merged).text);
     struct chart *chart =
-        charts_add(charts, "explain-timeline", "The log over time", explanation.data, result);
+        charts_add(charts, "explain-timeline", "The log over time", explanation.data);
     text_free(&explanation);
     struct extent extent = add_data(chart, happened, merged);
     add_demand(chart, happened, extent);

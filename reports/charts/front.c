@@ -1,10 +1,8 @@
 /* The candidates of a tuning, and the front on which one figure is traded for another. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 #include "reports/result/tune.h"
-#include "reports/text/columns.h"
 
 #include <string.h>
 
@@ -75,11 +73,10 @@ void chart_front(struct charts *charts, const struct result *result) {
             ? "Each mark is a candidate: filled if it meets the rules. Lower and further left is "
               "better. The line is the front, and a ring marks the winner."
             : "Each mark is a candidate, and none meets the rules. Higher and further left is "
-              "better. The line is the front.",
-        result);
+              "better. The line is the front.");
     add_data(chart, &scatter);
-    struct box box = chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0,
-                                     scatter.any_meets ? "p99 latency (seconds)" : "Success rate");
+    struct box box = chart_add_axes(chart, 1, PANEL_PX, 0,
+                                    scatter.any_meets ? "p99 latency (seconds)" : "Success rate");
     set_waste_axis(chart, box, scatter.wasted_calls);
     chart_set_y(chart, box,
                 scatter.any_meets ? scale_of_amounts(scatter.heights)

@@ -1,9 +1,8 @@
 /* The distribution of latency. A panel holds as many strategies as there are colours, so that no
  * colour repeats within one, and all panels have the same axes. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 
 #include <math.h>
 
@@ -30,13 +29,12 @@ static struct span add_data(struct chart *chart, struct result_rows rows, bool i
     return latencies_s;
 }
 
-static void add_curve(struct chart *chart, const struct roster *roster, size_t index,
-                      const struct result_row *row) {
+static void add_curve(struct chart *chart, size_t index, const struct result_row *row) {
     /* Thinner lines lie on thicker ones, so that equal curves all stay in sight. */
     text_printf(&chart->commands, "set style line %zu linecolor rgb '%s' linewidth %.2f\n",
                 index + 1, strategy_colour(index), 3.6 - 0.3 * (double)(index % COLOUR_COUNT));
     struct text words = {0};
-    text_add(&words, lines_at(&roster->labels, index));
+    text_add(&words, lines_at(&chart->roster->labels, index));
     if (!isnan(row->mean[FIGURE_SUCCESS_RATE])) {
         text_printf(&words, ": %s success", figure_percent(row->mean[FIGURE_SUCCESS_RATE]).text);
     }
@@ -46,18 +44,17 @@ static void add_curve(struct chart *chart, const struct roster *roster, size_t i
 }
 
 static void add_panels(struct chart *chart, const struct result *result, bool is_tail) {
-    struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
     struct span latencies_s = add_data(chart, result->rows, is_tail);
-    for (size_t first = 0; first < roster.count; first += COLOUR_COUNT) {
-        size_t end = first + COLOUR_COUNT < roster.count ? first + COLOUR_COUNT : roster.count;
+    for (size_t first = 0; first < result->rows.count; first += COLOUR_COUNT) {
+        size_t end =
+            first + COLOUR_COUNT < result->rows.count ? first + COLOUR_COUNT : result->rows.count;
         for (size_t i = first; i < end; i++) {
-            add_curve(chart, &roster, i, &result->rows.items[i]);
+            add_curve(chart, i, &result->rows.items[i]);
         }
-        struct box box =
-            chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0,
-                            !latencies_s.count ? "No successful job to show"
-                            : is_tail          ? "Of 1,000 successful jobs, those still waiting"
-                                               : "Successful jobs done by then");
+        struct box box = chart_add_axes(chart, 1, PANEL_PX, 0,
+                                        !latencies_s.count ? "No successful job to show"
+                                        : is_tail ? "Of 1,000 successful jobs, those still waiting"
+                                                  : "Successful jobs done by then");
         chart_set_x(chart, box,
                     is_tail ? (struct scale){.to = fmax(1e-3, 1.05 * latencies_s.most)}
                             : scale_of_amounts(latencies_s),
@@ -71,14 +68,13 @@ static void add_panels(struct chart *chart, const struct result *result, bool is
                     first + 1, end, is_tail ? "1000-10*$3" : "$3/100");
         chart_end_panel(chart);
     }
-    roster_free(&roster);
 }
 
 void chart_latency(struct charts *charts, const struct result *result) {
     const char *explanation = "Further left is faster. Lost jobs are not in the curves, so read "
                               "each with its success rate.";
-    add_panels(charts_add(charts, "latency", "How long successful jobs took", explanation, result),
-               result, false);
+    add_panels(charts_add(charts, "latency", "How long successful jobs took", explanation), result,
+               false);
 }
 
 void chart_tail(struct charts *charts, const struct result *result) {
@@ -86,8 +82,7 @@ void chart_tail(struct charts *charts, const struct result *result) {
         "A curve that falls sooner has a shorter tail. It crosses 10 at the p99.";
     FOR_EACH (row, result->rows) {
         if (row->mean[FIGURE_HEDGES] > 0) {
-            add_panels(charts_add(charts, "tail", "The slow tail", explanation, result), result,
-                       true);
+            add_panels(charts_add(charts, "tail", "The slow tail", explanation), result, true);
             return;
         }
     }

@@ -1,8 +1,7 @@
 /* A plan's answers side by side, and the values that were tried on the way. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 #include "reports/result/plan.h"
 
 #include <math.h>
@@ -14,16 +13,14 @@ enum { PANEL_PX = 240 };
 
 void chart_plan_values(struct charts *charts, const struct result *result) {
     const struct plan *plan = result->details;
-    struct roster roster = plan_roster(plan, CHART_LABEL_COLUMNS);
     const struct answer *answers = plan->answers.items;
     struct span values = {0};
     struct span bounds = {0};
-    for (size_t i = 0; i < roster.count; i++) {
-        span_add(&values, answers[i].own.value);
-        span_add(&bounds, answers[i].bound);
+    FOR_EACH (answer, plan->answers) {
+        span_add(&values, answer->own.value);
+        span_add(&bounds, answer->bound);
     }
     if (values.count == 0) {
-        roster_free(&roster);
         return;
     }
     bool greatest = plan->seeks_greatest;
@@ -38,13 +35,12 @@ void chart_plan_values(struct charts *charts, const struct result *result) {
         text_printf(&explanation, " The black tick is the arithmetic %s, %s.",
                     greatest ? "ceiling" : "floor", figure_rate(bounds.most).text);
     }
-    struct chart *chart =
-        charts_add(charts, "plan-values",
-                   greatest ? "What each strategy can take" : "What each strategy needs",
-                   explanation.data, result);
-    struct bars bars = bars_start(chart, &roster, 1, 0, plan->key, fmax(values.most, bounds.most));
+    struct chart *chart = charts_add(
+        charts, "plan-values",
+        greatest ? "What each strategy can take" : "What each strategy needs", explanation.data);
+    struct bars bars = bars_start(chart, 1, 0, plan->key, fmax(values.most, bounds.most));
     text_add(&chart->csv, "name,number,value,bound\n");
-    for (size_t i = 0; i < roster.count; i++) {
+    for (size_t i = 0; i < plan->answers.count; i++) {
         double value = answers[i].own.value;
         double bound = isnan(value) ? NAN : answers[i].bound;
         chart_add_row(chart, answers[i].strategy, (double[]){(double)i + 1, value, bound}, 3);
@@ -58,7 +54,6 @@ void chart_plan_values(struct charts *charts, const struct result *result) {
                                "linewidth 2 linecolor rgb '#000000'");
     chart_end_panel(chart);
     text_free(&explanation);
-    roster_free(&roster);
 }
 
 struct tried_spans {
@@ -70,8 +65,8 @@ struct tried_spans {
 static struct tried_spans add_tries(struct chart *chart, const struct plan *plan) {
     const struct answer *answers = plan->answers.items;
     struct span found = {0};
-    for (size_t i = 0; i < plan->answers.count; i++) {
-        span_add(&found, answers[i].own.value);
+    FOR_EACH (answer, plan->answers) {
+        span_add(&found, answer->own.value);
     }
     struct tried_spans spans = {0};
     text_printf(&chart->csv, "name,number,value,passed,is_answer,%s,%s\n",
@@ -97,9 +92,9 @@ static struct tried_spans add_tries(struct chart *chart, const struct plan *plan
     return spans;
 }
 
-static void plot_tries(struct chart *chart, const struct roster *roster, int column) {
+static void plot_tries(struct chart *chart, int column) {
     text_add(&chart->commands, "plot NaN");
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < chart->roster->count; i++) {
         const struct {
             const char *condition;
             const char *style;
@@ -122,24 +117,23 @@ static void plot_tries(struct chart *chart, const struct roster *roster, int col
 
 void chart_plan_search(struct charts *charts, const struct result *result) {
     const struct plan *plan = result->details;
-    struct roster roster = plan_roster(plan, CHART_LABEL_COLUMNS);
-    struct chart *chart = charts_add(
-        charts, "plan-search", "The values that were tried",
-        "Filled marks met the rules and hollow ones did not. A ring marks an answer.", result);
-    struct tried_spans spans = add_tries(chart, plan);
-    for (size_t i = 0; i < roster.count; i++) {
-        chart_add_key(chart, lines_at(&roster.labels, i), strategy_colour(i), chart_mark(i));
+    if (plan->shown_tier) {
+        return;
     }
+    struct chart *chart =
+        charts_add(charts, "plan-search", "The values that were tried",
+                   "Filled marks met the rules and hollow ones did not. A ring marks an answer.");
+    struct tried_spans spans = add_tries(chart, plan);
+    chart_add_strategy_keys(chart, plan->answers.count);
     for (int panel = 0; panel < 2; panel++) {
-        struct box box = chart_add_panel(
-            chart, (struct tiling){2, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, (size_t)panel,
-            panel ? "Worst p99 latency (seconds)" : "Worst success rate");
+        struct box box =
+            chart_add_axes(chart, 2, PANEL_PX, (size_t)panel,
+                           panel ? "Worst p99 latency (seconds)" : "Worst success rate");
         chart_set_x(chart, box,
                     scale_around(spans.values, spans.values.most > 10 * spans.values.least),
                     plan->key);
         chart_set_y(chart, box,
                     panel ? scale_of_amounts(spans.p99s_s) : scale_of_rates(spans.success_rates));
-        plot_tries(chart, &roster, 5 + panel);
+        plot_tries(chart, 5 + panel);
     }
-    roster_free(&roster);
 }

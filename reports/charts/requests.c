@@ -1,8 +1,7 @@
 /* When a checked program sent its requests: a row a check. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 #include "reports/result/check.h"
 
 #include <string.h>
@@ -26,9 +25,8 @@ void chart_requests(struct charts *charts, const struct result *result) {
     if (rows == 0) {
         return;
     }
-    struct chart *chart =
-        charts_add(charts, "check-requests", "When the program sent its requests",
-                   "Each row is one case of a check, up to its 40th request.", result);
+    struct chart *chart = charts_add(charts, "check-requests", "When the program sent its requests",
+                                     "Each row is one case of a check, up to its 40th request.");
     chart_add_key(chart, "answered", ANSWERED, MARK_DOT);
     chart_add_key(chart, "refused or broken", REFUSED, MARK_RING);
     chart_add_key(chart, "the same, in a finding", AT_FAULT, MARK_RING);

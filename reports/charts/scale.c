@@ -1,8 +1,7 @@
-#include "reports/charts/scale.h"
-
+/* The axes of a panel, and panels of bars. */
 #include "reports/charts/chart.h"
-#include "reports/text/columns.h"
-#include "reports/text/wording.h"
+
+#include "reports/text/escape.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -11,8 +10,9 @@
 #define WIDEST_LINEAR_RATIO 30.0
 #define SMALLEST_LOGARITHMIC 1e-9
 #define LARGEST_VALUE 1e100
+#define HIGHEST_AXIS 1e300
 
-enum { X_TICK_PX = 55, Y_TICK_PX = 34 };
+enum { X_TICK_PX = 55, Y_TICK_PX = 34, CORNER_PX = 17, MINUTE_S = 60, HOUR_S = 3600 };
 
 void span_add(struct span *span, double value) {
     if (value >= 0 && value < LARGEST_VALUE) {
@@ -118,32 +118,31 @@ void chart_set_x(struct chart *chart, struct box box, struct scale scale, const 
     text_free(&words);
 }
 
-double chart_set_time_x(struct chart *chart, struct box box, double end_s, const char *origin) {
-    double unit_s = end_s > 36000 ? 3600 : end_s > 600 ? 60 : 1;
-    char title[64];
-    const char *unit = unit_s == 1 ? "seconds" : unit_s == 60 ? "minutes" : "hours";
-    snprintf(title, sizeof title, "%s %s", unit, origin);
-    chart_set_x(chart, box, (struct scale){.to = end_s / unit_s}, title);
-    return unit_s;
-}
-
 void chart_set_y(struct chart *chart, struct box box, struct scale scale) {
     set_axis(chart, 'y', scale, box.height_px / Y_TICK_PX);
     if (scale.logarithmic) {
-        chart_add_label(chart, "log scale", box.left_px + box.width_px, box.top_px - 17,
+        chart_add_label(chart, "log scale", box.left_px + box.width_px, box.top_px - CORNER_PX,
                         "right " CHART_GREY);
     }
 }
 
-/* gnuplot takes a tick's text for a format, so a percent sign is doubled. */
-static void add_tick_text(struct text *commands, const char *words) {
-    struct text format = {0};
-    for (const char *at = words; *at; at++) {
-        text_add(&format, *at == '%' ? "%" : "");
-        text_add_bytes(&format, at, 1);
+void chart_plot_over_time(struct chart *chart, struct box box, double end_s, const char *origin,
+                          double top, double limit) {
+    double unit_s = end_s > 10 * HOUR_S ? HOUR_S : end_s > 10 * MINUTE_S ? MINUTE_S : 1;
+    const char *unit = unit_s == 1 ? "seconds" : unit_s == MINUTE_S ? "minutes" : "hours";
+    char words[64];
+    snprintf(words, sizeof words, "%s %s", unit, origin);
+    chart_set_x(chart, box, (struct scale){.to = end_s / unit_s}, words);
+    chart_set_y(chart, box, (struct scale){.to = fmin(fmax(top, 1), HIGHEST_AXIS)});
+    if (!isnan(limit)) {
+        snprintf(words, sizeof words, "- - limit %s", figure_count(limit).text);
+        chart_add_label(chart, words, box.left_px + box.width_px, box.top_px - CORNER_PX, "right");
+        text_printf(&chart->commands,
+                    "set arrow from graph 0, first %e to graph 1, first %e nohead front "
+                    "dashtype 2 linewidth 2 linecolor rgb '#000000'\n",
+                    limit, limit);
     }
-    gnuplot_add_string(commands, text_string(&format));
-    text_free(&format);
+    text_printf(&chart->commands, "unit_s = %.1f; set style fill solid noborder\nplot NaN", unit_s);
 }
 
 void chart_set_categories(struct chart *chart, char axis, const cJSON *values, int room_px) {
@@ -170,7 +169,10 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
                 axis, count ? count : 1, axis, axis);
     for (int i = 0; i < count; i += stride) {
         text_add(&chart->commands, i ? ", " : "");
-        add_tick_text(&chart->commands, lines_at(&labels, (size_t)i));
+        struct text format = {0}; /* as which gnuplot takes a tick's text */
+        add_escaped(&format, lines_at(&labels, (size_t)i), "%", (const char *[]){"%%"});
+        gnuplot_add_string(&chart->commands, text_string(&format));
+        text_free(&format);
         text_printf(&chart->commands, " %d", i + 1);
     }
     text_add(&chart->commands, ")\n");
@@ -183,8 +185,9 @@ static int row_middle_px(struct box box, size_t index) {
     return box.top_px + (int)index * ROW_PX + ROW_PX / 2;
 }
 
-struct bars bars_start(struct chart *chart, const struct roster *roster, int columns, size_t place,
-                       const char *heading, double longest) {
+struct bars bars_start(struct chart *chart, int columns, size_t place, const char *heading,
+                       double longest) {
+    const struct roster *roster = chart->roster;
     size_t name_columns = (size_t)fmin((double)lines_widest_columns(&roster->labels),
                                        chart_is_narrow(chart) ? 22 : CHART_LABEL_COLUMNS);
     struct tiling tiling = {.columns = columns,

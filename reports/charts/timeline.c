@@ -1,11 +1,11 @@
 /* One strategy's requests over time, stacked by how they ended, against the limit. A retry storm
  * can be a hundred times the limit, so a second panel then shows the same close up. */
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/charts/scale.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { PANEL_PX = 190, OVERVIEW_PANEL_PX = 120, MOST_STEPS = 80 };
 
@@ -20,7 +20,7 @@ struct rates {
     double step_s;
     size_t step_count;
     double per_minute[SERIES_COUNT][MOST_STEPS];
-    double waited_s[MOST_STEPS]; /* in the queue, by a minute's requests together */
+    double queue_wait_s[MOST_STEPS]; /* the mean */
 };
 
 /* Few enough steps to read, and a round number of seconds where the bins allow. */
@@ -50,10 +50,14 @@ static void fill_rates(const struct shown_timeline *timeline, struct rates *rate
             double per_minute = count * 60 / rates->step_s;
             rates->per_minute[series][(size_t)step] += per_minute;
             if (series == SERIES_SENT && bin < timeline->queue_wait_s.count) {
-                rates->waited_s[(size_t)step] +=
+                rates->queue_wait_s[(size_t)step] +=
                     per_minute * fmin(timeline->queue_wait_s.items[bin], 1e100);
             }
         }
+    }
+    for (size_t step = 0; step < rates->step_count; step++) { /* from a sum to a mean */
+        double sent = rates->per_minute[SERIES_SENT][step];
+        rates->queue_wait_s[step] = sent > 0 ? rates->queue_wait_s[step] / sent : 0;
     }
 }
 
@@ -70,15 +74,10 @@ static bool read_rates(const struct shown_timeline *timeline, struct rates *rate
     return true;
 }
 
-static double wait_at(const struct rates *rates, size_t step) {
-    double sent = rates->per_minute[SERIES_SENT][step];
-    return sent > 0 ? rates->waited_s[step] / sent : 0;
-}
-
-static double peak_of(const struct rates *rates, size_t series) {
+static double peak_of(const double steps[MOST_STEPS]) {
     double peak = 0;
-    for (size_t step = 0; step < rates->step_count; step++) {
-        peak = fmax(peak, rates->per_minute[series][step]);
+    for (size_t step = 0; step < MOST_STEPS; step++) {
+        peak = fmax(peak, steps[step]);
     }
     return peak;
 }
@@ -96,7 +95,7 @@ static void add_data(struct chart *chart, const struct rates *rates, const char 
     for (size_t step = 0; step < rates->step_count; step++) {
         double numbers[4 + SERIES_COUNT] = {
             (double)step * rates->step_s, (double)(step + 1) * rates->step_s,
-            [2 + SERIES_COUNT] = wait_at(rates, step), (double)part};
+            [2 + SERIES_COUNT] = rates->queue_wait_s[step], (double)part};
         for (size_t series = 0; series < SERIES_COUNT; series++) {
             numbers[2 + series] = rates->per_minute[series][step];
         }
@@ -104,15 +103,15 @@ static void add_data(struct chart *chart, const struct rates *rates, const char 
     }
 }
 
-static struct chart *start_chart(struct charts *charts, const struct result *result,
-                                 const struct roster *roster, size_t index, double step_s) {
+static struct chart *start_chart(struct charts *charts, const struct result *result, size_t index,
+                                 double step_s) {
     const struct result_row *row = &result->rows.items[index];
-    struct text stem = {0};
+    char stem[sizeof charts->items[0]->stem];
     struct text title = {0};
     struct text explanation = {0};
     double success_rate = row->worst[FIGURE_SUCCESS_RATE];
-    text_printf(&title, "%s: requests over time", lines_at(&roster->labels, index));
-    text_printf(&stem, "timeline-%zu", index + 1);
+    text_printf(&title, "%s: requests over time", lines_at(&charts->roster.labels, index));
+    snprintf(stem, sizeof stem, "timeline-%zu", index + 1);
     if (result->runs > 1) {
         text_printf(&explanation, "Its worst run (number %s)",
                     figure_exact(row->timeline.run).text);
@@ -125,30 +124,11 @@ static struct chart *start_chart(struct charts *charts, const struct result *res
     }
     text_printf(&explanation, ". Each bar is the rate over %s s%s.", figure_exact(step_s).text,
                 step_s < 60 ? ", so a burst can top a per-minute limit" : "");
-    struct chart *chart = charts_add(charts, stem.data, title.data, explanation.data, result);
-    chart->is_detail = roster->count > 1;
-    text_free(&stem);
+    struct chart *chart = charts_add(charts, stem, title.data, explanation.data);
+    chart->is_detail = charts->roster.count > 1;
     text_free(&title);
     text_free(&explanation);
     return chart;
-}
-
-/* Starts the `plot` command, too. */
-static void start_plot(struct chart *chart, struct box box, double end_s, double top,
-                       double limit) {
-    double unit_s = chart_set_time_x(chart, box, end_s, "since the start");
-    chart_set_y(chart, box, (struct scale){.to = fmin(fmax(top, 1), 1e300)});
-    if (!isnan(limit)) {
-        struct text words = {0};
-        text_printf(&words, "- - limit %s", figure_count(limit).text);
-        chart_add_label(chart, words.data, box.left_px + box.width_px, box.top_px - 17, "right");
-        text_printf(&chart->commands,
-                    "set arrow from graph 0, first %e to graph 1, first %e nohead front "
-                    "dashtype 2 linewidth 2 linecolor rgb '#000000'\n",
-                    limit, limit);
-        text_free(&words);
-    }
-    text_printf(&chart->commands, "unit_s = %.1f; set style fill solid noborder\nplot NaN", unit_s);
 }
 
 static double end_of(const struct rates *rates) {
@@ -157,9 +137,8 @@ static double end_of(const struct rates *rates) {
 
 static void start_panel(struct chart *chart, const struct rates *rates, const char *heading,
                         double top, double limit) {
-    struct box box =
-        chart_add_panel(chart, (struct tiling){1, PANEL_PX, Y_AXIS_PX, X_AXIS_PX}, 0, heading);
-    start_plot(chart, box, end_of(rates), top, limit);
+    struct box box = chart_add_axes(chart, 1, PANEL_PX, 0, heading);
+    chart_plot_over_time(chart, box, end_of(rates), "since the start", top, limit);
 }
 
 /* Bars from 0 to `height`, an expression in the data columns. Later ones cover earlier ones. */
@@ -187,16 +166,7 @@ static void add_failure_keys(struct chart *chart, bool hedges) {
     }
 }
 
-static double longest_wait(const struct rates *rates) {
-    double longest_s = 0;
-    for (size_t step = 0; step < rates->step_count; step++) {
-        longest_s = fmax(longest_s, wait_at(rates, step));
-    }
-    return longest_s;
-}
-
-static void add_timeline(struct charts *charts, const struct result *result,
-                         const struct roster *roster, size_t index) {
+static void add_timeline(struct charts *charts, const struct result *result, size_t index) {
     const struct result_row *row = &result->rows.items[index];
     const char *colour = strategy_colour(index);
     struct rates rates;
@@ -206,10 +176,11 @@ static void add_timeline(struct charts *charts, const struct result *result,
     /* Each endpoint has its own limits, which the overview draws. */
     double rpm = row->endpoints.count ? NAN : result->rpm;
     double tpm = row->endpoints.count ? NAN : result->tpm;
-    double peak_sent = peak_of(&rates, SERIES_SENT);
-    double close_up_top = CLOSE_UP_HEIGHT * (isnan(rpm) ? peak_of(&rates, SERIES_SERVED) : rpm);
+    double peak_sent = peak_of(rates.per_minute[SERIES_SENT]);
+    double close_up_top =
+        CLOSE_UP_HEIGHT * (isnan(rpm) ? peak_of(rates.per_minute[SERIES_SERVED]) : rpm);
 
-    struct chart *chart = start_chart(charts, result, roster, index, rates.step_s);
+    struct chart *chart = start_chart(charts, result, index, rates.step_s);
     add_data(chart, &rates, NULL, 0);
     chart_add_key(chart, "served", colour, MARK_SQUARE);
     add_failure_keys(chart, row->mean[FIGURE_CANCELLED] > 0);
@@ -220,26 +191,25 @@ static void add_timeline(struct charts *charts, const struct result *result,
         add_requests(chart, 0, colour);
     }
     if (!isnan(tpm)) {
-        double peak = peak_of(&rates, SERIES_TOKENS);
+        double peak = peak_of(rates.per_minute[SERIES_TOKENS]);
         bool cut_off = tpm > 0 && peak > 2 * CLOSE_UP_HEIGHT * tpm;
         start_panel(chart, &rates, cut_off ? "Tokens a minute, cut off" : "Tokens a minute",
                     cut_off ? CLOSE_UP_HEIGHT * tpm : 1.1 * fmax(peak, tpm), tpm);
         add_bars(chart, 0, "$7", colour);
         chart_end_panel(chart);
     }
-    if (longest_wait(&rates) > 0) {
-        start_panel(chart, &rates, "Mean seconds in the queue", 1.1 * longest_wait(&rates), NAN);
+    if (peak_of(rates.queue_wait_s) > 0) {
+        start_panel(chart, &rates, "Mean seconds in the queue", 1.1 * peak_of(rates.queue_wait_s),
+                    NAN);
         add_bars(chart, 0, "$9", colour);
         chart_end_panel(chart);
     }
 }
 
 void chart_timelines(struct charts *charts, const struct result *result) {
-    struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
-    for (size_t i = 0; i < roster.count; i++) {
-        add_timeline(charts, result, &roster, i);
+    for (size_t i = 0; i < result->rows.count; i++) {
+        add_timeline(charts, result, i);
     }
-    roster_free(&roster);
 }
 
 /* What all panels of the overview share. */
@@ -257,7 +227,8 @@ static void add_overview_panel(struct overview *overview, const struct rates *ra
     size_t part = overview->panels++;
     add_data(chart, rates, heading, part);
     struct box box = chart_add_panel(chart, overview->tiling, part, heading);
-    start_plot(chart, box, overview->end_s, overview->top, limit < overview->top ? limit : NAN);
+    chart_plot_over_time(chart, box, overview->end_s, "since the start", overview->top,
+                         limit < overview->top ? limit : NAN);
     add_requests(chart, part, colour);
 }
 
@@ -282,12 +253,9 @@ static void add_overview_row(struct overview *overview, const struct result *res
             text_printf(&heading, ": mean cost %s", figure_money(endpoint->cost).text);
         }
         fill_rates(&endpoint->timeline, &rates);
-        add_overview_panel(
-            overview, &rates, heading.data,
-            number_at(json_get(cJSON_GetArrayItem(array_at(result->scenario, "endpoints"), (int)i),
-                               "server"),
-                      "rpm"),
-            strategy_colour(index));
+        const cJSON *given = cJSON_GetArrayItem(array_at(result->scenario, "endpoints"), (int)i);
+        add_overview_panel(overview, &rates, heading.data, number_at(given, "server.rpm"),
+                           strategy_colour(index));
     }
     text_free(&heading);
 }
@@ -299,12 +267,12 @@ void chart_overview(struct charts *charts, const struct result *result) {
     FOR_EACH (row, result->rows) {
         struct rates rates;
         if (read_rates(&row->timeline, &rates)) {
-            is_wanted = is_wanted || row->endpoints.count || longest_wait(&rates) > 0;
+            is_wanted = is_wanted || row->endpoints.count || peak_of(rates.queue_wait_s) > 0;
             hedges = hedges || row->mean[FIGURE_CANCELLED] > 0;
             overview.end_s = fmax(overview.end_s, end_of(&rates));
             overview.tiling.columns =
                 row->endpoints.count && row->endpoints.count % 2 == 0 ? 2 : overview.tiling.columns;
-            overview.top = fmax(overview.top, 1.1 * peak_of(&rates, SERIES_SENT));
+            overview.top = fmax(overview.top, 1.1 * peak_of(rates.per_minute[SERIES_SENT]));
         }
     }
     if (!is_wanted) {
@@ -314,11 +282,9 @@ void chart_overview(struct charts *charts, const struct result *result) {
         charts_add(charts, "overview",
                    result->rows.items->endpoints.count ? "Requests a minute, by endpoint"
                                                        : "Requests a minute, side by side",
-                   "The worst run of each, on the same axes. Colour is what was served.", result);
+                   "The worst run of each, on the same axes. Colour is what was served.");
     add_failure_keys(overview.chart, hedges);
-    struct roster roster = roster_make(result->rows, CHART_LABEL_COLUMNS);
-    for (size_t i = 0; i < roster.count; i++) {
-        add_overview_row(&overview, result, i, lines_at(&roster.labels, i));
+    for (size_t i = 0; i < result->rows.count; i++) {
+        add_overview_row(&overview, result, i, lines_at(&charts->roster.labels, i));
     }
-    roster_free(&roster);
 }

@@ -1,15 +1,23 @@
 /* What changed since an earlier result. Each kind of result pairs its own items through these. */
 #pragma once
 
-#include "reports/compare/rows.h"
+#include "reports/result/result.h"
 
 struct baseline {
     cJSON *items;
     const cJSON *point; /* The values of a sweep's point, while its rows are compared. */
     bool regressed;
     size_t pairs;
-    struct pairing pairing;
+    bool same_seeds;
+    bool same_settings;
+    size_t old_runs;
+    size_t new_runs;
+    size_t rows;         /* How many are compared in all. */
+    bool seeks_greatest; /* Of a plan. */
 };
+
+/* 1 if `runs` is unknown. */
+size_t run_count(double runs);
 
 typedef void compare_results(struct baseline *comparison, const struct result *old,
                              const struct result *new);
@@ -34,6 +42,7 @@ cJSON *comparison_add(struct baseline *comparison, const char *name, enum direct
 /* Takes over `before` and `after`. NULL stands for none. */
 void comparison_add_figure(struct baseline *comparison, const char *name, enum direction direction,
                            const char *figure, cJSON *before, cJSON *after);
+cJSON *number_or_none(double number);
 
 /* WORSE, or UNDECIDED if only the seeds differ: a search can then miss what only just works. */
 enum direction worse_unless_chance(const struct baseline *comparison);

@@ -67,8 +67,9 @@ static const struct result_row *rival_with_half(struct result_rows rows,
     return rival;
 }
 
-static void add_trade_offs(struct text *out, struct result_rows rows, const struct roster *roster,
-                           const char *winner) {
+static void add_trade_offs(struct text *out, const struct document *document,
+                           const struct result *result, const char *winner) {
+    struct result_rows rows = result->rows;
     const char *joint = "; that is a trade-off, as it has over twice";
     for (size_t i = 0; i < 2 * rows.count; i++) {
         const struct result_row *best = &rows.items[i / 2];
@@ -78,7 +79,7 @@ static void add_trade_offs(struct text *out, struct result_rows rows, const stru
         if (rival) {
             figure_writer *format = figure_format(&figure_specs[id]);
             text_printf(out, "%s the %s of %s (%s against %s, at %s success)", joint,
-                        figure_specs[id].words, roster_label(roster, rival->name),
+                        figure_specs[id].words, label_of(document, result, rival->name),
                         format(best->mean[id]).text, format(rival->mean[id]).text,
                         figure_percent(lasting(rival, rival->mean)).text);
             joint = " and over twice";
@@ -86,17 +87,18 @@ static void add_trade_offs(struct text *out, struct result_rows rows, const stru
     }
 }
 
-static void add_winner(struct text *out, const struct result *result, const struct roster *roster,
+static void add_winner(struct document *document, const struct result *result,
                        const cJSON *advice) {
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, "");
     const char *winner = json_string(advice, "best", "");
     const char *next = json_string(advice, "runner_up", NULL);
     const char *decider = json_string(advice, "decided_by", "");
-    text_printf(out, "%s %s: ", roster_label(roster, winner),
+    text_printf(out, "%s %s: ", label_of(document, result, winner),
                 strcmp(decider, "tie") == 0 ? "tied for best" : "did best");
     describe_arm(result->rows, winner,
                  "{success_rate:percent} success[, with a p99 latency of {latency_s.p99:seconds}]",
                  out);
-    add_trade_offs(out, result->rows, roster, winner);
+    add_trade_offs(out, document, result, winner);
     say(out, "{oracle?}.|. Its time was not compared with the least possible.", result->json);
     double slowness = NAN;
     double wasted[2] = {0}; /* by the winner, and by the next */
@@ -111,7 +113,7 @@ static void add_winner(struct text *out, const struct result *result, const stru
         return;
     }
     bool by_waste = strcmp(decider, "wasted_calls") == 0;
-    text_printf(out, " Next is %s, with ", roster_label(roster, next));
+    text_printf(out, " Next is %s, with ", label_of(document, result, next));
     describe_arm(result->rows, next,
                  by_waste ? "{success_rate:percent} success[ and a p99 of {latency_s.p99:seconds}]"
                  : strcmp(decider, "latency") == 0
@@ -132,8 +134,8 @@ static void add_winner(struct text *out, const struct result *result, const stru
 
 /* Results of earlier versions have only `windows`, whose items have no key. The winner's own
  * `slowness` has been said, so only a worse one is news. */
-static void add_other_rankings(struct document *document, const cJSON *unknowns,
-                               const struct roster *roster, const char *winner, double slowness) {
+static void add_other_rankings(struct document *document, const struct result *result,
+                               const cJSON *unknowns, const char *winner, double slowness) {
     struct text holding = {0};
     bool holds_everywhere = true;
     const cJSON *there;
@@ -151,7 +153,7 @@ static void add_other_rankings(struct document *document, const cJSON *unknowns,
             holds_everywhere = false;
             add_finding(document, "other_winner", "key", json_text(key), "setting",
                         cJSON_Duplicate(setting, true), "row", json_text(winner), "best",
-                        json_text(best ? roster_label(roster, best) : NULL), "success_rate",
+                        json_text(best ? label_of(document, result, best) : NULL), "success_rate",
                         json_figure(number_at(there, "success_rate")), "best_success_rate",
                         json_figure(number_at(there, "best_success_rate")), "no_less",
                         cJSON_CreateBool(number_at(there, "success_rate") >=
@@ -161,14 +163,13 @@ static void add_other_rankings(struct document *document, const cJSON *unknowns,
         if (number_at(there, "makespan_vs_oracle") > fmax(SLOW, SAME_TIME * slowness)) {
             add_finding(document, "slow_there", "key", json_text(key), "setting",
                         cJSON_Duplicate(setting, true), "row",
-                        json_text(holds || !best ? winner : roster_label(roster, best)), "ratio",
-                        json_figure(number_at(there, "makespan_vs_oracle")), NULL);
+                        json_text(holds || !best ? winner : label_of(document, result, best)),
+                        "ratio", json_figure(number_at(there, "makespan_vs_oracle")), NULL);
         }
     }
     if (holding.length) {
-        text_printf(&document_add_paragraph(document, TONE_PLAIN,
-                                            holds_everywhere ? "That also holds" : "It does hold")
-                         ->words,
+        text_printf(document_add_paragraph(document, TONE_PLAIN,
+                                           holds_everywhere ? "That also holds" : "It does hold"),
                     " under %s.", holding.data);
     }
     text_free(&holding);
@@ -207,8 +208,7 @@ static void add_reservations(struct document *document, const struct result *res
              "{best=sdk-patient}sdk-patient is the official SDK with max_retries=10.", advice);
 }
 
-void add_advice(struct document *document, const struct result *result,
-                const struct roster *roster) {
+void add_advice(struct document *document, const struct result *result) {
     const cJSON *advice = json_get(result->json, "advice");
     const cJSON *unknowns = array_at(result->json, "unknowns");
     const char *winner = json_string(advice, "best", NULL);
@@ -227,11 +227,10 @@ void add_advice(struct document *document, const struct result *result,
              "{decided_by=no_success}No job succeeded with any strategy, so there is no winner.",
              advice);
     if (winner) {
-        add_winner(&document_add_paragraph(document, TONE_PLAIN, "")->words, result, roster,
-                   advice);
+        add_winner(document, result, advice);
         add_reservations(document, result, advice, arm_row(result->rows, winner));
-        add_other_rankings(document, unknowns ? unknowns : array_at(advice, "windows"), roster,
-                           roster_label(roster, winner),
+        add_other_rankings(document, result, unknowns ? unknowns : array_at(advice, "windows"),
+                           label_of(document, result, winner),
                            arm_row(result->rows, winner)->mean[FIGURE_VS_ORACLE]);
     }
     const cJSON *unknown;

@@ -1,8 +1,6 @@
 /* The section on what changed since a baseline. */
 #include "reports/content/content.h"
 
-#include "reports/text/wording.h"
-
 static void add_side(struct text *out, const struct figure_spec *measure, const cJSON *value) {
     if (is_absent(value)) {
         text_add(out, "none");
@@ -45,7 +43,7 @@ static void add_totals(struct document *document, const struct changes *changes)
         undecided += item->direction == UNDECIDED;
     }
     enum tone tone = worse ? TONE_BAD : undecided ? TONE_WARNING : TONE_GOOD;
-    struct text *words = &document_add_paragraph(document, tone, "")->words;
+    struct text *words = document_add_paragraph(document, tone, "");
     if (undecided && !worse) {
         text_printf(words, "Undecided: %d figure%s worse, but chance may explain it.", undecided,
                     undecided == 1 ? " looks" : "s look");
@@ -80,7 +78,7 @@ void add_changes(struct document *document, const struct result *result) {
         }
     }
     if (count > document->room.most_rows) {
-        text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
+        text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "%zu more are under `changes` in the JSON.", count - document->room.most_rows);
     }
     FOR_EACH (note, changes->notes) {

@@ -15,9 +15,8 @@ static void add_totals(struct document *document, const struct checks *checks) {
         excused += check->excused != NULL;
         policy_blocks = policy_blocks || (check->blocking && check->verdict != VERDICT_FAIL);
     }
-    struct text *out = &document_add_paragraph(document, blocking ? TONE_BAD : TONE_GOOD,
-                                               blocking ? "FAILED: " : "PASSED: ")
-                            ->words;
+    struct text *out = document_add_paragraph(document, blocking ? TONE_BAD : TONE_GOOD,
+                                              blocking ? "FAILED: " : "PASSED: ");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (counts[verdict] || verdict != VERDICT_SKIP) {
             text_printf(out, "%s%d %s", verdict ? ", " : "", counts[verdict],
@@ -41,7 +40,7 @@ static void add_tools(struct document *document, const struct checks *checks) {
     if (!checks->unjudged) {
         return;
     }
-    struct text *out = &document_add_paragraph(document, TONE_WARNING, "Tools left alone: ")->words;
+    struct text *out = document_add_paragraph(document, TONE_WARNING, "Tools left alone: ");
     const cJSON *name;
     cJSON_ArrayForEach (name, checks->tools_left_alone) {
         text_printf(out, "%s%s ", cJSON_IsString(name) ? name->valuestring : "?",

@@ -2,32 +2,35 @@
 
 #include <string.h>
 
-#include "reports/text/wording.h"
-
-size_t label_room(const struct document *document) {
-    return document->room.is_terminal ? 28 : 60;
+const char *label_at(const struct document *document, size_t index) {
+    return lines_at(&document->roster.labels, index);
 }
 
-struct block *add_strategy_item(struct document *document, const struct roster *roster,
-                                size_t index) {
-    struct block *item = document_add_item(document, lines_at(&roster->labels, index), "");
+const char *label_of(const struct document *document, const struct result *result,
+                     const char *name) {
+    size_t place = lines_find(&result->names, name);
+    return place < result->names.count ? label_at(document, place) : name;
+}
+
+struct block *add_strategy_item(struct document *document, size_t index) {
+    struct block *item = document_add_item(document, label_at(document, index), "");
     item->colour = strategy_colour(index);
     return item;
 }
 
-void add_strategy_cell(struct table *table, const struct roster *roster, size_t index) {
-    table_add_words(table, lines_at(&roster->labels, index))->colour = strategy_colour(index);
+void add_strategy_cell(const struct document *document, struct table *table, size_t index) {
+    table_add_words(table, label_at(document, index))->colour = strategy_colour(index);
 }
 
-void add_full_names(struct document *document, const struct roster *roster) {
-    if (!roster->numbered) {
+void add_full_names(struct document *document, const struct lines *names) {
+    if (!document->roster.numbered) {
         return;
     }
     document_add(document, BLOCK_HEADING, "Names in full");
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < names->count; i++) {
         struct block *item = document_add_item(document, "", "");
         text_printf(&item->label, "#%zu", i + 1);
-        text_printf(&item->words, "\"%s\"", lines_at(&roster->names, i));
+        text_printf(&item->words, "\"%s\"", lines_at(names, i));
     }
 }
 
@@ -35,7 +38,7 @@ void add_rules(struct document *document, const cJSON *rules) {
     if (!rules || !rules->child) {
         return;
     }
-    struct text *words = &document_add_paragraph(document, TONE_FAINT, "")->words;
+    struct text *words = document_add_paragraph(document, TONE_FAINT, "");
     text_add(words, "The rules, to be met in every run: ");
     describe_list(rules, " and ", words);
     text_add(words, ".");
@@ -81,8 +84,7 @@ static void add_observed(struct document *document, const struct result *result,
 }
 
 /* A terminal gets only what the user did not type: what was read, seen, or left without effect. */
-void add_assumptions(struct document *document, const struct result *result,
-                     const struct roster *roster) {
+void add_assumptions(struct document *document, const struct result *result) {
     /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters too.
      */
     bool tries_limits = is_limit_key(result->searched_key);
@@ -101,7 +103,10 @@ void add_assumptions(struct document *document, const struct result *result,
     document->part = PART_ASSUMPTIONS;
     document->is_detail = true;
     document_add(document, BLOCK_HEADING, "Assumptions");
-    document_take_lines(document, BLOCK_ITEM, TONE_PLAIN, &lines);
+    for (size_t i = 0; i < lines.count; i++) {
+        document_add(document, BLOCK_ITEM, lines_at(&lines, i));
+    }
+    lines_free(&lines);
     add_said(document, BLOCK_ITEM, TONE_PLAIN,
              "Driver: it ran {live.lateness_s.p50:seconds} late at the median, "
              "{live.lateness_s.p99:seconds} at p99 and {live.lateness_s.max:seconds} at worst.",
@@ -114,9 +119,9 @@ void add_assumptions(struct document *document, const struct result *result,
     cJSON_ArrayForEach (trace, array_at(result->json, "class_traces")) {
         add_trace(document, trace);
     }
-    for (size_t i = 0; i < result->rows.count && i < roster->count; i++) {
+    for (size_t i = 0; i < result->rows.count && i < result->names.count; i++) {
         if (result->rows.items[i].observed) {
-            add_observed(document, result, &result->rows.items[i], lines_at(&roster->labels, i));
+            add_observed(document, result, &result->rows.items[i], label_at(document, i));
         }
     }
     if (idle.length) {
@@ -141,7 +146,7 @@ void add_title(struct document *document, const struct result *result, const cha
     struct text *words = &document_add(document, BLOCK_TITLE, "")->words;
     if (!document->room.is_terminal) {
         text_printf(words, "%s%s", title, subject);
-        words = &document_add_paragraph(document, TONE_FAINT, "")->words;
+        words = document_add_paragraph(document, TONE_FAINT, "");
     }
     describe_run(result, words);
     const char *description = json_string(result->scenario, "description", "");

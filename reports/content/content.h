@@ -2,9 +2,6 @@
 #pragma once
 
 #include "reports/content/document.h"
-#include "reports/result/result.h"
-#include "reports/result/roster.h"
-#include "reports/text/wording.h"
 
 /* Starts a document with its title (`title` and then `subject`), the run, and its description. */
 void add_title(struct document *document, const struct result *result, const char *title,
@@ -17,19 +14,19 @@ void add_opening(struct document *document, const struct result *result, const c
 void add_reproduce(struct document *document, const struct result *result);
 
 void add_changes(struct document *document, const struct result *result);
-void add_assumptions(struct document *document, const struct result *result,
-                     const struct roster *roster);
+void add_assumptions(struct document *document, const struct result *result);
 
-/* The widest that a strategy's label may be, outside the tables of a run in a terminal. */
-size_t label_room(const struct document *document);
+/* A strategy's label, by its place or by its name. An unknown name is its own label. */
+const char *label_at(const struct document *document, size_t index);
+const char *label_of(const struct document *document, const struct result *result,
+                     const char *name);
 
 /* The full names, if the labels had to be numbered. */
-void add_full_names(struct document *document, const struct roster *roster);
+void add_full_names(struct document *document, const struct lines *names);
 
 /* An item or a cell that names a strategy, in its colour. */
-struct block *add_strategy_item(struct document *document, const struct roster *roster,
-                                size_t index);
-void add_strategy_cell(struct table *table, const struct roster *roster, size_t index);
+struct block *add_strategy_item(struct document *document, size_t index);
+void add_strategy_cell(const struct document *document, struct table *table, size_t index);
 
 /* A sentence that lists `rules`, if there are any. */
 void add_rules(struct document *document, const cJSON *rules);
@@ -51,10 +48,8 @@ void add_finding(struct document *document, const char *kind, ...) __attribute__
 /* Each adds the findings that apply: on a result that is doubtful as a whole; on its load; on the
  * rows; and on the `unknowns` of a result or of a sweep's point. */
 void find_doubts(struct document *document, const struct result *result);
-void find_overload(struct document *document, const struct result *result,
-                   const struct roster *roster);
-void find_in_rows(struct document *document, const struct result *result,
-                  const struct roster *roster);
+void find_overload(struct document *document, const struct result *result);
+void find_in_rows(struct document *document, const struct result *result);
 bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *owner,
                   struct result_rows rows, const char *winner);
 
@@ -62,8 +57,7 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
 bool moves_much(double own, double other);
 
 /* What did best, and how far that holds. */
-void add_advice(struct document *document, const struct result *result,
-                const struct roster *roster);
+void add_advice(struct document *document, const struct result *result);
 
 /* The success and p99 of each of an arm's rows. */
 void describe_arm(struct result_rows rows, const char *arm, const char *template, struct text *out);
@@ -84,8 +78,7 @@ void describe_strategies(const cJSON *scenario, struct lines *out, struct text *
 void add_trace(struct document *document, const cJSON *trace);
 
 /* The answer under the other bound, where a log cannot tell retries from new jobs. */
-void add_if_retried(struct document *document, const struct result *result,
-                    const struct roster *roster);
+void add_if_retried(struct document *document, const struct result *result);
 
 /* Counts by cause, in plain words, after `opening`. Nothing when all are 0. */
 void describe_counts(const char *opening, struct counts counts, struct text *out);

@@ -2,11 +2,45 @@
  * its text is plain: the renderer wraps and escapes it. */
 #pragma once
 
-#include "common/json.h"
-#include "reports/content/table.h"
-#include "reports/text/columns.h"
+#include "reports/result/result.h"
 
 enum { TERMINAL_COLUMNS = 100 };
+
+enum tone { TONE_PLAIN, TONE_FAINT, TONE_GOOD, TONE_WARNING, TONE_BAD };
+enum column_kind { COLUMN_NAMES, COLUMN_NUMBERS, COLUMN_PROSE };
+
+struct cell {
+    struct text words;
+    double number; /* What it sorts by, or NaN. */
+    enum tone tone;
+    const char *colour; /* Of the strategy that it names, or NULL. */
+};
+
+/* Add the columns, then the cells row by row. */
+struct table {
+    size_t column_count;
+    enum column_kind *kinds;
+    struct cell *cells; /* The first row is the headings. */
+    size_t cell_count;
+    size_t cell_capacity;
+    /* Its columns are a name, a verdict and a sentence, which a terminal lists without headings. */
+    bool is_checklist;
+    bool is_tight; /* A terminal leaves one space between columns, even where two would fit. */
+};
+
+void table_add_column(struct table *table, const char *heading, enum column_kind kind);
+
+/* The pointer is good until the next cell is added. */
+struct cell *table_add_words(struct table *table, const char *words);
+void table_add_number(struct table *table, double number, struct figure (*format)(double));
+
+size_t table_row_count(const struct table *table);
+const struct cell *table_cell(const struct table *table, size_t row, size_t column);
+
+/* The width of the widest cell in a column, in terminal columns. */
+size_t table_column_width(const struct table *table, size_t column);
+
+void table_free(struct table *table);
 
 /* In the order of a page. */
 enum part {
@@ -49,6 +83,7 @@ struct room {
 
 struct document {
     struct room room;
+    struct roster roster;
     enum part part;   /* Where the next block goes. */
     bool is_detail;   /* The next blocks are left out where room is brief. */
     bool answer_last; /* In a terminal, where the end is what stays in sight. */
@@ -58,13 +93,10 @@ struct document {
     size_t capacity;
 };
 
+struct document document_start(const struct result *result, struct room room);
 void document_free(struct document *document);
 
 struct block *document_add(struct document *document, enum block_kind kind, const char *words);
-struct block *document_add_paragraph(struct document *document, enum tone tone, const char *words);
+struct text *document_add_paragraph(struct document *document, enum tone tone, const char *words);
 struct block *document_add_item(struct document *document, const char *label, const char *words);
 struct table *document_add_table(struct document *document);
-
-/* Adds a block for each line, and empties `lines`. */
-void document_take_lines(struct document *document, enum block_kind kind, enum tone tone,
-                         struct lines *lines);

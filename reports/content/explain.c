@@ -15,7 +15,7 @@ static void add_answer(struct document *document, const struct explained_log *lo
 static void add_happened(struct document *document, const struct happened *happened) {
     double attempts = happened->attempts;
     document_add(document, BLOCK_HEADING, "What happened");
-    struct text *out = &document_add_paragraph(document, TONE_PLAIN, "")->words;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, "");
     if (!happened->knows_outcomes) {
         text_printf(out, "The log has %s request%s in %s, without their outcomes.",
                     figure_count(attempts).text, plural(attempts),

@@ -21,7 +21,7 @@ void add_best_cure(struct document *document, const struct explained_log *log) {
     if (!best) {
         return;
     }
-    struct text *out = &document_add_paragraph(document, TONE_PLAIN, "")->words;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, "");
     text_printf(out, "The best change tried is %s%s", best->is_strategy ? "the strategy " : "",
                 best->change);
     if (best->cost) {
@@ -72,13 +72,12 @@ static void add_outcome(struct table *table, const char *name, const struct log_
 
 static void add_twin(struct document *document, const struct explained_log *log) {
     bool reproduces = log->twin.reproduces;
-    text_printf(
-        &document_add_paragraph(document, reproduces ? TONE_PLAIN : TONE_WARNING, "")->words,
-        "The twin is a simulation of the log's jobs against that provider. With the "
-        "strategy nearest to the log's client (%s), it %s",
-        log->twin.client,
-        reproduces ? "reproduces the log."
-                   : "does not reproduce the log, so the cures are a rough guide only.");
+    text_printf(document_add_paragraph(document, reproduces ? TONE_PLAIN : TONE_WARNING, ""),
+                "The twin is a simulation of the log's jobs against that provider. With the "
+                "strategy nearest to the log's client (%s), it %s",
+                log->twin.client,
+                reproduces ? "reproduces the log."
+                           : "does not reproduce the log, so the cures are a rough guide only.");
     struct table *table = start_table(
         document, (const char *const[]){"source", "success", "requests", "p99", "refused", NULL});
     add_outcome(table, "the log", &log->twin.real);

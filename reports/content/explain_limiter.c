@@ -58,7 +58,7 @@ static void add_limit(struct document *document, const struct fitted_limit *limi
                           : is_first
                               ? "The log cannot tell for sure what the limiter is. The best fit is "
                               : "The log cannot tell for sure what else limits. The best fit is ";
-    struct text *out = &document_add_paragraph(document, TONE_PLAIN, opening)->words;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, opening);
     describe_shape(&limit->shape, out);
     text_add(out, ".");
     describe_details(limit, out);
@@ -69,7 +69,7 @@ static void add_limit(struct document *document, const struct fitted_limit *limi
 }
 
 static void add_fit(struct document *document, const struct explained_log *log) {
-    struct text *out = &document_add_paragraph(document, TONE_PLAIN, "")->words;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, "");
     if (log->fit.held_out > 0) {
         text_printf(out,
                     "Of %s requests that were kept out of the fit, a replay gives %s the outcome "
@@ -89,9 +89,8 @@ static void add_fit(struct document *document, const struct explained_log *log) 
 }
 
 static void add_lower_bound(struct document *document, const struct explained_log *log) {
-    struct text *out = &document_add_paragraph(document, TONE_PLAIN,
-                                               "Nothing was refused, so the log shows no limit.")
-                            ->words;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN,
+                                              "Nothing was refused, so the log shows no limit.");
     if (log->least_rpm > 0) {
         text_printf(out, " The provider allowed at least %s request%s",
                     figure_count(log->least_rpm).text, plural(log->least_rpm));

@@ -204,8 +204,7 @@ static void find_idle_faults(struct document *document, const struct result *res
 #define NEARLY_FULL 0.99
 #define ROUNDING 1e-9
 
-void find_overload(struct document *document, const struct result *result,
-                   const struct roster *roster) {
+void find_overload(struct document *document, const struct result *result) {
     double least = NAN; /* over the arms, of the class that has least room; a route has most */
     double most = NAN;
     struct text behind = {0};
@@ -218,7 +217,7 @@ void find_overload(struct document *document, const struct result *result,
         }
         least = fmin(least, own);
         most = fmax(most, own);
-        const char *label = lines_at(&roster->labels, (size_t)(row - result->rows.items));
+        const char *label = label_at(document, (size_t)(row - result->rows.items));
         double lasting = row->mean[FIGURE_LONG_RUN_SUCCESS];
         if (row->mean[FIGURE_FALLS_BEHIND] > 0) {
             text_printf(&behind, "%s%s", behind.length ? ", " : "", label);
@@ -253,20 +252,20 @@ void find_overload(struct document *document, const struct result *result,
 
 /* One for all the rows that a key holds back, with the figures of the winner if it is one. */
 static void find_bottleneck(struct document *document, const struct result *result,
-                            const struct roster *roster, const char *key) {
+                            const char *key) {
     struct text names = {0};
     const struct result_row *shown = NULL;
     size_t count = 0;
     FOR_EACH (row, result->rows) {
         if (strcmp(json_string(json_get(row->json, "bottleneck"), "key", ""), key) == 0) {
-            text_printf(&names, "%s%s", count++ ? ", " : "", roster_label(roster, row->name));
+            text_printf(&names, "%s%s", count++ ? ", " : "", label_of(document, result, row->name));
             shown = !shown || strcmp(row->arm,
                                      json_string(json_get(result->json, "advice"), "best", "")) == 0
                         ? row
                         : shown;
         }
     }
-    if (count > 2 && count == roster->count) {
+    if (count > 2 && count == result->rows.count) {
         text_clear(&names);
         text_add(&names, "every strategy");
     }
@@ -278,17 +277,16 @@ static void find_bottleneck(struct document *document, const struct result *resu
             shown->class ? json_find(array_at(result->scenario, "classes"), "name", shown->class)
                          : result->scenario;
         add_finding(document, "bottleneck", "key", json_text(key), "rows", taken(&names), "row",
-                    json_text(roster_label(roster, shown->name)), "class", json_text(shown->class),
-                    "workers", copy_at(lifted, "workers"), "digits", json_text(digits),
-                    "own_workers", copy_at(class, "workload.workers"), "p99_s",
+                    json_text(label_of(document, result, shown->name)), "class",
+                    json_text(shown->class), "workers", copy_at(lifted, "workers"), "digits",
+                    json_text(digits), "own_workers", copy_at(class, "workload.workers"), "p99_s",
                     copy_at(lifted, "p99_s"), "own_p99_s",
                     json_figure(shown->mean[FIGURE_LATENCY_P99]), "success_rate",
                     copy_at(lifted, "success_rate"), NULL);
     }
 }
 
-static void find_unrecovered(struct document *document, const struct result *result,
-                             const struct roster *roster) {
+static void find_unrecovered(struct document *document, const struct result *result) {
     enum { MOST_NAMED = 3 };
     struct text stuck = {0};
     struct text well = {0};
@@ -299,7 +297,8 @@ static void find_unrecovered(struct document *document, const struct result *res
                             : isnan(row->mean[FIGURE_RECOVERY]) ? NULL
                                                                 : &well;
         if (list) {
-            text_printf(list, "%s%s", list->length ? "; " : "", roster_label(roster, row->name));
+            text_printf(list, "%s%s", list->length ? "; " : "",
+                        label_of(document, result, row->name));
             say_within(list,
                        "{unrecovered_runs?} never recovers ({unrecovered_runs} of {runs} "
                        "run{runs:s})| recovers in {recovery_s:seconds}",
@@ -343,23 +342,22 @@ static void find_collapse(struct document *document, const struct result *result
                 "abandoned_work_share", json_figure(row->mean[FIGURE_ABANDONED_WORK]), NULL);
 }
 
-void find_in_rows(struct document *document, const struct result *result,
-                  const struct roster *roster) {
+void find_in_rows(struct document *document, const struct result *result) {
     const cJSON *oracle = json_get(result->json, "oracle");
     if (number_at(oracle, "makespan_s") >= 0) {
         add_finding(document, "oracle", "makespan_s", copy_at(oracle, "makespan_s"), "success_rate",
                     copy_at(oracle, "success_rate"), NULL);
     }
-    find_bottleneck(document, result, roster, "workload.workers");
-    find_bottleneck(document, result, roster, "concurrency");
-    find_unrecovered(document, result, roster);
+    find_bottleneck(document, result, "workload.workers");
+    find_bottleneck(document, result, "concurrency");
+    find_unrecovered(document, result);
     FOR_EACH (row, result->rows) {
         if (!row->deployable) {
             add_finding(document, "not_deployable", "row",
-                        json_text(roster_label(roster, row->name)), NULL);
+                        json_text(label_of(document, result, row->name)), NULL);
         }
         if (row->mean[FIGURE_COLLAPSED] > 0) {
-            find_collapse(document, result, row, roster_label(roster, row->name));
+            find_collapse(document, result, row, label_of(document, result, row->name));
         }
     }
 }

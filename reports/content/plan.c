@@ -3,7 +3,6 @@
 
 #include "common/memory.h"
 #include "reports/result/plan.h"
-#include "reports/text/wording.h"
 
 #include <math.h>
 #include <string.h>
@@ -64,7 +63,7 @@ static const struct answer *best_answer(const struct plan *plan, enum scope scop
 }
 
 /* "262 requests a minute, with adaptive or paced" */
-static void add_best(struct text *out, const struct plan *plan, const struct roster *roster,
+static void add_best(struct text *out, const struct document *document, const struct plan *plan,
                      enum scope scope) {
     double best = value_of(best_answer(plan, scope), scope);
     const struct answer *first = best_answer(plan, scope);
@@ -75,15 +74,15 @@ static void add_best(struct text *out, const struct plan *plan, const struct ros
     add_amount(out, plan, best);
     struct text names = {0};
     size_t ties = 0;
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < plan->answers.count; i++) {
         const struct answer *answer = &plan->answers.items[i];
         if (value_of(answer, scope) == best && is_recommended(answer) &&
             strcmp(scope == OWN_WINDOW ? answer->tier : answer->safe_tier, tier) == 0) {
-            text_printf(&names, "%s%s", ties++ ? " or " : "", lines_at(&roster->labels, i));
+            text_printf(&names, "%s%s", ties++ ? " or " : "", label_at(document, i));
         }
     }
     text_printf(out, ", with %s",
-                ties > 2 && ties == roster->count ? "any strategy" : text_string(&names));
+                ties > 2 && ties == plan->answers.count ? "any strategy" : text_string(&names));
     text_free(&names);
 }
 
@@ -95,11 +94,12 @@ static bool any_has_value(const struct plan *plan, enum scope scope) {
     return any;
 }
 
-static void add_safe_value(struct text *out, const struct plan *plan, const struct roster *roster) {
+static void add_safe_value(struct text *out, const struct document *document,
+                           const struct plan *plan) {
     text_add(out, " If you do not know your provider's window, ");
     if (best_answer(plan, ANY_WINDOW)) {
         text_add(out, "plan for ");
-        add_best(out, plan, roster, ANY_WINDOW);
+        add_best(out, document, plan, ANY_WINDOW);
         const struct answer *safest = best_answer(plan, ANY_WINDOW);
         bool overdraws = (safest->safe.value - safest->bound) * (plan->seeks_greatest ? 1 : -1) > 0;
         text_add(out, overdraws ? ": that holds under all three, again only for this load."
@@ -122,10 +122,9 @@ static void add_far_windows(struct text *out, const struct plan *plan, const str
     text_add(out, *joint == ',' ? ")" : "");
 }
 
-static void add_headline(struct document *document, const struct plan *plan,
-                         const struct roster *roster) {
+static void add_headline(struct document *document, const struct plan *plan) {
     const struct answer *best = best_answer(plan, OWN_WINDOW);
-    struct text *out = &document_add_paragraph(document, best ? TONE_PLAIN : TONE_BAD, "")->words;
+    struct text *out = document_add_paragraph(document, best ? TONE_PLAIN : TONE_BAD, "");
     if (!best && plan->shown_tier) {
         text_add(out, any_has_value(plan, OWN_WINDOW) ? "There is no tier to recommend."
                                                       : "No tier meets the rules.");
@@ -146,7 +145,7 @@ static void add_headline(struct document *document, const struct plan *plan,
         text_printf(out, "The %s %s that meets the rules is ",
                     plan->seeks_greatest ? "greatest" : "least", plan->key);
     }
-    add_best(out, plan, roster, OWN_WINDOW);
+    add_best(out, document, plan, OWN_WINDOW);
     if (best->safe.was_sought && plan->windows_differ) {
         text_add(out, ", with each endpoint under its own window");
     } else if (best->has_windows || best->safe.was_sought) {
@@ -161,7 +160,7 @@ static void add_headline(struct document *document, const struct plan *plan,
     }
     text_add(out, ".");
     if (best->safe.was_sought && !plan->window_given) {
-        add_safe_value(out, plan, roster);
+        add_safe_value(out, document, plan);
     }
 }
 
@@ -215,8 +214,7 @@ static void add_found(struct table *table, struct found found) {
     }
 }
 
-static void add_values(struct document *document, const struct plan *plan,
-                       const struct roster *roster) {
+static void add_values(struct document *document, const struct plan *plan) {
     static const char *const WINDOWS[] = {"bucket", "sliding", "fixed", "mixed"};
     size_t windows = 1;
     FOR_EACH (answer, plan->answers) {
@@ -231,9 +229,9 @@ static void add_values(struct document *document, const struct plan *plan,
     if (has_safe) {
         table_add_column(table, "any window", COLUMN_NUMBERS);
     }
-    for (size_t row = 0; row < roster->count; row++) {
+    for (size_t row = 0; row < plan->answers.count; row++) {
         const struct answer *answer = &plan->answers.items[row];
-        add_strategy_cell(table, roster, row);
+        add_strategy_cell(document, table, row);
         for (size_t i = 0; i < windows; i++) {
             bool is_own = windows == 1 || strcmp(WINDOWS[i], plan->window) == 0;
             if (is_own && answer->unbounded) {
@@ -284,18 +282,17 @@ static void describe_answer(const struct plan *plan, const struct answer *answer
     text_add(out, strcmp(joint, " or ") == 0 ? "." : "");
 }
 
-static void add_notes(struct document *document, const struct plan *plan,
-                      const struct roster *roster) {
+static void add_notes(struct document *document, const struct plan *plan) {
     struct lines notes = {0};
-    bool all_alike = roster->count > 1;
-    for (size_t i = 0; i < roster->count; i++) {
+    bool all_alike = plan->answers.count > 1;
+    for (size_t i = 0; i < plan->answers.count; i++) {
         describe_answer(plan, &plan->answers.items[i], lines_add(&notes));
         all_alike = all_alike && strcmp(lines_at(&notes, i), lines_at(&notes, 0)) == 0;
     }
     for (size_t i = 0; i < (all_alike ? 1 : notes.count); i++) {
         if (*lines_at(&notes, i)) {
             struct block *item = all_alike ? document_add_item(document, "each", "")
-                                           : add_strategy_item(document, roster, i);
+                                           : add_strategy_item(document, i);
             text_add(&item->words, lines_at(&notes, i) + 1);
         }
     }
@@ -303,8 +300,7 @@ static void add_notes(struct document *document, const struct plan *plan,
 }
 
 /* The tier of each strategy, and why each cheaper one fails. */
-static void add_tiers(struct document *document, const struct plan *plan,
-                      const struct roster *roster) {
+static void add_tiers(struct document *document, const struct plan *plan) {
     bool has_safe = plan->answers.items->safe.was_sought && !plan->window_given;
     struct table *table = document_add_table(document);
     table_add_column(table, "strategy", COLUMN_NAMES);
@@ -312,20 +308,20 @@ static void add_tiers(struct document *document, const struct plan *plan,
         table_add_column(table, i ? "any window" : "tier", COLUMN_NAMES);
         table_add_column(table, "price", COLUMN_NUMBERS);
     }
-    for (size_t row = 0; row < roster->count; row++) {
+    for (size_t row = 0; row < plan->answers.count; row++) {
         const struct answer *answer = &plan->answers.items[row];
-        add_strategy_cell(table, roster, row);
+        add_strategy_cell(document, table, row);
         for (int i = 0; i <= has_safe; i++) {
             table_add_words(table, i ? answer->safe_tier : answer->tier);
             table_add_number(table, value_of(answer, i ? ANY_WINDOW : OWN_WINDOW), figure_exact);
         }
     }
-    for (size_t row = 0; row < roster->count; row++) {
+    for (size_t row = 0; row < plan->answers.count; row++) {
         FOR_EACH (tier, plan->answers.items[row].tiers) {
             if (!tier->reason) {
                 continue;
             }
-            struct text *out = &add_strategy_item(document, roster, row)->words;
+            struct text *out = &add_strategy_item(document, row)->words;
             text_printf(out, "%s, at %s, %s %s.", tier->name, figure_exact(tier->price).text,
                         tier->passed ? "holds, but" : "fails:", tier->reason);
             if (cJSON_GetArraySize(tier->binds)) {
@@ -345,13 +341,13 @@ static void add_confirmation(struct document *document, const struct plan *plan)
         }
     }
     if (fresh_runs > 0 && plan->shown_tier) {
-        text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
+        text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "Each tier chosen met the rules on at least %s fresh seeds. That rules out, "
                     "with 95%% confidence, that it breaks one in over %s of runs.",
                     figure_exact(fresh_runs).text,
                     figure_percent(1 - pow(0.05, 1 / fresh_runs)).text);
     } else if (fresh_runs > 0) {
-        text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
+        text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "Each value covers at least %s fresh seeds, with a margin where they differ.",
                     figure_exact(fresh_runs).text);
     }
@@ -377,8 +373,7 @@ static void add_figure_cells(struct table *table, const struct result_row *row, 
     }
 }
 
-static void add_table(struct document *document, const struct result *result,
-                      const struct roster *roster) {
+static void add_table(struct document *document, const struct result *result) {
     const struct plan *plan = result->details;
     if (!any_has_value(plan, OWN_WINDOW)) {
         return;
@@ -406,11 +401,11 @@ static void add_table(struct document *document, const struct result *result,
         table_add_column(table, "headroom", COLUMN_NUMBERS);
     }
     add_figure_cells(table, NULL, shown, ruled);
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < plan->answers.count; i++) {
         const struct answer *answer = &plan->answers.items[i];
         /* An answer with no value has no rows, and still gets a line. */
         for (size_t k = 0; k == 0 || k < answer->rows.count; k++) {
-            add_strategy_cell(table, roster, i);
+            add_strategy_cell(document, table, i);
             if (result->has_classes) {
                 table_add_words(table, json_string(row_at(answer->rows, k)->json, "class", "-"));
             }
@@ -431,31 +426,29 @@ static void add_table(struct document *document, const struct result *result,
 
 void add_plan(struct document *document, const struct result *result) {
     const struct plan *plan = result->details;
-    struct roster roster = plan_roster(plan, label_room(document));
     add_opening(document, result, "Capacity plan for ",
                 plan->shown_tier ? "a list of tiers" : plan->key);
     document->part = PART_ANSWER;
     document_add(document, BLOCK_HEADING, "Answer");
-    add_headline(document, plan, &roster);
+    add_headline(document, plan);
     if (best_answer(plan, OWN_WINDOW)) {
         find_reservations(document, result, best_answer(plan, OWN_WINDOW));
     }
     if (plan->shown_tier) {
-        add_tiers(document, plan, &roster);
+        add_tiers(document, plan);
     } else {
-        add_values(document, plan, &roster);
-        add_notes(document, plan, &roster);
+        add_values(document, plan);
+        add_notes(document, plan);
     }
     add_rules(document, result->rules);
     add_confirmation(document, plan);
-    add_if_retried(document, result, &roster);
+    add_if_retried(document, result);
     document->part = PART_FIGURES;
-    add_table(document, result, &roster);
-    add_full_names(document, &roster);
-    add_assumptions(document, result, &roster);
+    add_table(document, result);
+    add_full_names(document, &result->names);
+    add_assumptions(document, result);
     text_printf(&document_add_item(document, "", "")->words,
                 plan->shown_tier ? "The limits above are those of the tier %s."
                                  : "Searched, in place of any value above: %s.",
                 plan->shown_tier ? plan->shown_tier : plan->key);
-    roster_free(&roster);
 }

@@ -119,8 +119,8 @@ static const char *heading_of(const struct column *column) {
     return column->heading ? column->heading : figure_specs[column->measure].brief;
 }
 
-static struct table table_of(const struct column *columns, const struct result *result,
-                             const struct roster *roster) {
+static struct table table_of(const struct document *document, const struct column *columns,
+                             const struct result *result) {
     struct table table = {0};
     table_add_column(&table, result->has_classes ? "class" : "strategy", COLUMN_NAMES);
     for (const struct column *column = columns; column->measure != NO_FIGURE; column++) {
@@ -128,8 +128,8 @@ static struct table table_of(const struct column *columns, const struct result *
             table_add_column(&table, heading_of(column), COLUMN_NUMBERS);
         }
     }
-    for (size_t i = 0; i < roster->count; i++) {
-        add_strategy_cell(&table, roster, i);
+    for (size_t i = 0; i < result->rows.count; i++) {
+        add_strategy_cell(document, &table, i);
         for (const struct column *column = columns; column->measure != NO_FIGURE; column++) {
             if (is_shown(column, result)) {
                 add_cell(&table, column, &result->rows.items[i], result->runs);
@@ -139,33 +139,31 @@ static struct table table_of(const struct column *columns, const struct result *
     return table;
 }
 
-/* What a terminal has left for names beside these columns. */
-static size_t room_beside(const struct column *columns, const struct result *result,
+/* What a terminal has left for names beside the main figures. */
+static size_t room_beside(const struct document *document, const struct result *result,
                           size_t gap_columns) {
-    struct roster roster = roster_make(result->rows, WIDEST_LABEL_COLUMNS);
-    struct table table = table_of(columns, result, &roster);
+    struct table table = table_of(document, FIGURES, result);
     size_t taken = 0;
     for (size_t i = 1; i < table.column_count; i++) {
         taken += gap_columns + table_column_width(&table, i);
     }
     table_free(&table);
-    roster_free(&roster);
     return taken < TERMINAL_COLUMNS ? TERMINAL_COLUMNS - taken : 0;
 }
 
-static bool is_tight(const struct result *result) {
-    return room_beside(FIGURES, result, 2) < ROOMY_LABEL_COLUMNS;
+static bool is_tight(const struct document *document, const struct result *result) {
+    return room_beside(document, result, 2) < ROOMY_LABEL_COLUMNS;
 }
 
-static size_t terminal_label_room(const struct result *result) {
-    size_t gap_columns = is_tight(result) ? 1 : 2;
-    return (size_t)fmin(WIDEST_LABEL_COLUMNS, (double)room_beside(FIGURES, result, gap_columns));
+static size_t terminal_label_room(const struct document *document, const struct result *result) {
+    size_t gap_columns = is_tight(document, result) ? 1 : 2;
+    return (size_t)fmin(WIDEST_LABEL_COLUMNS, (double)room_beside(document, result, gap_columns));
 }
 
 /* With a legend for the columns that are shown. Adds nothing unless there are more than `least`. */
 static void add_table(struct document *document, const char *heading, const struct column *columns,
-                      size_t least, const struct result *result, const struct roster *roster) {
-    struct table table = table_of(columns, result, roster);
+                      size_t least, const struct result *result) {
+    struct table table = table_of(document, columns, result);
     if (table.column_count <= 1 + least) {
         table_free(&table);
         return;
@@ -173,7 +171,7 @@ static void add_table(struct document *document, const char *heading, const stru
     if (heading) {
         document_add(document, BLOCK_HEADING, heading);
     }
-    table.is_tight = is_tight(result);
+    table.is_tight = is_tight(document, result);
     *document_add_table(document) = table;
     struct text legend = {0};
     for (const struct column *column = columns; column->measure != NO_FIGURE; column++) {
@@ -196,7 +194,7 @@ static void add_what_is_ruled_out(struct document *document, const struct result
                    : jobs;
     }
     if (jobs >= 1) {
-        text_printf(&document_add_paragraph(document, TONE_FAINT, "")->words,
+        text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "100%% means no loss in %s jobs. With 95%% confidence that rules out steady "
                     "losses above %s.",
                     figure_count(jobs).text, figure_percent(1 - pow(0.05, 1 / jobs)).text);
@@ -247,8 +245,7 @@ static void add_endpoint_cells(struct table *table, const struct endpoint_share 
     table_add_number(table, isnan(row->mean[FIGURE_COST]) ? NAN : endpoint->cost, figure_money);
 }
 
-static void add_endpoints(struct document *document, const struct result *result,
-                          const struct roster *roster) {
+static void add_endpoints(struct document *document, const struct result *result) {
     static const char *const HEADINGS[] = {"calls",     "share", "served", "failed",
                                            "cancelled", "cost",  NULL};
     if (!row_at(result->rows, 0)->endpoints.count) {
@@ -261,17 +258,16 @@ static void add_endpoints(struct document *document, const struct result *result
     for (const char *const *heading = HEADINGS; *heading; heading++) {
         table_add_column(table, *heading, COLUMN_NUMBERS);
     }
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < result->rows.count; i++) {
         FOR_EACH (endpoint, result->rows.items[i].endpoints) {
-            add_strategy_cell(table, roster, i);
+            add_strategy_cell(document, table, i);
             add_endpoint_cells(table, endpoint, &result->rows.items[i]);
         }
     }
 }
 
-static void add_figures(struct document *document, const struct result *result,
-                        const struct roster *roster) {
-    add_table(document, document->room.is_terminal ? NULL : "Figures", FIGURES, 0, result, roster);
+static void add_figures(struct document *document, const struct result *result) {
+    add_table(document, document->room.is_terminal ? NULL : "Figures", FIGURES, 0, result);
     document->is_detail = true;
     add_said(
         document, BLOCK_PARAGRAPH, TONE_FAINT,
@@ -281,13 +277,13 @@ static void add_figures(struct document *document, const struct result *result,
         "all tasks need.]",
         result->json);
     add_what_is_ruled_out(document, result);
-    add_table(document, "95% intervals of the means", INTERVALS, 0, result, roster);
+    add_table(document, "95% intervals of the means", INTERVALS, 0, result);
     document->is_detail = false;
-    add_table(document, "Under strain", STRAIN, 1, result, roster);
+    add_table(document, "Under strain", STRAIN, 1, result);
     document->is_detail = !is_shown(&BILL[1], result); /* a cost can decide */
-    add_table(document, "What a run is billed for", BILL, 0, result, roster);
+    add_table(document, "What a run is billed for", BILL, 0, result);
     document->is_detail = true;
-    add_endpoints(document, result, roster);
+    add_endpoints(document, result);
     document->is_detail = false;
 }
 
@@ -295,13 +291,13 @@ enum counted { LOSSES, REPLIES, REFUSALS };
 
 /* The server knows only its replies, not why a real program gave up. */
 static void add_counts(struct document *document, const struct result *result,
-                       const struct roster *roster, enum counted counted) {
+                       enum counted counted) {
     static const char *const HEADINGS[] = {"Why jobs gave up (jobs a run)",
                                            "What the server replied (requests a run)",
                                            "Which limit refused (requests a run)"};
     const char *heading = HEADINGS[counted];
     document->is_detail = counted != REPLIES;
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < result->rows.count; i++) {
         const struct result_row *row = &result->rows.items[i];
         struct text words = {0};
         describe_counts("",
@@ -317,7 +313,7 @@ static void add_counts(struct document *document, const struct result *result,
             heading = NULL;
         }
         if (words.length) {
-            text_add(&add_strategy_item(document, roster, i)->words, words.data);
+            text_add(&add_strategy_item(document, i)->words, words.data);
         }
         text_free(&words);
     }
@@ -335,27 +331,24 @@ static bool has_several_limits(const cJSON *scenario) {
     return count > 1;
 }
 
-static void add_verdict(struct document *document, const struct result *result,
-                        const struct roster *roster) {
+static void add_verdict(struct document *document, const struct result *result) {
     document_add(document, BLOCK_HEADING, "Verdict");
-    find_overload(document, result, roster);
+    find_overload(document, result);
     /* A report starts with an answer even when there is nothing to rank. */
-    for (size_t i = 0; !json_get(result->json, "advice") && i < roster->count; i++) {
-        describe_outcome(result, &result->rows.items[i],
-                         &add_strategy_item(document, roster, i)->words);
+    for (size_t i = 0; !json_get(result->json, "advice") && i < result->rows.count; i++) {
+        describe_outcome(result, &result->rows.items[i], &add_strategy_item(document, i)->words);
     }
-    add_advice(document, result, roster);
-    find_in_rows(document, result, roster);
-    for (size_t i = 0; i < roster->count; i++) {
+    add_advice(document, result);
+    find_in_rows(document, result);
+    for (size_t i = 0; i < result->rows.count; i++) {
         const cJSON *cures = array_at(result->rows.items[i].json, "cures");
         if (cures && cures->child) {
-            add_cures(document, result, cures, lines_at(&roster->labels, i));
+            add_cures(document, result, cures, label_at(document, i));
         }
     }
 }
 
-static void add_expectations(struct document *document, const struct result *result,
-                             const struct roster *roster) {
+static void add_expectations(struct document *document, const struct result *result) {
     if (result->expectations.count) {
         document_add(document, BLOCK_HEADING, "Expectations");
     }
@@ -364,33 +357,33 @@ static void add_expectations(struct document *document, const struct result *res
         struct block *item = document_add_item(document, passed ? "PASS" : "FAIL", "");
         item->tone = passed ? TONE_GOOD : TONE_BAD;
         text_printf(&item->words, "%s  %s: ", expectation->rule,
-                    roster_label(roster, expectation->strategy));
+                    label_of(document, result, expectation->strategy));
         describe_observation(expectation, result->rows, &item->words);
     }
 }
 
 void add_run(struct document *document, const struct result *result) {
-    struct roster roster =
-        roster_make(result->rows, document->room.is_terminal ? terminal_label_room(result)
-                                                             : label_room(document));
+    if (document->room.is_terminal) {
+        lines_free(&document->roster.labels);
+        document->roster = roster_make(result, terminal_label_room(document, result));
+    }
     add_opening(document, result,
                 !result->engine       ? "What the server saw"
                 : result->has_classes ? "Mixed traffic on one key"
                                       : "Retry strategies compared",
                 "");
     document->part = PART_ANSWER;
-    add_verdict(document, result, &roster);
-    add_if_retried(document, result, &roster);
+    add_verdict(document, result);
+    add_if_retried(document, result);
     document->part = PART_RULES;
-    add_expectations(document, result, &roster);
+    add_expectations(document, result);
     document->part = PART_FIGURES;
-    add_figures(document, result, &roster);
-    add_full_names(document, &roster);
-    add_counts(document, result, &roster, LOSSES);
-    add_counts(document, result, &roster, REPLIES);
+    add_figures(document, result);
+    add_full_names(document, &result->names);
+    add_counts(document, result, LOSSES);
+    add_counts(document, result, REPLIES);
     if (has_several_limits(result->scenario)) {
-        add_counts(document, result, &roster, REFUSALS);
+        add_counts(document, result, REFUSALS);
     }
-    add_assumptions(document, result, &roster);
-    roster_free(&roster);
+    add_assumptions(document, result);
 }

@@ -3,7 +3,6 @@
 #include "reports/content/content.h"
 
 #include "reports/result/sweep.h"
-#include "reports/text/wording.h"
 
 #include <math.h>
 #include <string.h>
@@ -113,16 +112,16 @@ static void add_rules_of_points(struct document *document, struct expectations e
     cJSON_Delete(rules);
 }
 
-static void add_answer(struct document *document, const struct swept *sweep,
-                       const struct roster *roster) {
+static void add_answer(struct document *document, const struct result *result) {
+    const struct swept *sweep = result->details;
     document_add(document, BLOCK_HEADING, "Answer");
-    if (roster->count == 0) {
+    if (result->names.count == 0) {
         document_add_paragraph(document, TONE_PLAIN, "There is no point to show.");
         return;
     }
-    for (size_t i = 0; i < roster->count; i++) {
-        struct text *words = &add_strategy_item(document, roster, i)->words;
-        const struct knee *knee = FIND_NAMED(sweep->knees, lines_at(&roster->names, i));
+    for (size_t i = 0; i < result->names.count; i++) {
+        struct text *words = &add_strategy_item(document, i)->words;
+        const struct knee *knee = FIND_NAMED(sweep->knees, lines_at(&result->names, i));
         if (knee) {
             describe_knee(sweep, knee, i, words);
         }
@@ -140,8 +139,8 @@ static void add_answer(struct document *document, const struct swept *sweep,
     add_rules_of_points(document, sweep->points.items->expectations);
 }
 
-static void add_row(struct table *table, const struct swept *sweep, const struct point *point,
-                    const struct roster *roster, size_t index, bool has_rules, size_t usual) {
+static void add_row(const struct document *document, struct table *table, const struct swept *sweep,
+                    const struct point *point, size_t index, bool has_rules, size_t usual) {
     const struct result_row *row = row_at(point->rows, index);
     FOR_EACH (axis, sweep->axes) {
         const cJSON *value = point_value(point, axis);
@@ -149,7 +148,7 @@ static void add_row(struct table *table, const struct swept *sweep, const struct
         describe_value(value, &cell->words);
         cell->number = cJSON_GetNumberValue(value);
     }
-    add_strategy_cell(table, roster, index);
+    add_strategy_cell(document, table, index);
     if (has_rules) {
         static const char *const WORDS[] = {"-", "met", "not met"};
         static const enum tone TONES[] = {TONE_PLAIN, TONE_GOOD, TONE_BAD};
@@ -165,7 +164,7 @@ static void add_row(struct table *table, const struct swept *sweep, const struct
     }
 }
 
-static size_t most_row_bytes(const struct swept *sweep, const struct roster *roster,
+static size_t most_row_bytes(const struct swept *sweep, const struct lines *labels,
                              size_t columns) {
     struct text words = {0};
     size_t longest = 0;
@@ -176,11 +175,10 @@ static size_t most_row_bytes(const struct swept *sweep, const struct roster *ros
     }
     text_free(&words);
     /* Markup can double the words. */
-    return columns * CELL_BYTES + 2 * (longest + lines_widest_columns(&roster->labels));
+    return columns * CELL_BYTES + 2 * (longest + lines_widest_columns(labels));
 }
 
-static void add_points(struct document *document, const struct result *result,
-                       const struct roster *roster) {
+static void add_points(struct document *document, const struct result *result) {
     const struct swept *sweep = result->details;
     size_t usual =
         COUNT_OF(USUAL_FIGURES) - is_steady(result->scenario); /* the last is the makespan */
@@ -201,9 +199,10 @@ static void add_points(struct document *document, const struct result *result,
         table_add_column(table, figure_specs[FIGURE_COST].brief, COLUMN_NUMBERS);
     }
     size_t count = sweep->points.count;
-    size_t rows = MOST_TABLE_BYTES / most_row_bytes(sweep, roster, table->column_count);
+    size_t rows =
+        MOST_TABLE_BYTES / most_row_bytes(sweep, &document->roster.labels, table->column_count);
     size_t fitting =
-        (rows < document->room.most_rows ? rows : document->room.most_rows) / roster->count;
+        (rows < document->room.most_rows ? rows : document->room.most_rows) / result->names.count;
     size_t wanted = fitting >= count ? count : fitting < 2 ? 2 : fitting;
     size_t place = 0;
     size_t shown = 0;
@@ -211,12 +210,12 @@ static void add_points(struct document *document, const struct result *result,
         /* Evenly spread, from the first to the last. */
         if (place++ * (wanted - 1) >= shown * (count - 1)) {
             shown++;
-            for (size_t i = 0; i < roster->count; i++) {
-                add_row(table, sweep, point, roster, i, has_rules, usual);
+            for (size_t i = 0; i < result->names.count; i++) {
+                add_row(document, table, sweep, point, i, has_rules, usual);
             }
         }
     }
-    struct text *caption = &document_add_paragraph(document, TONE_FAINT, "")->words;
+    struct text *caption = document_add_paragraph(document, TONE_FAINT, "");
     if (shown < count) {
         text_printf(caption,
                     "These are %zu of %zu points. All are in results.csv, which --out DIR writes, "
@@ -284,7 +283,6 @@ static void find_missing_points(struct document *document, const struct result *
 
 void add_sweep(struct document *document, const struct result *result) {
     const struct swept *sweep = result->details;
-    struct roster roster = sweep_roster(sweep, label_room(document));
     struct text keys = {0};
     FOR_EACH (axis, sweep->axes) {
         text_printf(&keys, "%s%s", axis == sweep->axes.items ? "" : " by ", axis->key);
@@ -293,20 +291,19 @@ void add_sweep(struct document *document, const struct result *result) {
     find_missing_points(document, result);
     add_changes(document, result);
     document->part = PART_ANSWER;
-    add_answer(document, sweep, &roster);
+    add_answer(document, result);
     find_unknowns(document, sweep);
     find_pace(document, sweep, "workload.workers");
     find_pace(document, sweep, "concurrency");
     find_pace(document, sweep, NULL);
     document->part = PART_FIGURES;
-    if (roster.count) {
-        add_points(document, result, &roster);
+    if (result->names.count) {
+        add_points(document, result);
     }
-    add_full_names(document, &roster);
-    add_assumptions(document, result, &roster);
+    add_full_names(document, &result->names);
+    add_assumptions(document, result);
     text_printf(&document_add_item(document, "", "")->words,
                 "Varied, in place of any value above: %s (%s point%s).", text_string(&keys),
                 figure_exact(sweep->grid_size).text, plural(sweep->grid_size));
     text_free(&keys);
-    roster_free(&roster);
 }

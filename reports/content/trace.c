@@ -53,8 +53,7 @@ void add_trace(struct document *document, const cJSON *trace) {
     }
 }
 
-void add_if_retried(struct document *document, const struct result *result,
-                    const struct roster *roster) {
+void add_if_retried(struct document *document, const struct result *result) {
     const cJSON *bound = json_get(result->json, "if_retried");
     const cJSON *items = array_at(bound, result->searched_key ? "answers" : "strategies");
     if (!items) {
@@ -68,8 +67,8 @@ void add_if_retried(struct document *document, const struct result *result,
              "that leaves {jobs} job{jobs:s}:",
              bound);
     size_t index = 0;
-    for (const cJSON *item = items->child; item && index < roster->count; item = item->next) {
-        say_within(&add_strategy_item(document, roster, index++)->words,
+    for (const cJSON *item = items->child; item && index < result->names.count; item = item->next) {
+        say_within(&add_strategy_item(document, index++)->words,
                    result->searched_key ? "{unbounded?}no bound.|{find} {value}[, or {safe_value} "
                                           "under any window].|no answer."
                                         : "{success_rate:percent} succeed[, with a p99 latency of "

@@ -2,7 +2,6 @@
 #include "reports/content/content.h"
 
 #include "reports/result/tune.h"
-#include "reports/text/wording.h"
 
 #include <math.h>
 
@@ -24,7 +23,7 @@ static void describe_confirmed(const struct result *result, const struct winner 
 }
 
 static void add_search(struct document *document, const struct tuned *tuning) {
-    struct text *out = &document_add_paragraph(document, TONE_PLAIN, "")->words;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, "");
     text_printf(out, "Of %zu candidate%s, %zu met the rules in the search.",
                 tuning->candidates.count, tuning->candidates.count == 1 ? "" : "s",
                 tuning->meeting_count);
@@ -53,13 +52,13 @@ static void add_winner(struct document *document, const struct result *result) {
     document_add(document, BLOCK_HEADING, "Answer");
     if (tuning->winner.name) {
         describe_confirmed(result, &tuning->winner,
-                           &document_add_paragraph(document, TONE_PLAIN, "The winner is ")->words);
+                           document_add_paragraph(document, TONE_PLAIN, "The winner is "));
     } else if (tuning->no_trouble) {
         document_add_paragraph(document, TONE_PLAIN,
                                "Nothing was refused or faulted, so no setting was put to the test, "
                                "and there is no winner. Tighten a limit, or add a fault.");
     } else if (tuning->overload > 1) {
-        text_printf(&document_add_paragraph(document, TONE_BAD, "There is no winner: ")->words,
+        text_printf(document_add_paragraph(document, TONE_BAD, "There is no winner: "),
                     "the load is %s times what the limits allow, and no retry setting makes up for "
                     "that. Find the limit that it needs with the plan command.",
                     figure_ratio(tuning->overload).text);
@@ -140,7 +139,7 @@ static void add_front(struct document *document, const struct tuned *tuning, boo
             add_candidate(table, has_makespan, tuning->has_cost, &tuning->front.items[i]);
         }
     }
-    struct text *caption = &document_add_paragraph(document, TONE_FAINT, "")->words;
+    struct text *caption = document_add_paragraph(document, TONE_FAINT, "");
     text_add(caption, tuning->meeting_count
                           ? "These meet the rules, and no other that does has both fewer wasted "
                             "calls and a lower p99."
@@ -161,5 +160,5 @@ void add_tune(struct document *document, const struct result *result) {
     add_libraries(document, result);
     document->part = PART_FIGURES;
     add_front(document, result->details, !is_steady(result->scenario));
-    add_assumptions(document, result, &(struct roster){0});
+    add_assumptions(document, result);
 }

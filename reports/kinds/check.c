@@ -1,18 +1,13 @@
 /* The verdicts of `check` on a real program. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/charts.h"
 #include "reports/content/checks.h"
 
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const KEYS[] = {"id",       "verdict",  "blocking", "excused",
                                        "requests", "expected", "observed", "fix",
                                        "rerun",    "cause",    "example",  NULL};
-    const struct checks *checks = result->details;
-    csv_add_fields(out, NULL, KEYS, "\n");
-    FOR_EACH (check, *checks) {
-        csv_add_fields(out, check->json, KEYS, "\n");
-    }
+    csv_add_list(out, array_at(result->json, "checks"), KEYS);
 }
 
 static bool is_undecided(const struct check_result *check) {
@@ -80,8 +75,8 @@ static void compare_checks(struct baseline *comparison, const void *old, const v
                                : is_undecided(after) || lost_call ? CHANGED
                                                                   : BETTER;
     comparison_add_figure(comparison, after->id, direction, "verdict",
-                          cJSON_CreateString(VERDICT_NAMES[before->verdict]),
-                          cJSON_CreateString(VERDICT_NAMES[after->verdict]));
+                          json_text(VERDICT_NAMES[before->verdict]),
+                          json_text(VERDICT_NAMES[after->verdict]));
 }
 
 static void compare(struct baseline *comparison, const struct result *old,
@@ -95,7 +90,7 @@ const struct kind check_kind = {
     .command = "check",
     .decode = decode_checks,
     .add_sections = add_check,
-    .add_charts = chart_requests,
+    .add_charts = {chart_requests},
     .add_csv = add_csv,
     .add_cases = add_cases,
     .compare = compare,

@@ -1,7 +1,6 @@
 /* A log, explained: the limiter that fits it, the causes of its refusals, and their cures. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/charts.h"
 #include "reports/content/explain.h"
 
 #include <string.h>
@@ -11,11 +10,7 @@ static void add_csv(struct text *out, const struct result *result) {
         "change",   "kind",  "jobs_saved",         figure_specs[FIGURE_SUCCESS_RATE].path,
         "attempts", "p99_s", "other_success_rate", "cost",
         "flags",    NULL};
-    const struct explained_log *log = result->details;
-    csv_add_fields(out, NULL, keys, "\n");
-    FOR_EACH (cure, log->cures) {
-        csv_add_fields(out, cure->json, keys, "\n");
-    }
+    csv_add_list(out, array_at(result->json, "cures"), keys);
 }
 
 /* An explanation has no rules to break, so what it cannot vouch for is skipped, and never fails. */
@@ -37,8 +32,8 @@ static void add_cases(struct junit *junit, const struct result *result) {
 static void compare_words(struct baseline *comparison, const char *name, const char *figure,
                           const char *before, const char *after) {
     if (strcmp(before, after) != 0) {
-        comparison_add_figure(comparison, name, CHANGED, figure, cJSON_CreateString(before),
-                              cJSON_CreateString(after));
+        comparison_add_figure(comparison, name, CHANGED, figure, json_text(before),
+                              json_text(after));
     }
 }
 
@@ -74,7 +69,7 @@ const struct kind explain_kind = {
     .command = "explain",
     .decode = decode_explained_log,
     .add_sections = add_explain,
-    .add_charts = chart_log,
+    .add_charts = {chart_log},
     .add_csv = add_csv,
     .add_cases = add_cases,
     .compare = compare,

@@ -1,24 +1,16 @@
 /* A run, or a journal: a row for each strategy or class. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/charts.h"
-#include "reports/content/content.h"
-
 static void decode(struct decoder *decoder, struct result *result) {
     require_items(decoder, result->json, "strategies");
     decode_rows(decoder, result->json, &result->rows, &result->expectations);
-}
-
-static void add_charts(struct charts *charts, const struct result *result) {
-    chart_overview(charts, result);
-    chart_tail(charts, result);
-    chart_comparison(charts, result);
-    chart_latency(charts, result);
-    chart_timelines(charts, result);
+    FOR_EACH (row, result->rows) {
+        text_add(lines_add(&result->names), row->name);
+    }
 }
 
 static void add_csv(struct text *out, const struct result *result) {
-    csv_add_row_heading(out);
+    csv_add_row(out, NULL);
     FOR_EACH (row, result->rows) {
         csv_add_row(out, row);
     }
@@ -37,7 +29,7 @@ const struct kind run_kind = {
     .command = "run",
     .decode = decode,
     .add_sections = add_run,
-    .add_charts = add_charts,
+    .add_charts = {chart_overview, chart_tail, chart_comparison, chart_latency, chart_timelines},
     .add_csv = add_csv,
     .add_cases = add_cases,
     .compare = compare,

@@ -1,15 +1,7 @@
 /* A sweep: the rows of a run at each point of a grid. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/charts.h"
-#include "reports/content/content.h"
 #include "reports/result/sweep.h"
-#include "reports/text/csv.h"
-
-static void add_charts(struct charts *charts, const struct result *result) {
-    chart_curves(charts, result);
-    chart_heat_maps(charts, result);
-}
 
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const OUTCOMES[] = {
@@ -20,7 +12,7 @@ static void add_csv(struct text *out, const struct result *result) {
         text_add(out, ",");
     }
     text_add(out, "rules_met,");
-    csv_add_row_heading(out);
+    csv_add_row(out, NULL);
     FOR_EACH (point, sweep->points) {
         for (size_t i = 0; i < point->rows.count; i++) {
             FOR_EACH (axis, sweep->axes) {
@@ -61,7 +53,7 @@ static void compare(struct baseline *comparison, const struct result *old,
     FOR_EACH (point, after->points) {
         const struct point *earlier = find_point(before, point->values, &last);
         comparison->point = point->values;
-        comparison->pairing.rows = after->points.count * after->points.items->rows.count;
+        comparison->rows = after->points.count * after->points.items->rows.count;
         if (earlier) {
             COMPARE_LISTS(comparison, earlier->rows, point->rows, compare_rows);
         } else {
@@ -81,7 +73,7 @@ const struct kind sweep_kind = {
     .command = "sweep",
     .decode = decode_sweep,
     .add_sections = add_sweep,
-    .add_charts = add_charts,
+    .add_charts = {chart_curves, chart_heat_maps},
     .add_csv = add_csv,
     .add_cases = add_cases,
     .compare = compare,

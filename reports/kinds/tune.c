@@ -1,8 +1,6 @@
 /* A tuning: candidate settings, and the one that meets the rules with the least waste. */
 #include "reports/kinds/kind.h"
 
-#include "reports/charts/charts.h"
-#include "reports/content/content.h"
 #include "reports/result/tune.h"
 
 #include <string.h>
@@ -19,10 +17,7 @@ static void add_csv(struct text *out, const struct result *result) {
                                 "settings",
                                 tuning->has_cost ? figure_specs[FIGURE_COST].path : NULL,
                                 NULL};
-    csv_add_fields(out, NULL, keys, "\n");
-    FOR_EACH (candidate, tuning->candidates) {
-        csv_add_fields(out, candidate->json, keys, "\n");
-    }
+    csv_add_list(out, array_at(result->json, "candidates"), keys);
 }
 
 static void add_cases(struct junit *junit, const struct result *result) {
@@ -42,15 +37,14 @@ static void compare(struct baseline *comparison, const struct result *old,
     const char *after = new_tuning->winner.name;
     bool same_winner = before && after ? strcmp(before, after) == 0 : before == after;
     comparison->pairs++;
-    comparison->pairing.old_runs = run_count(old_tuning->fresh_runs);
-    comparison->pairing.new_runs = run_count(new_tuning->fresh_runs);
+    comparison->old_runs = run_count(old_tuning->fresh_runs);
+    comparison->new_runs = run_count(new_tuning->fresh_runs);
     if (!same_winner) {
         comparison_add_figure(comparison, NULL,
                               before && after ? CHANGED
                               : after         ? BETTER
                                               : worse_unless_chance(comparison),
-                              "winner", before ? cJSON_CreateString(before) : NULL,
-                              after ? cJSON_CreateString(after) : NULL);
+                              "winner", json_text(before), json_text(after));
     }
     const struct result_row *old_row = arm_row(old->rows, before);
     const struct result_row *new_row = arm_row(new->rows, after);
@@ -64,7 +58,7 @@ const struct kind tune_kind = {
     .command = "tune",
     .decode = decode_tuning,
     .add_sections = add_tune,
-    .add_charts = chart_front,
+    .add_charts = {chart_front},
     .add_csv = add_csv,
     .add_cases = add_cases,
     .compare = compare,

@@ -1,8 +1,7 @@
-#include "reports/render/csv.h"
+/* The parts of results.csv. */
+#include "reports/render/render.h"
 
 #include "common/memory.h"
-#include "reports/text/csv.h"
-#include "reports/text/wording.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -37,9 +36,8 @@ static void add_cell(struct text *out, const struct result_row *row, enum figure
     }
 }
 
-/* One walk writes either line, so the heading cannot drift from the cells. Without a row, it is
- * that. */
-static void add_line(struct text *out, const struct result_row *row) {
+/* One walk writes either line, so the heading cannot drift from the cells. */
+void csv_add_row(struct text *out, const struct result_row *row) {
     csv_add_text(out, row ? row->name : "name");
     for (size_t i = 0; i < COUNT_OF(COLUMNS); i++) {
         for (enum figure_id id = COLUMNS[i].first; id <= COLUMNS[i].last; id++) {
@@ -55,30 +53,19 @@ static void add_line(struct text *out, const struct result_row *row) {
     text_add(out, "\n");
 }
 
-void csv_add_row_heading(struct text *out) {
-    add_line(out, NULL);
-}
-
-void csv_add_row(struct text *out, const struct result_row *row) {
-    add_line(out, row);
-}
-
-void csv_add_value(struct text *out, const cJSON *value) {
-    if (cJSON_IsNumber(value)) {
-        csv_add_number(out, value->valuedouble);
-    } else if (value && !cJSON_IsNull(value)) {
-        struct text words = {0};
-        describe_value(value, &words);
-        csv_add_text(out, text_string(&words));
-        text_free(&words);
-    }
-}
-
 void csv_add_fields(struct text *out, const cJSON *item, const char *const *keys,
                     const char *ending) {
     for (; *keys; keys++) {
         text_add(out, item ? "" : *keys);
         csv_add_value(out, json_get(item, *keys));
         text_add(out, keys[1] ? "," : ending);
+    }
+}
+
+void csv_add_list(struct text *out, const cJSON *list, const char *const *keys) {
+    csv_add_fields(out, NULL, keys, "\n");
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        csv_add_fields(out, item, keys, "\n");
     }
 }

@@ -1,8 +1,6 @@
-#include "reports/render/junit.h"
+#include "reports/render/render.h"
 
 #include "reports/content/content.h"
-#include "reports/render/render.h"
-#include "reports/text/wording.h"
 
 void junit_add_case(struct junit *junit, const char *group, const char *name,
                     enum case_outcome outcome, const char *message) {

@@ -1,8 +1,6 @@
 /* Writes a document as GitHub's Markdown, short enough for a pull request. */
 #include "reports/render/render.h"
 
-#include "reports/text/columns.h"
-
 #include <string.h>
 
 /* More rows would bury a comment on a pull request. */

@@ -2,7 +2,6 @@
 #include "reports/render/render.h"
 
 #include "common/memory.h"
-#include "reports/text/columns.h"
 
 #include <stdlib.h>
 

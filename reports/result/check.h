@@ -22,7 +22,7 @@ struct seen_request {
 
 struct check_result {
     const char *id;
-    const cJSON *json; /* For the CSV, which copies its fields. */
+    const cJSON *json;
     enum verdict verdict;
     bool blocking;
     const char *excused; /* "allowed", "known" or NULL */

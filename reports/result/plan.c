@@ -69,13 +69,8 @@ void decode_plan(struct decoder *decoder, struct result *result) {
     REQUIRE(decoder, result->searched_key, "find must be a key");
     require_items(decoder, json, "answers");
     DECODE_LIST(decoder, plan->answers, json, "answers", decode_answer);
-    result->details = plan;
-}
-
-struct roster plan_roster(const struct plan *plan, size_t label_columns) {
-    struct lines names = {0};
     FOR_EACH (answer, plan->answers) {
-        text_add(lines_add(&names), answer->strategy);
+        text_add(lines_add(&result->names), answer->strategy);
     }
-    return roster_of_names(names, label_columns);
+    result->details = plan;
 }

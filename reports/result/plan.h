@@ -2,7 +2,6 @@
 #pragma once
 
 #include "reports/result/result.h"
-#include "reports/result/roster.h"
 
 /* NaN if no value meets the rules, or if there was no such search. */
 struct found {
@@ -64,6 +63,3 @@ struct plan {
 };
 
 void decode_plan(struct decoder *decoder, struct result *result);
-
-/* Labels for the answers, in their order. */
-struct roster plan_roster(const struct plan *plan, size_t label_columns);

@@ -69,3 +69,30 @@ void describe_run(const struct result *result, struct text *out) {
     }
     text_add(out, result->partial ? ", partial" : "");
 }
+
+const char *strategy_colour(size_t index) {
+    /* Okabe and Ito's colour-blind-safe set less black and yellow; Tol's indigo, wine and olive. */
+    static const char *const COLOURS[COLOUR_COUNT] = {"#0072B2", "#E69F00", "#009E73",
+                                                      "#CC79A7", "#56B4E9", "#D55E00",
+                                                      "#332288", "#882255", "#999933"};
+    return COLOURS[index % COLOUR_COUNT];
+}
+
+struct roster roster_make(const struct result *result, size_t label_columns) {
+    const struct lines *names = &result->names;
+    struct roster roster = {.count = names->count};
+    for (size_t i = 0; i < roster.count; i++) {
+        const char *name = lines_at(names, i);
+        bool repeated = lines_find(names, name) < i;
+        roster.numbered |= repeated || columns_of(name) > label_columns || has_unseen_parts(name);
+    }
+    for (size_t i = 0; i < roster.count; i++) {
+        struct text *label = lines_add(&roster.labels);
+        if (roster.numbered) {
+            text_printf(label, "#%zu ", i + 1);
+        }
+        size_t room = label_columns > label->length ? label_columns - label->length : 1;
+        add_shortened(label, lines_at(names, i), room);
+    }
+    return roster;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reports/result/row.h"
+#include "reports/text/columns.h"
 
 /* Worst first, as reports list them. */
 enum direction { WORSE, UNDECIDED, BETTER, CHANGED, ADDED, REMOVED, UNCHANGED };
@@ -45,6 +46,7 @@ struct result {
     const cJSON *rules;                /* Those of a search. */
     const char *searched_key;          /* By a plan. */
     LIST_OF(const char *) varied_keys; /* By a sweep. */
+    struct lines names;                /* Of the strategies that it compares. */
     struct result_rows rows;
     struct expectations expectations;
     struct changes changes;
@@ -56,3 +58,17 @@ struct result decode_result(struct decoder *decoder, const cJSON *json);
 
 /* "batch: engine memory, seed 1, 5 runs" */
 void describe_run(const struct result *result, struct text *out);
+
+/* A label for each of a result's names that is short, printable and unlike the others. */
+struct roster {
+    size_t count;
+    struct lines labels;
+    /* Some name could not be shown as it is, so every label starts with its place: "#2 ". */
+    bool numbered;
+};
+
+struct roster roster_make(const struct result *result, size_t label_columns);
+
+/* The colour of strategy `index` in every chart and table, as "#rrggbb". */
+const char *strategy_colour(size_t index);
+enum { COLOUR_COUNT = 9 };

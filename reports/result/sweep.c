@@ -53,24 +53,13 @@ void decode_sweep(struct decoder *decoder, struct result *result) {
     }
     FOR_EACH (point, sweep->points) {
         FOR_EACH (row, point->rows) {
+            if (point == sweep->points.items) {
+                text_add(lines_add(&result->names), row->name);
+            }
             sweep->has_cost |= row->mean[FIGURE_COST] >= 0;
         }
     }
     result->details = sweep;
-}
-
-struct roster sweep_roster(const struct swept *sweep, size_t label_columns) {
-    return roster_make(sweep->points.count ? sweep->points.items->rows : (struct result_rows){0},
-                       label_columns);
-}
-
-size_t sweep_charted(const struct roster *roster, struct text *explanation) {
-    if (roster->count <= MOST_CHARTED_STRATEGIES) {
-        return roster->count;
-    }
-    text_printf(explanation, " These are the first %d of %zu strategies.", MOST_CHARTED_STRATEGIES,
-                roster->count);
-    return MOST_CHARTED_STRATEGIES;
 }
 
 const cJSON *point_value(const struct point *point, const struct swept_axis *axis) {

@@ -2,10 +2,6 @@
 #pragma once
 
 #include "reports/result/result.h"
-#include "reports/result/roster.h"
-
-/* More would be neither legible nor small. */
-enum { MOST_CHARTED_STRATEGIES = 16 };
 
 struct swept_axis {
     const char *key;
@@ -41,12 +37,6 @@ struct swept {
 };
 
 void decode_sweep(struct decoder *decoder, struct result *result);
-
-/* The strategies, from the first point. */
-struct roster sweep_roster(const struct swept *sweep, size_t label_columns);
-
-/* Those of them that a chart draws. If that is not all, it adds a sentence to `explanation`. */
-size_t sweep_charted(const struct roster *roster, struct text *explanation);
 
 const cJSON *point_value(const struct point *point, const struct swept_axis *axis);
 

@@ -8,7 +8,6 @@ static void decode_candidate(struct decoder *decoder, const cJSON *json, void *i
     const cJSON *settings = json_get(json, "settings");
     *(struct tuned_candidate *)item = (struct tuned_candidate){
         .name = name,
-        .json = json,
         .family = cJSON_IsString(settings) ? settings->valuestring
                                            : json_string(settings, "extends", name),
         .figures = decode_summary(decoder, json),

@@ -6,7 +6,6 @@
 /* Candidates that extend one strategy are a family, and share its colour. */
 struct tuned_candidate {
     const char *name;
-    const cJSON *json; /* For the CSV, which copies its fields. */
     const char *family;
     size_t family_place; /* In order of first appearance. */
     struct row_summary figures;
