@@ -2,7 +2,7 @@
  * size at any width and with any number of strategies. */
 #pragma once
 
-#include "reports/result/result.h"
+#include "reports/result/details.h"
 
 enum {
     CHART_WIDE_PX = 1000,

@@ -2,7 +2,6 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/result/explain.h"
 
 #include <math.h>
 
@@ -22,21 +21,20 @@ struct extent {
 };
 
 /* Columns 1 and 2 are a step's start and end; the series follow from 3. */
-static struct extent add_data(struct chart *chart, const struct happened *happened, size_t merged) {
+static struct extent add_data(struct chart *chart, const struct explained_log *log, size_t merged) {
     struct extent extent = {0};
     text_add(&chart->csv, "from_s,until_s");
     for (size_t i = 0; i < LOG_SERIES; i++) {
         text_printf(&chart->csv, ",%s", LOG_SERIES_KEYS[i]);
     }
     text_add(&chart->csv, "\n");
-    for (size_t first = 0; first < happened->series[LOG_JOBS].count; first += merged) {
-        double row[2 + LOG_SERIES] = {extent.end_s, (double)(first + merged) * happened->bin_s};
+    for (size_t first = 0; first < log->series[LOG_JOBS].count; first += merged) {
+        double row[2 + LOG_SERIES] = {extent.end_s, (double)(first + merged) * log->bin_s};
         double *counts = row + 2;
         for (size_t i = 0; i < LOG_SERIES; i++) {
-            counts[i] = happened->series[i].count ? 0 : NAN;
-            for (size_t bin = first; bin < first + merged && bin < happened->series[i].count;
-                 bin++) {
-                counts[i] += fmin(fmax(happened->series[i].items[bin], 0), 1e15);
+            counts[i] = log->series[i].count ? 0 : NAN;
+            for (size_t bin = first; bin < first + merged && bin < log->series[i].count; bin++) {
+                counts[i] += fmin(fmax(log->series[i].items[bin], 0), 1e15);
             }
         }
         chart_add_row(chart, NULL, row, COUNT_OF(row));
@@ -68,20 +66,20 @@ static void add_line(struct chart *chart, const char *height, const char *colour
                 height, colour);
 }
 
-static void add_demand(struct chart *chart, const struct happened *happened, struct extent extent) {
-    chart_add_key(chart, happened->knows_retries ? "new jobs" : "requests", JOB_COLOUR,
-                  MARK_SQUARE);
-    if (happened->knows_retries) {
+static void add_demand(struct chart *chart, const cJSON *happened, struct extent extent) {
+    bool knows_retries = is_true_at(happened, "knows_retries");
+    chart_add_key(chart, knows_retries ? "new jobs" : "requests", JOB_COLOUR, MARK_SQUARE);
+    if (knows_retries) {
         chart_add_key(chart, "retries, on top", RETRY_COLOUR, MARK_SQUARE);
     }
     chart_add_key(chart, "refused (line)", REFUSED_COLOUR, MARK_SQUARE);
-    if (happened->failed > 0) {
+    if (number_at(happened, "failed") > 0) {
         chart_add_key(chart, "other failures (line)", FAILED_COLOUR, MARK_SQUARE);
     }
     start_plot(chart, "Requests sent", extent.end_s, extent.most_sent);
     add_bars(chart, "$3+$4", RETRY_COLOUR);
     add_bars(chart, "$3", JOB_COLOUR);
-    if (happened->failed > 0) {
+    if (number_at(happened, "failed") > 0) {
         add_line(chart, "$6", FAILED_COLOUR);
     }
     add_line(chart, "$5", REFUSED_COLOUR);
@@ -99,20 +97,19 @@ static void add_replay(struct chart *chart, struct extent extent) {
 
 void chart_log(struct charts *charts, const struct result *result) {
     const struct explained_log *log = result->details;
-    const struct happened *happened = &log->happened;
-    size_t merged = (happened->series[LOG_JOBS].count + MOST_STEPS - 1) / MOST_STEPS;
-    if (!merged || !(happened->bin_s >= 1e-6 && happened->bin_s < 1e15)) {
+    size_t merged = (log->series[LOG_JOBS].count + MOST_STEPS - 1) / MOST_STEPS;
+    if (!merged || !(log->bin_s >= 1e-6 && log->bin_s < 1e15)) {
         return;
     }
     struct text explanation = {0};
     text_printf(&explanation, "Each step counts the requests of %s s.",
-                figure_exact(happened->bin_s * (double)merged).text);
+                figure_exact(log->bin_s * (double)merged).text);
     struct chart *chart =
         charts_add(charts, "explain-timeline", "The log over time", explanation.data);
     text_free(&explanation);
-    struct extent extent = add_data(chart, happened, merged);
-    add_demand(chart, happened, extent);
-    if (happened->series[LOG_REPRODUCED].count) {
+    struct extent extent = add_data(chart, log, merged);
+    add_demand(chart, json_get(result->json, "happened"), extent);
+    if (log->series[LOG_REPRODUCED].count) {
         add_replay(chart, extent);
     }
 }

@@ -2,7 +2,6 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/result/tune.h"
 
 #include <string.h>
 
@@ -22,7 +21,7 @@ struct scatter {
 static void add_candidate(struct chart *chart, struct scatter *scatter,
                           const struct tuned_candidate *candidate) {
     size_t family = candidate->family_place;
-    const char *winner = scatter->tuning->winner.name;
+    const char *winner = scatter->tuning->winner;
     double numbers[] = {(double)family + 1,       candidate->figures.wasted_calls,
                         candidate->figures.p99_s, candidate->figures.success_rate,
                         candidate->meets,         winner && strcmp(candidate->name, winner) == 0};

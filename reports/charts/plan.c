@@ -2,7 +2,6 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/result/plan.h"
 
 #include <math.h>
 
@@ -27,7 +26,7 @@ void chart_plan_values(struct charts *charts, const struct result *result) {
     struct text explanation = {0};
     text_printf(&explanation, "The %s value that meets the rules, so %s is better.",
                 greatest ? "greatest" : "least", greatest ? "longer" : "shorter");
-    if (answers[0].has_windows && !plan->windows_differ) {
+    if (answers[0].other_windows && !plan->windows_differ) {
         text_printf(&explanation, " It is for a %s window; the table has the others.",
                     plan->window);
     }

@@ -2,7 +2,6 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/result/check.h"
 
 #include <string.h>
 

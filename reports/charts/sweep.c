@@ -3,7 +3,6 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "reports/result/sweep.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -22,7 +21,7 @@ static size_t strategies_drawn(const struct result *result, struct text *explana
 }
 
 /* The data of curves: the strategy's number, x, then the mean and ci95 of each measure. */
-enum { FIRST_MEAN_COLUMN = 3, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
+enum { FIRST_MEAN_COLUMN = 3, USUAL_PANELS = 5, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
 
 /* Of all curves together, to keep the page small. A category has a mark and whiskers. */
 enum { MOST_POINTS_ON_LINES = 2400, MOST_CATEGORY_MARKS = 320 };
@@ -206,12 +205,7 @@ void chart_curves(struct charts *charts, const struct result *result) {
                             .names = &result->names,
                             .panels = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT, FIGURE_LATENCY_P99,
                                        FIGURE_WASTED_CALLS, FIGURE_MAKESPAN},
-                            .panel_count = FIGURE_WASTED_CALLS + 1};
-    FOR_EACH (knee, sweep->knees) {
-        if (knee->measure == FIGURE_MAKESPAN) { /* It gets a panel only to show a knee. */
-            curves.panel_count = COUNT_OF(USUAL_FIGURES);
-        }
-    }
+                            .panel_count = USUAL_PANELS};
     if (sweep->has_cost) {
         curves.panels[curves.panel_count++] = FIGURE_COST;
     }

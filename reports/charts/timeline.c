@@ -174,8 +174,8 @@ static void add_timeline(struct charts *charts, const struct result *result, siz
         return;
     }
     /* Each endpoint has its own limits, which the overview draws. */
-    double rpm = row->endpoints.count ? NAN : result->rpm;
-    double tpm = row->endpoints.count ? NAN : result->tpm;
+    double rpm = row->endpoints.count ? NAN : number_at(result->json, "limits.rpm");
+    double tpm = row->endpoints.count ? NAN : number_at(result->json, "limits.tpm");
     double peak_sent = peak_of(rates.per_minute[SERIES_SENT]);
     double close_up_top =
         CLOSE_UP_HEIGHT * (isnan(rpm) ? peak_of(rates.per_minute[SERIES_SERVED]) : rpm);
@@ -243,7 +243,8 @@ static void add_overview_row(struct overview *overview, const struct result *res
     if (!row->endpoints.count) {
         text_printf(&heading, "%s: %s success", label,
                     figure_percent(row->worst[FIGURE_SUCCESS_RATE]).text);
-        add_overview_panel(overview, &rates, heading.data, result->rpm, strategy_colour(index));
+        add_overview_panel(overview, &rates, heading.data, number_at(result->json, "limits.rpm"),
+                           strategy_colour(index));
     }
     for (size_t i = 0; i < row->endpoints.count; i++) {
         const struct endpoint_share *endpoint = &row->endpoints.items[i];

@@ -21,12 +21,6 @@ static void note_text(cJSON *object, const char *fact, struct text *text) {
     text_free(text);
 }
 
-cJSON *part_at(const cJSON *scenario, const char *list, const char *key, int index) {
-    const cJSON *items = array_at(scenario, list);
-    return json_get(
-        index || cJSON_GetArraySize(items) ? cJSON_GetArrayItem(items, index) : scenario, key);
-}
-
 /* `limits` is a server, or one of its models. Returns the kinds of limit that it has. */
 static unsigned note_sizes(cJSON *limits, bool tried, bool any_is_tried) {
     static const char *const UNITS[] = {"requests a minute",     "tokens a minute",

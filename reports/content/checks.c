@@ -1,4 +1,5 @@
-#include "reports/content/checks.h"
+/* The report of `check`. */
+#include "reports/content/content.h"
 
 #include <string.h>
 
@@ -50,7 +51,8 @@ static void add_tools(struct document *document, const struct checks *checks) {
                 checks->unjudged);
 }
 
-void describe_verdict(const struct check_result *check, struct text *out) {
+/* "fail", or "fail (allowed)" */
+static void describe_verdict(const struct check_result *check, struct text *out) {
     const char *excuse = check->excused;
     text_add(out, VERDICT_NAMES[check->verdict]);
     if (excuse) {
@@ -64,7 +66,8 @@ static bool is_alike(const struct seen_request *first, const struct seen_request
            (other->at_s - first->at_s < 0.01 && strcmp(first->cause, other->cause) == 0);
 }
 
-void describe_attempts(const struct check_result *check, struct text *out) {
+/* "0.00 s: rate_limit (wait 2.00 s), 2.41 s: ok" */
+static void describe_attempts(const struct check_result *check, struct text *out) {
     double shown = 0;
     for (size_t i = 0; i < check->timeline.count;) {
         const struct seen_request *first = &check->timeline.items[i];
@@ -88,14 +91,22 @@ void describe_attempts(const struct check_result *check, struct text *out) {
     }
 }
 
-static enum tone tone_of(const struct check_result *check) {
-    static const enum tone TONES[VERDICT_COUNT] = {[VERDICT_PASS] = TONE_GOOD,
-                                                   [VERDICT_WARN] = TONE_WARNING,
-                                                   [VERDICT_FAIL] = TONE_BAD,
-                                                   [VERDICT_INCONCLUSIVE] = TONE_WARNING,
-                                                   [VERDICT_SKIP] = TONE_FAINT};
-    return TONES[check->verdict];
+void describe_check(const struct check_result *check, struct text *out) {
+    describe_verdict(check, out);
+    say(out, ": [{observed:text}].", check->json);
+    if (is_finding(check)) {
+        say(out, " Expected: [{expected:text}]. Requests: ", check->json);
+        describe_attempts(check, out);
+        say(out, ". Fix: [{fix:text}][{example?} Example: {example:text}.] Rerun: [{rerun:text}]",
+            check->json);
+    }
 }
+
+static const enum tone TONES[VERDICT_COUNT] = {[VERDICT_PASS] = TONE_GOOD,
+                                               [VERDICT_WARN] = TONE_WARNING,
+                                               [VERDICT_FAIL] = TONE_BAD,
+                                               [VERDICT_INCONCLUSIVE] = TONE_WARNING,
+                                               [VERDICT_SKIP] = TONE_FAINT};
 
 static const int GRAVITY[VERDICT_COUNT] = {[VERDICT_PASS] = 0,
                                            [VERDICT_SKIP] = 1,
@@ -108,21 +119,19 @@ static const int GRAVITY[VERDICT_COUNT] = {[VERDICT_PASS] = 0,
 static void add_verdicts(struct document *document, const struct checks *checks) {
     struct table *table = document_add_table(document);
     table->is_checklist = true;
-    table_add_column(table, "Check", COLUMN_NAMES);
-    table_add_column(table, "Verdict", COLUMN_NAMES);
-    table_add_column(table, "Observed", COLUMN_PROSE);
     for (int step = 0; step < VERDICT_COUNT; step++) {
         int gravity = document->room.is_terminal ? step : VERDICT_COUNT - 1 - step;
         FOR_EACH (check, *checks) {
             if (GRAVITY[check->verdict] != gravity) {
                 continue;
             }
-            table_add_words(table, check->id);
-            struct cell *verdict = table_add_words(table, "");
+            table_add(table, "Check", COLUMN_NAMES, check->id);
+            struct cell *verdict = table_add(table, "Verdict", COLUMN_NAMES, "");
             describe_verdict(check, &verdict->words);
-            verdict->tone = tone_of(check);
-            table_add_words(table, check->observed)->tone =
+            verdict->tone = TONES[check->verdict];
+            table_add(table, "Observed", COLUMN_PROSE, check->observed)->tone =
                 gravity <= GRAVITY[VERDICT_SKIP] ? TONE_FAINT : TONE_PLAIN;
+            table_end_row(table);
         }
     }
 }
@@ -160,12 +169,13 @@ static void describe_rerun(const struct checks *checks, const struct check_resul
             text_printf(&ids, ",%s", other->id);
         }
     }
-    bool is_usual = starts_with(check->rerun, own.data);
+    const char *rerun = json_string(check->json, "rerun", "");
+    bool is_usual = starts_with(rerun, own.data);
     if (is_usual) {
         text_add(out, RERUN_START);
         text_add_shell_word(out, ids.data);
     }
-    text_add(out, check->rerun + (is_usual ? own.length : 0));
+    text_add(out, rerun + (is_usual ? own.length : 0));
     text_free(&own);
     text_free(&ids);
 }
@@ -180,10 +190,10 @@ static void add_in_full(struct document *document, const struct checks *checks,
                         const struct check_result *check) {
     struct block *heading = document_add(document, BLOCK_HEADING, check->id);
     describe_verdict(check, &heading->label);
-    heading->tone = tone_of(check);
+    heading->tone = TONES[check->verdict];
     struct text attempts = {0};
     describe_attempts(check, &attempts);
-    add_detail(document, "expected", check->expected);
+    add_detail(document, "expected", json_string(check->json, "expected", ""));
     add_detail(document, "observed", check->observed);
     add_detail(document, "requests", text_string(&attempts));
     struct text kin = {0};
@@ -194,9 +204,10 @@ static void add_in_full(struct document *document, const struct checks *checks,
     }
     add_detail(document, "also", text_string(&kin));
     text_free(&kin);
-    add_detail(document, "fix", check->fix);
-    if (*check->example) { /* as code, so that its path stays whole */
-        text_add(&document_add(document, BLOCK_CODE, check->example)->label, "example");
+    add_detail(document, "fix", json_string(check->json, "fix", ""));
+    const char *example = json_string(check->json, "example", "");
+    if (*example) { /* as code, so that its path stays whole */
+        text_add(&document_add(document, BLOCK_CODE, example)->label, "example");
     }
     struct block *rerun = document_add(document, BLOCK_CODE, "");
     text_add(&rerun->label, "rerun");
@@ -211,7 +222,7 @@ static void add_overview(struct document *document, const struct result *result)
         if (leads(checks, check)) {
             struct block *item = document_add_item(document, "", "");
             describe_verdict(check, &item->label);
-            item->tone = tone_of(check);
+            item->tone = TONES[check->verdict];
             text_printf(&item->words, "%s: %s", check->id, check->observed);
             int kin = 0;
             FOR_EACH (other, *checks) {

@@ -18,8 +18,10 @@ struct block *add_strategy_item(struct document *document, size_t index) {
     return item;
 }
 
-void add_strategy_cell(const struct document *document, struct table *table, size_t index) {
-    table_add_words(table, label_at(document, index))->colour = strategy_colour(index);
+void add_strategy_cell(const struct document *document, struct table *table, bool is_class,
+                       size_t index) {
+    table_add(table, is_class ? "class" : "strategy", COLUMN_NAMES, label_at(document, index))
+        ->colour = strategy_colour(index);
 }
 
 void add_full_names(struct document *document, const struct lines *names) {
@@ -42,6 +44,13 @@ void add_rules(struct document *document, const cJSON *rules) {
     text_add(words, "The rules, to be met in every run: ");
     describe_list(rules, " and ", words);
     text_add(words, ".");
+}
+
+void add_warnings(struct document *document, const cJSON *notes) {
+    const cJSON *note;
+    cJSON_ArrayForEach (note, notes) {
+        document_add_paragraph(document, TONE_WARNING, string_of(note));
+    }
 }
 
 struct block *add_said(struct document *document, enum block_kind kind, enum tone tone,
@@ -88,8 +97,9 @@ void add_assumptions(struct document *document, const struct result *result) {
     /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters too.
      */
     bool tries_limits = is_limit_key(result->searched_key);
-    FOR_EACH (key, result->varied_keys) {
-        tries_limits = tries_limits || is_limit_key(*key);
+    const cJSON *axis;
+    cJSON_ArrayForEach (axis, array_at(result->json, "vary")) {
+        tries_limits = tries_limits || is_limit_key(json_string(axis, "key", NULL));
     }
     cJSON *scenario = cJSON_Duplicate(result->scenario, true);
     if (cJSON_IsString(json_at(result->json, "live.url"))) {
@@ -114,7 +124,7 @@ void add_assumptions(struct document *document, const struct result *result) {
     document->is_detail = false;
     add_said(document, BLOCK_ITEM, TONE_PLAIN, "Server: {live.url}, with whatever limits it has.",
              result->json);
-    add_trace(document, result->trace);
+    add_trace(document, json_get(result->json, "trace"));
     const cJSON *trace;
     cJSON_ArrayForEach (trace, array_at(result->json, "class_traces")) {
         add_trace(document, trace);
@@ -129,16 +139,6 @@ void add_assumptions(struct document *document, const struct result *result) {
     }
     text_free(&idle);
     document->is_detail = true;
-}
-
-bool is_steady(const cJSON *scenario) {
-    const cJSON *workload;
-    int count = 0;
-    while ((workload = part_at(scenario, "classes", "workload", count)) &&
-           (number_at(workload, "rate") > 0 || cJSON_GetArraySize(array_at(workload, "load")))) {
-        count++;
-    }
-    return count && !workload;
 }
 
 void add_title(struct document *document, const struct result *result, const char *title,
@@ -163,7 +163,7 @@ void add_opening(struct document *document, const struct result *result, const c
 }
 
 void add_reproduce(struct document *document, const struct result *result) {
-    const char *command = result->reproduce;
+    const char *command = json_string(result->json, "reproduce", NULL);
     const char *program = result->program;
     if (document->is_detail && document->room.is_brief) {
         document->is_detail = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/content/document.h"
+#include "reports/result/details.h"
 
 /* Starts a document with its title (`title` and then `subject`), the run, and its description. */
 void add_title(struct document *document, const struct result *result, const char *title,
@@ -26,10 +27,14 @@ void add_full_names(struct document *document, const struct lines *names);
 
 /* An item or a cell that names a strategy, in its colour. */
 struct block *add_strategy_item(struct document *document, size_t index);
-void add_strategy_cell(const struct document *document, struct table *table, size_t index);
+void add_strategy_cell(const struct document *document, struct table *table, bool is_class,
+                       size_t index);
 
 /* A sentence that lists `rules`, if there are any. */
 void add_rules(struct document *document, const cJSON *rules);
+
+/* A paragraph for each string of the list. */
+void add_warnings(struct document *document, const cJSON *notes);
 
 /* A block filled in from a template; none if that does not hold. */
 struct block *add_said(struct document *document, enum block_kind kind, enum tone tone,
@@ -40,6 +45,11 @@ void add_run(struct document *document, const struct result *result);
 void add_sweep(struct document *document, const struct result *result);
 void add_plan(struct document *document, const struct result *result);
 void add_tune(struct document *document, const struct result *result);
+void add_check(struct document *document, const struct result *result);
+void add_explain(struct document *document, const struct result *result);
+
+/* A check's verdict for JUnit: one line, with all that a finding needs. */
+void describe_check(const struct check_result *check, struct text *out);
 
 /* Words a finding of that kind, and lists it. Its figures are pairs of a key and a new value, up to
  * NULL. */
@@ -65,10 +75,6 @@ void describe_arm(struct result_rows rows, const char *arm, const char *template
 /* Follows every sentence that calls something best, and adds nothing unless that is slow. */
 void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out);
 
-/* The `server` or `workload` of each item of a scenario's list in turn, or its only one; NULL past
- * the last. */
-cJSON *part_at(const cJSON *scenario, const char *list, const char *key, int index);
-
 /* `idle` gets the keys that have no effect. */
 void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out,
                           struct text *idle);
@@ -90,5 +96,5 @@ void describe_outcome(const struct result *result, const struct result_row *row,
 void describe_observation(const struct expectation *expectation, struct result_rows rows,
                           struct text *out);
 
-/* Whether jobs come at a steady rate in every class, so that a makespan says only for how long. */
-bool is_steady(const cJSON *scenario);
+/* With 95% confidence, what was never seen in n tries happens at a rate under 1 - 0.05^(1/n). */
+struct figure figure_ruled_out(double tries);

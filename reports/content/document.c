@@ -54,13 +54,14 @@ void document_free(struct document *document) {
     *document = (struct document){0};
 }
 
-void table_add_column(struct table *table, const char *heading, enum column_kind kind) {
-    table->kinds = reallocate(table->kinds, table->column_count + 1, sizeof *table->kinds);
-    table->kinds[table->column_count++] = kind;
-    table_add_words(table, heading);
-}
-
-struct cell *table_add_words(struct table *table, const char *words) {
+struct cell *table_add(struct table *table, const char *heading, enum column_kind kind,
+                       const char *words) {
+    if (!table->row_count) {
+        table->columns =
+            reallocate(table->columns, table->column_count + 1, sizeof *table->columns);
+        table->columns[table->column_count] = (struct table_column){.kind = kind};
+        text_add(&table->columns[table->column_count++].heading.words, heading);
+    }
     table->cells = grow_array(table->cells, &table->cell_capacity, table->cell_count + 1,
                               sizeof *table->cells);
     struct cell *cell = &table->cells[table->cell_count++];
@@ -69,21 +70,27 @@ struct cell *table_add_words(struct table *table, const char *words) {
     return cell;
 }
 
-void table_add_number(struct table *table, double number, struct figure (*format)(double)) {
-    table_add_words(table, format(number).text)->number = number;
+void table_add_number(struct table *table, const char *heading, double number,
+                      figure_writer *format) {
+    table_add(table, heading, COLUMN_NUMBERS, format(number).text)->number = number;
 }
 
-size_t table_row_count(const struct table *table) {
-    return table->column_count ? table->cell_count / table->column_count : 0;
+void table_add_figure(struct table *table, enum figure_id id, double number) {
+    table_add_number(table, figure_specs[id].brief, number, figure_format(&figure_specs[id]));
+}
+
+void table_end_row(struct table *table) {
+    table->row_count++;
 }
 
 const struct cell *table_cell(const struct table *table, size_t row, size_t column) {
-    return &table->cells[row * table->column_count + column];
+    return row ? &table->cells[(row - 1) * table->column_count + column]
+               : &table->columns[column].heading;
 }
 
 size_t table_column_width(const struct table *table, size_t column) {
     size_t widest = 0;
-    for (size_t row = 0; row < table_row_count(table); row++) {
+    for (size_t row = 0; row <= table->row_count; row++) {
         size_t columns = columns_of(text_string(&table_cell(table, row, column)->words));
         widest = columns > widest ? columns : widest;
     }
@@ -94,7 +101,10 @@ void table_free(struct table *table) {
     for (size_t i = 0; i < table->cell_count; i++) {
         text_free(&table->cells[i].words);
     }
+    for (size_t i = 0; i < table->column_count; i++) {
+        text_free(&table->columns[i].heading.words);
+    }
     free(table->cells);
-    free(table->kinds);
+    free(table->columns);
     *table = (struct table){0};
 }

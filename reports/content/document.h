@@ -16,11 +16,18 @@ struct cell {
     const char *colour; /* Of the strategy that it names, or NULL. */
 };
 
-/* Add the columns, then the cells row by row. */
+struct table_column {
+    struct cell heading;
+    enum column_kind kind;
+};
+
+/* Add the cells of a row, then end it. The cells of the first row make the columns, so a heading
+ * cannot drift from what is under it. */
 struct table {
+    struct table_column *columns;
     size_t column_count;
-    enum column_kind *kinds;
-    struct cell *cells; /* The first row is the headings. */
+    size_t row_count; /* Under the headings. */
+    struct cell *cells;
     size_t cell_count;
     size_t cell_capacity;
     /* Its columns are a name, a verdict and a sentence, which a terminal lists without headings. */
@@ -28,13 +35,15 @@ struct table {
     bool is_tight; /* A terminal leaves one space between columns, even where two would fit. */
 };
 
-void table_add_column(struct table *table, const char *heading, enum column_kind kind);
-
 /* The pointer is good until the next cell is added. */
-struct cell *table_add_words(struct table *table, const char *words);
-void table_add_number(struct table *table, double number, struct figure (*format)(double));
+struct cell *table_add(struct table *table, const char *heading, enum column_kind kind,
+                       const char *words);
+void table_add_number(struct table *table, const char *heading, double number,
+                      figure_writer *format);
+void table_add_figure(struct table *table, enum figure_id id, double number);
+void table_end_row(struct table *table);
 
-size_t table_row_count(const struct table *table);
+/* Row 0 is the headings. */
 const struct cell *table_cell(const struct table *table, size_t row, size_t column);
 
 /* The width of the widest cell in a column, in terminal columns. */

@@ -156,7 +156,7 @@ void find_doubts(struct document *document, const struct result *result) {
         add_finding(document, "cut_line", "line", copy_at(json, "cut_line"), NULL);
     }
     if (!result->engine && !result->scenario && result->rows.count &&
-        cJSON_IsNull(json_get(result->trace, "failed"))) {
+        cJSON_IsNull(json_get(json_get(result->json, "trace"), "failed"))) {
         add_finding(document, "no_statuses", NULL);
     }
     FOR_EACH (row, result->rows) {
@@ -257,7 +257,7 @@ static void find_bottleneck(struct document *document, const struct result *resu
     const struct result_row *shown = NULL;
     size_t count = 0;
     FOR_EACH (row, result->rows) {
-        if (strcmp(json_string(json_get(row->json, "bottleneck"), "key", ""), key) == 0) {
+        if (strcmp(row->bottleneck, key) == 0) {
             text_printf(&names, "%s%s", count++ ? ", " : "", label_of(document, result, row->name));
             shown = !shown || strcmp(row->arm,
                                      json_string(json_get(result->json, "advice"), "best", "")) == 0

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
+#define RULED_OUT_CHANCE 0.05
+
+static const struct phrase {
     const char *key;
     const char *words;
 } PLAIN_WORDS[] = {
@@ -36,20 +38,13 @@ static const struct {
     {"enforce_per", "a short span's share of the minute"},
 };
 
-static const char *in_plain_words(const char *key) {
-    for (size_t i = 0; i < COUNT_OF(PLAIN_WORDS); i++) {
-        if (strcmp(PLAIN_WORDS[i].key, key) == 0) {
-            return PLAIN_WORDS[i].words;
-        }
-    }
-    return key;
-}
-
 void describe_counts(const char *opening, struct counts counts, struct text *out) {
     const char *separator = opening;
     FOR_EACH (count, counts) {
         if (count->mean > 0) {
-            text_printf(out, "%s%s (%s)", separator, in_plain_words(count->cause),
+            const struct phrase *plain =
+                find_named(PLAIN_WORDS, COUNT_OF(PLAIN_WORDS), sizeof *PLAIN_WORDS, count->cause);
+            text_printf(out, "%s%s (%s)", separator, plain ? plain->words : count->cause,
                         figure_count(count->mean).text);
             separator = ", ";
         }
@@ -114,4 +109,8 @@ void describe_observation(const struct expectation *expectation, struct result_r
     if (starts_with(field, "latency_s")) {
         text_printf(out, " (success %s)", figure_percent(row->mean[FIGURE_SUCCESS_RATE]).text);
     }
+}
+
+struct figure figure_ruled_out(double tries) {
+    return figure_percent(1 - pow(RULED_OUT_CHANCE, 1 / tries));
 }

@@ -2,9 +2,9 @@
 #include "reports/content/content.h"
 
 #include "common/memory.h"
-#include "reports/result/plan.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Longer than any one reply should take, or than the longest window. */
@@ -111,11 +111,13 @@ static void add_safe_value(struct text *out, const struct document *document,
 
 static void add_far_windows(struct text *out, const struct plan *plan, const struct answer *best) {
     const char *joint = " (";
-    FOR_EACH (other, best->other_windows) {
-        if (!plan->window_given && moves_much(best->own.value, other->found.value)) {
+    const cJSON *other;
+    cJSON_ArrayForEach (other, best->other_windows) {
+        double value = number_at(other, "value");
+        if (!plan->window_given && moves_much(best->own.value, value)) {
             text_printf(out, "%s%s under a %s one", joint,
-                        isnan(other->found.value) ? "none" : figure_exact(other->found.value).text,
-                        other->window);
+                        isnan(value) ? "none" : figure_exact(value).text,
+                        json_string(other, "window", ""));
             joint = ", ";
         }
     }
@@ -148,7 +150,7 @@ static void add_headline(struct document *document, const struct plan *plan) {
     add_best(out, document, plan, OWN_WINDOW);
     if (best->safe.was_sought && plan->windows_differ) {
         text_add(out, ", with each endpoint under its own window");
-    } else if (best->has_windows || best->safe.was_sought) {
+    } else if (best->other_windows || best->safe.was_sought) {
         text_printf(out, ", under a %s window", plan->window);
     }
     add_far_windows(out, plan, best);
@@ -206,45 +208,49 @@ static void find_reservations(struct document *document, const struct result *re
     }
 }
 
-static void add_found(struct table *table, struct found found) {
-    if (found.was_sought && isnan(found.value)) {
-        table_add_words(table, "none");
-    } else {
-        table_add_number(table, found.value, figure_exact);
-    }
+static void add_found(struct table *table, const char *heading, struct found found) {
+    bool is_none = found.was_sought && isnan(found.value);
+    table_add(table, heading, COLUMN_NUMBERS, is_none ? "none" : figure_exact(found.value).text)
+        ->number = found.value;
 }
 
 static void add_values(struct document *document, const struct plan *plan) {
     static const char *const WINDOWS[] = {"bucket", "sliding", "fixed", "mixed"};
     size_t windows = 1;
     FOR_EACH (answer, plan->answers) {
-        windows = answer->has_windows ? COUNT_OF(WINDOWS) - !plan->windows_differ : windows;
+        windows = answer->other_windows ? COUNT_OF(WINDOWS) - !plan->windows_differ : windows;
     }
     bool has_safe = any_has_value(plan, ANY_WINDOW);
     struct table *table = document_add_table(document);
-    table_add_column(table, "strategy", COLUMN_NAMES);
-    for (size_t i = 0; i < windows; i++) {
-        table_add_column(table, windows > 1 ? WINDOWS[i] : plan->key, COLUMN_NUMBERS);
-    }
-    if (has_safe) {
-        table_add_column(table, "any window", COLUMN_NUMBERS);
-    }
     for (size_t row = 0; row < plan->answers.count; row++) {
         const struct answer *answer = &plan->answers.items[row];
-        add_strategy_cell(document, table, row);
+        add_strategy_cell(document, table, false, row);
         for (size_t i = 0; i < windows; i++) {
             bool is_own = windows == 1 || strcmp(WINDOWS[i], plan->window) == 0;
+            const char *heading = windows > 1 ? WINDOWS[i] : plan->key;
             if (is_own && answer->unbounded) {
-                table_add_words(table, "no bound");
+                table_add(table, heading, COLUMN_NUMBERS, "no bound");
             } else {
-                const struct window_answer *other = FIND_NAMED(answer->other_windows, WINDOWS[i]);
-                add_found(table, is_own ? answer->own : other ? other->found : (struct found){NAN});
+                const cJSON *other = json_find(answer->other_windows, "window", WINDOWS[i]);
+                add_found(table, heading, is_own ? answer->own : found_at(other, "value"));
             }
         }
         if (has_safe) {
-            add_found(table, answer->safe);
+            add_found(table, "any window", answer->safe);
         }
+        table_end_row(table);
     }
+}
+
+static const char *why_unbounded(const struct plan *plan) {
+    bool is_queue = ends_with(plan->key, ".queue.size");
+    if (starts_with(plan->key, "workload.") || starts_with(plan->key, "classes.") ||
+        (starts_with(plan->key, "server.") && !is_queue)) {
+        return "Add a rule on latency or makespan, or leave out --jobs for a load that lasts.";
+    }
+    return plan->seeks_greatest ? "They need no hedge."
+           : is_queue           ? "They need no longer queue there."
+                                : "Other endpoints take the load, or the rules let it wait.";
 }
 
 /* Only what the table cannot say. */
@@ -252,30 +258,19 @@ static void describe_answer(const struct plan *plan, const struct answer *answer
                             struct text *out) {
     if (isnan(answer->own.value)) {
         text_printf(out, " No answer. %s", answer->reason);
-    } else if (answer->unbounded && !starts_with(plan->key, "workload.") &&
-               !starts_with(plan->key, "classes.") &&
-               (!starts_with(plan->key, "server.") || ends_with(plan->key, ".queue.size"))) {
-        text_printf(out, " The rules set no bound: they hold even at %s, where the search ends. %s",
-                    figure_exact(answer->own.value).text,
-                    plan->seeks_greatest ? "They need no hedge."
-                    : ends_with(plan->key, ".queue.size")
-                        ? "They need no longer queue there."
-                        : "Other endpoints take the load, or the rules let it wait.");
-        return;
     } else if (answer->unbounded) {
-        text_printf(out,
-                    " The rules set no bound: they hold even at %s, where the search ends. Add a "
-                    "rule on latency or makespan, or leave out --jobs for a load that lasts.",
-                    figure_exact(answer->own.value).text);
+        text_printf(out, " The rules set no bound: they hold even at %s, where the search ends. %s",
+                    figure_exact(answer->own.value).text, why_unbounded(plan));
         return;
     } else if (!plan->seeks_greatest && !isnan(answer->works_to)) {
         text_printf(out, " More is not better: it fails above %s.",
                     figure_exact(answer->works_to).text);
     }
     const char *joint = " What holds it back is ";
-    FOR_EACH (key, answer->binds) {
-        if (strcmp(*key, plan->key) != 0) {
-            text_printf(out, "%s%s", joint, *key);
+    const cJSON *key;
+    cJSON_ArrayForEach (key, array_at(answer->json, "binds")) {
+        if (strcmp(string_of(key), plan->key) != 0) {
+            text_printf(out, "%s%s", joint, string_of(key));
             joint = " or ";
         }
     }
@@ -303,32 +298,29 @@ static void add_notes(struct document *document, const struct plan *plan) {
 static void add_tiers(struct document *document, const struct plan *plan) {
     bool has_safe = plan->answers.items->safe.was_sought && !plan->window_given;
     struct table *table = document_add_table(document);
-    table_add_column(table, "strategy", COLUMN_NAMES);
-    for (int i = 0; i <= has_safe; i++) {
-        table_add_column(table, i ? "any window" : "tier", COLUMN_NAMES);
-        table_add_column(table, "price", COLUMN_NUMBERS);
-    }
     for (size_t row = 0; row < plan->answers.count; row++) {
         const struct answer *answer = &plan->answers.items[row];
-        add_strategy_cell(document, table, row);
+        add_strategy_cell(document, table, false, row);
         for (int i = 0; i <= has_safe; i++) {
-            table_add_words(table, i ? answer->safe_tier : answer->tier);
-            table_add_number(table, value_of(answer, i ? ANY_WINDOW : OWN_WINDOW), figure_exact);
+            table_add(table, i ? "any window" : "tier", COLUMN_NAMES,
+                      i ? answer->safe_tier : answer->tier);
+            table_add_number(table, "price", value_of(answer, i ? ANY_WINDOW : OWN_WINDOW),
+                             figure_exact);
         }
+        table_end_row(table);
     }
     for (size_t row = 0; row < plan->answers.count; row++) {
-        FOR_EACH (tier, plan->answers.items[row].tiers) {
-            if (!tier->reason) {
+        const cJSON *tier;
+        cJSON_ArrayForEach (tier, array_at(plan->answers.items[row].json, "tiers")) {
+            if (!json_string(tier, "reason", NULL)) {
                 continue;
             }
             struct text *out = &add_strategy_item(document, row)->words;
-            text_printf(out, "%s, at %s, %s %s.", tier->name, figure_exact(tier->price).text,
-                        tier->passed ? "holds, but" : "fails:", tier->reason);
-            if (cJSON_GetArraySize(tier->binds)) {
-                text_add(out, " What holds it back is ");
-                describe_list(tier->binds, " or ", out);
-                text_add(out, ".");
-            }
+            text_printf(out, "%s, at %s, ", json_string(tier, "name", ""),
+                        figure_exact(number_at(tier, "price")).text);
+            say(out, "[{passed=true}holds, but|fails:] {reason}.", tier);
+            say(out, array_at(tier, "binds") ? "{binds?} What holds it back is {binds:or}." : "",
+                tier);
         }
     }
 }
@@ -344,8 +336,7 @@ static void add_confirmation(struct document *document, const struct plan *plan)
         text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "Each tier chosen met the rules on at least %s fresh seeds. That rules out, "
                     "with 95%% confidence, that it breaks one in over %s of runs.",
-                    figure_exact(fresh_runs).text,
-                    figure_percent(1 - pow(0.05, 1 / fresh_runs)).text);
+                    figure_exact(fresh_runs).text, figure_ruled_out(fresh_runs).text);
     } else if (fresh_runs > 0) {
         text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "Each value covers at least %s fresh seeds, with a margin where they differ.",
@@ -358,16 +349,16 @@ static void add_figure_cells(struct table *table, const struct result_row *row, 
                              const bool *ruled) {
     for (enum figure_id id = 0; id < FIGURE_COUNT; id++) {
         bool is_worst = ruled[id] && figure_is(id, HAS_SPREAD);
-        if (shown[id] && !row) {
-            table_add_column(table, is_worst ? "worst " : "", COLUMN_NUMBERS);
-            text_add(&table->cells[table->cell_count - 1].words,
-                     id < FIGURE_REPLIES && figure_specs[id].brief ? figure_specs[id].brief
-                                                                   : figure_path(id).text);
-        } else if (shown[id] && id < FIGURE_REPLIES) {
-            table_add_number(table, (is_worst ? row->worst : row->mean)[id],
-                             figure_format(&figure_specs[id]));
+        if (shown[id] && id < FIGURE_REPLIES) {
+            const struct figure_spec *spec = &figure_specs[id];
+            char heading[64];
+            snprintf(heading, sizeof heading, "%s%s", is_worst ? "worst " : "",
+                     spec->brief ? spec->brief : spec->path);
+            table_add_number(table, heading, (is_worst ? row->worst : row->mean)[id],
+                             figure_format(spec));
         } else if (shown[id]) {
-            table_add_number(table, fmax(0, number_at(row->json, figure_path(id).text)),
+            struct figure_path path = figure_path(id);
+            table_add_number(table, path.text, fmax(0, number_at(row->json, path.text)),
                              figure_count);
         }
     }
@@ -382,7 +373,7 @@ static void add_table(struct document *document, const struct result *result) {
     bool shown[FIGURE_COUNT] = {[FIGURE_SUCCESS_RATE] = true,
                                 [FIGURE_LATENCY_P99] = true,
                                 [FIGURE_WASTED_CALLS] = true,
-                                [FIGURE_MAKESPAN] = !is_steady(result->scenario)};
+                                [FIGURE_MAKESPAN] = !result->is_steady};
     mark_ruled(result->rules, ruled);
     mark_ruled(result->rules, shown);
     FOR_EACH (answer, plan->answers) {
@@ -390,31 +381,24 @@ static void add_table(struct document *document, const struct result *result) {
     }
     document_add(document, BLOCK_HEADING, "At each answer");
     struct table *table = document_add_table(document);
-    table_add_column(table, "strategy", COLUMN_NAMES);
-    if (result->has_classes) {
-        table_add_column(table, "class", COLUMN_NAMES);
-    }
-    table_add_column(table, strchr(plan->key, '.') == strrchr(plan->key, '.') ? plan->key : "value",
-                     COLUMN_NUMBERS);
-    if (!plan->shown_tier) {
-        table_add_column(table, plan->seeks_greatest ? "ceiling" : "floor", COLUMN_NUMBERS);
-        table_add_column(table, "headroom", COLUMN_NUMBERS);
-    }
-    add_figure_cells(table, NULL, shown, ruled);
+    const char *key = strchr(plan->key, '.') == strrchr(plan->key, '.') ? plan->key : "value";
     for (size_t i = 0; i < plan->answers.count; i++) {
         const struct answer *answer = &plan->answers.items[i];
         /* An answer with no value has no rows, and still gets a line. */
         for (size_t k = 0; k == 0 || k < answer->rows.count; k++) {
-            add_strategy_cell(document, table, i);
+            add_strategy_cell(document, table, false, i);
             if (result->has_classes) {
-                table_add_words(table, json_string(row_at(answer->rows, k)->json, "class", "-"));
+                table_add(table, "class", COLUMN_NAMES,
+                          json_string(row_at(answer->rows, k)->json, "class", "-"));
             }
-            table_add_number(table, answer->own.value, figure_exact);
+            table_add_number(table, key, answer->own.value, figure_exact);
             if (!plan->shown_tier) {
-                table_add_number(table, answer->bound, figure_rate);
-                table_add_number(table, answer->headroom, figure_signed_percent);
+                table_add_number(table, plan->seeks_greatest ? "ceiling" : "floor", answer->bound,
+                                 figure_rate);
+                table_add_number(table, "headroom", answer->headroom, figure_signed_percent);
             }
             add_figure_cells(table, row_at(answer->rows, k), shown, ruled);
+            table_end_row(table);
         }
     }
     add_said(document, BLOCK_PARAGRAPH, TONE_FAINT,

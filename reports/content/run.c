@@ -66,10 +66,10 @@ static const struct column STRAIN[] = {
 static void add_recovery_cell(struct table *table, double recovery_s, double unrecovered_runs,
                               double runs) {
     if (!(unrecovered_runs > 0)) {
-        table_add_number(table, recovery_s, figure_seconds);
+        table_add_number(table, "recovery", recovery_s, figure_seconds);
         return;
     }
-    struct cell *cell = table_add_words(table, "never");
+    struct cell *cell = table_add(table, "recovery", COLUMN_NUMBERS, "never");
     cell->tone = TONE_BAD;
     cell->number = 1e15 * unrecovered_runs; /* sorts after any time */
     if (unrecovered_runs < runs) {
@@ -87,6 +87,10 @@ static double value_in(const struct column *column, const struct result_row *row
                                                        : value; /* equal runs give no interval */
 }
 
+static const char *heading_of(const struct column *column) {
+    return column->heading ? column->heading : figure_specs[column->measure].brief;
+}
+
 static void add_cell(struct table *table, const struct column *column, const struct result_row *row,
                      double runs) {
     double value = value_in(column, row);
@@ -95,11 +99,12 @@ static void add_cell(struct table *table, const struct column *column, const str
         return;
     }
     bool is_interval = column->statistic == CI95;
-    struct cell *cell = table_add_words(table, is_interval && value > 0 ? "±" : "");
     bool in_points = is_interval && column->measure == FIGURE_SUCCESS_RATE;
-    text_add(
-        &cell->words,
-        (in_points ? figure_points : figure_format(&figure_specs[column->measure]))(value).text);
+    figure_writer *format =
+        in_points ? figure_points : figure_format(&figure_specs[column->measure]);
+    struct cell *cell =
+        table_add(table, heading_of(column), COLUMN_NUMBERS, is_interval && value > 0 ? "±" : "");
+    text_add(&cell->words, format(value).text);
     cell->number = value;
 }
 
@@ -112,29 +117,20 @@ static bool is_shown(const struct column *column, const struct result *result) {
     return column->shown == WITH_SEVERAL_RUNS
                ? result->runs > 1
                : column->shown == ALWAYS ||
-                     (any && !(column->shown == IF_LOAD_ENDS && is_steady(result->scenario)));
-}
-
-static const char *heading_of(const struct column *column) {
-    return column->heading ? column->heading : figure_specs[column->measure].brief;
+                     (any && !(column->shown == IF_LOAD_ENDS && result->is_steady));
 }
 
 static struct table table_of(const struct document *document, const struct column *columns,
                              const struct result *result) {
     struct table table = {0};
-    table_add_column(&table, result->has_classes ? "class" : "strategy", COLUMN_NAMES);
-    for (const struct column *column = columns; column->measure != NO_FIGURE; column++) {
-        if (is_shown(column, result)) {
-            table_add_column(&table, heading_of(column), COLUMN_NUMBERS);
-        }
-    }
     for (size_t i = 0; i < result->rows.count; i++) {
-        add_strategy_cell(document, &table, i);
+        add_strategy_cell(document, &table, result->has_classes, i);
         for (const struct column *column = columns; column->measure != NO_FIGURE; column++) {
             if (is_shown(column, result)) {
                 add_cell(&table, column, &result->rows.items[i], result->runs);
             }
         }
+        table_end_row(&table);
     }
     return table;
 }
@@ -185,7 +181,6 @@ static void add_table(struct document *document, const char *heading, const stru
     text_free(&legend);
 }
 
-/* With 95% confidence, what was never seen in n tries happens at a rate under 1 - 0.05^(1/n). */
 static void add_what_is_ruled_out(struct document *document, const struct result *result) {
     double jobs = NAN;
     FOR_EACH (row, result->rows) {
@@ -197,7 +192,7 @@ static void add_what_is_ruled_out(struct document *document, const struct result
         text_printf(document_add_paragraph(document, TONE_FAINT, ""),
                     "100%% means no loss in %s jobs. With 95%% confidence that rules out steady "
                     "losses above %s.",
-                    figure_count(jobs).text, figure_percent(1 - pow(0.05, 1 / jobs)).text);
+                    figure_count(jobs).text, figure_ruled_out(jobs).text);
     }
 }
 
@@ -205,27 +200,24 @@ static void add_cures(struct document *document, const struct result *result, co
                       const char *label) {
     text_printf(&document_add(document, BLOCK_HEADING, "")->words, "What cures %s", label);
     struct table *table = document_add_table(document);
-    table_add_column(table, "change", COLUMN_NAMES);
-    table_add_column(table, "cures it", COLUMN_NAMES);
-    table_add_column(table, "success", COLUMN_NUMBERS);
-    table_add_column(table, "recovery", COLUMN_NUMBERS);
-    table_add_column(table, "apply with", COLUMN_PROSE);
     for (const cJSON *cure = cures->child; cure; cure = cure->next) {
         bool cured = is_true_at(cure, "cured");
-        say(&table_add_words(table, "")->words,
+        say(&table_add(table, "change", COLUMN_NAMES, "")->words,
             "{name=budget}retry budget|{name=lifo}LIFO|{name=bounded}bounded "
             "queue|{name=cancel}cancelling|{name}",
             cure);
-        table_add_words(table, cured ? "yes" : "no")->tone = cured ? TONE_GOOD : TONE_BAD;
-        table_add_number(table, number_at(cure, "success_rate"), figure_percent);
+        table_add(table, "cures it", COLUMN_NAMES, cured ? "yes" : "no")->tone =
+            cured ? TONE_GOOD : TONE_BAD;
+        table_add_figure(table, FIGURE_SUCCESS_RATE, number_at(cure, "success_rate"));
         add_recovery_cell(table, number_at(cure, "recovery_s"), number_at(cure, "unrecovered_runs"),
                           result->runs);
-        struct text *flags = &table_add_words(table, "")->words;
+        struct text *flags = &table_add(table, "apply with", COLUMN_PROSE, "")->words;
         const cJSON *setting;
         cJSON_ArrayForEach (setting, array_at(cure, "set")) {
             text_add(flags, flags->length ? " --set " : "--set ");
-            text_add_shell_word(flags, cJSON_IsString(setting) ? setting->valuestring : "");
+            text_add_shell_word(flags, string_of(setting));
         }
+        table_end_row(table);
     }
 }
 
@@ -236,31 +228,26 @@ static void add_endpoint_cells(struct table *table, const struct endpoint_share 
     FOR_EACH (count, endpoint->replies) {
         failed += count == ok ? 0 : count->mean;
     }
-    table_add_words(table, endpoint->name);
-    table_add_number(table, endpoint->attempts, figure_count);
-    table_add_number(table, endpoint->attempts / row->mean[FIGURE_ATTEMPTS], figure_percent);
-    table_add_number(table, ok ? ok->mean : 0, figure_count);
-    table_add_number(table, failed, figure_count);
-    table_add_number(table, endpoint->cancelled_calls, figure_count);
-    table_add_number(table, isnan(row->mean[FIGURE_COST]) ? NAN : endpoint->cost, figure_money);
+    table_add(table, "endpoint", COLUMN_NAMES, endpoint->name);
+    table_add_number(table, "calls", endpoint->attempts, figure_count);
+    table_add_number(table, "share", endpoint->attempts / row->mean[FIGURE_ATTEMPTS],
+                     figure_percent);
+    table_add_number(table, "served", ok ? ok->mean : 0, figure_count);
+    table_add_number(table, "failed", failed, figure_count);
+    table_add_number(table, "cancelled", endpoint->cancelled_calls, figure_count);
+    table_add_figure(table, FIGURE_COST, isnan(row->mean[FIGURE_COST]) ? NAN : endpoint->cost);
+    table_end_row(table);
 }
 
 static void add_endpoints(struct document *document, const struct result *result) {
-    static const char *const HEADINGS[] = {"calls",     "share", "served", "failed",
-                                           "cancelled", "cost",  NULL};
     if (!row_at(result->rows, 0)->endpoints.count) {
         return;
     }
     document_add(document, BLOCK_HEADING, "By endpoint (a run)");
     struct table *table = document_add_table(document);
-    table_add_column(table, result->has_classes ? "class" : "strategy", COLUMN_NAMES);
-    table_add_column(table, "endpoint", COLUMN_NAMES);
-    for (const char *const *heading = HEADINGS; *heading; heading++) {
-        table_add_column(table, *heading, COLUMN_NUMBERS);
-    }
     for (size_t i = 0; i < result->rows.count; i++) {
         FOR_EACH (endpoint, result->rows.items[i].endpoints) {
-            add_strategy_cell(document, table, i);
+            add_strategy_cell(document, table, result->has_classes, i);
             add_endpoint_cells(table, endpoint, &result->rows.items[i]);
         }
     }

@@ -1,8 +1,5 @@
 /* The report of a sweep. */
-#include "common/memory.h"
 #include "reports/content/content.h"
-
-#include "reports/result/sweep.h"
 
 #include <math.h>
 #include <string.h>
@@ -139,32 +136,39 @@ static void add_answer(struct document *document, const struct result *result) {
     add_rules_of_points(document, sweep->points.items->expectations);
 }
 
-static void add_row(const struct document *document, struct table *table, const struct swept *sweep,
-                    const struct point *point, size_t index, bool has_rules, size_t usual) {
+static void add_row(const struct document *document, struct table *table,
+                    const struct result *result, const struct point *point, size_t index) {
+    static const char *const WORDS[] = {"-", "met", "not met"};
+    static const enum tone TONES[] = {TONE_PLAIN, TONE_GOOD, TONE_BAD};
+    const struct swept *sweep = result->details;
     const struct result_row *row = row_at(point->rows, index);
     FOR_EACH (axis, sweep->axes) {
         const cJSON *value = point_value(point, axis);
-        struct cell *cell = table_add_words(table, "");
+        struct cell *cell =
+            table_add(table, axis->key, axis->numeric ? COLUMN_NUMBERS : COLUMN_NAMES, "");
         describe_value(value, &cell->words);
         cell->number = cJSON_GetNumberValue(value);
     }
-    add_strategy_cell(document, table, index);
-    if (has_rules) {
-        static const char *const WORDS[] = {"-", "met", "not met"};
-        static const enum tone TONES[] = {TONE_PLAIN, TONE_GOOD, TONE_BAD};
+    add_strategy_cell(document, table, result->has_classes, index);
+    if (sweep->points.items->expectations.count) {
         enum rules_outcome outcome = point_rules(point, index);
-        table_add_words(table, WORDS[outcome])->tone = TONES[outcome];
+        table_add(table, "rules", COLUMN_NAMES, WORDS[outcome])->tone = TONES[outcome];
     }
-    for (size_t i = 0; i < usual; i++) {
-        table_add_number(table, row->mean[USUAL_FIGURES[i]],
-                         figure_format(&figure_specs[USUAL_FIGURES[i]]));
+    table_add_figure(table, FIGURE_SUCCESS_RATE, row->mean[FIGURE_SUCCESS_RATE]);
+    table_add_figure(table, FIGURE_GOODPUT, row->mean[FIGURE_GOODPUT]);
+    table_add_figure(table, FIGURE_LATENCY_P99, row->mean[FIGURE_LATENCY_P99]);
+    table_add_figure(table, FIGURE_WASTED_CALLS, row->mean[FIGURE_WASTED_CALLS]);
+    if (!result->is_steady) {
+        table_add_figure(table, FIGURE_MAKESPAN, row->mean[FIGURE_MAKESPAN]);
     }
     if (sweep->has_cost) {
-        table_add_number(table, row->mean[FIGURE_COST], figure_format(&figure_specs[FIGURE_COST]));
+        table_add_figure(table, FIGURE_COST, row->mean[FIGURE_COST]);
     }
+    table_end_row(table);
 }
 
-static size_t most_row_bytes(const struct swept *sweep, const struct lines *labels,
+/* At least the first and the last. */
+static size_t fitting_points(const struct document *document, const struct swept *sweep,
                              size_t columns) {
     struct text words = {0};
     size_t longest = 0;
@@ -175,44 +179,31 @@ static size_t most_row_bytes(const struct swept *sweep, const struct lines *labe
     }
     text_free(&words);
     /* Markup can double the words. */
-    return columns * CELL_BYTES + 2 * (longest + lines_widest_columns(labels));
+    size_t row_bytes =
+        columns * CELL_BYTES + 2 * (longest + lines_widest_columns(&document->roster.labels));
+    size_t rows = MOST_TABLE_BYTES / row_bytes;
+    size_t fitting = (rows < document->room.most_rows ? rows : document->room.most_rows) /
+                     document->roster.count;
+    return fitting >= sweep->points.count ? sweep->points.count : fitting < 2 ? 2 : fitting;
 }
 
 static void add_points(struct document *document, const struct result *result) {
     const struct swept *sweep = result->details;
-    size_t usual =
-        COUNT_OF(USUAL_FIGURES) - is_steady(result->scenario); /* the last is the makespan */
-    bool has_rules = sweep->points.items->expectations.count;
     document_add(document, BLOCK_HEADING, "Points");
     struct table *table = document_add_table(document);
-    FOR_EACH (axis, sweep->axes) {
-        table_add_column(table, axis->key, axis->numeric ? COLUMN_NUMBERS : COLUMN_NAMES);
-    }
-    table_add_column(table, result->has_classes ? "class" : "strategy", COLUMN_NAMES);
-    if (has_rules) {
-        table_add_column(table, "rules", COLUMN_NAMES);
-    }
-    for (size_t i = 0; i < usual; i++) {
-        table_add_column(table, figure_specs[USUAL_FIGURES[i]].brief, COLUMN_NUMBERS);
-    }
-    if (sweep->has_cost) {
-        table_add_column(table, figure_specs[FIGURE_COST].brief, COLUMN_NUMBERS);
-    }
     size_t count = sweep->points.count;
-    size_t rows =
-        MOST_TABLE_BYTES / most_row_bytes(sweep, &document->roster.labels, table->column_count);
-    size_t fitting =
-        (rows < document->room.most_rows ? rows : document->room.most_rows) / result->names.count;
-    size_t wanted = fitting >= count ? count : fitting < 2 ? 2 : fitting;
-    size_t place = 0;
+    size_t wanted = count;
     size_t shown = 0;
-    FOR_EACH (point, sweep->points) {
+    for (size_t place = 0; place < count; place++) {
         /* Evenly spread, from the first to the last. */
-        if (place++ * (wanted - 1) >= shown * (count - 1)) {
-            shown++;
-            for (size_t i = 0; i < result->names.count; i++) {
-                add_row(document, table, sweep, point, i, has_rules, usual);
-            }
+        if (place * (wanted - 1) < shown * (count - 1)) {
+            continue;
+        }
+        for (size_t i = 0; i < result->names.count; i++) {
+            add_row(document, table, result, &sweep->points.items[place], i);
+        }
+        if (!shown++) { /* The columns are now known. */
+            wanted = fitting_points(document, sweep, table->column_count);
         }
     }
     struct text *caption = document_add_paragraph(document, TONE_FAINT, "");
@@ -224,7 +215,7 @@ static void add_points(struct document *document, const struct result *result) {
     }
     text_add(caption, "Means over the runs. goodput: jobs done a second. p99: latency of the jobs "
                       "that succeeded. wasted: calls that brought no answer.");
-    text_add(caption, is_steady(result->scenario) ? "" : " makespan: when the last job ended.");
+    text_add(caption, result->is_steady ? "" : " makespan: when the last job ended.");
     text_add(caption, sweep->has_cost ? " cost: of a run's tokens." : "");
 }
 
@@ -236,8 +227,7 @@ static void find_pace(struct document *document, const struct swept *sweep, cons
     FOR_EACH (point, sweep->points) {
         FOR_EACH (row, point->rows) {
             bool is_hit =
-                key ? strcmp(json_string(json_get(row->json, "bottleneck"), "key", ""), key) == 0
-                    : row->mean[FIGURE_FALLS_BEHIND] > 0;
+                key ? strcmp(row->bottleneck, key) == 0 : row->mean[FIGURE_FALLS_BEHIND] > 0;
             count += is_hit;
             if (is_hit && !first) {
                 first = row;

@@ -1,8 +1,6 @@
 /* The verdicts of `check` on a real program. */
 #include "reports/kinds/kind.h"
 
-#include "reports/content/checks.h"
-
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const KEYS[] = {"id",       "verdict",  "blocking", "excused",
                                        "requests", "expected", "observed", "fix",
@@ -18,17 +16,7 @@ static void add_cases(struct junit *junit, const struct result *result) {
     const struct checks *checks = result->details;
     FOR_EACH (check, *checks) {
         struct text message = {0};
-        describe_verdict(check, &message);
-        text_printf(&message, ": %s.", check->observed);
-        if (is_finding(check)) {
-            text_printf(&message, " Expected: %s. Requests: ", check->expected);
-            describe_attempts(check, &message);
-            text_printf(&message, ". Fix: %s", check->fix);
-            if (*check->example) {
-                text_printf(&message, " Example: %s.", check->example);
-            }
-            text_printf(&message, " Rerun: %s", check->rerun);
-        }
+        describe_check(check, &message);
         junit_add_case(junit, "retrylab check", check->id,
                        check->blocking       ? CASE_FAILED
                        : is_undecided(check) ? CASE_SKIPPED

@@ -1,8 +1,6 @@
 /* A log, explained: the limiter that fits it, the causes of its refusals, and their cures. */
 #include "reports/kinds/kind.h"
 
-#include "reports/content/explain.h"
-
 #include <string.h>
 
 static void add_csv(struct text *out, const struct result *result) {
@@ -17,15 +15,17 @@ static void add_csv(struct text *out, const struct result *result) {
 static void add_cases(struct junit *junit, const struct result *result) {
     const struct explained_log *log = result->details;
     FOR_EACH (cause, log->causes) {
-        junit_add_case(junit, "retrylab explain", cause->kind,
-                       strcmp(cause->kind, "unexplained") == 0 ? CASE_SKIPPED : CASE_PASSED,
-                       cause->sentence);
+        const char *kind = json_string(cause->json, "kind", "");
+        junit_add_case(junit, "retrylab explain", kind,
+                       strcmp(kind, "unexplained") == 0 ? CASE_SKIPPED : CASE_PASSED, cause->name);
     }
-    if (log->twin.exists) {
+    const cJSON *twin = json_get(result->json, "twin");
+    bool reproduces = is_true_at(twin, "reproduces");
+    if (cJSON_IsObject(twin)) {
         junit_add_case(junit, "retrylab explain", "the twin reproduces the log",
-                       log->twin.reproduces ? CASE_PASSED : CASE_SKIPPED,
-                       log->twin.reproduces ? log->twin.client
-                                            : "the cures are a rough guide only");
+                       reproduces ? CASE_PASSED : CASE_SKIPPED,
+                       reproduces ? json_string(twin, "client", "?")
+                                  : "the cures are a rough guide only");
     }
 }
 
@@ -38,21 +38,23 @@ static void compare_words(struct baseline *comparison, const char *name, const c
 }
 
 static void compare_limits(struct baseline *comparison, const void *old, const void *new) {
-    const struct fitted_limit *before = old;
-    const struct fitted_limit *after = new;
-    if (before->high < after->low || after->high < before->low) {
-        comparison_add_figure(comparison, after->shape.key, CHANGED, "value",
-                              cJSON_CreateNumber(before->shape.value),
-                              cJSON_CreateNumber(after->shape.value));
+    const char *key = ((const struct log_item *)new)->name;
+    const cJSON *before = ((const struct log_item *)old)->json;
+    const cJSON *after = ((const struct log_item *)new)->json;
+    if (number_at(before, "high") < number_at(after, "low") ||
+        number_at(after, "high") < number_at(before, "low")) {
+        comparison_add_figure(comparison, key, CHANGED, "value",
+                              cJSON_CreateNumber(number_at(before, "value")),
+                              cJSON_CreateNumber(number_at(after, "value")));
     }
-    if (before->certain && after->certain) {
-        compare_words(comparison, after->shape.key, "window", before->shape.window,
-                      after->shape.window);
+    if (is_true_at(before, "certain") && is_true_at(after, "certain")) {
+        compare_words(comparison, key, "window", json_string(before, "window", ""),
+                      json_string(after, "window", ""));
     }
 }
 
 static const char *main_cause(const struct explained_log *log) {
-    return log->causes.count ? log->causes.items->kind : "none";
+    return log->causes.count ? json_string(log->causes.items->json, "kind", "") : "none";
 }
 
 /* Two logs are of different traffic, so a difference is a change and never a regression. */

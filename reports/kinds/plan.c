@@ -1,8 +1,6 @@
 /* A plan: for each strategy, the least or greatest value of a key that meets the rules. */
 #include "reports/kinds/kind.h"
 
-#include "reports/result/plan.h"
-
 #include <math.h>
 
 /* An answer that moves by less than this share is no change. Less would report the search's own

@@ -1,8 +1,6 @@
 /* A sweep: the rows of a run at each point of a grid. */
 #include "reports/kinds/kind.h"
 
-#include "reports/result/sweep.h"
-
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const OUTCOMES[] = {
         [RULES_ABSENT] = ",", [RULES_MET] = "true,", [RULES_UNMET] = "false,"};

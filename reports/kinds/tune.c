@@ -1,8 +1,6 @@
 /* A tuning: candidate settings, and the one that meets the rules with the least waste. */
 #include "reports/kinds/kind.h"
 
-#include "reports/result/tune.h"
-
 #include <string.h>
 
 static void add_csv(struct text *out, const struct result *result) {
@@ -22,7 +20,7 @@ static void add_csv(struct text *out, const struct result *result) {
 
 static void add_cases(struct junit *junit, const struct result *result) {
     const struct tuned *tuning = result->details;
-    const char *winner = tuning->winner.name;
+    const char *winner = tuning->winner;
     junit_add_expectations(junit, result->rows, result->expectations, NULL);
     junit_add_case(junit, "retrylab tune", "a setting meets the rules",
                    winner ? CASE_PASSED : CASE_FAILED, winner ? winner : "there is no winner");
@@ -33,12 +31,12 @@ static void compare(struct baseline *comparison, const struct result *old,
                     const struct result *new) {
     const struct tuned *old_tuning = old->details;
     const struct tuned *new_tuning = new->details;
-    const char *before = old_tuning->winner.name;
-    const char *after = new_tuning->winner.name;
+    const char *before = old_tuning->winner;
+    const char *after = new_tuning->winner;
     bool same_winner = before && after ? strcmp(before, after) == 0 : before == after;
     comparison->pairs++;
-    comparison->old_runs = run_count(old_tuning->fresh_runs);
-    comparison->new_runs = run_count(new_tuning->fresh_runs);
+    comparison->old_runs = run_count(number_at(old->json, "confirmation.runs"));
+    comparison->new_runs = run_count(number_at(new->json, "confirmation.runs"));
     if (!same_winner) {
         comparison_add_figure(comparison, NULL,
                               before && after ? CHANGED

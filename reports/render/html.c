@@ -41,15 +41,15 @@ static void add_table(struct text *out, const struct table *table) {
     text_add(out, "<div class=\"scroll\" tabindex=\"0\"><table>\n<thead><tr>");
     for (size_t i = 0; i < table->column_count; i++) {
         text_printf(out, "<th scope=\"col\" class=\"%s\"><button type=\"button\">",
-                    COLUMNS[table->kinds[i]]);
+                    COLUMNS[table->columns[i].kind]);
         add_markup_text(out, text_string(&table_cell(table, 0, i)->words));
         text_add(out, "</button></th>");
     }
     text_add(out, "</tr></thead>\n<tbody>\n");
-    for (size_t row = 1; row < table_row_count(table); row++) {
+    for (size_t row = 1; row <= table->row_count; row++) {
         text_add(out, "<tr>");
         for (size_t i = 0; i < table->column_count; i++) {
-            add_cell(out, table_cell(table, row, i), table->kinds[i]);
+            add_cell(out, table_cell(table, row, i), table->columns[i].kind);
         }
         text_add(out, "</tr>\n");
     }

@@ -36,8 +36,8 @@ void junit_add_expectations(struct junit *junit, struct result_rows rows,
 }
 
 void junit_finish(struct junit *junit, const struct result *result, struct text *out) {
-    if (result->changes.exists) {
-        bool regressed = result->changes.regressed;
+    if (result->changes) {
+        bool regressed = is_true_at(result->changes, "regressed");
         junit_add_case(junit, "retrylab report", "no regression since the baseline",
                        regressed ? CASE_FAILED : CASE_PASSED,
                        regressed ? "something is worse by more than noise" : "nothing is worse");

@@ -26,7 +26,7 @@ static void add_text(struct text *out, const char *words) {
 }
 
 static void add_table(struct text *out, const struct table *table) {
-    for (size_t row = 0; row < table_row_count(table); row++) {
+    for (size_t row = 0; row <= table->row_count; row++) {
         for (size_t i = 0; i < table->column_count; i++) {
             text_add(out, "| ");
             add_text(out, text_string(&table_cell(table, row, i)->words));
@@ -34,7 +34,7 @@ static void add_table(struct text *out, const struct table *table) {
         }
         text_add(out, "|\n");
         for (size_t i = 0; row == 0 && i < table->column_count; i++) {
-            text_add(out, table->kinds[i] == COLUMN_NUMBERS ? "|--:" : "|---");
+            text_add(out, table->columns[i].kind == COLUMN_NUMBERS ? "|--:" : "|---");
         }
         text_add(out, row == 0 ? "|\n" : "");
     }

@@ -73,7 +73,7 @@ static void add_checklist(const struct screen *screen, const struct table *table
         within(table_column_width(table, 1) + 2, VERDICT_COLUMNS, WIDEST_LABEL_COLUMNS);
     size_t name_columns =
         within(table_column_width(table, 0), CHECK_ID_COLUMNS, WIDEST_LABEL_COLUMNS);
-    for (size_t row = 1; row < table_row_count(table); row++) {
+    for (size_t row = 1; row <= table->row_count; row++) {
         const struct cell *verdict = table_cell(table, row, 1);
         const struct cell *observed = table_cell(table, row, 2);
         bool ends_calm = row > 1 && table_cell(table, row - 1, 2)->tone != observed->tone;
@@ -127,12 +127,12 @@ static struct layout layout_of(const struct table *table) {
 
 static void add_table(const struct screen *screen, const struct table *table) {
     struct layout layout = layout_of(table);
-    for (size_t row = 0; row < table_row_count(table); row++) {
+    for (size_t row = 0; row <= table->row_count; row++) {
         for (size_t i = 0; i < layout.count; i++) {
             const struct cell *cell = table_cell(table, row, i);
             add_spaces(screen, i ? layout.gap_columns : 0);
             add_fitted(screen, cell->tone, text_string(&cell->words), layout.widths[i],
-                       table->kinds[i] == COLUMN_NUMBERS, i + 1 == layout.count);
+                       table->columns[i].kind == COLUMN_NUMBERS, i + 1 == layout.count);
         }
         text_add(screen->out, "\n");
     }

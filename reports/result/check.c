@@ -1,4 +1,4 @@
-#include "reports/result/check.h"
+#include "reports/result/details.h"
 
 const char *const VERDICT_NAMES[] = {"pass", "warn", "fail", "inconclusive", "skip", NULL};
 
@@ -20,12 +20,8 @@ static void decode_check(struct decoder *decoder, const cJSON *json, void *item)
         .verdict = verdict < 0 ? VERDICT_INCONCLUSIVE : (enum verdict)verdict,
         .blocking = is_true_at(json, "blocking"),
         .excused = json_string(json, "excused", NULL),
-        .expected = json_string(json, "expected", ""),
         .observed = json_string(json, "observed", ""),
-        .fix = json_string(json, "fix", ""),
-        .example = json_string(json, "example", ""),
         .cause = json_string(json, "cause", NULL),
-        .rerun = json_string(json, "rerun", ""),
         .requests = number_at(json, "requests"),
     };
     DECODE_LIST(decoder, check->timeline, json, "timeline", decode_request);

@@ -34,15 +34,14 @@ void decode_number(struct decoder *decoder, const cJSON *json, void *item) {
     *(double *)item = cJSON_GetNumberValue(json);
 }
 
-void decode_string(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    *(const char **)item = cJSON_IsString(json) ? json->valuestring : "";
+const char *string_of(const cJSON *value) {
+    return cJSON_IsString(value) ? value->valuestring : "";
 }
 
 const void *decode_list(struct decoder *decoder, const cJSON *json, const char *key,
                         decode_item *decode, size_t item_size, size_t *count) {
     const cJSON *array = array_at(json, key);
-    REQUIRE(decoder, array || is_absent(json_get(json, key)), "%s must be a list", key);
+    require_list(decoder, json, key);
     *count = (size_t)cJSON_GetArraySize(array);
     char *items = *count ? decoder_allocate(decoder, *count, item_size) : NULL;
     const cJSON *item = cJSON_GetArrayItem(array, 0);
@@ -54,6 +53,16 @@ const void *decode_list(struct decoder *decoder, const cJSON *json, const char *
         }
     }
     return items;
+}
+
+void require_list(struct decoder *decoder, const cJSON *json, const char *key) {
+    REQUIRE(decoder, array_at(json, key) || is_absent(json_get(json, key)), "%s must be a list",
+            key);
+}
+
+const char *require_string(struct decoder *decoder, const cJSON *json, const char *key) {
+    REQUIRE(decoder, json_string(json, key, NULL), "must be an object with a %s", key);
+    return json_string(json, key, "");
 }
 
 void require_items(struct decoder *decoder, const cJSON *json, const char *key) {

@@ -39,7 +39,6 @@ void decoder_free(struct decoder *decoder);
 
 typedef void decode_item(struct decoder *decoder, const cJSON *json, void *item);
 decode_item decode_number; /* into a double */
-decode_item decode_string; /* into a const char * */
 
 /* Fills `list` from the array under `key`, if any. A flaw gets its place: "points[2]". */
 #define DECODE_LIST(decoder, list, json, key, decode)                                              \
@@ -47,13 +46,19 @@ decode_item decode_string; /* into a const char * */
 const void *decode_list(struct decoder *decoder, const cJSON *json, const char *key,
                         decode_item *decode, size_t item_size, size_t *count);
 
+/* Each notes a flaw: unless the key holds a list or nothing; a list with an item; a string. */
+void require_list(struct decoder *decoder, const cJSON *json, const char *key);
 void require_items(struct decoder *decoder, const cJSON *json, const char *key);
+const char *require_string(struct decoder *decoder, const cJSON *json, const char *key);
 
 bool is_absent(const cJSON *value); /* missing or null */
 bool is_true_at(const cJSON *object, const char *path);
 
 /* NaN for what is null or missing. `path` may have dots. */
 double number_at(const cJSON *object, const char *path);
+
+/* "" unless it is a string. */
+const char *string_of(const cJSON *value);
 
 /* NULL unless the key holds an array. */
 const cJSON *array_at(const cJSON *object, const char *key);

@@ -1,27 +1,14 @@
-#include "reports/result/plan.h"
+#include "reports/result/details.h"
 
 #include <string.h>
 
-static struct found decode_found(const cJSON *json, const char *key) {
+struct found found_at(const cJSON *json, const char *key) {
     return (struct found){number_at(json, key), .was_sought = json_get(json, key)};
-}
-
-static void decode_window(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    *(struct window_answer *)item =
-        (struct window_answer){json_string(json, "window", ""), decode_found(json, "value")};
 }
 
 static void decode_tried(struct decoder *decoder, const cJSON *json, void *item) {
     *(struct tried_value *)item = (struct tried_value){
         number_at(json, "value"), is_true_at(json, "passed"), decode_summary(decoder, json)};
-}
-
-static void decode_tier(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    *(struct tier_verdict *)item = (struct tier_verdict){
-        json_string(json, "name", ""), number_at(json, "price"), is_true_at(json, "passed"),
-        json_string(json, "reason", NULL), array_at(json, "binds")};
 }
 
 static void decode_answer(struct decoder *decoder, const cJSON *json, void *item) {
@@ -31,9 +18,9 @@ static void decode_answer(struct decoder *decoder, const cJSON *json, void *item
         .json = json,
         .tier = json_string(json, "tier", "none"),
         .safe_tier = json_string(json, "safe_tier", "none"),
-        .own = decode_found(json, "value"),
-        .safe = decode_found(json, "safe_value"),
-        .has_windows = array_at(json, "windows"),
+        .own = found_at(json, "value"),
+        .safe = found_at(json, "safe_value"),
+        .other_windows = array_at(json, "windows"),
         .unbounded = is_true_at(json, "unbounded"),
         .reason = json_string(json, "reason", ""),
         .bound = number_at(json, "bound"),
@@ -47,9 +34,9 @@ static void decode_answer(struct decoder *decoder, const cJSON *json, void *item
                 (answer->own.value >= 0 || is_absent(json_get(json, "value"))),
             "must have a strategy, and a value that is null or a number, 0 or more");
     DECODE_LIST(decoder, answer->rows, json, "rows", decode_row);
-    DECODE_LIST(decoder, answer->other_windows, json, "windows", decode_window);
-    DECODE_LIST(decoder, answer->binds, json, "binds", decode_string);
-    DECODE_LIST(decoder, answer->tiers, json, "tiers", decode_tier);
+    require_list(decoder, json, "windows");
+    require_list(decoder, json, "binds");
+    require_list(decoder, json, "tiers");
     DECODE_LIST(decoder, answer->tried, json, "tried", decode_tried);
 }
 

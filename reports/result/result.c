@@ -7,24 +7,20 @@
 const char *const DIRECTION_NAMES[] = {"worse", "undecided", "better", "changed",
                                        "added", "removed",   NULL};
 
-static void decode_change(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    int direction = index_of(json_string(json, "change", ""), DIRECTION_NAMES);
-    *(struct change *)item = (struct change){
-        .name = json_string(json, "name", ""),
-        .direction = direction < 0 ? UNCHANGED : (enum direction)direction,
-        .point = json_get(json, "values"),
-        .figure = json_string(json, "figure", NULL),
-        .before = json_get(json, "before"),
-        .after = json_get(json, "after"),
-    };
+cJSON *part_at(const cJSON *scenario, const char *list, const char *key, int index) {
+    const cJSON *items = array_at(scenario, list);
+    return json_get(
+        index || cJSON_GetArraySize(items) ? cJSON_GetArrayItem(items, index) : scenario, key);
 }
 
-static struct changes decode_changes(struct decoder *decoder, const cJSON *json) {
-    struct changes changes = {cJSON_IsObject(json), is_true_at(json, "regressed")};
-    DECODE_LIST(decoder, changes, json, "items", decode_change);
-    DECODE_LIST(decoder, changes.notes, json, "notes", decode_string);
-    return changes;
+static bool is_steady(const cJSON *scenario) {
+    const cJSON *workload;
+    int count = 0;
+    while ((workload = part_at(scenario, "classes", "workload", count)) &&
+           (number_at(workload, "rate") > 0 || cJSON_GetArraySize(array_at(workload, "load")))) {
+        count++;
+    }
+    return count && !workload;
 }
 
 struct result decode_result(struct decoder *decoder, const cJSON *json) {
@@ -35,6 +31,9 @@ struct result decode_result(struct decoder *decoder, const cJSON *json) {
     REQUIRE(decoder, format == RESULT_FORMAT,
             "the result has format %g, and retrylab %s reads only format %d", format,
             RETRYLAB_VERSION, RESULT_FORMAT);
+    const cJSON *changes = json_get(json, "changes");
+    require_list(decoder, changes, "items");
+    require_list(decoder, changes, "notes");
     return (struct result){
         .json = json,
         .command = json_string(json, "command", "run"),
@@ -42,18 +41,15 @@ struct result decode_result(struct decoder *decoder, const cJSON *json) {
         .engine = json_get(json, "engine") ? json_string(json, "engine", "-") : NULL,
         .seed = json_string(json, "seed", "-"),
         .program = json_string(json, "program", NULL),
-        .reproduce = json_string(json, "reproduce", NULL),
         .runs = number_at(json, "runs"),
         .speed = number_at(json, "speed"),
         .partial = is_true_at(json, "partial"),
-        .trace = json_get(json, "trace"),
         .scenario = json_get(json, "scenario"),
         .has_classes = cJSON_GetArraySize(array_at(json_get(json, "scenario"), "classes")) > 0,
-        .rpm = number_at(json, "limits.rpm"),
-        .tpm = number_at(json, "limits.tpm"),
+        .is_steady = is_steady(json_get(json, "scenario")),
         .rules = array_at(json, "rules"),
         .searched_key = json_string(json, "find", NULL),
-        .changes = decode_changes(decoder, json_get(json, "changes")),
+        .changes = cJSON_IsObject(changes) ? changes : NULL,
     };
 }
 

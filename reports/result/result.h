@@ -9,24 +9,6 @@
 enum direction { WORSE, UNDECIDED, BETTER, CHANGED, ADDED, REMOVED, UNCHANGED };
 extern const char *const DIRECTION_NAMES[];
 
-struct change {
-    const char *name; /* Of the row, check or answer, or "". */
-    enum direction direction;
-    const cJSON *point; /* The values of a sweep's keys, or NULL. */
-    const char *figure;
-    const cJSON *before;
-    const cJSON *after;
-};
-
-/* Since a baseline. */
-struct changes {
-    bool exists;
-    bool regressed;
-    const struct change *items;
-    size_t count;
-    LIST_OF(const char *) notes;
-};
-
 struct result {
     const cJSON *json; /* To be saved as it is. */
     const char *command;
@@ -34,27 +16,27 @@ struct result {
     const char *engine; /* NULL for a journal. */
     const char *seed;
     const char *program;
-    const char *reproduce;
     double runs;
     double speed;
     bool partial;
     const cJSON *scenario;
-    const cJSON *trace; /* What was read from a log. */
     bool has_classes;
-    double rpm;
-    double tpm;
-    const cJSON *rules;                /* Those of a search. */
-    const char *searched_key;          /* By a plan. */
-    LIST_OF(const char *) varied_keys; /* By a sweep. */
-    struct lines names;                /* Of the strategies that it compares. */
+    bool is_steady;     /* Jobs come at a steady rate, so that a makespan says only for how long. */
+    const cJSON *rules; /* Those of a search. */
+    const char *searched_key; /* By a plan. */
+    struct lines names;       /* Of the strategies that it compares. */
     struct result_rows rows;
     struct expectations expectations;
-    struct changes changes;
-    const void *details; /* The kind's own struct, such as a `struct swept`. */
+    const cJSON *changes; /* Since a baseline, or NULL. */
+    const void *details;  /* The kind's own struct, such as a `struct swept`. */
 };
 
 /* All but `details`, which the kind's decoder then adds. */
 struct result decode_result(struct decoder *decoder, const cJSON *json);
+
+/* The `server` or `workload` of each item of a scenario's list in turn, or its only one; NULL past
+ * the last. */
+cJSON *part_at(const cJSON *scenario, const char *list, const char *key, int index);
 
 /* "batch: engine memory, seed 1, 5 runs" */
 void describe_run(const struct result *result, struct text *out);

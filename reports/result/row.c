@@ -6,11 +6,9 @@
 const char *const SERIES_KEYS[SERIES_COUNT] = {"sent",   "served",        "refused",
                                                "failed", "served_tokens", "cancelled"};
 
-const enum figure_id USUAL_FIGURES[] = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT, FIGURE_LATENCY_P99,
-                                        FIGURE_WASTED_CALLS, FIGURE_MAKESPAN};
-
 const struct result_row NO_ROW = {.name = "",
                                   .arm = "",
+                                  .bottleneck = "",
                                   .deployable = true,
                                   .mean = {[0 ... FIGURE_REPLIES - 1] = NAN},
                                   .ci95 = {[0 ... FIGURE_REPLIES - 1] = NAN},
@@ -108,12 +106,13 @@ static void decode_figures(struct decoder *decoder, const cJSON *json, struct re
 }
 
 void decode_row(struct decoder *decoder, const cJSON *json, void *item) {
-    REQUIRE(decoder, json_string(json, "name", NULL), "must be an object with a name");
+    const char *name = require_string(decoder, json, "name");
     struct result_row *row = item;
     *row = (struct result_row){
-        .name = json_string(json, "name", ""),
+        .name = name,
         .class = json_string(json, "class", NULL),
         .strategy = json_string(json, "strategy", NULL),
+        .bottleneck = json_string(json_get(json, "bottleneck"), "key", ""),
         .json = json,
         .deployable = !cJSON_IsFalse(json_get(json, "deployable")),
         .gave_up = decode_counts(decoder, json_get(json, "gave_up")),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/result/decoder.h"
+#include "reports/text/columns.h"
 #include "reports/text/wording.h"
 #include "sim/scenario/rule.h"
 
@@ -61,9 +62,10 @@ struct endpoint_share {
 
 struct result_row {
     const char *name;
-    const char *class;    /* NULL without classes. */
-    const char *strategy; /* Of the class, or NULL. */
-    const char *arm;      /* The strategy that was tried; without classes, its name. */
+    const char *class;      /* NULL without classes. */
+    const char *strategy;   /* Of the class, or NULL. */
+    const char *arm;        /* The strategy that was tried; without classes, its name. */
+    const char *bottleneck; /* The key that holds it back, or "". */
     const cJSON *json;
     bool deployable;
     double mean[FIGURE_REPLIES];
@@ -99,9 +101,6 @@ struct expectations {
     const struct expectation *items;
     size_t count;
 };
-
-/* What sweeps and plans tabulate. */
-extern const enum figure_id USUAL_FIGURES[5];
 
 /* Stands in for a row that is missing: all its figures are NaN. */
 extern const struct result_row NO_ROW;

@@ -1,4 +1,4 @@
-#include "reports/result/sweep.h"
+#include "reports/result/details.h"
 
 #include <string.h>
 
@@ -13,10 +13,6 @@ static void decode_axis(struct decoder *decoder, const cJSON *json, void *item) 
     }
     REQUIRE(decoder, json_string(json, "key", NULL) && axis->count,
             "must have a key and a list of values");
-}
-
-static void decode_key(struct decoder *decoder, const cJSON *json, void *item) {
-    decode_string(decoder, json_get(json, "key"), item);
 }
 
 static void decode_point(struct decoder *decoder, const cJSON *json, void *item) {
@@ -44,7 +40,6 @@ void decode_sweep(struct decoder *decoder, struct result *result) {
                             .shard_count = number_at(json, "shard.count")};
     require_items(decoder, json, "vary");
     DECODE_LIST(decoder, sweep->axes, json, "vary", decode_axis);
-    DECODE_LIST(decoder, result->varied_keys, json, "vary", decode_key);
     REQUIRE(decoder, array_at(json, "points"), "points must be a list");
     DECODE_LIST(decoder, sweep->points, json, "points", decode_point);
     DECODE_LIST(decoder, sweep->knees, json, "knees", decode_knee);

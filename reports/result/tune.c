@@ -1,10 +1,9 @@
-#include "reports/result/tune.h"
+#include "reports/result/details.h"
 
 #include <string.h>
 
 static void decode_candidate(struct decoder *decoder, const cJSON *json, void *item) {
-    REQUIRE(decoder, json_string(json, "name", NULL), "must be an object with a name");
-    const char *name = json_string(json, "name", "");
+    const char *name = require_string(decoder, json, "name");
     const cJSON *settings = json_get(json, "settings");
     *(struct tuned_candidate *)item = (struct tuned_candidate){
         .name = name,
@@ -14,21 +13,6 @@ static void decode_candidate(struct decoder *decoder, const cJSON *json, void *i
         .cost = number_at(json, figure_specs[FIGURE_COST].path),
         .meets = is_true_at(json, "meets"),
         .on_front = is_true_at(json, "on_front"),
-    };
-}
-
-static struct winner decode_winner(const cJSON *json) {
-    return (struct winner){json_string(json, "name", NULL), json_get(json, "settings"),
-                           is_true_at(json, "narrow")};
-}
-
-static void decode_library(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    *(struct tuned_library *)item = (struct tuned_library){
-        .name = json_string(json, "library", "?"),
-        .version = json_string(json, "version", NULL),
-        .snippet = json_string(json, "snippet", ""),
-        .winner = decode_winner(json_get(json, "candidate")),
     };
 }
 
@@ -62,19 +46,11 @@ static void sort_front(struct decoder *decoder, struct tuned *tuning) {
 
 void decode_tuning(struct decoder *decoder, struct result *result) {
     const cJSON *json = result->json;
-    const cJSON *confirmation = json_get(json, "confirmation");
     struct tuned *tuning = decoder_allocate(decoder, 1, sizeof *tuning);
-    *tuning = (struct tuned){
-        .winner = decode_winner(json_get(json, "winner")),
-        .no_trouble = is_true_at(json, "no_trouble"),
-        .overload = number_at(json, "overload"),
-        .fresh_runs = number_at(confirmation, "runs"),
-        .fresh_seed = json_get(confirmation, "seed"),
-        .rejected_count = cJSON_GetArraySize(array_at(confirmation, "rejected")),
-    };
+    tuning->winner = json_string(json_get(json, "winner"), "name", NULL);
     require_items(decoder, json, "candidates");
     DECODE_LIST(decoder, tuning->candidates, json, "candidates", decode_candidate);
-    DECODE_LIST(decoder, tuning->libraries, json, "libraries", decode_library);
+    require_list(decoder, json, "libraries");
     decode_rows(decoder, json, &result->rows, &result->expectations);
     number_families((struct tuned_candidate *)tuning->candidates.items, tuning->candidates.count);
     sort_front(decoder, tuning);

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void describe_value(const cJSON *value, struct text *out) {
@@ -80,7 +81,7 @@ static bool fill_blank(struct filling *filling) {
     size_t length = strcspn(filling->at, "}");
     snprintf(key, sizeof key, "%.*s", (int)length, filling->at);
     filling->at += length + 1;
-    char *mark = key + strcspn(key, ":?!=~");
+    char *mark = key + strcspn(key, ":?!=~>");
     const char *rest = *mark ? mark + 1 : "";
     char test = *mark;
     *mark = '\0';
@@ -89,11 +90,17 @@ static bool fill_blank(struct filling *filling) {
     if (test == '?' || test == '!') {
         return is_on(value) == (test == '?');
     }
-    if (!value || cJSON_IsNull(value)) {
+    if (test == '>') {
+        return cJSON_GetNumberValue(value) > strtod(rest, NULL);
+    }
+    const char *form = test == ':' ? rest : "";
+    if (*form == '-') {
+        form++;
+    } else if (strcmp(form, "text") == 0 ? !cJSON_IsString(value) : !value || cJSON_IsNull(value)) {
         return test == '~';
     }
     size_t start = filling->out->length;
-    add_formed(filling->out, value, test == ':' ? rest : "");
+    add_formed(filling->out, value, form);
     if (test != '=' && test != '~') {
         return true;
     }

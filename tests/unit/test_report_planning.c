@@ -1,7 +1,6 @@
 /* The reports of sweep, plan and tune, and comparisons with a baseline. */
 #include "common/file.h"
 #include "reports/render/render.h"
-#include "reports/result/sweep.h"
 #include "tests/unit/decoded_report.h"
 
 #include <setjmp.h>
