@@ -23,12 +23,16 @@
  * file as it was written, so a file of the user's own, or one that they edited, is never lost.
  * Start from `{0}`. */
 struct report_files {
-    struct lines names;
-    struct lines contents;
+    struct strings names;
+    struct text *contents;
+    size_t capacity;
 };
 
 #define LEDGER_NAME ".retrylab-files"
 #define LEDGER_HEAD "# retrylab replaces only these files, and only while they are unchanged.\n"
+
+#define REPORT_NAMES "index.html, report.md, result.json, results.csv"
+static const char *const CHART_ENDINGS[] = {".csv", ".gp", ".svg", ".png", NULL};
 
 enum owner {
     ABSENT,
@@ -49,13 +53,10 @@ struct ledger {
 /* Adds an empty file to write to. The pointer is good until the next one is added. */
 static struct text *report_files_add(struct report_files *files, const char *stem,
                                      const char *ending) {
-    text_printf(lines_add(&files->names), "%s%s", stem, ending);
-    return lines_add(&files->contents);
-}
-
-static void report_files_free(struct report_files *files) {
-    lines_free(&files->names);
-    lines_free(&files->contents);
+    strings_add(&files->names, "%s%s", stem, ending);
+    files->contents =
+        grow_array(files->contents, &files->capacity, files->names.count, sizeof *files->contents);
+    return &files->contents[files->names.count - 1];
 }
 
 /* Good until the next call. */
@@ -125,7 +126,6 @@ static bool holds_result(struct ledger *ledger) {
 /* A folder may have come without its list: from a version that kept none, or in a copy. */
 static bool is_like_ours(struct ledger *ledger, const char *name) {
     static const char *const BESIDE_PAGE[] = {"index.html", "report.md", "results.csv", NULL};
-    static const char *const CHART_ENDINGS[] = {".gp", ".csv", ".png", ".svg", NULL};
     if (!ledger->has_result || strcmp(name, "result.json") == 0) {
         return ledger->has_result;
     }
@@ -184,11 +184,10 @@ static void ledger_close(struct ledger *ledger) {
     text_free(&ledger->aside);
 }
 
-static bool check_names(struct ledger *ledger, const struct report_files *files,
-                        struct error *error) {
-    for (size_t i = 0; i < files->names.count; i++) {
-        if (owner_of(ledger, lines_at(&files->names, i)) == THEIRS) {
-            return in_the_way(ledger, lines_at(&files->names, i), error);
+static bool check_names(struct ledger *ledger, const struct strings *names, struct error *error) {
+    for (size_t i = 0; i < names->count; i++) {
+        if (owner_of(ledger, names->items[i]) == THEIRS) {
+            return in_the_way(ledger, names->items[i], error);
         }
     }
     return true;
@@ -266,16 +265,15 @@ static bool swap(struct ledger *ledger, const struct strings *earlier,
         fine = is_listed(ledger, earlier->items[i]) || set_aside(ledger, earlier->items[i], error);
     }
     for (size_t i = 0; i < files->names.count; i++) {
-        add_entry(lines_at(&files->names, i), &files->contents.items[i], &entries);
+        add_entry(files->names.items[i], &files->contents[i], &entries);
     }
     fine = fine && write_entries(ledger, ledger->entries.data, &entries, error);
     for (size_t i = 0; fine && i < files->names.count; i++) {
-        fine = file_write(path_of(ledger, lines_at(&files->names, i)), &files->contents.items[i],
-                          error);
+        fine = file_write(path_of(ledger, files->names.items[i]), &files->contents[i], error);
     }
     /* A chart of an earlier result would pass for one of this result. */
     for (size_t i = 0; fine && i < earlier->count; i++) {
-        fine = lines_find(&files->names, earlier->items[i]) < files->names.count ||
+        fine = strings_have(&files->names, earlier->items[i]) ||
                unlink(path_of(ledger, earlier->items[i])) == 0 || errno == ENOENT ||
                fail(error, "cannot remove the earlier %s: %s", ledger->path.data, strerror(errno));
     }
@@ -290,7 +288,8 @@ static bool ledger_replace(const char *folder, const struct report_files *files,
                            struct error *error) {
     struct ledger ledger;
     struct strings earlier = {0};
-    bool replaced = ledger_open(&ledger, folder, error) && check_names(&ledger, files, error) &&
+    bool replaced = ledger_open(&ledger, folder, error) &&
+                    check_names(&ledger, &files->names, error) &&
                     list_earlier_files(&ledger, &earlier, error);
     /* Ctrl-C waits, so that it leaves one report or the other. */
     sigset_t all;
@@ -325,12 +324,7 @@ static bool draw(void *context, size_t index, struct error *error) {
     size_t drawing = index % DRAWINGS_A_CHART;
     struct charts *charts = drawing == NARROW_SVG ? &folder->narrow : &folder->wide;
     struct chart *chart = charts->items[index / DRAWINGS_A_CHART];
-    struct text script = {0};
-    chart_script(chart, &script);
-    enum gnuplot_outcome outcome =
-        drawing == WIDE_PNG ? gnuplot_run(&script, CHART_PNG_TO_STDOUT, &chart->png, error)
-                            : gnuplot_run(&script, CHART_SVG_TO_STDOUT, &chart->svg, error);
-    text_free(&script);
+    enum gnuplot_outcome outcome = chart_draw(chart, drawing == WIDE_PNG, error);
     if (outcome == GNUPLOT_MISSING) {
         folder->lacks_gnuplot = true;
     } else if (outcome == GNUPLOT_FAILED && drawing == WIDE_PNG) {
@@ -367,12 +361,8 @@ static void add_files(const struct folder *folder, const struct report *report,
     document_free(&markdown);
 }
 
-static const char *const NAMES[] = {"index.html", "report.md", "result.json", "results.csv"};
-
 void report_folder_names(const char *folder, struct strings *names) {
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-        strings_add(names, "%s", NAMES[i]);
-    }
+    strings_split(names, REPORT_NAMES);
     struct ledger ledger;
     struct error reported_later;
     strings_add(names, LEDGER_NAME);
@@ -383,23 +373,20 @@ void report_folder_names(const char *folder, struct strings *names) {
 }
 
 bool report_prepare_folder(const char *command, const char *path, struct error *error) {
-    static const char *const ENDINGS[] = {".csv", ".gp", ".svg", ".png"};
-    struct report_files files = {0};
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-        report_files_add(&files, NAMES[i], "");
-    }
+    struct strings names = {0};
+    strings_split(&names, REPORT_NAMES);
     const struct kind *kind = kind_named(command);
     for (size_t i = 0; kind && i < MOST_SURE_CHARTS && kind->sure_charts[i]; i++) {
-        for (size_t k = 0; k < COUNT_OF(ENDINGS); k++) {
-            report_files_add(&files, kind->sure_charts[i], ENDINGS[k]);
+        for (size_t k = 0; CHART_ENDINGS[k]; k++) {
+            strings_add(&names, "%s%s", kind->sure_charts[i], CHART_ENDINGS[k]);
         }
     }
     struct ledger ledger = {.lock = -1};
     bool ready = folder_make(path, error) && ledger_open(&ledger, path, error) &&
-                 check_names(&ledger, &files, error) &&
+                 check_names(&ledger, &names, error) &&
                  (!ledger.has_result || make_shelf(&ledger.aside, error));
     ledger_close(&ledger);
-    report_files_free(&files);
+    strings_free(&names);
     return ready;
 }
 
@@ -421,23 +408,26 @@ static void add_notes(struct text *notes, const struct folder *folder) {
 
 bool report_write_folder(const struct report *report, const char *path, struct text *notes,
                          struct error *error) {
-    struct folder folder = {.path = path,
-                            .wide = report_charts(report, CHART_WIDE_PX),
-                            .narrow = report_charts(report, CHART_NARROW_PX)};
-    struct report_files files = {0};
-    bool whole = folder_make(path, error);
-    if (whole) {
-        /* Even after a failure, no page or chart of an earlier result may stay. */
-        whole = parallel_for(&(struct parallel){0}, folder.wide.count * DRAWINGS_A_CHART, draw,
-                             &folder, error);
-        add_files(&folder, report, &files);
-        whole &= ledger_replace(path, &files, notes, error);
+    if (!folder_make(path, error)) {
+        return false;
     }
+    struct folder folder = {path, report_charts(report, CHART_WIDE_PX),
+                            report_charts(report, CHART_NARROW_PX)};
+    struct report_files files = {0};
+    /* Even after a failure, no page or chart of an earlier result may stay. */
+    bool whole = parallel_for(&(struct parallel){0}, folder.wide.count * DRAWINGS_A_CHART, draw,
+                              &folder, error);
+    add_files(&folder, report, &files);
+    whole &= ledger_replace(path, &files, notes, error);
     if (whole) {
         add_notes(notes, &folder);
     }
     charts_free(&folder.wide);
     charts_free(&folder.narrow);
-    report_files_free(&files);
+    for (size_t i = 0; i < files.names.count; i++) {
+        text_free(&files.contents[i]);
+    }
+    free(files.contents);
+    strings_free(&files.names);
     return whole;
 }

@@ -30,7 +30,7 @@ struct report *report_decode(const cJSON *result) {
 void report_free(struct report *report) {
     if (report) {
         decoder_free(&report->decoder);
-        lines_free(&report->result.names);
+        strings_free(&report->result.names);
         free(report);
     }
 }

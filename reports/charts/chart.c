@@ -107,8 +107,7 @@ void chart_add_key(struct chart *chart, const char *words, const char *colour, i
 
 void chart_add_strategy_keys(struct chart *chart, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        chart_add_key(chart, lines_at(&chart->roster->labels, i), strategy_colour(i),
-                      chart_mark(i));
+        chart_add_key(chart, chart->roster->labels.items[i], strategy_colour(i), chart_mark(i));
     }
 }
 
@@ -187,7 +186,7 @@ void charts_free(struct charts *charts) {
         free(chart);
     }
     free((void *)charts->items);
-    lines_free(&charts->roster.labels);
+    strings_free(&charts->roster.labels);
     *charts = (struct charts){0};
 }
 
@@ -215,16 +214,17 @@ void gnuplot_add_string(struct text *script, const char *string) {
 }
 
 /* Returns 0 or an errno value. `files` become its standard input, output and error. */
-static int start(pid_t *child, const char *settings, FILE *const *files) {
+static int start(pid_t *child, bool as_png, FILE *const *files) {
+    /* These send the image to stdout instead of its file. */
+    const char *settings = as_png ? "to_stdout = 1; png = 1" : "to_stdout = 1";
     /* Named as a file, because gnuplot carries on after an error in plain standard input. */
-    char *arguments[] = {(char *)"gnuplot", (char *)"-d",         (char *)"-e",
-                         (char *)settings,  (char *)"/dev/stdin", NULL};
+    const char *arguments[] = {"gnuplot", "-d", "-e", settings, "/dev/stdin", NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         posix_spawn_file_actions_adddup2(&actions, fileno(files[stream]), stream);
     }
-    int cause = posix_spawnp(child, arguments[0], &actions, NULL, arguments, environ);
+    int cause = posix_spawnp(child, arguments[0], &actions, NULL, (char **)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     return cause;
 }
@@ -262,10 +262,10 @@ static void explain_failure(FILE *messages, struct error *error) {
     text_free(&said);
 }
 
-static enum gnuplot_outcome run_with(const char *settings, FILE *const *files, struct text *image,
+static enum gnuplot_outcome run_with(bool as_png, FILE *const *files, struct text *image,
                                      struct error *error) {
     pid_t child;
-    int cause = start(&child, settings, files);
+    int cause = start(&child, as_png, files);
     if (cause) {
         error_set(error, "cannot run gnuplot: %s", strerror(cause));
         /* EACCES is also what a search ends in when PATH has a folder that we cannot read. */
@@ -281,14 +281,15 @@ static enum gnuplot_outcome run_with(const char *settings, FILE *const *files, s
     return GNUPLOT_DREW;
 }
 
-enum gnuplot_outcome gnuplot_run(const struct text *script, const char *settings,
-                                 struct text *image, struct error *error) {
+enum gnuplot_outcome chart_draw(struct chart *chart, bool as_png, struct error *error) {
+    struct text script = {0};
+    chart_script(chart, &script);
     enum gnuplot_outcome outcome = GNUPLOT_FAILED;
     FILE *files[] = {tmpfile(), tmpfile(), tmpfile()};
     if (files[STDIN_FILENO] && files[STDOUT_FILENO] && files[STDERR_FILENO] &&
-        pwrite(fileno(files[STDIN_FILENO]), script->data, script->length, 0) ==
-            (ssize_t)script->length) {
-        outcome = run_with(settings, files, image, error);
+        pwrite(fileno(files[STDIN_FILENO]), script.data, script.length, 0) ==
+            (ssize_t)script.length) {
+        outcome = run_with(as_png, files, as_png ? &chart->png : &chart->svg, error);
     } else {
         error_set(error, "cannot make a temporary file for gnuplot: %s", strerror(errno));
     }
@@ -297,5 +298,6 @@ enum gnuplot_outcome gnuplot_run(const struct text *script, const char *settings
             fclose(files[stream]);
         }
     }
+    text_free(&script);
     return outcome;
 }

@@ -18,10 +18,6 @@ enum {
 /* Begins every script. */
 #define CHART_SIGNATURE "# Written by retrylab."
 
-/* Given to gnuplot ahead of a script, these send the image to stdout instead of its file. */
-#define CHART_SVG_TO_STDOUT "to_stdout = 1"
-#define CHART_PNG_TO_STDOUT "to_stdout = 1; png = 1"
-
 struct chart {
     char stem[48]; /* The file name without its ending. */
     struct text title;
@@ -106,10 +102,8 @@ void chart_script(const struct chart *chart, struct text *script);
 
 enum gnuplot_outcome { GNUPLOT_DREW, GNUPLOT_MISSING, GNUPLOT_FAILED };
 
-/* Runs a script with `settings` (gnuplot commands) ahead of it, and adds what it prints to
- * `image`. No shell is involved. */
-enum gnuplot_outcome gnuplot_run(const struct text *script, const char *settings,
-                                 struct text *image, struct error *error);
+/* Runs gnuplot on the script, to fill `png` or `svg`. No shell is involved. */
+enum gnuplot_outcome chart_draw(struct chart *chart, bool as_png, struct error *error);
 
 /* Adds any text as a gnuplot string that can neither run a command nor break the SVG. */
 void gnuplot_add_string(struct text *script, const char *string);

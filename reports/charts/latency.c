@@ -14,9 +14,10 @@ static struct span add_data(struct chart *chart, struct result_rows rows, bool i
                 figure_specs[FIGURE_SUCCESS_RATE].path);
     for (size_t i = 0; i < rows.count; i++) {
         const struct result_row *row = &rows.items[i];
-        FOR_EACH (pair, row->latency_curve) {
-            double percentile = pair->percent;
-            double seconds = pair->latency_s;
+        const cJSON *pair;
+        cJSON_ArrayForEach (pair, array_at(row->json, "latency_curve")) {
+            double percentile = cJSON_GetNumberValue(cJSON_GetArrayItem(pair, 0));
+            double seconds = cJSON_GetNumberValue(cJSON_GetArrayItem(pair, 1));
             if (isfinite(percentile) && (!is_tail || percentile < 100) && seconds >= 0 &&
                 seconds < 1e300) {
                 double numbers[] = {(double)i + 1, row->mean[FIGURE_SUCCESS_RATE], percentile,
@@ -34,11 +35,11 @@ static void add_curve(struct chart *chart, size_t index, const struct result_row
     text_printf(&chart->commands, "set style line %zu linecolor rgb '%s' linewidth %.2f\n",
                 index + 1, strategy_colour(index), 3.6 - 0.3 * (double)(index % COLOUR_COUNT));
     struct text words = {0};
-    text_add(&words, lines_at(&chart->roster->labels, index));
+    text_add(&words, chart->roster->labels.items[index]);
     if (!isnan(row->mean[FIGURE_SUCCESS_RATE])) {
         text_printf(&words, ": %s success", figure_percent(row->mean[FIGURE_SUCCESS_RATE]).text);
     }
-    text_add(&words, row->latency_curve.count ? "" : ", no curve");
+    text_add(&words, cJSON_GetArraySize(array_at(row->json, "latency_curve")) ? "" : ", no curve");
     chart_add_key(chart, words.data, strategy_colour(index), MARK_SQUARE);
     text_free(&words);
 }

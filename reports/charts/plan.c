@@ -93,7 +93,7 @@ static struct tried_spans add_tries(struct chart *chart, const struct plan *plan
 
 static void plot_tries(struct chart *chart, int column) {
     text_add(&chart->commands, "plot NaN");
-    for (size_t i = 0; i < chart->roster->count; i++) {
+    for (size_t i = 0; i < chart->roster->labels.count; i++) {
         const struct {
             const char *condition;
             const char *style;

@@ -146,7 +146,7 @@ void chart_plot_over_time(struct chart *chart, struct box box, double end_s, con
 }
 
 void chart_set_categories(struct chart *chart, char axis, const cJSON *values, int room_px) {
-    struct lines labels = {0};
+    struct strings labels = {0};
     int count = cJSON_GetArraySize(values);
     int columns = axis == 'x' && count ? room_px / count / CHART_COLUMN_PX : 0;
     const cJSON *value;
@@ -157,12 +157,13 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
         } else {
             describe_value(value, &words);
         }
-        add_shortened(lines_add(&labels), text_string(&words),
-                      (size_t)fmax(columns, CATEGORY_COLUMNS));
+        struct text label = {0};
+        add_shortened(&label, text_string(&words), (size_t)fmax(columns, CATEGORY_COLUMNS));
+        strings_add(&labels, "%s", text_string(&label));
+        text_free(&label);
         text_free(&words);
     }
-    int label_px =
-        axis == 'x' ? (int)lines_widest_columns(&labels) * CHART_COLUMN_PX + 6 : CHART_LINE_PX;
+    int label_px = axis == 'x' ? (int)widest_columns(&labels) * CHART_COLUMN_PX + 6 : CHART_LINE_PX;
     int stride = (int)fmax(1, ceil((double)count * label_px / room_px));
     text_printf(&chart->commands,
                 "unset logscale %c; set %crange [0.5:%d.5]; set grid no%ctics\nset %ctics (", axis,
@@ -170,13 +171,13 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
     for (int i = 0; i < count; i += stride) {
         text_add(&chart->commands, i ? ", " : "");
         struct text format = {0}; /* as which gnuplot takes a tick's text */
-        add_escaped(&format, lines_at(&labels, (size_t)i), "%", (const char *[]){"%%"});
+        add_escaped(&format, labels.items[i], "%", (const char *[]){"%%"});
         gnuplot_add_string(&chart->commands, text_string(&format));
         text_free(&format);
         text_printf(&chart->commands, " %d", i + 1);
     }
     text_add(&chart->commands, ")\n");
-    lines_free(&labels);
+    strings_free(&labels);
 }
 
 enum { ROW_PX = 26, VALUE_ROOM_PX = 66 };
@@ -188,17 +189,17 @@ static int row_middle_px(struct box box, size_t index) {
 struct bars bars_start(struct chart *chart, int columns, size_t place, const char *heading,
                        double longest) {
     const struct roster *roster = chart->roster;
-    size_t name_columns = (size_t)fmin((double)lines_widest_columns(&roster->labels),
+    size_t name_columns = (size_t)fmin((double)widest_columns(&roster->labels),
                                        chart_is_narrow(chart) ? 22 : CHART_LABEL_COLUMNS);
     struct tiling tiling = {.columns = columns,
-                            .height_px = (int)fmax((double)roster->count, 1) * ROW_PX,
+                            .height_px = (int)fmax((double)roster->labels.count, 1) * ROW_PX,
                             .left_px = 2 * CHART_MARGIN_PX + (int)name_columns * CHART_COLUMN_PX,
                             .below_px = CHART_MARGIN_PX};
     struct bars bars = {chart_add_panel(chart, tiling, place, heading),
                         longest > 1e-9 ? longest : 1};
-    for (size_t i = 0; i < roster->count; i++) {
-        chart_add_short_label(chart, lines_at(&roster->labels, i), name_columns,
-                              bars.box.left_px - 8, row_middle_px(bars.box, i), "right");
+    for (size_t i = 0; i < roster->labels.count; i++) {
+        chart_add_short_label(chart, roster->labels.items[i], name_columns, bars.box.left_px - 8,
+                              row_middle_px(bars.box, i), "right");
     }
     text_printf(&chart->commands,
                 "unset tics; set border 2; set yrange [%d.5:0.5]; set xrange [0:%e]\n",

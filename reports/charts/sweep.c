@@ -35,7 +35,7 @@ struct curves {
     const struct swept *sweep;
     bool several_runs;
     struct swept_axis axis;
-    const struct lines *names;
+    const struct strings *names;
     struct stop *stops;
     size_t stop_count;
     size_t drawn; /* How many of the strategies. */
@@ -112,8 +112,7 @@ static void add_data(struct chart *chart, const struct curves *curves) {
                 numbers[2 + 2 * i] = row->mean[curves->panels[i]];
                 numbers[3 + 2 * i] = row->ci95[curves->panels[i]];
             }
-            chart_add_row(chart, lines_at(curves->names, index), numbers,
-                          2 + 2 * curves->panel_count);
+            chart_add_row(chart, curves->names->items[index], numbers, 2 + 2 * curves->panel_count);
         }
     }
 }
@@ -155,7 +154,7 @@ static void add_series(struct chart *chart, const struct curves *curves, size_t 
 }
 
 static void add_knee(struct chart *chart, const struct curves *curves, size_t index, size_t panel) {
-    const struct knee *knee = FIND_NAMED(curves->sweep->knees, lines_at(curves->names, index));
+    const struct knee *knee = FIND_NAMED(curves->sweep->knees, curves->names->items[index]);
     if (!knee || knee->measure != curves->panels[panel]) {
         return;
     }
@@ -250,7 +249,7 @@ struct maps {
     const struct swept *sweep;
     struct swept_axis across;
     struct swept_axis up;
-    const struct lines *names;
+    const struct strings *names;
     size_t drawn;   /* How many of the strategies. */
     size_t columns; /* Of cells, each of which may cover several points. */
     size_t rows;
@@ -325,7 +324,7 @@ static void add_cells(struct chart *chart, const struct maps *maps) {
             double numbers[] = {(double)i + 1, (left + right + 1) / 2, (bottom + top + 1) / 2,
                                 value,         shade_of(maps, value),  right - left,
                                 top - bottom};
-            chart_add_row(chart, lines_at(maps->names, i), numbers, COUNT_OF(numbers));
+            chart_add_row(chart, maps->names->items[i], numbers, COUNT_OF(numbers));
         }
     }
     free(worst);
@@ -355,7 +354,7 @@ static void add_map(struct chart *chart, const struct maps *maps, size_t index) 
     struct tiling tiling = {
         2, MAP_PX, maps->up.numeric ? Y_AXIS_PX + 16 : 40 + CATEGORY_COLUMNS * CHART_COLUMN_PX,
         X_AXIS_PX};
-    struct box box = chart_add_panel(chart, tiling, index, lines_at(&chart->roster->labels, index));
+    struct box box = chart_add_panel(chart, tiling, index, chart->roster->labels.items[index]);
     chart_add_short_label(chart, maps->up.key, (MAP_PX + CHART_LINE_PX) / CHART_COLUMN_PX,
                           box.left_px - tiling.left_px + 18, box.top_px + MAP_PX / 2,
                           "center rotate by 90 " CHART_GREY);

@@ -110,7 +110,7 @@ static struct chart *start_chart(struct charts *charts, const struct result *res
     struct text title = {0};
     struct text explanation = {0};
     double success_rate = row->worst[FIGURE_SUCCESS_RATE];
-    text_printf(&title, "%s: requests over time", lines_at(&charts->roster.labels, index));
+    text_printf(&title, "%s: requests over time", charts->roster.labels.items[index]);
     snprintf(stem, sizeof stem, "timeline-%zu", index + 1);
     if (result->runs > 1) {
         text_printf(&explanation, "Its worst run (number %s)",
@@ -125,7 +125,7 @@ static struct chart *start_chart(struct charts *charts, const struct result *res
     text_printf(&explanation, ". Each bar is the rate over %s s%s.", figure_exact(step_s).text,
                 step_s < 60 ? ", so a burst can top a per-minute limit" : "");
     struct chart *chart = charts_add(charts, stem, title.data, explanation.data);
-    chart->is_detail = charts->roster.count > 1;
+    chart->is_detail = charts->roster.labels.count > 1;
     text_free(&title);
     text_free(&explanation);
     return chart;
@@ -286,6 +286,6 @@ void chart_overview(struct charts *charts, const struct result *result) {
                    "The worst run of each, on the same axes. Colour is what was served.");
     add_failure_keys(overview.chart, hedges);
     for (size_t i = 0; i < result->rows.count; i++) {
-        add_overview_row(&overview, result, i, lines_at(&charts->roster.labels, i));
+        add_overview_row(&overview, result, i, charts->roster.labels.items[i]);
     }
 }

@@ -1,7 +1,9 @@
-/* Sentences about what did best. */
+/* Sentences about what did best, and how a row met its expectations. */
 #include "reports/content/content.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A rival within this much success is close enough to be an alternative. Wider would name rivals
@@ -68,8 +70,7 @@ static const struct result_row *rival_with_half(struct result_rows rows,
 }
 
 static void add_trade_offs(struct text *out, const struct document *document,
-                           const struct result *result, const char *winner) {
-    struct result_rows rows = result->rows;
+                           struct result_rows rows, const char *winner) {
     const char *joint = "; that is a trade-off, as it has over twice";
     for (size_t i = 0; i < 2 * rows.count; i++) {
         const struct result_row *best = &rows.items[i / 2];
@@ -79,7 +80,7 @@ static void add_trade_offs(struct text *out, const struct document *document,
         if (rival) {
             figure_writer *format = figure_format(&figure_specs[id]);
             text_printf(out, "%s the %s of %s (%s against %s, at %s success)", joint,
-                        figure_specs[id].words, label_of(document, result, rival->name),
+                        figure_specs[id].words, label_of(document, rival->name),
                         format(best->mean[id]).text, format(rival->mean[id]).text,
                         figure_percent(lasting(rival, rival->mean)).text);
             joint = " and over twice";
@@ -93,12 +94,12 @@ static void add_winner(struct document *document, const struct result *result,
     const char *winner = json_string(advice, "best", "");
     const char *next = json_string(advice, "runner_up", NULL);
     const char *decider = json_string(advice, "decided_by", "");
-    text_printf(out, "%s %s: ", label_of(document, result, winner),
+    text_printf(out, "%s %s: ", label_of(document, winner),
                 strcmp(decider, "tie") == 0 ? "tied for best" : "did best");
     describe_arm(result->rows, winner,
                  "{success_rate:percent} success[, with a p99 latency of {latency_s.p99:seconds}]",
                  out);
-    add_trade_offs(out, document, result, winner);
+    add_trade_offs(out, document, result->rows, winner);
     say(out, "{oracle?}.|. Its time was not compared with the least possible.", result->json);
     double slowness = NAN;
     double wasted[2] = {0}; /* by the winner, and by the next */
@@ -113,7 +114,7 @@ static void add_winner(struct document *document, const struct result *result,
         return;
     }
     bool by_waste = strcmp(decider, "wasted_calls") == 0;
-    text_printf(out, " Next is %s, with ", label_of(document, result, next));
+    text_printf(out, " Next is %s, with ", label_of(document, next));
     describe_arm(result->rows, next,
                  by_waste ? "{success_rate:percent} success[ and a p99 of {latency_s.p99:seconds}]"
                  : strcmp(decider, "latency") == 0
@@ -134,8 +135,8 @@ static void add_winner(struct document *document, const struct result *result,
 
 /* Results of earlier versions have only `windows`, whose items have no key. The winner's own
  * `slowness` has been said, so only a worse one is news. */
-static void add_other_rankings(struct document *document, const struct result *result,
-                               const cJSON *unknowns, const char *winner, double slowness) {
+static void add_other_rankings(struct document *document, const cJSON *unknowns, const char *winner,
+                               double slowness) {
     struct text holding = {0};
     bool holds_everywhere = true;
     const cJSON *there;
@@ -153,7 +154,7 @@ static void add_other_rankings(struct document *document, const struct result *r
             holds_everywhere = false;
             add_finding(document, "other_winner", "key", json_text(key), "setting",
                         cJSON_Duplicate(setting, true), "row", json_text(winner), "best",
-                        json_text(best ? label_of(document, result, best) : NULL), "success_rate",
+                        json_text(best ? label_of(document, best) : NULL), "success_rate",
                         json_figure(number_at(there, "success_rate")), "best_success_rate",
                         json_figure(number_at(there, "best_success_rate")), "no_less",
                         cJSON_CreateBool(number_at(there, "success_rate") >=
@@ -163,8 +164,8 @@ static void add_other_rankings(struct document *document, const struct result *r
         if (number_at(there, "makespan_vs_oracle") > fmax(SLOW, SAME_TIME * slowness)) {
             add_finding(document, "slow_there", "key", json_text(key), "setting",
                         cJSON_Duplicate(setting, true), "row",
-                        json_text(holds || !best ? winner : label_of(document, result, best)),
-                        "ratio", json_figure(number_at(there, "makespan_vs_oracle")), NULL);
+                        json_text(holds || !best ? winner : label_of(document, best)), "ratio",
+                        json_figure(number_at(there, "makespan_vs_oracle")), NULL);
         }
     }
     if (holding.length) {
@@ -229,12 +230,66 @@ void add_advice(struct document *document, const struct result *result) {
     if (winner) {
         add_winner(document, result, advice);
         add_reservations(document, result, advice, arm_row(result->rows, winner));
-        add_other_rankings(document, result, unknowns ? unknowns : array_at(advice, "windows"),
-                           label_of(document, result, winner),
+        add_other_rankings(document, unknowns ? unknowns : array_at(advice, "windows"),
+                           label_of(document, winner),
                            arm_row(result->rows, winner)->mean[FIGURE_VS_ORACLE]);
     }
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, unknowns) {
         find_unknown(document, unknown, result->json, result->rows, winner);
     }
+}
+
+#define RULED_OUT_CHANCE 0.05
+
+static int side_of(double value, double threshold) {
+    return (value > threshold) - (value < threshold);
+}
+
+/* With as many digits as it takes to stay on its own side of the rule's number, and of 1. */
+static void add_observed(struct text *out, double observed, const char *rule) {
+    const char *number = rule + strlen(rule);
+    while (number > rule && !strchr("<>=", number[-1])) {
+        number--;
+    }
+    double threshold = strtod(number, NULL);
+    char digits[32];
+    for (int precision = 6; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, observed);
+        double shown = strtod(digits, NULL);
+        if (side_of(shown, threshold) == side_of(observed, threshold) &&
+            side_of(shown, 1) == side_of(observed, 1)) {
+            break;
+        }
+    }
+    text_add(out, digits);
+}
+
+void describe_observation(const struct expectation *expectation, struct result_rows rows,
+                          struct text *out) {
+    const char *field = expectation->field;
+    double observed = expectation->observed;
+    const struct result_row *row = row_named(rows, expectation->strategy);
+    if (isnan(observed) && row->mean[FIGURE_FALLS_BEHIND] > 0) {
+        text_printf(out, "%s has no bound, since the queue grows while the load lasts", field);
+    } else if (isnan(observed) && row->mean[FIGURE_OVERDRAWS] > 0) {
+        text_printf(out, "%s will not last, since the load is over a limit", field);
+    } else if (isnan(observed)) {
+        text_printf(out, "%s had no value in at least one run", field);
+    } else {
+        text_printf(out, "%s was ", field);
+        add_observed(out, observed, expectation->rule);
+        bool is_long_run = strcmp(field, figure_path(FIGURE_GOODPUT).text) == 0
+                               ? observed < row->worst[FIGURE_GOODPUT]
+                               : observed == row->mean[FIGURE_LONG_RUN_SUCCESS] &&
+                                     observed < row->worst[FIGURE_SUCCESS_RATE];
+        text_add(out, is_long_run ? " in the long run" : " at worst");
+    }
+    if (starts_with(field, "latency_s")) {
+        text_printf(out, " (success %s)", figure_percent(row->mean[FIGURE_SUCCESS_RATE]).text);
+    }
+}
+
+struct figure figure_ruled_out(double tries) {
+    return figure_percent(1 - pow(RULED_OUT_CHANCE, 1 / tries));
 }

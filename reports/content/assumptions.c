@@ -7,6 +7,7 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_ITEMS_SHOWN = 20, MOST_SEGMENTS_SHOWN = 6 };
 
@@ -258,9 +259,27 @@ static void state_object(struct stating stating, struct text *out) {
     }
 }
 
-void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out,
-                          struct text *idle) {
-    cJSON *copy = cJSON_IsObject(scenario) ? cJSON_Duplicate(scenario, true) : cJSON_CreateObject();
+static bool is_limit_key(const char *key) {
+    return key && (starts_with(key, "server.") || starts_with(key, "endpoints.")) &&
+           (ends_with(key, "pm") || ends_with(key, "pd"));
+}
+
+static void add_scenario(struct document *document, const struct result *result,
+                         struct text *idle) {
+    /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters. */
+    bool tries_limits = is_limit_key(result->searched_key);
+    const cJSON *axis;
+    cJSON_ArrayForEach (axis, array_at(result->json, "vary")) {
+        tries_limits = tries_limits || is_limit_key(json_string(axis, "key", NULL));
+    }
+    cJSON *copy = cJSON_IsObject(result->scenario) ? cJSON_Duplicate(result->scenario, true)
+                                                   : cJSON_CreateObject();
+    const cJSON *endpoints = array_at(result->scenario, "endpoints");
+    if (cJSON_IsString(json_at(result->json, "live.url"))) {
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "server");
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "endpoints");
+        endpoints = NULL;
+    }
     cJSON *part;
     for (int i = 0; cJSON_IsObject(part = part_at(copy, "endpoints", "server", i)); i++) {
         note_server(copy, i, part, tries_limits);
@@ -272,10 +291,114 @@ void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines
     state_object((struct stating){&scenario_shape, copy, NULL, "", idle}, &all);
     for (char *rest = all.data, *line; (line = strsep(&rest, "\n"));) {
         if (*line) {
-            text_add(lines_add(out), line + strspn(line, " "));
+            document_add(document, BLOCK_ITEM, line + strspn(line, " "));
         }
     }
-    describe_strategies(scenario, out, idle);
+    add_strategies(document, array_at(result->scenario, "strategies"), endpoints, idle);
     text_free(&all);
     cJSON_Delete(copy);
+}
+
+void add_trace(struct document *document, const cJSON *trace) {
+    static const char *const NOTES[] = {
+        "{retries=lost}The log does not tell retries from new jobs, so every row counts as a job.",
+        "{retries=retried}The log does not tell retries from new jobs, so every failed row counts "
+        "as retried later.",
+        "{filled_rows?}Sizes were filled in, from a retry or a like request, for {filled_rows} "
+        "row{filled_rows:s} without usage.",
+        "{bucket_s?}The rows are sums over {bucket_s:seconds}, whose requests are spread evenly. "
+        "Bursts within that time are unknown, and may need a higher limit.",
+        "{unread_cells?}Cells that are no valid number or time, and count as empty: "
+        "{unread_cells}.",
+        "{unknown_statuses?}Rows with an unknown status, which count as served: "
+        "{unknown_statuses}.",
+    };
+    if (!cJSON_IsObject(trace)) {
+        return;
+    }
+    struct text *out = &document_add_item(document, "", "")->words;
+    say(out,
+        "Read [{path}|the log] ([{format}|unknown format]): [{rows} row{rows:s}][{skipped_rows?} "
+        "({skipped_rows} left out as no requests)][, {jobs} job{jobs:s}]",
+        trace);
+    say(out,
+        json_number(trace, "requests") > json_number(trace, "jobs") ? " in {requests} attempts"
+                                                                    : "",
+        trace);
+    say(out,
+        "[ over {span_s:seconds}].[{input_tokens!}{output_tokens!}{cached_tokens!}| Tokens: "
+        "[{input_tokens?}{input_tokens} in]"
+        "[{output_tokens?}[{input_tokens?}, ]{output_tokens} "
+        "out][{cached_tokens?}[{input_tokens!}{output_tokens!}|, ]{cached_tokens} more read from "
+        "cache].]"
+        "[{failed?} In the log, {failed} failed, and {refused} of those by a rate limit or quota.]",
+        trace);
+    out = &document_add_item(document, "", "")->words;
+    say(out, "Columns: [{columns.time}|time] ([{unit~date}in {unit}|as a date])", trace);
+    const cJSON *column;
+    cJSON_ArrayForEach (column, json_get(trace, "columns")) {
+        if (cJSON_IsString(column) && column != json_at(trace, "columns.time")) {
+            text_printf(out, ", %s", column->valuestring);
+        }
+    }
+    say(out,
+        ".[ {unitless_column} is not used, since its name gives no unit such as _ms or _s.][ "
+        "{unread_column} is not a known name, so its tokens are not counted.]",
+        trace);
+    for (size_t i = 0; i < COUNT_OF(NOTES); i++) {
+        add_said(document, BLOCK_ITEM, TONE_PLAIN, NOTES[i], trace);
+    }
+}
+
+static void add_observed(struct document *document, const struct result *result,
+                         const struct result_row *row, const char *label) {
+    struct text *out = &document_add_item(document, "", label)->words;
+    say_within(
+        out,
+        ": as the server saw it, from the first request."
+        "[{trace?}{scenario!} These figures are of requests, not jobs, so success and latency are "
+        "left out; `retrylab explain` counts the jobs that were lost."
+        "|{success_rate~0}{success_rate!} The server cannot tell which requests were one job, so "
+        "success and latency are unknown."
+        "[{scenario?} Give --jobs the number that the program does, or put job-0, job-1, ... in "
+        "the prompts of jobs that take several calls.]]"
+        "[{limits.tpm?} Its own prompts count against the token limit, not the scenario's sizes.]"
+        "[{early_retries?} Calls that came back before their hint was over: {early_retries:count}.]"
+        "[{exit.status?} With jobs unanswered, it exited with status {exit.status}[{exit.output?} "
+        "and printed: {exit.output}|.]]",
+        row->json, result->json);
+    for (char *at = out->data; (at = strchr(at, '\n'));) {
+        *at = ' ';
+    }
+}
+
+/* A terminal gets only what the user did not type: what was read, seen, or left without effect. */
+void add_assumptions(struct document *document, const struct result *result) {
+    struct text idle = {0};
+    document->part = PART_ASSUMPTIONS;
+    document->is_detail = true;
+    document_add(document, BLOCK_HEADING, "Assumptions");
+    add_scenario(document, result, &idle);
+    add_said(document, BLOCK_ITEM, TONE_PLAIN,
+             "Driver: it ran {live.lateness_s.p50:seconds} late at the median, "
+             "{live.lateness_s.p99:seconds} at p99 and {live.lateness_s.max:seconds} at worst.",
+             result->json);
+    document->is_detail = false;
+    add_said(document, BLOCK_ITEM, TONE_PLAIN, "Server: {live.url}, with whatever limits it has.",
+             result->json);
+    add_trace(document, json_get(result->json, "trace"));
+    const cJSON *trace;
+    cJSON_ArrayForEach (trace, array_at(result->json, "class_traces")) {
+        add_trace(document, trace);
+    }
+    for (size_t i = 0; i < result->rows.count && i < result->names.count; i++) {
+        if (result->rows.items[i].observed) {
+            add_observed(document, result, &result->rows.items[i], label_at(document, i));
+        }
+    }
+    if (idle.length) {
+        add_finding(document, "no_effect", "keys", json_text(idle.data), NULL);
+    }
+    text_free(&idle);
+    document->is_detail = true;
 }

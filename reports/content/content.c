@@ -1,15 +1,19 @@
+/* The sections that several kinds of result share. */
 #include "reports/content/content.h"
 
 #include <string.h>
 
 const char *label_at(const struct document *document, size_t index) {
-    return lines_at(&document->roster.labels, index);
+    return document->roster.labels.items[index];
 }
 
-const char *label_of(const struct document *document, const struct result *result,
-                     const char *name) {
-    size_t place = lines_find(&result->names, name);
-    return place < result->names.count ? label_at(document, place) : name;
+const char *label_of(const struct document *document, const char *name) {
+    for (size_t i = 0; i < document->names->count; i++) {
+        if (strcmp(document->names->items[i], name) == 0) {
+            return document->roster.labels.items[i];
+        }
+    }
+    return name;
 }
 
 struct block *add_strategy_item(struct document *document, size_t index) {
@@ -24,15 +28,15 @@ void add_strategy_cell(const struct document *document, struct table *table, boo
         ->colour = strategy_colour(index);
 }
 
-void add_full_names(struct document *document, const struct lines *names) {
+void add_full_names(struct document *document) {
     if (!document->roster.numbered) {
         return;
     }
     document_add(document, BLOCK_HEADING, "Names in full");
-    for (size_t i = 0; i < names->count; i++) {
+    for (size_t i = 0; i < document->names->count; i++) {
         struct block *item = document_add_item(document, "", "");
         text_printf(&item->label, "#%zu", i + 1);
-        text_printf(&item->words, "\"%s\"", lines_at(names, i));
+        text_printf(&item->words, "\"%s\"", document->names->items[i]);
     }
 }
 
@@ -63,82 +67,6 @@ struct block *add_said(struct document *document, enum block_kind kind, enum ton
     }
     text_free(&words);
     return block;
-}
-
-static bool is_limit_key(const char *key) {
-    return key && (starts_with(key, "server.") || starts_with(key, "endpoints.")) &&
-           (ends_with(key, "pm") || ends_with(key, "pd"));
-}
-
-static void add_observed(struct document *document, const struct result *result,
-                         const struct result_row *row, const char *label) {
-    struct text *out = &document_add_item(document, "", label)->words;
-    say_within(
-        out,
-        ": as the server saw it, from the first request."
-        "[{trace?}{scenario!} These figures are of requests, not jobs, so success and latency are "
-        "left out; `retrylab explain` counts the jobs that were lost."
-        "|{success_rate~0}{success_rate!} The server cannot tell which requests were one job, so "
-        "success and latency are unknown."
-        "[{scenario?} Give --jobs the number that the program does, or put job-0, job-1, ... in "
-        "the prompts of jobs that take several calls.]]"
-        "[{limits.tpm?} Its own prompts count against the token limit, not the scenario's sizes.]"
-        "[{early_retries?} Calls that came back before their hint was over: {early_retries:count}.]"
-        "[{exit.status?} With jobs unanswered, it exited with status {exit.status}[{exit.output?} "
-        "and printed: {exit.output}|.]]",
-        row->json, result->json);
-    for (char *at = out->data; (at = strchr(at, '\n'));) {
-        *at = ' ';
-    }
-}
-
-/* A terminal gets only what the user did not type: what was read, seen, or left without effect. */
-void add_assumptions(struct document *document, const struct result *result) {
-    /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters too.
-     */
-    bool tries_limits = is_limit_key(result->searched_key);
-    const cJSON *axis;
-    cJSON_ArrayForEach (axis, array_at(result->json, "vary")) {
-        tries_limits = tries_limits || is_limit_key(json_string(axis, "key", NULL));
-    }
-    cJSON *scenario = cJSON_Duplicate(result->scenario, true);
-    if (cJSON_IsString(json_at(result->json, "live.url"))) {
-        cJSON_DeleteItemFromObjectCaseSensitive(scenario, "server");
-        cJSON_DeleteItemFromObjectCaseSensitive(scenario, "endpoints");
-    }
-    struct lines lines = {0};
-    struct text idle = {0};
-    describe_assumptions(scenario, tries_limits, &lines, &idle);
-    cJSON_Delete(scenario);
-    document->part = PART_ASSUMPTIONS;
-    document->is_detail = true;
-    document_add(document, BLOCK_HEADING, "Assumptions");
-    for (size_t i = 0; i < lines.count; i++) {
-        document_add(document, BLOCK_ITEM, lines_at(&lines, i));
-    }
-    lines_free(&lines);
-    add_said(document, BLOCK_ITEM, TONE_PLAIN,
-             "Driver: it ran {live.lateness_s.p50:seconds} late at the median, "
-             "{live.lateness_s.p99:seconds} at p99 and {live.lateness_s.max:seconds} at worst.",
-             result->json);
-    document->is_detail = false;
-    add_said(document, BLOCK_ITEM, TONE_PLAIN, "Server: {live.url}, with whatever limits it has.",
-             result->json);
-    add_trace(document, json_get(result->json, "trace"));
-    const cJSON *trace;
-    cJSON_ArrayForEach (trace, array_at(result->json, "class_traces")) {
-        add_trace(document, trace);
-    }
-    for (size_t i = 0; i < result->rows.count && i < result->names.count; i++) {
-        if (result->rows.items[i].observed) {
-            add_observed(document, result, &result->rows.items[i], label_at(document, i));
-        }
-    }
-    if (idle.length) {
-        add_finding(document, "no_effect", "keys", json_text(idle.data), NULL);
-    }
-    text_free(&idle);
-    document->is_detail = true;
 }
 
 void add_title(struct document *document, const struct result *result, const char *title,
@@ -177,5 +105,114 @@ void add_reproduce(struct document *document, const struct result *result) {
     } else if (program) {
         document_add(document, BLOCK_HEADING, "Run the checks again");
         text_add(&document_add(document, BLOCK_CODE, "retrylab check -- ")->words, program);
+    }
+}
+
+static void add_side(struct text *out, const struct figure_spec *measure, const cJSON *value) {
+    if (is_absent(value)) {
+        text_add(out, "none");
+    } else if (measure && cJSON_IsNumber(value)) {
+        text_add(out, figure_format(measure)(value->valuedouble).text);
+    } else {
+        describe_value(value, out);
+    }
+}
+
+static void describe_change(const struct result *result, const cJSON *item, struct text *out) {
+    text_add(out, json_string(item, "name", ""));
+    if (json_get(item, "values")) {
+        text_add(out, out->length ? " at " : "the point ");
+        describe_point(json_get(item, "values"), out);
+    }
+    const char *figure = json_string(item, "figure", NULL);
+    if (figure) {
+        enum figure_id id = figure_named(figure);
+        const struct figure_spec *measure = id == NO_FIGURE ? NULL : &figure_specs[id];
+        text_add(out, out->length ? ": " : "");
+        text_add(out, measure                ? measure->words
+                      : result->searched_key ? result->searched_key
+                                             : figure);
+        text_add(out, " went from ");
+        add_side(out, measure, json_get(item, "before"));
+        text_add(out, " to ");
+        add_side(out, measure, json_get(item, "after"));
+    }
+}
+
+static enum direction direction_of(const cJSON *item) {
+    int direction = index_of(json_string(item, "change", ""), DIRECTION_NAMES);
+    return direction < 0 ? UNCHANGED : (enum direction)direction;
+}
+
+static void add_change_totals(struct document *document, const cJSON *items) {
+    int counts[UNCHANGED + 1] = {0};
+    const cJSON *item;
+    cJSON_ArrayForEach (item, items) {
+        counts[direction_of(item)]++;
+    }
+    enum tone tone = counts[WORSE] ? TONE_BAD : counts[UNDECIDED] ? TONE_WARNING : TONE_GOOD;
+    struct text *words = document_add_paragraph(document, tone, "");
+    if (counts[UNDECIDED] && !counts[WORSE]) {
+        text_printf(words, "Undecided: %d figure%s worse, but chance may explain it.",
+                    counts[UNDECIDED], counts[UNDECIDED] == 1 ? " looks" : "s look");
+    } else if (counts[WORSE] || counts[BETTER]) {
+        text_printf(words, "%s: %d worse and %d better, by more than noise.",
+                    counts[WORSE] ? "REGRESSION" : "No regression", counts[WORSE], counts[BETTER]);
+    } else {
+        text_add(words, "No regression: nothing is better or worse by more than noise.");
+    }
+}
+
+void add_changes(struct document *document, const struct result *result) {
+    static const enum tone TONES[UNCHANGED] = {[WORSE] = TONE_BAD,
+                                               [UNDECIDED] = TONE_WARNING,
+                                               [BETTER] = TONE_GOOD,
+                                               [REMOVED] = TONE_WARNING};
+    const cJSON *items = array_at(result->changes, "items");
+    if (!result->changes) {
+        return;
+    }
+    document->part = PART_CHANGES;
+    document_add(document, BLOCK_HEADING, "Changes since the baseline");
+    add_change_totals(document, items);
+    size_t count = 0;
+    for (enum direction direction = WORSE; direction < UNCHANGED; direction++) {
+        const cJSON *item;
+        cJSON_ArrayForEach (item, items) {
+            if (direction_of(item) == direction && count++ < document->room.most_rows) {
+                struct block *block = document_add_item(document, DIRECTION_NAMES[direction], "");
+                block->tone = TONES[direction];
+                describe_change(result, item, &block->words);
+            }
+        }
+    }
+    if (count > document->room.most_rows) {
+        text_printf(document_add_paragraph(document, TONE_FAINT, ""),
+                    "%zu more are under `changes` in the JSON.", count - document->room.most_rows);
+    }
+    add_warnings(document, array_at(result->changes, "notes"));
+}
+
+void add_if_retried(struct document *document, const struct result *result) {
+    const cJSON *bound = json_get(result->json, "if_retried");
+    const cJSON *items = array_at(bound, result->searched_key ? "answers" : "strategies");
+    if (!items) {
+        return;
+    }
+    document_add(document, BLOCK_HEADING, "If the failed rows were retried");
+    add_said(document, BLOCK_PARAGRAPH, TONE_PLAIN,
+             "The log does not tell retries from new jobs, so the rest of this report takes every "
+             "row for a job. Choose with --set "
+             "workload.trace.failures=lost or =retried. If every failed row was retried later, "
+             "that leaves {jobs} job{jobs:s}:",
+             bound);
+    size_t index = 0;
+    for (const cJSON *item = items->child; item && index < result->names.count; item = item->next) {
+        say_within(&add_strategy_item(document, index++)->words,
+                   result->searched_key ? "{unbounded?}no bound.|{find} {value}[, or {safe_value} "
+                                          "under any window].|no answer."
+                                        : "{success_rate:percent} succeed[, with a p99 latency of "
+                                          "{latency_s.p99:seconds}].",
+                   item, result->json);
     }
 }

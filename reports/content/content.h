@@ -19,11 +19,10 @@ void add_assumptions(struct document *document, const struct result *result);
 
 /* A strategy's label, by its place or by its name. An unknown name is its own label. */
 const char *label_at(const struct document *document, size_t index);
-const char *label_of(const struct document *document, const struct result *result,
-                     const char *name);
+const char *label_of(const struct document *document, const char *name);
 
 /* The full names, if the labels had to be numbered. */
-void add_full_names(struct document *document, const struct lines *names);
+void add_full_names(struct document *document);
 
 /* An item or a cell that names a strategy, in its colour. */
 struct block *add_strategy_item(struct document *document, size_t index);
@@ -39,17 +38,6 @@ void add_warnings(struct document *document, const cJSON *notes);
 /* A block filled in from a template; none if that does not hold. */
 struct block *add_said(struct document *document, enum block_kind kind, enum tone tone,
                        const char *template, const cJSON *json);
-
-/* The sections of each kind of result. */
-void add_run(struct document *document, const struct result *result);
-void add_sweep(struct document *document, const struct result *result);
-void add_plan(struct document *document, const struct result *result);
-void add_tune(struct document *document, const struct result *result);
-void add_check(struct document *document, const struct result *result);
-void add_explain(struct document *document, const struct result *result);
-
-/* A check's verdict for JUnit: one line, with all that a finding needs. */
-void describe_check(const struct check_result *check, struct text *out);
 
 /* Words a finding of that kind, and lists it. Its figures are pairs of a key and a new value, up to
  * NULL. */
@@ -75,22 +63,15 @@ void describe_arm(struct result_rows rows, const char *arm, const char *template
 /* Follows every sentence that calls something best, and adds nothing unless that is slow. */
 void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out);
 
-/* `idle` gets the keys that have no effect. */
-void describe_assumptions(const cJSON *scenario, bool tries_limits, struct lines *out,
-                          struct text *idle);
-void describe_strategies(const cJSON *scenario, struct lines *out, struct text *idle);
+/* An item for each strategy that has settings. `idle` gets those that have no effect. */
+void add_strategies(struct document *document, const cJSON *strategies, const cJSON *endpoints,
+                    struct text *idle);
 
 /* What was read from a log, and what had to be assumed. Adds nothing for NULL. */
 void add_trace(struct document *document, const cJSON *trace);
 
 /* The answer under the other bound, where a log cannot tell retries from new jobs. */
 void add_if_retried(struct document *document, const struct result *result);
-
-/* Counts by cause, in plain words, after `opening`. Nothing when all are 0. */
-void describe_counts(const char *opening, struct counts counts, struct text *out);
-
-/* How one row did, where there is nothing to rank. */
-void describe_outcome(const struct result *result, const struct result_row *row, struct text *out);
 
 /* What was observed for one item of `expectations`. */
 void describe_observation(const struct expectation *expectation, struct result_rows rows,

@@ -10,7 +10,7 @@ enum { TERMINAL_LABEL_COLUMNS = 28, PAGE_LABEL_COLUMNS = 60 };
 
 struct document document_start(const struct result *result, struct room room) {
     size_t label_columns = room.is_terminal ? TERMINAL_LABEL_COLUMNS : PAGE_LABEL_COLUMNS;
-    return (struct document){room, roster_make(result, label_columns), PART_TITLE,
+    return (struct document){room, &result->names, roster_make(result, label_columns), PART_TITLE,
                              .findings = cJSON_CreateArray()};
 }
 
@@ -50,7 +50,7 @@ void document_free(struct document *document) {
     }
     free((void *)document->blocks);
     cJSON_Delete(document->findings);
-    lines_free(&document->roster.labels);
+    strings_free(&document->roster.labels);
     *document = (struct document){0};
 }
 

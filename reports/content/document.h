@@ -92,6 +92,7 @@ struct room {
 
 struct document {
     struct room room;
+    const struct strings *names;
     struct roster roster;
     enum part part;   /* Where the next block goes. */
     bool is_detail;   /* The next blocks are left out where room is brief. */

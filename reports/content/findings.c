@@ -258,7 +258,7 @@ static void find_bottleneck(struct document *document, const struct result *resu
     size_t count = 0;
     FOR_EACH (row, result->rows) {
         if (strcmp(row->bottleneck, key) == 0) {
-            text_printf(&names, "%s%s", count++ ? ", " : "", label_of(document, result, row->name));
+            text_printf(&names, "%s%s", count++ ? ", " : "", label_of(document, row->name));
             shown = !shown || strcmp(row->arm,
                                      json_string(json_get(result->json, "advice"), "best", "")) == 0
                         ? row
@@ -277,9 +277,9 @@ static void find_bottleneck(struct document *document, const struct result *resu
             shown->class ? json_find(array_at(result->scenario, "classes"), "name", shown->class)
                          : result->scenario;
         add_finding(document, "bottleneck", "key", json_text(key), "rows", taken(&names), "row",
-                    json_text(label_of(document, result, shown->name)), "class",
-                    json_text(shown->class), "workers", copy_at(lifted, "workers"), "digits",
-                    json_text(digits), "own_workers", copy_at(class, "workload.workers"), "p99_s",
+                    json_text(label_of(document, shown->name)), "class", json_text(shown->class),
+                    "workers", copy_at(lifted, "workers"), "digits", json_text(digits),
+                    "own_workers", copy_at(class, "workload.workers"), "p99_s",
                     copy_at(lifted, "p99_s"), "own_p99_s",
                     json_figure(shown->mean[FIGURE_LATENCY_P99]), "success_rate",
                     copy_at(lifted, "success_rate"), NULL);
@@ -297,8 +297,7 @@ static void find_unrecovered(struct document *document, const struct result *res
                             : isnan(row->mean[FIGURE_RECOVERY]) ? NULL
                                                                 : &well;
         if (list) {
-            text_printf(list, "%s%s", list->length ? "; " : "",
-                        label_of(document, result, row->name));
+            text_printf(list, "%s%s", list->length ? "; " : "", label_of(document, row->name));
             say_within(list,
                        "{unrecovered_runs?} never recovers ({unrecovered_runs} of {runs} "
                        "run{runs:s})| recovers in {recovery_s:seconds}",
@@ -326,20 +325,23 @@ static void find_collapse(struct document *document, const struct result *result
     for (int i = 0; (server = part_at(result->scenario, "endpoints", "server", i)); i++) {
         can_fill = can_fill || number_at(server, "capacity") >= 0;
     }
-    struct count most = {"rate_limit", 0};
-    FOR_EACH (count, row->lost_to) {
-        most = (can_fill || !starts_with(count->cause, "5")) && count->mean > most.mean ? *count
-                                                                                        : most;
+    const char *cause = "rate_limit";
+    double most = 0;
+    const cJSON *lost;
+    cJSON_ArrayForEach (lost, counts_at(row->json, "lost_to")) {
+        if ((can_fill || !starts_with(lost->string, "5")) && cJSON_GetNumberValue(lost) > most) {
+            cause = lost->string;
+            most = lost->valuedouble;
+        }
     }
-    add_finding(document, "collapse", "row", json_text(label), "collapsed_runs",
-                json_figure(row->mean[FIGURE_COLLAPSED]), "runs", json_figure(result->runs),
-                "began_s", json_figure(row->mean[FIGURE_COLLAPSE_BEGAN]), "cause",
-                json_text(most.cause), "to_429s",
-                cJSON_CreateBool(strcmp(most.cause, "rate_limit") == 0 ||
-                                 strcmp(most.cause, "slow_down") == 0),
-                "queued", cJSON_CreateBool(row->mean[FIGURE_QUEUE_WAIT_MEAN] > 0),
-                "unrecovered_runs", json_figure(row->mean[FIGURE_UNRECOVERED]),
-                "abandoned_work_share", json_figure(row->mean[FIGURE_ABANDONED_WORK]), NULL);
+    add_finding(
+        document, "collapse", "row", json_text(label), "collapsed_runs",
+        json_figure(row->mean[FIGURE_COLLAPSED]), "runs", json_figure(result->runs), "began_s",
+        json_figure(row->mean[FIGURE_COLLAPSE_BEGAN]), "cause", json_text(cause), "to_429s",
+        cJSON_CreateBool(strcmp(cause, "rate_limit") == 0 || strcmp(cause, "slow_down") == 0),
+        "queued", cJSON_CreateBool(row->mean[FIGURE_QUEUE_WAIT_MEAN] > 0), "unrecovered_runs",
+        json_figure(row->mean[FIGURE_UNRECOVERED]), "abandoned_work_share",
+        json_figure(row->mean[FIGURE_ABANDONED_WORK]), NULL);
 }
 
 void find_in_rows(struct document *document, const struct result *result) {
@@ -353,11 +355,11 @@ void find_in_rows(struct document *document, const struct result *result) {
     find_unrecovered(document, result);
     FOR_EACH (row, result->rows) {
         if (!row->deployable) {
-            add_finding(document, "not_deployable", "row",
-                        json_text(label_of(document, result, row->name)), NULL);
+            add_finding(document, "not_deployable", "row", json_text(label_of(document, row->name)),
+                        NULL);
         }
         if (row->mean[FIGURE_COLLAPSED] > 0) {
-            find_collapse(document, result, row, label_of(document, result, row->name));
+            find_collapse(document, result, row, label_of(document, row->name));
         }
     }
 }

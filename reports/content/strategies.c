@@ -89,14 +89,13 @@ static void add_guards(struct text *out, const struct host_settings *host) {
 }
 
 /* What the host does for it, inherited and default values included. */
-static void add_hosting(const cJSON *scenario, struct text *out, const struct list *configs,
+static void add_hosting(const cJSON *endpoints, struct text *out, const struct list *configs,
                         const char *name) {
     struct stack stack;
     struct error unshown;
     if (!stack_resolve(configs, name, &stack, &unshown)) {
         return;
     }
-    const cJSON *endpoints = array_at(scenario, "endpoints");
     if (stack_routes(&stack)) {
         add_route(out, &stack.layers[stack.route_level].host);
     } else if (cJSON_GetArraySize(endpoints) > 1 && !stack_sees_provider(&stack)) {
@@ -117,8 +116,8 @@ static void add_hosting(const cJSON *scenario, struct text *out, const struct li
     }
 }
 
-void describe_strategies(const cJSON *scenario, struct lines *out, struct text *idle) {
-    const cJSON *strategies = array_at(scenario, "strategies");
+void add_strategies(struct document *document, const cJSON *strategies, const cJSON *endpoints,
+                    struct text *idle) {
     cJSON *given = cJSON_CreateObject();
     cJSON_AddItemToObject(given, "strategies", cJSON_Duplicate(strategies, true));
     struct list configs = {0};
@@ -133,12 +132,12 @@ void describe_strategies(const cJSON *scenario, struct lines *out, struct text *
         const char *name =
             cJSON_IsString(strategy) ? strategy->valuestring : json_string(strategy, "name", "");
         struct text hosting = {0};
-        add_hosting(scenario, &hosting, filled ? &configs : &(struct list){0}, name);
+        add_hosting(endpoints, &hosting, filled ? &configs : &(struct list){0}, name);
         if (settings.length || hosting.length) {
-            text_printf(lines_add(out), "Strategy %s%s%s%s.%s", name,
-                        cJSON_IsFalse(json_get(strategy, "listed")) ? " (with no row of its own)"
-                                                                    : "",
-                        settings.length ? ": " : "", text_string(&settings), text_string(&hosting));
+            text_printf(
+                &document_add(document, BLOCK_ITEM, "")->words, "Strategy %s%s%s%s.%s", name,
+                cJSON_IsFalse(json_get(strategy, "listed")) ? " (with no row of its own)" : "",
+                settings.length ? ": " : "", text_string(&settings), text_string(&hosting));
         }
         text_free(&settings);
         text_free(&hosting);

@@ -1,5 +1,284 @@
-/* The verdicts of `check` on a real program. */
+/* The report of `check`: its verdicts on a real program. */
 #include "reports/kinds/kind.h"
+
+#include <string.h>
+
+#define RERUN_START "retrylab check --only "
+
+static void add_totals(struct document *document, const struct checks *checks) {
+    int counts[VERDICT_COUNT] = {0};
+    int blocking = 0;
+    int excused = 0;
+    bool policy_blocks = false;
+    FOR_EACH (check, *checks) {
+        counts[check->verdict]++;
+        blocking += check->blocking;
+        excused += check->excused != NULL;
+        policy_blocks = policy_blocks || (check->blocking && check->verdict != VERDICT_FAIL);
+    }
+    struct text *out = document_add_paragraph(document, blocking ? TONE_BAD : TONE_GOOD,
+                                              blocking ? "FAILED: " : "PASSED: ");
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        if (counts[verdict] || verdict != VERDICT_SKIP) {
+            text_printf(out, "%s%d %s", verdict ? ", " : "", counts[verdict],
+                        VERDICT_NAMES[verdict]);
+        }
+    }
+    text_add(out, ".");
+    if (excused) {
+        text_printf(out, " %d %s allowed or known.", excused, excused == 1 ? "is" : "are");
+    }
+    if (policy_blocks) {
+        text_add(out, checks->strict ? " Under --strict, warn and inconclusive fail too."
+                                     : " A check that passed in the baseline is now inconclusive.");
+    } else if (!blocking && !checks->strict &&
+               counts[VERDICT_WARN] + counts[VERDICT_INCONCLUSIVE]) {
+        text_add(out, " Warn and inconclusive fail only under --strict.");
+    }
+}
+
+static void add_tools(struct document *document, const cJSON *json) {
+    const char *unjudged = json_string(json, "unjudged", NULL);
+    if (!unjudged) {
+        return;
+    }
+    struct text *out = document_add_paragraph(document, TONE_WARNING, "Tools left alone: ");
+    const cJSON *name;
+    cJSON_ArrayForEach (name, array_at(json, "tools_left_alone")) {
+        text_printf(out, "%s%s ", cJSON_IsString(name) ? name->valuestring : "?",
+                    name->next ? "," : ".");
+    }
+    text_printf(out, "Not judged for that: %s. Name a tool that is safe to run in --tools.",
+                unjudged);
+}
+
+/* "fail", or "fail (allowed)" */
+static void describe_verdict(const struct check_result *check, struct text *out) {
+    const char *excuse = check->excused;
+    text_add(out, VERDICT_NAMES[check->verdict]);
+    if (excuse) {
+        text_add(out, strcmp(excuse, "allowed") == 0 ? " (allowed)" : " (known)");
+    }
+}
+
+/* The same reply at nearly the same time. */
+static bool is_alike(const struct seen_request *first, const struct seen_request *other) {
+    return first == other ||
+           (other->at_s - first->at_s < 0.01 && strcmp(first->cause, other->cause) == 0);
+}
+
+/* "0.00 s: rate_limit (wait 2.00 s), 2.41 s: ok" */
+static void describe_attempts(const struct check_result *check, struct text *out) {
+    double shown = 0;
+    for (size_t i = 0; i < check->timeline.count;) {
+        const struct seen_request *first = &check->timeline.items[i];
+        int alike = 0;
+        for (; i < check->timeline.count && is_alike(first, &check->timeline.items[i]); i++) {
+            alike++;
+        }
+        text_printf(out, "%s%.2f s: ", shown ? ", " : "", first->at_s);
+        bool is_unnamed = strcmp(first->cause, "other_status") == 0 && first->status > 0;
+        text_add(out, is_unnamed ? figure_exact(first->status).text : first->cause);
+        if (first->hint_s > 0) {
+            text_printf(out, " (wait %.2f s)", first->hint_s);
+        }
+        if (alike > 1) {
+            text_printf(out, " × %d", alike);
+        }
+        shown += alike;
+    }
+    if (check->requests > shown) {
+        text_printf(out, ", and %.0f more", check->requests - shown);
+    }
+}
+
+/* For JUnit: one line, with all that a finding needs. */
+static void describe_check(const struct check_result *check, struct text *out) {
+    describe_verdict(check, out);
+    say(out, ": [{observed:text}].", check->json);
+    if (is_finding(check)) {
+        say(out, " Expected: [{expected:text}]. Requests: ", check->json);
+        describe_attempts(check, out);
+        say(out, ". Fix: [{fix:text}][{example?} Example: {example:text}.] Rerun: [{rerun:text}]",
+            check->json);
+    }
+}
+
+static const enum tone TONES[VERDICT_COUNT] = {[VERDICT_PASS] = TONE_GOOD,
+                                               [VERDICT_WARN] = TONE_WARNING,
+                                               [VERDICT_FAIL] = TONE_BAD,
+                                               [VERDICT_INCONCLUSIVE] = TONE_WARNING,
+                                               [VERDICT_SKIP] = TONE_FAINT};
+
+static const int GRAVITY[VERDICT_COUNT] = {[VERDICT_PASS] = 0,
+                                           [VERDICT_SKIP] = 1,
+                                           [VERDICT_INCONCLUSIVE] = 2,
+                                           [VERDICT_WARN] = 3,
+                                           [VERDICT_FAIL] = 4};
+
+/* Like verdicts stand together, and the gravest where the eye lands: a page's top, a terminal's
+ * end. */
+static void add_verdicts(struct document *document, const struct checks *checks) {
+    struct table *table = document_add_table(document);
+    table->is_checklist = true;
+    for (int step = 0; step < VERDICT_COUNT; step++) {
+        int gravity = document->room.is_terminal ? step : VERDICT_COUNT - 1 - step;
+        FOR_EACH (check, *checks) {
+            if (GRAVITY[check->verdict] != gravity) {
+                continue;
+            }
+            table_add(table, "Check", COLUMN_NAMES, check->id);
+            struct cell *verdict = table_add(table, "Verdict", COLUMN_NAMES, "");
+            describe_verdict(check, &verdict->words);
+            verdict->tone = TONES[check->verdict];
+            table_add(table, "Observed", COLUMN_PROSE, check->observed)->tone =
+                gravity <= GRAVITY[VERDICT_SKIP] ? TONE_FAINT : TONE_PLAIN;
+            table_end_row(table);
+        }
+    }
+}
+
+/* Whether `other` is a further finding with the cause of `check`. */
+static bool is_kin(const struct check_result *check, const struct check_result *other) {
+    return other != check && is_finding(other) && check->cause && other->cause &&
+           strcmp(check->cause, other->cause) == 0;
+}
+
+static int weight_of(const struct check_result *check) {
+    return check->blocking * VERDICT_COUNT + GRAVITY[check->verdict];
+}
+
+/* The gravest finding of a cause, or the first of those, stands for the others. */
+static bool leads(const struct checks *checks, const struct check_result *check) {
+    FOR_EACH (other, *checks) {
+        if (is_kin(check, other) && weight_of(other) + (other < check) > weight_of(check)) {
+            return false;
+        }
+    }
+    return is_finding(check);
+}
+
+/* The finding's own command, with its kin added to --only. */
+static void describe_rerun(const struct checks *checks, const struct check_result *check,
+                           struct text *out) {
+    struct text own = {0};
+    struct text ids = {0};
+    text_add(&own, RERUN_START);
+    text_add_shell_word(&own, check->id);
+    text_add(&ids, check->id);
+    FOR_EACH (other, *checks) {
+        if (is_kin(check, other)) {
+            text_printf(&ids, ",%s", other->id);
+        }
+    }
+    const char *rerun = json_string(check->json, "rerun", "");
+    bool is_usual = starts_with(rerun, own.data);
+    if (is_usual) {
+        text_add(out, RERUN_START);
+        text_add_shell_word(out, ids.data);
+    }
+    text_add(out, rerun + (is_usual ? own.length : 0));
+    text_free(&own);
+    text_free(&ids);
+}
+
+static void add_detail(struct document *document, const char *label, const char *words) {
+    if (*words) {
+        document_add_item(document, label, words);
+    }
+}
+
+static void add_in_full(struct document *document, const struct checks *checks,
+                        const struct check_result *check) {
+    struct block *heading = document_add(document, BLOCK_HEADING, check->id);
+    describe_verdict(check, &heading->label);
+    heading->tone = TONES[check->verdict];
+    struct text attempts = {0};
+    describe_attempts(check, &attempts);
+    add_detail(document, "expected", json_string(check->json, "expected", ""));
+    add_detail(document, "observed", check->observed);
+    add_detail(document, "requests", text_string(&attempts));
+    struct text kin = {0};
+    FOR_EACH (other, *checks) {
+        if (is_kin(check, other)) {
+            text_printf(&kin, "%s%s", kin.length ? ", " : "", other->id);
+        }
+    }
+    add_detail(document, "also", text_string(&kin));
+    text_free(&kin);
+    add_detail(document, "fix", json_string(check->json, "fix", ""));
+    const char *example = json_string(check->json, "example", "");
+    if (*example) { /* as code, so that its path stays whole */
+        text_add(&document_add(document, BLOCK_CODE, example)->label, "example");
+    }
+    struct block *rerun = document_add(document, BLOCK_CODE, "");
+    text_add(&rerun->label, "rerun");
+    describe_rerun(checks, check, &rerun->words);
+    text_free(&attempts);
+}
+
+/* A terminal ends with the findings in full; a page names them first, and says how it was run. */
+static void add_overview(struct document *document, const struct result *result) {
+    const struct checks *checks = result->details;
+    FOR_EACH (check, *checks) {
+        if (leads(checks, check)) {
+            struct block *item = document_add_item(document, "", "");
+            describe_verdict(check, &item->label);
+            item->tone = TONES[check->verdict];
+            text_printf(&item->words, "%s: %s", check->id, check->observed);
+            int kin = 0;
+            FOR_EACH (other, *checks) {
+                kin += is_kin(check, other);
+            }
+            if (kin) {
+                text_printf(&item->words, " (and %d more with the same cause)", kin);
+            }
+        }
+    }
+    document->part = PART_ASSUMPTIONS;
+    document_add(document, BLOCK_HEADING, "Assumptions");
+    document_add_item(
+        document, "",
+        "Each case ran the unmodified program in a fresh process, against a fresh mock.");
+    document_add_item(
+        document, "",
+        checks->strict
+            ? "A warning counts as a failure. Missing evidence is inconclusive, never a pass."
+            : "A warning is a matter of policy. Missing evidence is inconclusive, never a pass.");
+    if (result->speed > 1) {
+        text_printf(&document_add_item(document, "", "")->words,
+                    "Long waits ran up to %s times as fast.", figure_exact(result->speed).text);
+    }
+}
+
+static void add_sections(struct document *document, const struct result *result) {
+    const struct checks *checks = result->details;
+    /* In a terminal, the user has only just typed the program's name. */
+    if (!document->room.is_terminal) {
+        text_add(&document_add(document, BLOCK_TITLE, "retrylab check: ")->words,
+                 result->program ? result->program : "");
+    }
+    add_changes(document, result);
+    document->answer_last = true;
+    document->part = PART_ANSWER;
+    add_totals(document, checks);
+    add_tools(document, result->json);
+    if (!document->room.is_terminal) {
+        add_overview(document, result);
+    }
+    document->part = PART_FIGURES;
+    if (!document->room.is_terminal) {
+        document_add(document, BLOCK_HEADING, "Checks");
+    }
+    add_verdicts(document, checks);
+    /* On a page they come before the chart and the table, both of which are long. */
+    document->part = document->room.is_terminal ? PART_FIGURES : PART_RULES;
+    FOR_EACH (check, *checks) {
+        if (leads(checks, check)) {
+            add_in_full(document, checks, check);
+        }
+    }
+}
 
 static void add_csv(struct text *out, const struct result *result) {
     static const char *const KEYS[] = {"id",       "verdict",  "blocking", "excused",
@@ -77,7 +356,7 @@ static void compare(struct baseline *comparison, const struct result *old,
 const struct kind check_kind = {
     .command = "check",
     .decode = decode_checks,
-    .add_sections = add_check,
+    .add_sections = add_sections,
     .add_charts = {chart_requests},
     .add_csv = add_csv,
     .add_cases = add_cases,

@@ -32,7 +32,7 @@ static void add_cell(struct text *out, const struct result_row *row, enum figure
         csv_add_value(out, json_at(row->json, path));
     } else { /* a cause that is not listed had none, if any are known */
         *strchr(path, '.') = '\0';
-        text_add(out, cJSON_IsObject(json_get(row->json, path)) ? "0" : "");
+        text_add(out, counts_at(row->json, path) ? "0" : "");
     }
 }
 

@@ -37,8 +37,6 @@ struct checks {
     const struct check_result *items;
     size_t count;
     bool strict;
-    const cJSON *tools_left_alone;
-    const char *unjudged; /* For that, or NULL. */
 };
 
 void decode_checks(struct decoder *decoder, struct result *result);
@@ -75,9 +73,6 @@ struct swept {
     LIST_OF(struct knee) knees;
     double grid_size; /* A shard or an interrupted sweep has fewer points, or none. */
     bool has_cost;
-    bool is_shard;
-    double shard_index;
-    double shard_count;
 };
 
 void decode_sweep(struct decoder *decoder, struct result *result);
@@ -118,9 +113,6 @@ struct answer {
     const char *reason;         /* Why there is no value. */
     double bound;               /* What arithmetic allows. */
     double headroom;
-    double spread; /* Between seeds. */
-    double fresh_runs;
-    double works_to;
     LIST_OF(struct tried_value) tried;
     const char *tier;
     const char *safe_tier;
