@@ -48,10 +48,10 @@ bool report_validate(const cJSON *result, struct error *error) {
 bool report_compare(const cJSON *baseline, cJSON *result, bool *regressed, struct error *error) {
     struct report *old = report_decode(baseline);
     struct report *new = report_decode(result);
-    bool alike = old->kind == new->kind &&strcmp(old->result.command, new->result.command) == 0;
-    cJSON *changes =
-        alike ? changes_between(&old->result, &new->result, new->kind->compare, error) : NULL;
-    if (!alike) {
+    cJSON *changes = NULL;
+    if (old->kind == new->kind && !strcmp(old->result.command, new->result.command)) {
+        changes = changes_between(&old->result, &new->result, new->kind->compare, error);
+    } else {
         error_set(error,
                   "the baseline is a result of `%s`, and cannot be compared with one of `%s`",
                   old->result.command, new->result.command);

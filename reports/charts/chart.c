@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "common/platform/process.h"
-#include "reports/text/escape.h"
 
 #include <errno.h>
 #include <math.h>

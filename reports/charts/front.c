@@ -32,9 +32,7 @@ static void add_candidate(struct chart *chart, struct scatter *scatter,
 
 /* The front comes first, in order, so that a line can join it. */
 static void add_data(struct chart *chart, struct scatter *scatter) {
-    text_printf(&chart->csv, "name,family,%s,%s,%s,meets,is_winner\n",
-                figure_specs[FIGURE_WASTED_CALLS].path, "p99_s",
-                figure_specs[FIGURE_SUCCESS_RATE].path);
+    text_add(&chart->csv, "name,family,wasted_calls,p99_s,success_rate,meets,is_winner\n");
     FOR_EACH (candidate, scatter->tuning->front) {
         add_candidate(chart, scatter, candidate);
     }

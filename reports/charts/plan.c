@@ -68,8 +68,7 @@ static struct tried_spans add_tries(struct chart *chart, const struct plan *plan
         span_add(&found, answer->own.value);
     }
     struct tried_spans spans = {0};
-    text_printf(&chart->csv, "name,number,value,passed,is_answer,%s,%s\n",
-                figure_specs[FIGURE_SUCCESS_RATE].path, "p99_s");
+    text_add(&chart->csv, "name,number,value,passed,is_answer,success_rate,p99_s\n");
     for (size_t i = 0; i < plan->answers.count; i++) {
         FOR_EACH (tried, answers[i].tried) {
             double value = tried->value;

@@ -19,7 +19,7 @@ void chart_requests(struct charts *charts, const struct result *result) {
     const struct checks *checks = result->details;
     int rows = 0;
     FOR_EACH (check, *checks) {
-        rows += check->timeline.count > 0;
+        rows += check->first_request != NULL;
     }
     if (rows == 0) {
         return;
@@ -35,14 +35,15 @@ void chart_requests(struct charts *charts, const struct result *result) {
     int row = 0;
     text_add(&chart->csv, "id,number,at_s,answered,finding\n");
     FOR_EACH (check, *checks) {
-        if (!check->timeline.count) {
+        if (!check->first_request) {
             continue;
         }
         chart_add_short_label(chart, check->id, NAME_COLUMNS, box.left_px - 8,
                               box.top_px + row++ * ROW_PX + ROW_PX / 2, "right");
-        FOR_EACH (request, check->timeline) {
-            double numbers[] = {row, request->at_s, strcmp(request->cause, "ok") == 0,
-                                is_finding(check)};
+        for (const cJSON *request = check->first_request; request; request = request->next) {
+            double numbers[] = {row, number_at(request, "at_s"),
+                                strcmp(json_string(request, "cause", ""), "ok") == 0,
+                                check->is_finding};
             chart_add_row(chart, check->id, numbers, COUNT_OF(numbers));
             span_add(&times_s, numbers[1]);
         }

@@ -1,8 +1,6 @@
 /* The axes of a panel, and panels of bars. */
 #include "reports/charts/chart.h"
 
-#include "reports/text/escape.h"
-
 #include <math.h>
 #include <stdio.h>
 

@@ -21,10 +21,13 @@ static size_t strategies_drawn(const struct result *result, struct text *explana
 }
 
 /* The data of curves: the strategy's number, x, then the mean and ci95 of each measure. */
-enum { FIRST_MEAN_COLUMN = 3, USUAL_PANELS = 5, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
+enum { FIRST_MEAN_COLUMN = 3, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
 
 /* Of all curves together, to keep the page small. A category has a mark and whiskers. */
 enum { MOST_POINTS_ON_LINES = 2400, MOST_CATEGORY_MARKS = 320 };
+
+static const enum figure_id PANELS[] = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT,  FIGURE_LATENCY_P99,
+                                        FIGURE_WASTED_CALLS, FIGURE_MAKESPAN, FIGURE_COST};
 
 struct stop {
     double x; /* The value, or the place of a category, from 1. */
@@ -39,7 +42,6 @@ struct curves {
     struct stop *stops;
     size_t stop_count;
     size_t drawn; /* How many of the strategies. */
-    enum figure_id panels[FIGURE_REPLIES];
     size_t panel_count;
 };
 
@@ -60,8 +62,9 @@ static void read_stops(struct curves *curves) {
 
 static bool is_knee(const struct swept *sweep, double x) {
     bool any = false;
-    FOR_EACH (knee, sweep->knees) {
-        any = any || knee->value == x;
+    const cJSON *knee;
+    cJSON_ArrayForEach (knee, sweep->knees) {
+        any = any || number_at(knee, "value") == x;
     }
     return any;
 }
@@ -100,8 +103,8 @@ static struct scale x_scale(const struct curves *curves) {
 static void add_data(struct chart *chart, const struct curves *curves) {
     text_printf(&chart->csv, "name,number,%s", curves->axis.numeric ? "value" : "category");
     for (size_t i = 0; i < curves->panel_count; i++) {
-        text_printf(&chart->csv, ",%s,ci95.%s", figure_specs[curves->panels[i]].path,
-                    figure_specs[curves->panels[i]].path);
+        text_printf(&chart->csv, ",%s,ci95.%s", figure_specs[PANELS[i]].path,
+                    figure_specs[PANELS[i]].path);
     }
     text_add(&chart->csv, "\n");
     for (size_t index = 0; index < curves->drawn; index++) {
@@ -109,8 +112,8 @@ static void add_data(struct chart *chart, const struct curves *curves) {
             const struct result_row *row = row_at(curves->stops[stop].point->rows, index);
             double numbers[2 + 2 * FIGURE_REPLIES] = {(double)index + 1, curves->stops[stop].x};
             for (size_t i = 0; i < curves->panel_count; i++) {
-                numbers[2 + 2 * i] = row->mean[curves->panels[i]];
-                numbers[3 + 2 * i] = row->ci95[curves->panels[i]];
+                numbers[2 + 2 * i] = row->mean[PANELS[i]];
+                numbers[3 + 2 * i] = row->ci95[PANELS[i]];
             }
             chart_add_row(chart, curves->names->items[index], numbers, 2 + 2 * curves->panel_count);
         }
@@ -122,9 +125,9 @@ static struct scale y_scale(const struct curves *curves, size_t panel) {
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
         for (size_t index = 0; index < curves->drawn; index++) {
             const struct result_row *row = row_at(curves->stops[stop].point->rows, index);
-            double mean = row->mean[curves->panels[panel]];
+            double mean = row->mean[PANELS[panel]];
             span_add(&span, mean);
-            span_add(&span, mean + row->ci95[curves->panels[panel]]);
+            span_add(&span, mean + row->ci95[PANELS[panel]]);
         }
     }
     return panel == FIGURE_SUCCESS_RATE ? scale_of_rates(span) : scale_of_amounts(span);
@@ -154,12 +157,12 @@ static void add_series(struct chart *chart, const struct curves *curves, size_t 
 }
 
 static void add_knee(struct chart *chart, const struct curves *curves, size_t index, size_t panel) {
-    const struct knee *knee = FIND_NAMED(curves->sweep->knees, curves->names->items[index]);
-    if (!knee || knee->measure != curves->panels[panel]) {
+    const cJSON *knee = json_find(curves->sweep->knees, "strategy", curves->names->items[index]);
+    if (!knee || figure_named(json_string(knee, "figure", NULL)) != PANELS[panel]) {
         return;
     }
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
-        if (curves->stops[stop].x == knee->value) {
+        if (curves->stops[stop].x == number_at(knee, "value")) {
             size_t row = index * curves->stop_count + stop;
             text_printf(&chart->commands,
                         ", \\\n  $data every ::%zu::%zu using 2:(mean(0)) with points pointtype %d "
@@ -171,8 +174,7 @@ static void add_knee(struct chart *chart, const struct curves *curves, size_t in
 }
 
 static void add_panel(struct chart *chart, const struct curves *curves, size_t panel) {
-    struct box box =
-        chart_add_axes(chart, 2, PANEL_PX, panel, figure_specs[curves->panels[panel]].heading);
+    struct box box = chart_add_axes(chart, 2, PANEL_PX, panel, figure_specs[PANELS[panel]].heading);
     struct scale scale = y_scale(curves, panel);
     chart_set_y(chart, box, scale);
     if (curves->axis.numeric) {
@@ -202,12 +204,7 @@ void chart_curves(struct charts *charts, const struct result *result) {
                             .several_runs = result->runs > 1,
                             .axis = sweep->axes.items[0],
                             .names = &result->names,
-                            .panels = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT, FIGURE_LATENCY_P99,
-                                       FIGURE_WASTED_CALLS, FIGURE_MAKESPAN},
-                            .panel_count = USUAL_PANELS};
-    if (sweep->has_cost) {
-        curves.panels[curves.panel_count++] = FIGURE_COST;
-    }
+                            .panel_count = COUNT_OF(PANELS) - !sweep->has_cost};
     read_stops(&curves);
     struct text title = {0};
     struct text explanation = {0};
@@ -217,8 +214,9 @@ void chart_curves(struct charts *charts, const struct result *result) {
              : curves.axis.numeric
                  ? "Lines are means over the runs, and bands their 95% intervals."
                  : "Marks are means over the runs, and whiskers their 95% intervals.");
-    text_add(&explanation,
-             sweep->knees.count ? " A ring marks a knee, where a curve bends most." : "");
+    text_add(&explanation, cJSON_GetArraySize(sweep->knees)
+                               ? " A ring marks a knee, where a curve bends most."
+                               : "");
     curves.drawn = strategies_drawn(result, &explanation);
     thin_stops(&curves, &explanation);
     struct chart *chart = charts_add(charts, "sweep-curves", title.data, explanation.data);
@@ -289,8 +287,7 @@ static void add_shades(struct chart *chart, const struct maps *maps) {
                 : step == last         ? maps->span.most
                 : maps->log_offset > 0 ? exp(value) - maps->log_offset
                                        : value;
-        chart_add_key(chart, figure_format(&figure_specs[maps->id])(value).text, SHADES[i],
-                      MARK_SQUARE);
+        chart_add_key(chart, figure_of(maps->id, value).text, SHADES[i], MARK_SQUARE);
     }
 }
 
@@ -340,7 +337,7 @@ static void add_cell_numbers(struct chart *chart, const struct maps *maps, size_
     }
     FOR_EACH (point, maps->sweep->points) {
         double value = row_at(point->rows, index)->mean[maps->id];
-        chart_add_label(chart, figure_format(&figure_specs[maps->id])(value).text,
+        chart_add_label(chart, figure_of(maps->id, value).text,
                         box.left_px +
                             (int)(((double)axis_place(&maps->across, point) + 0.5) * width_px),
                         box.top_px + box.height_px -

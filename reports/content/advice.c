@@ -44,9 +44,9 @@ void describe_arm(struct result_rows rows, const char *arm, const char *template
     }
 }
 
-void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out) {
+void describe_slowness(double makespan_vs_oracle, struct text *out) {
     if (makespan_vs_oracle > SLOW) {
-        text_printf(out, " But %s takes %s times as long as a client that knew the limits.", who,
+        text_printf(out, " But it takes %s times as long as a client that knew the limits.",
                     figure_ratio(makespan_vs_oracle).text);
     }
 }
@@ -78,10 +78,9 @@ static void add_trade_offs(struct text *out, const struct document *document,
         const struct result_row *rival =
             strcmp(best->arm, winner) == 0 ? rival_with_half(rows, best, id) : NULL;
         if (rival) {
-            figure_writer *format = figure_format(&figure_specs[id]);
             text_printf(out, "%s the %s of %s (%s against %s, at %s success)", joint,
                         figure_specs[id].words, label_of(document, rival->name),
-                        format(best->mean[id]).text, format(rival->mean[id]).text,
+                        figure_of(id, best->mean[id]).text, figure_of(id, rival->mean[id]).text,
                         figure_percent(lasting(rival, rival->mean)).text);
             joint = " and over twice";
         }
@@ -109,7 +108,7 @@ static void add_winner(struct document *document, const struct result *result,
         wasted[0] += strcmp(row->arm, winner) == 0 ? row->mean[FIGURE_WASTED_CALLS] : 0;
         wasted[1] += next && strcmp(row->arm, next) == 0 ? row->mean[FIGURE_WASTED_CALLS] : 0;
     }
-    describe_slowness("it", slowness, out);
+    describe_slowness(slowness, out);
     if (!next) {
         return;
     }
@@ -236,7 +235,7 @@ void add_advice(struct document *document, const struct result *result) {
     }
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, unknowns) {
-        find_unknown(document, unknown, result->json, result->rows, winner);
+        find_unknown(document, unknown, NULL, result->rows, winner);
     }
 }
 

@@ -44,8 +44,8 @@ void add_rules(struct document *document, const cJSON *rules) {
     if (!rules || !rules->child) {
         return;
     }
-    struct text *words = document_add_paragraph(document, TONE_FAINT, "");
-    text_add(words, "The rules, to be met in every run: ");
+    struct text *words =
+        document_add_paragraph(document, TONE_FAINT, "The rules, to be met in every run: ");
     describe_list(rules, " and ", words);
     text_add(words, ".");
 }
@@ -108,11 +108,11 @@ void add_reproduce(struct document *document, const struct result *result) {
     }
 }
 
-static void add_side(struct text *out, const struct figure_spec *measure, const cJSON *value) {
+static void add_side(struct text *out, enum figure_id id, const cJSON *value) {
     if (is_absent(value)) {
         text_add(out, "none");
-    } else if (measure && cJSON_IsNumber(value)) {
-        text_add(out, figure_format(measure)(value->valuedouble).text);
+    } else if (id != NO_FIGURE && cJSON_IsNumber(value)) {
+        text_add(out, figure_of(id, value->valuedouble).text);
     } else {
         describe_value(value, out);
     }
@@ -127,15 +127,14 @@ static void describe_change(const struct result *result, const cJSON *item, stru
     const char *figure = json_string(item, "figure", NULL);
     if (figure) {
         enum figure_id id = figure_named(figure);
-        const struct figure_spec *measure = id == NO_FIGURE ? NULL : &figure_specs[id];
         text_add(out, out->length ? ": " : "");
-        text_add(out, measure                ? measure->words
+        text_add(out, id != NO_FIGURE        ? figure_specs[id].words
                       : result->searched_key ? result->searched_key
                                              : figure);
         text_add(out, " went from ");
-        add_side(out, measure, json_get(item, "before"));
+        add_side(out, id, json_get(item, "before"));
         text_add(out, " to ");
-        add_side(out, measure, json_get(item, "after"));
+        add_side(out, id, json_get(item, "after"));
     }
 }
 

@@ -48,7 +48,7 @@ void add_finding(struct document *document, const char *kind, ...) __attribute__
 void find_doubts(struct document *document, const struct result *result);
 void find_overload(struct document *document, const struct result *result);
 void find_in_rows(struct document *document, const struct result *result);
-bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *owner,
+bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
                   struct result_rows rows, const char *winner);
 
 /* Whether a setting that the user did not give moves a figure by enough to give both. */
@@ -61,7 +61,7 @@ void add_advice(struct document *document, const struct result *result);
 void describe_arm(struct result_rows rows, const char *arm, const char *template, struct text *out);
 
 /* Follows every sentence that calls something best, and adds nothing unless that is slow. */
-void describe_slowness(const char *who, double makespan_vs_oracle, struct text *out);
+void describe_slowness(double makespan_vs_oracle, struct text *out);
 
 /* An item for each strategy that has settings. `idle` gets those that have no effect. */
 void add_strategies(struct document *document, const cJSON *strategies, const cJSON *endpoints,

@@ -253,16 +253,14 @@ void find_overload(struct document *document, const struct result *result) {
 /* One for all the rows that a key holds back, with the figures of the winner if it is one. */
 static void find_bottleneck(struct document *document, const struct result *result,
                             const char *key) {
+    const char *winner = json_string(json_get(result->json, "advice"), "best", "");
     struct text names = {0};
     const struct result_row *shown = NULL;
     size_t count = 0;
     FOR_EACH (row, result->rows) {
         if (strcmp(row->bottleneck, key) == 0) {
             text_printf(&names, "%s%s", count++ ? ", " : "", label_of(document, row->name));
-            shown = !shown || strcmp(row->arm,
-                                     json_string(json_get(result->json, "advice"), "best", "")) == 0
-                        ? row
-                        : shown;
+            shown = !shown || strcmp(row->arm, winner) == 0 ? row : shown;
         }
     }
     if (count > 2 && count == result->rows.count) {
@@ -369,19 +367,17 @@ bool moves_much(double own, double other) {
     return fabs(other - own) > share * own || isnan(own) != isnan(other);
 }
 
-static bool meets_its_rules(const cJSON *owner, const char *name) {
+static bool meets_its_rules(struct result_rows rows, const char *name) {
     bool meets = true;
-    const cJSON *expectation;
-    cJSON_ArrayForEach (expectation, array_at(owner, "expectations")) {
-        meets &= is_true_at(expectation, "passed") ||
-                 strcmp(json_string(expectation, "strategy", ""), name) != 0;
+    FOR_EACH (expectation, rows.expectations) {
+        meets &= expectation->passed || strcmp(expectation->strategy, name) != 0;
     }
     return meets;
 }
 
 /* Of the rows that it moves, it names the one that matters most: a broken rule, then success, then
  * p99. */
-bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *owner,
+bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
                   struct result_rows rows, const char *winner) {
     const cJSON *shown = NULL;
     double most = 0;
@@ -392,7 +388,7 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
         double own = row->mean[FIGURE_SUCCESS_RATE];
         double success = number_at(there, "success_rate");
         double weight =
-            4 * (!is_true_at(there, "passed") && meets_its_rules(owner, row->name)) +
+            4 * (!is_true_at(there, "passed") && meets_its_rules(rows, row->name)) +
             is_answer * (moves_much(own, success) ? 2 + fabs(success - own)
                                                   : moves_much(row->mean[FIGURE_LATENCY_P99],
                                                                number_at(there, "p99_s")));
@@ -406,10 +402,10 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
     bool moves_success =
         moves_much(row->mean[FIGURE_SUCCESS_RATE], number_at(shown, "success_rate"));
     bool moves_p99 = moves_much(row->mean[FIGURE_LATENCY_P99], number_at(shown, "p99_s"));
-    struct text point = {0};
-    describe_point(json_get(owner, "values"), &point);
+    struct text place = {0};
+    describe_point(point, &place);
     add_finding(document, "unknown", "key", copy_at(unknown, "key"), "setting",
-                copy_at(unknown, "setting"), "row", json_text(row->name), "point", taken(&point),
+                copy_at(unknown, "setting"), "row", json_text(row->name), "point", taken(&place),
                 "success_rate", moves_success ? copy_at(shown, "success_rate") : NULL,
                 "own_success_rate", json_figure(row->mean[FIGURE_SUCCESS_RATE]), "p99_s",
                 moves_p99 ? copy_at(shown, "p99_s") : NULL, "own_p99_s",

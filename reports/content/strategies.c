@@ -123,16 +123,15 @@ void add_strategies(struct document *document, const cJSON *strategies, const cJ
     struct list configs = {0};
     struct error unshown;
     cJSON *filled = fields_read(&list_shape, given, &configs, &unshown);
+    const struct list *known = filled ? &configs : &(struct list){0};
     const cJSON *strategy;
     cJSON_ArrayForEach (strategy, strategies) {
         struct text settings = {0};
-        if (cJSON_IsObject(strategy)) {
-            add_settings(idle, &settings, filled ? &configs : &(struct list){0}, strategy);
-        }
+        add_settings(idle, &settings, known, strategy);
         const char *name =
             cJSON_IsString(strategy) ? strategy->valuestring : json_string(strategy, "name", "");
         struct text hosting = {0};
-        add_hosting(endpoints, &hosting, filled ? &configs : &(struct list){0}, name);
+        add_hosting(endpoints, &hosting, known, name);
         if (settings.length || hosting.length) {
             text_printf(
                 &document_add(document, BLOCK_ITEM, "")->words, "Strategy %s%s%s%s.%s", name,

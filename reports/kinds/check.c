@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define RERUN_START "retrylab check --only "
+#define SAME_INSTANT_S 0.01
 
 static void add_totals(struct document *document, const struct checks *checks) {
     int counts[VERDICT_COUNT] = {0};
@@ -62,33 +63,31 @@ static void describe_verdict(const struct check_result *check, struct text *out)
 }
 
 /* The same reply at nearly the same time. */
-static bool is_alike(const struct seen_request *first, const struct seen_request *other) {
-    return first == other ||
-           (other->at_s - first->at_s < 0.01 && strcmp(first->cause, other->cause) == 0);
+static bool is_alike(const cJSON *first, const cJSON *other) {
+    return other && number_at(other, "at_s") - number_at(first, "at_s") < SAME_INSTANT_S &&
+           strcmp(json_string(first, "cause", ""), json_string(other, "cause", "")) == 0;
 }
 
 /* "0.00 s: rate_limit (wait 2.00 s), 2.41 s: ok" */
 static void describe_attempts(const struct check_result *check, struct text *out) {
     double shown = 0;
-    for (size_t i = 0; i < check->timeline.count;) {
-        const struct seen_request *first = &check->timeline.items[i];
-        int alike = 0;
-        for (; i < check->timeline.count && is_alike(first, &check->timeline.items[i]); i++) {
+    for (const cJSON *first = check->first_request, *next; first; first = next) {
+        int alike = 1;
+        for (next = first->next; is_alike(first, next); next = next->next) {
             alike++;
         }
-        text_printf(out, "%s%.2f s: ", shown ? ", " : "", first->at_s);
-        bool is_unnamed = strcmp(first->cause, "other_status") == 0 && first->status > 0;
-        text_add(out, is_unnamed ? figure_exact(first->status).text : first->cause);
-        if (first->hint_s > 0) {
-            text_printf(out, " (wait %.2f s)", first->hint_s);
+        text_printf(out, "%s%.2f s: ", shown ? ", " : "", number_at(first, "at_s"));
+        say(out, "{cause=other_status}{status>0}{status}|{cause:text}", first);
+        if (number_at(first, "hint_s") > 0) {
+            text_printf(out, " (wait %.2f s)", number_at(first, "hint_s"));
         }
         if (alike > 1) {
             text_printf(out, " × %d", alike);
         }
         shown += alike;
     }
-    if (check->requests > shown) {
-        text_printf(out, ", and %.0f more", check->requests - shown);
+    if (number_at(check->json, "requests") > shown) {
+        text_printf(out, ", and %.0f more", number_at(check->json, "requests") - shown);
     }
 }
 
@@ -96,7 +95,7 @@ static void describe_attempts(const struct check_result *check, struct text *out
 static void describe_check(const struct check_result *check, struct text *out) {
     describe_verdict(check, out);
     say(out, ": [{observed:text}].", check->json);
-    if (is_finding(check)) {
+    if (check->is_finding) {
         say(out, " Expected: [{expected:text}]. Requests: ", check->json);
         describe_attempts(check, out);
         say(out, ". Fix: [{fix:text}][{example?} Example: {example:text}.] Rerun: [{rerun:text}]",
@@ -104,17 +103,14 @@ static void describe_check(const struct check_result *check, struct text *out) {
     }
 }
 
-static const enum tone TONES[VERDICT_COUNT] = {[VERDICT_PASS] = TONE_GOOD,
-                                               [VERDICT_WARN] = TONE_WARNING,
-                                               [VERDICT_FAIL] = TONE_BAD,
-                                               [VERDICT_INCONCLUSIVE] = TONE_WARNING,
-                                               [VERDICT_SKIP] = TONE_FAINT};
-
-static const int GRAVITY[VERDICT_COUNT] = {[VERDICT_PASS] = 0,
-                                           [VERDICT_SKIP] = 1,
-                                           [VERDICT_INCONCLUSIVE] = 2,
-                                           [VERDICT_WARN] = 3,
-                                           [VERDICT_FAIL] = 4};
+static const struct {
+    enum tone tone;
+    int gravity;
+} VERDICTS[VERDICT_COUNT] = {[VERDICT_PASS] = {TONE_GOOD, 0},
+                             [VERDICT_SKIP] = {TONE_FAINT, 1},
+                             [VERDICT_INCONCLUSIVE] = {TONE_WARNING, 2},
+                             [VERDICT_WARN] = {TONE_WARNING, 3},
+                             [VERDICT_FAIL] = {TONE_BAD, 4}};
 
 /* Like verdicts stand together, and the gravest where the eye lands: a page's top, a terminal's
  * end. */
@@ -124,15 +120,15 @@ static void add_verdicts(struct document *document, const struct checks *checks)
     for (int step = 0; step < VERDICT_COUNT; step++) {
         int gravity = document->room.is_terminal ? step : VERDICT_COUNT - 1 - step;
         FOR_EACH (check, *checks) {
-            if (GRAVITY[check->verdict] != gravity) {
+            if (VERDICTS[check->verdict].gravity != gravity) {
                 continue;
             }
             table_add(table, "Check", COLUMN_NAMES, check->id);
             struct cell *verdict = table_add(table, "Verdict", COLUMN_NAMES, "");
             describe_verdict(check, &verdict->words);
-            verdict->tone = TONES[check->verdict];
+            verdict->tone = VERDICTS[check->verdict].tone;
             table_add(table, "Observed", COLUMN_PROSE, check->observed)->tone =
-                gravity <= GRAVITY[VERDICT_SKIP] ? TONE_FAINT : TONE_PLAIN;
+                gravity <= VERDICTS[VERDICT_SKIP].gravity ? TONE_FAINT : TONE_PLAIN;
             table_end_row(table);
         }
     }
@@ -140,12 +136,12 @@ static void add_verdicts(struct document *document, const struct checks *checks)
 
 /* Whether `other` is a further finding with the cause of `check`. */
 static bool is_kin(const struct check_result *check, const struct check_result *other) {
-    return other != check && is_finding(other) && check->cause && other->cause &&
+    return other != check && other->is_finding && check->cause && other->cause &&
            strcmp(check->cause, other->cause) == 0;
 }
 
 static int weight_of(const struct check_result *check) {
-    return check->blocking * VERDICT_COUNT + GRAVITY[check->verdict];
+    return check->blocking * VERDICT_COUNT + VERDICTS[check->verdict].gravity;
 }
 
 /* The gravest finding of a cause, or the first of those, stands for the others. */
@@ -155,7 +151,7 @@ static bool leads(const struct checks *checks, const struct check_result *check)
             return false;
         }
     }
-    return is_finding(check);
+    return check->is_finding;
 }
 
 /* The finding's own command, with its kin added to --only. */
@@ -192,7 +188,7 @@ static void add_in_full(struct document *document, const struct checks *checks,
                         const struct check_result *check) {
     struct block *heading = document_add(document, BLOCK_HEADING, check->id);
     describe_verdict(check, &heading->label);
-    heading->tone = TONES[check->verdict];
+    heading->tone = VERDICTS[check->verdict].tone;
     struct text attempts = {0};
     describe_attempts(check, &attempts);
     add_detail(document, "expected", json_string(check->json, "expected", ""));
@@ -224,7 +220,7 @@ static void add_overview(struct document *document, const struct result *result)
         if (leads(checks, check)) {
             struct block *item = document_add_item(document, "", "");
             describe_verdict(check, &item->label);
-            item->tone = TONES[check->verdict];
+            item->tone = VERDICTS[check->verdict].tone;
             text_printf(&item->words, "%s: %s", check->id, check->observed);
             int kin = 0;
             FOR_EACH (other, *checks) {
@@ -237,18 +233,13 @@ static void add_overview(struct document *document, const struct result *result)
     }
     document->part = PART_ASSUMPTIONS;
     document_add(document, BLOCK_HEADING, "Assumptions");
-    document_add_item(
-        document, "",
-        "Each case ran the unmodified program in a fresh process, against a fresh mock.");
-    document_add_item(
-        document, "",
-        checks->strict
-            ? "A warning counts as a failure. Missing evidence is inconclusive, never a pass."
-            : "A warning is a matter of policy. Missing evidence is inconclusive, never a pass.");
-    if (result->speed > 1) {
-        text_printf(&document_add_item(document, "", "")->words,
-                    "Long waits ran up to %s times as fast.", figure_exact(result->speed).text);
-    }
+    document_add(document, BLOCK_ITEM,
+                 "Each case ran the unmodified program in a fresh process, against a fresh mock.");
+    text_printf(&document_add(document, BLOCK_ITEM, "")->words,
+                "A warning %s. Missing evidence is inconclusive, never a pass.",
+                checks->strict ? "counts as a failure" : "is a matter of policy");
+    add_said(document, BLOCK_ITEM, TONE_PLAIN,
+             "{speed>1}Long waits ran up to {speed} times as fast.", result->json);
 }
 
 static void add_sections(struct document *document, const struct result *result) {
@@ -327,7 +318,7 @@ static void compare_checks(struct baseline *comparison, const void *old, const v
     const cJSON *calls = json_get(after->json, "calls");
     bool was_known =
         before->verdict == after->verdict || SEVERITY[before->verdict] > SEVERITY[after->verdict];
-    if (was_known && is_finding(after) && has_spread(known, calls)) {
+    if (was_known && after->is_finding && has_spread(known, calls)) {
         comparison_add_figure(comparison, after->id, WORSE, "calls", cJSON_Duplicate(known, true),
                               cJSON_Duplicate(calls, true));
     }

@@ -31,7 +31,7 @@ static void add_best_cure(struct document *document, const struct explained_log 
     }
     say(out, isnan(number_at(best, "p99_s")) ? "." : ", with a p99 latency of {p99_s:seconds}.",
         best);
-    describe_slowness("it", number_at(best, "makespan_vs_oracle"), out);
+    describe_slowness(number_at(best, "makespan_vs_oracle"), out);
     bool is_certain = true;
     FOR_EACH (limit, log->limits) {
         is_certain = is_certain && is_true_at(limit->json, "certain");
@@ -283,10 +283,9 @@ static void add_sections(struct document *document, const struct result *result)
 }
 
 static void add_csv(struct text *out, const struct result *result) {
-    const char *const keys[] = {
-        "change",   "kind",  "jobs_saved",         figure_specs[FIGURE_SUCCESS_RATE].path,
-        "attempts", "p99_s", "other_success_rate", "cost",
-        "flags",    NULL};
+    const char *const keys[] = {"change",   "kind",  "jobs_saved",         "success_rate",
+                                "attempts", "p99_s", "other_success_rate", "cost",
+                                "flags",    NULL};
     csv_add_list(out, array_at(result->json, "cures"), keys);
 }
 

@@ -10,11 +10,10 @@
 /* Longer than any one reply should take, or than the longest window. */
 #define LONG_WAIT_S 60
 
-/* Which of an answer's values. */
 enum scope { OWN_WINDOW, ANY_WINDOW };
 
-static double value_of(const struct answer *answer, enum scope scope) {
-    return !answer ? NAN : scope == OWN_WINDOW ? answer->own.value : answer->safe.value;
+static struct found found_in(const struct answer *answer, enum scope scope) {
+    return scope == OWN_WINDOW ? answer->own : answer->safe;
 }
 
 static bool is_recommended(const struct answer *answer) {
@@ -53,9 +52,9 @@ static const struct answer *best_answer(const struct plan *plan, enum scope scop
     const struct answer *best = NULL;
     double sign = plan->seeks_greatest ? 1 : -1;
     FOR_EACH (answer, plan->answers) {
-        double value = value_of(answer, scope);
+        double value = found_in(answer, scope).value;
         if (is_recommended(answer) && !isnan(value) &&
-            !(sign * value <= sign * value_of(best, scope))) {
+            (!best || sign * value > sign * found_in(best, scope).value)) {
             best = answer;
         }
     }
@@ -65,19 +64,17 @@ static const struct answer *best_answer(const struct plan *plan, enum scope scop
 /* "262 requests a minute, with adaptive or paced" */
 static void add_best(struct text *out, const struct document *document, const struct plan *plan,
                      enum scope scope) {
-    const struct answer *first = best_answer(plan, scope);
-    double best = value_of(first, scope);
-    const char *tier = scope == OWN_WINDOW ? first->tier : first->safe_tier;
+    struct found best = found_in(best_answer(plan, scope), scope);
     if (plan->shown_tier) {
-        text_printf(out, "%s, at ", tier);
+        text_printf(out, "%s, at ", best.tier);
     }
-    add_amount(out, plan, best);
+    add_amount(out, plan, best.value);
     struct text names = {0};
     size_t ties = 0;
     for (size_t i = 0; i < plan->answers.count; i++) {
         const struct answer *answer = &plan->answers.items[i];
-        if (value_of(answer, scope) == best && is_recommended(answer) &&
-            strcmp(scope == OWN_WINDOW ? answer->tier : answer->safe_tier, tier) == 0) {
+        if (found_in(answer, scope).value == best.value && is_recommended(answer) &&
+            strcmp(found_in(answer, scope).tier, best.tier) == 0) {
             text_printf(&names, "%s%s", ties++ ? " or " : "", label_at(document, i));
         }
     }
@@ -89,18 +86,18 @@ static void add_best(struct text *out, const struct document *document, const st
 static bool any_has_value(const struct plan *plan, enum scope scope) {
     bool any = false;
     FOR_EACH (answer, plan->answers) {
-        any = any || !isnan(value_of(answer, scope));
+        any = any || !isnan(found_in(answer, scope).value);
     }
     return any;
 }
 
 static void add_safe_value(struct text *out, const struct document *document,
                            const struct plan *plan) {
+    const struct answer *safest = best_answer(plan, ANY_WINDOW);
     text_add(out, " If you do not know your provider's window, ");
-    if (best_answer(plan, ANY_WINDOW)) {
+    if (safest) {
         text_add(out, "plan for ");
         add_best(out, document, plan, ANY_WINDOW);
-        const struct answer *safest = best_answer(plan, ANY_WINDOW);
         bool overdraws = (safest->safe.value - safest->bound) * (plan->seeks_greatest ? 1 : -1) > 0;
         text_add(out, overdraws ? ": that holds under all three, again only for this load."
                                 : ": that is safe under all three.");
@@ -124,29 +121,15 @@ static void add_far_windows(struct text *out, const struct plan *plan, const str
     text_add(out, *joint == ',' ? ")" : "");
 }
 
-static void add_headline(struct document *document, const struct plan *plan) {
-    const struct answer *best = best_answer(plan, OWN_WINDOW);
-    struct text *out = document_add_paragraph(document, best ? TONE_PLAIN : TONE_BAD, "");
-    if (!best && plan->shown_tier) {
-        text_add(out, any_has_value(plan, OWN_WINDOW) ? "There is no tier to recommend."
-                                                      : "No tier meets the rules.");
-        return;
-    }
-    if (!best) {
-        text_printf(out,
-                    any_has_value(plan, OWN_WINDOW)
-                        ? "There is no value of %s to recommend."
-                        : "No value of %s that was tried meets the rules.",
-                    plan->key);
-        return;
-    }
-    if (plan->shown_tier) {
-        text_printf(out, "The cheapest tier%s%s that meets the rules is ",
-                    plan->endpoint ? " for " : "", plan->endpoint ? plan->endpoint : "");
-    } else {
-        text_printf(out, "The %s %s that meets the rules is ",
-                    plan->seeks_greatest ? "greatest" : "least", plan->key);
-    }
+static void add_headline(struct document *document, const struct result *result,
+                         const struct answer *best) {
+    const struct plan *plan = result->details;
+    struct text *out = document_add_paragraph(document, TONE_PLAIN, "The ");
+    say(out,
+        plan->shown_tier ? "cheapest tier[ for {endpoint:text}]"
+                         : "[{seeks=greatest}greatest|least] {find}",
+        result->json);
+    text_add(out, " that meets the rules is ");
     add_best(out, document, plan, OWN_WINDOW);
     if (best->safe.was_sought && plan->windows_differ) {
         text_add(out, ", with each endpoint under its own window");
@@ -166,29 +149,14 @@ static void add_headline(struct document *document, const struct plan *plan) {
     }
 }
 
-/* The figures that the rules name, besides those that every table has. Returns whether any bounds
- * the time. */
-static bool mark_ruled(const cJSON *rules, bool ruled[FIGURE_COUNT]) {
-    bool bounds_time = false;
-    const cJSON *text;
-    cJSON_ArrayForEach (text, rules) {
-        struct rule rule;
-        if (cJSON_IsString(text) && rule_parse(text->valuestring, &rule, &(struct error){0})) {
-            ruled[rule.figure] = true;
-            bounds_time |= figure_is_latency(rule.figure) || rule.figure == FIGURE_MAKESPAN;
-        }
-    }
-    return bounds_time;
-}
-
-static void find_reservations(struct document *document, const struct result *result,
+static void find_reservations(struct document *document, const struct plan *plan,
                               const struct answer *best) {
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, array_at(best->json, "unknowns")) {
         double safe = number_at(unknown, "safe_value");
         if (!json_get(unknown, "window") &&
             (moves_much(best->own.value, number_at(unknown, "value")) ||
-             (!isnan(safe) && moves_much(number_at(best->json, "safe_value"), safe)))) {
+             (!isnan(safe) && moves_much(best->safe.value, safe)))) {
             add_finding(document, "unknown_plan", "key",
                         json_text(json_string(unknown, "key", NULL)), "setting",
                         cJSON_Duplicate(json_get(unknown, "setting"), true), "tier",
@@ -201,8 +169,7 @@ static void find_reservations(struct document *document, const struct result *re
     FOR_EACH (row, best->rows) {
         slowest = row->mean[FIGURE_LATENCY_P99] > slowest->mean[FIGURE_LATENCY_P99] ? row : slowest;
     }
-    if (!mark_ruled(result->rules, (bool[FIGURE_COUNT]){0}) &&
-        slowest->mean[FIGURE_LATENCY_P99] > LONG_WAIT_S) {
+    if (!plan->bounds_time && slowest->mean[FIGURE_LATENCY_P99] > LONG_WAIT_S) {
         add_finding(document, "unbounded_wait", "row", json_text(slowest->name), "p99_s",
                     json_figure(slowest->mean[FIGURE_LATENCY_P99]), NULL);
     }
@@ -232,7 +199,8 @@ static void add_values(struct document *document, const struct plan *plan) {
                 table_add(table, heading, COLUMN_NUMBERS, "no bound");
             } else {
                 const cJSON *other = json_find(answer->other_windows, "window", WINDOWS[i]);
-                add_found(table, heading, is_own ? answer->own : found_at(other, "value"));
+                struct found there = {number_at(other, "value"), json_get(other, "value")};
+                add_found(table, heading, is_own ? answer->own : there);
             }
         }
         if (has_safe) {
@@ -299,16 +267,16 @@ static void add_notes(struct document *document, const struct plan *plan) {
 
 /* The tier of each strategy, and why each cheaper one fails. */
 static void add_tiers(struct document *document, const struct plan *plan) {
-    bool has_safe = plan->answers.items->safe.was_sought && !plan->window_given;
+    enum scope widest =
+        plan->answers.items->safe.was_sought && !plan->window_given ? ANY_WINDOW : OWN_WINDOW;
     struct table *table = document_add_table(document);
     for (size_t row = 0; row < plan->answers.count; row++) {
         const struct answer *answer = &plan->answers.items[row];
         add_strategy_cell(document, table, false, row);
-        for (int i = 0; i <= has_safe; i++) {
-            table_add(table, i ? "any window" : "tier", COLUMN_NAMES,
-                      i ? answer->safe_tier : answer->tier);
-            table_add_number(table, "price", value_of(answer, i ? ANY_WINDOW : OWN_WINDOW),
-                             figure_exact);
+        for (enum scope scope = OWN_WINDOW; scope <= widest; scope++) {
+            table_add(table, scope == OWN_WINDOW ? "tier" : "any window", COLUMN_NAMES,
+                      found_in(answer, scope).tier);
+            table_add_number(table, "price", found_in(answer, scope).value, figure_exact);
         }
         table_end_row(table);
     }
@@ -348,18 +316,19 @@ static void add_confirmation(struct document *document, const struct plan *plan)
 }
 
 /* A figure that a rule names is shown as it was ruled on: in the worst run. */
-static void add_figure_cells(struct table *table, const struct result_row *row, const bool *shown,
+static void add_figure_cells(struct table *table, const struct result_row *row, const bool *usual,
                              const bool *ruled) {
     for (enum figure_id id = 0; id < FIGURE_COUNT; id++) {
+        bool is_shown = usual[id] || ruled[id];
         bool is_worst = ruled[id] && figure_is(id, HAS_SPREAD);
-        if (shown[id] && id < FIGURE_REPLIES) {
+        if (is_shown && id < FIGURE_REPLIES) {
             const struct figure_spec *spec = &figure_specs[id];
             char heading[64];
             snprintf(heading, sizeof heading, "%s%s", is_worst ? "worst " : "",
                      spec->brief ? spec->brief : spec->path);
             table_add_number(table, heading, (is_worst ? row->worst : row->mean)[id],
                              figure_format(spec));
-        } else if (shown[id]) {
+        } else if (is_shown) {
             struct figure_path path = figure_path(id);
             table_add_number(table, path.text, fmax(0, number_at(row->json, path.text)),
                              figure_count);
@@ -372,15 +341,12 @@ static void add_table(struct document *document, const struct result *result) {
     if (!any_has_value(plan, OWN_WINDOW)) {
         return;
     }
-    bool ruled[FIGURE_COUNT] = {0};
-    bool shown[FIGURE_COUNT] = {[FIGURE_SUCCESS_RATE] = true,
+    bool usual[FIGURE_COUNT] = {[FIGURE_SUCCESS_RATE] = true,
                                 [FIGURE_LATENCY_P99] = true,
                                 [FIGURE_WASTED_CALLS] = true,
                                 [FIGURE_MAKESPAN] = !result->is_steady};
-    mark_ruled(result->rules, ruled);
-    mark_ruled(result->rules, shown);
     FOR_EACH (answer, plan->answers) {
-        shown[FIGURE_COST] |= !isnan(row_at(answer->rows, 0)->mean[FIGURE_COST]);
+        usual[FIGURE_COST] |= !isnan(row_at(answer->rows, 0)->mean[FIGURE_COST]);
     }
     document_add(document, BLOCK_HEADING, "At each answer");
     struct table *table = document_add_table(document);
@@ -400,7 +366,7 @@ static void add_table(struct document *document, const struct result *result) {
                                  figure_rate);
                 table_add_number(table, "headroom", answer->headroom, figure_signed_percent);
             }
-            add_figure_cells(table, row_at(answer->rows, k), shown, ruled);
+            add_figure_cells(table, row_at(answer->rows, k), usual, plan->ruled);
             table_end_row(table);
         }
     }
@@ -417,9 +383,19 @@ static void add_sections(struct document *document, const struct result *result)
                 plan->shown_tier ? "a list of tiers" : plan->key);
     document->part = PART_ANSWER;
     document_add(document, BLOCK_HEADING, "Answer");
-    add_headline(document, plan);
-    if (best_answer(plan, OWN_WINDOW)) {
-        find_reservations(document, result, best_answer(plan, OWN_WINDOW));
+    const struct answer *best = best_answer(plan, OWN_WINDOW);
+    if (best) {
+        add_headline(document, result, best);
+        find_reservations(document, plan, best);
+    } else if (any_has_value(plan, OWN_WINDOW)) {
+        say(document_add_paragraph(document, TONE_BAD, "There is no "),
+            plan->shown_tier ? "tier to recommend." : "value of {find} to recommend.",
+            result->json);
+    } else {
+        say(document_add_paragraph(document, TONE_BAD, "No "),
+            plan->shown_tier ? "tier meets the rules."
+                             : "value of {find} that was tried meets the rules.",
+            result->json);
     }
     if (plan->shown_tier) {
         add_tiers(document, plan);
@@ -477,9 +453,9 @@ static void compare_answers(struct baseline *comparison, const void *old_item,
     const struct answer *new = new_item;
     double before = old->own.value;
     double after = new->own.value;
-    double noise = comparison->same_seeds ? 0
-                                          : fmax(0, number_at(old->json, "spread")) +
-                                                fmax(0, number_at(new->json, "spread"));
+    double spread =
+        fmax(0, number_at(old->json, "spread")) + fmax(0, number_at(new->json, "spread"));
+    double noise = comparison->same_seeds ? 0 : spread;
     if (isnan(before) != isnan(after) ||
         fabs(after - before) > fmax(noise, LEAST_CHANGE_SHARE * before)) {
         bool better =

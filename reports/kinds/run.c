@@ -387,10 +387,10 @@ static void add_verdict(struct document *document, const struct result *result) 
 }
 
 static void add_expectations(struct document *document, const struct result *result) {
-    if (result->expectations.count) {
+    if (result->rows.expectations.count) {
         document_add(document, BLOCK_HEADING, "Expectations");
     }
-    FOR_EACH (expectation, result->expectations) {
+    FOR_EACH (expectation, result->rows.expectations) {
         bool passed = expectation->passed;
         struct block *item = document_add_item(document, passed ? "PASS" : "FAIL", "");
         item->tone = passed ? TONE_GOOD : TONE_BAD;
@@ -430,7 +430,7 @@ static void add_sections(struct document *document, const struct result *result)
 
 static void decode(struct decoder *decoder, struct result *result) {
     require_items(decoder, result->json, "strategies");
-    decode_rows(decoder, result->json, &result->rows, &result->expectations);
+    decode_rows(decoder, result->json, &result->rows);
     FOR_EACH (row, result->rows) {
         strings_add(&result->names, "%s", row->name);
     }
@@ -444,7 +444,7 @@ static void add_csv(struct text *out, const struct result *result) {
 }
 
 static void add_cases(struct junit *junit, const struct result *result) {
-    junit_add_expectations(junit, result->rows, result->expectations, NULL);
+    junit_add_expectations(junit, result->rows, NULL);
 }
 
 static void compare(struct baseline *comparison, const struct result *old,

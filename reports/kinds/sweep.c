@@ -11,7 +11,6 @@ enum { MOST_TABLE_BYTES = 1000000, CELL_BYTES = 80 };
 
 static void describe_span(const struct swept *sweep, size_t index, enum figure_id id,
                           struct text *out) {
-    const struct figure_spec *measure = &figure_specs[id];
     double least = NAN;
     double most = NAN;
     FOR_EACH (point, sweep->points) {
@@ -21,17 +20,17 @@ static void describe_span(const struct swept *sweep, size_t index, enum figure_i
     if (isnan(least)) {
         text_add(out, "has no value");
     } else if (least == most) {
-        text_printf(out, "is %s throughout", figure_format(measure)(least).text);
+        text_printf(out, "is %s throughout", figure_of(id, least).text);
     } else {
-        text_printf(out, "is between %s and %s", figure_format(measure)(least).text,
-                    figure_format(measure)(most).text);
+        text_printf(out, "is between %s and %s", figure_of(id, least).text,
+                    figure_of(id, most).text);
     }
 }
 
-static void describe_knee(const struct swept *sweep, const struct knee *knee, size_t index,
+static void describe_knee(const struct swept *sweep, const cJSON *knee, size_t index,
                           struct text *out) {
-    enum figure_id id = knee->measure;
-    double value = knee->value;
+    enum figure_id id = figure_named(json_string(knee, "figure", NULL));
+    double value = number_at(knee, "value");
     const struct swept_axis *axis = sweep->axes.items;
     if (id == NO_FIGURE || isnan(value)) {
         text_add(out, "No knee stands out. ");
@@ -41,9 +40,8 @@ static void describe_knee(const struct swept *sweep, const struct knee *knee, si
                 figure_exact(value).text);
     FOR_EACH (point, sweep->points) {
         if (cJSON_GetNumberValue(point_value(point, axis)) == value) {
-            text_printf(
-                out, ", where it is %s",
-                figure_format(&figure_specs[id])(row_at(point->rows, index)->mean[id]).text);
+            text_printf(out, ", where it is %s",
+                        figure_of(id, row_at(point->rows, index)->mean[id]).text);
             break;
         }
     }
@@ -98,10 +96,10 @@ static void describe_rules(const struct swept *sweep, size_t index, struct text 
 }
 
 /* The same rule appears once for each strategy that it covers. */
-static void add_rules_of_points(struct document *document, struct expectations expectations) {
+static void add_rules_of_points(struct document *document, struct result_rows rows) {
     cJSON *rules = cJSON_CreateArray();
-    FOR_EACH (expectation, expectations) {
-        if (FIND_NAMED(expectations, expectation->rule) == expectation) {
+    FOR_EACH (expectation, rows.expectations) {
+        if (FIND_NAMED(rows.expectations, expectation->rule) == expectation) {
             cJSON_AddItemToArray(rules, cJSON_CreateString(expectation->rule));
         }
     }
@@ -118,7 +116,7 @@ static void add_answer(struct document *document, const struct result *result) {
     }
     for (size_t i = 0; i < result->names.count; i++) {
         struct text *words = &add_strategy_item(document, i)->words;
-        const struct knee *knee = FIND_NAMED(sweep->knees, result->names.items[i]);
+        const cJSON *knee = json_find(sweep->knees, "strategy", result->names.items[i]);
         if (knee) {
             describe_knee(sweep, knee, i, words);
         }
@@ -133,7 +131,7 @@ static void add_answer(struct document *document, const struct result *result) {
         }
         text_add(words, ".");
     }
-    add_rules_of_points(document, sweep->points.items->expectations);
+    add_rules_of_points(document, sweep->points.items->rows);
 }
 
 static void add_row(const struct document *document, struct table *table,
@@ -150,7 +148,7 @@ static void add_row(const struct document *document, struct table *table,
         cell->number = cJSON_GetNumberValue(value);
     }
     add_strategy_cell(document, table, result->has_classes, index);
-    if (sweep->points.items->expectations.count) {
+    if (sweep->points.items->rows.expectations.count) {
         enum rules_outcome outcome = point_rules(point, index);
         table_add(table, "rules", COLUMN_NAMES, WORDS[outcome])->tone = TONES[outcome];
     }
@@ -251,7 +249,7 @@ static void find_unknowns(struct document *document, const struct swept *sweep) 
         cJSON_ArrayForEach (unknown, array_at(point->json, "unknowns")) {
             const char *name = json_string(unknown, "window", json_string(unknown, "key", ""));
             if (!json_get(told, name) &&
-                find_unknown(document, unknown, point->json, point->rows, NULL)) {
+                find_unknown(document, unknown, point->values, point->rows, NULL)) {
                 cJSON_AddTrueToObject(told, name);
             }
         }
@@ -325,7 +323,7 @@ static void add_csv(struct text *out, const struct result *result) {
 static void add_cases(struct junit *junit, const struct result *result) {
     const struct swept *sweep = result->details;
     FOR_EACH (point, sweep->points) {
-        junit_add_expectations(junit, point->rows, point->expectations, point->values);
+        junit_add_expectations(junit, point->rows, point->values);
     }
 }
 

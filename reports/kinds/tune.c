@@ -14,7 +14,7 @@ static void describe_confirmed(const struct result *result, const cJSON *winner,
                  "latency of {latency_s.p99:seconds}][, at a cost of {cost:money} a run]",
                  out);
     text_add(out, ".");
-    describe_slowness("it", row->mean[FIGURE_VS_ORACLE], out);
+    describe_slowness(row->mean[FIGURE_VS_ORACLE], out);
     if (is_true_at(winner, "narrow")) {
         text_add(out, " It met the rules in every run, but with little to spare.");
     }
@@ -68,7 +68,7 @@ static void add_winner(struct document *document, const struct result *result) {
     }
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, array_at(result->json, "unknowns")) {
-        find_unknown(document, unknown, result->json, result->rows, NULL);
+        find_unknown(document, unknown, NULL, result->rows, NULL);
     }
     add_search(document, tuning, json_get(result->json, "confirmation"));
     add_rules(document, result->rules);
@@ -157,23 +157,16 @@ static void add_sections(struct document *document, const struct result *result)
 
 static void add_csv(struct text *out, const struct result *result) {
     const struct tuned *tuning = result->details;
-    const char *const keys[] = {"name",
-                                figure_specs[FIGURE_SUCCESS_RATE].path,
-                                figure_specs[FIGURE_WASTED_CALLS].path,
-                                "p99_s",
-                                figure_specs[FIGURE_MAKESPAN].path,
-                                "meets",
-                                "on_front",
-                                "settings",
-                                tuning->has_cost ? figure_specs[FIGURE_COST].path : NULL,
-                                NULL};
+    const char *cost = tuning->has_cost ? "cost" : NULL;
+    const char *const keys[] = {"name",  "success_rate", "wasted_calls", "p99_s", "makespan_s",
+                                "meets", "on_front",     "settings",     cost,    NULL};
     csv_add_list(out, array_at(result->json, "candidates"), keys);
 }
 
 static void add_cases(struct junit *junit, const struct result *result) {
     const struct tuned *tuning = result->details;
     const char *winner = tuning->winner;
-    junit_add_expectations(junit, result->rows, result->expectations, NULL);
+    junit_add_expectations(junit, result->rows, NULL);
     junit_add_case(junit, "retrylab tune", "a setting meets the rules",
                    winner ? CASE_PASSED : CASE_FAILED, winner ? winner : "there is no winner");
 }

@@ -3,7 +3,6 @@
 
 #include "reports/charts/chart.h"
 #include "reports/content/document.h"
-#include "reports/text/escape.h"
 
 /* The room to make a document with, for each renderer. */
 extern const struct room TERMINAL_ROOM;
@@ -30,23 +29,21 @@ void csv_add_fields(struct text *out, const cJSON *item, const char *const *keys
 /* A whole file: the keys, and a line for each item of the list. */
 void csv_add_list(struct text *out, const cJSON *list, const char *const *keys);
 
+enum case_outcome { CASE_PASSED, CASE_FAILED, CASE_SKIPPED, CASE_OUTCOMES };
+
 /* Add the test cases, then write them out. Start from `{0}`. */
 struct junit {
     struct text cases;
     int tests;
-    int failures;
-    int skipped;
+    int counts[CASE_OUTCOMES];
 };
-
-enum case_outcome { CASE_PASSED, CASE_FAILED, CASE_SKIPPED };
 
 void junit_add_case(struct junit *junit, const char *group, const char *name,
                     enum case_outcome outcome, const char *message);
 
 /* A case for each rule and each row that it covers. `point` has the values of a sweep, or is NULL.
  */
-void junit_add_expectations(struct junit *junit, struct result_rows rows,
-                            struct expectations expectations, const cJSON *point);
+void junit_add_expectations(struct junit *junit, struct result_rows rows, const cJSON *point);
 
 /* Ends with a case for the baseline, if there is one, and frees the cases. */
 void junit_finish(struct junit *junit, const struct result *result, struct text *out);

@@ -88,55 +88,46 @@ static void add_checklist(const struct screen *screen, const struct table *table
     }
 }
 
-struct layout {
-    size_t *widths;
-    size_t count;
-    size_t gap_columns;
-};
-
-static bool fits(const struct layout *layout) {
-    size_t columns = 0;
-    for (size_t i = 0; i < layout->count; i++) {
-        columns += layout->widths[i] + (i ? layout->gap_columns : 0);
-    }
-    return columns <= TERMINAL_COLUMNS;
-}
-
-/* Narrows the gaps, then the widest columns, and at last leaves columns off the end. */
-static struct layout layout_of(const struct table *table) {
-    struct layout layout = {allocate(table->column_count + 1, sizeof(size_t)), table->column_count,
-                            table->is_tight ? 1 : 2};
-    for (size_t i = 0; i < layout.count; i++) {
-        layout.widths[i] = within(table_column_width(table, i), 0, TERMINAL_COLUMNS);
-    }
-    while (!fits(&layout)) {
+/* Narrows the gaps, then the widest columns, and at last leaves columns off the end. Returns how
+ * many are left. */
+static size_t fit_columns(size_t *widths, size_t count, size_t *gap_columns) {
+    for (;;) {
         size_t widest = 0;
-        for (size_t i = 0; i < layout.count; i++) {
-            widest = layout.widths[i] > layout.widths[widest] ? i : widest;
+        size_t columns = 0;
+        for (size_t i = 0; i < count; i++) {
+            widest = widths[i] > widths[widest] ? i : widest;
+            columns += widths[i] + (i ? *gap_columns : 0);
         }
-        if (layout.gap_columns > 1) {
-            layout.gap_columns--;
-        } else if (layout.widths[widest] > NARROWEST_COLUMN) {
-            layout.widths[widest]--;
+        if (columns <= TERMINAL_COLUMNS) {
+            return count;
+        }
+        if (*gap_columns > 1) {
+            --*gap_columns;
+        } else if (widths[widest] > NARROWEST_COLUMN) {
+            widths[widest]--;
         } else {
-            layout.count--;
+            count--;
         }
     }
-    return layout;
 }
 
 static void add_table(const struct screen *screen, const struct table *table) {
-    struct layout layout = layout_of(table);
+    size_t *widths = allocate(table->column_count + 1, sizeof *widths);
+    for (size_t i = 0; i < table->column_count; i++) {
+        widths[i] = within(table_column_width(table, i), 0, TERMINAL_COLUMNS);
+    }
+    size_t gap_columns = table->is_tight ? 1 : 2;
+    size_t count = fit_columns(widths, table->column_count, &gap_columns);
     for (size_t row = 0; row <= table->row_count; row++) {
-        for (size_t i = 0; i < layout.count; i++) {
+        for (size_t i = 0; i < count; i++) {
             const struct cell *cell = table_cell(table, row, i);
-            add_spaces(screen, i ? layout.gap_columns : 0);
-            add_fitted(screen, cell->tone, text_string(&cell->words), layout.widths[i],
-                       table->columns[i].kind == COLUMN_NUMBERS, i + 1 == layout.count);
+            add_spaces(screen, i ? gap_columns : 0);
+            add_fitted(screen, cell->tone, text_string(&cell->words), widths[i],
+                       table->columns[i].kind == COLUMN_NUMBERS, i + 1 == count);
         }
         text_add(screen->out, "\n");
     }
-    free(layout.widths);
+    free(widths);
 }
 
 static bool is_in_list(const struct block *block) {

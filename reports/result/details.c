@@ -4,13 +4,6 @@
 
 const char *const VERDICT_NAMES[] = {"pass", "warn", "fail", "inconclusive", "skip", NULL};
 
-static void decode_request(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    *(struct seen_request *)item =
-        (struct seen_request){number_at(json, "at_s"), json_string(json, "cause", ""),
-                              number_at(json, "hint_s"), number_at(json, "status")};
-}
-
 static void decode_check(struct decoder *decoder, const cJSON *json, void *item) {
     int verdict = index_of(json_string(json, "verdict", ""), VERDICT_NAMES);
     REQUIRE(decoder, json_string(json, "id", NULL) && verdict >= 0,
@@ -24,9 +17,10 @@ static void decode_check(struct decoder *decoder, const cJSON *json, void *item)
         .excused = json_string(json, "excused", NULL),
         .observed = json_string(json, "observed", ""),
         .cause = json_string(json, "cause", NULL),
-        .requests = number_at(json, "requests"),
+        .first_request = cJSON_GetArrayItem(array_at(json, "timeline"), 0),
     };
-    DECODE_LIST(decoder, check->timeline, json, "timeline", decode_request);
+    check->is_finding = verdict == VERDICT_FAIL || verdict == VERDICT_WARN || check->blocking;
+    require_list(decoder, json, "timeline");
 }
 
 void decode_checks(struct decoder *decoder, struct result *result) {
@@ -35,10 +29,6 @@ void decode_checks(struct decoder *decoder, struct result *result) {
     DECODE_LIST(decoder, *checks, result->json, "checks", decode_check);
     checks->strict = is_true_at(result->json, "strict");
     result->details = checks;
-}
-
-bool is_finding(const struct check_result *check) {
-    return check->verdict == VERDICT_FAIL || check->verdict == VERDICT_WARN || check->blocking;
 }
 
 static void decode_axis(struct decoder *decoder, const cJSON *json, void *item) {
@@ -60,14 +50,7 @@ static void decode_point(struct decoder *decoder, const cJSON *json, void *item)
     REQUIRE(decoder, point->index >= 0 && cJSON_IsObject(point->values),
             "must have an index and values");
     require_items(decoder, json, "strategies");
-    decode_rows(decoder, json, &point->rows, &point->expectations);
-}
-
-static void decode_knee(struct decoder *decoder, const cJSON *json, void *item) {
-    (void)decoder;
-    *(struct knee *)item =
-        (struct knee){json_string(json, "strategy", ""),
-                      figure_named(json_string(json, "figure", NULL)), number_at(json, "value")};
+    decode_rows(decoder, json, &point->rows);
 }
 
 void decode_sweep(struct decoder *decoder, struct result *result) {
@@ -78,7 +61,8 @@ void decode_sweep(struct decoder *decoder, struct result *result) {
     DECODE_LIST(decoder, sweep->axes, json, "vary", decode_axis);
     REQUIRE(decoder, array_at(json, "points"), "points must be a list");
     DECODE_LIST(decoder, sweep->points, json, "points", decode_point);
-    DECODE_LIST(decoder, sweep->knees, json, "knees", decode_knee);
+    require_list(decoder, json, "knees");
+    sweep->knees = array_at(json, "knees");
     FOR_EACH (axis, sweep->axes) {
         sweep->grid_size *= (double)axis->count;
     }
@@ -111,7 +95,7 @@ size_t axis_place(const struct swept_axis *axis, const struct point *point) {
 
 enum rules_outcome point_rules(const struct point *point, size_t index) {
     enum rules_outcome outcome = RULES_ABSENT;
-    FOR_EACH (expectation, point->expectations) {
+    FOR_EACH (expectation, point->rows.expectations) {
         if (strcmp(row_named(point->rows, expectation->strategy)->arm,
                    row_at(point->rows, index)->arm) == 0) {
             if (!expectation->passed) {
@@ -123,8 +107,9 @@ enum rules_outcome point_rules(const struct point *point, size_t index) {
     return outcome;
 }
 
-struct found found_at(const cJSON *json, const char *key) {
-    return (struct found){number_at(json, key), .was_sought = json_get(json, key)};
+static struct found decode_found(const cJSON *json, const char *key, const char *tier_key) {
+    return (struct found){number_at(json, key), json_get(json, key),
+                          json_string(json, tier_key, "none")};
 }
 
 static void decode_tried(struct decoder *decoder, const cJSON *json, void *item) {
@@ -137,10 +122,8 @@ static void decode_answer(struct decoder *decoder, const cJSON *json, void *item
     *answer = (struct answer){
         .strategy = json_string(json, "strategy", ""),
         .json = json,
-        .tier = json_string(json, "tier", "none"),
-        .safe_tier = json_string(json, "safe_tier", "none"),
-        .own = found_at(json, "value"),
-        .safe = found_at(json, "safe_value"),
+        .own = decode_found(json, "value", "tier"),
+        .safe = decode_found(json, "safe_value", "safe_tier"),
         .other_windows = array_at(json, "windows"),
         .unbounded = is_true_at(json, "unbounded"),
         .reason = json_string(json, "reason", ""),
@@ -168,9 +151,16 @@ void decode_plan(struct decoder *decoder, struct result *result) {
             json, "window", json_string(json_get(result->scenario, "server"), "window", "bucket")),
         .windows_differ = strcmp(json_string(json, "window", ""), "mixed") == 0,
         .shown_tier = json_string(json, "shown_tier", NULL),
-        .endpoint = json_string(json, "endpoint", NULL),
         .window_given = is_true_at(json, "window_given"),
     };
+    const cJSON *text;
+    cJSON_ArrayForEach (text, result->rules) {
+        struct rule rule;
+        if (cJSON_IsString(text) && rule_parse(text->valuestring, &rule, &(struct error){0})) {
+            plan->ruled[rule.figure] = true;
+            plan->bounds_time |= figure_is_latency(rule.figure) || rule.figure == FIGURE_MAKESPAN;
+        }
+    }
     REQUIRE(decoder, result->searched_key, "find must be a key");
     require_items(decoder, json, "answers");
     DECODE_LIST(decoder, plan->answers, json, "answers", decode_answer);
@@ -229,7 +219,7 @@ void decode_tuning(struct decoder *decoder, struct result *result) {
     require_items(decoder, json, "candidates");
     DECODE_LIST(decoder, tuning->candidates, json, "candidates", decode_candidate);
     require_list(decoder, json, "libraries");
-    decode_rows(decoder, json, &result->rows, &result->expectations);
+    decode_rows(decoder, json, &result->rows);
     number_families((struct tuned_candidate *)tuning->candidates.items, tuning->candidates.count);
     sort_front(decoder, tuning);
     FOR_EACH (candidate, tuning->candidates) {

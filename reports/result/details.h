@@ -14,23 +14,16 @@ enum verdict {
 };
 extern const char *const VERDICT_NAMES[];
 
-struct seen_request {
-    double at_s;
-    const char *cause;
-    double hint_s;
-    double status;
-};
-
 struct check_result {
     const char *id;
     const cJSON *json;
     enum verdict verdict;
     bool blocking;
+    bool is_finding;     /* A failure, a warning, or missing evidence that failed the run. */
     const char *excused; /* "allowed", "known" or NULL */
     const char *observed;
-    const char *cause; /* Findings that share one are shown together. NULL: its own. */
-    double requests;
-    LIST_OF(struct seen_request) timeline; /* Only the first few. */
+    const char *cause;          /* Findings that share one are shown together. NULL: its own. */
+    const cJSON *first_request; /* Of its timeline, which has only the first few; or NULL. */
 };
 
 struct checks {
@@ -40,9 +33,6 @@ struct checks {
 };
 
 void decode_checks(struct decoder *decoder, struct result *result);
-
-/* A failure, a warning, or missing evidence that failed the run. It is shown in full. */
-bool is_finding(const struct check_result *check);
 
 /* Of `sweep`. */
 struct swept_axis {
@@ -57,21 +47,13 @@ struct point {
     double index;            /* In the whole grid. */
     const cJSON *values;     /* By the key of each axis. */
     struct result_rows rows; /* In the same order at every point. */
-    struct expectations expectations;
-};
-
-/* Where a strategy's curve bends most. */
-struct knee {
-    const char *strategy;
-    enum figure_id measure;
-    double value;
 };
 
 struct swept {
     LIST_OF(struct swept_axis) axes;
     LIST_OF(struct point) points;
-    LIST_OF(struct knee) knees;
-    double grid_size; /* A shard or an interrupted sweep has fewer points, or none. */
+    const cJSON *knees; /* Where each strategy's curve bends most. */
+    double grid_size;   /* A shard or an interrupted sweep has fewer points, or none. */
     bool has_cost;
 };
 
@@ -88,13 +70,11 @@ enum rules_outcome point_rules(const struct point *point, size_t index);
 
 /* Of `plan`. */
 
-/* NaN if no value meets the rules, or if there was no such search. */
 struct found {
-    double value;
+    double value; /* NaN if no value meets the rules, or if there was no such search. */
     bool was_sought;
+    const char *tier;
 };
-
-struct found found_at(const cJSON *json, const char *key);
 
 struct tried_value {
     double value;
@@ -114,8 +94,6 @@ struct answer {
     double bound;               /* What arithmetic allows. */
     double headroom;
     LIST_OF(struct tried_value) tried;
-    const char *tier;
-    const char *safe_tier;
     struct result_rows rows; /* One for each class; none without a value. */
 };
 
@@ -124,9 +102,10 @@ struct plan {
     bool seeks_greatest; /* The key is a load, of which more is better. */
     const char *window;
     bool window_given;
-    bool windows_differ;    /* Between endpoints. */
-    const char *shown_tier; /* That the scenario has; NULL in the search for a key. */
-    const char *endpoint;   /* That the tiers are for, or NULL. */
+    bool windows_differ;      /* Between endpoints. */
+    const char *shown_tier;   /* That the scenario has; NULL in the search for a key. */
+    bool ruled[FIGURE_COUNT]; /* The figures that the rules name. */
+    bool bounds_time;         /* One of them is a latency, or the makespan. */
     LIST_OF(struct answer) answers;
 };
 

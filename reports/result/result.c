@@ -97,7 +97,6 @@ void decode_row(struct decoder *decoder, const cJSON *json, void *item) {
     *row = (struct result_row){
         .name = name,
         .class = json_string(json, "class", NULL),
-        .strategy = json_string(json, "strategy", NULL),
         .bottleneck = json_string(json_get(json, "bottleneck"), "key", ""),
         .json = json,
         .deployable = !cJSON_IsFalse(json_get(json, "deployable")),
@@ -125,10 +124,9 @@ static void decode_expectation(struct decoder *decoder, const cJSON *json, void 
     };
 }
 
-void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows,
-                 struct expectations *expectations) {
+void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows) {
     DECODE_LIST(decoder, *rows, json, "strategies", decode_row);
-    DECODE_LIST(decoder, *expectations, json, "expectations", decode_expectation);
+    DECODE_LIST(decoder, rows->expectations, json, "expectations", decode_expectation);
 }
 
 const char *const DIRECTION_NAMES[] = {"worse", "undecided", "better", "changed",

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "reports/result/decoder.h"
-#include "reports/text/columns.h"
+#include "reports/text/printable.h"
 #include "reports/text/wording.h"
 #include "sim/scenario/rule.h"
 
@@ -48,7 +48,6 @@ struct endpoint_share {
 struct result_row {
     const char *name;
     const char *class;      /* NULL without classes. */
-    const char *strategy;   /* Of the class, or NULL. */
     const char *arm;        /* The strategy that was tried; without classes, its name. */
     const char *bottleneck; /* The key that holds it back, or "". */
     const cJSON *json;
@@ -63,11 +62,6 @@ struct result_row {
     bool observed;
 };
 
-struct result_rows {
-    const struct result_row *items;
-    size_t count;
-};
-
 /* A rule, judged for one row. */
 struct expectation {
     const char *rule;
@@ -77,9 +71,10 @@ struct expectation {
     bool passed;
 };
 
-struct expectations {
-    const struct expectation *items;
+struct result_rows {
+    const struct result_row *items;
     size_t count;
+    LIST_OF(struct expectation) expectations;
 };
 
 /* Stands in for a row that is missing: all its figures are NaN. */
@@ -98,8 +93,7 @@ decode_item decode_row;
 struct row_summary decode_summary(struct decoder *decoder, const cJSON *json);
 
 /* The `strategies` and `expectations` of a result, or of a point of a sweep. */
-void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows,
-                 struct expectations *expectations);
+void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows);
 
 /* Worst first, as reports list them. */
 enum direction { WORSE, UNDECIDED, BETTER, CHANGED, ADDED, REMOVED, UNCHANGED };
@@ -122,7 +116,6 @@ struct result {
     const char *searched_key; /* By a plan. */
     struct strings names;     /* Of the strategies that it compares. */
     struct result_rows rows;
-    struct expectations expectations;
     const cJSON *changes; /* Since a baseline, or NULL. */
     const void *details;  /* The kind's own struct, such as a `struct swept`. */
 };

@@ -1,10 +1,12 @@
 #include "reports/text/wording.h"
 
-#include "common/memory.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+struct figure figure_of(enum figure_id id, double value) {
+    return figure_format(&figure_specs[id])(value);
+}
 
 void describe_value(const cJSON *value, struct text *out) {
     if (cJSON_IsNumber(value)) {

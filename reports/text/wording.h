@@ -20,6 +20,9 @@ static inline bool say(struct text *out, const char *template, const cJSON *json
     return say_within(out, template, json, NULL);
 }
 
+/* A value in the form of that figure. */
+struct figure figure_of(enum figure_id id, double value);
+
 /* "1,500", "sliding", or JSON on one line. */
 void describe_value(const cJSON *value, struct text *out);
 
