@@ -162,17 +162,17 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
         text_free(&words);
     }
     int label_px = axis == 'x' ? (int)widest_columns(&labels) * CHART_COLUMN_PX + 6 : CHART_LINE_PX;
-    int stride = (int)fmax(1, ceil((double)count * label_px / room_px));
+    size_t stride = (size_t)fmax(1, ceil((double)count * label_px / room_px));
     text_printf(&chart->commands,
                 "unset logscale %c; set %crange [0.5:%d.5]; set grid no%ctics\nset %ctics (", axis,
                 axis, count ? count : 1, axis, axis);
-    for (int i = 0; i < count; i += stride) {
+    for (size_t i = 0; i < labels.count; i += stride) {
         text_add(&chart->commands, i ? ", " : "");
         struct text format = {0}; /* as which gnuplot takes a tick's text */
         add_escaped(&format, labels.items[i], "%", (const char *[]){"%%"});
         gnuplot_add_string(&chart->commands, text_string(&format));
         text_free(&format);
-        text_printf(&chart->commands, " %d", i + 1);
+        text_printf(&chart->commands, " %zu", i + 1);
     }
     text_add(&chart->commands, ")\n");
     strings_free(&labels);

@@ -82,7 +82,8 @@ static enum direction change_in(const struct baseline *comparison,
     if (are_paired) {
         return size > (p_value < FALSE_ALARMS ? 1 : LARGE) ? direction : UNCHANGED;
     }
-    if (p_value < FALSE_ALARMS / (double)(comparison->rows * COUNT_OF(THRESHOLDS))) {
+    size_t tests = comparison->rows * COUNT_OF(THRESHOLDS);
+    if (p_value < FALSE_ALARMS / (double)tests) {
         return size > UNPAIRED ? direction : UNCHANGED;
     }
     if (!(size > LARGE) || direction == BETTER) {

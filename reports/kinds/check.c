@@ -298,12 +298,12 @@ static void add_cases(struct junit *junit, const struct result *result) {
 
 /* A fault that is known in one kind of call is news in another. An entry with no names knows of
  * one. */
-static bool has_spread(const cJSON *known, const cJSON *calls) {
-    int news = cJSON_GetArraySize(calls) - !cJSON_GetArraySize(known);
+static bool has_spread(const cJSON *from, const cJSON *to) {
+    int news = cJSON_GetArraySize(to) - !cJSON_GetArraySize(from);
     const cJSON *call;
     const cJSON *earlier;
-    cJSON_ArrayForEach (call, calls) {
-        cJSON_ArrayForEach (earlier, known) {
+    cJSON_ArrayForEach (call, to) {
+        cJSON_ArrayForEach (earlier, from) {
             news -= cJSON_Compare(call, earlier, true);
         }
     }

@@ -255,7 +255,7 @@ static void add_notes(struct document *document, const struct plan *plan) {
         all_alike = all_alike && strcmp(text_string(&note), notes.items[0]) == 0;
         text_free(&note);
     }
-    for (size_t i = 0; i < (all_alike ? 1 : notes.count); i++) {
+    for (size_t i = 0; i < notes.count && !(all_alike && i > 0); i++) {
         if (*notes.items[i]) {
             struct block *item = all_alike ? document_add_item(document, "each", "")
                                            : add_strategy_item(document, i);
