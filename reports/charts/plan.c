@@ -64,8 +64,8 @@ struct tried_spans {
 static struct tried_spans add_tries(struct chart *chart, const struct plan *plan) {
     const struct answer *answers = plan->answers.items;
     struct span found = {0};
-    FOR_EACH (answer, plan->answers) {
-        span_add(&found, answer->own.value);
+    for (size_t i = 0; i < plan->answers.count; i++) {
+        span_add(&found, answers[i].own.value);
     }
     struct tried_spans spans = {0};
     text_add(&chart->csv, "name,number,value,passed,is_answer,success_rate,p99_s\n");
