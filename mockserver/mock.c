@@ -89,9 +89,9 @@ static void write_reply(struct mock *mock, struct http_exchange *exchange,
     if (!render_fixed_body(judged, &exchange->body) && decision->status) {
         exchange->streamed = call->request.stream;
         if (!exchange->streamed) {
-            answer->api->write_reply(call, &exchange->body);
+            api_write_reply(call, &exchange->body);
         } else {
-            stream_begin(&answer->stream, answer->api, call, decision, &exchange->body);
+            stream_begin(&answer->stream, call, decision, &exchange->body);
         }
     }
     render_headers(judged,
@@ -111,7 +111,7 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     }
     answer->record.key_number = key->number;
     static const struct fault SPARED = {.cause = CAUSE_OK, .status = UNSET};
-    if (observer_spares(mock->options.observer, answer->api, &answer->call)) {
+    if (observer_spares(mock->options.observer, &answer->call)) {
         forced = &SPARED;
     }
     forced = forced ? forced
@@ -172,14 +172,14 @@ static void answer_request(struct mock *mock, struct http_exchange *exchange) {
     struct queued_reply *asked = NULL;
     struct composer composer = {mock->config, mock->options.seed, http_server_url(mock->server),
                                 mock->options.tools};
-    if (intake_read(composer, exchange, &answer->api, call) &&
+    if (intake_read(composer, exchange, call) &&
         (!is_public(mock) ? read_engine_header(mock, exchange, call)
                           : read_fault_header(exchange, call, &asked))) {
         judge(mock, exchange, asked ? &asked->fault : NULL);
     }
     queued_reply_free(asked);
     intake_allow_origin(mock->config, exchange);
-    bool is_free = !answer->api && exchange->status == 200;
+    bool is_free = !call->api && exchange->status == 200;
     if (is_public(mock) && !is_free) {
         recording_note_arrival(mock, exchange);
     }

@@ -42,7 +42,6 @@ struct mock {
 
 /* The state of one exchange. It points to nothing that a reset frees. */
 struct api_answer {
-    const struct api *api;
     struct api_call call;
     struct stream stream;
     struct record record;

@@ -49,7 +49,7 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
     const struct decision *decision = judged->decision;
     struct api_answer *answer = exchange->state;
     struct record *record = &answer->record;
-    record->api = answer->api->name;
+    record->api = answer->call.api->name;
     record->cause = decision->cause;
     record->injected = decision->fault || decision->overloaded;
     record->delivered_tokens = decision->output_tokens;
@@ -98,7 +98,7 @@ void recording_note_arrival(struct mock *mock, const struct http_exchange *excha
     memcpy(record->model, answer->call.model, sizeof record->model);
     stats_note_arrival(&mock->stats, record);
     if (mock->options.observer) {
-        observer_arrival(mock->options.observer, record, answer->api, &answer->call, exchange);
+        observer_arrival(mock->options.observer, record, &answer->call, exchange);
     }
 }
 
@@ -111,7 +111,7 @@ void recording_note_end(struct mock *mock, struct api_answer *answer, bool deliv
     /* An SDK may close a stream at its last event, ahead of the body's end. */
     record->abandoned = !delivered && !answer->stream.ended;
     if (record->abandoned) {
-        record->delivered_tokens = answer->stream.tokens_sent;
+        record->delivered_tokens = answer->stream.writer.token;
     }
     bool is_current = answer->resets == mock->resets;
     if (mock->options.observer && is_current) {

@@ -201,7 +201,7 @@ bool compose_reply(const struct composer *composer, struct api_call *call, struc
     int64_t wanted = reply->text ? tokens_in_text(reply->text) : composer->filler_tokens;
     reply->tokens = request->max_tokens ? smaller(wanted, request->max_tokens) : wanted;
     reply->truncated = reply->tokens < wanted;
-    int64_t choices = 1 + call->more_choices;
+    int64_t choices = 1 + call->more_copies;
     request->output_tokens = choices * reply->tokens;
     request->max_tokens =
         smaller(choices * larger(request->max_tokens, reply->tokens), MOST_TOKENS);

@@ -137,13 +137,11 @@ static const struct dialect *dialect_by_headers(const struct http_exchange *exch
     return otherwise;
 }
 
-static void write_plain_reply(const struct api_call *call, struct text *out) {
-    (void)call;
-    text_add(out, "{\"ok\":true}");
-}
+#define PLAIN_REPLY "{\"ok\":true}"
 
 /* For `server.paths`: any method, any body, and no tokens. */
-static const struct api plain_api = {.name = "plain", .write_reply = write_plain_reply};
+static const struct api plain_api = {
+    .name = "plain", .reply = (const struct reply_row[]){{ALWAYS, PLAIN_REPLY}, {0}}};
 
 static bool is_plain_path(const struct server_config *config, const char *path) {
     const cJSON *pattern;
@@ -155,36 +153,44 @@ static bool is_plain_path(const struct server_config *config, const char *path) 
     return false;
 }
 
-static void write_model_list(const struct server_config *config, const struct dialect *dialect,
+static void write_model(const struct model_format *format, const char *template, const char *id,
+                        struct text *out) {
+    struct text name = {0};
+    text_printf(&name, "%s%s", format->prefix, id);
+    template_write(&(struct reply_writer){&(struct api_call){.request.model = name.data}, out},
+                   template);
+    text_free(&name);
+}
+
+static void write_model_list(const struct server_config *config, const struct model_format *format,
                              struct text *out) {
-    struct strings ids = {0};
-    strings_add(&ids, "mock");
+    const char *last = FIRST_MODEL;
+    text_add(out, format->opening);
+    write_model(format, format->each, last, out);
     for (size_t i = 1; i <= config->models.count; i++) {
         const char *name = server_limits_at(config, i)->model;
-        if (!strpbrk(name, "*?[") && strcmp(name, "mock") != 0) {
-            strings_add(&ids, "%s", name);
+        if (!strpbrk(name, "*?[") && strcmp(name, FIRST_MODEL) != 0) {
+            last = name;
+            text_add(out, ",");
+            write_model(format, format->each, name, out);
         }
     }
-    dialect->models->write_list((const char *const *)ids.items, out);
-    strings_free(&ids);
+    write_model(format, format->closing, last, out);
 }
 
 /* GET /models and /models/ID. Neither is limited or faulted. */
 static bool answer_model_list(const struct server_config *config, struct http_exchange *exchange,
-                              const char *path, const struct dialect *dialect) {
-    if (strcmp(exchange->method, "GET") != 0) {
-        return false;
-    }
-    bool names_one = starts_with(path, "/models/");
-    const char *id = names_one ? path + strlen("/models/") : NULL;
-    if (names_one ? !*id || !is_printable(id) : strcmp(path, "/models") != 0) {
+                              const char *path, const struct model_format *format) {
+    const char *id = starts_with(path, "/models/") ? path + strlen("/models/") : NULL;
+    if (strcmp(exchange->method, "GET") != 0 ||
+        (id ? !*id || !is_printable(id) : strcmp(path, "/models") != 0)) {
         return false;
     }
     answer_json(exchange, 200);
     if (id) { /* any model exists */
-        dialect->models->write_one(id, &exchange->body);
+        write_model(format, format->each, id, &exchange->body);
     } else {
-        write_model_list(config, dialect, &exchange->body);
+        write_model_list(config, format, &exchange->body);
     }
     return true;
 }
@@ -233,24 +239,17 @@ void intake_allow_origin(const struct server_config *config, struct http_exchang
     }
 }
 
-static bool answer_preflight(const struct server_config *config, struct http_exchange *exchange) {
-    if (!allows_origin(config, exchange) || strcmp(exchange->method, "OPTIONS") != 0) {
-        return false;
+/* A browser's preflight, or a tool that fetches its argument. Neither counts as a call. */
+static bool answer_aside(const struct server_config *config, struct http_exchange *exchange) {
+    if (allows_origin(config, exchange) && strcmp(exchange->method, "OPTIONS") == 0) {
+        exchange->status = 200;
+        headers_add(&exchange->headers, "Access-Control-Allow-Methods", "*");
+        headers_add(&exchange->headers, "Access-Control-Allow-Headers", "*, Authorization");
+    } else if (starts_with(exchange->path, MADE_UP_PATH)) {
+        answer_json(exchange, 200);
+        text_add(&exchange->body, PLAIN_REPLY);
     }
-    exchange->status = 200;
-    headers_add(&exchange->headers, "Access-Control-Allow-Methods", "*");
-    headers_add(&exchange->headers, "Access-Control-Allow-Headers", "*, Authorization");
-    return true;
-}
-
-/* A tool that fetches its argument gets a page, and that counts as no call. */
-static bool answer_made_up_url(struct http_exchange *exchange) {
-    if (!starts_with(exchange->path, MADE_UP_PATH)) {
-        return false;
-    }
-    answer_json(exchange, 200);
-    write_plain_reply(NULL, &exchange->body);
-    return true;
+    return exchange->status;
 }
 
 static bool read_filler_tokens(const struct http_exchange *exchange, int64_t *tokens,
@@ -267,22 +266,20 @@ static bool read_filler_tokens(const struct http_exchange *exchange, int64_t *to
 
 static bool read_call(struct composer *composer, struct http_exchange *exchange,
                       const struct api_route *route, const cJSON *body, struct api_call *call) {
-    struct api_problem problem = {0};
     struct error error;
-    bool valid = api_read(route->api, body, call, &problem) ||
-                 fail(&error, "%s%s%s", problem.param ? problem.param : "",
-                      problem.param ? ": " : "", problem.message);
+    bool valid = api_read(body, call) || fail(&error, "%s: %s", call->bad_param, call->problem);
     if (valid && route->api->stream) {
         composer->prompt = json_get(body, route->api->prompt_keys[0]);
         valid = read_filler_tokens(exchange, &composer->filler_tokens, &error) &&
                 compose_reply(composer, call, &error);
     }
     call->earlier_rounds = call->wishes.tool_rounds;
-    api_forget_wishes(call);
+    free(call->wishes.tools);
+    call->wishes = (struct api_wishes){0}; /* they point into the body */
     if (route->streaming != STREAMS_IF_BODY_ASKS) {
         call->request.stream = valid && route->streaming == STREAMS_ALWAYS;
     }
-    return valid || intake_refuse(exchange, call, 400, problem.param, error.message);
+    return valid || intake_refuse(exchange, call, 400, call->bad_param, error.message);
 }
 
 static bool is_known(const struct destination *found) {
@@ -301,15 +298,14 @@ static struct destination route_tail(const struct server_config *config, const c
     return is_known(&found) ? found : whole;
 }
 
-bool intake_read(struct composer composer, struct http_exchange *exchange, const struct api **api,
-                 struct api_call *call) {
+bool intake_read(struct composer composer, struct http_exchange *exchange, struct api_call *call) {
     const struct server_config *config = composer.config;
-    if (answer_preflight(config, exchange) || answer_made_up_url(exchange)) {
+    if (answer_aside(config, exchange)) {
         return false;
     }
     struct destination found = routing_find(exchange->path, config->dialect, call->model);
     if (!found.route && is_plain_path(config, exchange->path)) {
-        *api = &plain_api;
+        call->api = &plain_api;
         call->prompt_hash =
             hash_bytes(0, exchange->request_body.data, exchange->request_body.length);
         call->request.dialect = dialects[0];
@@ -319,7 +315,7 @@ bool intake_read(struct composer composer, struct http_exchange *exchange, const
     call->request.dialect = found.dialect;
     if (!found.route) {
         call->request.dialect = dialect_by_headers(exchange, found.dialect);
-        return !answer_model_list(config, exchange, found.rest, call->request.dialect) &&
+        return !answer_model_list(config, exchange, found.rest, call->request.dialect->models) &&
                refuse_path(config, exchange, call);
     }
     if (strcmp(exchange->method, "POST") != 0) {
@@ -327,15 +323,16 @@ bool intake_read(struct composer composer, struct http_exchange *exchange, const
         return intake_refuse(exchange, call, 405, NULL, "This path takes POST.");
     }
     cJSON *body = NULL;
+    call->api = found.route->api;
     composer.filler_tokens = config->reply_tokens;
     bool valid = has_whole_body(exchange, call) && read_body(exchange, call, &body) &&
                  read_call(&composer, exchange, found.route, body, call);
     cJSON_Delete(body);
-    if (valid && found.route->api->is_free) {
+    if (valid && call->api->is_free) {
         answer_json(exchange, 200);
-        found.route->api->write_reply(call, &exchange->body);
+        api_write_reply(call, &exchange->body);
+        call->api = NULL;
         return false;
     }
-    *api = found.route->api;
     return valid;
 }

@@ -5,10 +5,9 @@
 #include "mockserver/api/compose.h"
 #include "mockserver/http/http_server.h"
 
-/* Sets `*api` and fills in the call. If false, the exchange already holds its answer: an
- * error, or with no `*api` a 200 that costs nothing, such as the model list. */
-bool intake_read(struct composer composer, struct http_exchange *exchange, const struct api **api,
-                 struct api_call *call);
+/* Fills in the call. If false, the exchange already holds its answer: an
+ * error, or with no `api` a 200 that costs nothing, such as the model list. */
+bool intake_read(struct composer composer, struct http_exchange *exchange, struct api_call *call);
 
 /* Lets a page read the reply, if the scenario allows its origin. */
 void intake_allow_origin(const struct server_config *config, struct http_exchange *exchange);

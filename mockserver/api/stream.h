@@ -6,14 +6,11 @@
 #include "mockserver/model/provider.h"
 
 struct stream {
-    const struct api_stream *api;
-    const struct api_call *call;
-    struct event_writer events;
+    struct reply_writer writer; /* its `token` counts those sent */
     enum cause cause;
     bool clean;
     bool ended;
     int64_t tokens;
-    int64_t tokens_sent;
 
     int64_t first_byte_us; /* on the provider's clock, as are the rest */
     int64_t per_token_us;
@@ -22,7 +19,7 @@ struct stream {
 };
 
 /* Writes the opening. `call` and `out` must outlive the stream. */
-void stream_begin(struct stream *stream, const struct api *api, const struct api_call *call,
+void stream_begin(struct stream *stream, const struct api_call *call,
                   const struct decision *decision, struct text *out);
 
 /* Writes what is due by `now_us`. */

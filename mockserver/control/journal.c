@@ -6,7 +6,6 @@
 #include "common/platform/clock.h"
 #include "common/platform/waiting.h"
 #include "common/random.h"
-#include "mockserver/dialects/json_writing.h"
 
 #include <errno.h>
 #include <fcntl.h>

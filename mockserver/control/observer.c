@@ -17,12 +17,13 @@ static int64_t job_in(const char *prompt) {
     return UNSET;
 }
 
-static uint64_t kind_of(const struct api *api, const char *model) {
-    return hash_bytes(hash_bytes(0, api->name, strlen(api->name)), model, strlen(model));
+static uint64_t kind_of(const struct api_call *call) {
+    return hash_bytes(hash_bytes(0, call->api->name, strlen(call->api->name)), call->model,
+                      strlen(call->model));
 }
 
-static uint64_t call_of(const struct api *api, const struct api_call *call) {
-    return hash_bytes(call->prompt_hash, api->name, strlen(api->name));
+static uint64_t call_of(const struct api_call *call) {
+    return hash_bytes(call->prompt_hash, call->api->name, strlen(call->api->name));
 }
 
 static unsigned style_of(const struct api_call *call) {
@@ -30,19 +31,16 @@ static unsigned style_of(const struct api_call *call) {
            (call->earlier_rounds ? STYLE_AFTER_TOOL : 0);
 }
 
-static bool awaits_another(const struct observer *observer, const struct api *api,
-                           const struct api_call *call) {
+static bool awaits_another(const struct observer *observer, const struct api_call *call) {
     const struct observation *awaited = observer->awaited;
     return awaited && !observer->count &&
-           (kind_of(api, call->model) != awaited->kind ||
+           (kind_of(call) != awaited->kind ||
             (style_of(call) ^ awaited->style) & ~observer->ignored_styles);
 }
 
-bool observer_spares(const struct observer *observer, const struct api *api,
-                     const struct api_call *call) {
-    return observer &&
-           (awaits_another(observer, api, call) ||
-            (observer->spares && observer->spares(observer->context, call_of(api, call))));
+bool observer_spares(const struct observer *observer, const struct api_call *call) {
+    return observer && (awaits_another(observer, call) ||
+                        (observer->spares && observer->spares(observer->context, call_of(call))));
 }
 
 static void read_prompt(const struct api *api, const char *body, struct observation *observation) {
@@ -56,7 +54,7 @@ static void read_prompt(const struct api *api, const char *body, struct observat
     cJSON_Delete(json);
 }
 
-void observer_arrival(struct observer *observer, const struct record *record, const struct api *api,
+void observer_arrival(struct observer *observer, const struct record *record,
                       const struct api_call *call, const struct http_exchange *exchange) {
     if (!record->api) {
         cJSON *json = cJSON_Parse(text_string(&exchange->body));
@@ -65,10 +63,10 @@ void observer_arrival(struct observer *observer, const struct record *record, co
                   json_string(inner ? inner : json, "message", ""));
         cJSON_Delete(json);
     }
-    if (!api) {
+    if (!call->api) {
         return;
     }
-    if (awaits_another(observer, api, call)) {
+    if (awaits_another(observer, call)) {
         observer->spared_count++;
         return;
     }
@@ -77,8 +75,8 @@ void observer_arrival(struct observer *observer, const struct record *record, co
     struct observation *observation = &observer->observations[observer->count++];
     *observation = (struct observation){
         .number = record->number,
-        .call = call_of(api, call),
-        .kind = kind_of(api, call->model),
+        .call = call_of(call),
+        .kind = kind_of(call),
         .style = style_of(call),
         .names_model = *call->model != '\0',
         .key_number = record->key_number,
@@ -96,14 +94,14 @@ void observer_arrival(struct observer *observer, const struct record *record, co
         .hinted = record->hinted,
         .early = record->early,
     };
-    read_prompt(api, text_string(&exchange->request_body), observation);
+    read_prompt(call->api, text_string(&exchange->request_body), observation);
     const char *user_agent =
         observer->count == 1 ? http_request_header(exchange, "User-Agent") : NULL;
     if (user_agent) {
         snprintf(observer->user_agent, sizeof observer->user_agent, "%s", user_agent);
     }
     if (observer->names_kinds) {
-        strings_add(&observer->kind_names, "%s%s%s%s%s", api->name, *call->model ? " " : "",
+        strings_add(&observer->kind_names, "%s%s%s%s%s", call->api->name, *call->model ? " " : "",
                     call->model, call->request.stream ? " streamed" : "",
                     call->earlier_rounds ? " after a tool" : "");
         observation->kind_name = observer->kind_names.items[observer->count - 1];

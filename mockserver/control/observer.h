@@ -63,11 +63,10 @@ struct observer {
     void *context;
 };
 
-bool observer_spares(const struct observer *observer, const struct api *api,
-                     const struct api_call *call);
+bool observer_spares(const struct observer *observer, const struct api_call *call);
 
-/* `api` is NULL for an unknown path, which is no observation. */
-void observer_arrival(struct observer *observer, const struct record *record, const struct api *api,
+/* A call without an `api`, to an unknown path, is no observation. */
+void observer_arrival(struct observer *observer, const struct record *record,
                       const struct api_call *call, const struct http_exchange *exchange);
 void observer_end(struct observer *observer, const struct record *record);
 void observer_close(struct observer *observer, int port, int64_t now_us);

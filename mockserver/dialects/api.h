@@ -5,42 +5,27 @@
 
 #include "common/json.h"
 #include "common/strings.h"
-#include "common/text.h"
-#include "include/retrylab.h"
 #include "mockserver/dialects/exchange.h"
+
+#include <string.h>
 
 /* A stream is a series of events, each a JSON text with or without a name. An API says what is in
  * them, and the dialect's framing says how they lie on the wire. */
 
 struct event_reader;
+struct reply_writer;
 
 struct framing {
     const char *content_type;
 
-    /* An event's data is added to `out` between these two. `start` is the length that `out` had
-     * before `begin`, for a framing that goes back to fill in a size. `name` may be NULL. */
-    void (*begin)(const char *name, struct text *out);
-    void (*end)(size_t start, struct text *out);
+    /* Adds one event, whose data is this template. */
+    void (*write)(const struct reply_writer *writer, const char *template);
 
     /* Takes bytes as they come, and gives each whole event to event_reader_take. */
     void (*feed)(struct event_reader *reader, const char *bytes, size_t count);
 };
 
 extern const struct framing server_sent_events;
-
-struct event_writer {
-    const struct framing *framing;
-    struct text *out;
-    size_t start;  /* of the event being written */
-    int64_t count; /* of events ended */
-};
-
-/* Returns the text to add the event's data to. `rest` ends that data, as closing brackets do. */
-struct text *event_begin(struct event_writer *writer, const char *name);
-void event_end(struct event_writer *writer, const char *rest);
-
-/* A whole event. */
-void event_write(struct event_writer *writer, const char *name, const char *data);
 
 /* A client's side. Start from zeros, and free `pending` at the end. */
 struct event_reader {
@@ -54,7 +39,7 @@ struct event_reader {
 void event_reader_take(struct event_reader *reader, const char *data);
 enum retrylab_ending event_reader_ending(const struct event_reader *reader);
 
-enum { LONGEST_MODEL = 200, MOST_TOOLS = 1024, MOST_INPUTS = 2048 };
+enum { LONGEST_MODEL = 200, MOST_TOOLS = 1024 };
 
 enum reply_kind { REPLY_TEXT, REPLY_TOOL_CALL, REPLY_REFUSAL };
 
@@ -88,38 +73,72 @@ struct api_wishes {
 
 /* A request as it was read, and the reply that it is to get. */
 struct api_call {
+    const struct api *api;
     struct request request;
     char model[LONGEST_MODEL + 1];
     bool include_usage;
     uint64_t prompt_hash; /* of the whole body */
     struct api_wishes wishes;
-    int64_t more_choices;   /* copies of the reply beyond the first */
+    int64_t more_copies;    /* choices, vectors or results beyond the first */
     int64_t earlier_rounds; /* wishes.tool_rounds, which outlives the wishes */
-
-    /* Embeddings; `vectors` also counts the results of a moderation. */
-    int64_t vectors;
-    int64_t dimensions;
+    int64_t dimensions;     /* of an embedding */
     bool base64;
+    const char *bad_param, *problem; /* why it gets a 400 */
 
     int64_t created_unix_s;
     struct api_reply reply;
     struct strings texts; /* owns the reply's strings, since a stream can outlive its scenario */
 };
 
-/* Why a request gets a 400. */
-struct api_problem {
-    const char *param;
-    const char *message;
+/* Replies are written from templates, which is several times faster than building and printing a
+ * tree. A template is JSON in which these stand for values:
+ *
+ *   $id $created $input $output $total   the request's number, its time, and its tokens
+ *   $model $tool $text                   quoted; a tool call's text is its arguments
+ *   $arguments                           the same as an object, which cannot be sent in part
+ *   $stop                                the API's word for why the reply ended
+ *   $index                               of the copy, in a row that repeats
+ *   $event $sequence $piece              an event's name, its number, and its token's text
+ *   $reply                               the whole reply
+ *
+ * Any other name is the API's own. */
+
+enum reply_condition {
+    ALWAYS,
+    IF_TEXT,
+    IF_TOOL_CALL,
+    IF_REFUSAL,
+    IF_WORDS, /* text or a refusal */
+    IF_WHOLE,
+    IF_TRUNCATED,
+    IF_USAGE_ASKED,
 };
+
+/* A part of a whole reply, or an event of a stream. A list of them ends in zeros. */
+struct reply_row {
+    enum reply_condition when;
+    const char *template;
+    const char *event; /* its name, if it has one */
+    bool repeats;      /* for each copy; with commas between, in a whole reply */
+};
+
+struct reply_writer {
+    const struct api_call *call;
+    struct text *out;
+    const struct framing *framing; /* NULL for a whole reply */
+    const char *event;
+    int64_t index, sequence, token;
+};
+
+void template_write(const struct reply_writer *writer, const char *template);
+void rows_write(struct reply_writer *writer, const struct reply_row *rows);
+void api_write_reply(const struct api_call *call, struct text *out);
 
 /* A stream is the opening, a piece for each token, and the closing. A failure can come in place of
  * any piece, and is the last event. */
 struct api_stream {
-    void (*write_opening)(const struct api_call *call, struct event_writer *events); /* optional */
-    void (*write_piece)(const struct api_call *call, const char *quoted,
-                        struct event_writer *events);
-    void (*write_closing)(const struct api_call *call, struct event_writer *events);
-    void (*write_failure)(struct event_writer *events);
+    const struct reply_row *opening; /* optional */
+    const struct reply_row *piece, *closing, *failure;
 };
 
 /* What a client learns from one event. */
@@ -137,9 +156,11 @@ struct api {
     bool is_free;              /* never limited, faulted or recorded */
 
     /* The mock's side. `read` takes what api_read leaves: the keys particular to this API. */
-    bool (*read)(const cJSON *body, struct api_call *call, struct api_problem *problem);
-    void (*write_reply)(const struct api_call *call, struct text *out);
+    bool (*read)(const cJSON *body, struct api_call *call);
+    const struct reply_row *reply;
     const struct api_stream *stream; /* NULL for an API that generates no text */
+    const char *stop_reasons[REPLY_REFUSAL + 1], *truncated_reason;
+    void (*write_own)(const struct reply_writer *writer); /* optional: its one name of its own */
 
     /* The client's side, in an API that the engines call or `--url` may meet. `event` is NULL if
      * `data` is not JSON. */
@@ -149,59 +170,44 @@ struct api {
 
 /* Reads the model (unless the path named it), the stream flag, the input's size and whatever
  * `api->read` does. */
-bool api_read(const struct api *api, const cJSON *body, struct api_call *call,
-              struct api_problem *problem);
+bool api_read(const cJSON *body, struct api_call *call);
 
 /* Offers a tool to the reply. One with no name (NULL) is the provider's own, and is passed over. */
 void api_add_tool(struct api_call *call, const char *name, const cJSON *schema);
 
-/* Call this when the body that api_read saw is deleted. */
-void api_forget_wishes(struct api_call *call);
-
-/* Leaves `*count` alone when the key is absent or null. */
-bool api_read_count(const cJSON *body, const char *key, int64_t most, int64_t *count,
-                    struct api_problem *problem);
+/* Each leaves its count alone when the key is absent or null. */
+bool api_read_count(const cJSON *object, const char *key, int64_t most, int64_t *count,
+                    struct api_call *call);
+bool api_read_max_tokens(const cJSON *object, const char *key, struct api_call *call);
 
 /* A request with `messages` and `max_tokens`, which is the same in Chat and Messages. */
-bool api_read_messages(const cJSON *body, struct api_call *call, struct api_problem *problem);
+bool api_read_messages(const cJSON *body, struct api_call *call);
 void api_write_messages(const struct request *request, const char *most_key, const char *prompt,
                         struct text *out);
 
-static inline bool api_refuse(struct api_problem *problem, const char *param, const char *message) {
-    *problem = (struct api_problem){param, message};
-    return false;
+/* Notes why the request gets a 400, and returns false. */
+bool api_refuse(struct api_call *call, const char *param, const char *problem);
+
+/* These add `before`, which is JSON as it stands, and then a value. NULL is written as null. */
+void put_integer(struct text *out, const char *before, int64_t value);
+void put_string(struct text *out, const char *before, const char *value);
+void put_base64(struct text *out, const char *before, const void *bytes, size_t count);
+
+static inline bool json_is(const cJSON *object, const char *key, const char *value) {
+    return strcmp(json_string(object, key, ""), value) == 0;
 }
 
-/* These add `before`, then a value. An id is quoted: `stem`, then the request's number. */
-void put_id(struct text *out, const char *before, const char *stem, const struct api_call *call);
-void put_text(struct text *out, const char *before, const struct api_reply *reply);
-
-/* For an API that has a tool's arguments as an object, which cannot be sent in part. */
-void put_arguments(struct text *out, const char *before, const struct api_reply *reply);
-
-/* A turn of a conversation, in the APIs that name each part's kind by its key. */
-static inline bool turn_has(const cJSON *parts, const char *kind) {
-    const cJSON *part = parts ? parts->child : NULL;
-    while (part && !json_get(part, kind)) {
-        part = part->next;
-    }
-    return part;
-}
+/* The value at `key` in the first item that has one, such as a turn's part of that kind. */
+const cJSON *json_first_with(const cJSON *list, const char *key);
 
 /* The APIs that more than one provider offers. */
-extern const struct api chat_api;
-extern const struct api responses_api;
-extern const struct api embeddings_api;
-extern const struct api messages_api;
-extern const struct api moderations_api;
+extern const struct api chat_api, responses_api, embeddings_api, messages_api, moderations_api;
 
 /* These count a request's input, and generate nothing. */
-extern const struct api responses_count_api;
-extern const struct api messages_count_api;
+extern const struct api responses_count_api, messages_count_api;
 
 /* Reads the tools and tool choice of Chat or Responses, and the response's `format`. */
-bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call *call,
-                        struct api_problem *problem);
+bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call *call);
 
 /* The member that Chat and Responses both send when a stream fails. */
 #define OVERLOADED_MEMBER                                                                          \

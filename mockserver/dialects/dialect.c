@@ -2,7 +2,6 @@
 
 #include "common/duration.h"
 #include "common/random.h"
-#include "mockserver/dialects/json_writing.h"
 
 /* One line a provider: X(name) stands for `name_dialect`, in providers/name.c. The first is the
  * default, and of two that serve the same path, the scenario's has it, or else the earlier. */
@@ -61,8 +60,6 @@ void dialect_write_request_id(const struct request *request, struct text *out) {
     text_add_bytes(out, digits, request->dialect->request_id_digits);
 }
 
-#define TOO_LARGE "Request too large"
-
 const struct status_words *status_words_find(const struct status_words *table, int status) {
     for (const struct status_words *row = table; row->status; row++) {
         if (row->status == status) {
@@ -80,7 +77,7 @@ static void describe_limit(const struct api_error *error, struct text *message) 
     };
     bool too_large = error->cause == CAUSE_TOO_LARGE;
     text_printf(message, "%s for %s in organization org-retrylab",
-                too_large ? TOO_LARGE : "Rate limit reached",
+                too_large ? REQUEST_TOO_LARGE : "Rate limit reached",
                 error->request->model ? error->request->model : "this model");
     if (too_large || error->has_figures) {
         text_printf(message, " on %s", names[error->limit]);
@@ -108,7 +105,7 @@ void api_error_describe(const struct api_error *error, struct text *message) {
         {429, "Too many requests."},
         {500, "The server failed to handle the request."},
         {502, "The model failed to answer."},
-        {503, "The model is overloaded. Try again later."},
+        {503, OVERLOADED},
         {504, "The request timed out."},
         {529, "Overloaded"},
         {0},
@@ -131,8 +128,4 @@ void put_error_message(struct text *out, const char *before, const struct api_er
     api_error_describe(error, &message);
     put_string(out, before, message.data);
     text_free(&message);
-}
-
-bool api_error_says_too_large(const char *message) {
-    return starts_with(message, TOO_LARGE);
 }

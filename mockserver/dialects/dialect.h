@@ -7,9 +7,7 @@
 #pragma once
 
 #include "common/headers.h"
-#include "common/text.h"
 #include "mockserver/dialects/api.h"
-#include "mockserver/dialects/exchange.h"
 
 /* An error in no provider's terms. Each dialect puts it in its own envelope and words. */
 
@@ -42,8 +40,9 @@ void api_error_describe(const struct api_error *error, struct text *message);
 /* Adds `before`, then that sentence as a JSON string. */
 void put_error_message(struct text *out, const char *before, const struct api_error *error);
 
-/* Whether a message is that of CAUSE_TOO_LARGE. Nothing else tells it from a limit that passes. */
-bool api_error_says_too_large(const char *message);
+/* How the message of CAUSE_TOO_LARGE begins. Nothing else tells it from a limit that passes. */
+#define REQUEST_TOO_LARGE "Request too large"
+#define OVERLOADED "The model is overloaded. Try again later."
 
 /* A table of words by status. It ends in a zero status, and has rows for 400 and 500. */
 struct status_words {
@@ -104,11 +103,13 @@ enum hint_place {
     HINT_NOWHERE,            /* a limit gives none; a fault's own goes in Retry-After */
 };
 
-/* GET /models and /models/ID. `ids` ends in NULL and is never empty. */
+/* GET /models and /models/ID, as templates. A list begins with FIRST_MODEL. */
 struct model_format {
-    void (*write_one)(const char *id, struct text *out);
-    void (*write_list)(const char *const *ids, struct text *out);
+    const char *opening, *each, *closing; /* in `closing`, $model is the last */
+    const char *prefix;                   /* of a model's name */
 };
+
+#define FIRST_MODEL "mock"
 
 /* A variable from which the provider's SDKs take their base URL: the mock's URL plus `path`. */
 struct url_variable {
@@ -129,7 +130,7 @@ struct dialect {
 
     /* The paths that the engines call. Each must lead to a route with the API of the first. */
     const char *call_path;
-    const char *stream_path;
+    const char *stream_path; /* optional: where it differs */
     bool has_deployments; /* optional: a run calls one model, whose name is one step of the path */
 
     /* Headers. */
@@ -154,9 +155,9 @@ struct dialect {
     bool counts_output_as_produced; /* optional: so a request's own output never refuses it */
     bool cache_reads_are_free;      /* optional: or else `charge` is given them as input */
 
-    /* Errors. `read_error` takes a code from a body, and says whether it knew it. */
+    /* Errors. `read_error` gives RETRYLAB_NO_CODE for a body that it does not know. */
     void (*write_error)(const struct api_error *error, struct text *body);
-    bool (*read_error)(const cJSON *body, struct retrylab_reply *reply);
+    enum retrylab_code (*read_error)(const cJSON *body);
     unsigned codes;            /* CODE_BITs of the 429s that a client can tell apart */
     bool sends_quota_code;     /* optional: `write_error` uses the scenario's `quota.code` */
     int statuses[CAUSE_COUNT]; /* optional: where it differs from cause_status */
@@ -192,9 +193,10 @@ int64_t charge_input_and_max_tokens(const struct request *request);
 /* 0 where no status line is sent. */
 int dialect_status(const struct request *request, enum cause cause);
 
-/* Whether a 200 that is not a stream can hold an error. */
-static inline bool dialect_fails_under_200(const struct dialect *dialect) {
-    return dialect->statuses[CAUSE_502] == 200;
+/* The path that an engine calls, with MODEL_IN_PATH left in. */
+static inline const char *dialect_path(const struct request *request) {
+    const struct dialect *dialect = request->dialect;
+    return request->stream && dialect->stream_path ? dialect->stream_path : dialect->call_path;
 }
 
 /* "req_...", the same for the same job and attempt. */

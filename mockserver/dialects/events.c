@@ -1,25 +1,7 @@
-#include "mockserver/dialects/api.h"
-
+/* Reading a stream, and the framing that most dialects have. */
 #include "mockserver/dialects/dialect.h"
 
 #include <string.h>
-
-struct text *event_begin(struct event_writer *writer, const char *name) {
-    writer->start = writer->out->length;
-    writer->framing->begin(name, writer->out);
-    return writer->out;
-}
-
-void event_end(struct event_writer *writer, const char *rest) {
-    text_add(writer->out, rest);
-    writer->framing->end(writer->start, writer->out);
-    writer->count++;
-}
-
-void event_write(struct event_writer *writer, const char *name, const char *data) {
-    event_begin(writer, name);
-    event_end(writer, data);
-}
 
 static void read_as(const struct api *api, const cJSON *event, const char *data,
                     struct event_reader *reader) {
@@ -58,18 +40,15 @@ enum retrylab_ending event_reader_ending(const struct event_reader *reader) {
 /* Bounds what a server can make a client hold. The rest of a longer line is dropped. */
 #define LONGEST_LINE ((size_t)1 << 20)
 
-static void begin_data(const char *name, struct text *out) {
-    if (name) {
-        text_add(out, "event: ");
-        text_add(out, name);
-        text_add(out, "\n");
+static void write_lines(const struct reply_writer *writer, const char *template) {
+    if (writer->event) {
+        text_add(writer->out, "event: ");
+        text_add(writer->out, writer->event);
+        text_add(writer->out, "\n");
     }
-    text_add(out, "data: ");
-}
-
-static void end_data(size_t start, struct text *out) {
-    (void)start;
-    text_add(out, "\n\n");
+    text_add(writer->out, "data: ");
+    template_write(writer, template);
+    text_add(writer->out, "\n\n");
 }
 
 static void feed_lines(struct event_reader *reader, const char *bytes, size_t count) {
@@ -91,4 +70,4 @@ static void feed_lines(struct event_reader *reader, const char *bytes, size_t co
     }
 }
 
-const struct framing server_sent_events = {"text/event-stream", begin_data, end_data, feed_lines};
+const struct framing server_sent_events = {"text/event-stream", write_lines, feed_lines};

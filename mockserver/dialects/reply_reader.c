@@ -118,9 +118,9 @@ static void read_error(const struct dialect *own, const struct headers *headers,
     if (name && cJSON_IsObject(json)) {
         json_put(json, ERROR_NAME_KEY, cJSON_CreateString(name));
     }
-    bool known = own->read_error(json, reply);
-    for (const struct dialect *const *other = dialects; !known && *other; other++) {
-        known = (*other)->read_error(json, reply);
+    reply->code = own->read_error(json);
+    for (const struct dialect *const *other = dialects; !reply->code && *other; other++) {
+        reply->code = (*other)->read_error(json);
     }
     reply->code = may_have_code(own, reply) ? reply->code : RETRYLAB_NO_CODE;
     read_body_hint(json, now_unix_us, reply);
@@ -150,7 +150,7 @@ void reply_read(const struct dialect *dialect, int status, const struct headers 
         }
     }
     reply_set_allowances(allowances, reply);
-    if (status >= 300 || (status == 200 && dialect_fails_under_200(dialect))) {
+    if (status >= 300 || (status == 200 && dialect->statuses[CAUSE_502] == 200)) {
         read_error(dialect, headers, body, now_unix_us, reply);
     }
 }

@@ -113,8 +113,7 @@ struct destination routing_find(const char *path, const struct dialect *preferre
 }
 
 void routing_write_path(const struct request *request, struct text *url) {
-    const char *path =
-        request->stream ? request->dialect->stream_path : request->dialect->call_path;
+    const char *path = dialect_path(request);
     const char *mark = strstr(path, MODEL_IN_PATH);
     if (mark) {
         text_add_bytes(url, path, (size_t)(mark - path));

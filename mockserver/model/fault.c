@@ -116,8 +116,7 @@ static bool check_fault(void *target, struct error *error) {
 
 /* As the mock sees it: decoded, and without its query. */
 static void write_engine_path(const struct request *request, struct text *out) {
-    const char *path =
-        request->stream ? request->dialect->stream_path : request->dialect->call_path;
+    const char *path = dialect_path(request);
     const char *mark = strstr(path, MODEL_IN_PATH);
     if (mark) {
         text_printf(out, "%.*s%s", (int)(mark - path), path, request->model ? request->model : "");

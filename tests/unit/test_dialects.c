@@ -21,13 +21,13 @@ static void check_api(const struct api *api) {
     assert_non_null(api->name);
     assert_has(api, prompt_keys);
     assert_has(api, read);
-    assert_has(api, write_reply);
+    assert_has(api, reply);
     if (api->stream) {
-
-        assert_has(api, stream->write_piece);
-
-        assert_has(api, stream->write_closing);
-        assert_has(api, stream->write_failure);
+        assert_has(api, stream->piece);
+        assert_has(api, stream->closing);
+        assert_has(api, stream->failure);
+        assert_has(api, stop_reasons[REPLY_REFUSAL]);
+        assert_has(api, truncated_reason);
     }
 }
 
@@ -45,10 +45,11 @@ static void check_routes(const struct dialect *dialect) {
     assert_has(dialect_client_api(dialect), write_request);
     assert_has(dialect_client_api(dialect), read_event);
     assert_has(dialect, call_path);
-    assert_has(dialect, stream_path);
     assert_has(dialect, models);
-    assert_has(dialect, models->write_one);
-    assert_has(dialect, models->write_list);
+    assert_has(dialect, models->opening);
+    assert_has(dialect, models->each);
+    assert_has(dialect, models->closing);
+    assert_has(dialect, models->prefix);
 }
 
 static void check_headers(const struct dialect *dialect) {
@@ -154,7 +155,8 @@ static struct api_call call_of_kind(enum reply_kind kind) {
 
 static void play(const struct api *api, struct api_call *call, struct text *out) {
     struct stream stream;
-    stream_begin(&stream, api, call, &(struct decision){.output_tokens = 100}, out);
+    call->api = api;
+    stream_begin(&stream, call, &(struct decision){.output_tokens = 100}, out);
     assert_int_equal(stream_continue(&stream, 0), STREAM_MORE);
     assert_true(stream.ended);
 }
@@ -214,7 +216,8 @@ static void each_kind_of_reply_is_written_where_its_api_has_it(void **state) {
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         struct api_call call = call_of_kind(places[i].kind);
         struct text body = {0};
-        places[i].api->write_reply(&call, &body);
+        call.api = places[i].api;
+        api_write_reply(&call, &body);
         cJSON *reply = cJSON_Parse(body.data);
         assert_string_equal(string_at(reply, places[i].path), places[i].value);
         cJSON_Delete(reply);

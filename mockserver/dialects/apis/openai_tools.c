@@ -9,12 +9,8 @@ static const cJSON *details_of(const cJSON *item) {
     return wrapped ? wrapped : item;
 }
 
-static bool has_type(const cJSON *item, const char *type) {
-    return strcmp(json_string(item, "type", ""), type) == 0;
-}
-
 static const char *function_name(const cJSON *item) {
-    return has_type(item, "function") ? json_string(details_of(item), "name", NULL) : NULL;
+    return json_is(item, "type", "function") ? json_string(details_of(item), "name", NULL) : NULL;
 }
 
 static bool is_allowed(const cJSON *allowed, const char *name) {
@@ -27,12 +23,11 @@ static bool is_allowed(const cJSON *allowed, const char *name) {
     return !allowed;
 }
 
-bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call *call,
-                        struct api_problem *problem) {
+bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call *call) {
     static const char *const modes[] = {
         [TOOLS_AUTO] = "auto", [TOOLS_NONE] = "none", [TOOLS_REQUIRED] = "required", NULL};
     struct api_wishes *wishes = &call->wishes;
-    wishes->json = has_type(format, "json_object") || has_type(format, "json_schema");
+    wishes->json = json_is(format, "type", "json_object") || json_is(format, "type", "json_schema");
     wishes->schema = wishes->json ? json_get(details_of(format), "schema") : NULL;
 
     const cJSON *choice = json_get(body, "tool_choice");
@@ -49,12 +44,12 @@ bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call 
                                                : json_string(details_of(choice), "mode", otherwise),
                         modes);
     if (mode < 0) {
-        return api_refuse(problem, "tool_choice", "must be auto, none, required or a tool");
+        return api_refuse(call, "tool_choice", "must be auto, none, required or a tool");
     }
     wishes->tool_choice = (enum tool_choice)mode;
     const cJSON *allowed = json_get(details_of(choice), "tools");
     if (cJSON_GetArraySize(tools) > MOST_TOOLS || cJSON_GetArraySize(allowed) > MOST_TOOLS) {
-        return api_refuse(problem, "tools", "must have at most 1024 items");
+        return api_refuse(call, "tools", "must have at most 1024 items");
     }
     const cJSON *tool;
     cJSON_ArrayForEach (tool, tools) {

@@ -1,7 +1,6 @@
 /* Anthropic. Sources: its pages on rate limits and on errors, and its SDKs' types. */
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
-#include "mockserver/dialects/json_writing.h"
 
 #include <string.h>
 
@@ -11,23 +10,11 @@
 /* No reply is documented for a request above a whole limit, so this ending is our own. */
 #define TOO_LARGE_ADVICE "Reduce the prompt length or the maximum tokens requested."
 
-static void write_model(const char *id, struct text *out) {
-    put_string(out, "{\"id\":", id);
-    put_string(out,
-               ",\"type\":\"model\",\"created_at\":\"2026-01-01T00:00:00Z\",\"display_name\":", id);
-    text_add(out, "}");
-}
-
-static void write_models(const char *const *ids, struct text *out) {
-    size_t count = 0;
-    for (; ids[count]; count++) {
-        text_add(out, count ? "," : "{\"data\":[");
-        write_model(ids[count], out);
-    }
-    put_string(out, "],\"has_more\":false,\"first_id\":", ids[0]);
-    put_string(out, ",\"last_id\":", ids[count - 1]);
-    text_add(out, "}");
-}
+static const struct model_format models = {
+    "{\"data\":[",
+    "{\"id\":$model,\"type\":\"model\",\"created_at\":\"2026-01-01T00:00:00Z\",\"display_name\":$"
+    "model}",
+    "],\"has_more\":false,\"first_id\":\"" FIRST_MODEL "\",\"last_id\":$model}", ""};
 
 static void add_grouped(int64_t number, struct text *out) {
     if (number >= 1000) {
@@ -78,17 +65,13 @@ static void write_error(const struct api_error *error, struct text *body) {
     text_free(&message);
 }
 
-static bool read_error(const cJSON *body, struct retrylab_reply *reply) {
+static enum retrylab_code read_error(const cJSON *body) {
     const cJSON *error = json_get(body, "error");
-    const char *detail = json_string(json_get(error, "details"), "error_code", "");
-    if (strcmp(detail, QUOTA_DETAIL) == 0) {
-        reply->code = RETRYLAB_QUOTA;
-    } else if (strcmp(detail, RAMP_DETAIL) == 0) {
-        reply->code = RETRYLAB_SLOW_DOWN;
-    } else if (ends_with(json_string(error, "message", ""), TOO_LARGE_ADVICE)) {
-        reply->code = RETRYLAB_TOO_LARGE;
-    }
-    return reply->code != RETRYLAB_NO_CODE;
+    const cJSON *details = json_get(error, "details");
+    return json_is(details, "error_code", QUOTA_DETAIL)                     ? RETRYLAB_QUOTA
+           : json_is(details, "error_code", RAMP_DETAIL)                    ? RETRYLAB_SLOW_DOWN
+           : ends_with(json_string(error, "message", ""), TOO_LARGE_ADVICE) ? RETRYLAB_TOO_LARGE
+                                                                            : RETRYLAB_NO_CODE;
 }
 
 #define RATE_PREFIX "anthropic-ratelimit-"
@@ -111,9 +94,8 @@ const struct dialect anthropic_dialect = {
         (const struct api_route[]){{"/messages", &messages_api, STREAMS_IF_BODY_ASKS},
                                    {"/messages/count_tokens", &messages_count_api, STREAMS_NEVER},
                                    {0}},
-    .models = &(const struct model_format){write_model, write_models},
+    .models = &models,
     .call_path = "/v1/messages",
-    .stream_path = "/v1/messages",
     .key_header = "x-api-key",
     .key_prefix = "",
     .version_header = {"anthropic-version", "2023-06-01"},

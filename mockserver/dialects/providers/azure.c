@@ -2,8 +2,6 @@
  * Source: Microsoft's guide to managing quota. */
 #include "mockserver/dialects/providers/openai.h"
 
-#define CALL_PATH "/openai/deployments/" MODEL_IN_PATH "/chat/completions?api-version=2024-10-21"
-
 /* Tokens are counted in fixed minutes, and requests in slices of 1 or 10 s. The stricter of the two
  * is the default, so that a plan made for it is safe under both. */
 static const struct counting fixed_minutes = {WINDOW_FIXED, SECOND_US, false};
@@ -17,9 +15,8 @@ static void write_error(const struct api_error *error, struct text *body) {
     }
     text_add(body, "{\"error\":{\"code\":\"429\",\"message\":\"");
     if (error->overloaded) {
-        text_add(
-            body,
-            "The system is currently experiencing high demand and cannot process your request.");
+        text_add(body, "The system is currently experiencing high demand and cannot process your "
+                       "request.");
     } else {
         text_printf(body, "Requests to this deployment have exceeded %s rate limit.",
                     limit_counts_requests(error->limit) ? "call" : "token");
@@ -31,12 +28,7 @@ static void write_error(const struct api_error *error, struct text *body) {
     text_add(body, "\"}}");
 }
 
-static const struct rate_headers rate_headers = {
-    .prefix = OPENAI_RATE_PREFIX,
-    .names = {OPENAI_RATE_NAMES("requests"), OPENAI_RATE_NAMES("tokens")},
-    .reset_form = RESET_SECONDS,
-    .token_step = 1,
-};
+static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_SECONDS};
 
 const struct dialect azure_dialect = {
     .name = "azure",
@@ -45,8 +37,7 @@ const struct dialect azure_dialect = {
     .routes = openai_routes,
     .routes_help = "under Azure's /openai/deployments/NAME",
     .models = &openai_models,
-    .call_path = CALL_PATH,
-    .stream_path = CALL_PATH,
+    .call_path = "/openai/deployments/" MODEL_IN_PATH "/chat/completions?api-version=2024-10-21",
     .has_deployments = true,
     .key_header = "api-key",
     .key_prefix = "",

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
-#include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
 
 #include <arpa/inet.h>
@@ -15,14 +14,13 @@
 
 /* Bedrock's Converse API. A reply is one content block. */
 
-static bool read_request(const cJSON *body, struct api_call *call, struct api_problem *problem) {
+static bool read_request(const cJSON *body, struct api_call *call) {
     const cJSON *item;
     cJSON_ArrayForEach (item, json_get(body, "messages")) {
         const cJSON *blocks = json_get(item, "content");
-        if (turn_has(blocks, "toolUse")) {
+        if (json_first_with(blocks, "toolUse")) {
             call->wishes.tool_rounds++;
-        } else if (strcmp(json_string(item, "role", ""), "user") == 0 &&
-                   !turn_has(blocks, "toolResult")) {
+        } else if (json_is(item, "role", "user") && !json_first_with(blocks, "toolResult")) {
             call->wishes.tool_rounds = 0;
         }
     }
@@ -42,85 +40,56 @@ static bool read_request(const cJSON *body, struct api_call *call, struct api_pr
     if (cJSON_IsObject(format)) {
         cJSON *schema = cJSON_Parse(json_string(format, "schema", ""));
         if (!schema) {
-            return api_refuse(problem, "outputConfig", "its schema must be a string of JSON");
+            return api_refuse(call, "outputConfig", "its schema must be a string of JSON");
         }
         json_put(format, "schema", schema);
         call->wishes.schema = schema;
     }
-    return api_read_messages(body, call, problem) &&
-           api_read_count(json_get(body, "inferenceConfig"), "maxTokens", MOST_TOKENS,
-                          &call->request.max_tokens, problem);
+    return api_read_messages(body, call) &&
+           api_read_max_tokens(json_get(body, "inferenceConfig"), "maxTokens", call);
 }
 
 static void write_request(const struct request *request, const char *prompt, struct text *out) {
     put_string(out, "{\"messages\":[{\"role\":\"user\",\"content\":[{\"text\":", prompt);
-    put_number(out, "}]}],\"inferenceConfig\":{\"maxTokens\":", larger(1, request->max_tokens));
+    put_integer(out, "}]}],\"inferenceConfig\":{\"maxTokens\":", larger(1, request->max_tokens));
     text_add(out, "}}");
 }
 
-static const char *stop_reason(const struct api_reply *reply) {
-    static const char *const reasons[] = {[REPLY_TEXT] = "end_turn",
-                                          [REPLY_TOOL_CALL] = "tool_use",
-                                          [REPLY_REFUSAL] = "content_filtered"};
-    return reply->truncated ? "max_tokens" : reasons[reply->kind];
-}
+#define MESSAGE "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":["
+#define TOOL_USE "{\"toolUse\":{\"toolUseId\":\"tooluse_$id\",\"name\":$tool"
+#define USAGE                                                                                      \
+    "\"usage\":{\"inputTokens\":$input,\"outputTokens\":$output,\"totalTokens\":$total},"          \
+    "\"metrics\":{\"latencyMs\":0}"
+#define BLOCK "{\"contentBlockIndex\":0"
 
-static void write_usage(const struct request *request, const char *before, struct text *out) {
-    text_add(out, before);
-    put_number(out, "\"usage\":{\"inputTokens\":", request->input_tokens);
-    put_number(out, ",\"outputTokens\":", request->output_tokens);
-    put_number(out, ",\"totalTokens\":", request->input_tokens + request->output_tokens);
-    text_add(out, "},\"metrics\":{\"latencyMs\":0}}");
-}
+static const struct reply_row reply[] = {
+    {IF_WORDS, MESSAGE "{\"text\":$text}"},
+    {IF_TOOL_CALL, MESSAGE TOOL_USE ",\"input\":$arguments}}"},
+    {ALWAYS, "]}},\"stopReason\":\"$stop\"," USAGE "}"},
+    {0},
+};
 
-static void begin_tool_use(const struct api_call *call, struct text *out) {
-    put_id(out, "{\"toolUse\":{\"toolUseId\":", "tooluse_", call);
-    put_string(out, ",\"name\":", call->reply.tool);
-}
+static const struct reply_row opening[] = {
+    {ALWAYS, "{\"role\":\"assistant\"}", "messageStart"},
+    {IF_TOOL_CALL, BLOCK ",\"start\":" TOOL_USE "}}}", "contentBlockStart"},
+    {0},
+};
 
-static void write_reply(const struct api_call *call, struct text *out) {
-    text_add(out, "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":[");
-    if (call->reply.kind == REPLY_TOOL_CALL) {
-        begin_tool_use(call, out);
-        put_arguments(out, ",\"input\":", &call->reply);
-        text_add(out, "}");
-    } else {
-        put_text(out, "{\"text\":", &call->reply);
-    }
-    put_string(out, "}]}},\"stopReason\":", stop_reason(&call->reply));
-    write_usage(&call->request, ",", out);
-}
+static const struct reply_row piece[] = {
+    {IF_WORDS, BLOCK ",\"delta\":{\"text\":$piece}}", "contentBlockDelta"},
+    {IF_TOOL_CALL, BLOCK ",\"delta\":{\"toolUse\":{\"input\":$piece}}}", "contentBlockDelta"},
+    {0},
+};
 
-static void write_opening(const struct api_call *call, struct event_writer *events) {
-    event_write(events, "messageStart", "{\"role\":\"assistant\"}");
-    if (call->reply.kind == REPLY_TOOL_CALL) {
-        text_add(event_begin(events, "contentBlockStart"), "{\"contentBlockIndex\":0,\"start\":");
-        begin_tool_use(call, events->out);
-        event_end(events, "}}}");
-    }
-}
-
-static void write_piece(const struct api_call *call, const char *quoted,
-                        struct event_writer *events) {
-    bool is_tool = call->reply.kind == REPLY_TOOL_CALL;
-    text_add(event_begin(events, "contentBlockDelta"), "{\"contentBlockIndex\":0");
-    put_json(events->out,
-             is_tool ? ",\"delta\":{\"toolUse\":{\"input\":" : ",\"delta\":{\"text\":", quoted);
-    event_end(events, is_tool ? "}}}" : "}}");
-}
-
-static void write_closing(const struct api_call *call, struct event_writer *events) {
-    event_write(events, "contentBlockStop", "{\"contentBlockIndex\":0}");
-    put_string(event_begin(events, "messageStop"), "{\"stopReason\":", stop_reason(&call->reply));
-    event_end(events, "}");
-    write_usage(&call->request, "{", event_begin(events, "metadata"));
-    event_end(events, "");
-}
+static const struct reply_row closing[] = {
+    {ALWAYS, BLOCK "}", "contentBlockStop"},
+    {ALWAYS, "{\"stopReason\":\"$stop\"}", "messageStop"},
+    {ALWAYS, "{" USAGE "}", "metadata"},
+    {0},
+};
 
 /* The framing has the words. */
-static void write_failure(struct event_writer *events) {
-    event_write(events, FAILURE_EVENT, "{}");
-}
+static const struct reply_row failure[] = {{ALWAYS, "{}", FAILURE_EVENT}, {0}};
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {
     (void)data;
@@ -135,8 +104,10 @@ static const struct api converse_api = {
     .name = "converse",
     .prompt_keys = (const char *const[]){"messages", "system", "toolConfig", NULL},
     .read = read_request,
-    .write_reply = write_reply,
-    .stream = &(const struct api_stream){write_opening, write_piece, write_closing, write_failure},
+    .reply = reply,
+    .stream = &(const struct api_stream){opening, piece, closing, failure},
+    .stop_reasons = {"end_turn", "tool_use", "content_filtered"},
+    .truncated_reason = "max_tokens",
     .write_request = write_request,
     .read_event = read_event,
 };
@@ -170,38 +141,24 @@ static void add_header(const char *name, const char *value, struct text *out) {
     text_add(out, value);
 }
 
-/* The name waits ahead of the data, until end_frame puts a frame in place of both. */
-static void begin_frame(const char *name, struct text *out) {
-    text_add_bytes(out, name, strlen(name) + 1);
-}
-
-static void end_frame(size_t start, struct text *out) {
-    static const char *const converse_events[] = {"messageStart",
-                                                  "contentBlockStart",
-                                                  "contentBlockDelta",
-                                                  "contentBlockStop",
-                                                  "messageStop",
-                                                  "metadata",
-                                                  NULL};
-    const char *name = out->data + start;
-    const char *data = name + strlen(name) + 1;
-    bool fails = strcmp(name, FAILURE_EVENT) == 0;
+static void write_frame(const struct reply_writer *writer, const char *template) {
+    bool fails = strcmp(writer->event, FAILURE_EVENT) == 0;
+    bool is_wrapped = !fails && writer->call->api != &converse_api; /* as InvokeModel does */
     struct text frame = {0};
     add_header(":message-type", fails ? "exception" : "event", &frame);
     add_header(":content-type", "application/json", &frame);
-    bool is_converse = index_of(name, converse_events) >= 0;
+    const char *type = is_wrapped ? "chunk" : writer->event;
     add_header(fails ? ":exception-type" : ":event-type",
-               fails         ? "serviceUnavailableException"
-               : is_converse ? name
-                             : "chunk",
-               &frame);
+               fails ? "serviceUnavailableException" : type, &frame);
     size_t headers_length = frame.length;
-    if (fails || is_converse) {
-        text_add(&frame, fails ? "{\"message\":\"The model is overloaded.\"}" : data);
-    } else { /* InvokeModel wraps the model's own event */
-        put_base64(&frame, "{\"bytes\":", data, strlen(data));
-        text_add(&frame, "}");
+
+    struct text *out = writer->out; /* holds the data until the frame takes its place */
+    size_t start = out->length;
+    template_write(writer, fails ? "{\"message\":\"The model is overloaded.\"}" : template);
+    if (is_wrapped) {
+        put_base64(&frame, "{\"bytes\":", out->data + start, out->length - start);
     }
+    text_add(&frame, is_wrapped ? "}" : out->data + start);
     out->length = start;
     add_word(PRELUDE + frame.length + WORD, out);
     add_word(headers_length, out);
@@ -233,8 +190,8 @@ static void feed(struct event_reader *reader, const char *bytes, size_t count) {
     }
 }
 
-static const struct framing aws_event_stream = {"application/vnd.amazon.eventstream", begin_frame,
-                                                end_frame, feed};
+static const struct framing aws_event_stream = {"application/vnd.amazon.eventstream", write_frame,
+                                                feed};
 
 /* The dialect. */
 
@@ -272,10 +229,9 @@ static const char *error_name(int status, enum cause cause) {
 static void write_error(const struct api_error *error, struct text *body) {
     put_string(body, "{\"" ERROR_NAME_KEY "\":", error_name(error->status, error->cause));
     if (cause_is_limit(error->cause)) {
-        put_json(body, ",\"message\":\"" TOO_MANY,
-                 limit_counts_requests(error->limit) ? "requests" : "tokens");
-        put_json(body, error->limit == LIMIT_RPD || error->limit == LIMIT_TPD ? " per day" : "",
-                 PLEASE_WAIT "\"");
+        text_printf(body, ",\"message\":\"" TOO_MANY "%s%s" PLEASE_WAIT "\"",
+                    limit_counts_requests(error->limit) ? "requests" : "tokens",
+                    error->limit == LIMIT_RPD || error->limit == LIMIT_TPD ? " per day" : "");
     } else if (error->overloaded) {
         put_string(body, ",\"message\":", TOO_MANY "connections" PLEASE_WAIT);
     } else {
@@ -284,16 +240,12 @@ static void write_error(const struct api_error *error, struct text *body) {
     text_add(body, "}");
 }
 
-static bool read_error(const cJSON *body, struct retrylab_reply *reply) {
+static enum retrylab_code read_error(const cJSON *body) {
     const char *message = json_string(body, "message", "");
-    if (starts_with(json_string(body, ERROR_NAME_KEY, ""), QUOTA_NAME)) {
-        reply->code = RETRYLAB_QUOTA;
-    } else if (starts_with(message, TOO_MANY "requests")) {
-        reply->code = RETRYLAB_REQUEST_LIMIT;
-    } else if (starts_with(message, TOO_MANY "tokens")) {
-        reply->code = RETRYLAB_TOKEN_LIMIT;
-    }
-    return reply->code != RETRYLAB_NO_CODE;
+    return starts_with(json_string(body, ERROR_NAME_KEY, ""), QUOTA_NAME) ? RETRYLAB_QUOTA
+           : starts_with(message, TOO_MANY "requests")                    ? RETRYLAB_REQUEST_LIMIT
+           : starts_with(message, TOO_MANY "tokens")                      ? RETRYLAB_TOKEN_LIMIT
+                                                                          : RETRYLAB_NO_CODE;
 }
 
 const struct dialect bedrock_dialect = {

@@ -4,7 +4,6 @@
 
 #include "common/duration.h"
 #include "mockserver/dialects/api.h"
-#include "mockserver/dialects/json_writing.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -67,18 +66,18 @@ static void read_tools(const cJSON *body, struct api_call *call) {
     }
 }
 
-static bool read_request(const cJSON *body, struct api_call *call, struct api_problem *problem) {
+static bool read_request(const cJSON *body, struct api_call *call) {
     const cJSON *contents = json_get(body, "contents");
     if (!contents->child) {
-        return api_refuse(problem, "contents", "must hold at least one turn");
+        return api_refuse(call, "contents", "must hold at least one turn");
     }
     const cJSON *turn;
     cJSON_ArrayForEach (turn, contents) {
         const cJSON *parts = json_get(turn, "parts");
-        if (turn_has(parts, "functionCall") || turn_has(parts, "function_call")) {
+        if (json_first_with(parts, "functionCall") || json_first_with(parts, "function_call")) {
             call->wishes.tool_rounds++;
-        } else if (strcmp(json_string(turn, "role", ""), "model") != 0 &&
-                   !turn_has(parts, "functionResponse") && !turn_has(parts, "function_response")) {
+        } else if (!json_is(turn, "role", "model") && !json_first_with(parts, "functionResponse") &&
+                   !json_first_with(parts, "function_response")) {
             call->wishes.tool_rounds = 0;
         }
     }
@@ -88,84 +87,46 @@ static bool read_request(const cJSON *body, struct api_call *call, struct api_pr
     const cJSON *most = member(config, "maxOutputTokens");
     call->wishes.json = type && strcmp(type, "application/json") == 0;
     call->wishes.schema = either(config, "responseJsonSchema", "responseSchema");
-    return !most ||
-           api_read_count(config, most->string, MOST_TOKENS, &call->request.max_tokens, problem);
+    return !most || api_read_max_tokens(config, most->string, call);
 }
 
 static void write_request(const struct request *request, const char *prompt, struct text *out) {
     put_string(out, "{\"contents\":[{\"role\":\"user\",\"parts\":[{\"text\":", prompt);
-    put_number(out,
-               "}]}],\"generationConfig\":{\"maxOutputTokens\":", larger(1, request->max_tokens));
+    put_integer(out,
+                "}]}],\"generationConfig\":{\"maxOutputTokens\":", larger(1, request->max_tokens));
     text_add(out, "}}");
 }
 
-static struct text *begin_reply(struct text *out) {
-    text_add(out, "{\"candidates\":[{\"index\":0,\"content\":{\"role\":\"model\",\"parts\":[");
-    return out;
-}
+#define CANDIDATE "{\"candidates\":[{\"index\":0,\"content\":{\"role\":\"model\",\"parts\":["
+#define CALL "{\"functionCall\":{\"name\":$tool,\"args\":$arguments}}"
+#define NAMES "\"modelVersion\":$model,\"responseId\":\"response-$id\"}"
+#define MORE_TO_COME "]}}]," NAMES
+#define FINISHED                                                                                   \
+    "]},\"finishReason\":\"$stop\"}],\"usageMetadata\":{\"promptTokenCount\":$input,"              \
+    "\"candidatesTokenCount\":$output,\"totalTokenCount\":$total}," NAMES
 
-static void end_reply(const struct api_call *call, bool is_last, struct text *out) {
-    const struct request *request = &call->request;
-    text_add(out, "]}");
-    if (is_last) {
-        put_string(out, ",\"finishReason\":",
-                   call->reply.truncated               ? "MAX_TOKENS"
-                   : call->reply.kind == REPLY_REFUSAL ? "SAFETY"
-                                                       : "STOP");
-    }
-    text_add(out, "}]");
-    if (is_last) {
-        put_number(out, ",\"usageMetadata\":{\"promptTokenCount\":", request->input_tokens);
-        put_number(out, ",\"candidatesTokenCount\":", request->output_tokens);
-        put_number(out, ",\"totalTokenCount\":", request->input_tokens + request->output_tokens);
-        text_add(out, "}");
-    }
-    put_string(out, ",\"modelVersion\":", call->model);
-    put_id(out, ",\"responseId\":", "response-", call);
-    text_add(out, "}");
-}
+static const struct reply_row reply[] = {
+    {IF_WORDS, CANDIDATE "{\"text\":$text}" FINISHED},
+    {IF_TOOL_CALL, CANDIDATE CALL FINISHED},
+    {0},
+};
 
-static void write_part(const struct api_reply *reply, struct text *out) {
-    if (reply->kind == REPLY_TOOL_CALL) {
-        put_string(out, "{\"functionCall\":{\"name\":", reply->tool);
-        put_arguments(out, ",\"args\":", reply);
-        text_add(out, "}");
-    } else {
-        put_text(out, "{\"text\":", reply);
-    }
-    text_add(out, "}");
-}
+static const struct reply_row piece[] = {
+    {IF_WORDS, CANDIDATE "{\"text\":$piece}" MORE_TO_COME},
+    {0},
+};
 
-static void write_reply(const struct api_call *call, struct text *out) {
-    write_part(&call->reply, begin_reply(out));
-    end_reply(call, true, out);
-}
+static const struct reply_row closing[] = {
+    {IF_TOOL_CALL, CANDIDATE CALL MORE_TO_COME}, /* which comes whole */
+    {ALWAYS, CANDIDATE "{\"text\":\"\"}" FINISHED},
+    {0},
+};
 
-static void write_piece(const struct api_call *call, const char *quoted,
-                        struct event_writer *events) {
-    if (call->reply.kind != REPLY_TOOL_CALL) {
-        put_json(begin_reply(event_begin(events, NULL)), "{\"text\":", quoted);
-        text_add(events->out, "}");
-        end_reply(call, false, events->out);
-        event_end(events, "");
-    }
-}
-
-static void write_closing(const struct api_call *call, struct event_writer *events) {
-    if (call->reply.kind == REPLY_TOOL_CALL) { /* which comes whole */
-        write_part(&call->reply, begin_reply(event_begin(events, NULL)));
-        end_reply(call, false, events->out);
-        event_end(events, "");
-    }
-    text_add(begin_reply(event_begin(events, NULL)), "{\"text\":\"\"}");
-    end_reply(call, true, events->out);
-    event_end(events, "");
-}
-
-static void write_failure(struct event_writer *events) {
-    gemini_begin_error(&(struct api_error){.status = 503}, NULL, event_begin(events, NULL));
-    event_end(events, "}}");
-}
+static const struct reply_row failure[] = {
+    {ALWAYS,
+     "{\"error\":{\"code\":503,\"message\":\"" OVERLOADED "\",\"status\":\"UNAVAILABLE\"}}"},
+    {0},
+};
 
 static struct event_meaning read_event(const cJSON *event, const char *data) {
     (void)data;
@@ -183,8 +144,10 @@ const struct api generate_content_api = {
     .prompt_keys =
         (const char *const[]){"contents", "systemInstruction", "system_instruction", "tools", NULL},
     .read = read_request,
-    .write_reply = write_reply,
-    .stream = &(const struct api_stream){NULL, write_piece, write_closing, write_failure},
+    .reply = reply,
+    .stream = &(const struct api_stream){NULL, piece, closing, failure},
+    .stop_reasons = {"STOP", "STOP", "SAFETY"},
+    .truncated_reason = "MAX_TOKENS",
     .write_request = write_request,
     .read_event = read_event,
 };
@@ -193,23 +156,9 @@ const struct api generate_content_api = {
 
 #define DETAIL(name) "{\"@type\":\"type.googleapis.com/google.rpc." name "\""
 
-static void write_model(const char *id, struct text *out) {
-    struct text name = {0};
-    text_printf(&name, "models/%s", id);
-    put_string(out, "{\"name\":", name.data);
-    text_add(out, ",\"supportedGenerationMethods\":[\"generateContent\"]}");
-    text_free(&name);
-}
-
-static void write_models(const char *const *ids, struct text *out) {
-    for (const char *const *id = ids; *id; id++) {
-        text_add(out, id == ids ? "{\"models\":[" : ",");
-        write_model(*id, out);
-    }
-    text_add(out, "]}");
-}
-
-const struct model_format gemini_models = {write_model, write_models};
+const struct model_format gemini_models = {
+    "{\"models\":[", "{\"name\":$model,\"supportedGenerationMethods\":[\"generateContent\"]}", "]}",
+    "models/"};
 
 static int64_t charge(const struct request *request) {
     return request->input_tokens;
@@ -223,7 +172,7 @@ void gemini_begin_error(const struct api_error *error, const char *message, stru
         {500, "INTERNAL"},          {503, "UNAVAILABLE"},
         {504, "DEADLINE_EXCEEDED"}, {0},
     };
-    put_number(body, "{\"error\":{\"code\":", error->status);
+    put_integer(body, "{\"error\":{\"code\":", error->status);
     if (error->status == 429) {
         put_string(body, ",\"message\":", message);
     } else {
@@ -244,12 +193,10 @@ static void write_violation(const struct api_error *error, struct text *body) {
     };
     bool is_spent = error->cause == CAUSE_QUOTA;
     enum limit limit = is_spent ? LIMIT_RPD : error->limit;
-    const char *id = ids[limit];
-    put_json(body,
-             DETAIL("QuotaFailure") ",\"violations\":[{\"quotaMetric\":\"generativelanguage."
-                                    "googleapis.com/generate_content_",
-             limit_counts_requests(limit) ? "requests" : "input_token_count");
-    put_string(body, "\",\"quotaId\":", id);
+    text_printf(body,
+                DETAIL("QuotaFailure") ",\"violations\":[{\"quotaMetric\":\"generativelanguage."
+                                       "googleapis.com/generate_content_%s\",\"quotaId\":\"%s\"",
+                limit_counts_requests(limit) ? "requests" : "input_token_count", ids[limit]);
     put_string(body,
                ",\"quotaDimensions\":{\"location\":\"global\",\"model\":", error->request->model);
     text_add(body, "}");
@@ -280,25 +227,16 @@ static void write_error(const struct api_error *error, struct text *body) {
 
 /* The value at `key` in the first detail that has one. */
 static const cJSON *find_detail(const cJSON *body, const char *key) {
-    const cJSON *details = json_at(body, "error.details");
-    const cJSON *detail;
-    cJSON_ArrayForEach (detail, details) {
-        if (json_get(detail, key)) {
-            return json_get(detail, key);
-        }
-    }
-    return NULL;
+    return json_first_with(json_at(body, "error.details"), key);
 }
 
-bool gemini_read_error(const cJSON *body, struct retrylab_reply *reply) {
+enum retrylab_code gemini_read_error(const cJSON *body) {
     const cJSON *violation = cJSON_GetArrayItem(find_detail(body, "violations"), 0);
     const char *id = json_string(violation, "quotaId", NULL);
-    if (id) {
-        reply->code = strcmp(json_string(violation, "quotaValue", ""), "0") == 0 ? RETRYLAB_QUOTA
-                      : strstr(id, "Tokens") ? RETRYLAB_TOKEN_LIMIT
-                                             : RETRYLAB_REQUEST_LIMIT;
-    }
-    return id;
+    return !id                                     ? RETRYLAB_NO_CODE
+           : json_is(violation, "quotaValue", "0") ? RETRYLAB_QUOTA
+           : strstr(id, "Tokens")                  ? RETRYLAB_TOKEN_LIMIT
+                                                   : RETRYLAB_REQUEST_LIMIT;
 }
 
 static int64_t read_hint(const cJSON *body, int64_t now_unix_us) {
@@ -313,25 +251,18 @@ const struct dialect gemini_dialect = {
     .prefixes = (const char *const[]){"/v1beta", "/v1alpha", NULL},
     .routes = (const struct api_route[]){GEMINI_ROUTES, {0}},
     .routes_help = "Gemini's /v1beta/models/NAME:generateContent",
-    .models = &gemini_models,
+    GOOGLE_MEMBERS,
     .call_path = "/v1beta/models/" MODEL_IN_PATH ":generateContent",
     .stream_path = "/v1beta/models/" MODEL_IN_PATH ":streamGenerateContent?alt=sse",
-    .key_header = "x-goog-api-key",
-    .key_prefix = "",
-    .request_id_header = "x-request-id",
-    .request_id_digits = 32,
-    .rate_headers = &no_rate_headers,
     .hint_place = HINT_IN_BODY,
     .charge = charge,
     .charge_help = "its input",
     .counting = &fixed_windows,
     .overload = CAUSE_503,
     .write_error = write_error,
-    .read_error = gemini_read_error,
     .read_hint = read_hint,
     .codes = CODE_BIT(RETRYLAB_REQUEST_LIMIT) | CODE_BIT(RETRYLAB_TOKEN_LIMIT) |
              CODE_BIT(RETRYLAB_QUOTA),
-    .framing = &server_sent_events,
     .url_variables = (const struct url_variable[]){{"GOOGLE_GEMINI_BASE_URL", ""},
                                                    {"GEMINI_API_BASE", "/v1beta"},
                                                    {0}},

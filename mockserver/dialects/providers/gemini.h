@@ -11,6 +11,13 @@ extern const struct model_format gemini_models;
         "/models/" MODEL_IN_PATH ":streamGenerateContent", &generate_content_api, STREAMS_ALWAYS   \
     }
 
+/* The members of a dialect that both have. */
+#define GOOGLE_MEMBERS                                                                             \
+    .models = &gemini_models, .key_header = "x-goog-api-key", .key_prefix = "",                    \
+    .request_id_header = "x-request-id", .request_id_digits = 32,                                  \
+    .rate_headers = &no_rate_headers, .read_error = gemini_read_error,                             \
+    .framing = &server_sent_events
+
 /* Google's envelope, left open for `details`. `message` is for a 429. */
 void gemini_begin_error(const struct api_error *error, const char *message, struct text *body);
-bool gemini_read_error(const cJSON *body, struct retrylab_reply *reply);
+enum retrylab_code gemini_read_error(const cJSON *body);

@@ -2,13 +2,8 @@
  * headers that count the day. Sources: its page on rate limits, and its users' logs. */
 #include "mockserver/dialects/providers/openai.h"
 
-static const struct rate_headers rate_headers = {
-    .prefix = OPENAI_RATE_PREFIX,
-    .names = {OPENAI_RATE_NAMES("requests"), OPENAI_RATE_NAMES("tokens")},
-    .reset_form = RESET_DURATION,
-    .token_step = 1,
-    .requests_are_daily = true,
-};
+static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_DURATION,
+                                                 .requests_are_daily = true};
 
 const struct dialect groq_dialect = {
     .name = "groq",
@@ -16,7 +11,6 @@ const struct dialect groq_dialect = {
     .prefixes = (const char *const[]){"/groq/openai/v1", "/openai/v1", NULL},
     .routes_help = "Groq's /groq/openai/v1",
     .call_path = "/openai/v1/chat/completions",
-    .stream_path = "/openai/v1/chat/completions",
     .rate_headers = &rate_headers,
     .hint_place = HINT_IN_RETRY_AFTER,
     .charge = charge_input_and_max_tokens,

@@ -2,7 +2,6 @@
 #include "mockserver/dialects/providers/openai.h"
 
 #include "mockserver/dialects/api.h"
-#include "mockserver/dialects/json_writing.h"
 
 #include <string.h>
 
@@ -15,20 +14,10 @@ const struct api_route openai_routes[] = {
     {0},
 };
 
-static void write_model(const char *id, struct text *out) {
-    put_string(out, "{\"id\":", id);
-    text_add(out, ",\"object\":\"model\",\"created\":1767225600,\"owned_by\":\"retrylab\"}");
-}
-
-static void write_models(const char *const *ids, struct text *out) {
-    for (const char *const *id = ids; *id; id++) {
-        text_add(out, id == ids ? "{\"data\":[" : ",");
-        write_model(*id, out);
-    }
-    text_add(out, "],\"object\":\"list\"}");
-}
-
-const struct model_format openai_models = {write_model, write_models};
+const struct model_format openai_models = {
+    "{\"data\":[",
+    "{\"id\":$model,\"object\":\"model\",\"created\":1767225600,\"owned_by\":\"retrylab\"}",
+    "],\"object\":\"list\"}", ""};
 
 static int64_t charge(const struct request *request) {
     return larger(request->max_tokens, request->input_tokens);
@@ -66,39 +55,29 @@ void openai_write_error(const struct api_error *error, struct text *body) {
     text_add(body, "}}");
 }
 
-bool openai_read_error(const cJSON *body, struct retrylab_reply *reply) {
+enum retrylab_code openai_read_error(const cJSON *body) {
     const cJSON *error = json_get(body, "error");
     const char *type = json_string(error, "type", "");
     const char *code = json_string(error, "code", "");
     if (strcmp(type, "insufficient_quota") == 0 || strcmp(code, "insufficient_quota") == 0 ||
         strcmp(code, "credit_balance_exhausted") == 0 || ends_with(code, "_spend_limit_exceeded") ||
         ends_with(code, "_usage_limit_exceeded")) {
-        reply->code = RETRYLAB_QUOTA;
-    } else if (strcmp(code, "slow_down") == 0) {
-        reply->code = RETRYLAB_SLOW_DOWN;
-    } else if (api_error_says_too_large(json_string(error, "message", ""))) {
-        reply->code = RETRYLAB_TOO_LARGE;
-    } else if (strcmp(type, "requests") == 0) {
-        reply->code = RETRYLAB_REQUEST_LIMIT;
-    } else if (strcmp(type, "tokens") == 0) {
-        reply->code = RETRYLAB_TOKEN_LIMIT;
+        return RETRYLAB_QUOTA;
     }
-    return reply->code != RETRYLAB_NO_CODE;
+    return strcmp(code, "slow_down") == 0                                      ? RETRYLAB_SLOW_DOWN
+           : starts_with(json_string(error, "message", ""), REQUEST_TOO_LARGE) ? RETRYLAB_TOO_LARGE
+           : strcmp(type, "requests") == 0 ? RETRYLAB_REQUEST_LIMIT
+           : strcmp(type, "tokens") == 0   ? RETRYLAB_TOKEN_LIMIT
+                                           : RETRYLAB_NO_CODE;
 }
 
-static const struct rate_headers rate_headers = {
-    .prefix = OPENAI_RATE_PREFIX,
-    .names = {OPENAI_RATE_NAMES("requests"), OPENAI_RATE_NAMES("tokens")},
-    .reset_form = RESET_DURATION,
-    .token_step = 1,
-};
+static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_DURATION};
 
 const struct dialect openai_dialect = {
     .name = "openai",
     .prefixes = (const char *const[]){"/v1", NULL},
     OPENAI_COMPATIBLE,
     .call_path = "/v1/chat/completions",
-    .stream_path = "/v1/chat/completions",
     .rate_headers = &rate_headers,
     .hint_place = HINT_IN_RETRY_AFTER,
     .charge = charge,

@@ -6,13 +6,13 @@
 extern const struct api_route openai_routes[];
 extern const struct model_format openai_models;
 
-/* A row of `rate_headers.names`, for "requests" or "tokens". */
-#define OPENAI_RATE_PREFIX "x-ratelimit-"
-#define OPENAI_RATE_NAMES(unit)                                                                    \
-    {                                                                                              \
-        OPENAI_RATE_PREFIX "limit-" unit, OPENAI_RATE_PREFIX "remaining-" unit,                    \
-            OPENAI_RATE_PREFIX "reset-" unit                                                       \
-    }
+/* The members of `struct rate_headers` that name OpenAI's. */
+#define OPENAI_RATE_NAMES                                                                          \
+    .prefix = "x-ratelimit-", .token_step = 1,                                                     \
+    .names = {                                                                                     \
+        {"x-ratelimit-limit-requests", "x-ratelimit-remaining-requests",                           \
+         "x-ratelimit-reset-requests"},                                                            \
+        {"x-ratelimit-limit-tokens", "x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"}}
 
 /* The members of a dialect that every compatible server has as OpenAI does. */
 #define OPENAI_COMPATIBLE                                                                          \
@@ -25,4 +25,4 @@ extern const struct model_format openai_models;
      CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE))
 
 void openai_write_error(const struct api_error *error, struct text *body);
-bool openai_read_error(const cJSON *body, struct retrylab_reply *reply);
+enum retrylab_code openai_read_error(const cJSON *body);

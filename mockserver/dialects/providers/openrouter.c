@@ -2,7 +2,6 @@
  * of a limit's reset in the body. Sources: its page on errors, and its users' logs. */
 #include "common/duration.h"
 #include "mockserver/dialects/api.h"
-#include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
 
 #include <math.h>
@@ -11,7 +10,7 @@
 #define RESET_KEY "X-RateLimit-Reset"
 
 static void write_error(const struct api_error *error, struct text *body) {
-    put_number(body, "{\"error\":{\"code\":", error->status);
+    put_integer(body, "{\"error\":{\"code\":", error->status);
     if (error->cause == CAUSE_QUOTA) {
         put_string(body, ",\"message\":", NO_CREDIT ". Add more to go on.");
     } else {
@@ -20,23 +19,19 @@ static void write_error(const struct api_error *error, struct text *body) {
     if (error->hint_us != UNSET) {
         text_add(body, ",\"metadata\":{\"headers\":{");
         if (error->has_figures) {
-            put_number(body, "\"X-RateLimit-Limit\":\"", error->size);
-            put_number(body, "\",\"X-RateLimit-Remaining\":\"",
-                       larger(0, error->size - error->used));
-            text_add(body, "\",");
+            text_printf(body, "\"X-RateLimit-Limit\":\"%lld\",\"X-RateLimit-Remaining\":\"%lld\",",
+                        (long long)error->size, (long long)larger(0, error->size - error->used));
         }
-        put_number(body, "\"" RESET_KEY "\":\"",
-                   divide_up(error->now_unix_us + error->hint_us, MILLISECOND_US));
+        put_integer(body, "\"" RESET_KEY "\":\"",
+                    divide_up(error->now_unix_us + error->hint_us, MILLISECOND_US));
         text_add(body, "\"}}");
     }
     text_add(body, "}}");
 }
 
-static bool read_error(const cJSON *body, struct retrylab_reply *reply) {
-    if (starts_with(json_string(json_get(body, "error"), "message", ""), NO_CREDIT)) {
-        reply->code = RETRYLAB_QUOTA;
-    }
-    return reply->code != RETRYLAB_NO_CODE;
+static enum retrylab_code read_error(const cJSON *body) {
+    const char *message = json_string(json_get(body, "error"), "message", "");
+    return starts_with(message, NO_CREDIT) ? RETRYLAB_QUOTA : RETRYLAB_NO_CODE;
 }
 
 static int64_t read_hint(const cJSON *body, int64_t now_unix_us) {
@@ -55,7 +50,6 @@ const struct dialect openrouter_dialect = {
     .prefixes = (const char *const[]){"/api/v1", NULL},
     .routes_help = "OpenRouter's /api/v1",
     .call_path = "/api/v1/chat/completions",
-    .stream_path = "/api/v1/chat/completions",
     .rate_headers = &no_rate_headers,
     .hint_place = HINT_AS_INSTANT_IN_BODY,
     .charge = charge_input_and_output,

@@ -1,6 +1,5 @@
 /* vLLM: OpenAI's APIs with no limiter of its own, and a 503 when its queue is full. Source: its
  * error_response.py, and the option --max-num-queued-reqs. */
-#include "mockserver/dialects/json_writing.h"
 #include "mockserver/dialects/providers/openai.h"
 
 static void write_error(const struct api_error *error, struct text *body) {
@@ -11,7 +10,7 @@ static void write_error(const struct api_error *error, struct text *body) {
     put_error_message(body, "{\"error\":{\"message\":", error);
     put_string(body, ",\"type\":", status_words_find(types, error->status)->text);
     put_string(body, ",\"param\":", error->param);
-    put_number(body, ",\"code\":", error->status);
+    put_integer(body, ",\"code\":", error->status);
     text_add(body, "}}");
 }
 
@@ -21,7 +20,6 @@ const struct dialect vllm_dialect = {
     .prefixes = (const char *const[]){"/vllm/v1", "/v1", NULL},
     .routes_help = "vLLM's /vllm/v1",
     .call_path = "/v1/chat/completions",
-    .stream_path = "/v1/chat/completions",
     .rate_headers = &no_rate_headers,
     .hint_place = HINT_NOWHERE,
     .charge = charge_input_and_output,
