@@ -8,6 +8,7 @@
 
 #define MOST_CONTROL_BYTES (4 * MIB)
 
+/* A route that fails sets `error` and writes no reply. */
 struct control_call {
     struct mock *mock;
     const cJSON *body;
@@ -15,41 +16,35 @@ struct control_call {
     struct error error;
 };
 
-static bool get_health(struct control_call *call) {
+static void get_health(struct control_call *call) {
     text_add(call->reply, "{\"ok\":true,\"version\":\"" RETRYLAB_VERSION "\"}\n");
-    return true;
 }
 
 static const struct stats *stats_now(struct mock *mock) {
-    mock->stats.scripted = reply_queue_scripted(&mock->queue) + provider_scripted(&mock->provider);
+    mock->stats.scripted = mock->queue.scripted + provider_scripted(&mock->provider);
     return &mock->stats;
 }
 
-static bool get_stats(struct control_call *call) {
+static void get_stats(struct control_call *call) {
     stats_write_json(stats_now(call->mock), call->reply);
-    return true;
 }
 
-static bool get_metrics(struct control_call *call) {
+static void get_metrics(struct control_call *call) {
     stats_write_metrics(stats_now(call->mock), call->reply);
-    return true;
 }
 
-static bool get_journal(struct control_call *call) {
+static void get_journal(struct control_call *call) {
     journal_write(&call->mock->first->journal, call->reply);
-    return true;
 }
 
-static bool get_scenario(struct control_call *call) {
+static void get_scenario(struct control_call *call) {
     const struct mock *mock = call->mock;
     json_print(call->reply, mock->sent ? mock->sent->whole : mock->options.scenario);
-    return true;
 }
 
-static bool post_reset(struct control_call *call) {
+static void post_reset(struct control_call *call) {
     mock_reset(call->mock);
     text_add(call->reply, "{\"ok\":true}\n");
-    return true;
 }
 
 /* Each endpoint has a port, which was opened at the start. */
@@ -80,7 +75,7 @@ static bool read_replacement(struct mock *mock, const cJSON *whole, const cJSON 
     return sent->server;
 }
 
-static bool put_scenario(struct control_call *call) {
+static void put_scenario(struct control_call *call) {
     struct mock *first = call->mock->first;
     const cJSON *endpoints = json_get(call->body, "endpoints");
     cJSON *whole = first->options.fill_scenario(call->body, &call->error);
@@ -98,23 +93,20 @@ static bool put_scenario(struct control_call *call) {
     }
     if (valid) {
         mock_reset(first);
+        get_scenario(call);
     }
-    return valid && get_scenario(call);
 }
 
-static bool post_script(struct control_call *call) {
-    struct reply_queue *queue = &call->mock->queue;
-    if (!reply_queue_add(queue, call->body, &call->error)) {
-        return false;
+static void post_script(struct control_call *call) {
+    if (reply_queue_add(&call->mock->queue, call->body, &call->error)) {
+        text_printf(call->reply, "{\"queued\":%zu}\n", call->mock->queue.count);
     }
-    text_printf(call->reply, "{\"queued\":%zu}\n", queue->count);
-    return true;
 }
 
 static const struct control_route {
     const char *method;
     const char *name;
-    bool (*carry_out)(struct control_call *call);
+    void (*carry_out)(struct control_call *call);
     bool has_body;
 } routes[] = {
     {"GET", "health", get_health, false},     {"GET", "stats", get_stats, false},
@@ -123,17 +115,6 @@ static const struct control_route {
     {"POST", "scenario", put_scenario, true}, {"POST", "script", post_script, true},
     {"POST", "reset", post_reset, false},
 };
-
-static int no_route(const char *name, struct error *error) {
-    int status = 404;
-    error_set(error, "The control API has");
-    for (const struct control_route *route = routes; route < routes + COUNT_OF(routes); route++) {
-        error_set(error, "%s%s %s " CONTROL_PREFIX "%s", error->message, route == routes ? "" : ",",
-                  route->method, route->name);
-        status = strcmp(route->name, name) == 0 ? 405 : status;
-    }
-    return status;
-}
 
 static int follow(const struct control_route *route, const struct http_exchange *exchange,
                   struct control_call *call) {
@@ -146,9 +127,11 @@ static int follow(const struct control_route *route, const struct http_exchange 
     cJSON *body =
         route->has_body ? json_parse(text_string(text), text->length, &call->error) : NULL;
     call->body = body;
-    bool done = (body || !route->has_body) && route->carry_out(call);
+    if (body || !route->has_body) {
+        route->carry_out(call);
+    }
     cJSON_Delete(body);
-    return done ? 200 : 400;
+    return call->reply->length ? 200 : 400;
 }
 
 static int dispatch(const struct http_exchange *exchange, struct control_call *call) {
@@ -164,20 +147,25 @@ static int dispatch(const struct http_exchange *exchange, struct control_call *c
         return refusal;
     }
     const char *name = exchange->path + strlen(CONTROL_PREFIX);
+    int status = 404;
+    struct error known = {"The control API has"};
     for (const struct control_route *route = routes; route < routes + COUNT_OF(routes); route++) {
         if (strcmp(route->name, name) == 0 && strcmp(route->method, exchange->method) == 0) {
             return follow(route, exchange, call);
         }
+        status = strcmp(route->name, name) == 0 ? 405 : status;
+        error_set(&known, "%s%s %s " CONTROL_PREFIX "%s", known.message, route == routes ? "" : ",",
+                  route->method, route->name);
     }
-    return no_route(name, &call->error);
+    call->error = known;
+    return status;
 }
 
 void control_request(struct mock *mock, struct http_exchange *exchange) {
     struct control_call call = {.mock = mock, .reply = &exchange->body};
     exchange->status = dispatch(exchange, &call);
     if (exchange->status != 200) {
-        text_add(call.reply, "{\"error\":");
-        text_add_json(call.reply, call.error.message);
+        put_string(call.reply, "{\"error\":", call.error.message);
         text_add(call.reply, "}\n");
     }
     bool is_json = *text_string(call.reply) == '{';

@@ -29,7 +29,7 @@ static bool read_engine_header(struct mock *mock, struct http_exchange *exchange
     if (!virtual_request_read(http_request_header(exchange, VIRTUAL_REQUEST_HEADER), &now_us,
                               &call->request) ||
         (is_virtual(mock) && now_us < mock->now_us)) {
-        return intake_refuse(exchange, call, 400, NULL, "This server belongs to a retrylab run.");
+        return intake_refuse(exchange, call, 400, "This server belongs to a retrylab run.");
     }
     mock->now_us = is_virtual(mock) ? now_us : mock->now_us;
     bool counts_events = !is_virtual(mock) && call->request.stream;
@@ -56,7 +56,7 @@ static bool read_fault_header(struct http_exchange *exchange, const struct api_c
         return true;
     }
     error_prefix(&error, FAULT_HEADER);
-    return intake_refuse(exchange, call, 400, NULL, error.message);
+    return intake_refuse(exchange, call, 400, error.message);
 }
 
 static void declare_delay(struct http_exchange *exchange, const struct decision *decision) {
@@ -103,23 +103,23 @@ static void write_reply(struct mock *mock, struct http_exchange *exchange,
 
 static void judge(struct mock *mock, struct http_exchange *exchange, const struct fault *forced) {
     struct api_answer *answer = exchange->state;
-    struct key *key = keys_find(&mock->keys, mock->config, intake_key(exchange));
-    if (!key) {
-        intake_refuse(exchange, &answer->call, 401, NULL,
+    struct account *account = keys_find(&mock->keys, mock->config, intake_key(exchange));
+    if (!account) {
+        intake_refuse(exchange, &answer->call, 401,
                       "retrylab keeps at most 10000 API keys; POST " CONTROL_PREFIX "reset.");
         return;
     }
-    answer->record.key_number = key->number;
+    answer->record.key_number = account->key_number;
     static const struct fault SPARED = {.cause = CAUSE_OK, .status = UNSET};
     if (observer_spares(mock->options.observer, &answer->call)) {
         forced = &SPARED;
+    } else if (!forced) {
+        forced =
+            reply_queue_take(&mock->queue, &mock->provider, &answer->call.request, mock->now_us);
     }
-    forced = forced ? forced
-                    : reply_queue_take(&mock->queue, &mock->provider, &answer->call.request,
-                                       mock->now_us);
     struct decision decision;
     struct judged judged = {&mock->provider, &answer->call.request, &decision};
-    provider_judge(&mock->provider, &key->account, judged.request, forced, mock->now_us, &decision);
+    provider_judge(&mock->provider, account, judged.request, forced, mock->now_us, &decision);
     write_reply(mock, exchange, &judged);
     if (is_public(mock)) {
         recording_note_decision(mock, exchange, &judged);
@@ -144,12 +144,9 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
 
 /* The queue's callback, once a request has waited. */
 static void answer_start(struct ticket *ticket) {
-    if (!ticket->held) {
-        return;
-    }
     struct http_exchange *exchange = ticket->owner;
-    if (!exchange) {
-        return; /* its client is just leaving */
+    if (!ticket->held || !exchange) {
+        return; /* its client has left, or is just leaving */
     }
     struct api_answer *answer = exchange->state;
     stream_delay(&answer->stream, ticket->started_us - ticket->arrived_us);
@@ -230,22 +227,16 @@ static void handle(void *context, struct http_exchange *exchange) {
     }
 }
 
-static void note_close(void *context, int port) {
-    const struct mock *mock = context;
-    if (mock->options.observer && mock->options.observer->watches_connections) {
-        observer_close(mock->options.observer, port, paced_clock_now_us(&mock->clock));
-    }
-}
-
 /* Under virtual time the engine moves the queue. */
 static int64_t move_queue(void *context) {
     struct mock *mock = context;
     struct service *service = &mock->provider.service;
-    if (!server_has_queue(mock->config) || mock->options.mode == MOCK_VIRTUAL) {
+    if (!server_has_queue(mock->config) || is_virtual(mock)) {
         return NEVER_US;
     }
     service_advance(service, paced_clock_now_us(&mock->clock));
-    stats_note_queue(&mock->stats, service->waiting);
+    mock->stats.waiting = service->waiting;
+    mock->stats.peak_waiting = larger(mock->stats.peak_waiting, service->waiting);
     return service->waiting ? paced_clock_monotonic_us(&mock->clock, service_next_start_us(service))
                             : NEVER_US;
 }
@@ -313,8 +304,8 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
     mock->config = config;
     mock->options = *options;
     struct http_handler handler = {
-        mock,       sizeof(struct api_answer), handle, answer_continue, answer_finish, note_close,
-        move_queue, options->intercepts};
+        mock,          sizeof(struct api_answer), handle,     answer_continue,
+        answer_finish, recording_note_close,      move_queue, options->intercepts};
     mock->server = http_server_start(options->host ? options->host : "127.0.0.1", options->port,
                                      &handler, error);
     if (!mock->server ||
@@ -358,8 +349,8 @@ bool mock_flush_journal(struct mock *mock, struct error *error) {
 }
 
 int64_t mock_admits_at_us(struct mock *mock, const struct request *request, int64_t now_us) {
-    struct key *key = keys_find(&mock->keys, mock->config, NULL);
-    return provider_admits_at_us(&mock->provider, &key->account, request, now_us);
+    struct account *account = keys_find(&mock->keys, mock->config, NULL);
+    return provider_admits_at_us(&mock->provider, account, request, now_us);
 }
 
 struct service *mock_service(struct mock *mock) {

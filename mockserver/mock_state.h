@@ -2,13 +2,10 @@
  * includes them: api/ uses model/ and http/, and control/ uses model/ and http/. */
 #pragma once
 
-#include "common/platform/clock.h"
 #include "mockserver/api/render.h"
 #include "mockserver/api/stream.h"
-#include "mockserver/control/journal.h"
 #include "mockserver/control/reply_queue.h"
 #include "mockserver/mock.h"
-#include "mockserver/model/provider.h"
 
 #define CONTROL_PREFIX "/_retrylab/"
 
@@ -60,6 +57,12 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
                              const struct judged *judged);
 void recording_note_arrival(struct mock *mock, const struct http_exchange *exchange);
 void recording_note_end(struct mock *mock, struct api_answer *answer, bool delivered);
+
+/* For `struct http_handler`. */
+void recording_note_close(void *context, int port);
+
+/* Whether the call gets a normal answer, whatever the scenario says. `observer` may be NULL. */
+bool observer_spares(const struct observer *observer, const struct api_call *call);
 
 /* control_api.c */
 void control_request(struct mock *mock, struct http_exchange *exchange);

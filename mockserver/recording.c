@@ -5,6 +5,8 @@
 #include "mockserver/api/render.h"
 #include "mockserver/mock_state.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,14 +58,14 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
     record->limit = decision->limit;
     struct outcome seen; /* a scenario's own headers can hold a hint too */
     view_outcome(judged, &seen);
-    record->requests = seen.reply.requests;
-    record->tokens = seen.reply.tokens;
+    const struct retrylab_reply *reply = &seen.reply;
+    record->requests = reply->requests;
+    record->tokens = reply->tokens;
     if (decision->cause != CAUSE_OK) {
-        record->hinted = seen.reply.has_retry_after_ms ||
-                         seen.reply.retry_after == RETRYLAB_SECONDS ||
-                         seen.reply.retry_after == RETRYLAB_DATE;
-        record->hint_us = seen.reply.has_retry_after_ms ? seen.reply.retry_after_ms_us
-                                                        : seen.reply.retry_after_us;
+        record->hinted = reply->has_retry_after_ms || reply->retry_after == RETRYLAB_SECONDS ||
+                         reply->retry_after == RETRYLAB_DATE;
+        record->hint_us =
+            reply->has_retry_after_ms ? reply->retry_after_ms_us : reply->retry_after_us;
     }
     uint64_t call = hash_bytes(answer->call.prompt_hash + record->key_number, exchange->path,
                                strlen(exchange->path));
@@ -73,6 +75,142 @@ void recording_note_decision(struct mock *mock, const struct http_exchange *exch
         note_hint(mock, call, decision->now_us + decision->first_byte_us, record->hint_us);
     }
 }
+
+/* The observer. */
+
+static int64_t job_in(const char *prompt) {
+    for (const char *at = prompt; (at = strstr(at, "job-"));) {
+        at += strlen("job-");
+        if (isdigit((unsigned char)*at)) {
+            return strtoll(at, NULL, 10);
+        }
+    }
+    return UNSET;
+}
+
+static uint64_t kind_of(const struct api_call *call) {
+    return hash_bytes(hash_bytes(0, call->api->name, strlen(call->api->name)), call->model,
+                      strlen(call->model));
+}
+
+static uint64_t call_of(const struct api_call *call) {
+    return hash_bytes(call->prompt_hash, call->api->name, strlen(call->api->name));
+}
+
+static unsigned style_of(const struct api_call *call) {
+    return (call->request.stream ? STYLE_STREAMED : 0) |
+           (call->earlier_rounds ? STYLE_AFTER_TOOL : 0);
+}
+
+static bool awaits_another(const struct observer *observer, const struct api_call *call) {
+    const struct observation *awaited = observer->awaited;
+    return awaited && !observer->count &&
+           (kind_of(call) != awaited->kind ||
+            (style_of(call) ^ awaited->style) & ~observer->ignored_styles);
+}
+
+bool observer_spares(const struct observer *observer, const struct api_call *call) {
+    return observer && (awaits_another(observer, call) ||
+                        (observer->spares && observer->spares(observer->context, call_of(call))));
+}
+
+static void read_prompt(const struct api *api, const char *body, struct observation *observation) {
+    cJSON *json = api->prompt_keys ? cJSON_Parse(body) : NULL;
+    char *prompt = json ? cJSON_PrintUnformatted(json_get(json, api->prompt_keys[0])) : NULL;
+    const char *text = prompt ? prompt : api->prompt_keys ? "" : body;
+    observation->prompt_bytes = strlen(text);
+    observation->prompt = hash_bytes(0, text, strlen(text));
+    observation->job = job_in(text);
+    cJSON_free(prompt);
+    cJSON_Delete(json);
+}
+
+static void observe(struct observer *observer, const struct api_call *call,
+                    const struct record *record, const struct http_exchange *exchange) {
+    if (!record->api) {
+        cJSON *json = cJSON_Parse(text_string(&exchange->body));
+        const cJSON *inner = json_get(json, "error"); /* Bedrock has no such envelope */
+        error_set(&observer->last_refusal, "%d: %s", record->status,
+                  json_string(inner ? inner : json, "message", ""));
+        cJSON_Delete(json);
+    }
+    if (!call->api) {
+        return;
+    }
+    if (awaits_another(observer, call)) {
+        observer->spared_count++;
+        return;
+    }
+    observer->observations = grow_array(observer->observations, &observer->capacity,
+                                        observer->count + 1, sizeof *observer->observations);
+    struct observation *observation = &observer->observations[observer->count++];
+    *observation = (struct observation){
+        .number = record->number,
+        .call = call_of(call),
+        .kind = kind_of(call),
+        .style = style_of(call),
+        .names_model = *call->model != '\0',
+        .key_number = record->key_number,
+        .request = record->request,
+        .earliest_us = observer->quiet_us,
+        .time_us = record->time_us,
+        .ended_us = NEVER_US,
+        .closed_us = NEVER_US,
+        .port = http_client_port(exchange),
+        .hint_us = record->hint_us,
+        .sdk_retry = record->sdk_retry,
+        .status = record->status,
+        .cause = record->api ? record->cause : cause_of_status(record->status),
+        .injected = record->injected,
+        .hinted = record->hinted,
+        .early = record->early,
+    };
+    read_prompt(call->api, text_string(&exchange->request_body), observation);
+    const char *user_agent =
+        observer->count == 1 ? http_request_header(exchange, "User-Agent") : NULL;
+    if (user_agent) {
+        snprintf(observer->user_agent, sizeof observer->user_agent, "%s", user_agent);
+    }
+    if (observer->names_kinds) {
+        strings_add(&observer->kind_names, "%s%s%s%s%s", call->api->name, *call->model ? " " : "",
+                    call->model, call->request.stream ? " streamed" : "",
+                    call->earlier_rounds ? " after a tool" : "");
+        observation->kind_name = observer->kind_names.items[observer->count - 1];
+    }
+    if (observer->count == 1 && observer->on_first) {
+        observer->on_first(observer->context);
+    }
+}
+
+static int by_number(const void *number, const void *observation) {
+    uint64_t wanted = *(const uint64_t *)number;
+    uint64_t found = ((const struct observation *)observation)->number;
+    return (wanted > found) - (wanted < found);
+}
+
+static void observe_end(const struct observer *observer, const struct record *record) {
+    struct observation *observation = bsearch(&record->number, observer->observations,
+                                              observer->count, sizeof *observation, by_number);
+    if (observation) {
+        observation->ended_us = record->time_us + record->duration_us;
+        observation->abandoned = record->abandoned;
+        observation->delivered_tokens = record->delivered_tokens;
+    }
+}
+
+void recording_note_close(void *context, int port) {
+    const struct mock *mock = context;
+    struct observer *observer = mock->options.observer;
+    for (size_t i = observer && observer->watches_connections ? observer->count : 0; i-- > 0;) {
+        struct observation *last = &observer->observations[i];
+        if (last->port == port) {
+            last->closed_us = smaller(last->closed_us, paced_clock_now_us(&mock->clock));
+            return;
+        }
+    }
+}
+
+/* Arrivals and ends. */
 
 static int64_t sdk_retry_of(const struct http_exchange *exchange) {
     const char *retries = http_request_header(exchange, "x-stainless-retry-count");
@@ -98,7 +236,7 @@ void recording_note_arrival(struct mock *mock, const struct http_exchange *excha
     memcpy(record->model, answer->call.model, sizeof record->model);
     stats_note_arrival(&mock->stats, record);
     if (mock->options.observer) {
-        observer_arrival(mock->options.observer, record, &answer->call, exchange);
+        observe(mock->options.observer, &answer->call, record, exchange);
     }
 }
 
@@ -114,11 +252,14 @@ void recording_note_end(struct mock *mock, struct api_answer *answer, bool deliv
         record->delivered_tokens = answer->stream.writer.token;
     }
     bool is_current = answer->resets == mock->resets;
-    if (mock->options.observer && is_current) {
-        observer_end(mock->options.observer, record);
-    }
     journal_add(&mock->first->journal, record, is_current);
-    if (is_current) {
-        stats_note_end(&mock->stats, record);
+    if (!is_current) {
+        return;
+    }
+    mock->stats.in_flight--;
+    mock->stats.abandoned += record->abandoned;
+    mock->stats.waited_ms += (record->queue_us + MILLISECOND_US / 2) / MILLISECOND_US;
+    if (mock->options.observer && mock->options.observer->count) {
+        observe_end(mock->options.observer, record);
     }
 }

@@ -19,9 +19,9 @@ static void answer_json(struct http_exchange *exchange, int status) {
 }
 
 bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
-                   const char *param, const char *message) {
+                   const char *message) {
     struct api_error error = {&call->request, status, .hint_us = UNSET, .message = message,
-                              .param = param};
+                              .param = call->bad_param};
     answer_json(exchange, status);
     call->request.dialect->write_error(&error, &exchange->body);
     return false;
@@ -31,11 +31,10 @@ bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, 
 
 static bool has_whole_body(struct http_exchange *exchange, const struct api_call *call) {
     if (exchange->body_state == BODY_NO_ROOM) {
-        return intake_refuse(exchange, call, 503, NULL,
+        return intake_refuse(exchange, call, 503,
                              "retrylab has no room: too many large exchanges are unfinished.");
     }
-    return exchange->body_state == BODY_WHOLE ||
-           intake_refuse(exchange, call, 413, NULL, TOO_LARGE);
+    return exchange->body_state == BODY_WHOLE || intake_refuse(exchange, call, 413, TOO_LARGE);
 }
 
 /* Parsing costs about 80 bytes a value, so their number needs a limit of its own. */
@@ -65,16 +64,16 @@ static bool unpack(struct http_exchange *exchange, const struct api_call *call, 
     }
     inflateEnd(&stream);
     if (out->length > MOST_BODY_BYTES) {
-        return intake_refuse(exchange, call, 413, NULL, TOO_LARGE);
+        return intake_refuse(exchange, call, 413, TOO_LARGE);
     }
     return state == Z_STREAM_END ||
-           intake_refuse(exchange, call, 400, NULL, "The body is not valid gzip.");
+           intake_refuse(exchange, call, 400, "The body is not valid gzip.");
 }
 
 static bool parse(struct http_exchange *exchange, struct api_call *call, struct text *body,
                   cJSON **json) {
     if (has_too_many_values(body)) {
-        return intake_refuse(exchange, call, 413, NULL, TOO_LARGE);
+        return intake_refuse(exchange, call, 413, TOO_LARGE);
     }
     call->prompt_hash = hash_bytes(0, body->data, body->length);
     text_add(body, "");
@@ -85,7 +84,7 @@ static bool parse(struct http_exchange *exchange, struct api_call *call, struct 
     struct error unshown; /* it would quote the prompt */
     *json = json_parse(body->data, body->length, &unshown);
     return cJSON_IsObject(*json) ||
-           intake_refuse(exchange, call, 400, NULL, "The body is not a valid JSON object.");
+           intake_refuse(exchange, call, 400, "The body is not a valid JSON object.");
 }
 
 /* Sets `*json` to an object, for the caller to delete. */
@@ -95,7 +94,7 @@ static bool read_body(struct http_exchange *exchange, struct api_call *call, cJS
         return parse(exchange, call, &exchange->request_body, json);
     }
     if (strcasecmp(encoding, "gzip") != 0) {
-        return intake_refuse(exchange, call, 415, NULL, "Content-Encoding: must be gzip, if any.");
+        return intake_refuse(exchange, call, 415, "Content-Encoding: must be gzip, if any.");
     }
     struct text unpacked = {0};
     bool valid = unpack(exchange, call, &unpacked) && parse(exchange, call, &unpacked, json);
@@ -103,8 +102,7 @@ static bool read_body(struct http_exchange *exchange, struct api_call *call, cJS
     return valid;
 }
 
-/* The key in the first of the dialects' headers that has a prefix, or in the first that has none.
- */
+/* The key in the first of the dialects' headers that has a prefix, or that has none. */
 static const char *find_key(const struct http_exchange *exchange, bool prefixed) {
     for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
         bool has_prefix = *(*dialect)->key_prefix;
@@ -195,32 +193,28 @@ static bool answer_model_list(const struct server_config *config, struct http_ex
     return true;
 }
 
-static void list_routes(struct text *message) {
-    for (const struct dialect *const *each = dialects; *each; each++) {
-        for (const struct api_route *route = (*each)->routes; !(*each)->routes_help && route->path;
-             route++) {
-            text_printf(message, " POST %s%s,", (*each)->prefixes[0], route->path);
-        }
-    }
-    text_add(message, " and GET /v1/models, each with or without /v1");
-    for (const struct dialect *const *each = dialects; *each; each++) {
-        if ((*each)->routes_help) {
-            text_printf(message, ", and %s", (*each)->routes_help);
-        }
-    }
-}
-
 static bool refuse_path(const struct server_config *config, struct http_exchange *exchange,
                         const struct api_call *call) {
     struct text message = {0};
     text_add(&message, "retrylab does not serve this path. It serves");
-    list_routes(&message);
+    for (const struct dialect *const *each = dialects; *each; each++) {
+        for (const struct api_route *route = (*each)->routes; !(*each)->routes_help && route->path;
+             route++) {
+            text_printf(&message, " POST %s%s,", (*each)->prefixes[0], route->path);
+        }
+    }
+    text_add(&message, " and GET /v1/models, each with or without /v1");
+    for (const struct dialect *const *each = dialects; *each; each++) {
+        if ((*each)->routes_help) {
+            text_printf(&message, ", and %s", (*each)->routes_help);
+        }
+    }
     const cJSON *pattern;
     cJSON_ArrayForEach (pattern, config->paths) {
         text_printf(&message, "; %s", pattern->valuestring);
     }
     text_add(&message, ". server.paths adds others.");
-    intake_refuse(exchange, call, 404, NULL, message.data);
+    intake_refuse(exchange, call, 404, message.data);
     text_free(&message);
     return false;
 }
@@ -279,7 +273,7 @@ static bool read_call(struct composer *composer, struct http_exchange *exchange,
     if (route->streaming != STREAMS_IF_BODY_ASKS) {
         call->request.stream = valid && route->streaming == STREAMS_ALWAYS;
     }
-    return valid || intake_refuse(exchange, call, 400, call->bad_param, error.message);
+    return valid || intake_refuse(exchange, call, 400, error.message);
 }
 
 static bool is_known(const struct destination *found) {
@@ -320,7 +314,7 @@ bool intake_read(struct composer composer, struct http_exchange *exchange, struc
     }
     if (strcmp(exchange->method, "POST") != 0) {
         headers_add(&exchange->headers, "Allow", "POST");
-        return intake_refuse(exchange, call, 405, NULL, "This path takes POST.");
+        return intake_refuse(exchange, call, 405, "This path takes POST.");
     }
     cJSON *body = NULL;
     call->api = found.route->api;

@@ -17,4 +17,4 @@ const char *intake_key(const struct http_exchange *exchange);
 
 /* Answers with an error in the envelope of the call's dialect, and returns false. */
 bool intake_refuse(struct http_exchange *exchange, const struct api_call *call, int status,
-                   const char *param, const char *message);
+                   const char *message);

@@ -55,7 +55,7 @@ static void add_refusal(const struct judged *judged, struct text *body) {
         .quota_code = quota_codes[larger(0, judged->provider->config->quota.code)],
         .limit = limit_whole(decision->limit),
     };
-    if (!decision->fault && !decision->overloaded && cause_is_limit(decision->cause)) {
+    if (decision_refused_by(decision)) {
         add_figures(decision, &error);
     }
     judged->request->dialect->write_error(&error, body);
@@ -66,11 +66,9 @@ bool render_fixed_body(const struct judged *judged, struct text *body) {
     const cJSON *own = decision->fault ? decision->fault->body : NULL;
     bool refuses =
         decision->status >= 300 || (decision->status == 200 && decision->cause == CAUSE_502);
-    if (own && cJSON_IsString(own)) {
-        text_add(body, own->valuestring);
-    } else if (own) {
-        char *printed = cJSON_PrintUnformatted(own);
-        text_add(body, printed);
+    if (own) {
+        char *printed = cJSON_IsString(own) ? NULL : cJSON_PrintUnformatted(own);
+        text_add(body, printed ? printed : own->valuestring);
         cJSON_free(printed);
     } else if (refuses) {
         add_refusal(judged, body);
@@ -80,45 +78,33 @@ bool render_fixed_body(const struct judged *judged, struct text *body) {
 
 /* What a dialect's rate headers say about a limit, at the precision that they say it. */
 
-static enum limit request_limit(const struct rate_headers *format, const struct limit_set *set) {
-    if (set->limiters[LIMIT_RPM].size && !format->requests_are_daily) {
-        return LIMIT_RPM;
+/* For tokens it is the tightest per-minute limit, or else the daily one. It may be off. */
+static enum limit limit_reported(const struct rate_headers *format, const struct limit_set *set,
+                                 enum reported reported) {
+    const struct limiter *limiters = set->limiters;
+    if (reported == REPORTED_REQUESTS) {
+        return limiters[LIMIT_RPM].size && !format->requests_are_daily ? LIMIT_RPM : LIMIT_RPD;
     }
-    return set->limiters[LIMIT_RPD].size ? LIMIT_RPD : LIMIT_COUNT;
-}
-
-/* The tightest per-minute limit, or else the daily one. */
-static enum limit token_limit(const struct limit_set *set) {
-    enum limit tightest = LIMIT_COUNT;
+    if (reported != REPORTED_TOKENS) {
+        return reported == REPORTED_INPUT ? LIMIT_ITPM : LIMIT_OTPM;
+    }
+    enum limit tightest = LIMIT_TPD;
     for (enum limit limit = LIMIT_TPM; limit <= LIMIT_OTPM; limit++) {
-        if (set->limiters[limit].size &&
-            (tightest == LIMIT_COUNT || limiter_remaining(&set->limiters[limit]) <
-                                            limiter_remaining(&set->limiters[tightest]))) {
+        if (limiters[limit].size &&
+            (tightest == LIMIT_TPD ||
+             limiter_remaining(&limiters[limit]) < limiter_remaining(&limiters[tightest]))) {
             tightest = limit;
         }
     }
-    return tightest == LIMIT_COUNT && set->limiters[LIMIT_TPD].size ? LIMIT_TPD : tightest;
-}
-
-/* LIMIT_COUNT if there is none. */
-static enum limit limit_reported(const struct rate_headers *format, const struct limit_set *set,
-                                 enum reported reported) {
-    switch (reported) {
-    case REPORTED_REQUESTS:
-        return request_limit(format, set);
-    case REPORTED_TOKENS:
-        return token_limit(set);
-    default:
-        return reported == REPORTED_INPUT ? LIMIT_ITPM : LIMIT_OTPM;
-    }
+    return tightest;
 }
 
 /* All zeros for a limit that is off or not reported. The reset counts from the decision. */
-static struct retrylab_allowance allowance_of(const struct provider *provider,
-                                              const struct rate_headers *format,
-                                              const struct limit_set *set, enum reported reported) {
+static struct retrylab_allowance allowance_of(const struct judged *judged, enum reported reported) {
+    const struct rate_headers *format = judged->request->dialect->rate_headers;
+    const struct limit_set *set = judged->decision->set;
     enum limit limit = limit_reported(format, set, reported);
-    if (limit == LIMIT_COUNT || !set->limiters[limit].size || !format->names[reported].limit) {
+    if (!set->limiters[limit].size || !format->names[reported].limit) {
         return (struct retrylab_allowance){0};
     }
     const struct limiter *limiter = &set->limiters[limit];
@@ -133,7 +119,7 @@ static struct retrylab_allowance allowance_of(const struct provider *provider,
         reset_us = larger(reset_us, limiter_full_at_us(other) - set->now_us);
     }
     if (format->reset_form == RESET_INSTANT) {
-        int64_t now_unix_us = provider->epoch_unix_us + set->now_us;
+        int64_t now_unix_us = judged_unix_us(judged);
         reset_us = round_up(now_unix_us + reset_us, SECOND_US) - now_unix_us;
     }
     reset_us = smaller(reset_us, LONGEST_US);
@@ -149,12 +135,10 @@ static struct retrylab_allowance allowance_of(const struct provider *provider,
 }
 
 static void add_rate_headers(const struct judged *judged, struct headers *headers) {
-    const struct decision *decision = judged->decision;
     const struct rate_headers *format = judged->request->dialect->rate_headers;
     for (enum reported reported = 0; reported < REPORTED_COUNT; reported++) {
         const struct rate_header_names *names = &format->names[reported];
-        struct retrylab_allowance allowance =
-            allowance_of(judged->provider, format, decision->set, reported);
+        struct retrylab_allowance allowance = allowance_of(judged, reported);
         if (!allowance.limit) {
             continue;
         }
@@ -162,8 +146,7 @@ static void add_rate_headers(const struct judged *judged, struct headers *header
         text_add_integer(headers_begin(headers, names->remaining), allowance.remaining);
         struct text *reset = headers_begin(headers, names->reset);
         if (format->reset_form == RESET_INSTANT) {
-            iso_time_format(reset, judged->provider->epoch_unix_us + decision->now_us +
-                                       allowance.reset_us);
+            iso_time_format(reset, judged_unix_us(judged) + allowance.reset_us);
         } else if (format->reset_form == RESET_SECONDS) {
             text_add_integer(reset, allowance.reset_us / SECOND_US);
         } else {
@@ -202,11 +185,10 @@ static void add_ietf_header(const struct limit_set *set, bool policy, struct hea
 
 static void add_hint(const struct judged *judged, struct headers *headers) {
     const struct decision *decision = judged->decision;
-    enum hint_form form = decision->hint_form;
     enum hint_place place = hint_place_of(judged);
-    if (form == HINT_DATE) {
+    if (decision->hint_form == HINT_DATE) {
         http_date_format(headers_begin(headers, "retry-after"),
-                         judged->provider->epoch_unix_us + decision->now_us + decision->hint_us);
+                         judged_unix_us(judged) + decision->hint_us);
     } else if (place == HINT_IN_RETRY_AFTER || place == HINT_ALSO_IN_MS) {
         text_add_integer(headers_begin(headers, "retry-after"), decision->hint_us / SECOND_US);
     }
@@ -294,7 +276,6 @@ static enum retrylab_code code_of(const struct judged *judged) {
 
 static void view_hint(const struct judged *judged, struct retrylab_reply *reply) {
     const struct decision *decision = judged->decision;
-    enum hint_form form = decision->hint_form;
     enum hint_place place = hint_place_of(judged);
     if (place == HINT_AS_INSTANT_IN_BODY) { /* the client measures it on receipt */
         int64_t now_unix_us = judged_unix_us(judged);
@@ -305,11 +286,10 @@ static void view_hint(const struct judged *judged, struct retrylab_reply *reply)
     } else if (place != HINT_NOWHERE) {
         reply->retry_after = RETRYLAB_SECONDS;
         reply->retry_after_us = decision->hint_us;
-    } else if (form == HINT_DATE) {
+    } else if (decision->hint_form == HINT_DATE) {
         reply->retry_after = RETRYLAB_DATE;
         reply->retry_after_us = decision->hint_us - decision->first_byte_us;
-        reply->date_lag_us = decision->first_byte_us +
-                             (judged->provider->epoch_unix_us + decision->now_us) % SECOND_US;
+        reply->date_lag_us = decision->first_byte_us + judged_unix_us(judged) % SECOND_US;
     }
     if (has_hint_in_ms(judged)) {
         reply->has_retry_after_ms = true;
@@ -317,15 +297,17 @@ static void view_hint(const struct judged *judged, struct retrylab_reply *reply)
     }
 }
 
-static struct retrylab_allowance view_allowance(const struct judged *judged,
-                                                enum reported reported) {
+static void view_allowances(const struct judged *judged, struct retrylab_reply *reply) {
     const struct rate_headers *format = judged->request->dialect->rate_headers;
-    struct retrylab_allowance allowance =
-        allowance_of(judged->provider, format, judged->decision->set, reported);
-    if (format->reset_form == RESET_INSTANT) { /* the client measures it on receipt */
-        allowance.reset_us = larger(0, allowance.reset_us - judged->decision->first_byte_us);
+    struct retrylab_allowance reported[REPORTED_COUNT] = {0};
+    for (enum reported each = 0; each < REPORTED_COUNT && format->names[each].limit; each++) {
+        reported[each] = allowance_of(judged, each);
+        if (format->reset_form == RESET_INSTANT) { /* the client measures it on receipt */
+            reported[each].reset_us =
+                larger(0, reported[each].reset_us - judged->decision->first_byte_us);
+        }
     }
-    return allowance;
+    reply_set_allowances(reported, reply);
 }
 
 /* A scenario's own headers and body can say anything, so they go through the real reader. */
@@ -336,7 +318,7 @@ static APART void read_rendered(const struct judged *judged, struct retrylab_rep
     render_headers(judged, "application/json", &headers);
     render_fixed_body(judged, &body);
     reply_read(judged->request->dialect, decision->status, &headers, text_string(&body),
-               judged->provider->epoch_unix_us + decision->now_us + decision->first_byte_us, reply);
+               judged_unix_us(judged) + decision->first_byte_us, reply);
     text_free(&headers.pairs);
     text_free(&body);
 }
@@ -366,13 +348,7 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
         view_hint(judged, reply);
         if (decision->status && !judged->request->ignores_rate_headers &&
             judged->provider->config->rate_headers) {
-            struct retrylab_allowance reported[REPORTED_COUNT] = {0};
-            const struct rate_headers *format = judged->request->dialect->rate_headers;
-            for (enum reported each = 0; each < REPORTED_COUNT && format->names[each].limit;
-                 each++) {
-                reported[each] = view_allowance(judged, each);
-            }
-            reply_set_allowances(reported, reply);
+            view_allowances(judged, reply);
         }
     }
     reply->ending = reply->ending ? reply->ending : endings[decision->cause];

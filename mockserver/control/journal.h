@@ -2,7 +2,6 @@
 #pragma once
 
 #include "mockserver/dialects/api.h"
-#include "mockserver/dialects/exchange.h"
 
 /* What is kept of one request to the mock. It holds no key and no prompt. */
 struct record {

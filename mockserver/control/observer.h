@@ -1,9 +1,11 @@
-/* Every API request that a mock saw, for judging a real program from the server's side. */
+/* Every API request that a mock saw, for judging a real program from the server's side.
+ * recording.c fills it in. */
 #pragma once
 
-#include "common/strings.h"
 #include "mockserver/control/journal.h"
 #include "mockserver/http/http_server.h"
+
+#include <stdlib.h>
 
 /* Calls to one model that programs often make from different code. */
 enum { STYLE_STREAMED = 1, STYLE_AFTER_TOOL = 2 };
@@ -63,11 +65,8 @@ struct observer {
     void *context;
 };
 
-bool observer_spares(const struct observer *observer, const struct api_call *call);
-
-/* A call without an `api`, to an unknown path, is no observation. */
-void observer_arrival(struct observer *observer, const struct record *record,
-                      const struct api_call *call, const struct http_exchange *exchange);
-void observer_end(struct observer *observer, const struct record *record);
-void observer_close(struct observer *observer, int port, int64_t now_us);
-void observer_free(struct observer *observer);
+static inline void observer_free(struct observer *observer) {
+    free(observer->observations);
+    strings_free(&observer->kind_names);
+    *observer = (struct observer){0};
+}

@@ -35,30 +35,31 @@ void queued_reply_free(struct queued_reply *reply) {
     }
 }
 
+static bool count_in(struct reply_queue *queue, const struct queued_reply *reply,
+                     struct error *error) {
+    queue->bytes += reply->bytes;
+    queue->scripted += reply->fault.times;
+    return (++queue->count <= MOST_QUEUED && queue->bytes <= MOST_QUEUED_BYTES) ||
+           fail(error, "the queue is limited to %d replies and 4 MiB", MOST_QUEUED);
+}
+
 bool reply_queue_add(struct reply_queue *queue, const cJSON *replies, struct error *error) {
-    struct reply_queue added = {.count = queue->count, .bytes = queue->bytes};
+    struct reply_queue grown = *queue;
+    struct queued_reply **end = queue->first ? &queue->last->next : &grown.first;
+    struct queued_reply **link = end;
     bool is_list = cJSON_IsArray(replies);
     for (const cJSON *item = is_list ? replies->child : replies; item;
          item = is_list ? item->next : NULL) {
-        struct queued_reply *reply = queued_reply_read(item, error);
-        if (!reply) {
-            queued_reply_free(added.first);
-            return fail_at(error, "reply %zu", added.count - queue->count);
+        grown.last = *link = queued_reply_read(item, error);
+        if (!(*link ? count_in(&grown, *link, error)
+                    : fail_at(error, "reply %zu", grown.count - queue->count))) {
+            queued_reply_free(*end);
+            *end = NULL;
+            return false;
         }
-        *(added.last ? &added.last->next : &added.first) = reply;
-        added.last = reply;
-        added.bytes += reply->bytes;
-        if (++added.count > MOST_QUEUED || added.bytes > MOST_QUEUED_BYTES) {
-            queued_reply_free(added.first);
-            return fail(error, "the queue is limited to %d replies and 4 MiB", MOST_QUEUED);
-        }
+        link = &(*link)->next;
     }
-    if (added.first) {
-        *(queue->first ? &queue->last->next : &queue->first) = added.first;
-        queue->last = added.last;
-        queue->count = added.count;
-        queue->bytes = added.bytes;
-    }
+    *queue = grown;
     return true;
 }
 
@@ -68,6 +69,7 @@ const struct fault *reply_queue_take(struct reply_queue *queue, struct provider 
     if (!reply || provider_held(provider, now_us) || !fault_can_strike(&reply->fault, request)) {
         return NULL;
     }
+    queue->scripted--;
     if (--reply->fault.times == 0) {
         provider->held = NULL; /* its time is over, and it may be the one freed here */
         queued_reply_free(queue->spent);
@@ -78,14 +80,6 @@ const struct fault *reply_queue_take(struct reply_queue *queue, struct provider 
         queue->bytes -= reply->bytes;
     }
     return &reply->fault;
-}
-
-int64_t reply_queue_scripted(const struct reply_queue *queue) {
-    int64_t left = 0;
-    for (const struct queued_reply *reply = queue->first; reply; reply = reply->next) {
-        left += reply->fault.times;
-    }
-    return left;
 }
 
 void reply_queue_free(struct reply_queue *queue) {

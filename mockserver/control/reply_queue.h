@@ -20,6 +20,7 @@ struct reply_queue {
     struct queued_reply *last;
     struct queued_reply *spent; /* the provider may still be holding it */
     size_t count;
+    int64_t scripted; /* how many more requests it is for */
     size_t bytes;
 };
 
@@ -30,6 +31,4 @@ bool reply_queue_add(struct reply_queue *queue, const cJSON *replies, struct err
 const struct fault *reply_queue_take(struct reply_queue *queue, struct provider *provider,
                                      const struct request *request, int64_t now_us);
 
-/* How many more requests it is for. */
-int64_t reply_queue_scripted(const struct reply_queue *queue);
 void reply_queue_free(struct reply_queue *queue);

@@ -35,14 +35,14 @@ static long long value_of(const struct stats *stats, const struct served_measure
 }
 
 /* Each cause that a server can give, with "invalid" in the place of the one that it cannot. */
-static long long replies_of(const struct stats *stats, enum cause cause, const char **name) {
-    *name = cause == CAUSE_NOT_SENT ? "invalid" : cause_names[cause];
-    return cause == CAUSE_NOT_SENT ? stats->invalid : stats->causes[cause];
+static const char *name_of(enum cause cause) {
+    return cause == CAUSE_NOT_SENT ? "invalid" : cause_names[cause];
 }
 
 void stats_note_arrival(struct stats *stats, const struct record *record) {
     stats->requests++;
-    *(record->api ? &stats->causes[record->cause] : &stats->invalid) += 1;
+    stats->causes[record->api ? record->cause : CAUSE_NOT_SENT]++;
+    stats->invalid += !record->api;
     stats->hinted += record->hinted;
     stats->early += record->early;
     stats->peak_in_flight = larger(stats->peak_in_flight, ++stats->in_flight);
@@ -53,17 +53,6 @@ void stats_note_arrival(struct stats *stats, const struct record *record) {
     }
 }
 
-void stats_note_end(struct stats *stats, const struct record *record) {
-    stats->in_flight--;
-    stats->abandoned += record->abandoned;
-    stats->waited_ms += (record->queue_us + MILLISECOND_US / 2) / MILLISECOND_US;
-}
-
-void stats_note_queue(struct stats *stats, int64_t waiting) {
-    stats->waiting = waiting;
-    stats->peak_waiting = larger(stats->peak_waiting, waiting);
-}
-
 void stats_write_json(const struct stats *stats, struct text *out) {
     text_add(out, "{");
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
@@ -72,10 +61,9 @@ void stats_write_json(const struct stats *stats, struct text *out) {
     text_add(out, "\"replies\":{");
     const char *comma = "";
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        const char *name;
-        long long count = replies_of(stats, cause, &name);
-        if (count) {
-            text_printf(out, "%s\"%s\":%lld", comma, name, count);
+        if (stats->causes[cause]) {
+            text_printf(out, "%s\"%s\":%lld", comma, name_of(cause),
+                        (long long)stats->causes[cause]);
             comma = ",";
         }
     }
@@ -93,9 +81,8 @@ void stats_write_metrics(const struct stats *stats, struct text *out) {
     text_add(out, "# HELP retrylab_replies_total Replies by cause.\n"
                   "# TYPE retrylab_replies_total counter\n");
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        const char *name;
-        long long count = replies_of(stats, cause, &name);
-        text_printf(out, "retrylab_replies_total{cause=\"%s\"} %lld\n", name, count);
+        text_printf(out, "retrylab_replies_total{cause=\"%s\"} %lld\n", name_of(cause),
+                    (long long)stats->causes[cause]);
     }
 }
 
@@ -104,10 +91,8 @@ void stats_write_summary(const struct stats *stats, struct text *out) {
                 (long long)stats->requests, (long long)stats->peak_in_flight,
                 (long long)stats->keys);
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        const char *name;
-        long long count = replies_of(stats, cause, &name);
-        if (count) {
-            text_printf(out, "  %-14s %9lld\n", name, count);
+        if (stats->causes[cause]) {
+            text_printf(out, "  %-14s %9lld\n", name_of(cause), (long long)stats->causes[cause]);
         }
     }
     if (stats->hinted) {

@@ -23,8 +23,6 @@ struct stats {
 };
 
 void stats_note_arrival(struct stats *stats, const struct record *record);
-void stats_note_end(struct stats *stats, const struct record *record);
-void stats_note_queue(struct stats *stats, int64_t waiting);
 
 void stats_write_json(const struct stats *stats, struct text *out);
 void stats_write_metrics(const struct stats *stats, struct text *out);

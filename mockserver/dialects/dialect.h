@@ -193,12 +193,6 @@ int64_t charge_input_and_max_tokens(const struct request *request);
 /* 0 where no status line is sent. */
 int dialect_status(const struct request *request, enum cause cause);
 
-/* The path that an engine calls, with MODEL_IN_PATH left in. */
-static inline const char *dialect_path(const struct request *request) {
-    const struct dialect *dialect = request->dialect;
-    return request->stream && dialect->stream_path ? dialect->stream_path : dialect->call_path;
-}
-
 /* "req_...", the same for the same job and attempt. */
 void dialect_write_request_id(const struct request *request, struct text *out);
 

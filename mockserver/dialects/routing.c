@@ -68,20 +68,18 @@ static void prefer(const struct dialect *dialect, const char *path, struct desti
 
 static struct destination search(const char *path, const struct dialect *preferred, char *model) {
     struct destination found = {.dialect = dialects[0], .rest = path};
-    const struct dialect *const *dialect = dialects;
-    do {
+    for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
         for (const char *const *prefix = (*dialect)->prefixes; *prefix; prefix++) {
-            char named[LONGEST_MODEL + 1];
-            *named = '\0';
+            char named[LONGEST_MODEL + 1] = "";
             const char *rest = path + match_prefix(*prefix, path, named);
             if (rest > found.rest) {
                 found = (struct destination){.dialect = *dialect, .rest = rest};
                 memcpy(model, named, strlen(named) + 1);
             }
         }
-    } while (*++dialect);
+    }
     bool routed = try_routes(found.dialect, &found, model);
-    for (dialect = dialects; !routed && *dialect; dialect++) {
+    for (const struct dialect *const *dialect = dialects; !routed && *dialect; dialect++) {
         routed = try_routes(*dialect, &found, model);
     }
     prefer(preferred, path, &found, model);
@@ -112,15 +110,29 @@ struct destination routing_find(const char *path, const struct dialect *preferre
     return found;
 }
 
-void routing_write_path(const struct request *request, struct text *url) {
-    const char *path = dialect_path(request);
+static void write_path(const struct request *request, bool is_encoded, struct text *out) {
+    const struct dialect *dialect = request->dialect;
+    const char *path =
+        request->stream && dialect->stream_path ? dialect->stream_path : dialect->call_path;
     const char *mark = strstr(path, MODEL_IN_PATH);
     if (mark) {
-        text_add_bytes(url, path, (size_t)(mark - path));
-        for (const unsigned char *at = (const unsigned char *)request->model; *at; at++) {
-            text_printf(url, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+        text_add_bytes(out, path, (size_t)(mark - path));
+        for (const char *at = request->model; at && *at; at++) {
+            if (!is_encoded || isalnum((unsigned char)*at) || strchr("-._~", *at)) {
+                text_add_bytes(out, at, 1);
+            } else {
+                text_printf(out, "%%%02X", (unsigned char)*at);
+            }
         }
         path = mark + strlen(MODEL_IN_PATH);
     }
-    text_add(url, path);
+    text_add_bytes(out, path, strcspn(path, is_encoded ? "" : "?"));
+}
+
+void routing_write_path(const struct request *request, struct text *url) {
+    write_path(request, true, url);
+}
+
+void routing_write_seen_path(const struct request *request, struct text *out) {
+    write_path(request, false, out);
 }

@@ -17,3 +17,6 @@ struct destination routing_find(const char *path, const struct dialect *preferre
 
 /* Adds the path, with any query, that a client posts this request to. */
 void routing_write_path(const struct request *request, struct text *url);
+
+/* The same as the mock sees it: decoded, and without its query. */
+void routing_write_seen_path(const struct request *request, struct text *out);

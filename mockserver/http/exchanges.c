@@ -36,12 +36,17 @@ struct slot {
     bool was_reset;
 };
 
-static int socket_of(const struct slot *slot) {
-    return MHD_get_connection_info(slot->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+struct peer {
+    bool has_left;
+    struct slot *waiter; /* if not NULL, it is resumed when the peer leaves */
+};
+
+static int socket_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
 static struct peer *peer_of(const struct slot *slot) {
-    return &slot->exchanges->disconnects.peers[socket_of(slot)];
+    return &slot->exchanges->peers[socket_of(slot->connection)];
 }
 
 static bool suspend_unless_due(struct slot *slot) {
@@ -70,7 +75,7 @@ static void resume(struct slot *slot) {
 
 static void reset(struct slot *slot) {
     slot->was_reset = true;
-    socket_reset(socket_of(slot));
+    socket_reset(socket_of(slot->connection));
 }
 
 static ssize_t read_stream(void *argument, uint64_t position, char *buffer, size_t room) {
@@ -264,20 +269,46 @@ void exchanges_on_completed(void *argument, struct MHD_Connection *connection, v
 }
 
 /* Both families keep the port in the same place. */
-int connection_port(struct MHD_Connection *connection) {
+static int connection_port(struct MHD_Connection *connection) {
     const void *address =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     return ntohs(((const struct sockaddr_in *)address)->sin_port);
 }
 
-static void disconnects_notice(struct disconnects *disconnects) {
+/* At the connection limit, accepting restarts only on the run after a close. */
+void exchanges_on_connection(void *argument, struct MHD_Connection *connection, void **context,
+                             enum MHD_ConnectionNotificationCode code) {
+    (void)context;
+    struct exchanges *exchanges = argument;
+    int socket = socket_of(connection);
+    if (code != MHD_CONNECTION_NOTIFY_STARTED) {
+        poller_remove(exchanges->poller, socket);
+        exchanges->leavers -= exchanges->peers[socket].has_left;
+        exchanges->peers[socket] = (struct peer){0};
+        exchanges->handler.closed(exchanges->handler.context, connection_port(connection));
+        exchanges->run_again = true;
+        return;
+    }
+    exchanges->peers = grow_array(exchanges->peers, &exchanges->peer_capacity, (size_t)socket + 1,
+                                  sizeof *exchanges->peers);
+    poller_add(exchanges->poller, socket, POLLER_HANG_UP | POLLER_EDGE,
+               (union poller_tag){.descriptor = socket});
+    const union MHD_ConnectionInfo *tls =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    if (tls) {
+        gnutls_credentials_set(tls->tls_session, GNUTLS_CRD_CERTIFICATE,
+                               proxy_credentials(exchanges->proxy, socket));
+    }
+}
+
+static void resume_leavers(struct exchanges *exchanges) {
     struct poller_event ready[POLLER_MOST_TAKEN];
-    int count = poller_take(disconnects->poller, ready, COUNT_OF(ready));
+    int count = poller_take(exchanges->poller, ready, COUNT_OF(ready));
     for (int i = 0; i < count; i++) {
-        struct peer *peer = &disconnects->peers[ready[i].tag.descriptor];
+        struct peer *peer = &exchanges->peers[ready[i].tag.descriptor];
         if (ready[i].hung_up && !peer->has_left) {
             peer->has_left = true;
-            disconnects->leavers++;
+            exchanges->leavers++;
             if (peer->waiter) {
                 peer->waiter->abandoned = true;
                 resume(peer->waiter);
@@ -305,7 +336,7 @@ static void resume_due(struct exchanges *exchanges) {
 }
 
 void exchanges_resume(struct exchanges *exchanges) {
-    disconnects_notice(&exchanges->disconnects);
+    resume_leavers(exchanges);
     if (exchanges->timers.count) {
         resume_due(exchanges);
     }
@@ -335,8 +366,8 @@ void exchanges_free(struct exchanges *exchanges) {
         free(slot);
     }
     heap_free(&exchanges->timers);
-    close(exchanges->disconnects.poller);
-    free(exchanges->disconnects.peers);
+    close(exchanges->poller);
+    free(exchanges->peers);
 }
 
 void http_exchange_wake(struct http_exchange *exchange) {
@@ -360,26 +391,13 @@ int http_client_port(const struct http_exchange *exchange) {
     return connection_port(((const struct slot *)exchange)->connection);
 }
 
-void disconnects_watch(struct disconnects *disconnects, int socket) {
-    disconnects->peers = grow_array(disconnects->peers, &disconnects->capacity, (size_t)socket + 1,
-                                    sizeof *disconnects->peers);
-    poller_add(disconnects->poller, socket, POLLER_HANG_UP | POLLER_EDGE,
-               (union poller_tag){.descriptor = socket});
-}
-
-void disconnects_forget(struct disconnects *disconnects, int socket) {
-    poller_remove(disconnects->poller, socket);
-    disconnects->leavers -= disconnects->peers[socket].has_left;
-    disconnects->peers[socket] = (struct peer){0};
-}
-
-void disconnects_sweep(struct disconnects *disconnects) {
-    if (!disconnects->leavers || monotonic_now_us() < disconnects->next_sweep_us) {
+void exchanges_sweep(struct exchanges *exchanges) {
+    if (!exchanges->leavers || monotonic_now_us() < exchanges->next_sweep_us) {
         return;
     }
-    disconnects->next_sweep_us = monotonic_now_us() + LEAVERS_SWEEP_US;
-    for (size_t socket = 0; socket < disconnects->capacity; socket++) {
-        if (disconnects->peers[socket].has_left) {
+    exchanges->next_sweep_us = monotonic_now_us() + LEAVERS_SWEEP_US;
+    for (size_t socket = 0; socket < exchanges->peer_capacity; socket++) {
+        if (exchanges->peers[socket].has_left) {
             /* On Linux unread bytes stay, and a reply can still go out. */
             shutdown((int)socket, SHUT_RD);
         }

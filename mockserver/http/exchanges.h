@@ -3,39 +3,24 @@
 #pragma once
 
 #include "common/heap.h"
-#include "common/units.h"
 #include "mockserver/http/http_server.h"
 
 #include <microhttpd.h>
 
-/* Finds clients that left, which libmicrohttpd misses in two ways. It does not watch a suspended
- * socket. And its epoll is edge-triggered, so it misses a close that arrives together with the last
- * bytes, and would hold the socket until its idle timeout. */
+/* libmicrohttpd misses clients that left in two ways. It does not watch a suspended socket. And its
+ * epoll is edge-triggered, so it misses a close that arrives together with the last bytes, and
+ * would hold the socket until its idle timeout. So each socket is also watched here. */
 
 #define LEAVERS_SWEEP_US (250 * MILLISECOND_US)
 
-struct peer {
-    bool has_left;
-    struct slot *waiter; /* if not NULL, it is resumed when the peer leaves */
-};
-
-struct disconnects {
-    int poller;         /* readable when exchanges_resume has work */
-    struct peer *peers; /* by socket */
-    size_t capacity;
-    size_t leavers;
-    int64_t next_sweep_us; /* monotonic */
-};
-
-void disconnects_watch(struct disconnects *disconnects, int socket);
-void disconnects_forget(struct disconnects *disconnects, int socket);
-
-/* Signals each leaver's socket afresh. Does nothing within LEAVERS_SWEEP_US of the last sweep. */
-void disconnects_sweep(struct disconnects *disconnects);
-
 struct exchanges {
     struct http_handler handler;
-    struct disconnects disconnects;
+    struct proxy *proxy; /* if it intercepts */
+    int poller;          /* readable when exchanges_resume has work */
+    struct peer *peers;  /* by socket */
+    size_t peer_capacity;
+    size_t leavers;
+    int64_t next_sweep_us; /* monotonic */
     struct heap timers;
     int64_t timers_paused_until_us;
     struct slot *free_slots;
@@ -53,6 +38,11 @@ enum MHD_Result exchanges_on_request(void *argument, struct MHD_Connection *conn
                                      const char *upload, size_t *upload_bytes, void **slot_pointer);
 void exchanges_on_completed(void *argument, struct MHD_Connection *connection, void **slot_pointer,
                             enum MHD_RequestTerminationCode code);
+void exchanges_on_connection(void *argument, struct MHD_Connection *connection, void **context,
+                             enum MHD_ConnectionNotificationCode code);
+
+/* Signals each leaver's socket afresh. Does nothing within LEAVERS_SWEEP_US of the last sweep. */
+void exchanges_sweep(struct exchanges *exchanges);
 
 /* Resumes those that are due, or whose clients left. */
 void exchanges_resume(struct exchanges *exchanges);
@@ -63,6 +53,3 @@ int64_t exchanges_due_us(const struct exchanges *exchanges);
 /* Before the library is stopped, which aborts if a connection is suspended. */
 void exchanges_stop(struct exchanges *exchanges);
 void exchanges_free(struct exchanges *exchanges);
-
-/* The client's. */
-int connection_port(struct MHD_Connection *connection);

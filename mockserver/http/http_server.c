@@ -22,37 +22,13 @@ enum {
 struct http_server {
     struct exchanges exchanges;
     struct listener listener;
-    struct proxy *proxy;           /* if it intercepts */
     struct MHD_Daemon *daemons[2]; /* plain, and with a proxy, TLS */
     size_t daemon_count;
     bool selects; /* the library has no epoll here */
     fd_set selected;
-    int poller; /* the daemons' epolls or else `selected`, and those of the proxy and `disconnects`
-                 */
+    int poller; /* the daemons' epolls or else `selected`, and the proxy's and the exchanges' */
     int64_t tick_us;
 };
-
-/* At the connection limit, accepting restarts only on the run after a close. */
-static void on_connection(void *argument, struct MHD_Connection *connection, void **context,
-                          enum MHD_ConnectionNotificationCode code) {
-    (void)context;
-    struct http_server *server = argument;
-    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        disconnects_watch(&server->exchanges.disconnects, socket);
-        const union MHD_ConnectionInfo *tls =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
-        if (tls) {
-            gnutls_credentials_set(tls->tls_session, GNUTLS_CRD_CERTIFICATE,
-                                   proxy_credentials(server->proxy, socket));
-        }
-    } else {
-        disconnects_forget(&server->exchanges.disconnects, socket);
-        server->exchanges.handler.closed(server->exchanges.handler.context,
-                                         connection_port(connection));
-        server->exchanges.run_again = true;
-    }
-}
 
 /* A session has credentials of its own by its handshake, but the library wants some to start. */
 static int offer_no_certificate(void) {
@@ -109,7 +85,7 @@ static bool add_daemon(struct http_server *server, unsigned flags, struct MHD_Op
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_COMPLETED, exchanges_on_completed, &server->exchanges,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_NOTIFY_CONNECTION, exchanges_on_connection, &server->exchanges,
         MHD_OPTION_END);
     /* clang-format on */
     if (!daemon) {
@@ -134,12 +110,13 @@ static void receive_from_proxy(void *context, int socket, bool encrypted) {
 }
 
 static bool start_as_proxy(struct http_server *server, struct error *error) {
-    server->proxy = proxy_start(server->listener.descriptor, receive_from_proxy, server, error);
-    if (!server->proxy) {
+    server->exchanges.proxy =
+        proxy_start(server->listener.descriptor, receive_from_proxy, server, error);
+    if (!server->exchanges.proxy) {
         close(server->listener.descriptor);
         return false;
     }
-    watch_readable(server, proxy_descriptor(server->proxy));
+    watch_readable(server, proxy_descriptor(server->exchanges.proxy));
     struct MHD_OptionItem none = {MHD_OPTION_END};
     struct MHD_OptionItem tls = {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, (void *)offer_no_certificate};
     return add_daemon(server, MHD_USE_NO_LISTEN_SOCKET, none, error) &&
@@ -155,9 +132,9 @@ struct http_server *http_server_start(const char *host, int port,
         free(server);
         return NULL;
     }
-    server->exchanges.disconnects.poller = poller_open();
+    server->exchanges.poller = poller_open();
     server->poller = poller_open();
-    watch_readable(server, server->exchanges.disconnects.poller);
+    watch_readable(server, server->exchanges.poller);
     server->selects = !LINUX_CALLS || MHD_is_feature_supported(MHD_FEATURE_EPOLL) != MHD_YES;
     struct MHD_OptionItem listen = {MHD_OPTION_LISTEN_SOCKET, server->listener.descriptor};
     if (handler->intercepts ? !start_as_proxy(server, error)
@@ -174,8 +151,8 @@ void http_server_stop(struct http_server *server) {
         MHD_run(server->daemons[i]);
         MHD_stop_daemon(server->daemons[i]);
     }
-    if (server->proxy) {
-        proxy_stop(server->proxy);
+    if (server->exchanges.proxy) {
+        proxy_stop(server->exchanges.proxy);
     }
     exchanges_free(&server->exchanges);
     close(server->poller);
@@ -191,8 +168,8 @@ bool http_server_is_loopback(const struct http_server *server) {
 }
 
 void http_server_add_proxy_variables(const struct http_server *server, struct strings *variables) {
-    if (server->proxy) {
-        proxy_add_variables(server->proxy, server->listener.url, variables);
+    if (server->exchanges.proxy) {
+        proxy_add_variables(server->exchanges.proxy, server->listener.url, variables);
     }
 }
 
@@ -220,8 +197,8 @@ void http_server_run(struct http_server *server) {
     /* Resuming after MHD_run would hold the reply until the next wake-up. */
     exchanges_resume(&server->exchanges);
     server->exchanges.run_again = false;
-    if (server->proxy) {
-        proxy_run(server->proxy);
+    if (server->exchanges.proxy) {
+        proxy_run(server->exchanges.proxy);
     }
     for (size_t i = 0; i < server->daemon_count; i++) {
         MHD_run(server->daemons[i]);
@@ -229,7 +206,7 @@ void http_server_run(struct http_server *server) {
     if (server->selects) {
         watch_selected(server);
     } else {
-        disconnects_sweep(&server->exchanges.disconnects);
+        exchanges_sweep(&server->exchanges);
     }
     server->tick_us = server->exchanges.handler.tick(server->exchanges.handler.context);
 }

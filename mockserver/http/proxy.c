@@ -98,11 +98,9 @@ static void authority_free(struct authority *authority) {
     gnutls_x509_crt_deinit(authority->certificate);
     gnutls_x509_privkey_deinit(authority->key);
     gnutls_x509_privkey_deinit(authority->server_key);
-    free(authority);
 }
 
-static struct authority *authority_make(struct error *error) {
-    struct authority *authority = allocate(1, sizeof *authority);
+static bool authority_make(struct authority *authority, struct error *error) {
     gnutls_datum_t pem = {0};
     bool made = make_key(&authority->key) && make_key(&authority->server_key) &&
                 begin(&authority->certificate, authority->key, "CN=retrylab throwaway authority") &&
@@ -110,11 +108,7 @@ static struct authority *authority_make(struct error *error) {
                 gnutls_x509_crt_export2(authority->certificate, GNUTLS_X509_FMT_PEM, &pem) == 0;
     made = made ? save(authority, &pem, error) : fail(error, "GnuTLS could not make a certificate");
     gnutls_free(pem.data);
-    if (!made) {
-        authority_free(authority);
-        return NULL;
-    }
-    return authority;
+    return made;
 }
 
 static bool name_host(gnutls_x509_crt_t certificate, const char *host) {
@@ -158,7 +152,7 @@ struct caller {
 };
 
 struct proxy {
-    struct authority *authority;
+    struct authority authority;
     int listener;
     int poller; /* edge-triggered, since bytes are looked at and left */
     proxy_receiver *receive;
@@ -174,8 +168,9 @@ static void watch(const struct proxy *proxy, int socket) {
 
 struct proxy *proxy_start(int listener, proxy_receiver *receive, void *context,
                           struct error *error) {
-    struct authority *authority = authority_make(error);
-    if (!authority) {
+    struct authority authority = {0};
+    if (!authority_make(&authority, error)) {
+        authority_free(&authority);
         return NULL;
     }
     struct proxy *proxy = allocate(1, sizeof *proxy);
@@ -200,7 +195,7 @@ void proxy_stop(struct proxy *proxy) {
     }
     close(proxy->listener);
     close(proxy->poller);
-    authority_free(proxy->authority);
+    authority_free(&proxy->authority);
     free(proxy->callers);
     free(proxy);
 }
@@ -213,7 +208,6 @@ static void accept_callers(struct proxy *proxy) {
     for (int socket; (socket = accept_socket(proxy->listener)) >= 0;) {
         proxy->callers = grow_array(proxy->callers, &proxy->capacity, (size_t)socket + 1,
                                     sizeof *proxy->callers);
-
         forget(&proxy->callers[socket]);
         proxy->callers[socket].waiting = true;
         watch(proxy, socket);
@@ -231,7 +225,7 @@ static gnutls_certificate_credentials_t certify(const struct proxy *proxy, const
     char digit[2];
     bool named = sscanf(head, CONNECT "[%255[0-9a-fA-F:.]]:%1[0-9]", host, digit) == 2 ||
                  sscanf(head, CONNECT "%255[0-9a-zA-Z._-]:%1[0-9]", host, digit) == 2;
-    return named ? authority_certify(proxy->authority, host) : NULL;
+    return named ? authority_certify(&proxy->authority, host) : NULL;
 }
 
 /* Plain HTTP may come through a tunnel too, so what follows a CONNECT is looked at afresh. */
@@ -291,7 +285,7 @@ void proxy_add_variables(const struct proxy *proxy, const char *url, struct stri
     strings_add(variables, "no_proxy=127.0.0.1,localhost");
     strings_add(variables, "NODE_USE_ENV_PROXY=1");
     for (size_t i = 0; i < COUNT_OF(trust); i++) {
-        strings_add(variables, "%s=%s", trust[i], proxy->authority->path);
+        strings_add(variables, "%s=%s", trust[i], proxy->authority.path);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "mockserver/model/config.h"
 
 #include "mockserver/model/service.h"
+
 #include <fnmatch.h>
 
 #define MOST_LIMIT 1e10
@@ -129,6 +130,34 @@ static const struct field model_fields[] = {
 };
 static const struct shape model_shape = {model_fields, sizeof(struct limits_config), NULL,
                                          check_model};
+
+static bool check_set_reply(void *target, struct error *error) {
+    const struct set_reply *reply = target;
+    if (!!reply->text + !!reply->refusal + !!reply->tool != 1) {
+        return fail(error, "text: a reply needs exactly one of text, refusal and tool");
+    }
+    return !reply->arguments || (reply->tool && cJSON_IsObject(reply->arguments)) ||
+           fail(error, "arguments: expected an object, beside a tool");
+}
+
+#define IN_REPLY(member) offsetof(struct set_reply, member)
+
+static const struct field reply_fields[] = {
+    {"contains", FIELD_TEXT, IN_REPLY(contains), .most = 65536, .multiline = true,
+     .help = "Matches a request whose last message holds this text."},
+    {"model", FIELD_TEXT, IN_REPLY(model), .most = 200,
+     .help = "Matches a model, or a pattern with *."},
+    {"text", FIELD_TEXT, IN_REPLY(text), .most = 65536, .multiline = true, .help = "The answer."},
+    {"refusal", FIELD_TEXT, IN_REPLY(refusal), .most = 65536, .multiline = true,
+     .help = "The model declines, in these words."},
+    {"tool", FIELD_TEXT, IN_REPLY(tool), .most = 200,
+     .help = "Calls this tool, if the request has it."},
+    {"arguments", FIELD_JSON, IN_REPLY(arguments), .schema = "{\"type\": [\"object\"]}",
+     .help = "The tool's arguments; by default they are made from its schema."},
+    {0},
+};
+static const struct shape reply_shape = {reply_fields, sizeof(struct set_reply), NULL,
+                                         check_set_reply};
 
 static bool check_paths(const cJSON *paths, struct error *error) {
     bool valid = cJSON_IsArray(paths);
@@ -279,7 +308,7 @@ static const struct field server_fields[] = {
     {"reply_text", FIELD_TEXT, AT(reply_text), .most = 65536, .multiline = true,
      .help = "The text of every reply to a real client, such as JSON that it parses.",
      .says = " Real clients, but no simulated job, get a set reply of {reply_text:bytes}."},
-    {"replies", FIELD_LIST, AT(replies), "[]", .shape = &set_reply_shape,
+    {"replies", FIELD_LIST, AT(replies), "[]", .shape = &reply_shape,
      .help = "Replies to real clients' requests that match; the first that does is used.",
      .says = "{replies?} Real clients whose requests match get set replies: {set_replies}."},
     {"tool_rounds", FIELD_COUNT, AT(tool_rounds), "0", .most = 1000,

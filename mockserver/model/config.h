@@ -85,7 +85,6 @@ struct server_config {
 };
 
 extern const struct shape server_shape;
-extern const struct shape set_reply_shape;
 extern const char *const quota_codes[];
 
 static inline bool server_has_queue(const struct server_config *config) {

@@ -1,6 +1,6 @@
 #include "mockserver/model/fault.h"
 
-#include "mockserver/dialects/dialect.h"
+#include "mockserver/dialects/routing.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -13,11 +13,8 @@ static const char *const kind_names[] = {
     "reset", "hang", "stream_cut", "stream_error", "stream_stall", NULL};
 
 static enum cause cause_of_kind(const char *kind) {
-    int same_name = index_of(kind, cause_names);
-    if (same_name >= 0) {
-        return (enum cause)same_name;
-    }
-    return strcmp(kind, "429") == 0 ? CAUSE_RATE_LIMIT : CAUSE_TIMEOUT;
+    int same_name = index_of(strcmp(kind, "429") == 0 ? "rate_limit" : kind, cause_names);
+    return same_name < 0 ? CAUSE_TIMEOUT : (enum cause)same_name;
 }
 
 static bool is_header_name(const char *name) {
@@ -63,14 +60,13 @@ static bool check_headers(const cJSON *headers, struct error *error) {
 }
 
 static bool check_own_reply(const struct fault *fault, struct error *error) {
-    bool own = fault->status != UNSET || fault->headers || fault->body;
-    if (own && (!cause_status(fault->cause) || fault_breaks_stream(fault)) &&
-        fault->cause != CAUSE_OTHER_STATUS) {
+    bool is_whole = fault->cause == CAUSE_OTHER_STATUS ||
+                    (cause_status(fault->cause) && !fault_breaks_stream(fault));
+    if (!is_whole && (fault->status != UNSET || fault->headers || fault->body)) {
         return fail(error, "kind: \"%s\" takes no status, headers or body",
                     kind_names[fault->kind]);
     }
-    if (fault->message && (fault->body || fault->cause == CAUSE_OK || fault_breaks_stream(fault) ||
-                           (!cause_status(fault->cause) && fault->cause != CAUSE_OTHER_STATUS))) {
+    if (fault->message && (fault->body || fault->cause == CAUSE_OK || !is_whole)) {
         return fail(error, "message: only for an error status without a body of your own");
     }
     if (fault->kind >= 0 && fault->status != UNSET && fault->status != cause_status(fault->cause)) {
@@ -114,17 +110,6 @@ static bool check_fault(void *target, struct error *error) {
     return check_reply(target, error);
 }
 
-/* As the mock sees it: decoded, and without its query. */
-static void write_engine_path(const struct request *request, struct text *out) {
-    const char *path = dialect_path(request);
-    const char *mark = strstr(path, MODEL_IN_PATH);
-    if (mark) {
-        text_printf(out, "%.*s%s", (int)(mark - path), path, request->model ? request->model : "");
-        path = mark + strlen(MODEL_IN_PATH);
-    }
-    text_add_bytes(out, path, strcspn(path, "?"));
-}
-
 /* The mock serves an API under any prefix, and with or without /v1. */
 static bool ends_as(const char *pattern, const char *path) {
     const char *bare = starts_with(pattern, "/v1/") && pattern[4] != '*' ? pattern + 3 : pattern;
@@ -142,7 +127,7 @@ bool fault_selects(const struct fault *fault, const struct request *request) {
     }
     struct text own = {0};
     if (fault->path && !request->path) {
-        write_engine_path(request, &own);
+        routing_write_seen_path(request, &own);
     }
     bool selects =
         !fault->path || ends_as(fault->path, request->path ? request->path : text_string(&own));

@@ -3,7 +3,6 @@
 #include "common/hot_path.h"
 #include "common/memory.h"
 #include "common/random.h"
-#include "mockserver/model/ramp.h"
 
 #include <stdlib.h>
 
@@ -169,9 +168,34 @@ int64_t limit_set_amount(const struct limit_set *set, enum limit limit,
     return needs_any_room ? 1 : within_slice(set, limit, amount);
 }
 
+/* The ramp is the limit behind `slow_down`: a request is refused once those served in the last 60 s
+ * reach max(floor, growth x those served in the 60 s before). As the earlier minute's requests age
+ * out the threshold falls, so an instant that passes can be followed by one that does not. */
+static bool passes_ramp(const struct ramp_config *ramp, int64_t recent, int64_t earlier) {
+    /* The margin keeps 1.1 x 100 at 110, which a double puts just above. */
+    return recent < ramp->floor_rpm ||
+           (double)recent < ramp->growth * (double)earlier * (1 - 1e-14);
+}
+
+/* `time_us` if a request would pass then, with no other traffic. Otherwise a later instant before
+ * which none can. */
 static int64_t ramp_chance_us(const struct limit_set *set, int64_t time_us) {
     const struct ramp_config *ramp = &set->config->slow_down;
-    return ramp->floor_rpm == UNSET ? time_us : ramp_next_chance_us(ramp, &set->served, time_us);
+    if (ramp->floor_rpm == UNSET) {
+        return time_us;
+    }
+    int64_t recent = history_sum_after(&set->served, time_us - MINUTE_US);
+    int64_t both = history_sum_after(&set->served, time_us - 2 * MINUTE_US);
+    if (passes_ramp(ramp, recent, both - recent)) {
+        return time_us;
+    }
+    /* The most that may still be recent, if none left the earlier minute meanwhile. */
+    int64_t passing = 0;
+    for (int64_t failing = recent; failing - passing > 1;) {
+        int64_t middle = passing + (failing - passing) / 2;
+        *(passes_ramp(ramp, middle, both - middle) ? &passing : &failing) = middle;
+    }
+    return history_time_leaving(&set->served, passing) + MINUTE_US;
 }
 
 enum cause limit_set_judge(const struct limit_set *set, const struct request *request,
@@ -202,7 +226,8 @@ static int64_t cost_of(const struct limit_set *set, enum limit limit,
 
 static void note_served(struct limit_set *set) {
     if (set->config->slow_down.floor_rpm != UNSET) {
-        ramp_record(&set->served, set->now_us);
+        history_forget_until(&set->served, set->now_us - 2 * MINUTE_US);
+        history_add(&set->served, set->now_us, 1);
     }
 }
 

@@ -14,27 +14,22 @@ void provider_init(struct provider *provider, const struct server_config *config
         .seed = random_derive(seed, STREAM_SERVER),
         .epoch_unix_us = epoch_unix_us,
         .service = {config},
-        .fault_candidates = allocate(config->faults.count, sizeof *provider->fault_candidates),
-        .held_until_us = allocate(config->faults.count, sizeof *provider->held_until_us),
+        .faults = allocate(config->faults.count, sizeof *provider->faults),
     };
 }
 
 void provider_free(struct provider *provider) {
-    free(provider->fault_candidates);
-    free(provider->held_until_us);
+    free(provider->faults);
     service_free(&provider->service);
 }
 
-static size_t set_count(const struct server_config *config) {
-    return config->models.count + 1;
-}
-
 void account_init(struct account *account, const struct server_config *config) {
-    *account = (struct account){.sets = allocate(set_count(config), sizeof(struct limit_set *))};
+    *account =
+        (struct account){.sets = allocate(config->models.count + 1, sizeof(struct limit_set *))};
 }
 
 void account_free(struct account *account, const struct server_config *config) {
-    for (size_t i = 0; i < set_count(config); i++) {
+    for (size_t i = 0; i <= config->models.count; i++) {
         for (struct limit_set *set; (set = account->sets[i]);) {
             account->sets[i] = set->next;
             limit_set_free(set);
@@ -71,7 +66,7 @@ static const struct fault *held_for(const struct provider *provider, const struc
     const struct fault *faults = provider->config->faults.items;
     for (size_t i = 0; now_us < provider->last_held_until_us && i < provider->config->faults.count;
          i++) {
-        if (now_us < provider->held_until_us[i] && fault_selects(&faults[i], request)) {
+        if (now_us < provider->faults[i].held_until_us && fault_selects(&faults[i], request)) {
             return &faults[i];
         }
     }
@@ -79,7 +74,8 @@ static const struct fault *held_for(const struct provider *provider, const struc
 }
 
 static int64_t *selective_hold(const struct provider *provider, const struct fault *fault) {
-    return &provider->held_until_us[fault - (const struct fault *)provider->config->faults.items];
+    const struct fault *faults = provider->config->faults.items;
+    return &provider->faults[fault - faults].held_until_us;
 }
 
 /* The fault must be held. */
@@ -150,7 +146,7 @@ static const struct fault *draw_fault(struct provider *provider, const struct re
         if (!fault_applies(fault, request, now_us)) {
             continue;
         }
-        int64_t number = ++provider->fault_candidates[i];
+        int64_t number = ++provider->faults[i].candidates;
         uint64_t random = random_for(provider, request, i + 1);
         if (!drawn && (fault->first == UNSET || number <= fault->first) &&
             (fault->every == UNSET || number % fault->every == 0) &&
@@ -402,20 +398,21 @@ static uint64_t hash_caller(const char *secret) {
     return id ? hash_bytes(0, id, strcspn(id, "/")) : hash_bytes(0, secret, strlen(secret));
 }
 
-struct key *keys_find(struct keys *keys, const struct server_config *config, const char *secret) {
+struct account *keys_find(struct keys *keys, const struct server_config *config,
+                          const char *secret) {
     if (!keys->table) {
-        keys->table = allocate(PLACES, sizeof(struct key *));
+        keys->table = allocate(PLACES, sizeof(struct account *));
     }
     uint64_t hash = secret ? hash_caller(secret) : 0;
     size_t place = secret ? hash % HASHED_PLACES : HASHED_PLACES;
-    while (keys->table[place] && keys->table[place]->hash != hash) {
+    while (keys->table[place] && keys->table[place]->key_hash != hash) {
         place = (place + 1) % HASHED_PLACES;
     }
     if (!keys->table[place] && (!secret || keys->count < MOST_KEYS)) {
-        struct key *key = allocate(1, sizeof *key);
-        *key = (struct key){.hash = hash, .number = secret ? ++keys->count : 0};
-        account_init(&key->account, config);
-        keys->table[place] = key;
+        struct account *account = keys->table[place] = allocate(1, sizeof *account);
+        account_init(account, config);
+        account->key_hash = hash;
+        account->key_number = secret ? ++keys->count : 0;
     }
     return keys->table[place];
 }
@@ -423,7 +420,7 @@ struct key *keys_find(struct keys *keys, const struct server_config *config, con
 void keys_free(struct keys *keys, const struct server_config *config) {
     for (size_t i = 0; keys->table && i < PLACES; i++) {
         if (keys->table[i]) {
-            account_free(&keys->table[i]->account, config);
+            account_free(keys->table[i], config);
             free(keys->table[i]);
         }
     }

@@ -9,9 +9,16 @@
 
 /* What is kept for each API key. */
 struct account {
+    uint64_t key_hash; /* the key itself is not kept */
+    size_t key_number; /* from 1, in order of first use; 0 for requests without a key */
     int64_t served_requests;
     int64_t served_tokens;
     struct limit_set **sets; /* a list for each server_limits_index, made as they are used */
+};
+
+struct fault_state {
+    int64_t candidates;    /* the requests that it could have hit */
+    int64_t held_until_us; /* if it is for one model or path */
 };
 
 struct provider {
@@ -21,10 +28,9 @@ struct provider {
     bool path_decides;     /* a request's own dialect picks its limiter, not the scenario's */
     size_t script_index;
     int64_t script_repeats;
-    int64_t *fault_candidates; /* for each fault, the requests that it could have hit */
-    const struct fault *held;  /* for every request */
+    struct fault_state *faults;
+    const struct fault *held; /* for every request */
     int64_t held_since_us;
-    int64_t *held_until_us; /* for each fault that is for one model or path */
     int64_t last_held_until_us;
     struct service service;
 };
@@ -39,8 +45,7 @@ struct decision {
     int64_t first_byte_us; /* from now */
     int64_t delay_us;      /* from now to the end; NEVER_US for a hang or a stall */
     int64_t per_token_us;
-    struct ticket
-        *ticket; /* with a queue. Its wait comes on top of the times, and it must be left. */
+    struct ticket *ticket; /* with a queue. Its wait adds to the times, and it must be left. */
     int64_t output_tokens; /* delivered */
     enum hint_form hint_form;
     int64_t hint_us;       /* from now; a whole number of the wire's units, or a whole date */
@@ -77,22 +82,15 @@ int64_t provider_scripted(const struct provider *provider);
 /* The reply that is held for every request, if its time is not over. */
 const struct fault *provider_held(const struct provider *provider, int64_t now_us);
 
-/* An account for each API key. Only a hash of the key is kept. */
-
 enum { MOST_KEYS = 10000 };
 
-struct key {
-    uint64_t hash;
-    size_t number; /* from 1, in order of first use; 0 for requests without a key */
-    struct account account;
-};
-
-/* Start from `{0}`. */
+/* An account for each API key. Start from `{0}`. */
 struct keys {
-    struct key **table;
+    struct account **table;
     size_t count;
 };
 
 /* `secret` may be NULL. Returns NULL for a new key past the limit. */
-struct key *keys_find(struct keys *keys, const struct server_config *config, const char *secret);
+struct account *keys_find(struct keys *keys, const struct server_config *config,
+                          const char *secret);
 void keys_free(struct keys *keys, const struct server_config *config);

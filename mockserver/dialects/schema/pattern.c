@@ -21,7 +21,7 @@ struct pattern {
     struct pattern *child, *next;
 };
 
-void pattern_free(struct pattern *pattern) {
+static void pattern_free(struct pattern *pattern) {
     while (pattern) {
         struct pattern *next = pattern->next;
         pattern_free(pattern->child);
@@ -211,7 +211,8 @@ static struct pattern *read_choice(struct pattern_reader *reader) {
     return choice;
 }
 
-struct pattern *pattern_read(const char *source, int64_t *steps) {
+/* NULL for one that cannot be read. */
+static struct pattern *pattern_read(const char *source, int64_t *steps) {
     size_t length = strnlen(source, LONGEST_PATTERN + 1);
     if (length > LONGEST_PATTERN || (*steps -= (int64_t)length) < 0) {
         return NULL;
@@ -302,16 +303,19 @@ static bool match(const struct matcher *matcher, const struct rest *rest, const 
     return holds && match(matcher, &after, at, depth);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the matcher writes through it
-bool pattern_matches(const struct pattern *pattern, const char *string, int64_t *steps) {
+const char *pattern_mismatch(const char *source, const char *string, int64_t *steps) {
+    struct pattern *pattern = pattern_read(source, steps);
+    const char *why = pattern ? NULL : "a pattern that retrylab cannot read";
     struct matcher matcher = {string, steps};
-    for (const char *at = string; !match(&matcher, &(struct rest){.node = pattern}, at, 0);
-         take_character(&at)) {
+    for (const char *at = string;
+         pattern && !match(&matcher, &(struct rest){.node = pattern}, at, 0); take_character(&at)) {
         if (!*at || *steps <= 0) {
-            return false;
+            why = "pattern";
+            break;
         }
     }
-    return true;
+    pattern_free(pattern);
+    return why;
 }
 
 /* Sampling. */
@@ -374,8 +378,12 @@ static void sample(const struct pattern *node, struct pattern_sampler *sampler) 
 }
 
 /* A first pass finds the length with the fewest repeats, and a second makes up the difference. */
-void pattern_sample(const struct pattern *pattern, int64_t length, uint64_t *random, int64_t *steps,
+void pattern_sample(const char *source, int64_t length, uint64_t *random, int64_t *steps,
                     struct text *out) {
+    struct pattern *pattern = pattern_read(source, steps);
+    if (!pattern) {
+        return;
+    }
     struct text shortest = {0};
     uint64_t seed = retrylab_random(random);
     --*steps;
@@ -384,4 +392,34 @@ void pattern_sample(const struct pattern *pattern, int64_t length, uint64_t *ran
     text_free(&shortest);
     sampler = (struct pattern_sampler){seed, steps, .spare = length - sampler.length, .out = out};
     sample(pattern, &sampler);
+    pattern_free(pattern);
+}
+
+#define DATE "202[0-9]-0[1-9]-1[0-9]"
+#define TIME "1[0-9]:[0-5][0-9]:00Z"
+
+/* A bare name or address is one reserved for examples: without the port, the mock's would be the
+ * user's own machine. */
+const char *pattern_of_format(const char *format) {
+    static const struct {
+        const char *pattern, *names[6];
+    } formats[] = {
+        {DATE "T" TIME, {"date-time"}},
+        {DATE, {"date"}},
+        {TIME, {"time"}},
+        {"P[1-9]D", {"duration"}},
+        {"[a-z]{4}@example\\.com", {"email"}},
+        {"[a-z]{4}\\.example\\.com", {"hostname"}},
+        {URL_PATTERN, {"uri", "uri-reference", "url", "iri", "iri-reference"}},
+        {"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}", {"uuid", "uuid4"}},
+        {"192\\.0\\.2\\.[1-9][0-9]", {"ipv4"}},
+        {"2001:db8::[1-9][0-9a-f]", {"ipv6"}},
+        {"[a-z]{8}", {"byte", "base64"}},
+    };
+    for (size_t i = 0; format && i < COUNT_OF(formats); i++) {
+        if (index_of(format, formats[i].names) >= 0) {
+            return formats[i].pattern;
+        }
+    }
+    return NULL;
 }

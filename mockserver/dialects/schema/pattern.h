@@ -4,15 +4,18 @@
 
 #include "common/text.h"
 
-struct pattern;
+/* Each of these takes its work off `*steps`, and gives up at 0. */
 
-/* NULL for one that cannot be read. Each of these takes its work off `*steps`, and gives up at 0.
- */
-struct pattern *pattern_read(const char *source, int64_t *steps);
-void pattern_free(struct pattern *pattern);
+/* NULL if the string matches, or else why it does not. */
+const char *pattern_mismatch(const char *source, const char *string, int64_t *steps);
 
-bool pattern_matches(const struct pattern *pattern, const char *string, int64_t *steps);
-
-/* Adds a string that aims at `length` characters. It ignores look-aheads, so test it. */
-void pattern_sample(const struct pattern *pattern, int64_t length, uint64_t *random, int64_t *steps,
+/* Adds a string that aims at `length` characters, or nothing for a pattern that cannot be read. It
+ * ignores look-aheads, so test it. */
+void pattern_sample(const char *source, int64_t length, uint64_t *random, int64_t *steps,
                     struct text *out);
+
+#define MADE_UP_PATH "/made-up/"
+#define URL_PATTERN MADE_UP_PATH "[a-z]{4}" /* which follows the mock's address */
+
+/* The pattern for a schema's `format`, or NULL. */
+const char *pattern_of_format(const char *format);

@@ -17,6 +17,7 @@ enum {
     TRIES = 24,
     FULL_DEPTH = 5,
     FULL_VALUES = 100,
+    LONGEST_MEMBER_SHOWN = 100,
 };
 
 /* The schemas that one value must meet. */
@@ -195,53 +196,6 @@ static cJSON *make_number(struct draft *draft, bool whole) {
     return cJSON_CreateNumber(isfinite(number) ? number : 0);
 }
 
-/* Each is a pattern. A URL's follows the mock's address. A bare name or address is one reserved for
- * examples: without the port, the mock's would be the user's own machine. */
-#define DATE "202[0-9]-0[1-9]-1[0-9]"
-#define TIME "1[0-9]:[0-5][0-9]:00"
-#define URL MADE_UP_PATH "[a-z]{4}"
-#define UUID(version)                                                                              \
-    "[0-9a-f]{8}-[0-9a-f]{4}-" version "[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
-
-static const char *pattern_of_format(const char *format) {
-    static const struct {
-        const char *format, *pattern;
-    } formats[] = {
-        {"date-time", DATE "T" TIME "Z"},
-        {"date", DATE},
-        {"time", TIME "Z"},
-        {"duration", "P[1-9]D"},
-        {"email", "[a-z]{4}@example\\.com"},
-        {"hostname", "[a-z]{4}\\.example\\.com"},
-        {"uri", URL},
-        {"uri-reference", URL},
-        {"url", URL},
-        {"iri", URL},
-        {"iri-reference", URL},
-        {"uuid", UUID("4")},
-        {"uuid4", UUID("4")},
-        {"ipv4", "192\\.0\\.2\\.[1-9][0-9]"},
-        {"ipv6", "2001:db8::[1-9][0-9a-f]"},
-        {"byte", "[a-z]{8}"},
-        {"base64", "[a-z]{8}"},
-    };
-    for (size_t i = 0; format && i < COUNT_OF(formats); i++) {
-        if (strcmp(format, formats[i].format) == 0) {
-            return formats[i].pattern;
-        }
-    }
-    return NULL;
-}
-
-static void add_match(struct draft *draft, const char *source, int64_t length, struct text *out) {
-    int64_t *steps = &draft->validator->steps;
-    struct pattern *pattern = source ? pattern_read(source, steps) : NULL;
-    if (pattern) {
-        pattern_sample(pattern, length, &draft->sampler->random, steps, out);
-    }
-    pattern_free(pattern);
-}
-
 /* For a prefix, an infix and a suffix that are each a pattern: a match of each, in that order. */
 static void add_matches(struct draft *draft, int64_t length, struct text *out) {
     for (int place = -1; place <= 1; place++) {
@@ -249,7 +203,8 @@ static void add_matches(struct draft *draft, int64_t length, struct text *out) {
             const cJSON *item = schema_get(draft->validator, draft->rules.items[i], "pattern");
             const char *source = cJSON_GetStringValue(item);
             if (source && ends_with(source, "$") - starts_with(source, "^") == place) {
-                add_match(draft, source, length - (int64_t)out->length, out);
+                pattern_sample(source, length - (int64_t)out->length, &draft->sampler->random,
+                               &draft->validator->steps, out);
             }
         }
     }
@@ -259,19 +214,19 @@ static void add_matches(struct draft *draft, int64_t length, struct text *out) {
 static cJSON *make_string(struct draft *draft) {
     const char *format = pattern_of_format(cJSON_GetStringValue(find(draft, "format")));
     const char *source = cJSON_GetStringValue(find(draft, "pattern"));
-    format = !format && source && strstr(source, "http") ? URL : format;
+    format = !format && source && strstr(source, "http") ? URL_PATTERN : format;
     const char *scheme = source && strstr(source, "https:") ? "https" : "http";
     source = format && (!source || draft->tried < 2) ? format : source;
     int64_t wanted = draft->tried % 3 == 2 ? 0 : 4 + (int64_t)draw(draft, 5 + draft->tried);
     int64_t length = fit_size(draft, "minLength", "maxLength", wanted);
     struct text text = {0};
-    if (format && source == format && strcmp(format, URL) == 0) {
+    if (format && source == format && strcmp(format, URL_PATTERN) == 0) {
         text_printf(&text, "%s%s", scheme, draft->sampler->url + strlen("http"));
     }
     if (source != format && draft->tried % 2) {
         add_matches(draft, length, &text);
-    } else {
-        add_match(draft, source, length, &text);
+    } else if (source) {
+        pattern_sample(source, length, &draft->sampler->random, &draft->validator->steps, &text);
     }
     /* Syllables make a word, or pad a match that is too short. */
     length = source ? fit_size(draft, "minLength", "maxLength", 0) : length;
@@ -451,14 +406,6 @@ static cJSON *make_candidate(struct draft *draft) {
     }
 }
 
-static bool meets(struct validator *validator, const struct rules *rules, const cJSON *value) {
-    bool met = true;
-    for (size_t i = 0; met && i < rules->count; i++) {
-        met = schema_accepts(validator, rules->items[i], value);
-    }
-    return met;
-}
-
 /* In a full value, null is the last resort. */
 static cJSON *try_candidates(struct sampler *sampler, const struct rules *rules) {
     struct validator *validator = &sampler->validator;
@@ -474,7 +421,10 @@ static cJSON *try_candidates(struct sampler *sampler, const struct rules *rules)
         sampler->member = NULL;
         cJSON *value = expand_rules(&draft) ? make_candidate(&draft) : NULL;
         choices = (uint64_t)larger((int64_t)choices, (int64_t)draft.choices);
-        bool is_met = value && !draft.is_hopeless && meets(validator, &draft.rules, value);
+        bool is_met = value && !draft.is_hopeless;
+        for (size_t i = 0; is_met && i < draft.rules.count; i++) {
+            is_met = schema_accepts(validator, draft.rules.items[i], value);
+        }
         if (is_met && (sampler->lean || !cJSON_IsNull(value))) {
             cJSON_Delete(null);
             return value;
@@ -529,11 +479,10 @@ bool schema_sample(const cJSON *schema, uint64_t seed, const char *url, bool lea
     if (too_large) {
         return fail(error, "the schema needs a value over 256 KiB, or too long a search for one");
     }
-    const char *member =
-        sampler.member && is_printable(sampler.member) && strlen(sampler.member) < 100
-            ? sampler.member
-            : NULL;
-    return made ||
-           fail(error, "found no value that meets the schema%s%s%s (%s)", member ? " of \"" : "",
-                member ? member : "", member ? "\"" : "", sampler.validator.why);
+    const char *member = sampler.member;
+    if (!made && member && is_printable(member) && strlen(member) < LONGEST_MEMBER_SHOWN) {
+        return fail(error, "found no value that meets the schema of \"%s\" (%s)", member,
+                    sampler.validator.why);
+    }
+    return made || fail(error, "found no value that meets the schema (%s)", sampler.validator.why);
 }

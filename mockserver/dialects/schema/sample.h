@@ -6,10 +6,9 @@
 #pragma once
 
 #include "common/json.h"
+#include "mockserver/dialects/schema/pattern.h"
 
 enum { MOST_SAMPLE_DEPTH = 32, MOST_SAMPLE_BYTES = 256 * 1024 };
-
-#define MADE_UP_PATH "/made-up/"
 
 /* Adds the value as JSON text. With no schema (NULL) it is an object. A `lean` value has only what
  * is required. A URL in it is under `url`, which is http://HOST:PORT. The same arguments give

@@ -112,11 +112,8 @@ const cJSON *schema_resolve(struct validator *validator, const cJSON *reference)
 }
 
 static bool matches(struct validator *validator, const char *source, const char *string) {
-    struct pattern *pattern = pattern_read(source, &validator->steps);
-    bool matched = pattern && pattern_matches(pattern, string, &validator->steps);
-    const char *why = pattern ? "pattern" : "a pattern that retrylab cannot read";
-    pattern_free(pattern);
-    return matched || schema_fails(validator, why);
+    const char *why = pattern_mismatch(source, string, &validator->steps);
+    return !why || schema_fails(validator, why);
 }
 
 const cJSON *schema_of_item(struct validator *validator, const cJSON *schema, int64_t index) {
