@@ -5,7 +5,6 @@
 #include "mockserver/mock_state.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static bool is_virtual(const struct mock *mock) {
     return mock->options.mode == MOCK_VIRTUAL;
@@ -88,10 +87,10 @@ static void write_reply(struct mock *mock, struct http_exchange *exchange,
     call->created_unix_s = (mock->provider.epoch_unix_us + decision->now_us) / SECOND_US;
     if (!render_fixed_body(judged, &exchange->body) && decision->status) {
         exchange->streamed = call->request.stream;
-        if (!exchange->streamed) {
-            api_write_reply(call, &exchange->body);
-        } else {
+        if (exchange->streamed) {
             stream_begin(&answer->stream, call, decision, &exchange->body);
+        } else {
+            api_write_reply(call, &exchange->body);
         }
     }
     render_headers(judged,
@@ -259,6 +258,7 @@ static void forget(struct mock *mock) {
     reply_queue_free(&mock->queue);
     free(mock->hinted_calls);
     mock->hinted_calls = NULL;
+    mock->resets++;
 }
 
 void sent_scenario_free(struct sent_scenario *sent) {
@@ -282,7 +282,6 @@ void mock_reset(struct mock *mock) {
             mock->replacement = NULL;
             mock->config = &mock->sent->config;
         }
-        mock->resets++;
         begin(mock, epoch_unix_us);
         mock->clock = first->clock;
     }
@@ -293,16 +292,13 @@ void mock_recast(struct mock *mock, const struct server_config *config,
     forget(mock);
     mock->config = config;
     mock->options = *options;
-    mock->resets++;
     begin(mock, unix_now_us());
 }
 
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error) {
     struct mock *mock = allocate(1, sizeof *mock);
-    mock->first = mock;
-    mock->config = config;
-    mock->options = *options;
+    *mock = (struct mock){.options = *options, .config = config, .first = mock};
     struct http_handler handler = {
         mock,          sizeof(struct api_answer), handle,     answer_continue,
         answer_finish, recording_note_close,      move_queue, options->intercepts};

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "mockserver/api/render.h"
-#include "mockserver/api/stream.h"
 #include "mockserver/control/reply_queue.h"
 #include "mockserver/mock.h"
 
@@ -66,3 +65,15 @@ bool observer_spares(const struct observer *observer, const struct api_call *cal
 
 /* control_api.c */
 void control_request(struct mock *mock, struct http_exchange *exchange);
+
+/* A request's headers; NULL where absent. */
+struct control_claim {
+    const char *host;
+    const char *origin;
+    const char *fetch_site;
+    const char *authorization;
+};
+
+/* 0 to allow, or else a status, with its reason in `*why`. `token` may be NULL. */
+int control_refusal(const struct control_claim *claim, bool on_loopback, const char *token,
+                    const char **why);

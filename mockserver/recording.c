@@ -2,13 +2,11 @@
  * `check`, the observer's list. */
 #include "common/memory.h"
 #include "common/random.h"
-#include "mockserver/api/render.h"
 #include "mockserver/mock_state.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Notices calls that come back before their hint. A call is known by its key, path and body, so
  * jobs with the very same request count as one. The table has a fixed size, and when two calls
@@ -115,9 +113,9 @@ bool observer_spares(const struct observer *observer, const struct api_call *cal
 }
 
 static void read_prompt(const struct api *api, const char *body, struct observation *observation) {
-    cJSON *json = api->prompt_keys ? cJSON_Parse(body) : NULL;
+    cJSON *json = api->prompt_keys[0] ? cJSON_Parse(body) : NULL;
     char *prompt = json ? cJSON_PrintUnformatted(json_get(json, api->prompt_keys[0])) : NULL;
-    const char *text = prompt ? prompt : api->prompt_keys ? "" : body;
+    const char *text = prompt ? prompt : api->prompt_keys[0] ? "" : body;
     observation->prompt_bytes = strlen(text);
     observation->prompt = hash_bytes(0, text, strlen(text));
     observation->job = job_in(text);

@@ -136,19 +136,15 @@ static const char *sample(const struct composer *composer, const cJSON *schema,
 
 static bool write_tool_call(const struct composer *composer, const struct set_reply *set,
                             struct api_call *call, struct error *error) {
-    struct api_reply *reply = &call->reply;
-    *reply = (struct api_reply){.kind = REPLY_TOOL_CALL, .tool = keep(call, set->tool)};
-    if (set->arguments) {
-        char *printed = cJSON_PrintUnformatted(set->arguments);
-        reply->text = keep(call, printed);
-        cJSON_free(printed);
-        return true;
-    }
-    reply->text = sample(composer, tool_named(&call->wishes, set->tool)->schema, call, error);
-    if (reply->text && *reply->text != '{') {
+    char *given = set->arguments ? cJSON_PrintUnformatted(set->arguments) : NULL;
+    const cJSON *schema = tool_named(&call->wishes, set->tool)->schema;
+    const char *arguments = given ? keep(call, given) : sample(composer, schema, call, error);
+    cJSON_free(given);
+    call->reply = (struct api_reply){REPLY_TOOL_CALL, arguments, .tool = keep(call, set->tool)};
+    if (arguments && *arguments != '{') {
         return fail(error, "tools: a tool's schema must be that of an object");
     }
-    return reply->text || fail_at(error, "tools");
+    return arguments || fail_at(error, "tools");
 }
 
 /* To pick one anyway might be to pick the one that deletes. */

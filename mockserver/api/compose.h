@@ -1,7 +1,6 @@
 /* Settles what a reply says, for every API: text, JSON that meets a schema, or a tool call. */
 #pragma once
 
-#include "mockserver/dialects/api.h"
 #include "mockserver/model/config.h"
 
 /* A program really runs a tool that the mock calls, so that takes the user's leave. */

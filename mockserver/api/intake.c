@@ -1,15 +1,12 @@
 #include "mockserver/api/intake.h"
 
-#include "common/json.h"
 #include "common/random.h"
-#include "common/strings.h"
 #include "mockserver/api/virtual_header.h"
 #include "mockserver/dialects/routing.h"
 #include "mockserver/dialects/schema/sample.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <zlib.h>
 
@@ -102,25 +99,21 @@ static bool read_body(struct http_exchange *exchange, struct api_call *call, cJS
     return valid;
 }
 
-/* The key in the first of the dialects' headers that has a prefix, or that has none. */
-static const char *find_key(const struct http_exchange *exchange, bool prefixed) {
-    for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
-        bool has_prefix = *(*dialect)->key_prefix;
-        const char *key =
-            has_prefix == prefixed ? http_request_header(exchange, (*dialect)->key_header) : NULL;
-        if (key) {
-            size_t length = strlen((*dialect)->key_prefix);
-            return key + (strncasecmp(key, (*dialect)->key_prefix, length) == 0 ? length : 0);
+/* A header that is just for the key comes first: an SDK may send a dummy bearer token beside it. */
+const char *intake_key(const struct http_exchange *exchange) {
+    for (int prefixed = 0; prefixed <= 1; prefixed++) {
+        for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
+            const char *prefix = (*dialect)->key_prefix;
+            const char *key = (*prefix != '\0') == prefixed
+                                  ? http_request_header(exchange, (*dialect)->key_header)
+                                  : NULL;
+            if (key) {
+                key += strncasecmp(key, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+                return *key ? key : NULL;
+            }
         }
     }
     return NULL;
-}
-
-/* A header that is just for the key comes first: an SDK may send a dummy bearer token beside it. */
-const char *intake_key(const struct http_exchange *exchange) {
-    const char *key = find_key(exchange, false);
-    key = key ? key : find_key(exchange, true);
-    return key && *key ? key : NULL;
 }
 
 /* For a path with no route, which cannot tell whose client this is. */
@@ -138,8 +131,7 @@ static const struct dialect *dialect_by_headers(const struct http_exchange *exch
 #define PLAIN_REPLY "{\"ok\":true}"
 
 /* For `server.paths`: any method, any body, and no tokens. */
-static const struct api plain_api = {
-    .name = "plain", .reply = (const struct reply_row[]){{ALWAYS, PLAIN_REPLY}, {0}}};
+static const struct api plain_api = {.name = "plain", .reply = {{ALWAYS, PLAIN_REPLY}}};
 
 static bool is_plain_path(const struct server_config *config, const char *path) {
     const cJSON *pattern;
@@ -262,7 +254,7 @@ static bool read_call(struct composer *composer, struct http_exchange *exchange,
                       const struct api_route *route, const cJSON *body, struct api_call *call) {
     struct error error;
     bool valid = api_read(body, call) || fail(&error, "%s: %s", call->bad_param, call->problem);
-    if (valid && route->api->stream) {
+    if (valid && route->api->piece->template) {
         composer->prompt = json_get(body, route->api->prompt_keys[0]);
         valid = read_filler_tokens(exchange, &composer->filler_tokens, &error) &&
                 compose_reply(composer, call, &error);

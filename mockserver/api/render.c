@@ -354,3 +354,58 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
     reply->ending = reply->ending ? reply->ending : endings[decision->cause];
     reply->output_tokens = decision->output_tokens;
 }
+
+/* Bounds a connection's buffer when many tokens are due at once; less would mean more writes. */
+enum { MOST_BYTES_AT_ONCE = 4096 };
+
+static void plan_next(struct stream *stream) {
+    int64_t next = stream->writer.token + 1;
+    stream->next_us = next <= stream->tokens ? stream->first_byte_us + next * stream->per_token_us
+                                             : stream->end_us;
+}
+
+void stream_begin(struct stream *stream, const struct api_call *call,
+                  const struct decision *decision, struct text *out) {
+    int64_t choices = 1 + call->more_copies; /* each token goes to them all */
+    bool fails = decision->cause == CAUSE_STREAM_ERROR;
+    bool resets = decision->cause == CAUSE_STREAM_CUT && !decision->fault->clean;
+    *stream = (struct stream){
+        .writer = {call, out, call->request.dialect->framing},
+        .ending = !decision->cause ? call->api->closing
+                  : fails          ? call->api->failure
+                                   : NULL,
+        .last_state = resets ? STREAM_RESET : STREAM_END,
+        .tokens = smaller(call->reply.tokens, decision->output_tokens / choices),
+        .first_byte_us = decision->now_us + decision->first_byte_us,
+        .per_token_us = decision->per_token_us * choices,
+        .end_us = decision->now_us + decision->delay_us,
+    };
+    if (!fails || decision->output_tokens) { /* or else the error is the first event */
+        rows_write(&stream->writer, call->api->opening);
+    }
+    plan_next(stream);
+}
+
+void stream_delay(struct stream *stream, int64_t wait_us) {
+    stream->first_byte_us += wait_us;
+    stream->end_us += wait_us;
+    plan_next(stream);
+}
+
+enum stream_state stream_continue(struct stream *stream, int64_t now_us) {
+    if (stream->ended) {
+        return stream->last_state;
+    }
+    struct reply_writer *writer = &stream->writer;
+    while (writer->token < stream->tokens && stream->next_us <= now_us &&
+           writer->out->length < MOST_BYTES_AT_ONCE) {
+        rows_write(writer, writer->call->api->piece);
+        writer->token++;
+        plan_next(stream);
+    }
+    stream->ended = writer->token == stream->tokens && stream->end_us <= now_us;
+    if (stream->ended && stream->ending) {
+        rows_write(writer, stream->ending);
+    }
+    return STREAM_MORE;
+}

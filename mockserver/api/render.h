@@ -1,7 +1,7 @@
-/* A decision as HTTP: its headers and its error body, in the request's dialect. */
+/* A decision as HTTP: its headers, its error body and its stream, in the request's dialect. */
 #pragma once
 
-#include "common/headers.h"
+#include "mockserver/http/http_server.h"
 #include "mockserver/model/provider.h"
 
 /* A request, with what the provider decided about it. */
@@ -20,3 +20,26 @@ bool render_fixed_body(const struct judged *judged, struct text *body);
 /* A decision as a client would read it off the wire, without the wire. It is what makes the memory
  * engine fast, and tests hold it to what render_headers and the reply reader give together. */
 void view_outcome(const struct judged *judged, struct outcome *outcome);
+
+/* Plays one streamed reply: the opening at the first byte, token k at k x per_token after it, then
+ * the closing or the break. */
+struct stream {
+    struct reply_writer writer;     /* its `token` counts those sent */
+    const struct reply_row *ending; /* NULL for one that is cut, or stalls */
+    enum stream_state last_state;
+    bool ended;
+    int64_t tokens;
+    int64_t per_token_us;
+    int64_t first_byte_us, end_us; /* on the provider's clock */
+    int64_t next_us;               /* when there is more to write */
+};
+
+/* Writes the opening. `call` and `out` must outlive the stream. */
+void stream_begin(struct stream *stream, const struct api_call *call,
+                  const struct decision *decision, struct text *out);
+
+/* Writes what is due by `now_us`. */
+enum stream_state stream_continue(struct stream *stream, int64_t now_us);
+
+/* Its request has waited so long in a queue. */
+void stream_delay(struct stream *stream, int64_t wait_us);

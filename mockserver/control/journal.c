@@ -1,7 +1,6 @@
 #include "mockserver/control/journal.h"
 
 #include "common/calendar.h"
-#include "common/json.h"
 #include "common/memory.h"
 #include "common/platform/clock.h"
 #include "common/platform/waiting.h"
@@ -12,7 +11,6 @@
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,13 +22,9 @@ enum { LONGEST_RECORD = 4096, JOURNAL_KEPT = 10000 };
 #define RECORD_START "{\"format\":1,\"request\":"
 
 static void add_seconds(struct text *out, const char *key, int64_t time_us, bool known) {
-    if (!known) {
-        text_printf(out, ",\"%s\":null", key);
-        return;
-    }
-    long long size_us = time_us < 0 ? -time_us : time_us;
-    text_printf(out, ",\"%s\":%s%lld.%06lld", key, time_us < 0 ? "-" : "", size_us / 1000000,
-                size_us % 1000000);
+    long long size_us = llabs(time_us);
+    text_printf(out, known ? ",\"%s\":%s%lld.%06lld" : ",\"%s\":null", key, time_us < 0 ? "-" : "",
+                size_us / SECOND_US, size_us % SECOND_US);
 }
 
 static void add_count(struct text *out, const char *key, int64_t count) {
@@ -194,13 +188,12 @@ void journal_add(struct journal *journal, const struct record *record, bool sinc
     }
 }
 
+/* Takes what follows the last whole line, of the `written` bytes, off the file again. */
 static bool drop_half_line(const struct journal *journal, size_t written) {
-    const char *lines = journal->unwritten.data;
-    size_t whole = written;
-    while (whole && lines[whole - 1] != '\n') {
-        whole--;
+    off_t half = 0;
+    while (written && journal->unwritten.data[--written] != '\n') {
+        half++;
     }
-    off_t half = (off_t)(written - whole);
     return ftruncate(journal->descriptor, lseek(journal->descriptor, 0, SEEK_END) - half) == 0;
 }
 

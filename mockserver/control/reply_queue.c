@@ -4,7 +4,6 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_QUEUED = 10000 };
 #define MOST_QUEUED_BYTES (4 * MIB)

@@ -2,8 +2,6 @@
 
 #include "common/memory.h"
 
-#include <string.h>
-
 #define COUNTER(member, help)                                                                      \
     { #member, "counter", help, offsetof(struct stats, member) }
 #define GAUGE(member, help)                                                                        \

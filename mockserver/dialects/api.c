@@ -6,8 +6,6 @@
 
 #include <gnutls/gnutls.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 const cJSON *json_first_with(const cJSON *list, const char *key) {
     const cJSON *item = list ? list->child : NULL;

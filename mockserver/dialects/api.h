@@ -40,6 +40,7 @@ void event_reader_take(struct event_reader *reader, const char *data);
 enum retrylab_ending event_reader_ending(const struct event_reader *reader);
 
 enum { LONGEST_MODEL = 200, MOST_TOOLS = 1024 };
+enum { MOST_LISTED = 12 }; /* room for a list in an API or a dialect, and the zeros that end it */
 
 enum reply_kind { REPLY_TEXT, REPLY_TOOL_CALL, REPLY_REFUSAL };
 
@@ -114,7 +115,7 @@ enum reply_condition {
     IF_USAGE_ASKED,
 };
 
-/* A part of a whole reply, or an event of a stream. A list of them ends in zeros. */
+/* A part of a whole reply, or an event of a stream.  */
 struct reply_row {
     enum reply_condition when;
     const char *template;
@@ -134,13 +135,6 @@ void template_write(const struct reply_writer *writer, const char *template);
 void rows_write(struct reply_writer *writer, const struct reply_row *rows);
 void api_write_reply(const struct api_call *call, struct text *out);
 
-/* A stream is the opening, a piece for each token, and the closing. A failure can come in place of
- * any piece, and is the last event. */
-struct api_stream {
-    const struct reply_row *opening; /* optional */
-    const struct reply_row *piece, *closing, *failure;
-};
-
 /* What a client learns from one event. */
 struct event_meaning {
     bool has_text;
@@ -150,15 +144,19 @@ struct event_meaning {
 
 struct api {
     const char *name;
-    const char *const *prompt_keys; /* the first is the prompt proper */
+    const char *prompt_keys[MOST_LISTED]; /* the first is the prompt proper */
     bool prompt_is_optional;
     const char *default_model; /* NULL where a request must name one */
     bool is_free;              /* never limited, faulted or recorded */
 
     /* The mock's side. `read` takes what api_read leaves: the keys particular to this API. */
     bool (*read)(const cJSON *body, struct api_call *call);
-    const struct reply_row *reply;
-    const struct api_stream *stream; /* NULL for an API that generates no text */
+    struct reply_row reply[MOST_LISTED];
+
+    /* An API that generates text can stream: any opening, a piece for each token, and the closing.
+     * A failure can come in place of any piece, and is the last event. */
+    struct reply_row opening[MOST_LISTED], piece[MOST_LISTED], closing[MOST_LISTED],
+        failure[MOST_LISTED];
     const char *stop_reasons[REPLY_REFUSAL + 1], *truncated_reason;
     void (*write_own)(const struct reply_writer *writer); /* optional: its one name of its own */
 

@@ -3,7 +3,7 @@
 #include "common/duration.h"
 #include "common/random.h"
 
-/* One line a provider: X(name) stands for `name_dialect`, in providers/name.c. The first is the
+/* One line a provider: X(name) stands for `name_dialect`, in providers/. The first is the
  * default, and of two that serve the same path, the scenario's has it, or else the earlier. */
 #define EACH_DIALECT(X)                                                                            \
     X(openai)                                                                                      \
@@ -93,7 +93,7 @@ static void describe_limit(const struct api_error *error, struct text *message) 
     text_add(message, ".");
 }
 
-void api_error_describe(const struct api_error *error, struct text *message) {
+void put_error_message(struct text *out, const char *before, const struct api_error *error) {
     static const struct status_words sentences[] = {
         {400, "The request is not valid."},
         {401, "Incorrect API key provided."},
@@ -111,21 +111,18 @@ void api_error_describe(const struct api_error *error, struct text *message) {
         {0},
     };
     if (error->message) {
-        text_add(message, error->message);
+        put_string(out, before, error->message);
     } else if (cause_is_limit(error->cause)) {
-        describe_limit(error, message);
+        struct text message = {0};
+        describe_limit(error, &message);
+        put_string(out, before, message.data);
+        text_free(&message);
     } else if (error->cause == CAUSE_SLOW_DOWN) {
-        text_add(message, "Traffic grew too fast. Slow down, then raise it gradually.");
+        put_string(out, before, "Traffic grew too fast. Slow down, then raise it gradually.");
     } else if (error->cause == CAUSE_QUOTA) {
-        text_add(message, "You exceeded your current quota. Waiting will not help; check billing.");
+        put_string(out, before,
+                   "You exceeded your current quota. Waiting will not help; check billing.");
     } else {
-        text_add(message, status_words_find(sentences, error->status)->text);
+        put_string(out, before, status_words_find(sentences, error->status)->text);
     }
-}
-
-void put_error_message(struct text *out, const char *before, const struct api_error *error) {
-    struct text message = {0};
-    api_error_describe(error, &message);
-    put_string(out, before, message.data);
-    text_free(&message);
 }

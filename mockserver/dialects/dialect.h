@@ -34,10 +34,8 @@ struct api_error {
     int64_t fits_in_us;
 };
 
-/* Adds a sentence about the error, for where a provider has no wording of its own. */
-void api_error_describe(const struct api_error *error, struct text *message);
-
-/* Adds `before`, then that sentence as a JSON string. */
+/* Adds `before`, then a sentence about the error as a JSON string, for where a provider has no
+ * wording of its own. */
 void put_error_message(struct text *out, const char *before, const struct api_error *error);
 
 /* How the message of CAUSE_TOO_LARGE begins. Nothing else tells it from a limit that passes. */
@@ -123,8 +121,8 @@ struct dialect {
 
     /* Paths that the mock serves: a prefix, then a route. A prefix may end in MODEL_IN_PATH, and
      * a star in it stands for any one step. */
-    const char *const *prefixes;
-    const struct api_route *routes;
+    const char *prefixes[MOST_LISTED];
+    struct api_route routes[MOST_LISTED];
     const char *routes_help; /* optional: what a 404 says in place of a list of the routes */
     const struct model_format *models;
 
@@ -148,9 +146,8 @@ struct dialect {
     const struct counting *counting;
     enum cause overload; /* the reply when the server is at capacity */
 
-    /* Optional: input + max_tokens is reserved, and settled when the request ends at the input
-     * plus the output times this rate, which `server.output_rate` can replace. `model` may be NULL.
-     */
+    /* Optional: input + max_tokens is reserved, and settled at the end at the input plus the output
+     * times this rate, which `server.output_rate` can replace. `model` may be NULL. */
     int64_t (*output_rate)(const char *model);
     bool counts_output_as_produced; /* optional: so a request's own output never refuses it */
     bool cache_reads_are_free;      /* optional: or else `charge` is given them as input */
@@ -172,7 +169,7 @@ struct dialect {
     const struct framing *framing;
 
     /* What points a user's program at the mock. */
-    const struct url_variable *url_variables;
+    struct url_variable url_variables[MOST_LISTED];
     const char *key_variable;
 };
 

@@ -1,8 +1,6 @@
 /* Reading a stream, and the framing that most dialects have. */
 #include "mockserver/dialects/dialect.h"
 
-#include <string.h>
-
 static void read_as(const struct api *api, const cJSON *event, const char *data,
                     struct event_reader *reader) {
     struct event_meaning meaning = api->read_event(event, data);

@@ -1,5 +1,4 @@
-/* One request and how it ended, in the terms that the provider, the engines and the reports share.
- */
+/* One request and how it ended, in terms that the provider, the engines and the reports share. */
 #pragma once
 
 #include "common/units.h"

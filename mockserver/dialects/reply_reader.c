@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 #include <strings.h>
 
 static bool read_amount(const char *text, int64_t unit, int64_t *amount) {
@@ -92,18 +91,7 @@ static const char *after_rate_prefix(const char *name) {
     return NULL;
 }
 
-static void read_body_hint(const cJSON *json, int64_t now_unix_us, struct retrylab_reply *reply) {
-    for (const struct dialect *const *each = dialects; !reply->retry_after && *each; each++) {
-        int64_t hint_us = (*each)->read_hint ? (*each)->read_hint(json, now_unix_us) : UNSET;
-        if (hint_us != UNSET) {
-            reply->retry_after = RETRYLAB_SECONDS;
-            reply->retry_after_us = hint_us;
-        }
-    }
-}
-
-/* Strategies rely on a code coming only with a refusal: a 429, or what the dialect sends instead.
- */
+/* Strategies rely on a code coming only with a 429, or what the dialect sends instead. */
 static bool may_have_code(const struct dialect *dialect, const struct retrylab_reply *reply) {
     return reply->status == 429 ||
            (reply->code == RETRYLAB_QUOTA && reply->status == dialect->statuses[CAUSE_QUOTA]) ||
@@ -119,11 +107,17 @@ static void read_error(const struct dialect *own, const struct headers *headers,
         json_put(json, ERROR_NAME_KEY, cJSON_CreateString(name));
     }
     reply->code = own->read_error(json);
-    for (const struct dialect *const *other = dialects; !reply->code && *other; other++) {
-        reply->code = (*other)->read_error(json);
+    for (const struct dialect *const *each = dialects; *each; each++) {
+        reply->code = reply->code ? reply->code : (*each)->read_error(json);
+        int64_t hint_us = !reply->retry_after && (*each)->read_hint
+                              ? (*each)->read_hint(json, now_unix_us)
+                              : UNSET;
+        if (hint_us != UNSET) {
+            reply->retry_after = RETRYLAB_SECONDS;
+            reply->retry_after_us = hint_us;
+        }
     }
     reply->code = may_have_code(own, reply) ? reply->code : RETRYLAB_NO_CODE;
-    read_body_hint(json, now_unix_us, reply);
     if (reply->status == 200 && cJSON_IsObject(json_get(json, "error"))) {
         reply->ending = RETRYLAB_STREAM_ERROR;
     }

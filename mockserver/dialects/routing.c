@@ -1,7 +1,6 @@
 #include "mockserver/dialects/routing.h"
 
 #include <ctype.h>
-#include <string.h>
 
 /* Leaves `model` empty for a name that is not valid. */
 static bool copy_model(const char *start, size_t length, char *model) {
@@ -70,7 +69,8 @@ static struct destination search(const char *path, const struct dialect *preferr
     struct destination found = {.dialect = dialects[0], .rest = path};
     for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
         for (const char *const *prefix = (*dialect)->prefixes; *prefix; prefix++) {
-            char named[LONGEST_MODEL + 1] = "";
+            char named[LONGEST_MODEL + 1];
+            *named = '\0';
             const char *rest = path + match_prefix(*prefix, path, named);
             if (rest > found.rest) {
                 found = (struct destination){.dialect = *dialect, .rest = rest};

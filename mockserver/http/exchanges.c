@@ -14,7 +14,7 @@
 
 enum {
     STREAM_BLOCK_BYTES = 4096,
-    PAUSE_US_PER_SUSPENDED = 1, /* see resume_due */
+    PAUSE_US_PER_SUSPENDED = 1, /* see exchanges_resume */
     SMALL_BODY_BYTES = 8192,    /* always has room, and its buffer is kept for the next exchange */
 };
 #define MOST_BUFFERED_BYTES (256 * MIB)
@@ -319,8 +319,9 @@ static void resume_leavers(struct exchanges *exchanges) {
 
 /* After any resume the library walks every suspended connection, so the more there are, the more
  * timers are gathered into one batch: 10 ms of them at 10,000 connections, 0.1 ms at 100. */
-static void resume_due(struct exchanges *exchanges) {
-    int64_t now_us = monotonic_now_us();
+void exchanges_resume(struct exchanges *exchanges) {
+    resume_leavers(exchanges);
+    int64_t now_us = exchanges->timers.count ? monotonic_now_us() : 0;
     if (now_us < exchanges->timers_paused_until_us) {
         return;
     }
@@ -332,13 +333,6 @@ static void resume_due(struct exchanges *exchanges) {
             exchanges->timers_paused_until_us =
                 now_us + (int64_t)exchanges->suspended * PAUSE_US_PER_SUSPENDED;
         }
-    }
-}
-
-void exchanges_resume(struct exchanges *exchanges) {
-    resume_leavers(exchanges);
-    if (exchanges->timers.count) {
-        resume_due(exchanges);
     }
 }
 

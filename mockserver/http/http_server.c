@@ -41,12 +41,9 @@ static void watch_readable(const struct http_server *server, int descriptor) {
 
 /* Without epoll the library names its sockets afresh after each run, in which it may close any. */
 static void watch_selected(struct http_server *server) {
-    fd_set read;
-    fd_set write;
-    fd_set failed;
-    FD_ZERO(&read);
-    FD_ZERO(&write);
-    FD_ZERO(&failed);
+    fd_set read = {0};
+    fd_set write = {0};
+    fd_set failed = {0};
     int highest = -1;
     for (size_t i = 0; i < server->daemon_count; i++) {
         MHD_get_fdset(server->daemons[i], &read, &write, &failed, &highest);

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <string.h>
 #include <strings.h>
 
 static const char *const kind_names[] = {

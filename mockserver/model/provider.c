@@ -5,7 +5,6 @@
 #include "common/random.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void provider_init(struct provider *provider, const struct server_config *config, uint64_t seed,
                    int64_t epoch_unix_us) {

@@ -1,5 +1,5 @@
 /* The rule for other addresses is tested here, so that no test has to listen on one. */
-#include "mockserver/control/control_guard.h"
+#include "mockserver/mock_state.h"
 #include "tests/unit/support_scenario.h"
 
 static int status_for(struct control_claim claim, bool on_loopback, const char *token) {

@@ -1,5 +1,5 @@
 /* The contract that every dialect in the registry keeps. */
-#include "mockserver/api/stream.h"
+#include "mockserver/api/render.h"
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/routing.h"
 #include "tests/unit/support_scenario.h"
@@ -19,28 +19,33 @@ static _Noreturn void report_missing(const char *owner, const char *part) {
 
 static void check_api(const struct api *api) {
     assert_non_null(api->name);
-    assert_has(api, prompt_keys);
+    assert_has(api, prompt_keys[0]);
+    assert_null(api->prompt_keys[MOST_LISTED - 1]);
     assert_has(api, read);
-    assert_has(api, reply);
-    if (api->stream) {
-        assert_has(api, stream->piece);
-        assert_has(api, stream->closing);
-        assert_has(api, stream->failure);
+    assert_has(api, reply->template);
+    const struct reply_row *lists[] = {api->reply, api->opening, api->piece, api->closing,
+                                       api->failure};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        assert_null(lists[i][MOST_LISTED - 1].template);
+    }
+    if (api->piece->template) {
+        assert_has(api, closing->template);
+        assert_has(api, failure->template);
         assert_has(api, stop_reasons[REPLY_REFUSAL]);
         assert_has(api, truncated_reason);
     }
 }
 
 static void check_routes(const struct dialect *dialect) {
-    assert_has(dialect, prefixes);
+    assert_null(dialect->prefixes[MOST_LISTED - 1]);
     assert_has(dialect, prefixes[0]);
-    assert_has(dialect, routes);
+    assert_null(dialect->routes[MOST_LISTED - 1].path);
     assert_has(dialect, routes[0].path);
     for (const struct api_route *route = dialect->routes; route->path; route++) {
         assert_non_null(route->api);
         check_api(route->api);
         assert_int_not_equal(route->streaming, 0);
-        assert_true(route->api->stream || route->streaming == STREAMS_NEVER);
+        assert_true(route->api->piece->template || route->streaming == STREAMS_NEVER);
     }
     assert_has(dialect_client_api(dialect), write_request);
     assert_has(dialect_client_api(dialect), read_event);
@@ -80,7 +85,8 @@ static void no_part_is_missing(void **state) {
         assert_has(dialect, write_error);
         assert_has(dialect, read_error);
         assert_has(dialect, framing);
-        assert_has(dialect, url_variables);
+        assert_has(dialect, url_variables->name);
+        assert_null(dialect->url_variables[MOST_LISTED - 1].name);
         assert_has(dialect, key_variable);
     }
 }

@@ -1,8 +1,6 @@
 /* The Chat Completions API. */
 #include "mockserver/dialects/api.h"
 
-#include <string.h>
-
 enum { MOST_CHOICES = 128 };
 
 static int64_t count_rounds(const cJSON *messages) {
@@ -30,59 +28,6 @@ static bool read_chat(const cJSON *body, struct api_call *call) {
     return true;
 }
 
-#define HEAD(object)                                                                               \
-    "{\"id\":\"chatcmpl-$id\",\"object\":\"" object "\",\"created\":$created,\"model\":$model,"    \
-    "\"service_tier\":\"default\"," /* LiteLLM requires it of Groq */
-#define USAGE                                                                                      \
-    "\"usage\":{\"prompt_tokens\":$input,\"completion_tokens\":$output,\"total_tokens\":$total}"
-#define TOOL_CALL(arguments)                                                                       \
-    "\"id\":\"call_$id\",\"type\":\"function\",\"function\":{\"name\":$tool,"                      \
-    "\"arguments\":" arguments "}"
-#define CHOICE(content)                                                                            \
-    "{\"index\":$index,\"message\":{\"role\":\"assistant\",\"content\":" content                   \
-    "},\"logprobs\":null,\"finish_reason\":\"$stop\"}"
-#define CHUNK HEAD("chat.completion.chunk")
-#define DELTA(members, reason)                                                                     \
-    CHUNK "$usage\"choices\":[{\"index\":$index,\"delta\":{" members                               \
-          "},\"logprobs\":null,\"finish_reason\":" reason "}]}"
-
-static const struct reply_row reply[] = {
-    {ALWAYS, HEAD("chat.completion") "\"choices\":["},
-    {IF_TEXT, CHOICE("$text,\"refusal\":null"), .repeats = true},
-    {IF_REFUSAL, CHOICE("null,\"refusal\":$text"), .repeats = true},
-    {IF_TOOL_CALL, CHOICE("null,\"refusal\":null,\"tool_calls\":[{" TOOL_CALL("$text") "}]"),
-     .repeats = true},
-    {ALWAYS, "]," USAGE "}"},
-    {0},
-};
-
-static const struct reply_row opening[] = {
-    {IF_TEXT, DELTA("\"role\":\"assistant\",\"content\":\"\"", "null"), .repeats = true},
-    {IF_REFUSAL, DELTA("\"role\":\"assistant\",\"content\":null", "null"), .repeats = true},
-    {IF_TOOL_CALL, DELTA("\"role\":\"assistant\",\"content\":null", "null"), .repeats = true},
-    {IF_TOOL_CALL, DELTA("\"tool_calls\":[{\"index\":0," TOOL_CALL("\"\"") "}]", "null"),
-     .repeats = true},
-    {0},
-};
-
-static const struct reply_row piece[] = {
-    {IF_TEXT, DELTA("\"content\":$piece", "null"), .repeats = true},
-    {IF_REFUSAL, DELTA("\"refusal\":$piece", "null"), .repeats = true},
-    {IF_TOOL_CALL,
-     DELTA("\"tool_calls\":[{\"index\":0,\"function\":{\"arguments\":$piece}}]", "null"),
-     .repeats = true},
-    {0},
-};
-
-static const struct reply_row closing[] = {
-    {ALWAYS, DELTA("", "\"$stop\""), .repeats = true},
-    {IF_USAGE_ASKED, CHUNK "\"choices\":[]," USAGE "}"},
-    {ALWAYS, "[DONE]"},
-    {0},
-};
-
-static const struct reply_row failure[] = {{ALWAYS, "{" OVERLOADED_MEMBER "}"}, {0}};
-
 /* $usage */
 static void write_null_usage(const struct reply_writer *writer) {
     text_add(writer->out, writer->call->include_usage ? "\"usage\":null," : "");
@@ -102,12 +47,48 @@ static void write_request(const struct request *request, const char *prompt, str
     api_write_messages(request, "max_completion_tokens", prompt, out);
 }
 
+#define HEAD(object)                                                                               \
+    "{\"id\":\"chatcmpl-$id\",\"object\":\"" object "\",\"created\":$created,\"model\":$model,"    \
+    "\"service_tier\":\"default\"," /* LiteLLM requires it of Groq */
+#define USAGE                                                                                      \
+    "\"usage\":{\"prompt_tokens\":$input,\"completion_tokens\":$output,\"total_tokens\":$total}"
+#define TOOL_CALL(arguments)                                                                       \
+    "\"id\":\"call_$id\",\"type\":\"function\",\"function\":{\"name\":$tool,"                      \
+    "\"arguments\":" arguments "}"
+#define CHOICE(content)                                                                            \
+    "{\"index\":$index,\"message\":{\"role\":\"assistant\",\"content\":" content                   \
+    "},\"logprobs\":null,\"finish_reason\":\"$stop\"}"
+#define CHUNK HEAD("chat.completion.chunk")
+#define DELTA(members, reason)                                                                     \
+    CHUNK "$usage\"choices\":[{\"index\":$index,\"delta\":{" members                               \
+          "},\"logprobs\":null,\"finish_reason\":" reason "}]}"
+
 const struct api chat_api = {
     .name = "chat",
-    .prompt_keys = (const char *const[]){"messages", "tools", NULL},
+    .prompt_keys = {"messages", "tools"},
     .read = read_chat,
-    .reply = reply,
-    .stream = &(const struct api_stream){opening, piece, closing, failure},
+    .reply = {{ALWAYS, HEAD("chat.completion") "\"choices\":["},
+              {IF_TEXT, CHOICE("$text,\"refusal\":null"), .repeats = true},
+              {IF_REFUSAL, CHOICE("null,\"refusal\":$text"), .repeats = true},
+              {IF_TOOL_CALL,
+               CHOICE("null,\"refusal\":null,\"tool_calls\":[{" TOOL_CALL("$text") "}]"),
+               .repeats = true},
+              {ALWAYS, "]," USAGE "}"}},
+    .opening =
+        {{IF_TEXT, DELTA("\"role\":\"assistant\",\"content\":\"\"", "null"), .repeats = true},
+         {IF_REFUSAL, DELTA("\"role\":\"assistant\",\"content\":null", "null"), .repeats = true},
+         {IF_TOOL_CALL, DELTA("\"role\":\"assistant\",\"content\":null", "null"), .repeats = true},
+         {IF_TOOL_CALL, DELTA("\"tool_calls\":[{\"index\":0," TOOL_CALL("\"\"") "}]", "null"),
+          .repeats = true}},
+    .piece = {{IF_TEXT, DELTA("\"content\":$piece", "null"), .repeats = true},
+              {IF_REFUSAL, DELTA("\"refusal\":$piece", "null"), .repeats = true},
+              {IF_TOOL_CALL,
+               DELTA("\"tool_calls\":[{\"index\":0,\"function\":{\"arguments\":$piece}}]", "null"),
+               .repeats = true}},
+    .closing = {{ALWAYS, DELTA("", "\"$stop\""), .repeats = true},
+                {IF_USAGE_ASKED, CHUNK "\"choices\":[]," USAGE "}"},
+                {ALWAYS, "[DONE]"}},
+    .failure = {{ALWAYS, "{" OVERLOADED_MEMBER "}"}},
     .stop_reasons = {"stop", "tool_calls", "stop"},
     .truncated_reason = "length",
     .write_own = write_null_usage,

@@ -6,7 +6,6 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_INPUTS = 2048, DEFAULT_DIMENSIONS = 1536, MOST_DIMENSIONS = 4096 };
 
@@ -73,18 +72,14 @@ static void write_vector(const struct reply_writer *writer) {
     free(words);
 }
 
-static const struct reply_row vectors[] = {
-    {ALWAYS, "{\"object\":\"list\",\"model\":$model,\"data\":["},
-    {ALWAYS, "{\"object\":\"embedding\",\"index\":$index,\"embedding\":$vector}", .repeats = true},
-    {ALWAYS, "],\"usage\":{\"prompt_tokens\":$input,\"total_tokens\":$input}}"},
-    {0},
-};
-
 const struct api embeddings_api = {
     .name = "embeddings",
-    .prompt_keys = (const char *const[]){"input", NULL},
+    .prompt_keys = {"input"},
     .read = read_embedding,
-    .reply = vectors,
+    .reply = {{ALWAYS, "{\"object\":\"list\",\"model\":$model,\"data\":["},
+              {ALWAYS, "{\"object\":\"embedding\",\"index\":$index,\"embedding\":$vector}",
+               .repeats = true},
+              {ALWAYS, "],\"usage\":{\"prompt_tokens\":$input,\"total_tokens\":$input}}"}},
     .write_own = write_vector,
 };
 
@@ -106,17 +101,12 @@ static bool read_moderation(const cJSON *body, struct api_call *call) {
 #define SCORES "\"category_scores\":" CATEGORIES("0.0")
 #define TYPES "\"category_applied_input_types\":" CATEGORIES("[\"text\"]")
 
-static const struct reply_row verdicts[] = {
-    {ALWAYS, "{\"id\":\"modr-$id\",\"model\":$model,\"results\":["},
-    {ALWAYS, "{\"flagged\":false," FLAGS "," SCORES "," TYPES "}", .repeats = true},
-    {ALWAYS, "]}"},
-    {0},
-};
-
 const struct api moderations_api = {
     .name = "moderations",
-    .prompt_keys = (const char *const[]){"input", NULL},
+    .prompt_keys = {"input"},
     .default_model = "omni-moderation-latest",
     .read = read_moderation,
-    .reply = verdicts,
+    .reply = {{ALWAYS, "{\"id\":\"modr-$id\",\"model\":$model,\"results\":["},
+              {ALWAYS, "{\"flagged\":false," FLAGS "," SCORES "," TYPES "}", .repeats = true},
+              {ALWAYS, "]}"}},
 };

@@ -1,8 +1,6 @@
 /* The Messages API. A reply is one content block; a refusal is text with its own stop reason. */
 #include "mockserver/dialects/api.h"
 
-#include <string.h>
-
 /* Results come back in the user's turns. */
 static int64_t count_rounds(const cJSON *messages) {
     int64_t rounds = 0;
@@ -50,50 +48,6 @@ static bool read_message(const cJSON *body, struct api_call *call) {
            read_tools(body, call);
 }
 
-#define HEAD "{\"id\":\"msg_$id\",\"type\":\"message\",\"role\":\"assistant\",\"model\":$model,"
-#define TOOL_USE "{\"type\":\"tool_use\",\"id\":\"toolu_$id\",\"name\":$tool,\"input\":"
-#define EVENT(name, members) "{\"type\":$event" members "}", name
-#define BLOCK_EVENT(name, members) EVENT("content_block_" name, ",\"index\":0" members)
-
-static const struct reply_row reply[] = {
-    {IF_WORDS, HEAD "\"content\":[{\"type\":\"text\",\"text\":$text}],"},
-    {IF_TOOL_CALL, HEAD "\"content\":[" TOOL_USE "$arguments}],"},
-    {ALWAYS, "\"stop_reason\":\"$stop\",\"stop_sequence\":null,"
-             "\"usage\":{\"input_tokens\":$input,\"output_tokens\":$output}}"},
-    {0},
-};
-
-static const struct reply_row opening[] = {
-    {ALWAYS, EVENT("message_start", ",\"message\":" HEAD
-                                    "\"content\":[],\"stop_reason\":null,\"stop_sequence\":null,"
-                                    "\"usage\":{\"input_tokens\":$input,\"output_tokens\":0}}")},
-    {IF_WORDS, BLOCK_EVENT("start", ",\"content_block\":{\"type\":\"text\",\"text\":\"\"}")},
-    {IF_TOOL_CALL, BLOCK_EVENT("start", ",\"content_block\":" TOOL_USE "{}}")},
-    {ALWAYS, EVENT("ping", "")}, /* real streams have pings, which a client must pass over */
-    {0},
-};
-
-static const struct reply_row piece[] = {
-    {IF_WORDS, BLOCK_EVENT("delta", ",\"delta\":{\"type\":\"text_delta\",\"text\":$piece}")},
-    {IF_TOOL_CALL,
-     BLOCK_EVENT("delta", ",\"delta\":{\"type\":\"input_json_delta\",\"partial_json\":$piece}")},
-    {0},
-};
-
-static const struct reply_row closing[] = {
-    {ALWAYS, BLOCK_EVENT("stop", "")},
-    {ALWAYS, EVENT("message_delta", ",\"delta\":{\"stop_reason\":\"$stop\",\"stop_sequence\":null},"
-                                    "\"usage\":{\"output_tokens\":$output}")},
-    {ALWAYS, EVENT("message_stop", "")},
-    {0},
-};
-
-static const struct reply_row failure[] = {
-    {ALWAYS,
-     EVENT("error", ",\"error\":{\"type\":\"overloaded_error\",\"message\":\"Overloaded\"}")},
-    {0},
-};
-
 static struct event_meaning read_event(const cJSON *event, const char *data) {
     (void)data;
     return (struct event_meaning){
@@ -107,14 +61,41 @@ static void write_request(const struct request *request, const char *prompt, str
     api_write_messages(request, "max_tokens", prompt, out);
 }
 
-static const char *const prompt_keys[] = {"messages", "system", "tools", NULL};
+#define HEAD "{\"id\":\"msg_$id\",\"type\":\"message\",\"role\":\"assistant\",\"model\":$model,"
+#define TOOL_USE "{\"type\":\"tool_use\",\"id\":\"toolu_$id\",\"name\":$tool,\"input\":"
+#define EVENT(name, members) "{\"type\":$event" members "}", name
+#define BLOCK_EVENT(name, members) EVENT("content_block_" name, ",\"index\":0" members)
 
 const struct api messages_api = {
     .name = "messages",
-    .prompt_keys = prompt_keys,
+    .prompt_keys = {"messages", "system", "tools"},
     .read = read_message,
-    .reply = reply,
-    .stream = &(const struct api_stream){opening, piece, closing, failure},
+    .reply = {{IF_WORDS, HEAD "\"content\":[{\"type\":\"text\",\"text\":$text}],"},
+              {IF_TOOL_CALL, HEAD "\"content\":[" TOOL_USE "$arguments}],"},
+              {ALWAYS, "\"stop_reason\":\"$stop\",\"stop_sequence\":null,"
+                       "\"usage\":{\"input_tokens\":$input,\"output_tokens\":$output}}"}},
+    .opening = {{ALWAYS, EVENT("message_start",
+                               ",\"message\":" HEAD
+                               "\"content\":[],\"stop_reason\":null,\"stop_sequence\":null,"
+                               "\"usage\":{\"input_tokens\":$input,\"output_tokens\":0}}")},
+                {IF_WORDS,
+                 BLOCK_EVENT("start", ",\"content_block\":{\"type\":\"text\",\"text\":\"\"}")},
+                {IF_TOOL_CALL, BLOCK_EVENT("start", ",\"content_block\":" TOOL_USE "{}}")},
+                /* Real streams have pings, which a client must pass over. */
+                {ALWAYS, EVENT("ping", "")}},
+    .piece = {{IF_WORDS,
+               BLOCK_EVENT("delta", ",\"delta\":{\"type\":\"text_delta\",\"text\":$piece}")},
+              {IF_TOOL_CALL,
+               BLOCK_EVENT("delta",
+                           ",\"delta\":{\"type\":\"input_json_delta\",\"partial_json\":$piece}")}},
+    .closing = {{ALWAYS, BLOCK_EVENT("stop", "")},
+                {ALWAYS, EVENT("message_delta",
+                               ",\"delta\":{\"stop_reason\":\"$stop\",\"stop_sequence\":null},"
+                               "\"usage\":{\"output_tokens\":$output}")},
+                {ALWAYS, EVENT("message_stop", "")}},
+    .failure = {{ALWAYS,
+                 EVENT("error",
+                       ",\"error\":{\"type\":\"overloaded_error\",\"message\":\"Overloaded\"}")}},
     .stop_reasons = {"end_turn", "tool_use", "refusal"},
     .truncated_reason = "max_tokens",
     .write_request = write_request,
@@ -123,8 +104,8 @@ const struct api messages_api = {
 
 const struct api messages_count_api = {
     .name = "count_tokens",
-    .prompt_keys = prompt_keys,
+    .prompt_keys = {"messages", "system", "tools"},
     .is_free = true,
     .read = api_read_messages,
-    .reply = (const struct reply_row[]){{ALWAYS, "{\"input_tokens\":$input}"}, {0}},
+    .reply = {{ALWAYS, "{\"input_tokens\":$input}"}},
 };

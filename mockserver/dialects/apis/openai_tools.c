@@ -2,8 +2,6 @@
  * member that is named after their type, and Responses has them in place. */
 #include "mockserver/dialects/api.h"
 
-#include <string.h>
-
 static const cJSON *details_of(const cJSON *item) {
     const cJSON *wrapped = json_get(item, json_string(item, "type", ""));
     return wrapped ? wrapped : item;

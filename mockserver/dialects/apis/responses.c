@@ -2,9 +2,7 @@
  * text or the refusal. */
 #include "mockserver/dialects/api.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* With `previous_response_id`, a request holds only the last round's results. So from the second
  * round on, a call's id says which round it is in. */
@@ -43,6 +41,16 @@ static void write_round(const struct reply_writer *writer) {
     }
 }
 
+static struct event_meaning read_event(const cJSON *event, const char *data) {
+    (void)data;
+    const char *type = json_string(event, "type", "");
+    return (struct event_meaning){
+        .has_text = strcmp(type, "response.output_text.delta") == 0,
+        .finishes = !strcmp(type, "response.completed") || !strcmp(type, "response.incomplete"),
+        .fails = !strcmp(type, "error") || !strcmp(type, "response.failed"),
+    };
+}
+
 #define HEAD                                                                                       \
     "{\"id\":\"resp_$id\",\"object\":\"response\",\"created_at\":$created,\"model\":$model,"       \
     "\"error\":null,\"parallel_tool_calls\":true,\"tool_choice\":\"auto\",\"tools\":[],"
@@ -55,19 +63,6 @@ static void write_round(const struct reply_writer *writer) {
     "{\"id\":\"fc_$id\",\"type\":\"function_call\",\"call_id\":\"call_$round$id\",\"name\":$tool," \
     "\"status\":\"" status "\",\"arguments\":" arguments "}"
 
-static const struct reply_row reply[] = {
-    {IF_TEXT, HEAD "\"output\":[" MESSAGE("$stop", TEXT("$text"))},
-    {IF_REFUSAL, HEAD "\"output\":[" MESSAGE("$stop", REFUSAL("$text"))},
-    {IF_TOOL_CALL, HEAD "\"output\":[" CALL("$stop", "$text")},
-    {IF_WHOLE, "],\"status\":\"$stop\",\"incomplete_details\":null,"},
-    {IF_TRUNCATED,
-     "],\"status\":\"$stop\",\"incomplete_details\":{\"reason\":\"max_output_tokens\"},"},
-    {ALWAYS, "\"usage\":{\"input_tokens\":$input,\"input_tokens_details\":{\"cached_tokens\":0},"
-             "\"output_tokens\":$output,\"output_tokens_details\":{\"reasoning_tokens\":0},"
-             "\"total_tokens\":$total}}"},
-    {0},
-};
-
 /* Events about the response, about its item, and about what is inside a message or a call. */
 #define EVENT(name, members) "{\"type\":$event,\"sequence_number\":$sequence," members "}", name
 #define BEGUN "\"response\":" HEAD "\"status\":\"in_progress\",\"output\":[]}"
@@ -79,75 +74,55 @@ static const struct reply_row reply[] = {
     EVENT("response.function_call_arguments." name,                                                \
           "\"item_id\":\"fc_$id\",\"output_index\":0," members)
 
-static const struct reply_row opening[] = {
-    {ALWAYS, EVENT("response.created", BEGUN)},
-    {ALWAYS, EVENT("response.in_progress", BEGUN)},
-    {IF_TOOL_CALL, ITEM("added", CALL("in_progress", "\"\""))},
-    {IF_WORDS, ITEM("added", MESSAGE("in_progress", ""))},
-    {IF_TEXT, IN_MESSAGE("content_part.added", "\"part\":" TEXT("\"\""))},
-    {IF_REFUSAL, IN_MESSAGE("content_part.added", "\"part\":" REFUSAL("\"\""))},
-    {0},
-};
-
-static const struct reply_row piece[] = {
-    {IF_TEXT, IN_MESSAGE("output_text.delta", "\"logprobs\":[],\"delta\":$piece")},
-    {IF_REFUSAL, IN_MESSAGE("refusal.delta", "\"delta\":$piece")},
-    {IF_TOOL_CALL, IN_CALL("delta", "\"delta\":$piece")},
-    {0},
-};
-
-static const struct reply_row closing[] = {
-    {IF_TEXT, IN_MESSAGE("output_text.done", "\"logprobs\":[],\"text\":$text")},
-    {IF_TEXT, IN_MESSAGE("content_part.done", "\"part\":" TEXT("$text"))},
-    {IF_TEXT, ITEM("done", MESSAGE("$stop", TEXT("$text")))},
-    {IF_REFUSAL, IN_MESSAGE("refusal.done", "\"refusal\":$text")},
-    {IF_REFUSAL, IN_MESSAGE("content_part.done", "\"part\":" REFUSAL("$text"))},
-    {IF_REFUSAL, ITEM("done", MESSAGE("$stop", REFUSAL("$text")))},
-    {IF_TOOL_CALL, IN_CALL("done", "\"name\":$tool,\"arguments\":$text")},
-    {IF_TOOL_CALL, ITEM("done", CALL("$stop", "$text"))},
-    {IF_WHOLE, EVENT("response.completed", "\"response\":$reply")},
-    {IF_TRUNCATED, EVENT("response.incomplete", "\"response\":$reply")},
-    {0},
-};
-
-static const struct reply_row failure[] = {{ALWAYS, EVENT("error", OVERLOADED_MEMBER)}, {0}};
-
-static struct event_meaning read_event(const cJSON *event, const char *data) {
-    (void)data;
-    const char *type = json_string(event, "type", "");
-    return (struct event_meaning){
-        .has_text = strcmp(type, "response.output_text.delta") == 0,
-        .finishes = !strcmp(type, "response.completed") || !strcmp(type, "response.incomplete"),
-        .fails = !strcmp(type, "error") || !strcmp(type, "response.failed"),
-    };
-}
-
 /* A stored prompt can supply both the model and the input. */
-static const char *const prompt_keys[] = {"input", "instructions", "tools", NULL};
-
 const struct api responses_api = {
     .name = "responses",
-    .prompt_keys = prompt_keys,
+    .prompt_keys = {"input", "instructions", "tools"},
     .prompt_is_optional = true,
     .default_model = "mock",
     .read = read_response,
-    .reply = reply,
-    .stream = &(const struct api_stream){opening, piece, closing, failure},
+    .reply = {{IF_TEXT, HEAD "\"output\":[" MESSAGE("$stop", TEXT("$text"))},
+              {IF_REFUSAL, HEAD "\"output\":[" MESSAGE("$stop", REFUSAL("$text"))},
+              {IF_TOOL_CALL, HEAD "\"output\":[" CALL("$stop", "$text")},
+              {IF_WHOLE, "],\"status\":\"$stop\",\"incomplete_details\":null,"},
+              {IF_TRUNCATED,
+               "],\"status\":\"$stop\",\"incomplete_details\":{\"reason\":\"max_output_tokens\"},"},
+              {ALWAYS,
+               "\"usage\":{\"input_tokens\":$input,\"input_tokens_details\":{\"cached_tokens\":0},"
+               "\"output_tokens\":$output,\"output_tokens_details\":{\"reasoning_tokens\":0},"
+               "\"total_tokens\":$total}}"}},
+    .opening = {{ALWAYS, EVENT("response.created", BEGUN)},
+                {ALWAYS, EVENT("response.in_progress", BEGUN)},
+                {IF_TOOL_CALL, ITEM("added", CALL("in_progress", "\"\""))},
+                {IF_WORDS, ITEM("added", MESSAGE("in_progress", ""))},
+                {IF_TEXT, IN_MESSAGE("content_part.added", "\"part\":" TEXT("\"\""))},
+                {IF_REFUSAL, IN_MESSAGE("content_part.added", "\"part\":" REFUSAL("\"\""))}},
+    .piece = {{IF_TEXT, IN_MESSAGE("output_text.delta", "\"logprobs\":[],\"delta\":$piece")},
+              {IF_REFUSAL, IN_MESSAGE("refusal.delta", "\"delta\":$piece")},
+              {IF_TOOL_CALL, IN_CALL("delta", "\"delta\":$piece")}},
+    .closing = {{IF_TEXT, IN_MESSAGE("output_text.done", "\"logprobs\":[],\"text\":$text")},
+                {IF_TEXT, IN_MESSAGE("content_part.done", "\"part\":" TEXT("$text"))},
+                {IF_TEXT, ITEM("done", MESSAGE("$stop", TEXT("$text")))},
+                {IF_REFUSAL, IN_MESSAGE("refusal.done", "\"refusal\":$text")},
+                {IF_REFUSAL, IN_MESSAGE("content_part.done", "\"part\":" REFUSAL("$text"))},
+                {IF_REFUSAL, ITEM("done", MESSAGE("$stop", REFUSAL("$text")))},
+                {IF_TOOL_CALL, IN_CALL("done", "\"name\":$tool,\"arguments\":$text")},
+                {IF_TOOL_CALL, ITEM("done", CALL("$stop", "$text"))},
+                {IF_WHOLE, EVENT("response.completed", "\"response\":$reply")},
+                {IF_TRUNCATED, EVENT("response.incomplete", "\"response\":$reply")}},
+    .failure = {{ALWAYS, EVENT("error", OVERLOADED_MEMBER)}},
     .stop_reasons = {"completed", "completed", "completed"},
     .truncated_reason = "incomplete",
     .write_own = write_round,
     .read_event = read_event,
 };
 
-static const struct reply_row count_reply[] = {
-    {ALWAYS, "{\"object\":\"response.input_tokens\",\"input_tokens\":$input}"}, {0}};
-
 const struct api responses_count_api = {
     .name = "input_tokens",
-    .prompt_keys = prompt_keys,
+    .prompt_keys = {"input", "instructions", "tools"},
     .prompt_is_optional = true,
     .default_model = "mock",
     .is_free = true,
     .read = read_response,
-    .reply = count_reply,
+    .reply = {{ALWAYS, "{\"object\":\"response.input_tokens\",\"input_tokens\":$input}"}},
 };

@@ -1,8 +1,5 @@
 /* Anthropic. Sources: its pages on rate limits and on errors, and its SDKs' types. */
-#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
-
-#include <string.h>
 
 #define RAMP_DETAIL "ramp_limit_exceeded"
 #define QUOTA_DETAIL "enforced_spend_limit_reached"
@@ -23,19 +20,19 @@ static void add_grouped(int64_t number, struct text *out) {
     text_printf(out, number >= 1000 ? ",%03lld" : "%lld", (long long)(number % 1000));
 }
 
-static void describe_limit(const struct api_error *error, struct text *message) {
+static void write_limit_message(const struct api_error *error, struct text *body) {
     static const char *const names[LIMIT_SLICE] = {
         [LIMIT_RPM] = "requests per minute",      [LIMIT_TPM] = "tokens per minute",
         [LIMIT_ITPM] = "input tokens per minute", [LIMIT_OTPM] = "output tokens per minute",
         [LIMIT_RPD] = "requests per day",         [LIMIT_TPD] = "tokens per day",
     };
-    text_add(message, "This request would exceed your organization's rate limit");
+    text_add(body, ",\"message\":\"This request would exceed your organization's rate limit");
     if (error->has_figures) {
-        text_add(message, " of ");
-        add_grouped(error->size, message);
-        text_printf(message, " %s", names[error->limit]);
+        text_add(body, " of ");
+        add_grouped(error->size, body);
+        text_printf(body, " %s", names[error->limit]);
     }
-    text_add(message, error->cause == CAUSE_TOO_LARGE ? ". " TOO_LARGE_ADVICE : ".");
+    text_add(body, error->cause == CAUSE_TOO_LARGE ? ". " TOO_LARGE_ADVICE "\"" : ".\"");
 }
 
 static void write_error(const struct api_error *error, struct text *body) {
@@ -45,15 +42,13 @@ static void write_error(const struct api_error *error, struct text *body) {
         {413, "request_too_large"},     {429, "rate_limit_error"},     {500, "api_error"},
         {504, "timeout_error"},         {529, "overloaded_error"},     {0},
     };
-    struct text message = {0};
-    if (cause_is_limit(error->cause)) {
-        describe_limit(error, &message);
-    } else {
-        api_error_describe(error, &message);
-    }
     put_string(body, "{\"type\":\"error\",\"error\":{\"type\":",
                status_words_find(types, error->status)->text);
-    put_string(body, ",\"message\":", message.data);
+    if (cause_is_limit(error->cause)) {
+        write_limit_message(error, body);
+    } else {
+        put_error_message(body, ",\"message\":", error);
+    }
     if (error->cause == CAUSE_SLOW_DOWN || error->cause == CAUSE_QUOTA) {
         put_string(body, ",\"details\":{\"error_code\":",
                    error->cause == CAUSE_QUOTA ? QUOTA_DETAIL : RAMP_DETAIL);
@@ -62,7 +57,6 @@ static void write_error(const struct api_error *error, struct text *body) {
     text_add(body, "},\"request_id\":\"");
     dialect_write_request_id(error->request, body);
     text_add(body, "\"}");
-    text_free(&message);
 }
 
 static enum retrylab_code read_error(const cJSON *body) {
@@ -89,11 +83,9 @@ static const struct rate_headers rate_headers = {
 
 const struct dialect anthropic_dialect = {
     .name = "anthropic",
-    .prefixes = (const char *const[]){"/v1", NULL},
-    .routes =
-        (const struct api_route[]){{"/messages", &messages_api, STREAMS_IF_BODY_ASKS},
-                                   {"/messages/count_tokens", &messages_count_api, STREAMS_NEVER},
-                                   {0}},
+    .prefixes = {"/v1"},
+    .routes = {{"/messages", &messages_api, STREAMS_IF_BODY_ASKS},
+               {"/messages/count_tokens", &messages_count_api, STREAMS_NEVER}},
     .models = &models,
     .call_path = "/v1/messages",
     .key_header = "x-api-key",
@@ -113,8 +105,8 @@ const struct dialect anthropic_dialect = {
     .read_error = read_error,
     .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE),
     .framing = &server_sent_events,
-    .url_variables =
-        (const struct url_variable[]){
-            {"ANTHROPIC_BASE_URL", ""}, {"ANTHROPIC_API_URL", ""}, {"ANTHROPIC_API_BASE", ""}, {0}},
+    .url_variables = {{"ANTHROPIC_BASE_URL", ""},
+                      {"ANTHROPIC_API_URL", ""},
+                      {"ANTHROPIC_API_BASE", ""}},
     .key_variable = "ANTHROPIC_API_KEY",
 };

@@ -32,11 +32,9 @@ static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form 
 
 const struct dialect azure_dialect = {
     .name = "azure",
-    .prefixes =
-        (const char *const[]){"/openai/deployments/" MODEL_IN_PATH, "/openai/v1", "/openai", NULL},
-    .routes = openai_routes,
+    .prefixes = {"/openai/deployments/" MODEL_IN_PATH, "/openai/v1", "/openai"},
+    OPENAI_APIS,
     .routes_help = "under Azure's /openai/deployments/NAME",
-    .models = &openai_models,
     .call_path = "/openai/deployments/" MODEL_IN_PATH "/chat/completions?api-version=2024-10-21",
     .has_deployments = true,
     .key_header = "api-key",
@@ -54,7 +52,6 @@ const struct dialect azure_dialect = {
     .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA),
     .sends_quota_code = true,
     .framing = &server_sent_events,
-    .url_variables =
-        (const struct url_variable[]){{"AZURE_OPENAI_ENDPOINT", ""}, {"AZURE_API_BASE", ""}, {0}},
+    .url_variables = {{"AZURE_OPENAI_ENDPOINT", ""}, {"AZURE_API_BASE", ""}},
     .key_variable = "AZURE_OPENAI_API_KEY",
 };

@@ -1,12 +1,9 @@
 /* Amazon Bedrock. A 429 has no hint and no rate headers, and only its message names the limit.
  * Sources: botocore's model of bedrock-runtime, and the guide's page on token burndown. */
 #include "common/memory.h"
-#include "mockserver/dialects/api.h"
-#include "mockserver/dialects/dialect.h"
 #include "mockserver/dialects/providers/openai.h"
 
 #include <arpa/inet.h>
-#include <string.h>
 #include <zlib.h>
 
 /* The name of the event with which a stream fails, in Messages too. */
@@ -55,42 +52,6 @@ static void write_request(const struct request *request, const char *prompt, str
     text_add(out, "}}");
 }
 
-#define MESSAGE "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":["
-#define TOOL_USE "{\"toolUse\":{\"toolUseId\":\"tooluse_$id\",\"name\":$tool"
-#define USAGE                                                                                      \
-    "\"usage\":{\"inputTokens\":$input,\"outputTokens\":$output,\"totalTokens\":$total},"          \
-    "\"metrics\":{\"latencyMs\":0}"
-#define BLOCK "{\"contentBlockIndex\":0"
-
-static const struct reply_row reply[] = {
-    {IF_WORDS, MESSAGE "{\"text\":$text}"},
-    {IF_TOOL_CALL, MESSAGE TOOL_USE ",\"input\":$arguments}}"},
-    {ALWAYS, "]}},\"stopReason\":\"$stop\"," USAGE "}"},
-    {0},
-};
-
-static const struct reply_row opening[] = {
-    {ALWAYS, "{\"role\":\"assistant\"}", "messageStart"},
-    {IF_TOOL_CALL, BLOCK ",\"start\":" TOOL_USE "}}}", "contentBlockStart"},
-    {0},
-};
-
-static const struct reply_row piece[] = {
-    {IF_WORDS, BLOCK ",\"delta\":{\"text\":$piece}}", "contentBlockDelta"},
-    {IF_TOOL_CALL, BLOCK ",\"delta\":{\"toolUse\":{\"input\":$piece}}}", "contentBlockDelta"},
-    {0},
-};
-
-static const struct reply_row closing[] = {
-    {ALWAYS, BLOCK "}", "contentBlockStop"},
-    {ALWAYS, "{\"stopReason\":\"$stop\"}", "messageStop"},
-    {ALWAYS, "{" USAGE "}", "metadata"},
-    {0},
-};
-
-/* The framing has the words. */
-static const struct reply_row failure[] = {{ALWAYS, "{}", FAILURE_EVENT}, {0}};
-
 static struct event_meaning read_event(const cJSON *event, const char *data) {
     (void)data;
     return (struct event_meaning){
@@ -100,12 +61,29 @@ static struct event_meaning read_event(const cJSON *event, const char *data) {
     };
 }
 
+#define MESSAGE "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":["
+#define TOOL_USE "{\"toolUse\":{\"toolUseId\":\"tooluse_$id\",\"name\":$tool"
+#define USAGE                                                                                      \
+    "\"usage\":{\"inputTokens\":$input,\"outputTokens\":$output,\"totalTokens\":$total},"          \
+    "\"metrics\":{\"latencyMs\":0}"
+#define BLOCK "{\"contentBlockIndex\":0"
+
 static const struct api converse_api = {
     .name = "converse",
-    .prompt_keys = (const char *const[]){"messages", "system", "toolConfig", NULL},
+    .prompt_keys = {"messages", "system", "toolConfig"},
     .read = read_request,
-    .reply = reply,
-    .stream = &(const struct api_stream){opening, piece, closing, failure},
+    .reply = {{IF_WORDS, MESSAGE "{\"text\":$text}"},
+              {IF_TOOL_CALL, MESSAGE TOOL_USE ",\"input\":$arguments}}"},
+              {ALWAYS, "]}},\"stopReason\":\"$stop\"," USAGE "}"}},
+    .opening = {{ALWAYS, "{\"role\":\"assistant\"}", "messageStart"},
+                {IF_TOOL_CALL, BLOCK ",\"start\":" TOOL_USE "}}}", "contentBlockStart"}},
+    .piece = {{IF_WORDS, BLOCK ",\"delta\":{\"text\":$piece}}", "contentBlockDelta"},
+              {IF_TOOL_CALL, BLOCK ",\"delta\":{\"toolUse\":{\"input\":$piece}}}",
+               "contentBlockDelta"}},
+    .closing = {{ALWAYS, BLOCK "}", "contentBlockStop"},
+                {ALWAYS, "{\"stopReason\":\"$stop\"}", "messageStop"},
+                {ALWAYS, "{" USAGE "}", "metadata"}},
+    .failure = {{ALWAYS, "{}", FAILURE_EVENT}}, /* the framing has the words */
     .stop_reasons = {"end_turn", "tool_use", "content_filtered"},
     .truncated_reason = "max_tokens",
     .write_request = write_request,
@@ -250,14 +228,11 @@ static enum retrylab_code read_error(const cJSON *body) {
 
 const struct dialect bedrock_dialect = {
     .name = "bedrock",
-    .prefixes = (const char *const[]){"/bedrock", NULL},
-    .routes =
-        (const struct api_route[]){
-            {MODEL_PATH "/converse", &converse_api, STREAMS_NEVER},
-            {MODEL_PATH "/converse-stream", &converse_api, STREAMS_ALWAYS},
-            {MODEL_PATH "/invoke", &messages_api, STREAMS_NEVER},
-            {MODEL_PATH "/invoke-with-response-stream", &messages_api, STREAMS_ALWAYS},
-            {0}},
+    .prefixes = {"/bedrock"},
+    .routes = {{MODEL_PATH "/converse", &converse_api, STREAMS_NEVER},
+               {MODEL_PATH "/converse-stream", &converse_api, STREAMS_ALWAYS},
+               {MODEL_PATH "/invoke", &messages_api, STREAMS_NEVER},
+               {MODEL_PATH "/invoke-with-response-stream", &messages_api, STREAMS_ALWAYS}},
     .routes_help = "Bedrock's /model/ID/converse",
     .models = &openai_models,
     .call_path = MODEL_PATH "/converse",
@@ -282,9 +257,8 @@ const struct dialect bedrock_dialect = {
     .error_header = "x-amzn-ErrorType",
     .error_name = error_name,
     .framing = &aws_event_stream,
-    .url_variables = (const struct url_variable[]){{"AWS_ENDPOINT_URL_BEDROCK_RUNTIME", ""},
-                                                   {"AWS_BEDROCK_RUNTIME_ENDPOINT", ""},
-                                                   {"ANTHROPIC_BEDROCK_BASE_URL", ""},
-                                                   {0}},
+    .url_variables = {{"AWS_ENDPOINT_URL_BEDROCK_RUNTIME", ""},
+                      {"AWS_BEDROCK_RUNTIME_ENDPOINT", ""},
+                      {"ANTHROPIC_BEDROCK_BASE_URL", ""}},
     .key_variable = "AWS_ACCESS_KEY_ID",
 };

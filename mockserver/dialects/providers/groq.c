@@ -8,7 +8,7 @@ static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form 
 const struct dialect groq_dialect = {
     .name = "groq",
     OPENAI_COMPATIBLE,
-    .prefixes = (const char *const[]){"/groq/openai/v1", "/openai/v1", NULL},
+    .prefixes = {"/groq/openai/v1", "/openai/v1"},
     .routes_help = "Groq's /groq/openai/v1",
     .call_path = "/openai/v1/chat/completions",
     .rate_headers = &rate_headers,
@@ -23,8 +23,6 @@ const struct dialect groq_dialect = {
     .codes = OPENAI_CODES,
     .sends_quota_code = true,
     .statuses = {[CAUSE_TOO_LARGE] = 413},
-    .url_variables = (const struct url_variable[]){{"GROQ_BASE_URL", "/groq"},
-                                                   {"GROQ_API_BASE", "/groq/openai/v1"},
-                                                   {0}},
+    .url_variables = {{"GROQ_BASE_URL", "/groq"}, {"GROQ_API_BASE", "/groq/openai/v1"}},
     .key_variable = "GROQ_API_KEY",
 };

@@ -1,19 +1,6 @@
 /* OpenAI. Sources: its guides to rate limits and to error codes, and its SDKs' types. */
 #include "mockserver/dialects/providers/openai.h"
 
-#include "mockserver/dialects/api.h"
-
-#include <string.h>
-
-const struct api_route openai_routes[] = {
-    {"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},
-    {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},
-    {"/embeddings", &embeddings_api, STREAMS_NEVER},
-    {"/moderations", &moderations_api, STREAMS_NEVER},
-    {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER},
-    {0},
-};
-
 const struct model_format openai_models = {
     "{\"data\":[",
     "{\"id\":$model,\"object\":\"model\",\"created\":1767225600,\"owned_by\":\"retrylab\"}",
@@ -75,7 +62,7 @@ static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form 
 
 const struct dialect openai_dialect = {
     .name = "openai",
-    .prefixes = (const char *const[]){"/v1", NULL},
+    .prefixes = {"/v1"},
     OPENAI_COMPATIBLE,
     .call_path = "/v1/chat/completions",
     .rate_headers = &rate_headers,
@@ -88,7 +75,6 @@ const struct dialect openai_dialect = {
     .read_error = openai_read_error,
     .codes = OPENAI_CODES,
     .sends_quota_code = true,
-    .url_variables =
-        (const struct url_variable[]){{"OPENAI_BASE_URL", "/v1"}, {"OPENAI_API_BASE", "/v1"}, {0}},
+    .url_variables = {{"OPENAI_BASE_URL", "/v1"}, {"OPENAI_API_BASE", "/v1"}},
     .key_variable = "OPENAI_API_KEY",
 };

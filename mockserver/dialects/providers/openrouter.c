@@ -1,7 +1,6 @@
 /* OpenRouter: OpenAI's APIs, with a 402 for no credit, a model's failure under a 200, and the time
  * of a limit's reset in the body. Sources: its page on errors, and its users' logs. */
 #include "common/duration.h"
-#include "mockserver/dialects/api.h"
 #include "mockserver/dialects/providers/openai.h"
 
 #include <math.h>
@@ -47,7 +46,7 @@ static int64_t read_hint(const cJSON *body, int64_t now_unix_us) {
 const struct dialect openrouter_dialect = {
     .name = "openrouter",
     OPENAI_COMPATIBLE,
-    .prefixes = (const char *const[]){"/api/v1", NULL},
+    .prefixes = {"/api/v1"},
     .routes_help = "OpenRouter's /api/v1",
     .call_path = "/api/v1/chat/completions",
     .rate_headers = &no_rate_headers,
@@ -61,8 +60,6 @@ const struct dialect openrouter_dialect = {
     .read_hint = read_hint,
     .codes = CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE),
     .statuses = {[CAUSE_QUOTA] = 402, [CAUSE_502] = 200},
-    .url_variables = (const struct url_variable[]){{"OPENROUTER_BASE_URL", "/api/v1"},
-                                                   {"OPENROUTER_API_BASE", "/api/v1"},
-                                                   {0}},
+    .url_variables = {{"OPENROUTER_BASE_URL", "/api/v1"}, {"OPENROUTER_API_BASE", "/api/v1"}},
     .key_variable = "OPENROUTER_API_KEY",
 };

@@ -17,7 +17,7 @@ static void write_error(const struct api_error *error, struct text *body) {
 const struct dialect vllm_dialect = {
     .name = "vllm",
     OPENAI_COMPATIBLE,
-    .prefixes = (const char *const[]){"/vllm/v1", "/v1", NULL},
+    .prefixes = {"/vllm/v1", "/v1"},
     .routes_help = "vLLM's /vllm/v1",
     .call_path = "/v1/chat/completions",
     .rate_headers = &no_rate_headers,
@@ -29,6 +29,6 @@ const struct dialect vllm_dialect = {
     .write_error = write_error,
     .read_error = openai_read_error,
     .codes = CODE_BIT(RETRYLAB_TOO_LARGE),
-    .url_variables = (const struct url_variable[]){{"HOSTED_VLLM_API_BASE", "/vllm/v1"}, {0}},
+    .url_variables = {{"HOSTED_VLLM_API_BASE", "/vllm/v1"}},
     .key_variable = "HOSTED_VLLM_API_KEY",
 };

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/units.h"
-#include "mockserver/dialects/schema/pattern.h"
 #include "mockserver/dialects/schema/validate.h"
 #include "mockserver/dialects/tokens.h"
 
@@ -31,8 +30,8 @@ struct sampler {
     const char *url;
     uint64_t random;
     int64_t values; /* made so far */
-    int depth;
-    int deepest; /* that a value may lie */
+    int depth;      /* 0 for the whole value */
+    int deepest;    /* that a value may lie */
     bool lean;
     bool too_deep;
     const char *member; /* the name of the innermost one that failed */
@@ -240,13 +239,6 @@ static cJSON *make_string(struct draft *draft) {
     return string;
 }
 
-static cJSON *make_inner(struct sampler *sampler, const struct rules *rules) {
-    sampler->depth++;
-    cJSON *value = make(sampler, rules);
-    sampler->depth--;
-    return value;
-}
-
 static cJSON *make_item(struct draft *draft, const cJSON *array, int64_t index) {
     struct rules rules = {0};
     for (size_t i = 0; i < draft->rules.count; i++) {
@@ -257,7 +249,7 @@ static cJSON *make_item(struct draft *draft, const cJSON *array, int64_t index) 
     }
     bool unique = cJSON_IsTrue(find(draft, "uniqueItems"));
     for (int64_t i = 0; i < TRIES * (1 + index); i++) {
-        cJSON *item = make_inner(draft->sampler, &rules);
+        cJSON *item = make(draft->sampler, &rules);
         if (!item || !unique || !schema_lists(draft->validator, array, NULL, item)) {
             return item;
         }
@@ -296,7 +288,7 @@ static bool add_member(struct draft *draft, cJSON *object, const char *name) {
         add_rule(&rules, schema_of_member(draft->validator, draft->rules.items[i], name));
     }
     draft->validator->steps -= (int64_t)strlen(name);
-    return cJSON_AddItemToObject(object, name, make_inner(draft->sampler, &rules));
+    return cJSON_AddItemToObject(object, name, make(draft->sampler, &rules));
 }
 
 static bool is_required(struct draft *draft, const cJSON *schema, const cJSON *property) {
@@ -341,7 +333,7 @@ static cJSON *make_object(struct draft *draft) {
     add_rule(&names, find(draft, "propertyNames"));
     for (int64_t i = cJSON_GetArraySize(object);
          i < count && !draft->is_hopeless && draft->validator->steps > 0; i++) {
-        cJSON *name = make_inner(draft->sampler, &names);
+        cJSON *name = make(draft->sampler, &names);
         add_member(draft, object, cJSON_GetStringValue(name));
         cJSON_Delete(name);
     }
@@ -450,15 +442,19 @@ static cJSON *make_shallowest(struct sampler *sampler, const struct rules *rules
     return value;
 }
 
+/* Makes a value one level down. */
 static cJSON *make(struct sampler *sampler, const struct rules *rules) {
-    if (sampler->depth > sampler->deepest) {
+    if (sampler->depth >= sampler->deepest) {
         sampler->too_deep = true;
         schema_fails(&sampler->validator, "values nested over 32 deep, or without end");
         return NULL;
     }
+    sampler->depth++;
     bool is_full = ++sampler->values <= FULL_VALUES && sampler->depth < FULL_DEPTH;
-    return is_full || sampler->lean ? try_candidates(sampler, rules)
-                                    : make_shallowest(sampler, rules);
+    cJSON *value =
+        is_full || sampler->lean ? try_candidates(sampler, rules) : make_shallowest(sampler, rules);
+    sampler->depth--;
+    return value;
 }
 
 bool schema_sample(const cJSON *schema, uint64_t seed, const char *url, bool lean, struct text *out,
@@ -466,6 +462,7 @@ bool schema_sample(const cJSON *schema, uint64_t seed, const char *url, bool lea
     struct sampler sampler = {.validator = {schema, MOST_STEPS, .why = "type"},
                               .url = url,
                               .random = seed,
+                              .depth = -1,
                               .values = lean ? FULL_VALUES : 0,
                               .deepest = MOST_SAMPLE_DEPTH};
     cJSON *value = make(&sampler, &(struct rules){{schema}, schema != NULL});

@@ -1,12 +1,8 @@
-/* The Gemini API. Every 429 has one message; its details name the limit and hold the hint. Sources:
- * Google's page on rate limits, google-genai's types, and users' logs. */
-#include "mockserver/dialects/providers/gemini.h"
-
+/* Google's two dialects, the Gemini API and Vertex AI, and the API that they share. */
 #include "common/duration.h"
-#include "mockserver/dialects/api.h"
+#include "mockserver/dialects/dialect.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <strings.h>
 
 /* Google's generateContent. Each event of a stream is a whole reply that holds the next piece. */
@@ -97,37 +93,6 @@ static void write_request(const struct request *request, const char *prompt, str
     text_add(out, "}}");
 }
 
-#define CANDIDATE "{\"candidates\":[{\"index\":0,\"content\":{\"role\":\"model\",\"parts\":["
-#define CALL "{\"functionCall\":{\"name\":$tool,\"args\":$arguments}}"
-#define NAMES "\"modelVersion\":$model,\"responseId\":\"response-$id\"}"
-#define MORE_TO_COME "]}}]," NAMES
-#define FINISHED                                                                                   \
-    "]},\"finishReason\":\"$stop\"}],\"usageMetadata\":{\"promptTokenCount\":$input,"              \
-    "\"candidatesTokenCount\":$output,\"totalTokenCount\":$total}," NAMES
-
-static const struct reply_row reply[] = {
-    {IF_WORDS, CANDIDATE "{\"text\":$text}" FINISHED},
-    {IF_TOOL_CALL, CANDIDATE CALL FINISHED},
-    {0},
-};
-
-static const struct reply_row piece[] = {
-    {IF_WORDS, CANDIDATE "{\"text\":$piece}" MORE_TO_COME},
-    {0},
-};
-
-static const struct reply_row closing[] = {
-    {IF_TOOL_CALL, CANDIDATE CALL MORE_TO_COME}, /* which comes whole */
-    {ALWAYS, CANDIDATE "{\"text\":\"\"}" FINISHED},
-    {0},
-};
-
-static const struct reply_row failure[] = {
-    {ALWAYS,
-     "{\"error\":{\"code\":503,\"message\":\"" OVERLOADED "\",\"status\":\"UNAVAILABLE\"}}"},
-    {0},
-};
-
 static struct event_meaning read_event(const cJSON *event, const char *data) {
     (void)data;
     const cJSON *candidate = cJSON_GetArrayItem(json_get(event, "candidates"), 0);
@@ -139,24 +104,37 @@ static struct event_meaning read_event(const cJSON *event, const char *data) {
     };
 }
 
-const struct api generate_content_api = {
+#define CANDIDATE "{\"candidates\":[{\"index\":0,\"content\":{\"role\":\"model\",\"parts\":["
+#define CALL "{\"functionCall\":{\"name\":$tool,\"args\":$arguments}}"
+#define NAMES "\"modelVersion\":$model,\"responseId\":\"response-$id\"}"
+#define MORE_TO_COME "]}}]," NAMES
+#define FINISHED                                                                                   \
+    "]},\"finishReason\":\"$stop\"}],\"usageMetadata\":{\"promptTokenCount\":$input,"              \
+    "\"candidatesTokenCount\":$output,\"totalTokenCount\":$total}," NAMES
+
+static const struct api generate_content_api = {
     .name = "generate_content",
-    .prompt_keys =
-        (const char *const[]){"contents", "systemInstruction", "system_instruction", "tools", NULL},
+    .prompt_keys = {"contents", "systemInstruction", "system_instruction", "tools"},
     .read = read_request,
-    .reply = reply,
-    .stream = &(const struct api_stream){NULL, piece, closing, failure},
+    .reply = {{IF_WORDS, CANDIDATE "{\"text\":$text}" FINISHED},
+              {IF_TOOL_CALL, CANDIDATE CALL FINISHED}},
+    .piece = {{IF_WORDS, CANDIDATE "{\"text\":$piece}" MORE_TO_COME}},
+    .closing = {{IF_TOOL_CALL, CANDIDATE CALL MORE_TO_COME}, /* which comes whole */
+                {ALWAYS, CANDIDATE "{\"text\":\"\"}" FINISHED}},
+    .failure = {{ALWAYS, "{\"error\":{\"code\":503,\"message\":\"" OVERLOADED
+                         "\",\"status\":\"UNAVAILABLE\"}}"}},
     .stop_reasons = {"STOP", "STOP", "SAFETY"},
     .truncated_reason = "MAX_TOKENS",
     .write_request = write_request,
     .read_event = read_event,
 };
 
-/* The dialect. */
+/* The Gemini API. Every 429 has one message; its details name the limit and hold the hint. Sources:
+ * Google's page on rate limits, google-genai's types, and users' logs. */
 
 #define DETAIL(name) "{\"@type\":\"type.googleapis.com/google.rpc." name "\""
 
-const struct model_format gemini_models = {
+static const struct model_format models = {
     "{\"models\":[", "{\"name\":$model,\"supportedGenerationMethods\":[\"generateContent\"]}", "]}",
     "models/"};
 
@@ -164,7 +142,8 @@ static int64_t charge(const struct request *request) {
     return request->input_tokens;
 }
 
-void gemini_begin_error(const struct api_error *error, const char *message, struct text *body) {
+/* Google's envelope, left open for `details`. `message` is for a 429. */
+static void begin_error(const struct api_error *error, const char *message, struct text *body) {
     static const struct status_words names[] = {
         {400, "INVALID_ARGUMENT"},  {401, "UNAUTHENTICATED"},
         {403, "PERMISSION_DENIED"}, {404, "NOT_FOUND"},
@@ -208,9 +187,9 @@ static void write_violation(const struct api_error *error, struct text *body) {
 
 static void write_error(const struct api_error *error, struct text *body) {
     bool names_limit = cause_is_429(error->cause) && error->cause != CAUSE_SLOW_DOWN;
-    gemini_begin_error(
-        error, "You exceeded your current quota, please check your plan and billing details.",
-        body);
+    begin_error(error,
+                "You exceeded your current quota, please check your plan and billing details.",
+                body);
     if (names_limit || error->hint_us != UNSET) {
         text_add(body, ",\"details\":[");
         if (names_limit) {
@@ -225,13 +204,9 @@ static void write_error(const struct api_error *error, struct text *body) {
     text_add(body, "}}");
 }
 
-/* The value at `key` in the first detail that has one. */
-static const cJSON *find_detail(const cJSON *body, const char *key) {
-    return json_first_with(json_at(body, "error.details"), key);
-}
-
-enum retrylab_code gemini_read_error(const cJSON *body) {
-    const cJSON *violation = cJSON_GetArrayItem(find_detail(body, "violations"), 0);
+static enum retrylab_code read_error(const cJSON *body) {
+    const cJSON *violation =
+        cJSON_GetArrayItem(json_first_with(json_at(body, "error.details"), "violations"), 0);
     const char *id = json_string(violation, "quotaId", NULL);
     return !id                                     ? RETRYLAB_NO_CODE
            : json_is(violation, "quotaValue", "0") ? RETRYLAB_QUOTA
@@ -241,15 +216,25 @@ enum retrylab_code gemini_read_error(const cJSON *body) {
 
 static int64_t read_hint(const cJSON *body, int64_t now_unix_us) {
     (void)now_unix_us;
-    const char *delay = cJSON_GetStringValue(find_detail(body, "retryDelay"));
+    const char *delay =
+        cJSON_GetStringValue(json_first_with(json_at(body, "error.details"), "retryDelay"));
     int64_t hint_us;
     return delay && duration_parse(delay, &hint_us) ? hint_us : UNSET;
 }
 
+#define MODEL_ROUTE "/models/" MODEL_IN_PATH
+
+/* The members of a dialect that both have. */
+#define GOOGLE_MEMBERS                                                                             \
+    .models = &models, .key_header = "x-goog-api-key", .key_prefix = "",                           \
+    .request_id_header = "x-request-id", .request_id_digits = 32,                                  \
+    .rate_headers = &no_rate_headers, .read_error = read_error, .framing = &server_sent_events
+
 const struct dialect gemini_dialect = {
     .name = "gemini",
-    .prefixes = (const char *const[]){"/v1beta", "/v1alpha", NULL},
-    .routes = (const struct api_route[]){GEMINI_ROUTES, {0}},
+    .prefixes = {"/v1beta", "/v1alpha"},
+    .routes = {{MODEL_ROUTE ":generateContent", &generate_content_api, STREAMS_NEVER},
+               {MODEL_ROUTE ":streamGenerateContent", &generate_content_api, STREAMS_ALWAYS}},
     .routes_help = "Gemini's /v1beta/models/NAME:generateContent",
     GOOGLE_MEMBERS,
     .call_path = "/v1beta/models/" MODEL_IN_PATH ":generateContent",
@@ -263,8 +248,38 @@ const struct dialect gemini_dialect = {
     .read_hint = read_hint,
     .codes = CODE_BIT(RETRYLAB_REQUEST_LIMIT) | CODE_BIT(RETRYLAB_TOKEN_LIMIT) |
              CODE_BIT(RETRYLAB_QUOTA),
-    .url_variables = (const struct url_variable[]){{"GOOGLE_GEMINI_BASE_URL", ""},
-                                                   {"GEMINI_API_BASE", "/v1beta"},
-                                                   {0}},
+    .url_variables = {{"GOOGLE_GEMINI_BASE_URL", ""}, {"GEMINI_API_BASE", "/v1beta"}},
     .key_variable = "GEMINI_API_KEY",
+};
+
+/* Vertex AI: Gemini's API and Claude's, from a shared pool. A 429 has no hint, and does not say
+ * whether a limit or the pool ran out. Source: Google Cloud's page on error code 429. */
+
+#define MODEL_PATH "/v1/publishers/google/models/" MODEL_IN_PATH
+#define PREFIXES(version) version "/projects/*/locations/*/publishers/*", version "/publishers/*"
+
+static void write_vertex_error(const struct api_error *error, struct text *body) {
+    begin_error(error, "Resource exhausted. Please try again later.", body);
+    text_add(body, "}}");
+}
+
+const struct dialect vertex_dialect = {
+    .name = "vertex",
+    .prefixes = {PREFIXES("/v1"), PREFIXES("/v1beta1")},
+    .routes = {{MODEL_ROUTE ":generateContent", &generate_content_api, STREAMS_NEVER},
+               {MODEL_ROUTE ":streamGenerateContent", &generate_content_api, STREAMS_ALWAYS},
+               {MODEL_ROUTE ":rawPredict", &messages_api, STREAMS_IF_BODY_ASKS},
+               {MODEL_ROUTE ":streamRawPredict", &messages_api, STREAMS_ALWAYS}},
+    .routes_help = "Vertex AI's /v1/publishers/google",
+    GOOGLE_MEMBERS,
+    .call_path = MODEL_PATH ":generateContent",
+    .stream_path = MODEL_PATH ":streamGenerateContent?alt=sse",
+    .hint_place = HINT_NOWHERE,
+    .charge = charge_input_and_output,
+    .charge_help = "its input plus its output",
+    .counting = &token_bucket,
+    .overload = CAUSE_RATE_LIMIT,
+    .write_error = write_vertex_error,
+    .url_variables = {{"GOOGLE_VERTEX_BASE_URL", ""}, {"ANTHROPIC_VERTEX_BASE_URL", "/v1"}},
+    .key_variable = "GOOGLE_API_KEY",
 };
