@@ -6,9 +6,95 @@
 
 #include <gnutls/gnutls.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #define MOST_CONTROL_BYTES (4 * MIB)
+
+/* The queue of replies. */
+
+enum { MOST_QUEUED = 10000 };
+#define MOST_QUEUED_BYTES (4 * MIB)
+
+struct queued_reply *queued_reply_read(const cJSON *json, struct error *error) {
+    cJSON *holder = cJSON_CreateArray();
+    cJSON *object = cJSON_Duplicate(json, true);
+    cJSON_AddItemToArray(holder, object);
+    fields_expand(&scripted_reply_shape, holder, &object);
+    struct queued_reply *reply = allocate(1, sizeof *reply);
+    reply->json = fields_read(&scripted_reply_shape, object, &reply->fault, error);
+    cJSON_Delete(holder);
+    if (!reply->json) {
+        free(reply);
+        return NULL;
+    }
+    char *printed = cJSON_PrintUnformatted(json);
+    reply->bytes = strlen(printed);
+    cJSON_free(printed);
+    return reply;
+}
+
+void queued_reply_free(struct queued_reply *reply) {
+    for (struct queued_reply *next; reply; reply = next) {
+        next = reply->next;
+        cJSON_Delete(reply->json);
+        free(reply);
+    }
+}
+
+static bool count_in(struct reply_queue *queue, const struct queued_reply *reply,
+                     struct error *error) {
+    queue->bytes += reply->bytes;
+    queue->scripted += reply->fault.times;
+    return (++queue->count <= MOST_QUEUED && queue->bytes <= MOST_QUEUED_BYTES) ||
+           fail(error, "the queue is limited to %d replies and 4 MiB", MOST_QUEUED);
+}
+
+/* Adds a list of replies, or one; all or none. */
+static bool reply_queue_add(struct reply_queue *queue, const cJSON *replies, struct error *error) {
+    struct reply_queue grown = *queue;
+    struct queued_reply **end = queue->first ? &queue->last->next : &grown.first;
+    struct queued_reply **link = end;
+    bool is_list = cJSON_IsArray(replies);
+    for (const cJSON *item = is_list ? replies->child : replies; item;
+         item = is_list ? item->next : NULL) {
+        grown.last = *link = queued_reply_read(item, error);
+        if (!(*link ? count_in(&grown, *link, error)
+                    : fail_at(error, "reply %zu", grown.count - queue->count))) {
+            queued_reply_free(*end);
+            *end = NULL;
+            return false;
+        }
+        link = &(*link)->next;
+    }
+    *queue = grown;
+    return true;
+}
+
+const struct fault *reply_queue_take(struct reply_queue *queue, struct provider *provider,
+                                     const struct request *request, int64_t now_us) {
+    struct queued_reply *reply = queue->first;
+    if (!reply || provider_held(provider, now_us) || !fault_can_strike(&reply->fault, request)) {
+        return NULL;
+    }
+    queue->scripted--;
+    if (--reply->fault.times == 0) {
+        provider->held = NULL; /* its time is over, and it may be the one freed here */
+        queued_reply_free(queue->spent);
+        queue->spent = reply;
+        queue->first = reply->next;
+        reply->next = NULL;
+        queue->count--;
+        queue->bytes -= reply->bytes;
+    }
+    return &reply->fault;
+}
+
+void reply_queue_free(struct reply_queue *queue) {
+    queued_reply_free(queue->first);
+    queued_reply_free(queue->spent);
+    *queue = (struct reply_queue){0};
+}
 
 /* Who may use the control API. A web page can make a browser send requests to loopback, and can
  * rebind its own name to it, so neither the address nor the port is protection enough. */
@@ -55,7 +141,7 @@ int control_refusal(const struct control_claim *claim, bool on_loopback, const c
     return 0;
 }
 
-/* A route that fails sets `error` and writes no reply. */
+/* The routes. One that fails sets `error` and writes no reply. */
 struct control_call {
     struct mock *mock;
     const cJSON *body;
@@ -67,17 +153,12 @@ static void get_health(struct control_call *call) {
     text_add(call->reply, "{\"ok\":true,\"version\":\"" RETRYLAB_VERSION "\"}\n");
 }
 
-static const struct stats *stats_now(struct mock *mock) {
-    mock->stats.scripted = mock->queue.scripted + provider_scripted(&mock->provider);
-    return &mock->stats;
-}
-
 static void get_stats(struct control_call *call) {
-    stats_write_json(stats_now(call->mock), call->reply);
+    stats_write_json(&call->mock->stats, call->reply);
 }
 
 static void get_metrics(struct control_call *call) {
-    stats_write_metrics(stats_now(call->mock), call->reply);
+    stats_write_metrics(&call->mock->stats, call->reply);
 }
 
 static void get_journal(struct control_call *call) {
@@ -209,6 +290,7 @@ static int dispatch(const struct http_exchange *exchange, struct control_call *c
 }
 
 void control_request(struct mock *mock, struct http_exchange *exchange) {
+    mock->stats.scripted = mock->queue.scripted + provider_scripted(&mock->provider);
     struct control_call call = {.mock = mock, .reply = &exchange->body};
     exchange->status = dispatch(exchange, &call);
     if (exchange->status != 200) {

@@ -5,6 +5,7 @@
 #include "mockserver/api/compose.h"
 #include "mockserver/control/observer.h"
 #include "mockserver/control/stats.h"
+#include "mockserver/http/http_server.h"
 #include "mockserver/model/service.h"
 
 enum mock_mode {

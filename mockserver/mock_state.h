@@ -1,12 +1,30 @@
 /* What the files at the top of mockserver/ share. They join the folders below, none of which
- * includes them: api/ uses model/ and http/, and control/ uses model/ and http/. */
+ * includes them: api/ uses model/ and http/, and control/ uses dialects/. */
 #pragma once
 
 #include "mockserver/api/render.h"
-#include "mockserver/control/reply_queue.h"
+#include "mockserver/control/journal.h"
 #include "mockserver/mock.h"
 
 #define CONTROL_PREFIX "/_retrylab/"
+
+/* A reply asked for while the server runs: queued through the control API, or named in a header. */
+struct queued_reply {
+    struct fault fault;
+    cJSON *json; /* owns the fault's strings */
+    size_t bytes;
+    struct queued_reply *next;
+};
+
+/* Start from `{0}`. */
+struct reply_queue {
+    struct queued_reply *first;
+    struct queued_reply *last;
+    struct queued_reply *spent; /* the provider may still be holding it */
+    size_t count;
+    int64_t scripted; /* how many more requests it is for */
+    size_t bytes;
+};
 
 /* A scenario that came through the control API. */
 struct sent_scenario {
@@ -77,3 +95,12 @@ struct control_claim {
 /* 0 to allow, or else a status, with its reason in `*why`. `token` may be NULL. */
 int control_refusal(const struct control_claim *claim, bool on_loopback, const char *token,
                     const char **why);
+
+/* An item of a script: a kind, or an object. */
+struct queued_reply *queued_reply_read(const cJSON *json, struct error *error);
+void queued_reply_free(struct queued_reply *reply);
+
+/* NULL when the queue is empty, or while the provider holds a reply. */
+const struct fault *reply_queue_take(struct reply_queue *queue, struct provider *provider,
+                                     const struct request *request, int64_t now_us);
+void reply_queue_free(struct reply_queue *queue);

@@ -232,7 +232,19 @@ void recording_note_arrival(struct mock *mock, const struct http_exchange *excha
     record->request.model = NULL;
     record->sdk_retry = larger(UNSET, sdk_retry_of(exchange));
     memcpy(record->model, answer->call.model, sizeof record->model);
-    stats_note_arrival(&mock->stats, record);
+
+    struct stats *stats = &mock->stats;
+    stats->requests++;
+    stats->causes[record->api ? record->cause : CAUSE_NOT_SENT]++;
+    stats->invalid += !record->api;
+    stats->hinted += record->hinted;
+    stats->early += record->early;
+    stats->peak_in_flight = larger(stats->peak_in_flight, ++stats->in_flight);
+    stats->keys = larger(stats->keys, (int64_t)record->key_number);
+    if (record->api && cause_of_status(record->status) == CAUSE_OK) { /* broken streams too */
+        stats->input_tokens += record->request.input_tokens;
+        stats->output_tokens += record->delivered_tokens;
+    }
     if (mock->options.observer) {
         observe(mock->options.observer, &answer->call, record, exchange);
     }

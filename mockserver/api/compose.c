@@ -59,16 +59,6 @@ static void keep_name(struct strings *names, const char *name) {
     }
 }
 
-static void keep_names(const struct composer *composer, const struct api_wishes *wishes,
-                       const char *called) {
-    for (size_t i = 0; wishes->tool_choice != TOOLS_NONE && i < wishes->tool_count; i++) {
-        if (!wishes->tool_name && !may_call(composer, wishes, wishes->tools[i].name)) {
-            keep_name(&composer->tools->withheld, wishes->tools[i].name);
-        }
-    }
-    keep_name(&composer->tools->called, called);
-}
-
 static bool holds_text(const cJSON *item, const char *text) {
     bool holds = item && cJSON_IsString(item) && strstr(item->valuestring, text);
     for (const cJSON *child = item ? item->child : NULL; child && !holds; child = child->next) {
@@ -170,7 +160,12 @@ static bool settle_reply(const struct composer *composer, struct api_call *call,
     }
     struct set_reply set = pick_reply(composer, call);
     if (composer->tools && composer->tools->keeps_names) {
-        keep_names(composer, wishes, set.tool);
+        for (size_t i = 0; wishes->tool_choice != TOOLS_NONE && i < wishes->tool_count; i++) {
+            if (!wishes->tool_name && !may_call(composer, wishes, wishes->tools[i].name)) {
+                keep_name(&composer->tools->withheld, wishes->tools[i].name);
+            }
+        }
+        keep_name(&composer->tools->called, set.tool);
     }
     if (set.tool) {
         return write_tool_call(composer, &set, call, error);

@@ -3,7 +3,7 @@
 #include "common/random.h"
 #include "mockserver/api/virtual_header.h"
 #include "mockserver/dialects/routing.h"
-#include "mockserver/dialects/schema/sample.h"
+#include "mockserver/dialects/schema/pattern.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -301,7 +301,7 @@ bool intake_read(struct composer composer, struct http_exchange *exchange, struc
     call->request.dialect = found.dialect;
     if (!found.route) {
         call->request.dialect = dialect_by_headers(exchange, found.dialect);
-        return !answer_model_list(config, exchange, found.rest, call->request.dialect->models) &&
+        return !answer_model_list(config, exchange, found.rest, &call->request.dialect->models) &&
                refuse_path(config, exchange, call);
     }
     if (strcmp(exchange->method, "POST") != 0) {

@@ -26,18 +26,6 @@ static bool has_hint_in_ms(const struct judged *judged) {
     return judged->decision->hint_form == HINT_MS || hint_place_of(judged) == HINT_ALSO_IN_MS;
 }
 
-static void add_figures(const struct decision *decision, struct api_error *error) {
-    const struct limiter *hit = &decision->set->limiters[decision->limit];
-    error->has_figures = true;
-    error->size = decision->set->limiters[error->limit].size;
-    error->used = error->size - limiter_remaining(hit);
-    error->requested = limit_reservation(error->limit, error->request);
-    if (decision->cause == CAUSE_RATE_LIMIT) {
-        int64_t amount = limit_set_amount(decision->set, decision->limit, error->request);
-        error->fits_in_us = limiter_fits_at_us(hit, amount) - decision->now_us;
-    }
-}
-
 static void add_refusal(const struct judged *judged, struct text *body) {
     const struct decision *decision = judged->decision;
     enum hint_place place = judged->request->dialect->hint_place;
@@ -56,7 +44,15 @@ static void add_refusal(const struct judged *judged, struct text *body) {
         .limit = limit_whole(decision->limit),
     };
     if (decision_refused_by(decision)) {
-        add_figures(decision, &error);
+        const struct limiter *hit = &decision->set->limiters[decision->limit];
+        error.has_figures = true;
+        error.size = decision->set->limiters[error.limit].size;
+        error.used = error.size - limiter_remaining(hit);
+        error.requested = limit_reservation(error.limit, error.request);
+        if (decision->cause == CAUSE_RATE_LIMIT) {
+            int64_t amount = limit_set_amount(decision->set, decision->limit, error.request);
+            error.fits_in_us = limiter_fits_at_us(hit, amount) - decision->now_us;
+        }
     }
     judged->request->dialect->write_error(&error, body);
 }
@@ -101,7 +97,7 @@ static enum limit limit_reported(const struct rate_headers *format, const struct
 
 /* All zeros for a limit that is off or not reported. The reset counts from the decision. */
 static struct retrylab_allowance allowance_of(const struct judged *judged, enum reported reported) {
-    const struct rate_headers *format = judged->request->dialect->rate_headers;
+    const struct rate_headers *format = &judged->request->dialect->rate_headers;
     const struct limit_set *set = judged->decision->set;
     enum limit limit = limit_reported(format, set, reported);
     if (!set->limiters[limit].size || !format->names[reported].limit) {
@@ -135,7 +131,7 @@ static struct retrylab_allowance allowance_of(const struct judged *judged, enum 
 }
 
 static void add_rate_headers(const struct judged *judged, struct headers *headers) {
-    const struct rate_headers *format = judged->request->dialect->rate_headers;
+    const struct rate_headers *format = &judged->request->dialect->rate_headers;
     for (enum reported reported = 0; reported < REPORTED_COUNT; reported++) {
         const struct rate_header_names *names = &format->names[reported];
         struct retrylab_allowance allowance = allowance_of(judged, reported);
@@ -298,7 +294,7 @@ static void view_hint(const struct judged *judged, struct retrylab_reply *reply)
 }
 
 static void view_allowances(const struct judged *judged, struct retrylab_reply *reply) {
-    const struct rate_headers *format = judged->request->dialect->rate_headers;
+    const struct rate_headers *format = &judged->request->dialect->rate_headers;
     struct retrylab_allowance reported[REPORTED_COUNT] = {0};
     for (enum reported each = 0; each < REPORTED_COUNT && format->names[each].limit; each++) {
         reported[each] = allowance_of(judged, each);

@@ -2,8 +2,7 @@
  * recording.c fills it in. */
 #pragma once
 
-#include "mockserver/control/journal.h"
-#include "mockserver/http/http_server.h"
+#include "mockserver/dialects/api.h"
 
 #include <stdlib.h>
 

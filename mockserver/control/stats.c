@@ -37,20 +37,6 @@ static const char *name_of(enum cause cause) {
     return cause == CAUSE_NOT_SENT ? "invalid" : cause_names[cause];
 }
 
-void stats_note_arrival(struct stats *stats, const struct record *record) {
-    stats->requests++;
-    stats->causes[record->api ? record->cause : CAUSE_NOT_SENT]++;
-    stats->invalid += !record->api;
-    stats->hinted += record->hinted;
-    stats->early += record->early;
-    stats->peak_in_flight = larger(stats->peak_in_flight, ++stats->in_flight);
-    stats->keys = larger(stats->keys, (int64_t)record->key_number);
-    if (record->api && cause_of_status(record->status) == CAUSE_OK) { /* broken streams too */
-        stats->input_tokens += record->request.input_tokens;
-        stats->output_tokens += record->delivered_tokens;
-    }
-}
-
 void stats_write_json(const struct stats *stats, struct text *out) {
     text_add(out, "{");
     for (size_t i = 0; i < COUNT_OF(measures); i++) {

@@ -1,7 +1,7 @@
 /* Counts of what clients did, as JSON, as Prometheus metrics and in words. */
 #pragma once
 
-#include "mockserver/control/journal.h"
+#include "mockserver/dialects/api.h"
 
 /* Start from `{0}`. */
 struct stats {
@@ -21,8 +21,6 @@ struct stats {
     int64_t waited_ms;
     int64_t scripted; /* set just before it is shown */
 };
-
-void stats_note_arrival(struct stats *stats, const struct record *record);
 
 void stats_write_json(const struct stats *stats, struct text *out);
 void stats_write_metrics(const struct stats *stats, struct text *out);

@@ -2,6 +2,7 @@
 
 #include "common/hot_path.h"
 #include "common/memory.h"
+#include "mockserver/dialects/dialect.h"
 #include "mockserver/dialects/tokens.h"
 
 #include <gnutls/gnutls.h>
@@ -57,10 +58,9 @@ bool api_read_messages(const cJSON *body, struct api_call *call) {
     return api_read_max_tokens(body, "max_tokens", call);
 }
 
-void api_write_messages(const struct request *request, const char *most_key, const char *prompt,
-                        struct text *out) {
+void api_write_messages(const struct request *request, const char *prompt, struct text *out) {
     put_string(out, "{\"model\":", request->model);
-    put_string(out, ",", most_key);
+    put_string(out, ",", dialect_client_api(request->dialect)->max_tokens_key);
     put_integer(out, ":", larger(1, request->max_tokens));
     text_add(out, request->stream ? ",\"stream\":true" : "");
     put_string(out, ",\"messages\":[{\"role\":\"user\",\"content\":", prompt);
@@ -92,6 +92,8 @@ bool api_read(const cJSON *body, struct api_call *call) {
     call->request.input_tokens = tokens_in_prompt(body, api->prompt_keys);
     return api->read(body, call);
 }
+
+/* Writing. */
 
 void put_integer(struct text *out, const char *before, int64_t value) {
     text_add(out, before);
@@ -200,3 +202,67 @@ void rows_write(struct reply_writer *writer, const struct reply_row *rows) {
 APART void api_write_reply(const struct api_call *call, struct text *out) {
     rows_write(&(struct reply_writer){call, out}, call->api->reply);
 }
+
+/* Streams. */
+
+void event_reader_take(struct event_reader *reader, const char *data) {
+    cJSON *event = cJSON_Parse(data);
+    event = event ? event : cJSON_CreateRaw(data);
+    if (reader->api) {
+        reader->api->read_event(event, reader);
+    }
+    for (const struct dialect *const *dialect = dialects; !reader->api && *dialect; dialect++) {
+        for (const struct api_route *route = (*dialect)->routes; !reader->api && route->path;
+             route++) {
+            if (route->api->read_event) {
+                route->api->read_event(event, reader);
+                reader->api = reader->text_events ? route->api : NULL;
+            }
+        }
+    }
+    cJSON_Delete(event);
+}
+
+enum retrylab_ending event_reader_ending(const struct event_reader *reader) {
+    if (reader->failed) {
+        return RETRYLAB_STREAM_ERROR;
+    }
+    return reader->finished ? RETRYLAB_COMPLETE : RETRYLAB_STREAM_CUT;
+}
+
+/* Server-sent events (the HTML standard, section 9.2), with each event's data on one line. */
+
+/* Bounds what a server can make a client hold. The rest of a longer line is dropped. */
+#define LONGEST_LINE ((size_t)1 << 20)
+
+static HOT void write_lines(const struct reply_writer *writer, const char *template) {
+    if (writer->event) {
+        text_add(writer->out, "event: ");
+        text_add(writer->out, writer->event);
+        text_add(writer->out, "\n");
+    }
+    text_add(writer->out, "data: ");
+    template_write(writer, template);
+    text_add(writer->out, "\n\n");
+}
+
+static void feed_lines(struct event_reader *reader, const char *bytes, size_t count) {
+    struct text *line = &reader->pending;
+    for (const char *last = bytes + count; bytes < last;) {
+        const char *newline = memchr(bytes, '\n', (size_t)(last - bytes));
+        if (line->length < LONGEST_LINE) {
+            text_add_bytes(line, bytes, (size_t)((newline ? newline : last) - bytes));
+        }
+        if (!newline) {
+            return;
+        }
+        if (starts_with(line->data, "data:")) {
+            const char *data = line->data + strlen("data:");
+            event_reader_take(reader, data + strspn(data, " "));
+        }
+        text_clear(line);
+        bytes = newline + 1;
+    }
+}
+
+const struct framing server_sent_events = {"text/event-stream", write_lines, feed_lines};

@@ -115,7 +115,7 @@ enum reply_condition {
     IF_USAGE_ASKED,
 };
 
-/* A part of a whole reply, or an event of a stream.  */
+/* A part of a whole reply, or an event of a stream. */
 struct reply_row {
     enum reply_condition when;
     const char *template;
@@ -131,16 +131,10 @@ struct reply_writer {
     int64_t index, sequence, token;
 };
 
+/* These write a template, the rows that hold for the call, and its whole reply. */
 void template_write(const struct reply_writer *writer, const char *template);
 void rows_write(struct reply_writer *writer, const struct reply_row *rows);
 void api_write_reply(const struct api_call *call, struct text *out);
-
-/* What a client learns from one event. */
-struct event_meaning {
-    bool has_text;
-    bool finishes;
-    bool fails;
-};
 
 struct api {
     const char *name;
@@ -158,12 +152,13 @@ struct api {
     struct reply_row opening[MOST_LISTED], piece[MOST_LISTED], closing[MOST_LISTED],
         failure[MOST_LISTED];
     const char *stop_reasons[REPLY_REFUSAL + 1], *truncated_reason;
-    void (*write_own)(const struct reply_writer *writer); /* optional: its one name of its own */
+    void (*write_own)(const struct reply_writer *writer); /* optional: for its own $name */
 
-    /* The client's side, in an API that the engines call or `--url` may meet. `event` is NULL if
-     * `data` is not JSON. */
+    /* The client's side, in an API that the engines call or `--url` may meet. `read_event` counts
+     * text and notes an end or a failure. Data that is not JSON comes to it as a raw item. */
+    const char *max_tokens_key; /* for api_write_messages */
     void (*write_request)(const struct request *request, const char *prompt, struct text *out);
-    struct event_meaning (*read_event)(const cJSON *event, const char *data);
+    void (*read_event)(const cJSON *event, struct event_reader *reader);
 };
 
 /* Reads the model (unless the path named it), the stream flag, the input's size and whatever
@@ -180,8 +175,7 @@ bool api_read_max_tokens(const cJSON *object, const char *key, struct api_call *
 
 /* A request with `messages` and `max_tokens`, which is the same in Chat and Messages. */
 bool api_read_messages(const cJSON *body, struct api_call *call);
-void api_write_messages(const struct request *request, const char *most_key, const char *prompt,
-                        struct text *out);
+void api_write_messages(const struct request *request, const char *prompt, struct text *out);
 
 /* Notes why the request gets a 400, and returns false. */
 bool api_refuse(struct api_call *call, const char *param, const char *problem);

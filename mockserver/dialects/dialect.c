@@ -27,7 +27,6 @@ const char *const dialect_names[] = {EACH_DIALECT(QUOTE) NULL};
 const char *const window_names[WINDOW_COUNT + 1] = {"bucket", "sliding", "fixed", NULL};
 const struct counting token_bucket = {WINDOW_BUCKET, UNSET, true};
 const struct counting fixed_windows = {WINDOW_FIXED, UNSET, true};
-const struct rate_headers no_rate_headers = {0};
 
 int64_t charge_input_and_output(const struct request *request) {
     return request->input_tokens + request->output_tokens;

@@ -90,8 +90,6 @@ struct rate_headers {
     bool sums_tokens;        /* optional: without tpm, "tokens" is itpm and otpm together */
 };
 
-extern const struct rate_headers no_rate_headers;
-
 /* Where a hint in seconds goes. The scenario's `retry_after` can ask for another form. */
 enum hint_place {
     HINT_IN_RETRY_AFTER = 1,
@@ -124,7 +122,7 @@ struct dialect {
     const char *prefixes[MOST_LISTED];
     struct api_route routes[MOST_LISTED];
     const char *routes_help; /* optional: what a 404 says in place of a list of the routes */
-    const struct model_format *models;
+    struct model_format models;
 
     /* The paths that the engines call. Each must lead to a route with the API of the first. */
     const char *call_path;
@@ -136,8 +134,8 @@ struct dialect {
     const char *key_prefix;       /* ahead of the key in that header; "" for none */
     struct header version_header; /* optional: clients send it, so it also tells whose they are */
     const char *request_id_header;
-    size_t request_id_digits; /* up to 32 */
-    const struct rate_headers *rate_headers;
+    size_t request_id_digits;         /* up to 32 */
+    struct rate_headers rate_headers; /* optional */
     enum hint_place hint_place;
 
     /* Limits. Under `serve`, dialects with the same `counting` share a key's limiters. */

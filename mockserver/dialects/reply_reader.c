@@ -83,7 +83,7 @@ static void read_rate_header(const char *words, const char *value, int64_t now_u
 
 static const char *after_rate_prefix(const char *name) {
     for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
-        const char *prefix = (*dialect)->rate_headers->prefix;
+        const char *prefix = (*dialect)->rate_headers.prefix;
         if (prefix && strncasecmp(name, prefix, strlen(prefix)) == 0) {
             return name + strlen(prefix);
         }

@@ -336,11 +336,6 @@ void exchanges_resume(struct exchanges *exchanges) {
     }
 }
 
-int64_t exchanges_due_us(const struct exchanges *exchanges) {
-    const struct heap_entry *timer = heap_first(&exchanges->timers);
-    return timer ? larger(timer->key, exchanges->timers_paused_until_us) : NEVER_US;
-}
-
 void exchanges_stop(struct exchanges *exchanges) {
     exchanges->stopping = true;
     for (struct slot *slot = exchanges->made_slots; slot; slot = slot->next_made) {

@@ -47,9 +47,6 @@ void exchanges_sweep(struct exchanges *exchanges);
 /* Resumes those that are due, or whose clients left. */
 void exchanges_resume(struct exchanges *exchanges);
 
-/* The monotonic instant at which the next is due, or NEVER_US. */
-int64_t exchanges_due_us(const struct exchanges *exchanges);
-
 /* Before the library is stopped, which aborts if a connection is suspended. */
 void exchanges_stop(struct exchanges *exchanges);
 void exchanges_free(struct exchanges *exchanges);

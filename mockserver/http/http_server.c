@@ -183,7 +183,10 @@ int64_t http_server_wait_us(const struct http_server *server) {
                 smaller(wait_us, smaller((int64_t)library_ms * MILLISECOND_US, LEAVERS_SWEEP_US));
         }
     }
-    int64_t due_us = smaller(server->tick_us, exchanges_due_us(&server->exchanges));
+    const struct heap_entry *timer = heap_first(&server->exchanges.timers);
+    int64_t due_us =
+        timer ? larger(timer->key, server->exchanges.timers_paused_until_us) : NEVER_US;
+    due_us = smaller(due_us, server->tick_us);
     return due_us < NEVER_US ? larger(0, smaller(wait_us, due_us - monotonic_now_us())) : wait_us;
 }
 

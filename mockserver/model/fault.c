@@ -16,18 +16,16 @@ static enum cause cause_of_kind(const char *kind) {
     return same_name < 0 ? CAUSE_TIMEOUT : (enum cause)same_name;
 }
 
-static bool is_header_name(const char *name) {
+static bool can_set_header(const char *name) {
     for (const char *at = name; *at; at++) {
         if (!isalnum((unsigned char)*at) && !strchr("!#$%&'*+-.^_`|~", *at)) {
             return false;
         }
     }
-    return *name != '\0';
-}
-
-static bool is_reserved_header(const char *name) {
-    return !strcasecmp(name, "content-length") || !strcasecmp(name, "transfer-encoding") ||
-           !strcasecmp(name, "connection") || strcasestr(name, "x-retrylab-") == name;
+    bool is_reserved = !strcasecmp(name, "content-length") ||
+                       !strcasecmp(name, "transfer-encoding") || !strcasecmp(name, "connection") ||
+                       strcasestr(name, "x-retrylab-") == name;
+    return *name && !is_reserved;
 }
 
 static bool check_headers(const cJSON *headers, struct error *error) {
@@ -40,7 +38,7 @@ static bool check_headers(const cJSON *headers, struct error *error) {
     cJSON_ArrayForEach (header, headers) {
         const char *name = header->string;
         const char *value = cJSON_GetStringValue(header);
-        if (!is_header_name(name) || is_reserved_header(name)) {
+        if (!can_set_header(name)) {
             return fail(error, "headers: \"%.80s\" is not a header that a scenario can set", name);
         }
         if (json_get(headers, name) != header) {

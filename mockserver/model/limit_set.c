@@ -20,14 +20,6 @@ static void add_limiter(struct limit_set *set, enum limit limit, enum window win
     set->limiters[limit].is_estimated = window == WINDOW_SLIDING && set->config->estimated;
 }
 
-static void add_slice(struct limit_set *set, enum limit limit, int64_t size,
-                      struct counting counting) {
-    int64_t share = divide_up(size * counting.slice_us, MINUTE_US);
-    bool refills = counting.window == WINDOW_BUCKET;
-    add_limiter(set, LIMIT_SLICE + limit, counting.window, refills ? size : share,
-                refills ? MINUTE_US : counting.slice_us, share);
-}
-
 void limit_set_init(struct limit_set *set, const struct server_config *config,
                     const struct limits_config *limits, const struct dialect *dialect) {
     *set = (struct limit_set){.config = config, .counting = dialect->counting};
@@ -40,8 +32,12 @@ void limit_set_init(struct limit_set *set, const struct server_config *config,
         }
     }
     for (enum limit limit = 0; counting.slice_us != UNSET && limit < LIMIT_RPD; limit++) {
-        if (limits->size[limit] != UNSET && (limit == LIMIT_RPM || counting.slices_tokens)) {
-            add_slice(set, limit, limits->size[limit], counting);
+        int64_t size = limits->size[limit];
+        if (size != UNSET && (limit == LIMIT_RPM || counting.slices_tokens)) {
+            int64_t share = divide_up(size * counting.slice_us, MINUTE_US);
+            bool refills = counting.window == WINDOW_BUCKET;
+            add_limiter(set, LIMIT_SLICE + limit, counting.window, refills ? size : share,
+                        refills ? MINUTE_US : counting.slice_us, share);
         }
     }
 }

@@ -50,11 +50,10 @@ static void check_routes(const struct dialect *dialect) {
     assert_has(dialect_client_api(dialect), write_request);
     assert_has(dialect_client_api(dialect), read_event);
     assert_has(dialect, call_path);
-    assert_has(dialect, models);
-    assert_has(dialect, models->opening);
-    assert_has(dialect, models->each);
-    assert_has(dialect, models->closing);
-    assert_has(dialect, models->prefix);
+    assert_has(dialect, models.opening);
+    assert_has(dialect, models.each);
+    assert_has(dialect, models.closing);
+    assert_has(dialect, models.prefix);
 }
 
 static void check_headers(const struct dialect *dialect) {
@@ -63,10 +62,9 @@ static void check_headers(const struct dialect *dialect) {
     assert_has(dialect, request_id_header);
     assert_in_range(dialect->request_id_digits, 1, 32);
     assert_has(dialect, hint_place);
-    assert_has(dialect, rate_headers);
-    if (dialect->rate_headers->prefix) {
-        assert_has(dialect, rate_headers->reset_form);
-        assert_has(dialect, rate_headers->token_step);
+    if (dialect->rate_headers.prefix) {
+        assert_has(dialect, rate_headers.reset_form);
+        assert_has(dialect, rate_headers.token_step);
     }
 }
 

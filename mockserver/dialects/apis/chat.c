@@ -33,18 +33,12 @@ static void write_null_usage(const struct reply_writer *writer) {
     text_add(writer->out, writer->call->include_usage ? "\"usage\":null," : "");
 }
 
-static struct event_meaning read_event(const cJSON *event, const char *data) {
+static void read_event(const cJSON *event, struct event_reader *reader) {
     const cJSON *choice = cJSON_GetArrayItem(json_get(event, "choices"), 0);
-    return (struct event_meaning){
-        .has_text = *json_string(json_get(choice, "delta"), "content", ""),
-        .finishes = starts_with(data, "[DONE]") || json_string(choice, "finish_reason", NULL),
-        .fails = cJSON_IsObject(json_get(event, "error")) || *json_string(event, "error", ""),
-    };
-}
-
-/* OpenAI's reasoning models refuse the older max_tokens. */
-static void write_request(const struct request *request, const char *prompt, struct text *out) {
-    api_write_messages(request, "max_completion_tokens", prompt, out);
+    bool is_done = cJSON_IsRaw(event) && starts_with(event->valuestring, "[DONE]");
+    reader->text_events += *json_string(json_get(choice, "delta"), "content", "") != '\0';
+    reader->finished |= is_done || json_string(choice, "finish_reason", NULL);
+    reader->failed |= cJSON_IsObject(json_get(event, "error")) || *json_string(event, "error", "");
 }
 
 #define HEAD(object)                                                                               \
@@ -92,6 +86,7 @@ const struct api chat_api = {
     .stop_reasons = {"stop", "tool_calls", "stop"},
     .truncated_reason = "length",
     .write_own = write_null_usage,
-    .write_request = write_request,
+    .max_tokens_key = "max_completion_tokens", /* reasoning models refuse the older max_tokens */
+    .write_request = api_write_messages,
     .read_event = read_event,
 };

@@ -6,9 +6,9 @@ static int64_t count_rounds(const cJSON *messages) {
     int64_t rounds = 0;
     const cJSON *message;
     cJSON_ArrayForEach (message, messages) {
+        bool has_result = json_find(json_get(message, "content"), "type", "tool_result");
         if (json_is(message, "role", "user")) {
-            rounds =
-                json_find(json_get(message, "content"), "type", "tool_result") ? rounds + 1 : 0;
+            rounds = has_result ? rounds + 1 : 0;
         }
     }
     return rounds;
@@ -48,17 +48,10 @@ static bool read_message(const cJSON *body, struct api_call *call) {
            read_tools(body, call);
 }
 
-static struct event_meaning read_event(const cJSON *event, const char *data) {
-    (void)data;
-    return (struct event_meaning){
-        .has_text = json_is(event, "type", "content_block_delta"),
-        .finishes = json_is(event, "type", "message_stop"),
-        .fails = cJSON_IsObject(json_get(event, "error")),
-    };
-}
-
-static void write_request(const struct request *request, const char *prompt, struct text *out) {
-    api_write_messages(request, "max_tokens", prompt, out);
+static void read_event(const cJSON *event, struct event_reader *reader) {
+    reader->text_events += json_is(event, "type", "content_block_delta");
+    reader->finished |= json_is(event, "type", "message_stop");
+    reader->failed |= cJSON_IsObject(json_get(event, "error"));
 }
 
 #define HEAD "{\"id\":\"msg_$id\",\"type\":\"message\",\"role\":\"assistant\",\"model\":$model,"
@@ -98,7 +91,8 @@ const struct api messages_api = {
                        ",\"error\":{\"type\":\"overloaded_error\",\"message\":\"Overloaded\"}")}},
     .stop_reasons = {"end_turn", "tool_use", "refusal"},
     .truncated_reason = "max_tokens",
-    .write_request = write_request,
+    .max_tokens_key = "max_tokens",
+    .write_request = api_write_messages,
     .read_event = read_event,
 };
 

@@ -41,14 +41,11 @@ static void write_round(const struct reply_writer *writer) {
     }
 }
 
-static struct event_meaning read_event(const cJSON *event, const char *data) {
-    (void)data;
+static void read_event(const cJSON *event, struct event_reader *reader) {
     const char *type = json_string(event, "type", "");
-    return (struct event_meaning){
-        .has_text = strcmp(type, "response.output_text.delta") == 0,
-        .finishes = !strcmp(type, "response.completed") || !strcmp(type, "response.incomplete"),
-        .fails = !strcmp(type, "error") || !strcmp(type, "response.failed"),
-    };
+    reader->text_events += strcmp(type, "response.output_text.delta") == 0;
+    reader->finished |= !strcmp(type, "response.completed") || !strcmp(type, "response.incomplete");
+    reader->failed |= !strcmp(type, "error") || !strcmp(type, "response.failed");
 }
 
 #define HEAD                                                                                       \

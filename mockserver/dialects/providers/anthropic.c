@@ -7,12 +7,6 @@
 /* No reply is documented for a request above a whole limit, so this ending is our own. */
 #define TOO_LARGE_ADVICE "Reduce the prompt length or the maximum tokens requested."
 
-static const struct model_format models = {
-    "{\"data\":[",
-    "{\"id\":$model,\"type\":\"model\",\"created_at\":\"2026-01-01T00:00:00Z\",\"display_name\":$"
-    "model}",
-    "],\"has_more\":false,\"first_id\":\"" FIRST_MODEL "\",\"last_id\":$model}", ""};
-
 static void add_grouped(int64_t number, struct text *out) {
     if (number >= 1000) {
         add_grouped(number / 1000, out);
@@ -72,28 +66,27 @@ static enum retrylab_code read_error(const cJSON *body) {
 #define RATE_NAMES(unit)                                                                           \
     { RATE_PREFIX unit "-limit", RATE_PREFIX unit "-remaining", RATE_PREFIX unit "-reset" }
 
-static const struct rate_headers rate_headers = {
-    .prefix = RATE_PREFIX,
-    .names = {RATE_NAMES("requests"), RATE_NAMES("tokens"), RATE_NAMES("input-tokens"),
-              RATE_NAMES("output-tokens")},
-    .reset_form = RESET_INSTANT,
-    .token_step = 1000,
-    .sums_tokens = true,
-};
-
 const struct dialect anthropic_dialect = {
     .name = "anthropic",
     .prefixes = {"/v1"},
     .routes = {{"/messages", &messages_api, STREAMS_IF_BODY_ASKS},
                {"/messages/count_tokens", &messages_count_api, STREAMS_NEVER}},
-    .models = &models,
+    .models = {"{\"data\":[",
+               "{\"id\":$model,\"type\":\"model\",\"created_at\":\"2026-01-01T00:00:00Z\","
+               "\"display_name\":$model}",
+               "],\"has_more\":false,\"first_id\":\"" FIRST_MODEL "\",\"last_id\":$model}", ""},
     .call_path = "/v1/messages",
     .key_header = "x-api-key",
     .key_prefix = "",
     .version_header = {"anthropic-version", "2023-06-01"},
     .request_id_header = "request-id",
     .request_id_digits = 24,
-    .rate_headers = &rate_headers,
+    .rate_headers = {.prefix = RATE_PREFIX,
+                     .names = {RATE_NAMES("requests"), RATE_NAMES("tokens"),
+                               RATE_NAMES("input-tokens"), RATE_NAMES("output-tokens")},
+                     .reset_form = RESET_INSTANT,
+                     .token_step = 1000,
+                     .sums_tokens = true},
     .hint_place = HINT_IN_RETRY_AFTER,
     .charge = charge_input_and_output,
     .charge_help = "its input plus its output",

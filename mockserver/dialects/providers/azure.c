@@ -28,8 +28,6 @@ static void write_error(const struct api_error *error, struct text *body) {
     text_add(body, "\"}}");
 }
 
-static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_SECONDS};
-
 const struct dialect azure_dialect = {
     .name = "azure",
     .prefixes = {"/openai/deployments/" MODEL_IN_PATH, "/openai/v1", "/openai"},
@@ -41,7 +39,7 @@ const struct dialect azure_dialect = {
     .key_prefix = "",
     .request_id_header = "x-request-id",
     .request_id_digits = 32,
-    .rate_headers = &rate_headers,
+    .rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_SECONDS},
     .hint_place = HINT_ALSO_IN_MS,
     .charge = charge_input_and_max_tokens,
     .charge_help = "its input plus max_tokens",

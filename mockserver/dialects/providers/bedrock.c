@@ -8,6 +8,7 @@
 
 /* The name of the event with which a stream fails, in Messages too. */
 #define FAILURE_EVENT "error"
+#define FAILURE_DATA "{\"message\":\"The model is overloaded.\"}"
 
 /* Bedrock's Converse API. A reply is one content block. */
 
@@ -52,13 +53,10 @@ static void write_request(const struct request *request, const char *prompt, str
     text_add(out, "}}");
 }
 
-static struct event_meaning read_event(const cJSON *event, const char *data) {
-    (void)data;
-    return (struct event_meaning){
-        .has_text = json_at(event, "delta.text"),
-        .finishes = json_get(event, "stopReason"),
-        .fails = json_string(event, "message", NULL),
-    };
+static void read_event(const cJSON *event, struct event_reader *reader) {
+    reader->text_events += json_at(event, "delta.text") != NULL;
+    reader->finished |= json_get(event, "stopReason") != NULL;
+    reader->failed |= json_string(event, "message", NULL) != NULL;
 }
 
 #define MESSAGE "{\"output\":{\"message\":{\"role\":\"assistant\",\"content\":["
@@ -83,7 +81,7 @@ static const struct api converse_api = {
     .closing = {{ALWAYS, BLOCK "}", "contentBlockStop"},
                 {ALWAYS, "{\"stopReason\":\"$stop\"}", "messageStop"},
                 {ALWAYS, "{" USAGE "}", "metadata"}},
-    .failure = {{ALWAYS, "{}", FAILURE_EVENT}}, /* the framing has the words */
+    .failure = {{ALWAYS, FAILURE_DATA, FAILURE_EVENT}},
     .stop_reasons = {"end_turn", "tool_use", "content_filtered"},
     .truncated_reason = "max_tokens",
     .write_request = write_request,
@@ -132,7 +130,7 @@ static void write_frame(const struct reply_writer *writer, const char *template)
 
     struct text *out = writer->out; /* holds the data until the frame takes its place */
     size_t start = out->length;
-    template_write(writer, fails ? "{\"message\":\"The model is overloaded.\"}" : template);
+    template_write(writer, fails ? FAILURE_DATA : template);
     if (is_wrapped) {
         put_base64(&frame, "{\"bytes\":", out->data + start, out->length - start);
     }
@@ -234,14 +232,13 @@ const struct dialect bedrock_dialect = {
                {MODEL_PATH "/invoke", &messages_api, STREAMS_NEVER},
                {MODEL_PATH "/invoke-with-response-stream", &messages_api, STREAMS_ALWAYS}},
     .routes_help = "Bedrock's /model/ID/converse",
-    .models = &openai_models,
+    .models = OPENAI_MODELS,
     .call_path = MODEL_PATH "/converse",
     .stream_path = MODEL_PATH "/converse-stream",
     .key_header = "Authorization",
     .key_prefix = "Bearer ",
     .request_id_header = "x-amzn-RequestId",
     .request_id_digits = 32,
-    .rate_headers = &no_rate_headers,
     .hint_place = HINT_NOWHERE,
     .charge = charge_input_and_max_tokens,
     .charge_help = "its input plus max_tokens",

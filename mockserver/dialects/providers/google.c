@@ -93,15 +93,12 @@ static void write_request(const struct request *request, const char *prompt, str
     text_add(out, "}}");
 }
 
-static struct event_meaning read_event(const cJSON *event, const char *data) {
-    (void)data;
+static void read_event(const cJSON *event, struct event_reader *reader) {
     const cJSON *candidate = cJSON_GetArrayItem(json_get(event, "candidates"), 0);
-    return (struct event_meaning){
-        .has_text =
-            *json_string(cJSON_GetArrayItem(json_at(candidate, "content.parts"), 0), "text", ""),
-        .finishes = json_string(candidate, "finishReason", NULL),
-        .fails = cJSON_IsObject(json_get(event, "error")),
-    };
+    reader->text_events += *json_string(cJSON_GetArrayItem(json_at(candidate, "content.parts"), 0),
+                                        "text", "") != '\0';
+    reader->finished |= json_string(candidate, "finishReason", NULL) != NULL;
+    reader->failed |= cJSON_IsObject(json_get(event, "error"));
 }
 
 #define CANDIDATE "{\"candidates\":[{\"index\":0,\"content\":{\"role\":\"model\",\"parts\":["
@@ -133,10 +130,6 @@ static const struct api generate_content_api = {
  * Google's page on rate limits, google-genai's types, and users' logs. */
 
 #define DETAIL(name) "{\"@type\":\"type.googleapis.com/google.rpc." name "\""
-
-static const struct model_format models = {
-    "{\"models\":[", "{\"name\":$model,\"supportedGenerationMethods\":[\"generateContent\"]}", "]}",
-    "models/"};
 
 static int64_t charge(const struct request *request) {
     return request->input_tokens;
@@ -226,9 +219,11 @@ static int64_t read_hint(const cJSON *body, int64_t now_unix_us) {
 
 /* The members of a dialect that both have. */
 #define GOOGLE_MEMBERS                                                                             \
-    .models = &models, .key_header = "x-goog-api-key", .key_prefix = "",                           \
-    .request_id_header = "x-request-id", .request_id_digits = 32,                                  \
-    .rate_headers = &no_rate_headers, .read_error = read_error, .framing = &server_sent_events
+    .models = {"{\"models\":[",                                                                    \
+               "{\"name\":$model,\"supportedGenerationMethods\":[\"generateContent\"]}", "]}",     \
+               "models/"},                                                                         \
+    .key_header = "x-goog-api-key", .key_prefix = "", .request_id_header = "x-request-id",         \
+    .request_id_digits = 32, .read_error = read_error, .framing = &server_sent_events
 
 const struct dialect gemini_dialect = {
     .name = "gemini",

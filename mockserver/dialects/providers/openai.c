@@ -1,16 +1,11 @@
 /* OpenAI. Sources: its guides to rate limits and to error codes, and its SDKs' types. */
 #include "mockserver/dialects/providers/openai.h"
 
-const struct model_format openai_models = {
-    "{\"data\":[",
-    "{\"id\":$model,\"object\":\"model\",\"created\":1767225600,\"owned_by\":\"retrylab\"}",
-    "],\"object\":\"list\"}", ""};
-
 static int64_t charge(const struct request *request) {
     return larger(request->max_tokens, request->input_tokens);
 }
 
-static struct status_words type_and_code(const struct api_error *error) {
+void openai_write_error(const struct api_error *error, struct text *body) {
     static const struct status_words by_status[] = {
         {400, "invalid_request_error"},
         {401, "invalid_request_error", "invalid_api_key"},
@@ -30,11 +25,6 @@ static struct status_words type_and_code(const struct api_error *error) {
         words.text = "insufficient_quota";
         words.code = error->quota_code;
     }
-    return words;
-}
-
-void openai_write_error(const struct api_error *error, struct text *body) {
-    struct status_words words = type_and_code(error);
     put_error_message(body, "{\"error\":{\"message\":", error);
     put_string(body, ",\"type\":", words.text);
     put_string(body, ",\"param\":", error->param);
@@ -58,23 +48,18 @@ enum retrylab_code openai_read_error(const cJSON *body) {
                                            : RETRYLAB_NO_CODE;
 }
 
-static const struct rate_headers rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_DURATION};
-
 const struct dialect openai_dialect = {
     .name = "openai",
     .prefixes = {"/v1"},
     OPENAI_COMPATIBLE,
     .call_path = "/v1/chat/completions",
-    .rate_headers = &rate_headers,
+    .rate_headers = {OPENAI_RATE_NAMES, .reset_form = RESET_DURATION},
     .hint_place = HINT_IN_RETRY_AFTER,
     .charge = charge,
     .charge_help = "the larger of its input and max_tokens",
     .counting = &token_bucket,
     .overload = CAUSE_503,
-    .write_error = openai_write_error,
-    .read_error = openai_read_error,
-    .codes = OPENAI_CODES,
-    .sends_quota_code = true,
+    OPENAI_ERRORS,
     .url_variables = {{"OPENAI_BASE_URL", "/v1"}, {"OPENAI_API_BASE", "/v1"}},
     .key_variable = "OPENAI_API_KEY",
 };

@@ -3,7 +3,13 @@
 
 #include "mockserver/dialects/dialect.h"
 
-extern const struct model_format openai_models;
+#define OPENAI_MODELS                                                                              \
+    {                                                                                              \
+        "{\"data\":[",                                                                             \
+            "{\"id\":$model,\"object\":\"model\",\"created\":1767225600,\"owned_by\":"             \
+            "\"retrylab\"}",                                                                       \
+            "],\"object\":\"list\"}", ""                                                           \
+    }
 
 /* The members of `struct rate_headers` that name OpenAI's. */
 #define OPENAI_RATE_NAMES                                                                          \
@@ -13,23 +19,26 @@ extern const struct model_format openai_models;
          "x-ratelimit-reset-requests"},                                                            \
         {"x-ratelimit-limit-tokens", "x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"}}
 
+/* The rest are members of a dialect. */
 #define OPENAI_APIS                                                                                \
-    .models = &openai_models,                                                                      \
+    .models = OPENAI_MODELS,                                                                       \
     .routes = {{"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},                             \
                {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},                               \
                {"/embeddings", &embeddings_api, STREAMS_NEVER},                                    \
                {"/moderations", &moderations_api, STREAMS_NEVER},                                  \
                {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER}}
 
-/* The members of a dialect that every compatible server has as OpenAI does. */
+/* All that every compatible server has as OpenAI does. */
 #define OPENAI_COMPATIBLE                                                                          \
     OPENAI_APIS, .key_header = "Authorization", .key_prefix = "Bearer ",                           \
                  .request_id_header = "x-request-id", .request_id_digits = 32,                     \
                  .framing = &server_sent_events
 
-#define OPENAI_CODES                                                                               \
-    (CODE_BIT(RETRYLAB_REQUEST_LIMIT) | CODE_BIT(RETRYLAB_TOKEN_LIMIT) |                           \
-     CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE))
+#define OPENAI_ERRORS                                                                              \
+    .write_error = openai_write_error, .read_error = openai_read_error, .sends_quota_code = true,  \
+    .codes = CODE_BIT(RETRYLAB_REQUEST_LIMIT) | CODE_BIT(RETRYLAB_TOKEN_LIMIT) |                   \
+             CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) |                             \
+             CODE_BIT(RETRYLAB_TOO_LARGE)
 
 void openai_write_error(const struct api_error *error, struct text *body);
 enum retrylab_code openai_read_error(const cJSON *body);

@@ -49,7 +49,6 @@ const struct dialect openrouter_dialect = {
     .prefixes = {"/api/v1"},
     .routes_help = "OpenRouter's /api/v1",
     .call_path = "/api/v1/chat/completions",
-    .rate_headers = &no_rate_headers,
     .hint_place = HINT_AS_INSTANT_IN_BODY,
     .charge = charge_input_and_output,
     .charge_help = "its input plus its output",

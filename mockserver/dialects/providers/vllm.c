@@ -20,7 +20,6 @@ const struct dialect vllm_dialect = {
     .prefixes = {"/vllm/v1", "/v1"},
     .routes_help = "vLLM's /vllm/v1",
     .call_path = "/v1/chat/completions",
-    .rate_headers = &no_rate_headers,
     .hint_place = HINT_NOWHERE,
     .charge = charge_input_and_output,
     .charge_help = "its input plus its output",

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/units.h"
+#include "mockserver/dialects/schema/pattern.h"
 #include "mockserver/dialects/schema/validate.h"
 #include "mockserver/dialects/tokens.h"
 

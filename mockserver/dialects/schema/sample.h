@@ -6,7 +6,6 @@
 #pragma once
 
 #include "common/json.h"
-#include "mockserver/dialects/schema/pattern.h"
 
 enum { MOST_SAMPLE_DEPTH = 32, MOST_SAMPLE_BYTES = 256 * 1024 };
 
