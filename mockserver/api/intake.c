@@ -171,13 +171,14 @@ static void write_model_list(const struct server_config *config, const struct mo
 /* GET /models and /models/ID. Neither is limited or faulted. */
 static bool answer_model_list(const struct server_config *config, struct http_exchange *exchange,
                               const char *path, const struct model_format *format) {
-    const char *id = starts_with(path, "/models/") ? path + strlen("/models/") : NULL;
+    bool names_one = starts_with(path, "/models/");
+    const char *id = names_one ? path + strlen("/models/") : NULL;
     if (strcmp(exchange->method, "GET") != 0 ||
-        (id ? !*id || !is_printable(id) : strcmp(path, "/models") != 0)) {
+        (names_one ? !*id || !is_printable(id) : strcmp(path, "/models") != 0)) {
         return false;
     }
     answer_json(exchange, 200);
-    if (id) { /* any model exists */
+    if (names_one) { /* any model exists */
         write_model(format, format->each, id, &exchange->body);
     } else {
         write_model_list(config, format, &exchange->body);

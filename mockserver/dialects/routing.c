@@ -67,7 +67,8 @@ static void prefer(const struct dialect *dialect, const char *path, struct desti
 
 static struct destination search(const char *path, const struct dialect *preferred, char *model) {
     struct destination found = {.dialect = dialects[0], .rest = path};
-    for (const struct dialect *const *dialect = dialects; *dialect; dialect++) {
+    const struct dialect *const *dialect = dialects;
+    do {
         for (const char *const *prefix = (*dialect)->prefixes; *prefix; prefix++) {
             char named[LONGEST_MODEL + 1];
             *named = '\0';
@@ -77,9 +78,9 @@ static struct destination search(const char *path, const struct dialect *preferr
                 memcpy(model, named, strlen(named) + 1);
             }
         }
-    }
+    } while (*++dialect);
     bool routed = try_routes(found.dialect, &found, model);
-    for (const struct dialect *const *dialect = dialects; !routed && *dialect; dialect++) {
+    for (dialect = dialects; !routed && *dialect; dialect++) {
         routed = try_routes(*dialect, &found, model);
     }
     prefer(preferred, path, &found, model);

@@ -232,7 +232,7 @@ const struct dialect bedrock_dialect = {
                {MODEL_PATH "/invoke", &messages_api, STREAMS_NEVER},
                {MODEL_PATH "/invoke-with-response-stream", &messages_api, STREAMS_ALWAYS}},
     .routes_help = "Bedrock's /model/ID/converse",
-    .models = OPENAI_MODELS,
+    OPENAI_MODELS,
     .call_path = MODEL_PATH "/converse",
     .stream_path = MODEL_PATH "/converse-stream",
     .key_header = "Authorization",

@@ -3,14 +3,6 @@
 
 #include "mockserver/dialects/dialect.h"
 
-#define OPENAI_MODELS                                                                              \
-    {                                                                                              \
-        "{\"data\":[",                                                                             \
-            "{\"id\":$model,\"object\":\"model\",\"created\":1767225600,\"owned_by\":"             \
-            "\"retrylab\"}",                                                                       \
-            "],\"object\":\"list\"}", ""                                                           \
-    }
-
 /* The members of `struct rate_headers` that name OpenAI's. */
 #define OPENAI_RATE_NAMES                                                                          \
     .prefix = "x-ratelimit-", .token_step = 1,                                                     \
@@ -20,13 +12,18 @@
         {"x-ratelimit-limit-tokens", "x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"}}
 
 /* The rest are members of a dialect. */
+#define OPENAI_MODELS                                                                              \
+    .models = {"{\"data\":[",                                                                      \
+               "{\"id\":$model,\"object\":\"model\",\"created\":1767225600,"                       \
+               "\"owned_by\":\"retrylab\"}",                                                       \
+               "],\"object\":\"list\"}", ""}
+
 #define OPENAI_APIS                                                                                \
-    .models = OPENAI_MODELS,                                                                       \
-    .routes = {{"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},                             \
-               {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},                               \
-               {"/embeddings", &embeddings_api, STREAMS_NEVER},                                    \
-               {"/moderations", &moderations_api, STREAMS_NEVER},                                  \
-               {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER}}
+    OPENAI_MODELS, .routes = {{"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},              \
+                              {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},                \
+                              {"/embeddings", &embeddings_api, STREAMS_NEVER},                     \
+                              {"/moderations", &moderations_api, STREAMS_NEVER},                   \
+                              {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER}}
 
 /* All that every compatible server has as OpenAI does. */
 #define OPENAI_COMPATIBLE                                                                          \
