@@ -162,15 +162,17 @@ static void write_value(const struct reply_writer *writer, const char *name, siz
 }
 
 HOT void template_write(const struct reply_writer *writer, const char *template) {
-    for (const char *name; (name = strchr(template, '$'));) {
-        text_add_bytes(writer->out, template, (size_t)(name++ - template));
-        template = name;
-        while (*template >= 'a' && *template <= 'z') {
-            template ++;
+    const char *at = template;
+    for (const char *mark; (mark = strchr(at, '$'));) {
+        text_add_bytes(writer->out, at, (size_t)(mark - at));
+        size_t length = 0;
+        while (mark[1 + length] >= 'a' && mark[1 + length] <= 'z') {
+            length++;
         }
-        write_value(writer, name, (size_t)(template - name));
+        write_value(writer, mark + 1, length);
+        at = mark + 1 + length;
     }
-    text_add(writer->out, template);
+    text_add(writer->out, at);
 }
 
 void rows_write(struct reply_writer *writer, const struct reply_row *rows) {
