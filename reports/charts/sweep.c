@@ -26,8 +26,7 @@ enum { FIRST_MEAN_COLUMN = 3, PANEL_PX = 220, MOST_MARKED_POINTS = 30 };
 /* Of all curves together, to keep the page small. A category has a mark and whiskers. */
 enum { MOST_POINTS_ON_LINES = 2400, MOST_CATEGORY_MARKS = 320 };
 
-static const enum figure_id PANELS[] = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT,  FIGURE_LATENCY_P99,
-                                        FIGURE_WASTED_CALLS, FIGURE_MAKESPAN, FIGURE_COST};
+enum { MOST_PANELS = 6 };
 
 struct stop {
     double x; /* The value, or the place of a category, from 1. */
@@ -42,6 +41,7 @@ struct curves {
     struct stop *stops;
     size_t stop_count;
     size_t drawn; /* How many of the strategies. */
+    enum figure_id panels[MOST_PANELS];
     size_t panel_count;
 };
 
@@ -103,8 +103,8 @@ static struct scale x_scale(const struct curves *curves) {
 static void add_data(struct chart *chart, const struct curves *curves) {
     text_printf(&chart->csv, "name,number,%s", curves->axis.numeric ? "value" : "category");
     for (size_t i = 0; i < curves->panel_count; i++) {
-        text_printf(&chart->csv, ",%s,ci95.%s", figure_specs[PANELS[i]].path,
-                    figure_specs[PANELS[i]].path);
+        text_printf(&chart->csv, ",%s,ci95.%s", figure_specs[curves->panels[i]].path,
+                    figure_specs[curves->panels[i]].path);
     }
     text_add(&chart->csv, "\n");
     for (size_t index = 0; index < curves->drawn; index++) {
@@ -112,8 +112,8 @@ static void add_data(struct chart *chart, const struct curves *curves) {
             const struct result_row *row = row_at(curves->stops[stop].point->rows, index);
             double numbers[2 + 2 * FIGURE_REPLIES] = {(double)index + 1, curves->stops[stop].x};
             for (size_t i = 0; i < curves->panel_count; i++) {
-                numbers[2 + 2 * i] = row->mean[PANELS[i]];
-                numbers[3 + 2 * i] = row->ci95[PANELS[i]];
+                numbers[2 + 2 * i] = row->mean[curves->panels[i]];
+                numbers[3 + 2 * i] = row->ci95[curves->panels[i]];
             }
             chart_add_row(chart, curves->names->items[index], numbers, 2 + 2 * curves->panel_count);
         }
@@ -125,12 +125,13 @@ static struct scale y_scale(const struct curves *curves, size_t panel) {
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
         for (size_t index = 0; index < curves->drawn; index++) {
             const struct result_row *row = row_at(curves->stops[stop].point->rows, index);
-            double mean = row->mean[PANELS[panel]];
+            double mean = row->mean[curves->panels[panel]];
             span_add(&span, mean);
-            span_add(&span, mean + row->ci95[PANELS[panel]]);
+            span_add(&span, mean + row->ci95[curves->panels[panel]]);
         }
     }
-    return panel == FIGURE_SUCCESS_RATE ? scale_of_rates(span) : scale_of_amounts(span);
+    return curves->panels[panel] == FIGURE_SUCCESS_RATE ? scale_of_rates(span)
+                                                        : scale_of_amounts(span);
 }
 
 static void add_series(struct chart *chart, const struct curves *curves, size_t index,
@@ -158,7 +159,7 @@ static void add_series(struct chart *chart, const struct curves *curves, size_t 
 
 static void add_knee(struct chart *chart, const struct curves *curves, size_t index, size_t panel) {
     const cJSON *knee = json_find(curves->sweep->knees, "strategy", curves->names->items[index]);
-    if (!knee || figure_named(json_string(knee, "figure", NULL)) != PANELS[panel]) {
+    if (!knee || figure_named(json_string(knee, "figure", NULL)) != curves->panels[panel]) {
         return;
     }
     for (size_t stop = 0; stop < curves->stop_count; stop++) {
@@ -174,7 +175,8 @@ static void add_knee(struct chart *chart, const struct curves *curves, size_t in
 }
 
 static void add_panel(struct chart *chart, const struct curves *curves, size_t panel) {
-    struct box box = chart_add_axes(chart, 2, PANEL_PX, panel, figure_specs[PANELS[panel]].heading);
+    struct box box =
+        chart_add_axes(chart, 2, PANEL_PX, panel, figure_specs[curves->panels[panel]].heading);
     struct scale scale = y_scale(curves, panel);
     chart_set_y(chart, box, scale);
     if (curves->axis.numeric) {
@@ -200,11 +202,19 @@ void chart_curves(struct charts *charts, const struct result *result) {
     if (sweep->axes.count != 1 || !sweep->points.count) {
         return;
     }
-    struct curves curves = {.sweep = sweep,
-                            .several_runs = result->runs > 1,
-                            .axis = sweep->axes.items[0],
-                            .names = &result->names,
-                            .panel_count = COUNT_OF(PANELS) - !sweep->has_cost};
+    struct curves curves = {
+        .sweep = sweep,
+        .several_runs = result->runs > 1,
+        .axis = sweep->axes.items[0],
+        .names = &result->names,
+        .panels = {FIGURE_SUCCESS_RATE, FIGURE_GOODPUT, FIGURE_LATENCY_P99, FIGURE_WASTED_CALLS},
+        .panel_count = 4};
+    if (json_find(sweep->knees, "figure", "makespan_s")) { /* a panel only to show a knee */
+        curves.panels[curves.panel_count++] = FIGURE_MAKESPAN;
+    }
+    if (sweep->has_cost) {
+        curves.panels[curves.panel_count++] = FIGURE_COST;
+    }
     read_stops(&curves);
     struct text title = {0};
     struct text explanation = {0};

@@ -51,6 +51,9 @@ void find_in_rows(struct document *document, const struct result *result);
 bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
                   struct result_rows rows, const char *winner);
 
+/* Whether a row meets its rules, and not under an unknown, where it is `there`. */
+bool fails_only_there(const cJSON *there, struct result_rows rows);
+
 /* Whether a setting that the user did not give moves a figure by enough to give both. */
 bool moves_much(double own, double other);
 

@@ -48,9 +48,14 @@ static const struct finding_kind {
      "Without a route, the load is {utilisation:ratio} times what the first endpoint's limits "
      "allow."},
     {"queue_grows", ERROR,
-     "In {count} row{count:s}, starting with {row} at {point}, the queue grows without end, so "
+     "In {count} row{count:s}, starting with {row} at {point}, the queue keeps growing, so "
      "jobs finish only because the simulated load stops.|The queue grows without end under {rows}. "
      "Its jobs finish only because the simulated load stops, so latency has no bound."},
+    {"backlog", WARNING,
+     "Under {rows}, jobs pile up for as long as they arrive. They finish because the load ends, "
+     "and a longer one would wait longer."},
+    {"unknown_sweep", WARNING,
+     "But " UNDER_UNKNOWN ", the rules no longer hold at {points}." GIVE_MAX_TOKENS},
     {"fades", ERROR, "In the long run, success is lower than in the table for {rows}."},
     {"late_fault", ERROR,
      "The fault from {from_s:seconds} never struck: every run had ended by {end_s:seconds}."},
@@ -208,6 +213,7 @@ void find_overload(struct document *document, const struct result *result) {
     double least = NAN; /* over the arms, of the class that has least room; a route has most */
     double most = NAN;
     struct text behind = {0};
+    struct text piling = {0};
     struct text fading = {0};
     FOR_EACH (row, result->rows) {
         double own = NAN;
@@ -221,6 +227,8 @@ void find_overload(struct document *document, const struct result *result) {
         double lasting = row->mean[FIGURE_LONG_RUN_SUCCESS];
         if (row->mean[FIGURE_FALLS_BEHIND] > 0) {
             text_printf(&behind, "%s%s", behind.length ? ", " : "", label);
+        } else if (row->mean[FIGURE_QUEUE_GROWS] > 0) {
+            text_printf(&piling, "%s%s", piling.length ? ", " : "", label);
         } else if (lasting < row->worst[FIGURE_SUCCESS_RATE] - NOTABLE_FALL ||
                    (row->mean[FIGURE_OVERDRAWS] > 0 && lasting < row->mean[FIGURE_SUCCESS_RATE])) {
             text_printf(&fading, "%s%s (%s)", fading.length ? ", " : "", label,
@@ -238,6 +246,9 @@ void find_overload(struct document *document, const struct result *result) {
     }
     if (behind.length) {
         add_finding(document, "queue_grows", "rows", taken(&behind), NULL);
+    }
+    if (piling.length) {
+        add_finding(document, "backlog", "rows", taken(&piling), NULL);
     }
     if (fading.length) {
         add_finding(document, "fades", "rows", taken(&fading), NULL);
@@ -367,12 +378,13 @@ bool moves_much(double own, double other) {
     return fabs(other - own) > share * own || isnan(own) != isnan(other);
 }
 
-static bool meets_its_rules(struct result_rows rows, const char *name) {
+bool fails_only_there(const cJSON *there, struct result_rows rows) {
     bool meets = true;
     FOR_EACH (expectation, rows.expectations) {
-        meets &= expectation->passed || strcmp(expectation->strategy, name) != 0;
+        meets &= expectation->passed ||
+                 strcmp(expectation->strategy, json_string(there, "name", "")) != 0;
     }
-    return meets;
+    return meets && !is_true_at(there, "passed");
 }
 
 /* Of the rows that it moves, it names the one that matters most: a broken rule, then success, then
@@ -388,7 +400,7 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
         double own = row->mean[FIGURE_SUCCESS_RATE];
         double success = number_at(there, "success_rate");
         double weight =
-            4 * (!is_true_at(there, "passed") && meets_its_rules(rows, row->name)) +
+            4 * fails_only_there(there, rows) +
             is_answer * (moves_much(own, success) ? 2 + fabs(success - own)
                                                   : moves_much(row->mean[FIGURE_LATENCY_P99],
                                                                number_at(there, "p99_s")));

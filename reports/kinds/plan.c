@@ -98,7 +98,10 @@ static void add_safe_value(struct text *out, const struct document *document,
     if (safest) {
         text_add(out, "plan for ");
         add_best(out, document, plan, ANY_WINDOW);
-        bool overdraws = (safest->safe.value - safest->bound) * (plan->seeks_greatest ? 1 : -1) > 0;
+        bool overdraws =
+            plan->shown_tier
+                ? safest->headroom < 0 && safest->safe.value == safest->own.value
+                : (safest->safe.value - safest->bound) * (plan->seeks_greatest ? 1 : -1) > 0;
         text_add(out, overdraws ? ": that holds under all three, again only for this load."
                                 : ": that is safe under all three.");
     } else {
@@ -137,7 +140,10 @@ static void add_headline(struct document *document, const struct result *result,
         text_printf(out, ", under a %s window", plan->window);
     }
     add_far_windows(out, plan, best);
-    if (best->headroom < 0) {
+    if (best->headroom < 0 && plan->shown_tier) {
+        text_add(out, ", but only for this load and these rules: it has no room for a load that "
+                      "lasts and loses nothing");
+    } else if (best->headroom < 0) {
         text_printf(out,
                     ", but only for this load and these rules: arithmetic %s %s for a load that "
                     "lasts and loses nothing",
@@ -230,9 +236,15 @@ static void describe_answer(const struct plan *plan, const struct answer *answer
         text_printf(out, " The rules set no bound: they hold even at %s, where the search ends. %s",
                     figure_exact(answer->own.value).text, why_unbounded(plan));
         return;
-    } else if (!plan->seeks_greatest && !isnan(number_at(answer->json, "works_to"))) {
-        text_printf(out, " More is not better: it fails above %s.",
-                    figure_exact(number_at(answer->json, "works_to")).text);
+    } else if (!plan->seeks_greatest) {
+        double most = number_at(answer->json, "works_to");
+        say(out, " More is not better: it fails above {works_to}.", answer->json);
+        const cJSON *other;
+        cJSON_ArrayForEach (other, answer->other_windows) {
+            if (!plan->window_given && !(number_at(other, "works_to") >= most)) {
+                say(out, " Under a {window} window it fails above {works_to}.", other);
+            }
+        }
     }
     const char *joint = " What holds it back is ";
     const cJSON *key;

@@ -225,7 +225,7 @@ static void find_pace(struct document *document, const struct swept *sweep, cons
     FOR_EACH (point, sweep->points) {
         FOR_EACH (row, point->rows) {
             bool is_hit =
-                key ? strcmp(row->bottleneck, key) == 0 : row->mean[FIGURE_FALLS_BEHIND] > 0;
+                key ? strcmp(row->bottleneck, key) == 0 : row->mean[FIGURE_QUEUE_GROWS] > 0;
             count += is_hit;
             if (is_hit && !first) {
                 first = row;
@@ -241,20 +241,57 @@ static void find_pace(struct document *document, const struct swept *sweep, cons
     text_free(&place);
 }
 
-/* Each once, at the first point that it moves. */
+static const char *name_of(const cJSON *unknown) {
+    return json_string(unknown, "window", json_string(unknown, "key", ""));
+}
+
+/* For each unknown, the points and rows whose rules it breaks. */
+static cJSON *points_lost(const struct swept *sweep) {
+    cJSON *lost = cJSON_CreateObject();
+    FOR_EACH (point, sweep->points) {
+        const cJSON *unknown;
+        const cJSON *there;
+        cJSON_ArrayForEach (unknown, array_at(point->json, "unknowns")) {
+            cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
+                if (fails_only_there(there, point->rows) && !is_true_at(unknown, "given")) {
+                    struct text place = {0};
+                    describe_point(point->values, &place);
+                    say(&place, point->rows.count > 1 ? " ({name})" : "", there);
+                    cJSON *list = json_get(lost, name_of(unknown));
+                    cJSON_AddItemToArray(list ? list
+                                              : cJSON_AddArrayToObject(lost, name_of(unknown)),
+                                         json_take_text(&place));
+                }
+            }
+        }
+    }
+    return lost;
+}
+
+/* Each once: where it breaks the rules, or else at the first point that it moves. */
 static void find_unknowns(struct document *document, const struct swept *sweep) {
+    cJSON *lost = points_lost(sweep);
     cJSON *told = cJSON_CreateObject();
     FOR_EACH (point, sweep->points) {
         const cJSON *unknown;
         cJSON_ArrayForEach (unknown, array_at(point->json, "unknowns")) {
-            const char *name = json_string(unknown, "window", json_string(unknown, "key", ""));
-            if (!json_get(told, name) &&
-                find_unknown(document, unknown, point->values, point->rows, NULL)) {
-                cJSON_AddTrueToObject(told, name);
+            const cJSON *points = json_get(lost, name_of(unknown));
+            if (json_get(told, name_of(unknown))) {
+                continue;
+            }
+            if (points) {
+                add_finding(document, "unknown_sweep", "key",
+                            json_text(json_string(unknown, "key", NULL)), "setting",
+                            cJSON_Duplicate(json_get(unknown, "setting"), true), "points",
+                            cJSON_Duplicate(points, true), NULL);
+            }
+            if (points || find_unknown(document, unknown, point->values, point->rows, NULL)) {
+                cJSON_AddTrueToObject(told, name_of(unknown));
             }
         }
     }
     cJSON_Delete(told);
+    cJSON_Delete(lost);
 }
 
 static void add_missing_points(struct document *document, const struct result *result,

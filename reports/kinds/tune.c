@@ -61,10 +61,10 @@ static void add_winner(struct document *document, const struct result *result) {
                     "that. Find the limit that it needs with the plan command.",
                     figure_ratio(number_at(result->json, "overload")).text);
     } else {
-        document_add_paragraph(
-            document, TONE_BAD,
-            "There is no winner: none of the settings tried reliably meets the rules. Loosen "
-            "them, or find the limit that they need with the plan command.");
+        document_add_paragraph(document, TONE_BAD,
+                               "There is no winner: none of the settings tried reliably meets the "
+                               "rules, with no queue that keeps growing or collapses. Loosen "
+                               "them, or find the limit that they need with the plan command.");
     }
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, array_at(result->json, "unknowns")) {

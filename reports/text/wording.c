@@ -107,7 +107,7 @@ static bool fill_blank(struct filling *filling) {
         return true;
     }
     filling->out->length = start;
-    return (strcmp(filling->out->data + start, rest) == 0) == (test == '=');
+    return (strcmp(text_string(filling->out) + start, rest) == 0) == (test == '=');
 }
 
 /* Up to and past the closing bracket. */

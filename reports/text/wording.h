@@ -5,8 +5,9 @@
  *   {key:-count}   the same, but "-" if it is missing; {key:text} is missing unless it is a string
  *   {key:s}        an s unless it is 1; {key:or} joins a list with "or"; {key:bytes} is its length
  *   {key?} {key!}  nothing, but it must be on, or off: null, false, 0 and what is empty are off
- *   {key=text}     nothing, but it must read so; {key~text} must not; {key>0} must be a greater
- * number [one|other]    the first in which nothing is missing and every test holds, or else nothing
+ *   {key=text}     nothing, but it must read so; {key~text} must not
+ *   {key>0}        nothing, but it must be a greater number
+ *   [one|other]    the first in which nothing is missing and every test holds, or else nothing
  *
  * A whole template is as if in brackets. */
 #pragma once

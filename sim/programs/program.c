@@ -5,6 +5,7 @@
 #include "common/platform/process.h"
 #include "common/secrets.h"
 #include "mockserver/dialects/dialect.h"
+#include "mockserver/http/http_server.h"
 #include "sim/logs/words.h"
 
 #include <errno.h>

@@ -183,3 +183,12 @@ def test_a_large_sweep_has_a_small_page_with_its_cost(tmp_path):
     assert "The cost of a run" in " ".join(shown.split())
     (page,) = (tmp_path / "out").glob("*.html")
     assert page.stat().st_size < 5e6
+
+
+def test_a_tier_that_only_a_short_load_fits_is_not_called_safe(tmp_path):
+    path = tiers(tmp_path, {"name": "half", "price": 1, "rpm": 60})
+    load = ["--rate", 2, "--set", "workload.duration=5m", "--expect", "makespan_s<=3600"]
+    said = " ".join(run("plan", "--tiers", path, *load, "-s", "paced").stdout.split())
+    assert "only for this load" in said and "is safe" not in said
+    findings = result("run", "--rpm", 60, *load, "-s", "paced")["findings"]
+    assert "backlog" in [each["kind"] for each in findings]

@@ -103,3 +103,38 @@ def test_a_rule_that_fails_anywhere_fails_the_sweep():
 def test_a_bad_grid_is_refused_before_any_work(tmp_path, flags, words):
     assert words in refusal("sweep", *flags, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_points_that_hold_only_under_the_default_window_are_named():
+    """300 jobs in a minute fit a full bucket of 200 a minute, which refills, but no such window."""
+    load = ["--rate", 5, "--set", "workload.duration=60", "-s", "no-retry"]
+    sweep = result(
+        "sweep",
+        *load,
+        "--vary",
+        "server.rpm=50,200,400,800,900",
+        "--expect",
+        "success_rate>=1",
+        status=1,
+    )
+    lost = [each["figures"] for each in sweep["findings"] if each["kind"] == "unknown_sweep"]
+    assert {each["setting"]: each["points"] for each in lost} == {
+        "sliding": ["server.rpm=200"],
+        "fixed": ["server.rpm=200"],
+    }
+
+
+def test_only_success_is_drawn_as_a_percentage(tmp_path):
+    run(
+        "sweep",
+        "--jobs",
+        200,
+        "-s",
+        "no-retry",
+        "--vary",
+        "server.rpm=50,100,200",
+        "--out",
+        tmp_path,
+    )
+    panels = (tmp_path / "sweep-curves.gp").read_text().split("plot NaN")[:-1]
+    assert ["%%'" in panel for panel in panels] == [True, False, False, False]
