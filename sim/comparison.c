@@ -25,6 +25,13 @@ struct work {
     _Atomic int64_t last_run; /* that is worth making */
 };
 
+/* One run of an arm: its rows, one for each class of traffic, together on one provider. */
+struct arm_run {
+    size_t count; /* 0 until it is made */
+    struct tally *tallies;
+    struct figures figures[MOST_CLASSES];
+};
+
 static struct transport *open_transport(const struct scenario *arm,
                                         const struct run_options *options, uint64_t seed,
                                         struct error *error) {
@@ -56,14 +63,7 @@ static void on_jobs_ended(void *context, int64_t count) {
     pthread_mutex_unlock(&work->lock);
 }
 
-static void add_run(struct work *work, size_t row, size_t run, struct tally *tally,
-                    const struct figures *figures) {
-    pthread_mutex_lock(&work->lock);
-    summary_add_run(&work->comparison->summaries[row], run, tally, figures);
-    pthread_mutex_unlock(&work->lock);
-}
-
-/* Of failures the earliest is kept, so that it does not depend on the number of threads. */
+/* Under the lock. The earliest failure is kept, so that the number of threads does not matter. */
 static void stop_if_failed(struct work *work, size_t run, struct figures *figures) {
     const struct scenario *arm = work->scenario;
     struct summary *rows = allocate(arm->classes.count, sizeof *rows);
@@ -75,7 +75,6 @@ static void stop_if_failed(struct work *work, size_t run, struct figures *figure
     free(rows);
     judgement.run = work->options->first_run + (int64_t)run;
     judgement.seed = random_seed_to_begin_at(work->options->seed, (uint64_t)judgement.run);
-    pthread_mutex_lock(&work->lock);
     struct judgement *hardest = &work->comparison->hardest;
     bool is_earlier = judgement.run < hardest->run;
     if (!hardest->passed ? !judgement.passed && is_earlier
@@ -84,13 +83,21 @@ static void stop_if_failed(struct work *work, size_t run, struct figures *figure
         *hardest = judgement;
         work->last_run = judgement.passed ? work->last_run : (int64_t)run;
     }
-    pthread_mutex_unlock(&work->lock);
 }
 
-/* One run of an arm: its rows, one for each class of traffic, together on one provider. */
+static void arm_run_free(struct arm_run *run) {
+    for (size_t i = 0; i < run->count; i++) {
+        tally_free(&run->tallies[i]);
+    }
+    free(run->tallies);
+}
+
+/* Either way, free the run. */
 static bool simulate_arm(const struct scenario *arm, const struct run_options *options,
-                         uint64_t seed, struct live_watch *watch, struct tally *tallies,
-                         struct figures *figures, struct error *error) {
+                         uint64_t seed, struct live_watch *watch, struct arm_run *run,
+                         struct error *error) {
+    struct tally *tallies = run->tallies = allocate(arm->row_count, sizeof *tallies);
+    run->count = arm->row_count;
     struct transport *transport = open_transport(arm, options, seed, error);
     if (!transport) {
         return false;
@@ -106,50 +113,45 @@ static bool simulate_arm(const struct scenario *arm, const struct run_options *o
     bool finished = loop_run(traffics, arm->row_count, transport, watch, error);
     transport->close(transport);
     for (size_t i = 0; finished && i < arm->row_count; i++) {
-        tally_figures(&tallies[i], &figures[i]);
+        tally_figures(&tallies[i], &run->figures[i]);
         if (tallies[i].jobs) {
-            stability_figures(arm, tallies, i, &figures[i]);
+            stability_figures(arm, tallies, i, &run->figures[i]);
         }
     }
     return finished;
 }
 
-static void clear_tallies(struct tally *tallies, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        tally_free(&tallies[i]);
-        tallies[i] = (struct tally){0};
-    }
+/* Replaces `run` with one of a changed arm, in memory. */
+static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm_run *run,
+                           struct error *error) {
+    arm_run_free(run);
+    return simulate_arm(arm, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
+                        &(struct live_watch){0}, run, error);
 }
 
 /* Holds the long run's figures to a run without the daily allowances that were overdrawn. What
  * spills over may overdraw another, and so on. */
-static bool spend_allowances(const struct scenario *arm, uint64_t seed, const struct tally *tallies,
-                             struct figures *figures, struct error *error) {
+static bool spend_allowances(const struct scenario *arm, uint64_t seed, struct arm_run *run,
+                             struct error *error) {
     struct scenario steady = steady_copy(arm);
-    struct tally *later = allocate(arm->row_count, sizeof *later);
-    struct figures spent[MOST_CLASSES];
+    struct arm_run spent = {0};
     bool finished = true;
-    bool overdraws = false;
-    while (finished && steady_spread_overdrawn(&steady, overdraws ? later : tallies)) {
-        overdraws = true;
-        clear_tallies(later, arm->row_count);
-        finished = simulate_arm(&steady, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
-                                &(struct live_watch){0}, later, spent, error);
+    while (finished && steady_spread_overdrawn(&steady, (spent.count ? &spent : run)->tallies)) {
+        finished = simulate_aside(&steady, seed, &spent, error);
     }
-    for (size_t i = 0; finished && overdraws && i < arm->row_count; i++) {
+    for (size_t i = 0; finished && i < spent.count; i++) {
         if (arm->rows[i].workload->lasts) {
-            steady_hold(&figures[i], &spent[i]);
+            steady_hold(&run->figures[i], &spent.figures[i]);
         }
     }
-    clear_tallies(later, arm->row_count);
-    free(later);
+    arm_run_free(&spent);
     steady_free(&steady);
     return finished;
 }
 
 /* A run that ends soon after an event is too short to show a collapse that comes by chance. So the
  * long run's success is held to a run of the usual length as well. */
-static bool outlast_events(const struct scenario *arm, uint64_t seed, struct figures *figures,
+static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm_run *run,
                            struct error *error) {
     struct scenario longer = *arm;
     struct row rows[MOST_CLASSES];
@@ -164,21 +166,18 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct fig
         }
     }
     longer.rows = rows;
-    struct tally *tallies = allocate(arm->row_count, sizeof *tallies);
-    struct figures later[MOST_CLASSES];
-    bool finished =
-        !is_longer || simulate_arm(&longer, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
-                                   &(struct live_watch){0}, tallies, later, error);
+    struct arm_run later = {0};
+    bool finished = !is_longer || simulate_aside(&longer, seed, &later, error);
     for (size_t i = 0; i < arm->row_count; i++) {
-        double *success = &figures[i].of[FIGURE_LONG_RUN_SUCCESS];
+        double *success = &run->figures[i].of[FIGURE_LONG_RUN_SUCCESS];
         if (rows[i].workload->lasts) {
-            *success = finished && is_longer ? fmin(*success, later[i].of[FIGURE_LONG_RUN_SUCCESS])
-                                             : *success;
+            *success = finished && is_longer
+                           ? fmin(*success, later.figures[i].of[FIGURE_LONG_RUN_SUCCESS])
+                           : *success;
             free(workloads[i].load.items);
         }
     }
-    clear_tallies(tallies, arm->row_count);
-    free(tallies);
+    arm_run_free(&later);
     return finished;
 }
 
@@ -195,52 +194,50 @@ static bool run_arm(void *context, size_t index, struct error *error) {
         return options->engine == ENGINE_LIVE || fail(error, "interrupted");
     }
     struct scenario arm = arm_alone(work->scenario, place);
-    struct tally *tallies = allocate(arm.row_count, sizeof *tallies);
-    struct figures figures[MOST_CLASSES];
+    struct arm_run made;
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
     bool finished =
-        simulate_arm(&arm, options, seed, &watch, tallies, figures, error) &&
-        (options->engine == ENGINE_LIVE || (spend_allowances(&arm, seed, tallies, figures, error) &&
-                                            outlast_events(&arm, seed, figures, error)));
+        simulate_arm(&arm, options, seed, &watch, &made, error) &&
+        (options->engine == ENGINE_LIVE ||
+         (spend_allowances(&arm, seed, &made, error) && outlast_events(&arm, seed, &made, error)));
+    pthread_mutex_lock(&work->lock);
     for (size_t i = 0; finished && i < arm.row_count; i++) {
-        if (tallies[i].jobs) {
-            add_run(work, place * arm.row_count + i, run, &tallies[i], &figures[i]);
+        if (made.tallies[i].jobs) {
+            summary_add_run(&work->comparison->summaries[place * arm.row_count + i], run,
+                            &made.tallies[i], &made.figures[i]);
         }
     }
     if (finished && options->stops_at_failure) {
-        stop_if_failed(work, run, figures);
+        stop_if_failed(work, run, made.figures);
     }
-    pthread_mutex_lock(&work->lock);
     histogram_merge(&work->comparison->lateness, &watch.lateness);
     pthread_mutex_unlock(&work->lock);
     histogram_free(&watch.lateness);
-    clear_tallies(tallies, arm.row_count);
-    free(tallies);
+    arm_run_free(&made);
     return finished;
 }
 
 static bool run_client(void *context, size_t index, struct error *error) {
     struct work *work = context;
+    const struct run_options *options = work->options;
     size_t client = index / (size_t)work->scenario->runs;
     size_t run = index % (size_t)work->scenario->runs;
-    struct fleet fleet = {work->scenario,
-                          work->options->clients[client],
-                          random_derive(work->options->seed, run),
-                          work->options->speed,
-                          work->options->intercepts,
-                          work->options->tools};
+    uint64_t seed = random_derive(options->seed, run);
+    struct fleet fleet = {work->scenario, options->clients[client], seed,
+                          options->speed, options->intercepts,      options->tools};
     struct tally tally = {0};
     struct figures figures;
     cJSON *exit = NULL;
     bool finished = fleet_run(&fleet, &tally, &figures, &exit, error);
+    pthread_mutex_lock(&work->lock);
     if (exit) {
-        pthread_mutex_lock(&work->lock);
         json_put(work->comparison->exits, fleet.command, exit);
-        pthread_mutex_unlock(&work->lock);
     }
     if (finished) {
-        add_run(work, work->scenario->row_count + client, run, &tally, &figures);
+        summary_add_run(&work->comparison->summaries[work->scenario->row_count + client], run,
+                        &tally, &figures);
     }
+    pthread_mutex_unlock(&work->lock);
     tally_free(&tally);
     return finished;
 }

@@ -62,7 +62,7 @@ static uint64_t fingerprint_of(const struct arguments *arguments, const struct s
 static cJSON *begin_result(const struct arguments *arguments, const struct setup *setup,
                            const struct sweep *sweep) {
     cJSON *result = result_begin(arguments, setup);
-    json_put(result, "vary", grid_json(sweep->grid));
+    json_put(result, "vary", grid_json(&sweep->grid));
     json_put(result, "fingerprint", json_seed(fingerprint_of(arguments, &setup->scenario, result)));
     if (argument(arguments, FLAG_SHARD)) {
         cJSON *shard = cJSON_AddObjectToObject(result, "shard");
@@ -74,11 +74,8 @@ static cJSON *begin_result(const struct arguments *arguments, const struct setup
 
 static bool resume(const char *folder, const cJSON *result, struct sweep *sweep,
                    struct error *error) {
-    char name[96];
-    snprintf(name, sizeof name, "%s-%zu-of-%zu", json_string(result, "fingerprint", ""),
-             sweep->shard_index + 1, sweep->shard_count);
     size_t before = sweep_missing(sweep);
-    if (!sweep_resume(sweep, folder, name, error)) {
+    if (!sweep_resume(sweep, folder, json_string(result, "fingerprint", ""), error)) {
         return false;
     }
     if (sweep_missing(sweep) < before) {
@@ -124,7 +121,7 @@ static int finish(const struct arguments *arguments, struct sweep *sweep, const 
                        : "With --out, a sweep can be resumed.");
         cJSON_AddTrueToObject(result, "partial");
     }
-    sweep_put_points(sweep->points, sweep->grid->point_count, result);
+    sweep_put_points(sweep->points, sweep->grid.point_count, result);
     secrets_hide_in_result(result);
     struct arguments shown = *arguments;
     shown.given &= ~(missing ? FILE_FLAGS : shard_path ? BIT(FLAG_OUT) : 0);
@@ -135,11 +132,9 @@ static int finish(const struct arguments *arguments, struct sweep *sweep, const 
 
 static int work(const struct arguments *arguments, struct setup *setup, struct error *error) {
     const char *folder = argument(arguments, FLAG_OUT);
-    struct grid grid = {0};
-    struct sweep sweep = {
-        .study = &setup->study, .grid = &grid, .experiments = !argument(arguments, FLAG_NO_ADVICE)};
+    struct sweep sweep = {&setup->study, .experiments = !argument(arguments, FLAG_NO_ADVICE)};
     int status = EXIT_BAD_INPUT;
-    bool valid = read_grid(arguments, &grid, error) &&
+    bool valid = read_grid(arguments, &sweep.grid, error) &&
                  read_shard(argument(arguments, FLAG_SHARD), &sweep, error) &&
                  sweep_check(&sweep, error) && output_prepare(arguments, error);
     struct text shard_path = {0};
@@ -150,21 +145,15 @@ static int work(const struct arguments *arguments, struct setup *setup, struct e
         valid = can_replace_shard(shard_path.data, error);
     }
     if (valid) {
-        sweep.points = allocate(grid.point_count, sizeof(cJSON *));
         cJSON *result = begin_result(arguments, setup, &sweep);
         interrupts_catch();
         if ((!folder || resume(folder, result, &sweep, error)) && sweep_run(&sweep, error)) {
             status = finish(arguments, &sweep, shard_path.data, result, error);
         }
-        for (size_t i = 0; i < grid.point_count; i++) {
-            cJSON_Delete(sweep.points[i]);
-        }
-        free((void *)sweep.points);
         cJSON_Delete(result);
     }
-    sweep_close(&sweep, status == EXIT_FINE || status == EXIT_UNMET);
+    sweep_free(&sweep, status == EXIT_FINE || status == EXIT_UNMET);
     text_free(&shard_path);
-    grid_free(&grid);
     return status;
 }
 

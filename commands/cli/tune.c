@@ -1,5 +1,4 @@
 #include "commands/cli/command.h"
-#include "commands/search/candidates.h"
 #include "commands/search/tuning.h"
 
 #define DEFAULT_RULE "success_rate>=0.99"

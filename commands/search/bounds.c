@@ -13,6 +13,11 @@
 
 enum { HALVINGS = 64 };
 
+const char *const findable_keys[] = {"server.rpm",      "server.tpm",        "server.itpm",
+                                     "server.otpm",     "server.rpd",        "server.tpd",
+                                     "server.capacity", "workload.workers",  "workload.rate",
+                                     "workload.scale",  "server.queue.size", NULL};
+
 const char *key_plain(const char *key) {
     const char *inner = starts_with(key, "endpoints.") ? strstr(key, ".server.")
                         : starts_with(key, "classes.") ? strstr(key, ".workload.")
@@ -21,9 +26,8 @@ const char *key_plain(const char *key) {
 }
 
 int key_limit(const char *key) {
-    static const char *const keys[] = {"server.rpm", "server.tpm", "server.itpm",     "server.otpm",
-                                       "server.rpd", "server.tpd", "server.capacity", NULL};
-    return index_of(key_plain(key), keys);
+    int index = index_of(key_plain(key), findable_keys);
+    return index <= LIMIT_SLICE ? index : -1;
 }
 
 double share_to_carry(const struct scenario *arm, bool loses_none) {
@@ -75,14 +79,12 @@ static bool is_key_of(const char *key, const struct place *place, size_t index) 
 /* The servers that the key is of must carry what the others cannot. */
 static double server_floor(const struct demand *demand, const char *key, double share) {
     const struct scenario *arm = demand->arm;
-    size_t reached = 1;
-    for (size_t place = 0; place < arm->classes.count; place++) {
-        reached =
-            (size_t)larger((int64_t)reached, (int64_t)endpoints_reached(&arm->rows[place].stack,
-                                                                        arm->endpoints.count));
+    int64_t reached = 1;
+    for (const struct row *row = arm->rows; row < arm->rows + arm->classes.count; row++) {
+        reached = larger(reached, (int64_t)endpoints_reached(&row->stack, arm->endpoints.count));
     }
     double room_a_unit = 0;
-    for (size_t i = 0; i < reached; i++) {
+    for (size_t i = 0; i < (size_t)reached; i++) {
         const struct endpoint *endpoint = endpoint_at(arm, i);
         double utilisation = 0;
         for (size_t place = 0; place < arm->classes.count; place++) {

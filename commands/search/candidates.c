@@ -1,10 +1,9 @@
-#include "commands/search/candidates.h"
+/* The strategies and settings that `tune` tries, and how libraries spell them. */
+#include "commands/search/tuning.h"
 
-#include "commands/study/study.h"
 #include "common/memory.h"
 #include "strategies/registry.h"
 
-#include <math.h>
 #include <string.h>
 
 static const double attempt_counts[] = {1,  2,  3,  4,  5,  6,  7,  8,  10,
@@ -117,18 +116,13 @@ static const struct library libraries[] = {
 /* What the scenario changes in a built-in strategy's own row, which `extends` would not inherit. */
 static cJSON *changes_to(const struct scenario *scenario, const struct row *row) {
     cJSON *changes = cJSON_CreateObject();
-    const cJSON *item;
-    cJSON_ArrayForEach (item, json_get(scenario->filled, "strategies")) {
-        if (strcmp(json_string(item, "name", ""), row->stack.name) != 0 ||
-            json_string(item, "extends", NULL)) {
-            continue;
-        }
-        const cJSON *setting;
-        cJSON_ArrayForEach (setting, item) {
-            if (!cJSON_IsNull(setting) &&
-                index_of(setting->string, (const char *[]){"name", "listed", NULL}) < 0) {
-                json_put(changes, setting->string, cJSON_Duplicate(setting, true));
-            }
+    const cJSON *item =
+        json_find(json_get(scenario->filled, "strategies"), "name", row->stack.name);
+    const cJSON *setting;
+    cJSON_ArrayForEach (setting, item) {
+        if (!json_string(item, "extends", NULL) && !cJSON_IsNull(setting) &&
+            index_of(setting->string, (const char *[]){"name", "listed", NULL}) < 0) {
+            json_put(changes, setting->string, cJSON_Duplicate(setting, true));
         }
     }
     return changes;
@@ -244,16 +238,14 @@ struct family family_of_row(const struct scenario *scenario, const struct row *r
 static bool start_beyond_retries(const struct family *family, size_t index, struct rungs *rungs) {
     enum { LEVELS = 4 };
     int place = (int)index;
-    *rungs = family_settle(
-        family,
-        (struct rungs){{
-            [AXIS_ATTEMPTS] = FOUR_ATTEMPTS,
-            [AXIS_BASE] = 2,
-            [AXIS_CAP] = 2 + FOURFOLD,
-            [AXIS_TIMEOUT] = (place % LEVELS * family->timeouts.count + LEVELS - 1) / LEVELS,
-            [AXIS_HEDGE] = (place / LEVELS % LEVELS * family->hedges.count + LEVELS - 1) / LEVELS,
-            [AXIS_ROUTE] = place / (LEVELS * LEVELS),
-        }});
+    *rungs = (struct rungs){{
+        [AXIS_ATTEMPTS] = FOUR_ATTEMPTS,
+        [AXIS_BASE] = 2,
+        [AXIS_CAP] = 2 + FOURFOLD,
+        [AXIS_TIMEOUT] = (place % LEVELS * family->timeouts.count + LEVELS - 1) / LEVELS,
+        [AXIS_HEDGE] = (place / LEVELS % LEVELS * family->hedges.count + LEVELS - 1) / LEVELS,
+        [AXIS_ROUTE] = place / (LEVELS * LEVELS),
+    }};
     return (family->timeouts.count || family->hedges.count || family->route_count) &&
            place < LEVELS * LEVELS * (1 + family->route_count);
 }
@@ -273,15 +265,14 @@ bool family_start(const struct family *family, size_t index, struct rungs *rungs
     if (start >= COUNT_OF(starts)) {
         return start_beyond_retries(family, index - 4 * COUNT_OF(starts), rungs);
     }
-    *rungs =
-        family_settle(family, (struct rungs){{
-                                  [AXIS_ATTEMPTS] = index % 2 ? TWENTY_ATTEMPTS : FOUR_ATTEMPTS,
-                                  [AXIS_JITTER] = (int)(index / 2 % 2),
-                                  [AXIS_BASE] = starts[start].base,
-                                  [AXIS_CAP] = starts[start].base + starts[start].cap_above,
-                                  [AXIS_CONCURRENCY] = starts[start].concurrency,
-                                  [AXIS_ROUTE] = !stack_routes(&family->row->stack),
-                              }});
+    *rungs = (struct rungs){{
+        [AXIS_ATTEMPTS] = index % 2 ? TWENTY_ATTEMPTS : FOUR_ATTEMPTS,
+        [AXIS_JITTER] = (int)(index / 2 % 2),
+        [AXIS_BASE] = starts[start].base,
+        [AXIS_CAP] = starts[start].base + starts[start].cap_above,
+        [AXIS_CONCURRENCY] = starts[start].concurrency,
+        [AXIS_ROUTE] = !stack_routes(&family->row->stack),
+    }};
     return true;
 }
 
@@ -344,11 +335,10 @@ cJSON *family_settings(const struct family *family, struct rungs rungs) {
         }
     }
     if (family->library && varies_backoff(family)) {
-        const char *jitter = family->library->jitters[on[AXIS_JITTER]];
-        cJSON_AddStringToObject(item, "jitter", jitter);
-        if (on[AXIS_JITTER]) {
-            text_printf(&name, " jitter=%s", jitter);
-        }
+        cJSON_AddStringToObject(item, "jitter", family->library->jitters[on[AXIS_JITTER]]);
+    }
+    if (on[AXIS_JITTER]) {
+        text_printf(&name, " jitter=%s", family->library->jitters[on[AXIS_JITTER]]);
     }
     if (row->stack.layers[0].settings.max_elapsed_us) {
         json_put(item, "max_elapsed", cJSON_CreateNumber(PATIENCE_S));
@@ -369,7 +359,6 @@ cJSON *family_settings(const struct family *family, struct rungs rungs) {
         json_put(item, "route", cJSON_CreateString(routes[on[AXIS_ROUTE]].name));
         put_number(item, &name, "cooldown", routes[on[AXIS_ROUTE]].cooldown_s);
     }
-    json_put(item, "name", cJSON_CreateString(name.data));
-    text_free(&name);
+    json_put(item, "name", json_take_text(&name));
     return item;
 }

@@ -29,16 +29,12 @@ struct edges {
 };
 
 static bool all_pass(struct edges *confirmation, int64_t step, int64_t first_run, int64_t runs) {
-    struct trial trial = {key_search_value(confirmation->search, step)};
-    trial.judgement = key_search_confirm(confirmation->search, trial.value, first_run, runs);
+    double value = key_search_value(confirmation->search, step);
+    struct trial trial = key_search_confirm(confirmation->search, value, first_run, runs);
     if (!trial.judgement.passed) {
         confirmation->failure = trial;
     }
     return trial.judgement.passed;
-}
-
-static bool passes(struct edges *confirmation, int64_t step, int64_t run) {
-    return all_pass(confirmation, step, run, 1);
 }
 
 /* The first step that one run passes, sought from a step that it `passed` or not; -1 if none. */
@@ -53,7 +49,7 @@ static int64_t edge_of(struct edges *confirmation, int64_t run, int64_t from, bo
         }
         int64_t distance = scale->stride(from, factor) - from;
         to = passed ? larger(end, from - distance) : smaller(end, from + distance);
-        if (passes(confirmation, to, run) != passed) {
+        if (all_pass(confirmation, to, run, 1) != passed) {
             break;
         }
         from = to;
@@ -62,7 +58,7 @@ static int64_t edge_of(struct edges *confirmation, int64_t run, int64_t from, bo
     int64_t passing = larger(from, to);
     while (passing > scale->stride(failing, CLOSE_ENOUGH)) {
         int64_t middle = failing + (passing - failing) / 2;
-        *(passes(confirmation, middle, run) ? &passing : &failing) = middle;
+        *(all_pass(confirmation, middle, run, 1) ? &passing : &failing) = middle;
     }
     return passing;
 }
@@ -112,7 +108,7 @@ struct confirmed confirm_edge(const struct key_search *search, struct stretch wo
     int64_t step = past_failures(&search->search, works.first, confirmation.last_step);
     int64_t easiest = works.first;
     for (int64_t run = 0; run < EASY_SEEDS; run++) {
-        if (passes(&confirmation, easiest, run)) {
+        if (all_pass(&confirmation, easiest, run, 1)) {
             easiest = edge_of(&confirmation, run, easiest, true);
         }
     }
@@ -121,7 +117,7 @@ struct confirmed confirm_edge(const struct key_search *search, struct stretch wo
         double spread = fabs(key_search_value(search, step) - key_search_value(search, easiest));
         int64_t offered = with_margin(&confirmation, step, spread);
         double value = key_search_value(search, offered);
-        struct trial own = {value, key_search_try(search, value, NULL)};
+        struct trial own = key_search_try(search, value, NULL);
         if (!own.judgement.passed) {
             confirmation.failure = own;
             step = offered < confirmation.last_step ? offered + 1 : -1;

@@ -59,52 +59,6 @@ static int64_t stride_down_load(int64_t step, double factor) {
     return step + larger(1, smaller(to_decade_end, (int64_t)((double)digits * (1 - 1 / factor))));
 }
 
-static cJSON *changes_at(const struct key_search *search, double value) {
-    cJSON *changes = cJSON_CreateObject();
-    if (search->key) {
-        json_put(changes, search->key, json_figure(value));
-    }
-    return changes;
-}
-
-bool key_search_variant(const struct key_search *search, double value, struct scenario *variant,
-                        struct error *error) {
-    cJSON *changes = changes_at(search, value);
-    bool valid = study_variant(&search->study, changes, variant, error);
-    cJSON_Delete(changes);
-    return valid;
-}
-
-/* By arithmetic, and on the runs that the question names. Either way, free the outcome. */
-static struct judgement test_value(const struct key_search *search, double value,
-                                   struct question question, struct what_if *outcome) {
-    cJSON *changes = changes_at(search, value);
-    question.changes = changes;
-    question.arm = search->arm;
-    struct judgement judgement = put_to_test(&search->study, question, outcome);
-    cJSON_Delete(changes);
-    const struct scenario *arm = &outcome->arms;
-    struct demand lasting = demand_lasting(arm);
-    double share = arm->rows ? share_to_carry(arm, judgement.success_rate == 1) : 0;
-    if (arm->rows && demand_room(&lasting) < share * (1 - 1e-9)) {
-        judgement.slack = judgement.passed ? demand_room(&lasting) / share - 1 : judgement.slack;
-        judgement.passed = false;
-        error_set(&judgement.why,
-                  "the load lasts, and is %.4g%% of what the limits and slots allow",
-                  100 / demand_room(&lasting));
-    }
-    return judgement;
-}
-
-struct judgement key_search_confirm(const struct key_search *search, double value,
-                                    int64_t first_run, int64_t runs) {
-    struct what_if outcome;
-    struct question question = {.runs = runs, .is_fresh = true, .first_run = first_run};
-    struct judgement judgement = test_value(search, value, question, &outcome);
-    what_if_free(&outcome);
-    return judgement;
-}
-
 /* Equal at two values when the key no longer matters. Two sizes that both refuse a request as too
  * large do alike, yet a larger one may not. */
 static uint64_t fingerprint_of(const struct comparison *comparison) {
@@ -120,24 +74,48 @@ static uint64_t fingerprint_of(const struct comparison *comparison) {
     return fingerprint;
 }
 
-static struct judgement try_value(const struct key_search *search, double value, cJSON *answer,
-                                  uint64_t *fingerprint) {
+/* By arithmetic, and on the runs that the question names. */
+static struct trial try_value(const struct key_search *search, double value,
+                              struct question question, cJSON *answer) {
     struct what_if outcome;
-    struct judgement judgement = test_value(search, value, (struct question){0}, &outcome);
+    question.change = (struct change){search->key, value};
+    question.arm = search->arm;
+    struct judgement judgement = put_to_test(&search->study, question, &outcome);
     const struct scenario *arm = &outcome.arms;
-    *fingerprint = judgement.passed ? fingerprint_of(&outcome.comparison) : 0;
+    struct demand lasting = demand_lasting(arm);
+    double share = arm->rows ? share_to_carry(arm, judgement.success_rate == 1) : 0;
+    if (arm->rows && demand_room(&lasting) < share * (1 - 1e-9)) {
+        judgement.slack = judgement.passed ? demand_room(&lasting) / share - 1 : judgement.slack;
+        judgement.passed = false;
+        error_set(&judgement.why,
+                  "the load lasts, and is %.4g%% of what the limits and slots allow",
+                  100 / demand_room(&lasting));
+    }
     if (judgement.passed && answer) {
         json_put(answer, "rows", comparison_json(&outcome.comparison, false));
         json_put(answer, search->key ? "bound" : "headroom",
                  json_figure(search->key ? arithmetic_bound(arm, search->key, value, 1, false)
                                          : arithmetic_headroom(arm)));
     }
+    uint64_t fingerprint = judgement.passed ? fingerprint_of(&outcome.comparison) : 0;
     what_if_free(&outcome);
-    return judgement;
+    return (struct trial){value, judgement, fingerprint};
 }
 
-struct judgement key_search_try(const struct key_search *search, double value, cJSON *answer) {
-    return try_value(search, value, answer, &(uint64_t){0});
+struct trial key_search_try(const struct key_search *search, double value, cJSON *answer) {
+    return try_value(search, value, (struct question){0}, answer);
+}
+
+struct trial key_search_confirm(const struct key_search *search, double value, int64_t first_run,
+                                int64_t runs) {
+    struct question question = {.runs = runs, .is_fresh = true, .first_run = first_run};
+    return try_value(search, value, question, NULL);
+}
+
+/* The scenario at that value. Where there is none, the trials show why. */
+static bool variant_at(const struct key_search *search, double value, struct scenario *variant) {
+    struct question question = {.change = {search->key, value}};
+    return study_variant(&search->study, question, variant, &(struct error){0});
 }
 
 void key_search_add_trial(struct key_search *search, struct trial trial) {
@@ -173,11 +151,9 @@ static void show_bracket(const struct key_search *search, struct step_result lat
 
 static struct step_result test_step(void *context, int64_t step) {
     struct key_search *search = context;
-    struct step_result result = {.step = step};
-    struct trial trial = {key_search_value(search, step)};
-    trial.judgement = try_value(search, trial.value, NULL, &result.fingerprint);
+    struct trial trial = key_search_try(search, key_search_value(search, step), NULL);
+    struct step_result result = {step, trial.judgement.passed, trial.fingerprint};
     key_search_add_trial(search, trial);
-    result.passed = trial.judgement.passed;
     if (search->on_bracket) {
         show_bracket(search, result);
     }
@@ -225,13 +201,12 @@ struct stretch key_search_run(struct key_search *search) {
         .test = test_step,
         .context = search};
     struct scenario variant;
-    struct error shown_by_trials;
-    if (key_search_variant(search, key_probe_value(search->key), &variant, &shown_by_trials)) {
+    double probe_value = key_probe_value(search->key);
+    if (variant_at(search, probe_value, &variant)) {
         struct scenario probe = arm_alone(&variant, search->arm);
-        double hardest = share_to_carry(&probe, false) > 0
-                             ? arithmetic_bound(&probe, search->key, key_probe_value(search->key),
-                                                share_to_carry(&probe, false), true)
-                             : NAN;
+        double share = share_to_carry(&probe, false);
+        double hardest =
+            share > 0 ? arithmetic_bound(&probe, search->key, probe_value, share, true) : NAN;
         search->starts_at_arithmetic = hardest > 0;
         hardest = hardest > 0 ? hardest : affordable_value(search, &probe);
         if (hardest > 0) {
@@ -241,21 +216,21 @@ struct stretch key_search_run(struct key_search *search) {
         scenario_free(&variant);
     }
     struct stretch found = search_run(scale);
-    if (found.first >= 0 && key_search_variant(search, key_search_value(search, found.first),
-                                               &variant, &shown_by_trials)) {
+    if (found.first >= 0 && variant_at(search, key_search_value(search, found.first), &variant)) {
         search->fresh_runs = fresh_run_count(&variant);
         scenario_free(&variant);
     }
     return found;
 }
 
-static bool passes_with(const struct key_search *search, const char *key, const char *lifted,
+/* Takes over `lifted`. */
+static bool passes_with(const struct key_search *search, const char *key, cJSON *lifted,
                         double value) {
     cJSON *changes = changes_joined(search->study.changes, NULL);
     struct key_search changed = {search->study, search->arm, search->key};
-    change_add(changes, lifted, "%s", key);
+    json_put(changes, key, lifted);
     changed.study.changes = changes;
-    bool passed = key_search_try(&changed, value, NULL).passed;
+    bool passed = key_search_try(&changed, value, NULL).judgement.passed;
     cJSON_Delete(changes);
     return passed;
 }
@@ -277,7 +252,7 @@ static void add_binds(const struct key_search *search, double failing_value,
         snprintf(key, sizeof key, "%s%s", place->prefix, lifts[i][0]);
         if ((cJSON_IsNumber(setting) || (setting && setting->child)) &&
             (!search->key || strcmp(key, search->key) != 0) &&
-            passes_with(search, key, lifts[i][1], failing_value)) {
+            passes_with(search, key, json_text(lifts[i][1]), failing_value)) {
             cJSON_AddItemToArray(binds, json_text(key));
         }
     }
@@ -289,8 +264,7 @@ cJSON *key_search_binds(const struct key_search *search, double failing_value, b
         cJSON_AddItemToArray(binds, json_text(search->key));
     }
     struct scenario variant;
-    if (isnan(failing_value) ||
-        !key_search_variant(search, failing_value, &variant, &(struct error){0})) {
+    if (isnan(failing_value) || !variant_at(search, failing_value, &variant)) {
         return binds;
     }
     for (size_t i = 0; i < variant.endpoints.count; i++) {
@@ -302,7 +276,7 @@ cJSON *key_search_binds(const struct key_search *search, double failing_value, b
     char key[256];
     snprintf(key, sizeof key, "strategies.%s.concurrency",
              arm_alone(&variant, search->arm).rows->arm_name);
-    if (passes_with(search, key, UNCAPPED_CONCURRENCY, failing_value)) {
+    if (passes_with(search, key, json_figure(UNCAPPED_CONCURRENCY), failing_value)) {
         cJSON_AddItemToArray(binds, json_text("its own concurrency"));
     }
     scenario_free(&variant);

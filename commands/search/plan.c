@@ -6,13 +6,7 @@
 #include "common/platform/waiting.h"
 #include "sim/scenario/overrides.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-
-static const char *const findable[] = {"server.rpm",      "server.tpm",        "server.itpm",
-                                       "server.otpm",     "server.rpd",        "server.tpd",
-                                       "server.capacity", "workload.workers",  "workload.rate",
-                                       "workload.scale",  "server.queue.size", NULL};
 
 /* Fresh seeds from here on have had no part in any margin. */
 enum { FAR_RUN = 1000000 };
@@ -29,8 +23,8 @@ struct planning {
     const struct study *study;
     const struct plan_request *request;
     struct unknowns unknowns;
-    struct plan_part *parts; /* for each arm: its own, and then one for each unknown */
-    cJSON **answers;         /* by arm; NULL where no rule covers it */
+    struct plan_part *parts;         /* for each arm: its own, and then one for each unknown */
+    cJSON *answers[MOST_STRATEGIES]; /* by arm; NULL where no rule covers it */
 };
 
 /* A listed strategy's key is sought for it alone. */
@@ -59,9 +53,9 @@ static bool check_key(const struct study *study, const char *key, struct scenari
                     "weights.ENDPOINT can, and `tune` searches the rest",
                     key);
     }
-    if (!key_strategy_length(key) && index_of(key_plain(key), findable) < 0) {
+    if (!key_strategy_length(key) && index_of(key_plain(key), findable_keys) < 0) {
         error_set(error, "--find: \"%.80s\" cannot be sought", key);
-        error_suggest(error, key_plain(key), findable);
+        error_suggest(error, key_plain(key), findable_keys);
         return false;
     }
     bool any_is_judged = !study->base->rule_count;
@@ -69,8 +63,8 @@ static bool check_key(const struct study *study, const char *key, struct scenari
         any_is_judged = any_is_judged || is_judged(study->base, key, arm);
     }
     return ((any_is_judged || fail(error, "no rule covers that strategy")) &&
-            key_search_variant(&(struct key_search){*study, 0, key}, key_probe_value(key), probe,
-                               error)) ||
+            study_variant(study, (struct question){.change = {key, key_probe_value(key)}}, probe,
+                          error)) ||
            fail_at(error, "--find %s", key);
 }
 
@@ -83,19 +77,16 @@ static int by_value(const void *a, const void *b) {
     return (gap > 0) - (gap < 0);
 }
 
-static cJSON *trials_json(struct key_search *search) {
+static void add_trials(struct key_search *search, cJSON *answer) {
     qsort(search->trials, search->trial_count, sizeof *search->trials, by_value);
-    cJSON *list = cJSON_CreateArray();
-    for (const struct trial *trial = search->trials; trial < search->trials + search->trial_count;
-         trial++) {
-        cJSON *entry = cJSON_CreateObject();
+    for (size_t i = 0; i < search->trial_count; i++) {
+        const struct trial *trial = &search->trials[i];
+        cJSON *entry = json_add_to(answer, "tried");
         json_put(entry, "value", json_figure(trial->value));
         cJSON_AddBoolToObject(entry, "passed", trial->judgement.passed);
         json_put(entry, "success_rate", json_figure(trial->judgement.success_rate));
         json_put(entry, "p99_s", json_figure(trial->judgement.p99_s));
-        cJSON_AddItemToArray(list, entry);
     }
-    return list;
 }
 
 /* The trials are in order of value. */
@@ -140,13 +131,12 @@ static void stop_at_all_that_is_sent(struct plan_part *part) {
     const struct key_search *own = &part->search;
     cJSON *changes = changes_joined(own->study.changes, NULL);
     cJSON *rules = cJSON_Duplicate(own->study.base->expect, true);
-    char rule[64];
-    snprintf(rule, sizeof rule, "%s==0", figure_path(FIGURE_REFUSED_BY + key_limit(own->key)).text);
-    cJSON_AddItemToArray(rules, json_text(rule));
+    enum figure_id refused = FIGURE_REFUSED_BY + key_limit(own->key);
+    cJSON_AddItemToArray(rules, json_printf("%s==0", figure_path(refused).text));
     json_put(changes, "expect", rules);
     struct key_search stricter = {own->study, own->arm, own->key};
     stricter.study.changes = changes;
-    if (key_search_try(&stricter, part->confirmed.value, NULL).passed) {
+    if (key_search_try(&stricter, part->confirmed.value, NULL).judgement.passed) {
         struct stretch works = key_search_run(&stricter);
         struct confirmed confirmed =
             works.first < 0 ? part->confirmed : confirm_edge(&stricter, works);
@@ -161,7 +151,7 @@ static bool search_part(void *context, size_t index, struct error *error) {
     const struct study *study = planning->study;
     const char *key = planning->request->key;
     struct plan_part *part = &planning->parts[index];
-    size_t each = 1 + planning->unknowns.count;
+    size_t each = 1 + planning->unknowns.crossed_count;
     if (!is_judged(study->base, key, index / each)) {
         return true;
     }
@@ -195,9 +185,9 @@ static bool also_holds(const struct plan_part *part, double value) {
     const struct key_search *search = &part->search;
     return value == part->confirmed.value ||
            (is_easier(search->key, value, part->confirmed.value) &&
-            key_search_try(search, value, NULL).passed &&
+            key_search_try(search, value, NULL).judgement.passed &&
             (part->works.last < 0 ||
-             key_search_confirm(search, value, FAR_RUN, search->fresh_runs).passed));
+             key_search_confirm(search, value, FAR_RUN, search->fresh_runs).judgement.passed));
 }
 
 /* NAN, where no value works, is the harder. */
@@ -208,25 +198,25 @@ static double harder_of(const char *key, double one, double other) {
 /* Adds the answer under each unknown, and the value that holds under every window. */
 static void add_unknowns(const struct unknowns *unknowns, const struct plan_part *parts,
                          cJSON *answer) {
+    const char *key = parts->search.key;
     double safe = parts->confirmed.value;
     size_t windows = 0;
-    for (size_t i = 0; i < unknowns->count && !unknowns->of[i].is_crossed; i++) {
+    for (size_t i = 0; i < unknowns->count; i++) {
         double there = parts[i + 1].confirmed.value;
         cJSON *entry = unknown_add(&unknowns->of[i], answer);
         cJSON_AddBoolToObject(entry, "holds", also_holds(&parts[i + 1], parts->confirmed.value));
         json_put(entry, "value", json_figure(there));
-        if (!key_seeks_greatest(parts->search.key) && parts[i + 1].works.last >= 0) {
+        if (!key_seeks_greatest(key) && parts[i + 1].works.last >= 0) {
             json_put(entry, "works_to",
                      json_figure(key_search_value(&parts[i + 1].search, parts[i + 1].works.last)));
         }
-        for (size_t k = i; k < unknowns->count; k++) {
-            if (unknowns->of[k].is_crossed && unknowns->of[k].key == unknowns->of[i].key) {
-                there = harder_of(parts->search.key, there, parts[k + 1].confirmed.value);
-                json_put(entry, "safe_value", json_figure(there));
-            }
+        for (size_t k = unknowns->count; unknowns->of[i].compounds && k < unknowns->crossed_count;
+             k++) {
+            there = harder_of(key, there, parts[k + 1].confirmed.value);
+            json_put(entry, "safe_value", json_figure(there));
         }
         if (unknowns->of[i].is_window) {
-            safe = harder_of(parts->search.key, safe, there);
+            safe = harder_of(key, safe, there);
             windows++;
         }
     }
@@ -241,7 +231,7 @@ static void add_unknowns(const struct unknowns *unknowns, const struct plan_part
 
 static bool answer_arm(void *context, size_t arm, struct error *error) {
     struct planning *planning = context;
-    struct plan_part *part = &planning->parts[arm * (1 + planning->unknowns.count)];
+    struct plan_part *part = &planning->parts[arm * (1 + planning->unknowns.crossed_count)];
     struct key_search *search = &part->search;
     if (!search->key) {
         return true;
@@ -263,11 +253,11 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
                          : part->is_unbounded ? NAN
                                               : value));
     if (!isnan(value)) {
-        key_search_add_trial(search, (struct trial){value, key_search_try(search, value, answer)});
+        key_search_add_trial(search, key_search_try(search, value, answer));
         double failing = at_start ? NAN : key_search_value(search, part->works.first - 1);
         json_put(answer, "binds", key_search_binds(search, failing, !part->is_unbounded));
     }
-    json_put(answer, "tried", trials_json(search));
+    add_trials(search, answer);
     if (isnan(value)) {
         explain_none(part, answer);
     }
@@ -285,11 +275,10 @@ static void state_load_at_answer(const struct study *study, const char *key, cJS
     cJSON_ArrayForEach (answer, json_get(result, "answers")) {
         value = isnan(value) ? json_number(answer, "value") : value;
     }
+    struct question question = {.change = {key, isnan(value) ? key_probe_value(key) : value}};
     struct scenario variant;
     if (ends_with(key, "workload.rate") &&
-        key_search_variant(&(struct key_search){*study, 0, key},
-                           isnan(value) ? key_probe_value(key) : value, &variant,
-                           &(struct error){0})) {
+        study_variant(study, question, &variant, &(struct error){0})) {
         json_put(result, "scenario", cJSON_Duplicate(variant.filled, true));
         scenario_free(&variant);
     }
@@ -302,14 +291,12 @@ bool plan_key(const struct study *study, const struct plan_request *request, cJS
         return false;
     }
     struct unknowns unknowns = unknowns_of(&probe);
-    unknowns_cross(&unknowns);
-    struct planning planning = {study, request, unknowns};
+    struct planning planning = {study, request,
+                                request->tries_unknowns ? unknowns : (struct unknowns){0}};
     scenario_free(&probe);
-    planning.unknowns.count *= request->tries_unknowns;
     size_t arms = result ? arm_count(study->base) : 0;
-    size_t parts = arms * (1 + planning.unknowns.count);
+    size_t parts = arms * (1 + planning.unknowns.crossed_count);
     planning.parts = allocate(parts, sizeof *planning.parts);
-    planning.answers = allocate(arms, sizeof(cJSON *));
     bool finished = parallel_for(&study->options.parallel, parts, search_part, &planning, error) &&
                     parallel_for(&(struct parallel){study->options.parallel.threads}, arms,
                                  answer_arm, &planning, error);
@@ -331,6 +318,5 @@ bool plan_key(const struct study *study, const struct plan_request *request, cJS
     }
     unknowns_free(&unknowns);
     free(planning.parts);
-    free((void *)planning.answers);
     return finished;
 }

@@ -27,6 +27,7 @@ bool plan_tiers(const struct study *study, const struct plan_request *request, c
 struct trial {
     double value;
     struct judgement judgement;
+    uint64_t fingerprint; /* as in a `step_result` */
 };
 
 /* One arm's search for one key. The caller sets the first group, and zeroes the rest. */
@@ -45,12 +46,14 @@ struct key_search {
 };
 
 /* A load or a hedge's delay is sought from the top, to three digits; anything else is a whole
- * number, from
- * 1. Either way, later steps are easier on the rules. */
+ * number, from 1. Either way, later steps are easier on the rules. */
 bool key_seeks_greatest(const char *key);
 
 /* A value with which any scenario that has the key is valid. */
 double key_probe_value(const char *key);
+
+/* Besides a strategy's. The limits come first, in their order, and then the capacity. */
+extern const char *const findable_keys[];
 
 /* "server.rpm" for "endpoints.east.server.rpm", and "workload.rate" for a class's. */
 const char *key_plain(const char *key);
@@ -64,19 +67,15 @@ double key_search_value(const struct key_search *search, int64_t step);
 /* The first step that is at least as easy as the value. */
 int64_t key_search_step(const struct key_search *search, double value);
 
-/* The scenario at that value. On failure there is nothing to free. */
-bool key_search_variant(const struct key_search *search, double value, struct scenario *variant,
-                        struct error *error);
-
 struct stretch key_search_run(struct key_search *search);
 
 /* By arithmetic, and then on the scenario's own runs. `answer` is optional, and gets `rows` and
  * `bound`. */
-struct judgement key_search_try(const struct key_search *search, double value, cJSON *answer);
+struct trial key_search_try(const struct key_search *search, double value, cJSON *answer);
 
 /* On so many fresh seeds, from the one at `first_run`. */
-struct judgement key_search_confirm(const struct key_search *search, double value,
-                                    int64_t first_run, int64_t runs);
+struct trial key_search_confirm(const struct key_search *search, double value, int64_t first_run,
+                                int64_t runs);
 
 /* Keeps a trial, unless its value was tried before. */
 void key_search_add_trial(struct key_search *search, struct trial trial);

@@ -6,12 +6,12 @@
 
 struct sweep {
     const struct study *study;
-    const struct grid *grid;
+    struct grid grid;
     bool experiments;   /* for bottlenecks and unknowns */
     size_t shard_index; /* from 0; a shard has every `shard_count`th point */
     size_t shard_count;
-    cJSON **points;   /* by index; NULL until finished */
-    FILE *checkpoint; /* the finished points, one JSON line each; may be NULL */
+    cJSON *points[MOST_POINTS]; /* by index; NULL until finished */
+    FILE *checkpoint;           /* the finished points, one JSON line each; may be NULL */
     struct text checkpoint_path;
 };
 
@@ -28,17 +28,12 @@ void sweep_put_points(cJSON **points, size_t count, cJSON *result);
 
 bool sweep_meets_rules(const cJSON *result);
 
-/* Takes up what an earlier try finished, and saves each point from now on. */
-bool sweep_resume(struct sweep *sweep, const char *folder, const char *name, struct error *error);
+/* Takes up what an earlier try with that fingerprint finished, and saves each point from now on. */
+bool sweep_resume(struct sweep *sweep, const char *folder, const char *fingerprint,
+                  struct error *error);
 
-/* Removes those saved points once the whole result is saved. */
-void sweep_close(struct sweep *sweep, bool is_saved);
-
-/* Puts a point in its place, or frees it if that is taken or there is none. */
-bool sweep_take_point(cJSON **points, size_t count, cJSON *point);
-
-/* Adds `knees` to a sweep of one numeric key. */
-void knees_add(cJSON *result);
+/* Also removes those saved points, once the whole result is saved. */
+void sweep_free(struct sweep *sweep, bool is_saved);
 
 /* The sweep that these parts are the whole of, just as one process would have made it. It takes the
  * points out of the parts. `paths` name them in errors. */

@@ -1,10 +1,7 @@
 /* `plan --tiers`: each tier is a set of changes, which gets the same test as a value of a key. */
 #include "commands/search/plan.h"
 #include "common/file.h"
-#include "common/memory.h"
 #include "common/platform/waiting.h"
-
-#include <stdlib.h>
 
 enum { MOST_TIERS = 100 };
 
@@ -22,7 +19,7 @@ struct tiers {
     const struct plan_request *request;
     struct tier of[MOST_TIERS]; /* by rising price, and equals in the order of the file */
     size_t count;
-    cJSON **answers; /* by arm; NULL where no rule covers it */
+    cJSON *answers[MOST_STRATEGIES]; /* by arm; NULL where no rule covers it */
 };
 
 static bool add_tier(const cJSON *item, struct tiers *tiers, struct error *error) {
@@ -52,7 +49,8 @@ static bool add_tier(const cJSON *item, struct tiers *tiers, struct error *error
         tiers->of[place] = tiers->of[place - 1];
     }
     tiers->of[place] = tier;
-    return study_variant(tiers->study, tier.changes, &tiers->of[place].scenario, error) ||
+    return study_variant(tiers->study, (struct question){tier.changes}, &tiers->of[place].scenario,
+                         error) ||
            fail_at(error, "\"%.80s\"", tier.name);
 }
 
@@ -76,10 +74,10 @@ static bool holds(struct key_search search, const struct tier *tier, const struc
                   cJSON *answer, struct error *why) {
     cJSON *changes = changes_joined(tier->changes, unknown ? unknown->changes : NULL);
     search.study.changes = changes;
-    struct judgement judgement = key_search_try(&search, 0, answer);
+    struct judgement judgement = key_search_try(&search, 0, answer).judgement;
     *why = judgement.why;
     if (judgement.passed) {
-        judgement = key_search_confirm(&search, 0, 0, fresh_run_count(&tier->scenario));
+        judgement = key_search_confirm(&search, 0, 0, fresh_run_count(&tier->scenario)).judgement;
         error_set(why, "on a fresh seed, %s (`run --seed %llu` has that run)",
                   judgement.why.message, (unsigned long long)judgement.seed);
     }
@@ -107,13 +105,12 @@ static bool judge_tier(const struct tiers *tiers, struct key_search search, cons
     put_choice(verdict, "name", "price", tier);
     cJSON_AddBoolToObject(verdict, "passed", passed);
     search.study.changes = tier->changes;
-    json_put(verdict, "binds",
-             key_search_binds(&search, passed || key_search_try(&search, 0, NULL).passed ? NAN : 0,
-                              false));
+    bool passes_own_runs = passed || key_search_try(&search, 0, NULL).judgement.passed;
+    json_put(verdict, "binds", key_search_binds(&search, passes_own_runs ? NAN : 0, false));
     struct unknowns unknowns = unknowns_of(&tier->scenario);
     bool is_safe = passed;
-    for (const struct unknown *each = unknowns.of;
-         is_safe && tiers->request->tries_unknowns && each < unknowns.of + unknowns.count; each++) {
+    for (size_t i = 0; is_safe && tiers->request->tries_unknowns && i < unknowns.count; i++) {
+        const struct unknown *each = &unknowns.of[i];
         if (each->is_window && !each->is_given) {
             is_safe = holds(search, tier, each, NULL, &why);
             error_set(&why, "under a %s window, %s", each->value, why.message);
@@ -125,16 +122,15 @@ static bool judge_tier(const struct tiers *tiers, struct key_search search, cons
     return is_safe;
 }
 
-/* The first from `tier` on that holds under one unknown and, with `crossed`, under any window too.
+/* The first from `tier` on that holds under one unknown and under any that `crossed` has crossed.
  * NULL if there is none. */
 static const struct tier *first_to_hold(const struct tiers *tiers, struct key_search search,
                                         const struct tier *tier, const struct unknown *unknown,
                                         const struct unknowns *crossed) {
     for (; tier && tier < tiers->of + tiers->count; tier++) {
         bool passed = holds(search, tier, unknown, NULL, &(struct error){0});
-        for (size_t i = 0; passed && crossed && i < crossed->count; i++) {
-            passed = !crossed->of[i].is_crossed ||
-                     holds(search, tier, &crossed->of[i], NULL, &(struct error){0});
+        for (size_t i = crossed->count; passed && i < crossed->crossed_count; i++) {
+            passed = holds(search, tier, &crossed->of[i], NULL, &(struct error){0});
         }
         if (passed) {
             return tier;
@@ -146,16 +142,15 @@ static const struct tier *first_to_hold(const struct tiers *tiers, struct key_se
 /* The cheapest tier under each unknown besides the windows, which have the safe tier. */
 static void add_unknowns(const struct tiers *tiers, struct key_search search, cJSON *answer) {
     struct unknowns unknowns = unknowns_of(&tiers->of[tiers->count - 1].scenario);
-    unknowns_cross(&unknowns);
     for (const struct unknown *each = unknowns.of; each < unknowns.of + unknowns.count; each++) {
-        if (each->is_window || each->is_crossed) {
+        if (each->is_window) {
             continue;
         }
         cJSON *entry = unknown_add(each, answer);
-        const struct tier *tier = first_to_hold(tiers, search, tiers->of, each, NULL);
+        const struct tier *tier =
+            first_to_hold(tiers, search, tiers->of, each, &(struct unknowns){0});
         put_choice(entry, "tier", "value", tier);
-        const struct unknown *last = &unknowns.of[unknowns.count - 1];
-        if (last->is_crossed && last->key == each->key) {
+        if (each->compounds) {
             put_choice(entry, "safe_tier", "safe_value",
                        first_to_hold(tiers, search, tier, each, &unknowns));
         }
@@ -164,7 +159,7 @@ static void add_unknowns(const struct tiers *tiers, struct key_search search, cJ
 }
 
 static bool answer_arm(void *context, size_t arm, struct error *error) {
-    const struct tiers *tiers = context;
+    struct tiers *tiers = context;
     struct key_search search = {study_for_task(tiers->study, arm_count(tiers->study->base)), arm};
     struct scenario alone = arm_alone(tiers->study->base, arm);
     if (!arm_has_rule(&alone)) {
@@ -192,13 +187,11 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
 /* The result has the scenario of the cheapest tier that any strategy chose. */
 static bool choose(struct tiers *tiers, const cJSON *list, cJSON *result, struct error *error) {
     size_t arms = arm_count(tiers->study->base);
-    tiers->answers = allocate(arms, sizeof(cJSON *));
     bool finished = parallel_for(&tiers->study->options.parallel, arms, answer_arm, tiers, error);
     cJSON *answers = cJSON_CreateArray();
     for (size_t i = 0; i < arms; i++) {
         cJSON_AddItemToArray(answers, tiers->answers[i]);
     }
-    free((void *)tiers->answers);
     const struct tier *shown = tiers->of;
     while (shown + 1 < tiers->of + tiers->count && !json_find(answers, "tier", shown->name)) {
         shown++;

@@ -1,13 +1,9 @@
-/* Searches every family, and writes the result. */
+/* What `tune` can be asked, and its result. */
 #include "commands/search/tuning.h"
 
 #include "commands/study/advice.h"
 #include "common/memory.h"
-
-#include <stdlib.h>
-
-/* A guess, for the progress line. */
-enum { BATCHES_A_FAMILY = 60 };
+#include "common/platform/waiting.h"
 
 /* Of the first class that takes the strategies in turn; NULL if each has its own. */
 static const struct row *tuned_row(const struct scenario *scenario, size_t arm) {
@@ -45,61 +41,9 @@ bool tune_check(const struct study *study, struct error *error) {
     return true;
 }
 
-/* An answer with a margin beats any without. */
-static bool beats(const struct candidate *a, const struct candidate *winner) {
-    if (!winner || (a->confirmation == NARROW) != (winner->confirmation == NARROW)) {
-        return !winner || winner->confirmation == NARROW;
-    }
-    return by_merit(a, winner) < 0;
-}
-
-/* Every library gets an answer; any other family, only while it could win. */
-static struct lineage *next_to_answer(const struct tuning *tuning, struct lineage *lineages,
-                                      const struct candidate *winner) {
-    const struct candidate *best = NULL;
-    for (struct lineage *each = lineages; each < lineages + arm_count(tuning->study->base);
-         each++) {
-        const struct candidate *leader = each->is_finished ? NULL : next_leader(tuning, each, NULL);
-        if (leader && meets(leader) && (each->family.library || beats(leader, winner)) &&
-            beats(leader, best)) {
-            best = leader;
-        }
-    }
-    return best ? best->lineage : NULL;
-}
-
-static bool find_winner(struct tuning *tuning, struct lineage *lineages, struct candidate **winner,
-                        struct error *error) {
-    size_t families = arm_count(tuning->study->base);
-    tuning_shorten_search(tuning);
-    for (size_t i = 0; i < families; i++) {
-        struct rungs rungs;
-        for (size_t start = 0; family_start(&lineages[i].family, start, &rungs); start++) {
-            tuning_add(tuning, &lineages[i], rungs);
-        }
-    }
-    tuning->batches_expected = tuning->count + (families + 1) * BATCHES_A_FAMILY;
-    if (!tuning_search(tuning, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < families; i++) {
-        tuning->batches_expected = tuning->batches_done + (families - i + 1) * BATCHES_A_FAMILY;
-        if (!climb(tuning, &lineages[i], error)) {
-            return false;
-        }
-    }
-    for (struct lineage *next; (next = next_to_answer(tuning, lineages, *winner));) {
-        if (!find_answer(tuning, next, error)) {
-            return false;
-        }
-        *winner = next->answer && beats(next->answer, *winner) ? next->answer : *winner;
-    }
-    return true;
-}
-
 static bool is_rejected(const struct candidate *candidate) {
     return candidate->confirmation == REJECTED ||
-           (candidate->confirmation == NARROW && candidate != candidate->lineage->answer);
+           (candidate->confirmation == NARROW && candidate != candidate->family->answer);
 }
 
 static cJSON *candidate_json(const struct candidate *candidate) {
@@ -121,10 +65,6 @@ static cJSON *candidate_json(const struct candidate *candidate) {
         cJSON_AddTrueToObject(json, "narrow");
     }
     return json;
-}
-
-static int by_merit_in_list(const void *a, const void *b) {
-    return by_merit(*(struct candidate *const *)a, *(struct candidate *const *)b);
 }
 
 /* In order of waste, a candidate is on the front when it beats all before it on the other figure.
@@ -156,10 +96,9 @@ static void show_row(struct candidate *candidate, cJSON *rows) {
 }
 
 /* On the runs that the winner's rows are from. */
-static void add_experiments(const struct tuning *tuning, const struct candidate *winner,
-                            bool tries_unknowns, cJSON *result) {
+static void add_experiments(const struct tuning *tuning, bool tries_unknowns, cJSON *result) {
     struct study study = study_for_task(tuning->study, 1);
-    cJSON *changes = candidate_changes(tuning, winner);
+    cJSON *changes = candidate_changes(tuning, tuning->winner);
     struct question question = {changes, LAST_ARM, tuning->fresh_runs, .is_fresh = true};
     study = study_in_memory(&study);
     advice_add_oracle(&study, question, result);
@@ -169,20 +108,15 @@ static void add_experiments(const struct tuning *tuning, const struct candidate 
     cJSON_Delete(changes);
 }
 
-static cJSON *library_json(const struct lineage *lineage) {
-    const struct library *library = lineage->family.library;
+static void add_library(const struct family *family, cJSON *entry) {
     struct text snippet = {0};
-    if (lineage->answer) {
-        library->write_snippet(library, lineage->answer->settings, &snippet);
+    if (family->answer) {
+        family->library->write_snippet(family->library, family->answer->settings, &snippet);
     }
-    cJSON *entry = cJSON_CreateObject();
-    cJSON_AddStringToObject(entry, "library", library->name);
-    cJSON_AddStringToObject(entry, "version", library->version);
-    json_put(entry, "candidate", candidate_json(lineage->answer));
-    json_put(entry, "snippet",
-             snippet.data ? cJSON_CreateString(snippet.data) : cJSON_CreateNull());
-    text_free(&snippet);
-    return entry;
+    cJSON_AddStringToObject(entry, "library", family->library->name);
+    cJSON_AddStringToObject(entry, "version", family->library->version);
+    json_put(entry, "candidate", candidate_json(family->answer));
+    json_put(entry, "snippet", family->answer ? json_take_text(&snippet) : cJSON_CreateNull());
 }
 
 static void add_confirmation(const struct tuning *tuning, cJSON *result) {
@@ -198,56 +132,42 @@ static void add_confirmation(const struct tuning *tuning, cJSON *result) {
     }
 }
 
+static void describe(const struct tuning *tuning, bool tries_unknowns, cJSON *result) {
+    json_put(result, "rules", cJSON_Duplicate(tuning->study->base->expect, true));
+    cJSON_AddBoolToObject(result, "no_trouble", !tuning->has_trouble);
+    if (tuning->overload) {
+        json_put(result, "overload", json_figure(tuning->overload));
+    }
+    cJSON *rows = cJSON_AddArrayToObject(result, "strategies");
+    json_put(result, "winner", candidate_json(tuning->winner));
+    show_row(tuning->winner, rows);
+    cJSON_AddArrayToObject(result, "libraries");
+    for (size_t i = 0; tuning->has_trouble && !tuning->overload && i < tuning->family_count; i++) {
+        if (tuning->families[i].library) {
+            add_library(&tuning->families[i], json_add_to(result, "libraries"));
+            show_row(tuning->families[i].answer, rows);
+        }
+    }
+    if (tuning->winner) {
+        add_experiments(tuning, tries_unknowns, result);
+    }
+    add_confirmation(tuning, result);
+    json_put(result, "candidates", candidates_json(tuning));
+}
+
 bool tune_run(const struct study *study, bool tries_unknowns, cJSON *result, struct error *error) {
     const struct scenario *base = study->base;
-    struct tuning tuning = tuning_open(study);
-    struct lineage *lineages = allocate(arm_count(base), sizeof *lineages);
-    for (size_t i = 0; i < arm_count(base); i++) {
-        lineages[i].family = family_of_row(base, tuned_row(base, i));
-        tuning_add(&tuning, &lineages[i], lineages[i].family.home);
-        /* A load that is too much for the first endpoint may not be for all. */
-        struct rungs routed = lineages[i].family.home;
-        routed.on[AXIS_ROUTE] = 1;
-        tuning_add(&tuning, &lineages[i], routed);
+    struct tuning tuning = {study, .search_runs = base->runs, .fresh_runs = fresh_run_count(base),
+                            .family_count = arm_count(base), .lock = PTHREAD_MUTEX_INITIALIZER};
+    tuning.families = allocate(tuning.family_count, sizeof *tuning.families);
+    for (size_t i = 0; i < tuning.family_count; i++) {
+        tuning.families[i] = family_of_row(base, tuned_row(base, i));
     }
-    tuning.batches_expected = (arm_count(base) + 1) * BATCHES_A_FAMILY;
-    /* The strategies as they come show whether there is anything to search for. */
-    bool finished = tuning_search(&tuning, error);
-    bool has_trouble = false;
-    double overload = INFINITY;
-    for (size_t i = 0; i < tuning.count; i++) {
-        has_trouble =
-            has_trouble || waste(tuning.candidates[i]) != 0 || !meets(tuning.candidates[i]);
-        overload = fmin(overload, tuning.candidates[i]->overload);
-    }
-    struct candidate *winner = NULL;
-    bool searches = has_trouble && !overload;
-    finished = finished && (!searches || find_winner(&tuning, lineages, &winner, error));
+    tuning_run(&tuning);
+    bool finished = !interrupted() || fail(error, "interrupted");
     if (finished) {
-        qsort((void *)tuning.candidates, tuning.count, sizeof(struct candidate *),
-              by_merit_in_list);
-        json_put(result, "rules", cJSON_Duplicate(base->expect, true));
-        cJSON_AddBoolToObject(result, "no_trouble", !has_trouble);
-        if (overload) {
-            json_put(result, "overload", json_figure(overload));
-        }
-        cJSON *rows = cJSON_AddArrayToObject(result, "strategies");
-        json_put(result, "winner", candidate_json(winner));
-        show_row(winner, rows);
-        cJSON *libraries = cJSON_AddArrayToObject(result, "libraries");
-        for (size_t i = 0; searches && i < arm_count(base); i++) {
-            if (lineages[i].family.library) {
-                cJSON_AddItemToArray(libraries, library_json(&lineages[i]));
-                show_row(lineages[i].answer, rows);
-            }
-        }
-        if (winner) {
-            add_experiments(&tuning, winner, tries_unknowns, result);
-        }
-        add_confirmation(&tuning, result);
-        json_put(result, "candidates", candidates_json(&tuning));
+        describe(&tuning, tries_unknowns, result);
     }
-    tuning_close(&tuning);
-    free(lineages);
+    tuning_free(&tuning);
     return finished;
 }

@@ -2,17 +2,18 @@
 
 #include "mockserver/model/limit_set.h"
 
+#include <stdio.h>
+
 /* It drops nothing, so it can outlast a run's limits where the strategies asked for did not. Either
  * way, free the outcome. */
 static bool ask_oracle(const struct study *study, struct question question, struct what_if *ideal) {
-    cJSON *changes =
-        question.changes ? cJSON_Duplicate(question.changes, true) : cJSON_CreateObject();
+    cJSON *changes = changes_joined(question.changes, NULL);
     change_add(changes, "[\"oracle\"]", "strategies");
     change_add(changes, "null", "classes.*.strategy");
     change_add(changes, "[]", "expect");
     question.changes = changes;
     question.arm = ALL_ARMS;
-    bool ran = what_if(study, question, ideal, &(struct error){0});
+    bool ran = what_if(study, question, ideal, NULL);
     cJSON_Delete(changes);
     return ran;
 }
@@ -87,17 +88,15 @@ void advice_add_unknowns(const struct study *study, struct question question, co
                          cJSON *result) {
     struct study changed = *study;
     struct scenario variant;
-    if (!study_variant(study, question.changes, &variant, &(struct error){0})) {
+    if (!study_variant(study, question, &variant, &(struct error){0})) {
         return;
     }
     struct unknowns unknowns = unknowns_of(&variant);
-    for (const struct unknown *unknown = unknowns.of; unknown < unknowns.of + unknowns.count;
-         unknown++) {
+    for (size_t i = 0; i < unknowns.count; i++) {
         struct what_if there = {0};
-        changed.changes = unknown->changes;
-        if ((winner || !unknown->is_given) &&
-            what_if(&changed, question, &there, &(struct error){0})) {
-            cJSON *entry = unknown_add(unknown, result);
+        changed.changes = unknowns.of[i].changes;
+        if ((winner || !unknowns.of[i].is_given) && what_if(&changed, question, &there, NULL)) {
+            cJSON *entry = unknown_add(&unknowns.of[i], result);
             add_rows(&there, entry);
             if (winner) {
                 rank_again(&changed, question, &there, winner, entry);
@@ -115,8 +114,7 @@ static void add_fresh_runs(const struct study *study, size_t winner, cJSON *advi
     int64_t runs = smaller(MOST_RUNS_MORE, MOST_CALLS_MORE / calls_a_run(study->base));
     struct what_if fresh = {0};
     if (runs > study->base->runs &&
-        what_if(study, (struct question){NULL, winner, runs, .is_fresh = true}, &fresh,
-                &(struct error){0})) {
+        what_if(study, (struct question){NULL, winner, runs, .is_fresh = true}, &fresh, NULL)) {
         cJSON *more = cJSON_AddObjectToObject(advice, "fresh");
         json_put(more, "seed", json_seed(fresh_seed(study->options.seed)));
         cJSON_AddNumberToObject(more, "runs", (double)runs);
@@ -178,6 +176,157 @@ static void add_oversize(const struct scenario *scenario, cJSON *result) {
     }
 }
 
+/* What would help one row is found by running its arm again, with one change at a time. */
+enum { MORE_WORKERS = 4 };
+
+/* A change is worth a sentence if it cuts the p99 by a fifth and loses no more jobs, or saves this
+ * share of them. */
+#define WORTHWHILE_P99 0.8
+#define WORTHWHILE_SAVING 0.01
+
+struct bottleneck_search {
+    struct study study;
+    const struct scenario *scenario;
+    const struct comparison *comparison;
+    cJSON *rows;
+};
+
+/* Runs the row's arm again with one change, and adds a `bottleneck` of that name if it helps. */
+static bool helps(const struct bottleneck_search *search, size_t index, const char *name,
+                  struct change change) {
+    size_t classes = search->scenario->classes.count;
+    struct question question = {NULL, index / classes, 1, .change = change};
+    struct what_if there;
+    bool helped = what_if(&search->study, question, &there, NULL);
+    if (helped) {
+        const struct summary *lifted = &there.comparison.summaries[index % classes];
+        const double *before = search->comparison->summaries[index].runs->of;
+        const double *after = lifted->runs->of;
+        double saved = after[FIGURE_SUCCESS_RATE] - before[FIGURE_SUCCESS_RATE];
+        /* Jobs that miss a deadline in the queue show as losses, and not as latency. */
+        helped = (saved >= 0 &&
+                  after[FIGURE_LATENCY_P99] < WORTHWHILE_P99 * before[FIGURE_LATENCY_P99]) ||
+                 (saved > WORTHWHILE_SAVING && before[FIGURE_LOST_TO + CAUSE_NOT_SENT] > 0);
+        int64_t workers = lifted->row->workload->workers;
+        if (helped) {
+            cJSON *row = cJSON_GetArrayItem(search->rows, (int)index);
+            cJSON *found = cJSON_AddObjectToObject(row, "bottleneck");
+            cJSON_AddStringToObject(found, "key", name);
+            json_put(found, "workers", json_figure(workers == UNSET ? NAN : (double)workers));
+            json_put(found, "success_rate", json_figure(after[FIGURE_SUCCESS_RATE]));
+            json_put(found, "p99_s", json_figure(after[FIGURE_LATENCY_P99]));
+        }
+    }
+    what_if_free(&there);
+    return helped;
+}
+
+static bool try_row(void *context, size_t index, struct error *error) {
+    (void)error;
+    const struct bottleneck_search *search = context;
+    const struct row *row = &search->scenario->rows[index];
+    const struct layer *layer = row->stack.layers;
+    int64_t workers = row->workload->workers;
+    char key[LONGEST_KEY];
+    snprintf(key, sizeof key, "strategies.%s.concurrency", row->stack.name);
+    bool is_done =
+        stack_sees_provider(&row->stack) ||
+        ((layer->settings.concurrency || layer->strategy->admit) &&
+         helps(search, index, "concurrency", (struct change){key, UNCAPPED_CONCURRENCY}));
+    if (!is_done && workers != UNSET && workers < row->workload->jobs) {
+        snprintf(key, sizeof key, "%sworkload.workers", row->class->place.prefix);
+        helps(search, index, "workload.workers",
+              (struct change){key, (double)workers * MORE_WORKERS});
+    }
+    return true;
+}
+
+void bottlenecks_add(const struct study *study, const struct scenario *scenario,
+                     const struct comparison *comparison, cJSON *rows) {
+    struct bottleneck_search search = {study_for_task(study, scenario->row_count), scenario,
+                                       comparison, rows};
+    search.study.options.engine = ENGINE_MEMORY;
+    parallel_for(&study->options.parallel, scenario->row_count, try_row, &search,
+                 &(struct error){0});
+}
+
+enum queue_cure { CURE_BUDGET, CURE_LIFO, CURE_BOUND, CURE_CANCEL, CURE_COUNT };
+
+/* Leaves out what is in place already. */
+static cJSON *changes_for(enum queue_cure cure, const struct scenario *scenario,
+                          const struct row *row) {
+    cJSON *changes = cJSON_CreateObject();
+    const struct layer *layer = row->stack.layers;
+    char digits[24];
+    if (cure == CURE_BUDGET && !layer->host.budget_bucket && layer->settings.max_attempts > 1) {
+        snprintf(digits, sizeof digits, "%g", USUAL_BUDGET_RATIO);
+        change_add(changes, digits, "strategies.%s.budget_ratio", row->stack.name);
+    }
+    for (size_t i = 0; i < endpoints_reached(&row->stack, scenario->endpoints.count); i++) {
+        const struct server_config *server = &endpoint_at(scenario, i)->server;
+        const struct queue_config *queue = &server->queue;
+        /* The last in line then waits about as long as one answer. */
+        snprintf(digits, sizeof digits, "%lld", (long long)server->capacity);
+        const struct {
+            bool is_missing;
+            const char *key;
+            const char *value;
+        } settings[CURE_COUNT] = {
+            [CURE_LIFO] = {queue->order != ORDER_LIFO, "order", "lifo"},
+            [CURE_BOUND] = {queue->size == UNSET || queue->size > server->capacity, "size", digits},
+            [CURE_CANCEL] = {!queue->cancel, "cancel", "true"},
+        };
+        if (server_has_queue(server) && settings[cure].is_missing) {
+            change_add(changes, settings[cure].value, "%sserver.queue.%s",
+                       endpoint_at(scenario, i)->place.prefix, settings[cure].key);
+        }
+    }
+    return changes;
+}
+
+static bool is_stuck(const struct figures *mean) {
+    return mean->of[FIGURE_COLLAPSED] > 0 || mean->of[FIGURE_UNRECOVERED] > 0;
+}
+
+static void try_cure(const struct study *study, size_t index, enum queue_cure cure, cJSON *row) {
+    static const char *const names[] = {"budget", "lifo", "bounded", "cancel"};
+    const struct scenario *base = study->base;
+    cJSON *changes = changes_for(cure, base, &base->rows[index]);
+    struct what_if there = {0};
+    if (changes->child &&
+        what_if(study, (struct question){changes, index / base->classes.count}, &there, NULL)) {
+        const struct figures *mean = &there.comparison.summaries[index % base->classes.count].mean;
+        cJSON *json = json_add_to(row, "cures");
+        cJSON_AddStringToObject(json, "name", names[cure]);
+        cJSON *settings = cJSON_AddArrayToObject(json, "set");
+        for (const cJSON *change = changes->child; change; change = change->next) {
+            cJSON_AddItemToArray(settings,
+                                 json_printf("%s=%s", change->string, change->valuestring));
+        }
+        cJSON_AddBoolToObject(json, "cured", !is_stuck(mean));
+        json_put(json, "success_rate", json_figure(mean->of[FIGURE_SUCCESS_RATE]));
+        json_put(json, "recovery_s", json_figure(mean->of[FIGURE_RECOVERY]));
+        json_put(json, "unrecovered_runs",
+                 json_figure(round(mean->of[FIGURE_UNRECOVERED] * (double)base->runs)));
+        json_put(json, "collapsed_runs",
+                 json_figure(round(mean->of[FIGURE_COLLAPSED] * (double)base->runs)));
+    }
+    what_if_free(&there);
+    cJSON_Delete(changes);
+}
+
+/* Adds `cures` to each of `rows` that collapsed or never recovered at a queue. */
+static void add_queue_cures(const struct study *study, const struct comparison *comparison,
+                            cJSON *rows) {
+    for (size_t i = 0; i < study->base->row_count; i++) {
+        const struct figures *mean = &comparison->summaries[i].mean;
+        for (enum queue_cure cure = 0;
+             is_stuck(mean) && mean->of[FIGURE_QUEUE_WAIT_MEAN] > 0 && cure < CURE_COUNT; cure++) {
+            try_cure(study, i, cure, cJSON_GetArrayItem(rows, (int)i));
+        }
+    }
+}
+
 static cJSON *ranking_json(const struct ranking *ranking, int64_t runs) {
     static const char *const deciders[] = {
         [BY_SUCCESS] = "success_rate", [BY_LATENCY] = "latency", [BY_WASTE] = "wasted_calls",
@@ -211,7 +360,7 @@ void advice_add(const struct study *study, const struct comparison *comparison, 
         advice_add_oracle(&beside, (struct question){0}, result);
     }
     if (experiments && study->options.engine != ENGINE_LIVE) {
-        queue_cures_add(&beside, comparison, json_get(result, "strategies"));
+        add_queue_cures(&beside, comparison, json_get(result, "strategies"));
         bottlenecks_add(&beside, study->base, comparison, json_get(result, "strategies"));
     }
     if (experiments && !study->options.client_count) {

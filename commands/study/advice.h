@@ -52,6 +52,3 @@ void advice_add_unknowns(const struct study *study, struct question question, co
  * provider, sets the pace. */
 void bottlenecks_add(const struct study *study, const struct scenario *scenario,
                      const struct comparison *comparison, cJSON *rows);
-
-/* Adds `cures` to each that collapsed or never recovered at a queue. */
-void queue_cures_add(const struct study *study, const struct comparison *comparison, cJSON *rows);

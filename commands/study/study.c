@@ -10,7 +10,7 @@
 enum { FRESH_CALLS = 3000000, LEAST_FRESH_RUNS = 20, MOST_FRESH_RUNS = 400, FRESH_LABEL = 1000003 };
 
 void change_add(cJSON *changes, const char *value, const char *key_format, ...) {
-    char key[512];
+    char key[LONGEST_KEY];
     va_list arguments;
     va_start(arguments, key_format);
     vsnprintf(key, sizeof key, key_format, arguments);
@@ -38,10 +38,13 @@ static bool apply(const cJSON *changes, cJSON *json, struct error *error) {
     return valid;
 }
 
-bool study_variant(const struct study *study, const cJSON *changes, struct scenario *variant,
+bool study_variant(const struct study *study, struct question question, struct scenario *variant,
                    struct error *error) {
     cJSON *json = cJSON_Duplicate(study->json, true);
-    bool valid = apply(study->changes, json, error) && apply(changes, json, error) &&
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.12g", question.change.value);
+    bool valid = apply(study->changes, json, error) && apply(question.changes, json, error) &&
+                 (!question.change.key || override_key(json, question.change.key, digits, error)) &&
                  scenario_read(json, variant, error);
     cJSON_Delete(json);
     if (valid && !scenario_borrow_traces(variant, study->base, error)) {
@@ -67,8 +70,10 @@ struct study study_in_memory(const struct study *study) {
 
 bool what_if(const struct study *study, struct question question, struct what_if *outcome,
              struct error *error) {
+    struct error unread;
+    error = error ? error : &unread;
     *outcome = (struct what_if){0};
-    if (interrupted() || !study_variant(study, question.changes, &outcome->variant, error)) {
+    if (interrupted() || !study_variant(study, question, &outcome->variant, error)) {
         return interrupted() ? fail(error, "interrupted") : false;
     }
     const struct scenario *variant = &outcome->variant;

@@ -19,10 +19,6 @@ void change_add(cJSON *changes, const char *value, const char *key_format, ...)
 /* A new object with the changes of both, either of which may be NULL. */
 cJSON *changes_joined(const cJSON *first, const cJSON *second);
 
-/* The base with these changes, ready to run. On failure there is nothing to free. */
-bool study_variant(const struct study *study, const cJSON *changes, struct scenario *variant,
-                   struct error *error);
-
 /* The study for one of `tasks` that run side by side: no progress, and a share of the cores. */
 struct study study_for_task(const struct study *study, size_t tasks);
 
@@ -32,6 +28,13 @@ struct study study_in_memory(const struct study *study);
 #define ALL_ARMS SIZE_MAX
 #define LAST_ARM (SIZE_MAX - 1)
 
+enum { LONGEST_KEY = 512 };
+
+struct change {
+    const char *key; /* NULL: none */
+    double value;
+};
+
 struct question {
     const cJSON *changes; /* may be NULL */
     size_t arm;
@@ -39,7 +42,12 @@ struct question {
     bool is_fresh; /* on seeds that no search has seen */
     int64_t first_run;
     bool stops_at_failure;
+    struct change change; /* after the others */
 };
+
+/* The base with the question's changes, ready to run. On failure there is nothing to free. */
+bool study_variant(const struct study *study, struct question question, struct scenario *variant,
+                   struct error *error);
 
 struct what_if {
     struct scenario variant;
@@ -47,7 +55,7 @@ struct what_if {
     struct comparison comparison;
 };
 
-/* Either way, free the outcome. */
+/* Either way, free the outcome. `error` may be NULL. */
 bool what_if(const struct study *study, struct question question, struct what_if *outcome,
              struct error *error);
 void what_if_free(struct what_if *outcome);
@@ -64,15 +72,15 @@ int64_t calls_a_run(const struct scenario *scenario);
 uint64_t fresh_seed(uint64_t seed);
 
 /* As a strategy's `concurrency`: so many that it never binds. */
-#define UNCAPPED_CONCURRENCY "1000000"
+#define UNCAPPED_CONCURRENCY 1000000
 
 /* A setting that moves answers and that users seldom know, with another value that it may have. */
 struct unknown {
     const char *key;
     char value[16];
     bool is_window;
-    bool is_given;   /* only windows are tried all the same */
-    bool is_crossed; /* the same setting as an earlier one, under another window */
+    bool is_given;  /* only windows are tried all the same */
+    bool compounds; /* with the window: `max_tokens`, unless the user ruled out the other windows */
     cJSON *changes;
 };
 
@@ -80,15 +88,13 @@ struct unknowns {
     const char *own_window; /* "mixed" where endpoints differ */
     bool is_window_given;
     size_t count;
+    size_t crossed_count; /* also counts the one that compounds, again under each other window */
     struct unknown of[2 * WINDOW_COUNT + 2];
 };
 
 /* Those that can matter in this scenario, windows first. */
 struct unknowns unknowns_of(const struct scenario *scenario);
 void unknowns_free(struct unknowns *unknowns);
-
-/* Adds `max_tokens` under each window that the user did not rule out, since the two compound. */
-void unknowns_cross(struct unknowns *unknowns);
 
 /* A new item of `unknowns` in that object. */
 cJSON *unknown_add(const struct unknown *unknown, cJSON *owner);

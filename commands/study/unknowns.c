@@ -3,9 +3,6 @@
 #include "mockserver/model/limit_set.h"
 
 #include <stdio.h>
-#include <string.h>
-
-#define MAX_TOKENS_KEY "workload.max_tokens"
 
 /* The default knows each reply's length, which no program does. This is what many ask for. */
 enum { USUAL_MAX_TOKENS = 4096 };
@@ -44,31 +41,6 @@ static struct unknown *add_unknown(struct unknowns *unknowns, const char *key, c
     return unknown;
 }
 
-/* What some class meets at some endpoint. */
-struct limits_met {
-    bool any;
-    bool on_failures;   /* which the user has not said that they count */
-    int64_t max_tokens; /* to try, if a limit reserves it */
-};
-
-static struct limits_met limits_met(const struct scenario *scenario) {
-    struct limits_met met = {0};
-    for (size_t i = 0; i < scenario->endpoints.count * scenario->classes.count; i++) {
-        const struct endpoint *endpoint = endpoint_at(scenario, i / scenario->classes.count);
-        const struct workload *workload =
-            &class_at(scenario, i % scenario->classes.count)->workload;
-        const struct limits_config *limits = endpoint_limits(endpoint, workload);
-        met.any |= limits_any(limits);
-        met.on_failures |= !endpoint->count_failed_given &&
-                           (limits->size[LIMIT_RPM] != UNSET || limits->size[LIMIT_RPD] != UNSET);
-        if (lacks_max_tokens(workload) && reserves_max_tokens(endpoint, workload)) {
-            met.max_tokens = larger(met.max_tokens, USUAL_MAX_TOKENS);
-            workload_sample(workload, note_output, &met.max_tokens);
-        }
-    }
-    return met;
-}
-
 static void add_windows(const struct scenario *scenario, bool has_limit,
                         struct unknowns *unknowns) {
     int own = endpoint_at(scenario, 0)->server.window;
@@ -88,49 +60,56 @@ static void add_windows(const struct scenario *scenario, bool has_limit,
 }
 
 struct unknowns unknowns_of(const struct scenario *scenario) {
+    bool has_limit = false;
+    bool may_count_failed = false; /* a limit on requests, of which the user has not said so */
+    int64_t max_tokens = 0;        /* to try, if a limit reserves it */
+    for (size_t i = 0; i < scenario->endpoints.count * scenario->classes.count; i++) {
+        const struct endpoint *endpoint = endpoint_at(scenario, i / scenario->classes.count);
+        const struct workload *workload =
+            &class_at(scenario, i % scenario->classes.count)->workload;
+        const struct limits_config *limits = endpoint_limits(endpoint, workload);
+        has_limit |= limits_any(limits);
+        may_count_failed |= !endpoint->count_failed_given &&
+                            (limits->size[LIMIT_RPM] != UNSET || limits->size[LIMIT_RPD] != UNSET);
+        if (lacks_max_tokens(workload) && reserves_max_tokens(endpoint, workload)) {
+            max_tokens = larger(max_tokens, USUAL_MAX_TOKENS);
+            workload_sample(workload, note_output, &max_tokens);
+        }
+    }
     struct unknowns unknowns = {.is_window_given = true};
-    struct limits_met met = limits_met(scenario);
-    add_windows(scenario, met.any, &unknowns);
-    if (met.max_tokens) {
-        char digits[16];
-        snprintf(digits, sizeof digits, "%d", (int)smaller(met.max_tokens, MOST_TOKENS));
-        struct unknown *unknown = add_unknown(&unknowns, MAX_TOKENS_KEY, digits);
+    add_windows(scenario, has_limit, &unknowns);
+    size_t open_windows = unknowns.is_window_given ? 0 : unknowns.count;
+    struct unknown *size = NULL;
+    if (max_tokens) {
+        size = add_unknown(&unknowns, "workload.max_tokens", "");
+        size->compounds = open_windows > 0;
+        snprintf(size->value, sizeof size->value, "%d", (int)smaller(max_tokens, MOST_TOKENS));
         for (size_t i = 0; i < scenario->classes.count; i++) {
-            if (lacks_max_tokens(&class_at(scenario, i)->workload)) {
-                change_add(unknown->changes, digits, "%s%s", class_at(scenario, i)->place.prefix,
-                           unknown->key);
+            const struct traffic_class *class = class_at(scenario, i);
+            if (lacks_max_tokens(&class->workload)) {
+                change_add(size->changes, size->value, "%s%s", class->place.prefix, size->key);
             }
         }
     }
-    if (met.on_failures) {
+    if (may_count_failed) {
         struct unknown *unknown = add_unknown(&unknowns, "server.count_failed", "false");
         for (size_t i = 0; i < scenario->endpoints.count; i++) {
-            if (!endpoint_at(scenario, i)->count_failed_given) {
-                change_add(unknown->changes, "false", "%s%s",
-                           endpoint_at(scenario, i)->place.prefix, unknown->key);
+            const struct endpoint *endpoint = endpoint_at(scenario, i);
+            if (!endpoint->count_failed_given) {
+                change_add(unknown->changes, "false", "%s%s", endpoint->place.prefix, unknown->key);
             }
         }
+    }
+    unknowns.crossed_count = unknowns.count;
+    for (size_t i = 0; size && i < open_windows; i++) {
+        unknowns.of[unknowns.crossed_count++].changes =
+            changes_joined(size->changes, unknowns.of[i].changes);
     }
     return unknowns;
 }
 
-void unknowns_cross(struct unknowns *unknowns) {
-    const struct unknown *end = unknowns->of + unknowns->count;
-    const struct unknown *size = unknowns->of;
-    while (size < end && strcmp(size->key, MAX_TOKENS_KEY) != 0) {
-        size++;
-    }
-    for (const struct unknown *window = unknowns->of;
-         size < end && window->is_window && !window->is_given; window++) {
-        struct unknown *both = &unknowns->of[unknowns->count++];
-        *both = *size;
-        both->is_crossed = true;
-        both->changes = changes_joined(size->changes, window->changes);
-    }
-}
-
 void unknowns_free(struct unknowns *unknowns) {
-    for (size_t i = 0; i < unknowns->count; i++) {
+    for (size_t i = 0; i < unknowns->crossed_count; i++) {
         cJSON_Delete(unknowns->of[i].changes);
     }
 }
