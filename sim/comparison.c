@@ -21,6 +21,7 @@ struct work {
     const struct run_options *options;
     struct comparison *comparison;
     pthread_mutex_t lock;
+    int64_t jobs;
     int64_t jobs_ended;
     _Atomic int64_t last_run; /* that is worth making */
 };
@@ -32,11 +33,8 @@ struct arm_run {
     struct figures figures[MOST_CLASSES];
 };
 
-static struct transport *open_transport(const struct scenario *arm,
-                                        const struct run_options *options, uint64_t seed,
-                                        struct error *error) {
-    struct servers servers = scenario_servers(arm);
-    servers.count = options->target ? 1 : servers.count;
+static struct transport *open_transport(struct servers servers, const struct run_options *options,
+                                        uint64_t seed, struct error *error) {
     if (options->engine == ENGINE_LIVE) {
         return live_transport_open(servers, seed, options->speed, options->target, error);
     }
@@ -44,21 +42,12 @@ static struct transport *open_transport(const struct scenario *arm,
                                           : memory_transport_open(servers, seed);
 }
 
-static int64_t jobs_in_all(const struct scenario *scenario) {
-    int64_t jobs = 0;
-    for (size_t i = 0; i < scenario->row_count; i++) {
-        jobs += scenario->rows[i].workload->jobs * scenario->runs;
-    }
-    return jobs;
-}
-
 static void on_jobs_ended(void *context, int64_t count) {
     struct work *work = context;
     pthread_mutex_lock(&work->lock);
     work->jobs_ended += count;
     if (work->options->parallel.progress) {
-        work->options->parallel.progress((size_t)work->jobs_ended,
-                                         (size_t)jobs_in_all(work->scenario));
+        work->options->parallel.progress((size_t)work->jobs_ended, (size_t)work->jobs);
     }
     pthread_mutex_unlock(&work->lock);
 }
@@ -98,17 +87,18 @@ static bool simulate_arm(const struct scenario *arm, const struct run_options *o
                          struct error *error) {
     struct tally *tallies = run->tallies = allocate(arm->row_count, sizeof *tallies);
     run->count = arm->row_count;
-    struct transport *transport = open_transport(arm, options, seed, error);
+    struct servers servers = scenario_servers(arm);
+    servers.count = options->target ? 1 : servers.count;
+    struct transport *transport = open_transport(servers, options, seed, error);
     if (!transport) {
         return false;
     }
     struct traffic traffics[MOST_CLASSES];
     for (size_t i = 0; i < arm->row_count; i++) {
+        const struct row *row = &arm->rows[i];
         traffics[i] =
-            (struct traffic){arm->rows[i].workload, &arm->rows[i].stack,
-                             arm->endpoints.items,  options->target ? 1 : arm->endpoints.count,
-                             class_seed(seed, i),   &tallies[i],
-                             i * MOST_JOBS};
+            (struct traffic){row->workload,       &row->stack, arm->endpoints.items, servers.count,
+                             class_seed(seed, i), &tallies[i], i * MOST_JOBS};
     }
     bool finished = loop_run(traffics, arm->row_count, transport, watch, error);
     transport->close(transport);
@@ -254,6 +244,7 @@ static bool run_all(struct work *work, struct error *error) {
         if (!workload_check_batch(scenario->rows[i].workload, error)) {
             return false;
         }
+        work->jobs += scenario->rows[i].workload->jobs * scenario->runs;
     }
     struct parallel strategies = options->parallel;
     if (options->engine == ENGINE_LIVE) {
@@ -290,19 +281,16 @@ bool comparison_run(const struct scenario *scenario, const struct run_options *o
                                       .hardest = {true, INFINITY},
                                       .exits = cJSON_CreateObject()};
     for (size_t i = 0; i < count; i++) {
-        struct summary *summary = &comparison->summaries[i];
-        bool is_client = i >= scenario->row_count;
-        summary_init(summary,
-                     is_client ? options->clients[i - scenario->row_count] : scenario->rows[i].name,
-                     (size_t)scenario->runs);
-        summary->row = is_client ? NULL : &scenario->rows[i];
+        const struct row *row = i < scenario->row_count ? &scenario->rows[i] : NULL;
+        const char *name = row ? row->name : options->clients[i - scenario->row_count];
+        summary_init(&comparison->summaries[i], name, (size_t)scenario->runs);
+        comparison->summaries[i].row = row;
     }
-    struct work work = {scenario, options,       comparison, PTHREAD_MUTEX_INITIALIZER,
-                        0,        scenario->runs};
+    struct work work = {scenario, options, comparison, PTHREAD_MUTEX_INITIALIZER,
+                        .last_run = scenario->runs};
     bool fine = run_all(&work, error);
     finish_rows(comparison);
-    comparison->unfinished_jobs =
-        options->engine == ENGINE_LIVE ? jobs_in_all(scenario) - work.jobs_ended : 0;
+    comparison->unfinished_jobs = options->engine == ENGINE_LIVE ? work.jobs - work.jobs_ended : 0;
     if (!fine || !comparison->count) {
         comparison_free(comparison);
         return fine && fail(error, "interrupted before any job had ended");

@@ -72,19 +72,6 @@ static cJSON *begin_result(const struct arguments *arguments, const struct setup
     return result;
 }
 
-static bool resume(const char *folder, const cJSON *result, struct sweep *sweep,
-                   struct error *error) {
-    size_t before = sweep_missing(sweep);
-    if (!sweep_resume(sweep, folder, json_string(result, "fingerprint", ""), error)) {
-        return false;
-    }
-    if (sweep_missing(sweep) < before) {
-        fprintf(stderr, "Resuming: %zu of %zu points are done.\n", before - sweep_missing(sweep),
-                before);
-    }
-    return true;
-}
-
 static bool can_replace_shard(const char *path, struct error *error) {
     if (access(path, F_OK) != 0) {
         return true;
@@ -121,7 +108,7 @@ static int finish(const struct arguments *arguments, struct sweep *sweep, const 
                        : "With --out, a sweep can be resumed.");
         cJSON_AddTrueToObject(result, "partial");
     }
-    sweep_put_points(sweep->points, sweep->grid.point_count, result);
+    sweep_put_points(sweep, result);
     secrets_hide_in_result(result);
     struct arguments shown = *arguments;
     shown.given &= ~(missing ? FILE_FLAGS : shard_path ? BIT(FLAG_OUT) : 0);
@@ -146,8 +133,10 @@ static int work(const struct arguments *arguments, struct setup *setup, struct e
     }
     if (valid) {
         cJSON *result = begin_result(arguments, setup, &sweep);
+        const char *fingerprint = json_string(result, "fingerprint", "");
         interrupts_catch();
-        if ((!folder || resume(folder, result, &sweep, error)) && sweep_run(&sweep, error)) {
+        if ((!folder || sweep_resume(&sweep, folder, fingerprint, error)) &&
+            sweep_run(&sweep, error)) {
             status = finish(arguments, &sweep, shard_path.data, result, error);
         }
         cJSON_Delete(result);

@@ -30,6 +30,10 @@ int key_limit(const char *key) {
     return index <= LIMIT_SLICE ? index : -1;
 }
 
+bool key_is_limit(const char *key) {
+    return key_limit(key) >= 0 && key_limit(key) < LIMIT_SLICE;
+}
+
 double share_to_carry(const struct scenario *arm, bool loses_none) {
     double least_success = NAN;
     for (const struct row *row = arm->rows; row < arm->rows + arm->row_count; row++) {

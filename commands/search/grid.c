@@ -2,7 +2,6 @@
 
 #include "common/duration.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { POINTS_IN_A_BARE_RANGE = 10 };
@@ -26,19 +25,16 @@ struct range {
 
 /* Writes NULs into `text`. */
 static bool read_range(char *text, char *dots, struct range *range) {
-    char *step = strchr(dots, ':');
+    char *step = dots + 2;
+    const char *to = strsep(&step, ":");
     *dots = '\0';
-    *range = (struct range){0};
-    if (step) {
-        *step++ = '\0';
-        bool valid = *step == 'x' ? number_parse(step + 1, &range->factor) && range->factor > 1
-                                  : read_amount(step, &range->step) && range->step > 0;
-        if (!valid) {
-            return false;
-        }
+    if (!read_amount(text, &range->from) || !read_amount(to, &range->to)) {
+        return false;
     }
-    return read_amount(text, &range->from) && read_amount(dots + 2, &range->to) &&
-           (range->factor == 0 || range->from > 0);
+    if (step && *step == 'x') {
+        return number_parse(step + 1, &range->factor) && range->factor > 1 && range->from > 0;
+    }
+    return !step || (read_amount(step, &range->step) && range->step > 0);
 }
 
 /* False if it has too many steps. */
@@ -65,7 +61,7 @@ static bool add_range(struct range range, struct strings *values) {
 
 static bool add_item(char *item, struct strings *values, struct error *error) {
     char *dots = *item == '{' || *item == '[' ? NULL : strstr(item, "..");
-    struct range range;
+    struct range range = {0};
     if (!*item) {
         return fail(error, "a value is empty");
     }
@@ -142,15 +138,19 @@ bool grid_add_axis(struct grid *grid, const char *text, struct error *error) {
            fail(error, "the grid is over the limit of %d points", MOST_POINTS);
 }
 
-cJSON *grid_changes(const struct grid *grid, size_t index) {
-    cJSON *changes = cJSON_CreateObject();
+static cJSON *values_at(const struct grid *grid, size_t index, cJSON *(*json_of)(const char *)) {
+    cJSON *values = cJSON_CreateObject();
     size_t stride = grid->point_count;
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         stride /= axis->values.count;
-        json_put(changes, axis->key.data,
-                 json_text(axis->values.items[index / stride % axis->values.count]));
+        json_put(values, axis->key.data,
+                 json_of(axis->values.items[index / stride % axis->values.count]));
     }
-    return changes;
+    return values;
+}
+
+cJSON *grid_changes(const struct grid *grid, size_t index) {
+    return values_at(grid, index, json_text);
 }
 
 static cJSON *value_json(const char *text) {
@@ -160,6 +160,10 @@ static cJSON *value_json(const char *text) {
     }
     cJSON *json = cJSON_ParseWithOpts(text, NULL, true);
     return json ? json : cJSON_CreateString(text);
+}
+
+cJSON *grid_point_json(const struct grid *grid, size_t index) {
+    return values_at(grid, index, value_json);
 }
 
 cJSON *grid_json(const struct grid *grid) {
@@ -174,16 +178,6 @@ cJSON *grid_json(const struct grid *grid) {
         cJSON_AddItemToArray(axes, entry);
     }
     return axes;
-}
-
-cJSON *grid_point_json(const struct grid *grid, size_t index) {
-    cJSON *changes = grid_changes(grid, index);
-    cJSON *values = cJSON_CreateObject();
-    for (const cJSON *change = changes->child; change; change = change->next) {
-        json_put(values, change->string, value_json(change->valuestring));
-    }
-    cJSON_Delete(changes);
-    return values;
 }
 
 void grid_free(struct grid *grid) {

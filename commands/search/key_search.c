@@ -40,7 +40,8 @@ double key_search_value(const struct key_search *search, int64_t step) {
     return strtod(digits, NULL);
 }
 
-int64_t key_search_step(const struct key_search *search, double value) {
+/* The first step that is at least as easy as the value. */
+static int64_t key_search_step(const struct key_search *search, double value) {
     if (!key_seeks_greatest(search->key)) {
         return (int64_t)ceil(value - 1e-9);
     }
@@ -78,7 +79,8 @@ static uint64_t fingerprint_of(const struct comparison *comparison) {
 static struct trial try_value(const struct key_search *search, double value,
                               struct question question, cJSON *answer) {
     struct what_if outcome;
-    question.change = (struct change){search->key, value};
+    question.changes = search->changes;
+    question.sought = (struct change){search->key, value};
     question.arm = search->arm;
     struct judgement judgement = put_to_test(&search->study, question, &outcome);
     const struct scenario *arm = &outcome.arms;
@@ -99,44 +101,34 @@ static struct trial try_value(const struct key_search *search, double value,
     }
     uint64_t fingerprint = judgement.passed ? fingerprint_of(&outcome.comparison) : 0;
     what_if_free(&outcome);
-    return (struct trial){value, judgement, fingerprint};
+    return (struct trial){-1, value, judgement, fingerprint};
 }
 
-struct trial key_search_try(const struct key_search *search, double value, cJSON *answer) {
-    return try_value(search, value, (struct question){0}, answer);
+struct judgement key_search_try(const struct key_search *search, double value, cJSON *answer) {
+    return try_value(search, value, (struct question){0}, answer).judgement;
 }
 
-struct trial key_search_confirm(const struct key_search *search, double value, int64_t first_run,
-                                int64_t runs) {
+struct judgement key_search_confirm(const struct key_search *search, double value,
+                                    int64_t first_run, int64_t runs) {
     struct question question = {.runs = runs, .is_fresh = true, .first_run = first_run};
-    return try_value(search, value, question, NULL);
+    return try_value(search, value, question, NULL).judgement;
 }
 
 /* The scenario at that value. Where there is none, the trials show why. */
 static bool variant_at(const struct key_search *search, double value, struct scenario *variant) {
-    struct question question = {.change = {search->key, value}};
+    struct question question = {search->changes, .sought = {search->key, value}};
     return study_variant(&search->study, question, variant, &(struct error){0});
 }
 
-void key_search_add_trial(struct key_search *search, struct trial trial) {
-    for (size_t i = 0; i < search->trial_count; i++) {
-        if (search->trials[i].value == trial.value) {
-            return;
-        }
-    }
-    search->trials = grow_array(search->trials, &search->capacity, search->trial_count + 1,
-                                sizeof *search->trials);
-    search->trials[search->trial_count++] = trial;
-}
-
 /* The hardest value that has passed, and the nearest beyond it that has failed. */
-static void show_bracket(const struct key_search *search, struct step_result latest) {
-    const struct search *scale = &search->search;
-    int64_t passing = latest.passed ? latest.step : INT64_MAX;
+static void show_bracket(const struct key_search *search, const struct trial *latest) {
+    const struct search *scale = &search->scale;
+    int64_t passing = latest->judgement.passed ? latest->step : INT64_MAX;
     for (size_t i = 0; i < scale->tried_count; i++) {
-        passing = scale->tried[i].passed ? smaller(passing, scale->tried[i].step) : passing;
+        passing =
+            scale->tried[i].judgement.passed ? smaller(passing, scale->tried[i].step) : passing;
     }
-    int64_t failing = latest.step < passing ? latest.step : scale->first_step;
+    int64_t failing = latest->step < passing ? latest->step : scale->first_step;
     for (size_t i = 0; i < scale->tried_count; i++) {
         failing = scale->tried[i].step < passing ? larger(failing, scale->tried[i].step) : failing;
     }
@@ -149,15 +141,15 @@ static void show_bracket(const struct key_search *search, struct step_result lat
     search->on_bracket(words);
 }
 
-static struct step_result test_step(void *context, int64_t step) {
-    struct key_search *search = context;
-    struct trial trial = key_search_try(search, key_search_value(search, step), NULL);
-    struct step_result result = {step, trial.judgement.passed, trial.fingerprint};
-    key_search_add_trial(search, trial);
+static struct trial test_step(void *context, int64_t step) {
+    const struct key_search *search = context;
+    struct trial trial =
+        try_value(search, key_search_value(search, step), (struct question){0}, NULL);
+    trial.step = step;
     if (search->on_bracket) {
-        show_bracket(search, result);
+        show_bracket(search, &trial);
     }
-    return result;
+    return trial;
 }
 
 /* More workers than jobs, or more slots than requests, can change nothing. */
@@ -189,9 +181,10 @@ static double affordable_value(const struct key_search *search, const struct sce
     return is_load(search->key) ? most * key_probe_value(search->key) : NAN;
 }
 
-struct stretch key_search_run(struct key_search *search) {
-    bool is_greatest = key_seeks_greatest(search->key);
-    struct search *scale = &search->search;
+void key_search_run(struct key_search *search) {
+    const char *key = search->key;
+    bool is_greatest = key_seeks_greatest(key);
+    struct search *scale = &search->scale;
     *scale = (struct search){
         .first_step = is_greatest ? 0 : 1,
         .last_step = is_greatest ? (int64_t)(top_decade(search) - LOAD_BOTTOM) * STEPS_A_DECADE
@@ -201,58 +194,54 @@ struct stretch key_search_run(struct key_search *search) {
         .test = test_step,
         .context = search};
     struct scenario variant;
-    double probe_value = key_probe_value(search->key);
+    bool has_bound = false; /* so a pass at the first step is an answer, and not the end */
+    double probe_value = key_probe_value(key);
     if (variant_at(search, probe_value, &variant)) {
         struct scenario probe = arm_alone(&variant, search->arm);
         double share = share_to_carry(&probe, false);
-        double hardest =
-            share > 0 ? arithmetic_bound(&probe, search->key, probe_value, share, true) : NAN;
-        search->starts_at_arithmetic = hardest > 0;
-        hardest = hardest > 0 ? hardest : affordable_value(search, &probe);
+        double hardest = share > 0 ? arithmetic_bound(&probe, key, probe_value, share, true) : NAN;
+        has_bound = hardest > 0;
+        hardest = has_bound ? hardest : affordable_value(search, &probe);
         if (hardest > 0) {
             scale->first_step = smaller(
                 scale->last_step, larger(scale->first_step, key_search_step(search, hardest)));
         }
         scenario_free(&variant);
     }
-    struct stretch found = search_run(scale);
-    if (found.first >= 0 && variant_at(search, key_search_value(search, found.first), &variant)) {
+    search->works = search_run(scale);
+    search->is_unbounded =
+        search->works.first == scale->first_step && !has_bound &&
+        (is_greatest || key_is_limit(key) || ends_with(key, ".queue.size") ||
+         (key_limit(key) == LIMIT_SLICE && search->study.base->endpoints.count > 1));
+    double edge = key_search_value(search, search->works.first);
+    if (!isnan(edge) && variant_at(search, edge, &variant)) {
         search->fresh_runs = fresh_run_count(&variant);
         scenario_free(&variant);
     }
-    return found;
 }
 
-/* Takes over `lifted`. */
-static bool passes_with(const struct key_search *search, const char *key, cJSON *lifted,
-                        double value) {
-    cJSON *changes = changes_joined(search->study.changes, NULL);
-    struct key_search changed = {search->study, search->arm, search->key};
-    json_put(changes, key, lifted);
-    changed.study.changes = changes;
-    bool passed = key_search_try(&changed, value, NULL).judgement.passed;
-    cJSON_Delete(changes);
-    return passed;
+static bool passes_with(const struct key_search *search, struct change lifted, double value) {
+    return try_value(search, value, (struct question){.change = lifted}, NULL).judgement.passed;
 }
 
 /* Adds those of an endpoint's or a class's keys that, lifted alone, let a failing value pass. */
 static void add_binds(const struct key_search *search, double failing_value,
                       const struct place *place, const char *part, cJSON *binds) {
     /* A limit is raised rather than removed, since other keys may need it. */
-    static const char *const lifts[][2] = {
-        {"server.rpm", "1e10"},       {"server.tpm", "1e10"},        {"server.itpm", "1e10"},
-        {"server.otpm", "1e10"},      {"server.rpd", "1e10"},        {"server.tpd", "1e10"},
-        {"server.capacity", "1e6"},   {"server.queue.size", "null"}, {"server.slow_down", "null"},
-        {"server.quota", "null"},     {"server.faults", "null"},     {"workload.workers", "null"},
-        {"workload.deadline", "null"}};
+    static const struct change lifts[] = {
+        {"server.rpm", 1e10},      {"server.tpm", 1e10},       {"server.itpm", 1e10},
+        {"server.otpm", 1e10},     {"server.rpd", 1e10},       {"server.tpd", 1e10},
+        {"server.capacity", 1e6},  {"server.queue.size", NAN}, {"server.slow_down", NAN},
+        {"server.quota", NAN},     {"server.faults", NAN},     {"workload.workers", NAN},
+        {"workload.deadline", NAN}};
     for (size_t i = 0; i < COUNT_OF(lifts); i++) {
         const cJSON *setting =
-            starts_with(lifts[i][0], part) ? json_at(place->filled, lifts[i][0]) : NULL;
+            starts_with(lifts[i].key, part) ? json_at(place->filled, lifts[i].key) : NULL;
         char key[sizeof place->prefix + 32];
-        snprintf(key, sizeof key, "%s%s", place->prefix, lifts[i][0]);
+        snprintf(key, sizeof key, "%s%s", place->prefix, lifts[i].key);
         if ((cJSON_IsNumber(setting) || (setting && setting->child)) &&
             (!search->key || strcmp(key, search->key) != 0) &&
-            passes_with(search, key, json_text(lifts[i][1]), failing_value)) {
+            passes_with(search, (struct change){key, lifts[i].value}, failing_value)) {
             cJSON_AddItemToArray(binds, json_text(key));
         }
     }
@@ -276,14 +265,143 @@ cJSON *key_search_binds(const struct key_search *search, double failing_value, b
     char key[256];
     snprintf(key, sizeof key, "strategies.%s.concurrency",
              arm_alone(&variant, search->arm).rows->arm_name);
-    if (passes_with(search, key, json_figure(UNCAPPED_CONCURRENCY), failing_value)) {
+    if (passes_with(search, (struct change){key, UNCAPPED_CONCURRENCY}, failing_value)) {
         cJSON_AddItemToArray(binds, json_text("its own concurrency"));
     }
     scenario_free(&variant);
     return binds;
 }
 
-void key_search_free(struct key_search *search) {
-    search_free(&search->search);
-    free(search->trials);
+/* Turns the edge that a search found into a value that holds on other seeds.
+ *
+ * Each seed has its own edge, and the search saw only a few. So the value is moved out to the worst
+ * edge among N fresh seeds. One more seed would still pass it once in N + 1, so a margin is added,
+ * on the view that the edges have an exponential tail, as extremes do (Gumbel). If the spread from
+ * an easy seed's edge to the worst is s, the tail falls by a factor of e with each s / ln N, and
+ *
+ *     margin = s x ln(RARITY / N) / ln N
+ *
+ * leaves one run in RARITY failing. The value is then rounded outwards to the digits that the
+ * spread leaves, and must pass on yet other seeds. Where seeds agree there is no margin. */
+
+/* One failure in so many runs leaves a 2% chance of one among a hundred. */
+#define RARITY 5000.0
+
+/* Strides double from the first, and an edge is placed to within the last. */
+#define FIRST_STRIDE 1.01
+#define LONGEST_STRIDE 4.0
+#define CLOSE_ENOUGH 1.002
+
+enum { EASY_SEEDS = 3, ROUNDS = 4 };
+
+struct edges {
+    const struct key_search *search;
+    int64_t last_step;
+    int64_t next_run;
+    struct trial failure;
+};
+
+static bool all_pass(struct edges *edges, int64_t step, int64_t first_run, int64_t runs) {
+    struct trial trial = {step, key_search_value(edges->search, step)};
+    trial.judgement = key_search_confirm(edges->search, trial.value, first_run, runs);
+    if (!trial.judgement.passed) {
+        edges->failure = trial;
+    }
+    return trial.judgement.passed;
+}
+
+/* The first step that one run passes, sought from a step that it `passed` or not; -1 if none. */
+static int64_t edge_of(struct edges *edges, int64_t run, int64_t from, bool passed) {
+    const struct search *scale = &edges->search->scale;
+    int64_t end = passed ? scale->first_step : edges->last_step;
+    int64_t to = from;
+    for (int doublings = 0;; doublings++) {
+        double factor = pow(FIRST_STRIDE, 1 << doublings);
+        if (from == end || factor > LONGEST_STRIDE) {
+            return passed ? from : -1;
+        }
+        int64_t distance = scale->stride(from, factor) - from;
+        to = passed ? larger(end, from - distance) : smaller(end, from + distance);
+        if (all_pass(edges, to, run, 1) != passed) {
+            break;
+        }
+        from = to;
+    }
+    int64_t failing = smaller(from, to);
+    int64_t passing = larger(from, to);
+    while (passing > scale->stride(failing, CLOSE_ENOUGH)) {
+        int64_t middle = failing + (passing - failing) / 2;
+        *(all_pass(edges, middle, run, 1) ? &passing : &failing) = middle;
+    }
+    return passing;
+}
+
+/* Moves the step out until each of the next runs has passed; -1 if one cannot. */
+static int64_t worst_edge(struct edges *edges, int64_t step, int64_t runs) {
+    int64_t end = edges->next_run + runs;
+    while (step >= 0 && edges->next_run < end &&
+           !all_pass(edges, step, edges->next_run, end - edges->next_run)) {
+        int64_t run = edges->failure.judgement.run;
+        edges->next_run = run + 1;
+        step = edge_of(edges, run, step, false);
+    }
+    edges->next_run = step < 0 ? edges->next_run : end;
+    return step;
+}
+
+/* A value just beyond one that failed is no answer, though the edge be ragged. */
+static int64_t past_failures(const struct search *scale, int64_t step, int64_t last_step) {
+    int64_t past = step;
+    for (size_t i = 0; i < scale->tried_count; i++) {
+        const struct trial *tried = &scale->tried[i];
+        if (!tried->judgement.passed &&
+            tried->step < smaller(last_step, scale->stride(step, 1.2))) {
+            past = larger(past, tried->step + 1);
+        }
+    }
+    return past;
+}
+
+static int64_t with_margin(const struct edges *edges, int64_t worst, double spread) {
+    const struct key_search *search = edges->search;
+    double runs = (double)edges->next_run;
+    double margin = spread * fmax(0, log(RARITY / runs)) / log(runs);
+    double value = key_search_value(search, worst);
+    double unit = pow(10, floor(log10(spread)));
+    if (spread > 0 && key_seeks_greatest(search->key)) {
+        value = fmax(value / 2, unit * floor(value * value / (value + margin) / unit + 1e-9));
+    } else if (spread > 0) {
+        value = unit * ceil((value + floor(margin)) / unit);
+    }
+    /* Where more stops being better, the middle of the range is the safest that there is. */
+    return smaller(key_search_step(search, value), worst + (edges->last_step - worst) / 2);
+}
+
+struct confirmed confirm_edge(const struct key_search *search) {
+    struct stretch works = search->works;
+    struct edges edges = {search, works.last < 0 ? search->scale.last_step : works.last};
+    int64_t step = past_failures(&search->scale, works.first, edges.last_step);
+    int64_t easiest = works.first;
+    for (int64_t run = 0; run < EASY_SEEDS; run++) {
+        if (all_pass(&edges, easiest, run, 1)) {
+            easiest = edge_of(&edges, run, easiest, true);
+        }
+    }
+    step = worst_edge(&edges, step, search->fresh_runs);
+    for (int round = 0; round < ROUNDS && step >= 0; round++) {
+        double spread = fabs(key_search_value(search, step) - key_search_value(search, easiest));
+        int64_t offered = with_margin(&edges, step, spread);
+        double value = key_search_value(search, offered);
+        struct trial own = {offered, value, key_search_try(search, value, NULL)};
+        if (!own.judgement.passed) {
+            edges.failure = own;
+            step = offered < edges.last_step ? offered + 1 : -1;
+            continue;
+        }
+        step = worst_edge(&edges, offered, search->fresh_runs / 2);
+        if (step == offered) {
+            return (struct confirmed){value, spread, edges.next_run};
+        }
+    }
+    return (struct confirmed){NAN, NAN, edges.next_run, edges.failure};
 }

@@ -11,19 +11,11 @@
 /* Fresh seeds from here on have had no part in any margin. */
 enum { FAR_RUN = 1000000 };
 
-/* One arm under one unknown, or none. */
-struct plan_part {
-    struct key_search search;
-    struct stretch works;
-    struct confirmed confirmed;
-    bool is_unbounded;
-};
-
 struct planning {
     const struct study *study;
     const struct plan_request *request;
     struct unknowns unknowns;
-    struct plan_part *parts;         /* for each arm: its own, and then one for each unknown */
+    struct key_search *parts;        /* for each arm: its own, and then one for each unknown */
     cJSON *answers[MOST_STRATEGIES]; /* by arm; NULL where no rule covers it */
 };
 
@@ -63,13 +55,9 @@ static bool check_key(const struct study *study, const char *key, struct scenari
         any_is_judged = any_is_judged || is_judged(study->base, key, arm);
     }
     return ((any_is_judged || fail(error, "no rule covers that strategy")) &&
-            study_variant(study, (struct question){.change = {key, key_probe_value(key)}}, probe,
+            study_variant(study, (struct question){.sought = {key, key_probe_value(key)}}, probe,
                           error)) ||
            fail_at(error, "--find %s", key);
-}
-
-static bool key_is_limit(const char *key) {
-    return key_limit(key) >= 0 && key_limit(key) < LIMIT_SLICE;
 }
 
 static int by_value(const void *a, const void *b) {
@@ -77,10 +65,13 @@ static int by_value(const void *a, const void *b) {
     return (gap > 0) - (gap < 0);
 }
 
-static void add_trials(struct key_search *search, cJSON *answer) {
-    qsort(search->trials, search->trial_count, sizeof *search->trials, by_value);
-    for (size_t i = 0; i < search->trial_count; i++) {
-        const struct trial *trial = &search->trials[i];
+/* The answer's value may be there twice. */
+static void add_trials(struct search *scale, cJSON *answer) {
+    qsort(scale->tried, scale->tried_count, sizeof *scale->tried, by_value);
+    for (struct trial *trial = scale->tried; trial < scale->tried + scale->tried_count; trial++) {
+        if (trial > scale->tried && trial->value == trial[-1].value) {
+            continue;
+        }
         cJSON *entry = json_add_to(answer, "tried");
         json_put(entry, "value", json_figure(trial->value));
         cJSON_AddBoolToObject(entry, "passed", trial->judgement.passed);
@@ -90,59 +81,55 @@ static void add_trials(struct key_search *search, cJSON *answer) {
 }
 
 /* The trials are in order of value. */
-static void explain_none(const struct plan_part *part, cJSON *answer) {
-    const struct key_search *search = &part->search;
-    const struct trial *closest = search->trials;
-    for (size_t i = 1; i < search->trial_count; i++) {
+static void explain_none(const struct key_search *search, cJSON *answer) {
+    const struct trial *least = search->scale.tried;
+    const struct trial *most = least + search->scale.tried_count - 1;
+    const struct trial *closest = least;
+    for (const struct trial *each = least + 1; each <= most; each++) {
         /* Among equals, the most generous value: there the key itself is least in the way. */
-        double gap = closest->judgement.slack - search->trials[i].judgement.slack;
-        closest = gap < 0 || (gap == 0 && !key_seeks_greatest(search->key)) ? &search->trials[i]
-                                                                            : closest;
+        double gap = closest->judgement.slack - each->judgement.slack;
+        closest = gap < 0 || (gap == 0 && !key_seeks_greatest(search->key)) ? each : closest;
     }
-    const struct trial *most = &search->trials[search->trial_count - 1];
+    const struct trial *failure = &search->confirmed.failure;
     struct error reason;
-    if (part->works.first < 0 &&
+    if (search->works.first < 0 &&
         (key_is_limit(search->key) ? most : closest)->value >= MOST_WHOLE_VALUE) {
         error_set(&reason, "No value is enough: even with no limit to speak of, %s.",
                   most->judgement.why.message);
-    } else if (part->works.first < 0) {
+    } else if (search->works.first < 0) {
         error_set(&reason,
                   "No value from %.9g to %.9g meets the rules. The closest is %.9g, where %s.",
-                  search->trials[0].value, search->trials[search->trial_count - 1].value,
-                  closest->value, closest->judgement.why.message);
+                  least->value, most->value, closest->value, closest->judgement.why.message);
     } else {
         error_set(&reason,
                   "%.9g meets the rules in the first runs, but no value holds on fresh seeds: even "
                   "at %.9g, %s. `run --seed %llu` has that run.",
-                  key_search_value(search, part->works.first), part->confirmed.failure.value,
-                  part->confirmed.failure.judgement.why.message,
-                  (unsigned long long)part->confirmed.failure.judgement.seed);
+                  key_search_value(search, search->works.first), failure->value,
+                  failure->judgement.why.message, (unsigned long long)failure->judgement.seed);
     }
     json_put(answer, "reason", cJSON_CreateString(reason.message));
     json_put(answer, "binds",
-             key_search_binds(search, part->works.first < 0 ? closest->value : NAN, false));
+             key_search_binds(search, search->works.first < 0 ? closest->value : NAN, false));
     json_put(answer, "rows", cJSON_CreateArray());
     json_put(answer, "bound", cJSON_CreateNull());
 }
 
 /* A limit that refuses nothing is all that the load can send, so no margin need go beyond it. The
  * seeds agree far better on that value than on a ragged edge below it. */
-static void stop_at_all_that_is_sent(struct plan_part *part) {
-    const struct key_search *own = &part->search;
-    cJSON *changes = changes_joined(own->study.changes, NULL);
+static void stop_at_all_that_is_sent(struct key_search *own) {
     cJSON *rules = cJSON_Duplicate(own->study.base->expect, true);
     enum figure_id refused = FIGURE_REFUSED_BY + key_limit(own->key);
     cJSON_AddItemToArray(rules, json_printf("%s==0", figure_path(refused).text));
+    cJSON *changes = cJSON_CreateObject();
     json_put(changes, "expect", rules);
-    struct key_search stricter = {own->study, own->arm, own->key};
-    stricter.study.changes = changes;
-    if (key_search_try(&stricter, part->confirmed.value, NULL).judgement.passed) {
-        struct stretch works = key_search_run(&stricter);
+    struct key_search stricter = {own->study, own->arm, own->key, .changes = changes};
+    if (key_search_try(&stricter, own->confirmed.value, NULL).passed) {
+        key_search_run(&stricter);
         struct confirmed confirmed =
-            works.first < 0 ? part->confirmed : confirm_edge(&stricter, works);
-        part->confirmed = confirmed.value < part->confirmed.value ? confirmed : part->confirmed;
+            stricter.works.first < 0 ? own->confirmed : confirm_edge(&stricter);
+        own->confirmed = confirmed.value < own->confirmed.value ? confirmed : own->confirmed;
     }
-    key_search_free(&stricter);
+    free(stricter.scale.tried);
     cJSON_Delete(changes);
 }
 
@@ -150,28 +137,23 @@ static bool search_part(void *context, size_t index, struct error *error) {
     const struct planning *planning = context;
     const struct study *study = planning->study;
     const char *key = planning->request->key;
-    struct plan_part *part = &planning->parts[index];
     size_t each = 1 + planning->unknowns.crossed_count;
     if (!is_judged(study->base, key, index / each)) {
         return true;
     }
-    struct key_search *search = &part->search;
+    struct key_search *search = &planning->parts[index];
     *search = (struct key_search){study_for_task(study, arm_count(study->base) * each),
                                   index / each, key, planning->request->on_bracket};
     if (index % each) {
         search->study.changes = planning->unknowns.of[index % each - 1].changes;
         search->study.options.engine = ENGINE_MEMORY;
     }
-    part->works = key_search_run(search);
-    part->is_unbounded =
-        part->works.first == search->search.first_step && !search->starts_at_arithmetic &&
-        (key_seeks_greatest(key) || key_is_limit(key) || ends_with(key, ".queue.size") ||
-         (key_limit(key) == LIMIT_SLICE && study->base->endpoints.count > 1));
-    part->confirmed = part->works.first < 0 || part->is_unbounded
-                          ? (struct confirmed){key_search_value(search, part->works.first), NAN}
-                          : confirm_edge(search, part->works);
-    if (key_is_limit(key) && part->confirmed.spread > 0) {
-        stop_at_all_that_is_sent(part);
+    key_search_run(search);
+    search->confirmed = search->works.first < 0 || search->is_unbounded
+                            ? (struct confirmed){key_search_value(search, search->works.first), NAN}
+                            : confirm_edge(search);
+    if (key_is_limit(key) && search->confirmed.spread > 0) {
+        stop_at_all_that_is_sent(search);
     }
     return !interrupted() || fail(error, "interrupted");
 }
@@ -181,13 +163,12 @@ static bool is_easier(const char *key, double value, double than) {
 }
 
 /* Only where more can be worse does an easier value need fresh seeds again. */
-static bool also_holds(const struct plan_part *part, double value) {
-    const struct key_search *search = &part->search;
-    return value == part->confirmed.value ||
-           (is_easier(search->key, value, part->confirmed.value) &&
-            key_search_try(search, value, NULL).judgement.passed &&
-            (part->works.last < 0 ||
-             key_search_confirm(search, value, FAR_RUN, search->fresh_runs).judgement.passed));
+static bool also_holds(const struct key_search *search, double value) {
+    return value == search->confirmed.value ||
+           (is_easier(search->key, value, search->confirmed.value) &&
+            key_search_try(search, value, NULL).passed &&
+            (search->works.last < 0 ||
+             key_search_confirm(search, value, FAR_RUN, search->fresh_runs).passed));
 }
 
 /* NAN, where no value works, is the harder. */
@@ -196,9 +177,9 @@ static double harder_of(const char *key, double one, double other) {
 }
 
 /* Adds the answer under each unknown, and the value that holds under every window. */
-static void add_unknowns(const struct unknowns *unknowns, const struct plan_part *parts,
+static void add_unknowns(const struct unknowns *unknowns, const struct key_search *parts,
                          cJSON *answer) {
-    const char *key = parts->search.key;
+    const char *key = parts->key;
     double safe = parts->confirmed.value;
     size_t windows = 0;
     for (size_t i = 0; i < unknowns->count; i++) {
@@ -208,7 +189,7 @@ static void add_unknowns(const struct unknowns *unknowns, const struct plan_part
         json_put(entry, "value", json_figure(there));
         if (!key_seeks_greatest(key) && parts[i + 1].works.last >= 0) {
             json_put(entry, "works_to",
-                     json_figure(key_search_value(&parts[i + 1].search, parts[i + 1].works.last)));
+                     json_figure(key_search_value(&parts[i + 1], parts[i + 1].works.last)));
         }
         for (size_t k = unknowns->count; unknowns->of[i].compounds && k < unknowns->crossed_count;
              k++) {
@@ -231,39 +212,39 @@ static void add_unknowns(const struct unknowns *unknowns, const struct plan_part
 
 static bool answer_arm(void *context, size_t arm, struct error *error) {
     struct planning *planning = context;
-    struct plan_part *part = &planning->parts[arm * (1 + planning->unknowns.crossed_count)];
-    struct key_search *search = &part->search;
+    struct key_search *search = &planning->parts[arm * (1 + planning->unknowns.crossed_count)];
     if (!search->key) {
         return true;
     }
     bool is_greatest = key_seeks_greatest(search->key);
-    bool at_start = part->works.first == search->search.first_step;
-    double value = part->confirmed.value;
-    double far_end = isnan(value) ? NAN : key_search_value(search, part->works.last);
+    bool at_start = search->works.first == search->scale.first_step;
+    double value = search->confirmed.value;
+    double far_end = isnan(value) ? NAN : key_search_value(search, search->works.last);
     cJSON *answer = planning->answers[arm] = cJSON_CreateObject();
     cJSON_AddStringToObject(answer, "strategy", arm_alone(search->study.base, arm).rows->arm_name);
     json_put(answer, "value", json_figure(value));
     json_put(answer, "reason", cJSON_CreateNull());
-    cJSON_AddBoolToObject(answer, "unbounded", part->is_unbounded);
-    json_put(answer, "spread", json_figure(part->confirmed.spread));
-    cJSON_AddNumberToObject(answer, "fresh_runs", (double)part->confirmed.fresh_runs);
+    cJSON_AddBoolToObject(answer, "unbounded", search->is_unbounded);
+    json_put(answer, "spread", json_figure(search->confirmed.spread));
+    cJSON_AddNumberToObject(answer, "fresh_runs", (double)search->confirmed.fresh_runs);
     json_put(answer, "works_from", json_figure(is_greatest ? NAN : value));
     json_put(answer, "works_to",
-             json_figure(!is_greatest         ? far_end
-                         : part->is_unbounded ? NAN
-                                              : value));
+             json_figure(!is_greatest           ? far_end
+                         : search->is_unbounded ? NAN
+                                                : value));
     if (!isnan(value)) {
-        key_search_add_trial(search, key_search_try(search, value, answer));
-        double failing = at_start ? NAN : key_search_value(search, part->works.first - 1);
-        json_put(answer, "binds", key_search_binds(search, failing, !part->is_unbounded));
+        struct trial own = {.value = value, key_search_try(search, value, answer)};
+        search_keep(&search->scale, own);
+        double failing = at_start ? NAN : key_search_value(search, search->works.first - 1);
+        json_put(answer, "binds", key_search_binds(search, failing, !search->is_unbounded));
     }
-    add_trials(search, answer);
+    add_trials(&search->scale, answer);
     if (isnan(value)) {
-        explain_none(part, answer);
+        explain_none(search, answer);
     }
     double bound = json_number(answer, "bound");
     json_put(answer, "headroom", json_figure((is_greatest ? bound / value : value / bound) - 1));
-    add_unknowns(&planning->unknowns, part, answer);
+    add_unknowns(&planning->unknowns, search, answer);
     return !interrupted() || fail(error, "interrupted");
 }
 
@@ -275,7 +256,7 @@ static void state_load_at_answer(const struct study *study, const char *key, cJS
     cJSON_ArrayForEach (answer, json_get(result, "answers")) {
         value = isnan(value) ? json_number(answer, "value") : value;
     }
-    struct question question = {.change = {key, isnan(value) ? key_probe_value(key) : value}};
+    struct question question = {.sought = {key, isnan(value) ? key_probe_value(key) : value}};
     struct scenario variant;
     if (ends_with(key, "workload.rate") &&
         study_variant(study, question, &variant, &(struct error){0})) {
@@ -314,7 +295,7 @@ bool plan_key(const struct study *study, const struct plan_request *request, cJS
         state_load_at_answer(study, request->key, result);
     }
     for (size_t i = 0; i < parts; i++) {
-        key_search_free(&planning.parts[i].search);
+        free(planning.parts[i].scale.tried);
     }
     unknowns_free(&unknowns);
     free(planning.parts);

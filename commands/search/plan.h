@@ -24,25 +24,27 @@ bool plan_tiers(const struct study *study, const struct plan_request *request, c
 
 #define MOST_WHOLE_VALUE INT64_C(10000000000)
 
-struct trial {
-    double value;
-    struct judgement judgement;
-    uint64_t fingerprint; /* as in a `step_result` */
+struct confirmed {
+    double value; /* NaN if none held */
+    double spread;
+    int64_t fresh_runs;   /* that it took */
+    struct trial failure; /* without a value: the run that no value could mend */
 };
 
-/* One arm's search for one key. The caller sets the first group, and zeroes the rest. */
+/* One arm's search for one key, under one unknown or none. The caller sets the first group, and
+ * zeroes the rest. */
 struct key_search {
     struct study study;
     size_t arm;
     const char *key; /* NULL to try the study as it is */
     void (*on_bracket)(const char *words);
+    const cJSON *changes; /* after the study's; may be NULL */
 
-    struct search search;
-    bool starts_at_arithmetic; /* so a pass at its first step is an answer, and not its end */
-    int64_t fresh_runs;        /* that the scenario can afford */
-    struct trial *trials;
-    size_t trial_count;
-    size_t capacity;
+    struct search scale;
+    struct stretch works;
+    bool is_unbounded;  /* even the hardest value passes, and arithmetic sets no bound */
+    int64_t fresh_runs; /* that the scenario can afford */
+    struct confirmed confirmed;
 };
 
 /* A load or a hedge's delay is sought from the top, to three digits; anything else is a whole
@@ -60,29 +62,27 @@ const char *key_plain(const char *key);
 
 /* The limit that it is, LIMIT_SLICE for the capacity, or else below 0. */
 int key_limit(const char *key);
+bool key_is_limit(const char *key);
 
 /* NaN for step -1. */
 double key_search_value(const struct key_search *search, int64_t step);
 
-/* The first step that is at least as easy as the value. */
-int64_t key_search_step(const struct key_search *search, double value);
+/* Finds what `works` in the scenario's own runs. Free `scale.tried`. */
+void key_search_run(struct key_search *search);
 
-struct stretch key_search_run(struct key_search *search);
+/* Turns the edge of that into a value that holds on other seeds. */
+struct confirmed confirm_edge(const struct key_search *search);
 
 /* By arithmetic, and then on the scenario's own runs. `answer` is optional, and gets `rows` and
  * `bound`. */
-struct trial key_search_try(const struct key_search *search, double value, cJSON *answer);
+struct judgement key_search_try(const struct key_search *search, double value, cJSON *answer);
 
 /* On so many fresh seeds, from the one at `first_run`. */
-struct trial key_search_confirm(const struct key_search *search, double value, int64_t first_run,
-                                int64_t runs);
-
-/* Keeps a trial, unless its value was tried before. */
-void key_search_add_trial(struct key_search *search, struct trial trial);
+struct judgement key_search_confirm(const struct key_search *search, double value,
+                                    int64_t first_run, int64_t runs);
 
 /* By experiment: the keys that, lifted alone, let a failing value pass. */
 cJSON *key_search_binds(const struct key_search *search, double failing_value, bool has_answer);
-void key_search_free(struct key_search *search);
 
 /* The multiple of an arm's mean load that there must be room for; 0 unless a load lasts. A strategy
  * that `loses_none` needs room for all, whatever losses the rules allow. */
@@ -96,13 +96,3 @@ double arithmetic_headroom(const struct scenario *arm);
  * load only under a rule on its makespan, and with `lasting`, only loads that last count. */
 double arithmetic_bound(const struct scenario *arm, const char *key, double value, double share,
                         bool lasting);
-
-struct confirmed {
-    double value; /* NaN if none held */
-    double spread;
-    int64_t fresh_runs;
-    struct trial failure; /* without a value: the run that no value could mend */
-};
-
-/* Turns the edge that a search found into a value that holds on other seeds. */
-struct confirmed confirm_edge(const struct key_search *search, struct stretch works);

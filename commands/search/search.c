@@ -1,7 +1,6 @@
 #include "commands/search/search.h"
 
 #include "common/memory.h"
-#include "common/units.h"
 
 #include <stdlib.h>
 
@@ -9,19 +8,24 @@
 #define FINE_FACTOR 1.12
 enum { NEXT_DOOR = 3, STEPS_UNCHANGED_TO_STOP = 2 };
 
-static struct step_result result_at(struct search *search, int64_t step) {
+void search_keep(struct search *search, struct trial trial) {
+    search->tried =
+        grow_array(search->tried, &search->capacity, search->tried_count + 1, sizeof trial);
+    search->tried[search->tried_count++] = trial;
+}
+
+static struct trial result_at(struct search *search, int64_t step) {
     for (size_t i = 0; i < search->tried_count; i++) {
         if (search->tried[i].step == step) {
             return search->tried[i];
         }
     }
-    search->tried = grow_array(search->tried, &search->capacity, search->tried_count + 1,
-                               sizeof *search->tried);
-    return search->tried[search->tried_count++] = search->test(search->context, step);
+    search_keep(search, search->test(search->context, step));
+    return search->tried[search->tried_count - 1];
 }
 
 static bool passes(struct search *search, int64_t step) {
-    return result_at(search, step).passed;
+    return result_at(search, step).judgement.passed;
 }
 
 /* Of two steps with different results, returns the passing one once they are next to each other. */
@@ -35,19 +39,19 @@ static int64_t bisect(struct search *search, int64_t passing, int64_t failing) {
 
 static struct stretch scan(struct search *search, double factor) {
     struct stretch found = {-1, -1};
-    struct step_result before = {.step = search->first_step - 1};
+    struct trial before = {.step = search->first_step - 1};
     for (int unchanged = 0;
          before.step < search->last_step && unchanged < STEPS_UNCHANGED_TO_STOP;) {
         int64_t step = before.step < search->first_step
                            ? search->first_step
                            : smaller(search->last_step, search->stride(before.step, factor));
-        struct step_result result = result_at(search, step);
-        if (result.passed && found.first < 0) {
+        struct trial result = result_at(search, step);
+        if (result.judgement.passed && found.first < 0) {
             found.first = bisect(search, step, before.step);
             if (search->stops_at_first) {
                 break;
             }
-        } else if (!result.passed && found.first >= 0) {
+        } else if (!result.judgement.passed && found.first >= 0) {
             found.last = bisect(search, before.step, step);
             break;
         }
@@ -87,8 +91,4 @@ struct stretch search_run(struct search *search) {
     }
     try_neighbours(search, found.first, 1);
     return found;
-}
-
-void search_free(struct search *search) {
-    free(search->tried);
 }

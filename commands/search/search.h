@@ -3,30 +3,13 @@
  * tries the answer's neighbours on both sides. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sim/metrics/expectations.h"
 
-struct step_result {
+struct trial {
     int64_t step;
-    bool passed;
+    double value;
+    struct judgement judgement;
     uint64_t fingerprint; /* equal at two steps when the key no longer matters; 0: unknown */
-};
-
-/* The caller sets all up to `context`, and zeroes the rest. */
-struct search {
-    int64_t first_step;
-    int64_t last_step;
-    bool stops_at_first; /* it does not look for the stretch's far edge */
-
-    /* A later step, whose value differs by about `factor`. */
-    int64_t (*stride)(int64_t step, double factor);
-    struct step_result (*test)(void *context, int64_t step);
-    void *context;
-
-    struct step_result *tried;
-    size_t tried_count;
-    size_t capacity;
 };
 
 /* -1 where there is none. */
@@ -35,5 +18,21 @@ struct stretch {
     int64_t last; /* -1 also when it passes to the end */
 };
 
+/* The caller sets all up to `context`, zeroes the rest, and frees `tried`. */
+struct search {
+    int64_t first_step;
+    int64_t last_step;
+    bool stops_at_first; /* it does not look for the stretch's far edge */
+
+    /* A later step, whose value differs by about `factor`. */
+    int64_t (*stride)(int64_t step, double factor);
+    struct trial (*test)(void *context, int64_t step);
+    void *context;
+
+    struct trial *tried;
+    size_t tried_count;
+    size_t capacity;
+};
+
 struct stretch search_run(struct search *search);
-void search_free(struct search *search);
+void search_keep(struct search *search, struct trial trial);

@@ -15,11 +15,12 @@ static bool cannot_write(const struct sweep *sweep, struct error *error) {
 }
 
 /* Puts a point in its place, or frees it if that is taken or there is none. */
-static bool take_point(cJSON **points, size_t count, cJSON *point) {
+static bool take_point(struct sweep *sweep, cJSON *point) {
     double index = json_number(point, "index");
-    bool is_new = index >= 0 && index < (double)count && !points[(size_t)index];
+    bool is_new =
+        index >= 0 && index < (double)sweep->grid.point_count && !sweep->points[(size_t)index];
     if (is_new) {
-        points[(size_t)index] = point;
+        sweep->points[(size_t)index] = point;
     } else {
         cJSON_Delete(point);
     }
@@ -34,13 +35,17 @@ bool sweep_resume(struct sweep *sweep, const char *folder, const char *fingerpri
     if (!sweep->checkpoint) {
         return cannot_write(sweep, error);
     }
+    size_t before = sweep_missing(sweep);
     char *line = NULL;
     size_t capacity = 0;
     while (getline(&line, &capacity, sweep->checkpoint) > 0) {
-        take_point(sweep->points, sweep->grid.point_count,
-                   cJSON_ParseWithOpts(line, NULL, true)); /* a kill can cut a line short */
+        take_point(sweep, cJSON_ParseWithOpts(line, NULL, true)); /* a kill can cut a line short */
     }
     free(line);
+    size_t done = before - sweep_missing(sweep);
+    if (done) {
+        fprintf(stderr, "Resuming: %zu of %zu points are done.\n", done, before);
+    }
     return true;
 }
 
@@ -64,14 +69,12 @@ void sweep_free(struct sweep *sweep, bool is_saved) {
 }
 
 static bool blame_point(const cJSON *changes, struct error *error) {
-    struct text where = {0};
+    struct error where = {0};
     for (const cJSON *change = changes->child; change; change = change->next) {
-        text_printf(&where, "%s--vary %s=%.80s", where.length ? " " : "", change->string,
-                    change->valuestring);
+        error_set(&where, "%s%s--vary %s=%.80s", where.message, *where.message ? " " : "",
+                  change->string, change->valuestring);
     }
-    error_prefix(error, "%s", text_string(&where));
-    text_free(&where);
-    return false;
+    return fail_at(error, "%s", where.message);
 }
 
 bool sweep_check(const struct sweep *sweep, struct error *error) {
@@ -267,11 +270,11 @@ static void add_knees(cJSON *result) {
     free(places);
 }
 
-void sweep_put_points(cJSON **points, size_t count, cJSON *result) {
+void sweep_put_points(struct sweep *sweep, cJSON *result) {
     cJSON *list = cJSON_AddArrayToObject(result, "points");
-    for (size_t i = 0; i < count; i++) {
-        cJSON_AddItemToArray(list, points[i]);
-        points[i] = NULL;
+    for (size_t i = 0; i < sweep->grid.point_count; i++) {
+        cJSON_AddItemToArray(list, sweep->points[i]);
+        sweep->points[i] = NULL;
     }
     if (!json_get(result, "shard") && !json_get(result, "partial")) {
         add_knees(result);
@@ -360,18 +363,17 @@ cJSON *shards_merge(cJSON *const *parts, const char *const *paths, size_t count,
     }
     size_t expected = points_expected(parts[0]);
     size_t taken = 0;
-    cJSON **points = allocate(expected, sizeof(cJSON *));
+    struct sweep whole = {.grid.point_count = expected};
     for (size_t i = 0; i < count; i++) {
         cJSON *list = json_get(parts[i], "points");
         for (cJSON *point; (point = cJSON_DetachItemFromArray(list, 0));) {
-            taken += take_point(points, expected, point);
+            taken += take_point(&whole, point);
         }
     }
     cJSON *result = cJSON_Duplicate(parts[0], true);
     cJSON_DeleteItemFromObjectCaseSensitive(result, "shard");
     cJSON_DeleteItemFromObjectCaseSensitive(result, "points");
-    sweep_put_points(points, expected, result);
-    free((void *)points);
+    sweep_put_points(&whole, result);
     if (!expected || taken != expected) {
         error_set(error, "the shards hold %zu of the sweep's %zu points; one was edited", taken,
                   expected);

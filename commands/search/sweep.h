@@ -23,8 +23,8 @@ bool sweep_run(struct sweep *sweep, struct error *error);
 
 size_t sweep_missing(const struct sweep *sweep);
 
-/* Moves `points`, those that are not NULL, into the result. A whole sweep gets its knees too. */
-void sweep_put_points(cJSON **points, size_t count, cJSON *result);
+/* Moves the finished points into the result. A whole sweep gets its knees too. */
+void sweep_put_points(struct sweep *sweep, cJSON *result);
 
 bool sweep_meets_rules(const cJSON *result);
 

@@ -72,16 +72,15 @@ static bool read_tiers(const cJSON *list, struct tiers *tiers, struct error *err
 /* On the scenario's own runs and then on fresh ones. `unknown` and `answer` may be NULL. */
 static bool holds(struct key_search search, const struct tier *tier, const struct unknown *unknown,
                   cJSON *answer, struct error *why) {
-    cJSON *changes = changes_joined(tier->changes, unknown ? unknown->changes : NULL);
-    search.study.changes = changes;
-    struct judgement judgement = key_search_try(&search, 0, answer).judgement;
+    search.study.changes = tier->changes;
+    search.changes = unknown ? unknown->changes : NULL;
+    struct judgement judgement = key_search_try(&search, 0, answer);
     *why = judgement.why;
     if (judgement.passed) {
-        judgement = key_search_confirm(&search, 0, 0, fresh_run_count(&tier->scenario)).judgement;
+        judgement = key_search_confirm(&search, 0, 0, fresh_run_count(&tier->scenario));
         error_set(why, "on a fresh seed, %s (`run --seed %llu` has that run)",
                   judgement.why.message, (unsigned long long)judgement.seed);
     }
-    cJSON_Delete(changes);
     return judgement.passed;
 }
 
@@ -105,7 +104,7 @@ static bool judge_tier(const struct tiers *tiers, struct key_search search, cons
     put_choice(verdict, "name", "price", tier);
     cJSON_AddBoolToObject(verdict, "passed", passed);
     search.study.changes = tier->changes;
-    bool passes_own_runs = passed || key_search_try(&search, 0, NULL).judgement.passed;
+    bool passes_own_runs = passed || key_search_try(&search, 0, NULL).passed;
     json_put(verdict, "binds", key_search_binds(&search, passes_own_runs ? NAN : 0, false));
     struct unknowns unknowns = unknowns_of(&tier->scenario);
     bool is_safe = passed;

@@ -38,14 +38,19 @@ static bool apply(const cJSON *changes, cJSON *json, struct error *error) {
     return valid;
 }
 
+static bool apply_number(struct change change, cJSON *json, struct error *error) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.12g", change.value);
+    return !change.key ||
+           override_key(json, change.key, isnan(change.value) ? "null" : digits, error);
+}
+
 bool study_variant(const struct study *study, struct question question, struct scenario *variant,
                    struct error *error) {
     cJSON *json = cJSON_Duplicate(study->json, true);
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.12g", question.change.value);
     bool valid = apply(study->changes, json, error) && apply(question.changes, json, error) &&
-                 (!question.change.key || override_key(json, question.change.key, digits, error)) &&
-                 scenario_read(json, variant, error);
+                 apply_number(question.change, json, error) &&
+                 apply_number(question.sought, json, error) && scenario_read(json, variant, error);
     cJSON_Delete(json);
     if (valid && !scenario_borrow_traces(variant, study->base, error)) {
         scenario_free(variant);

@@ -32,7 +32,7 @@ enum { LONGEST_KEY = 512 };
 
 struct change {
     const char *key; /* NULL: none */
-    double value;
+    double value;    /* NaN: null */
 };
 
 struct question {
@@ -43,6 +43,7 @@ struct question {
     int64_t first_run;
     bool stops_at_failure;
     struct change change; /* after the others */
+    struct change sought; /* last of all */
 };
 
 /* The base with the question's changes, ready to run. On failure there is nothing to free. */

@@ -2,6 +2,8 @@
 #include "commands/search/search.h"
 #include "tests/unit/support_scenario.h"
 
+#include <stdlib.h>
+
 struct landscape {
     int64_t from;
     int64_t to;
@@ -13,10 +15,10 @@ static int64_t stride(int64_t step, double factor) {
     return larger(step + 1, (int64_t)((double)step * factor));
 }
 
-static struct step_result test(void *context, int64_t step) {
+static struct trial test(void *context, int64_t step) {
     const struct landscape *land = context;
     bool inside = step >= land->from && step <= land->to && step != land->hole;
-    return (struct step_result){.step = step, .passed = inside || step == land->island};
+    return (struct trial){.step = step, .judgement.passed = inside || step == land->island};
 }
 
 static void check(struct landscape land, int64_t first, int64_t last) {
@@ -25,7 +27,7 @@ static void check(struct landscape land, int64_t first, int64_t last) {
     assert_int_equal(found.first, first);
     assert_int_equal(found.last, last);
     assert_in_range(search.tried_count, 1, 200);
-    search_free(&search);
+    free(search.tried);
 }
 
 static void it_finds_both_edges(void **state) {
