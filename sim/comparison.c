@@ -95,10 +95,9 @@ static bool simulate_arm(const struct scenario *arm, const struct run_options *o
     }
     struct traffic traffics[MOST_CLASSES];
     for (size_t i = 0; i < arm->row_count; i++) {
-        const struct row *row = &arm->rows[i];
-        traffics[i] =
-            (struct traffic){row->workload,       &row->stack, arm->endpoints.items, servers.count,
-                             class_seed(seed, i), &tallies[i], i * MOST_JOBS};
+        traffics[i] = (struct traffic){
+            arm->rows[i].workload, &arm->rows[i].stack, arm->endpoints.items, servers.count,
+            class_seed(seed, i),   &tallies[i],         i * MOST_JOBS};
     }
     bool finished = loop_run(traffics, arm->row_count, transport, watch, error);
     transport->close(transport);

@@ -330,10 +330,11 @@ cJSON *family_settings(const struct family *family, struct rungs rungs) {
         }
     }
     if (family->library && varies_backoff(family)) {
-        cJSON_AddStringToObject(item, "jitter", family->library->jitters[on[AXIS_JITTER]]);
-    }
-    if (on[AXIS_JITTER]) {
-        text_printf(&name, " jitter=%s", family->library->jitters[on[AXIS_JITTER]]);
+        const char *jitter = family->library->jitters[on[AXIS_JITTER]];
+        cJSON_AddStringToObject(item, "jitter", jitter);
+        if (on[AXIS_JITTER]) {
+            text_printf(&name, " jitter=%s", jitter);
+        }
     }
     if (row->stack.layers[0].settings.max_elapsed_us) {
         json_put(item, "max_elapsed", cJSON_CreateNumber(PATIENCE_S));

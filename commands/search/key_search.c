@@ -1,4 +1,4 @@
-/* A key's scale of values, and what each value tried gave. */
+/* One arm's search for one key: its scale of values, the edge on it, and a margin beyond that. */
 #include "commands/search/plan.h"
 #include "common/memory.h"
 #include "sim/scenario/demand.h"
@@ -272,7 +272,7 @@ cJSON *key_search_binds(const struct key_search *search, double failing_value, b
     return binds;
 }
 
-/* Turns the edge that a search found into a value that holds on other seeds.
+/* The rest turns the edge that a search found into a value that holds on other seeds.
  *
  * Each seed has its own edge, and the search saw only a few. So the value is moved out to the worst
  * edge among N fresh seeds. One more seed would still pass it once in N + 1, so a margin is added,

@@ -1,5 +1,4 @@
-/* `plan --find`: a search for each arm, under the scenario's own settings and under each unknown.
- */
+/* `plan --find`: a search for each arm, under its own settings and under each unknown. */
 #include "commands/search/plan.h"
 
 #include "common/memory.h"
@@ -19,21 +18,17 @@ struct planning {
     cJSON *answers[MOST_STRATEGIES]; /* by arm; NULL where no rule covers it */
 };
 
-/* A listed strategy's key is sought for it alone. */
-static bool key_concerns(const struct scenario *base, const char *key, size_t arm) {
+/* Whether a rule covers the arm. A listed strategy's key is sought for it alone. */
+static bool is_judged(const struct scenario *base, const char *key, size_t arm) {
+    struct scenario alone = arm_alone(base, arm);
     size_t length = key_strategy_length(key);
     for (size_t i = 0; length && i < arm_count(base); i++) {
         const char *name = arm_alone(base, i).rows->arm_name;
-        if (strlen(name) == length && starts_with(key + strlen("strategies."), name)) {
-            return i == arm;
+        if (i != arm && strlen(name) == length && starts_with(key + strlen("strategies."), name)) {
+            return false;
         }
     }
-    return true;
-}
-
-static bool is_judged(const struct scenario *base, const char *key, size_t arm) {
-    struct scenario alone = arm_alone(base, arm);
-    return arm_has_rule(&alone) && key_concerns(base, key, arm);
+    return arm_has_rule(&alone);
 }
 
 /* `probe` gets the scenario with some value of the key. On failure there is nothing to free. */
@@ -54,10 +49,10 @@ static bool check_key(const struct study *study, const char *key, struct scenari
     for (size_t arm = 0; arm < arm_count(study->base); arm++) {
         any_is_judged = any_is_judged || is_judged(study->base, key, arm);
     }
-    return ((any_is_judged || fail(error, "no rule covers that strategy")) &&
-            study_variant(study, (struct question){.sought = {key, key_probe_value(key)}}, probe,
-                          error)) ||
-           fail_at(error, "--find %s", key);
+    struct question probing = {.sought = {key, key_probe_value(key)}};
+    bool valid = any_is_judged ? study_variant(study, probing, probe, error)
+                               : fail(error, "no rule covers that strategy");
+    return valid || fail_at(error, "--find %s", key);
 }
 
 static int by_value(const void *a, const void *b) {

@@ -125,9 +125,9 @@ static void add_confirmation(const struct tuning *tuning, cJSON *result) {
     cJSON_AddNumberToObject(confirmation, "runs", (double)tuning->fresh_runs);
     cJSON *rejected = cJSON_AddArrayToObject(confirmation, "rejected");
     for (size_t i = 0; i < tuning->count; i++) {
-        if (is_rejected(tuning->candidates[i])) {
-            const cJSON *name = json_get(tuning->candidates[i]->settings, "name");
-            cJSON_AddItemToArray(rejected, cJSON_Duplicate(name, false));
+        const struct candidate *each = tuning->candidates[i];
+        if (is_rejected(each)) {
+            cJSON_AddItemToArray(rejected, json_text(json_string(each->settings, "name", "")));
         }
     }
 }

@@ -188,16 +188,13 @@ static void confirm(struct tuning *tuning, struct candidate *candidate, int64_t 
     struct study study = study_for_task(tuning->study, 1);
     cJSON *changes = candidate_changes(tuning, candidate);
     struct what_if outcome = {0};
-    struct judgement judgement = put_to_test(&study, (struct question){changes, LAST_ARM}, NULL);
-    if (judgement.passed) {
-        judgement = put_to_test(
-            &study, (struct question){changes, LAST_ARM, runs, .is_fresh = true}, &outcome);
+    struct question on_fresh_seeds = {changes, LAST_ARM, runs, .is_fresh = true};
+    candidate->fresh = put_to_test(&study, (struct question){changes, LAST_ARM}, NULL);
+    if (candidate->fresh.passed) {
+        candidate->fresh = put_to_test(&study, on_fresh_seeds, &outcome);
     }
     candidate->confirmation = REJECTED;
-    candidate->fresh_slack = judgement.slack;
-    candidate->worst_seed = judgement.seed;
-    candidate->ran_out_of_attempts = judgement.ran_out_of_attempts;
-    if (judgement.passed) {
+    if (candidate->fresh.passed) {
         note_margin(candidate, &outcome);
     }
     what_if_free(&outcome);
@@ -314,7 +311,7 @@ static struct candidate *confirm_with_enough_attempts(struct tuning *tuning,
     for (bool has_spares = false;;) {
         confirm(tuning, own, tuning->fresh_runs);
         bool wants_spares = own->confirmation == CONFIRMED && own->has_no_slack && !has_spares;
-        if (!wants_spares && (own->confirmation == CONFIRMED || !own->ran_out_of_attempts)) {
+        if (!wants_spares && (own->confirmation == CONFIRMED || !own->fresh.ran_out_of_attempts)) {
             return own;
         }
         struct candidate *next =
@@ -335,7 +332,7 @@ static void settle_for_narrow(struct tuning *tuning, struct family *family) {
     for (size_t i = 0; i < tuning->count; i++) {
         struct candidate *each = tuning->candidates[i];
         if (each->family == family && each->confirmation == NARROW &&
-            (!best || each->fresh_slack > best->fresh_slack)) {
+            (!best || each->fresh.slack > best->fresh.slack)) {
             best = each;
         }
     }
@@ -356,7 +353,7 @@ static void find_answer(struct tuning *tuning, struct family *family) {
         }
         leader = confirm_with_enough_attempts(tuning, leader);
         if (leader->confirmation != CONFIRMED) {
-            family->hard_seeds[family->hard_count++] = leader->worst_seed;
+            family->hard_seeds[family->hard_count++] = leader->fresh.seed;
             family->wanted_slack += SLACK_STEP * tries;
             run_candidates(tuning);
             climb(tuning, family);

@@ -100,10 +100,8 @@ struct candidate {
     bool has_neighbours;
 
     enum confirmation confirmation;
-    double fresh_slack;
-    uint64_t worst_seed;      /* whose first run broke a rule, or came nearest to it */
-    bool ran_out_of_attempts; /* some job did, on fresh seeds */
-    bool has_no_slack;        /* one lost job would break a rule, and runs differ */
+    struct judgement fresh; /* of the run that broke a rule, or came nearest to it */
+    bool has_no_slack;      /* one lost job would break a rule, and runs differ */
     cJSON *fresh_rows;
 };
 
@@ -136,13 +134,11 @@ static inline double waste(const struct candidate *candidate) {
     return candidate->mean.of[FIGURE_WASTED_CALLS];
 }
 
-/* Searches the families, and leaves the candidates in order of merit. An interrupt cuts it short.
- */
+/* Leaves the candidates in order of merit. An interrupt cuts it short. */
 void tuning_run(struct tuning *tuning);
 void tuning_free(struct tuning *tuning);
 
-/* The changes that list the candidate as the last of the strategies, since it may extend one of
- * them. */
+/* The changes that list the candidate last of the strategies, since it may extend one of them. */
 cJSON *candidate_changes(const struct tuning *tuning, const struct candidate *candidate);
 
 /* It runs nothing. */
