@@ -80,7 +80,7 @@ static struct trial try_value(const struct key_search *search, double value,
                               struct question question, cJSON *answer) {
     struct what_if outcome;
     question.changes = search->changes;
-    question.sought = (struct change){search->key, value};
+    question.sought = (struct new_value){search->key, value};
     question.arm = search->arm;
     struct judgement judgement = put_to_test(&search->study, question, &outcome);
     const struct scenario *arm = &outcome.arms;
@@ -220,7 +220,7 @@ void key_search_run(struct key_search *search) {
     }
 }
 
-static bool passes_with(const struct key_search *search, struct change lifted, double value) {
+static bool passes_with(const struct key_search *search, struct new_value lifted, double value) {
     return try_value(search, value, (struct question){.change = lifted}, NULL).judgement.passed;
 }
 
@@ -228,7 +228,7 @@ static bool passes_with(const struct key_search *search, struct change lifted, d
 static void add_binds(const struct key_search *search, double failing_value,
                       const struct place *place, const char *part, cJSON *binds) {
     /* A limit is raised rather than removed, since other keys may need it. */
-    static const struct change lifts[] = {
+    static const struct new_value lifts[] = {
         {"server.rpm", 1e10},      {"server.tpm", 1e10},       {"server.itpm", 1e10},
         {"server.otpm", 1e10},     {"server.rpd", 1e10},       {"server.tpd", 1e10},
         {"server.capacity", 1e6},  {"server.queue.size", NAN}, {"server.slow_down", NAN},
@@ -241,7 +241,7 @@ static void add_binds(const struct key_search *search, double failing_value,
         snprintf(key, sizeof key, "%s%s", place->prefix, lifts[i].key);
         if ((cJSON_IsNumber(setting) || (setting && setting->child)) &&
             (!search->key || strcmp(key, search->key) != 0) &&
-            passes_with(search, (struct change){key, lifts[i].value}, failing_value)) {
+            passes_with(search, (struct new_value){key, lifts[i].value}, failing_value)) {
             cJSON_AddItemToArray(binds, json_text(key));
         }
     }
@@ -265,7 +265,7 @@ cJSON *key_search_binds(const struct key_search *search, double failing_value, b
     char key[256];
     snprintf(key, sizeof key, "strategies.%s.concurrency",
              arm_alone(&variant, search->arm).rows->arm_name);
-    if (passes_with(search, (struct change){key, UNCAPPED_CONCURRENCY}, failing_value)) {
+    if (passes_with(search, (struct new_value){key, UNCAPPED_CONCURRENCY}, failing_value)) {
         cJSON_AddItemToArray(binds, json_text("its own concurrency"));
     }
     scenario_free(&variant);

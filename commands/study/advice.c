@@ -193,7 +193,7 @@ struct bottleneck_search {
 
 /* Runs the row's arm again with one change, and adds a `bottleneck` of that name if it helps. */
 static bool helps(const struct bottleneck_search *search, size_t index, const char *name,
-                  struct change change) {
+                  struct new_value change) {
     size_t classes = search->scenario->classes.count;
     struct question question = {NULL, index / classes, 1, .change = change};
     struct what_if there;
@@ -232,11 +232,11 @@ static bool try_row(void *context, size_t index, struct error *error) {
     bool is_done =
         stack_sees_provider(&row->stack) ||
         ((layer->settings.concurrency || layer->strategy->admit) &&
-         helps(search, index, "concurrency", (struct change){key, UNCAPPED_CONCURRENCY}));
+         helps(search, index, "concurrency", (struct new_value){key, UNCAPPED_CONCURRENCY}));
     if (!is_done && workers != UNSET && workers < row->workload->jobs) {
         snprintf(key, sizeof key, "%sworkload.workers", row->class->place.prefix);
         helps(search, index, "workload.workers",
-              (struct change){key, (double)workers * MORE_WORKERS});
+              (struct new_value){key, (double)workers * MORE_WORKERS});
     }
     return true;
 }

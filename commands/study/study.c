@@ -38,7 +38,7 @@ static bool apply(const cJSON *changes, cJSON *json, struct error *error) {
     return valid;
 }
 
-static bool apply_number(struct change change, cJSON *json, struct error *error) {
+static bool apply_number(struct new_value change, cJSON *json, struct error *error) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.12g", change.value);
     return !change.key ||

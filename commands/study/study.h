@@ -30,7 +30,7 @@ struct study study_in_memory(const struct study *study);
 
 enum { LONGEST_KEY = 512 };
 
-struct change {
+struct new_value {
     const char *key; /* NULL: none */
     double value;    /* NaN: null */
 };
@@ -42,8 +42,8 @@ struct question {
     bool is_fresh; /* on seeds that no search has seen */
     int64_t first_run;
     bool stops_at_failure;
-    struct change change; /* after the others */
-    struct change sought; /* last of all */
+    struct new_value change; /* after the others */
+    struct new_value sought; /* last of all */
 };
 
 /* The base with the question's changes, ready to run. On failure there is nothing to free. */
