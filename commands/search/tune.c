@@ -150,6 +150,9 @@ static void describe(const struct tuning *tuning, bool tries_unknowns, cJSON *re
     }
     if (tuning->winner) {
         add_experiments(tuning, tries_unknowns, result);
+    } else if (!tuning->has_trouble && tries_unknowns) {
+        struct study study = study_in_memory(tuning->study);
+        advice_add_unknowns(&study, (struct question){.arm = ALL_ARMS}, NULL, result);
     }
     add_confirmation(tuning, result);
     json_put(result, "candidates", candidates_json(tuning));

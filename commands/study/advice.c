@@ -207,6 +207,13 @@ static bool helps(const struct bottleneck_search *search, size_t index, const ch
         helped = (saved >= 0 &&
                   after[FIGURE_LATENCY_P99] < WORTHWHILE_P99 * before[FIGURE_LATENCY_P99]) ||
                  (saved > WORTHWHILE_SAVING && before[FIGURE_LOST_TO + CAUSE_NOT_SENT] > 0);
+        for (size_t i = 0; i < classes; i++) { /* and not at another class's cost */
+            const double *was = search->comparison->summaries[index - index % classes + i].runs->of;
+            const double *is = there.comparison.summaries[i].runs->of;
+            helped &= i == index % classes ||
+                      (is[FIGURE_SUCCESS_RATE] >= was[FIGURE_SUCCESS_RATE] &&
+                       !(WORTHWHILE_P99 * is[FIGURE_LATENCY_P99] > was[FIGURE_LATENCY_P99]));
+        }
         int64_t workers = lifted->row->workload->workers;
         if (helped) {
             cJSON *row = cJSON_GetArrayItem(search->rows, (int)index);

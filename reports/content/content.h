@@ -51,6 +51,10 @@ void find_in_rows(struct document *document, const struct result *result);
 bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
                   struct result_rows rows, const char *winner);
 
+/* Says at which `points`, or for which `rows`, an unknown breaks the rules, if `list` has any. */
+void find_rules_lost(struct document *document, const cJSON *unknown, const char *what,
+                     const cJSON *list);
+
 /* Whether a row meets its rules, and not under an unknown, where it is `there`. */
 bool fails_only_there(const cJSON *there, struct result_rows rows);
 

@@ -54,8 +54,8 @@ static const struct finding_kind {
     {"backlog", WARNING,
      "Under {rows}, jobs pile up for as long as they arrive. They finish because the load ends, "
      "and a longer one would wait longer."},
-    {"unknown_sweep", WARNING,
-     "But " UNDER_UNKNOWN ", the rules no longer hold at {points}." GIVE_MAX_TOKENS},
+    {"rules_lost", WARNING,
+     "But " UNDER_UNKNOWN ", the rules no longer hold [at {points}|for {rows}]." GIVE_MAX_TOKENS},
     {"fades", ERROR, "In the long run, success is lower than in the table for {rows}."},
     {"late_fault", ERROR,
      "The fault from {from_s:seconds} never struck: every run had ended by {end_s:seconds}."},
@@ -387,29 +387,16 @@ bool fails_only_there(const cJSON *there, struct result_rows rows) {
     return meets && !is_true_at(there, "passed");
 }
 
-/* Of the rows that it moves, it names the one that matters most: a broken rule, then success, then
- * p99. */
-bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
-                  struct result_rows rows, const char *winner) {
-    const cJSON *shown = NULL;
-    double most = 0;
-    const cJSON *there;
-    cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
-        const struct result_row *row = row_named(rows, json_string(there, "name", ""));
-        bool is_answer = !winner || strcmp(row->arm, winner) == 0;
-        double own = row->mean[FIGURE_SUCCESS_RATE];
-        double success = number_at(there, "success_rate");
-        double weight =
-            4 * fails_only_there(there, rows) +
-            is_answer * (moves_much(own, success) ? 2 + fabs(success - own)
-                                                  : moves_much(row->mean[FIGURE_LATENCY_P99],
-                                                               number_at(there, "p99_s")));
-        shown = weight > most ? there : shown;
-        most = fmax(most, weight);
+void find_rules_lost(struct document *document, const cJSON *unknown, const char *what,
+                     const cJSON *list) {
+    if (cJSON_GetArraySize(list)) {
+        add_finding(document, "rules_lost", "key", copy_at(unknown, "key"), "setting",
+                    copy_at(unknown, "setting"), what, cJSON_Duplicate(list, true), NULL);
     }
-    if (!shown || is_true_at(unknown, "given")) {
-        return false;
-    }
+}
+
+static void add_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
+                        struct result_rows rows, const cJSON *shown) {
     const struct result_row *row = row_named(rows, json_string(shown, "name", ""));
     bool moves_success =
         moves_much(row->mean[FIGURE_SUCCESS_RATE], number_at(shown, "success_rate"));
@@ -422,7 +409,37 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
                 "own_success_rate", json_figure(row->mean[FIGURE_SUCCESS_RATE]), "p99_s",
                 moves_p99 ? copy_at(shown, "p99_s") : NULL, "own_p99_s",
                 json_figure(row->mean[FIGURE_LATENCY_P99]), "moves",
-                cJSON_CreateBool(moves_success || moves_p99), "fails", cJSON_CreateBool(most >= 4),
-                NULL);
-    return true;
+                cJSON_CreateBool(moves_success || moves_p99), "fails",
+                cJSON_CreateBool(fails_only_there(shown, rows)), NULL);
+}
+
+/* It names the answer's row that moves most, in success and then in p99, and one whose rule breaks.
+ */
+bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *point,
+                  struct result_rows rows, const char *winner) {
+    const cJSON *moved = NULL;
+    const cJSON *broken = NULL;
+    double most = 0;
+    const cJSON *there;
+    const cJSON *tried = is_true_at(unknown, "given") ? NULL : array_at(unknown, "strategies");
+    cJSON_ArrayForEach (there, tried) {
+        const struct result_row *row = row_named(rows, json_string(there, "name", ""));
+        double own = row->mean[FIGURE_SUCCESS_RATE];
+        double success = number_at(there, "success_rate");
+        double weight = moves_much(own, success)
+                            ? 2 + fabs(success - own)
+                            : moves_much(row->mean[FIGURE_LATENCY_P99], number_at(there, "p99_s"));
+        if (weight > most && (!winner || strcmp(row->arm, winner) == 0)) {
+            most = weight;
+            moved = there;
+        }
+        broken = fails_only_there(there, rows) && (!broken || there == moved) ? there : broken;
+    }
+    if (moved) {
+        add_unknown(document, unknown, point, rows, moved);
+    }
+    if (broken && broken != moved) {
+        add_unknown(document, unknown, point, rows, broken);
+    }
+    return moved || broken;
 }

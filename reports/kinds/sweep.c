@@ -279,12 +279,7 @@ static void find_unknowns(struct document *document, const struct swept *sweep) 
             if (json_get(told, name_of(unknown))) {
                 continue;
             }
-            if (points) {
-                add_finding(document, "unknown_sweep", "key",
-                            json_text(json_string(unknown, "key", NULL)), "setting",
-                            cJSON_Duplicate(json_get(unknown, "setting"), true), "points",
-                            cJSON_Duplicate(points, true), NULL);
-            }
+            find_rules_lost(document, unknown, "points", points);
             if (points || find_unknown(document, unknown, point->values, point->rows, NULL)) {
                 cJSON_AddTrueToObject(told, name_of(unknown));
             }

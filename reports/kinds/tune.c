@@ -68,7 +68,19 @@ static void add_winner(struct document *document, const struct result *result) {
     }
     const cJSON *unknown;
     cJSON_ArrayForEach (unknown, array_at(result->json, "unknowns")) {
-        find_unknown(document, unknown, NULL, result->rows, NULL);
+        if (tuning->winner) {
+            find_unknown(document, unknown, NULL, result->rows, NULL);
+            continue;
+        }
+        cJSON *names = cJSON_CreateArray();
+        const cJSON *there;
+        cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
+            if (fails_only_there(there, result->rows)) {
+                cJSON_AddItemToArray(names, json_text(json_string(there, "name", "")));
+            }
+        }
+        find_rules_lost(document, unknown, "rows", names);
+        cJSON_Delete(names);
     }
     add_search(document, tuning, json_get(result->json, "confirmation"));
     add_rules(document, result->rules);

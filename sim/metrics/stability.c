@@ -186,8 +186,11 @@ static double judge_arrivals(const struct scenario *arm, const struct tally *tal
     double left =
         pile_up(&tally->timeline, 0, round_down(tally->last_due_us, tally->timeline.bin_us));
     double in_flight = demand.jobs_per_s[place] * arm->rows[place].class->sizes->busy_s;
-    of[FIGURE_QUEUE_GROWS] = (utilisation > 1 + ROUNDING || queue_growth(tally) > 0) &&
-                             left > in_flight + sqrt((double)tally->jobs);
+    demand.span_s = INFINITY; /* jobs that are left waiting have spent that allowance */
+    found = demand_utilisation(&demand, place);
+    of[FIGURE_QUEUE_GROWS] =
+        (fmax(found.of_servers, found.of_workers) > 1 + ROUNDING || queue_growth(tally) > 0) &&
+        left > in_flight + sqrt((double)tally->jobs);
     return utilisation;
 }
 

@@ -124,6 +124,20 @@ def no_tier_rests_on_a_growing_queue(random):
     assert plan["answers"][0]["tier"] == "right", (rate, tiers)
 
 
+def a_short_load_leaves_no_backlog(random):
+    """Under a window, n minutes of load get n limits' worth, so the rest would be left waiting."""
+    minutes, rate = random.randint(1, 3), random.choice([3, 5])
+    scenario = {
+        "server": {"window": random.choice(["sliding", "fixed"])},
+        "workload": {"rate": rate, "duration": 60 * minutes},
+        "strategies": ["adaptive"],
+        "expect": ["success_rate>=0.99"],
+        "runs": 1,
+    }
+    plan = ask("plan", scenario, "--find", "server.rpm", "--json", "--no-advice")
+    assert plan["answers"][0]["value"] >= 0.8 * 60 * rate, scenario
+
+
 def no_rule_excuses_a_queue_that_lasts(random):
     """A client that drops nothing needs room for the whole load, whatever losses are allowed."""
     rate = random.choice([0.5, 1])
@@ -199,6 +213,7 @@ LAWS = [
     spelling_is_nothing,
     a_plan_is_within_bounds,
     no_tier_rests_on_a_growing_queue,
+    a_short_load_leaves_no_backlog,
     no_rule_excuses_a_queue_that_lasts,
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,

@@ -117,7 +117,7 @@ def test_points_that_hold_only_under_the_default_window_are_named():
         "success_rate>=1",
         status=1,
     )
-    lost = [each["figures"] for each in sweep["findings"] if each["kind"] == "unknown_sweep"]
+    lost = [each["figures"] for each in sweep["findings"] if each["kind"] == "rules_lost"]
     assert {each["setting"]: each["points"] for each in lost} == {
         "sliding": ["server.rpm=200"],
         "fixed": ["server.rpm=200"],

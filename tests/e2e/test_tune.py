@@ -166,3 +166,11 @@ def test_it_names_no_winner_where_nothing_went_wrong():
 def test_it_keeps_the_settings_that_it_does_not_vary():
     flags = ["-s", "naive", "--set", "strategies.naive.timeout=7", "--jobs", 50, "--runs", 1]
     assert {each["settings"]["timeout"] for each in result("tune", *flags)["candidates"]} == {7}
+
+
+def test_a_load_that_fits_only_a_full_bucket_is_not_passed_in_silence():
+    """480 jobs in two minutes fit a bucket of 200 a minute, which starts full, but not a window."""
+    load = ["--rpm", 200, "--rate", 4, "--set", "workload.duration=2m", "-s", "sdk-default"]
+    findings = result("tune", *load)["findings"]
+    lost = [each["figures"]["setting"] for each in findings if each["kind"] == "rules_lost"]
+    assert "sliding" in lost
