@@ -1,7 +1,7 @@
 #include "common/fields.h"
 
-#include "common/duration.h"
 #include "common/memory.h"
+#include "common/times.h"
 
 #include <limits.h>
 #include <math.h>

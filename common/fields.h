@@ -77,3 +77,7 @@ const struct field *fields_set(const struct shape *shape, cJSON *json, const cha
 
 /* Rewrites a lone value as the object that it stands for. */
 void fields_expand(const struct shape *shape, cJSON *parent, cJSON **item);
+
+/* A JSON Schema from tables of fields. It cannot see a shape's `check`, so it lets through what
+ * breaks a rule between fields. */
+cJSON *schema_document(const struct shape *shape, const char *title);

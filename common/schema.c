@@ -1,6 +1,6 @@
-#include "common/schema.h"
+#include "common/fields.h"
 
-#include "common/duration.h"
+#include "common/times.h"
 
 /* What duration_parse reads: seconds, or amounts with units. */
 #define AMOUNT "([0-9]+\\.?[0-9]*|\\.[0-9]+)"

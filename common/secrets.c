@@ -1,6 +1,6 @@
 #include "common/secrets.h"
 
-#include "common/strings.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <pthread.h>

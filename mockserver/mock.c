@@ -1,7 +1,7 @@
 /* The mock's life, and an API request's way through it. */
 #include "common/memory.h"
 #include "mockserver/api/intake.h"
-#include "mockserver/api/virtual_header.h"
+#include "mockserver/api/render.h"
 #include "mockserver/mock_state.h"
 
 #include <stdlib.h>

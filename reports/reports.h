@@ -3,7 +3,6 @@
 
 #include "common/error.h"
 #include "common/json.h"
-#include "common/strings.h"
 #include "common/text.h"
 
 /* A result, decoded. It points into the JSON, which must stay as it is until report_free. */

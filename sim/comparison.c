@@ -1,10 +1,9 @@
 #include "sim/comparison.h"
 
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "common/random.h"
 #include "sim/engine/loop.h"
-#include "sim/metrics/steady.h"
 #include "sim/programs/fleet.h"
 #include "sim/scenario/demand.h"
 
@@ -116,6 +115,94 @@ static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm
     arm_run_free(run);
     return simulate_arm(arm, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
                         &(struct live_watch){0}, run, error);
+}
+
+/* A day's allowance outlasts any run, and so hides what happens once it is spent. Where a load that
+ * lasts draws on one faster than it comes back, the same arm is run again with 1/1440 of that limit
+ * each minute, or with a quota spent. That run shows the long run: retries, fallbacks and all. */
+
+/* Providers renew a quota each month. */
+enum { QUOTA_DAYS = 30 };
+
+/* The arm with endpoints of its own, whose limits may be changed. */
+static struct scenario steady_copy(const struct scenario *arm) {
+    struct scenario steady = *arm;
+    steady.endpoints.items =
+        copy_items(arm->endpoints.items, arm->endpoints.count, sizeof(struct endpoint));
+    for (size_t i = 0; i < steady.endpoints.count; i++) {
+        struct list *models = &endpoint_at(&steady, i)->server.models;
+        models->items = copy_items(models->items, models->count, sizeof(struct limits_config));
+    }
+    return steady;
+}
+
+static void steady_free(struct scenario *steady) {
+    for (size_t i = 0; i < steady->endpoints.count; i++) {
+        free(endpoint_at(steady, i)->server.models.items);
+    }
+    free(steady->endpoints.items);
+}
+
+/* What a day of the load takes of that limit, at the run's calls for each job. */
+static double drawn_a_day(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
+                          const struct limits_config *limits, enum limit limit) {
+    struct demand demand = demand_lasting(arm);
+    bool counts_failed = limit == LIMIT_RPD && endpoint_at(arm, endpoint)->server.count_failed;
+    for (size_t i = 0; i < arm->classes.count; i++) {
+        const struct tally *tally = &tallies[i];
+        const int64_t *replies =
+            tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
+        int64_t counted = replies[CAUSE_OK];
+        for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
+            counted += replies[cause];
+        }
+        demand.jobs_per_s[i] *=
+            (double)counted / (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
+    }
+    return demand_amount(&demand, limits, endpoint, limit);
+}
+
+/* Spreads the daily limits that these tallies overdrew, and spends the quotas that will not last.
+ * Returns whether there were any. */
+static bool steady_spread_overdrawn(struct scenario *steady, const struct tally *tallies) {
+    bool any = false;
+    for (size_t i = 0; i < steady->endpoints.count * steady->classes.count; i++) {
+        size_t endpoint = i / steady->classes.count;
+        struct limits_config *limits = (struct limits_config *)endpoint_limits(
+            endpoint_at(steady, endpoint), steady->rows[i % steady->classes.count].workload);
+        struct quota_config *quota = &endpoint_at(steady, endpoint)->server.quota;
+        for (enum limit limit = LIMIT_RPD; limit < LIMIT_SLICE; limit++) {
+            int64_t *daily = &limits->size[limit];
+            int64_t *each_minute = &limits->size[limit == LIMIT_RPD ? LIMIT_RPM : LIMIT_TPM];
+            int64_t *total = limit == LIMIT_RPD ? &quota->requests : &quota->tokens;
+            double drawn = round(drawn_a_day(steady, tallies, endpoint, limits, limit));
+            if (*total > 0 && quota->restore_at_us == UNSET &&
+                QUOTA_DAYS * drawn > (double)*total) {
+                *total = 0;
+                any = true;
+            }
+            if (*daily != UNSET && drawn > (double)*daily) {
+                int64_t share = larger(1, *daily / (DAY_US / MINUTE_US));
+                *each_minute = *each_minute == UNSET ? share : smaller(*each_minute, share);
+                *daily = UNSET;
+                any = true;
+            }
+        }
+    }
+    return any;
+}
+
+/* Holds what a run says of the long run to the run with its allowances spent. */
+static void steady_hold(struct figures *figures, const struct figures *spent) {
+    double *of = figures->of;
+    bool was_felt = of[FIGURE_REFUSED_BY + LIMIT_RPD] + of[FIGURE_REFUSED_BY + LIMIT_TPD] > 0;
+    of[FIGURE_LONG_RUN_SUCCESS] =
+        fmin(of[FIGURE_LONG_RUN_SUCCESS], spent->of[FIGURE_LONG_RUN_SUCCESS]);
+    of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = spent->of[FIGURE_QUEUE_GROWS];
+    of[FIGURE_OVERDRAWS] = fmax(of[FIGURE_OVERDRAWS], !was_felt);
+    if (of[FIGURE_STATE] == STATE_STABLE && spent->of[FIGURE_STATE] != STATE_STABLE) {
+        of[FIGURE_STATE] = STATE_OVERLOADED;
+    }
 }
 
 /* Holds the long run's figures to a run without the daily allowances that were overdrawn. What

@@ -1,7 +1,7 @@
 #include "commands/check/example_lines.h"
 
 #include "common/memory.h"
-#include "common/platform/process.h"
+#include "common/platform/keeper.h"
 #include "common/sdk_lines.h"
 
 #include <libgen.h>

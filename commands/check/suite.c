@@ -5,7 +5,6 @@
 #include "common/parallel.h"
 #include "common/platform/clock.h"
 #include "common/platform/system.h"
-#include "common/platform/waiting.h"
 #include "mockserver/dialects/dialect.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "commands/cli/arguments.h"
 
-#include "common/duration.h"
 #include "common/memory.h"
 #include "common/secrets.h"
+#include "common/times.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/strings.h"
 #include "common/text.h"
 
 struct flag_spec {

@@ -1,8 +1,8 @@
 #include "commands/check/suite.h"
 #include "commands/cli/command.h"
-#include "common/duration.h"
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
+#include "common/times.h"
 #include "common/version.h"
 #include "sim/scenario/overrides.h"
 

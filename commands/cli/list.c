@@ -1,7 +1,7 @@
 /* `list` and `show`, which tell what is built in. */
 #include "commands/check/check.h"
 #include "commands/cli/command.h"
-#include "common/schema.h"
+#include "common/fields.h"
 #include "sim/scenario/builtin.h"
 #include "strategies/host/stack.h"
 #include "strategies/registry.h"

@@ -1,10 +1,10 @@
 #include "commands/cli/command.h"
 #include "common/memory.h"
-#include "common/platform/process.h"
+#include "common/platform/keeper.h"
 #include "common/secrets.h"
 #include "common/version.h"
-#include "sim/engine/invariant.h"
-#include "strategies/host/plugin.h"
+#include "sim/engine/loop.h"
+#include "strategies/host/stack.h"
 
 #include <errno.h>
 #include <signal.h>

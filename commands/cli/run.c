@@ -1,6 +1,6 @@
 #include "commands/cli/command.h"
 #include "commands/study/advice.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "mockserver/api/compose.h"
 #include "sim/engine/live/target.h"
 #include "sim/programs/fleet.h"

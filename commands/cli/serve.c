@@ -1,5 +1,5 @@
 #include "commands/cli/command.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "mockserver/mock.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "commands/cli/command.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "common/random.h"
 #include "common/secrets.h"
 #include "common/version.h"

@@ -6,9 +6,11 @@
 static int work(const struct arguments *arguments, struct setup *setup, struct error *error) {
     const struct study *study = &setup->study;
     cJSON *result = result_begin(arguments, setup);
-    bool shown = tune_check(study, error) && output_prepare(arguments, error) &&
-                 tune_run(study, !argument(arguments, FLAG_NO_ADVICE), result, error) &&
-                 output_result(arguments, result, error);
+    bool shown = tune_check(study, error) && output_prepare(arguments, error);
+    if (shown) {
+        tune_run(study, !argument(arguments, FLAG_NO_ADVICE), result);
+        shown = output_result(arguments, result, error);
+    }
     bool is_met = cJSON_IsObject(json_get(result, "winner"));
     bool has_no_trouble = cJSON_IsTrue(json_get(result, "no_trouble"));
     const cJSON *candidate;

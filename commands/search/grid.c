@@ -1,6 +1,6 @@
 #include "commands/search/grid.h"
 
-#include "common/duration.h"
+#include "common/times.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/study/study.h"
-#include "common/strings.h"
+#include "common/text.h"
 
 enum { MOST_AXES = 6, MOST_POINTS = 10000 };
 

@@ -2,7 +2,7 @@
 #include "commands/search/plan.h"
 
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "sim/scenario/overrides.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "commands/study/advice.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "common/version.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* `plan --tiers`: each tier is a set of changes, which gets the same test as a value of a key. */
 #include "commands/search/plan.h"
 #include "common/file.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 
 enum { MOST_TIERS = 100 };
 

@@ -3,7 +3,6 @@
 
 #include "commands/study/advice.h"
 #include "common/memory.h"
-#include "common/platform/waiting.h"
 
 /* Of the first class that takes the strategies in turn; NULL if each has its own. */
 static const struct row *tuned_row(const struct scenario *scenario, size_t arm) {
@@ -158,7 +157,7 @@ static void describe(const struct tuning *tuning, bool tries_unknowns, cJSON *re
     json_put(result, "candidates", candidates_json(tuning));
 }
 
-bool tune_run(const struct study *study, bool tries_unknowns, cJSON *result, struct error *error) {
+void tune_run(const struct study *study, bool tries_unknowns, cJSON *result) {
     const struct scenario *base = study->base;
     struct tuning tuning = {study, .search_runs = base->runs, .fresh_runs = fresh_run_count(base),
                             .family_count = arm_count(base), .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -167,10 +166,6 @@ bool tune_run(const struct study *study, bool tries_unknowns, cJSON *result, str
         tuning.families[i] = family_of_row(base, tuned_row(base, i));
     }
     tuning_run(&tuning);
-    bool finished = !interrupted() || fail(error, "interrupted");
-    if (finished) {
-        describe(&tuning, tries_unknowns, result);
-    }
+    describe(&tuning, tries_unknowns, result);
     tuning_free(&tuning);
-    return finished;
 }

@@ -4,7 +4,7 @@
 #include "commands/search/tuning.h"
 
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

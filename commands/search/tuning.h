@@ -146,4 +146,4 @@ bool tune_check(const struct study *study, struct error *error);
 
 /* Searches strategies and their settings for the fewest wasted calls that meet the rules. Adds
  * `rules`, `candidates`, `winner`, `confirmation`, `libraries` and `strategies`. */
-bool tune_run(const struct study *study, bool tries_unknowns, cJSON *result, struct error *error);
+void tune_run(const struct study *study, bool tries_unknowns, cJSON *result);

@@ -1,6 +1,6 @@
 #include "commands/study/study.h"
 
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "sim/scenario/overrides.h"
 
 #include <stdarg.h>

@@ -25,7 +25,7 @@ int open_socket_pair(int ends[2]) {
     return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
 }
 
-int open_socket(int family) {
+static int open_socket(int family) {
     return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
@@ -56,7 +56,7 @@ int open_socket_pair(int ends[2]) {
     return mark_pair(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), ends);
 }
 
-int open_socket(int family) {
+static int open_socket(int family) {
     return mark_socket(socket(family, SOCK_STREAM, 0));
 }
 

@@ -7,8 +7,7 @@
 int open_pipe(int ends[2]);
 int open_socket_pair(int ends[2]);
 
-/* These two are TCP sockets that never block. */
-int open_socket(int family);
+/* A TCP socket that never blocks. */
 int accept_socket(int listener);
 
 /* `host` is as in a URL, without the port. No name but "localhost" is trusted. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/strings.h"
+#include "common/text.h"
 
 #include <sys/types.h>
 

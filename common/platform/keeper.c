@@ -184,3 +184,17 @@ void keeper_end(const struct keeper *keeper) {
         waitpid(keeper->id, NULL, 0);
     }
 }
+
+#ifdef __APPLE__
+#include <limits.h>
+#include <mach-o/dyld.h>
+
+char *own_program_path(void) {
+    char path[PATH_MAX];
+    return _NSGetExecutablePath(path, &(uint32_t){sizeof path}) == 0 ? realpath(path, NULL) : NULL;
+}
+#else
+char *own_program_path(void) {
+    return realpath("/proc/self/exe", NULL);
+}
+#endif

@@ -20,3 +20,8 @@ bool keeper_take_exit(const struct keeper *keeper, int *status);
 
 /* Returns when all of them are gone. */
 void keeper_end(const struct keeper *keeper);
+
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
+
+/* The program's file, with no links in its path, for the caller to free. NULL if it is gone. */
+char *own_program_path(void);

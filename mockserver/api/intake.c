@@ -1,7 +1,7 @@
 #include "mockserver/api/intake.h"
 
 #include "common/random.h"
-#include "mockserver/api/virtual_header.h"
+#include "mockserver/api/render.h"
 #include "mockserver/dialects/routing.h"
 #include "mockserver/dialects/schema/pattern.h"
 

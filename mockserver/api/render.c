@@ -1,8 +1,7 @@
 #include "mockserver/api/render.h"
 
-#include "common/calendar.h"
-#include "common/duration.h"
 #include "common/hot_path.h"
+#include "common/times.h"
 #include "mockserver/dialects/reply_reader.h"
 
 /* Where the reply has its hint in seconds, if it has one. */

@@ -1,4 +1,4 @@
-#include "mockserver/api/virtual_header.h"
+#include "mockserver/api/render.h"
 
 #include "common/memory.h"
 

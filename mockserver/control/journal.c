@@ -1,10 +1,9 @@
 #include "mockserver/control/journal.h"
 
-#include "common/calendar.h"
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "common/platform/waiting.h"
 #include "common/random.h"
+#include "common/times.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/strings.h"
+#include "common/text.h"
 #include "mockserver/dialects/exchange.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "mockserver/dialects/dialect.h"
 
-#include "common/duration.h"
 #include "common/random.h"
+#include "common/times.h"
 
 /* One line a provider: X(name) stands for `name_dialect`, in providers/. The first is the
  * default, and of two that serve the same path, the scenario's has it, or else the earlier. */

@@ -1,7 +1,6 @@
 #include "mockserver/dialects/reply_reader.h"
 
-#include "common/calendar.h"
-#include "common/duration.h"
+#include "common/times.h"
 #include "mockserver/dialects/dialect.h"
 
 #include <math.h>

@@ -5,7 +5,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/headers.h"
-#include "common/strings.h"
+#include "common/text.h"
 #include "common/units.h"
 
 #define MOST_BODY_BYTES (32 * MIB)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/strings.h"
+#include "common/text.h"
 
 #include <gnutls/gnutls.h>
 

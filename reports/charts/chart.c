@@ -1,7 +1,7 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
-#include "common/platform/process.h"
+#include "common/platform/keeper.h"
 
 #include <errno.h>
 #include <math.h>

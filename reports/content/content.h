@@ -55,8 +55,9 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
 void find_rules_lost(struct document *document, const cJSON *unknown, const char *what,
                      const cJSON *list);
 
-/* Whether a row meets its rules, and not under an unknown, where it is `there`. */
-bool fails_only_there(const cJSON *there, struct result_rows rows);
+/* Adds to the list of that name in `lost` each row whose rules an unknown breaks, by its point. */
+void note_rules_lost(cJSON *lost, const char *name, const cJSON *unknown, const cJSON *point,
+                     struct result_rows rows);
 
 /* Whether a setting that the user did not give moves a figure by enough to give both. */
 bool moves_much(double own, double other);

@@ -378,13 +378,27 @@ bool moves_much(double own, double other) {
     return fabs(other - own) > share * own || isnan(own) != isnan(other);
 }
 
-bool fails_only_there(const cJSON *there, struct result_rows rows) {
+static bool fails_only_there(const cJSON *there, struct result_rows rows) {
     bool meets = true;
     FOR_EACH (expectation, rows.expectations) {
         meets &= expectation->passed ||
                  strcmp(expectation->strategy, json_string(there, "name", "")) != 0;
     }
     return meets && !is_true_at(there, "passed");
+}
+
+void note_rules_lost(cJSON *lost, const char *name, const cJSON *unknown, const cJSON *point,
+                     struct result_rows rows) {
+    const cJSON *there;
+    cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
+        if (fails_only_there(there, rows) && !is_true_at(unknown, "given")) {
+            struct text place = {0};
+            describe_point(point, &place);
+            say(&place, !point ? "{name}" : rows.count > 1 ? " ({name})" : "", there);
+            cJSON *list = json_get(lost, name);
+            cJSON_AddItemToArray(list ? list : cJSON_AddArrayToObject(lost, name), taken(&place));
+        }
+    }
 }
 
 void find_rules_lost(struct document *document, const cJSON *unknown, const char *what,

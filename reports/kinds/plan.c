@@ -140,14 +140,12 @@ static void add_headline(struct document *document, const struct result *result,
         text_printf(out, ", under a %s window", plan->window);
     }
     add_far_windows(out, plan, best);
-    if (best->headroom < 0 && plan->shown_tier) {
-        text_add(out, ", but only for this load and these rules: it has no room for a load that "
-                      "lasts and loses nothing");
-    } else if (best->headroom < 0) {
-        text_printf(out,
-                    ", but only for this load and these rules: arithmetic %s %s for a load that "
-                    "lasts and loses nothing",
-                    plan->seeks_greatest ? "allows" : "asks for", figure_rate(best->bound).text);
+    if (best->headroom < 0) {
+        say_within(
+            out,
+            ", but only for this load and these rules: [arithmetic [{seeks=greatest}allows|asks "
+            "for] {bound:rate}|it has no room] for a load that lasts and loses nothing",
+            best->json, result->json);
     }
     text_add(out, ".");
     if (best->safe.was_sought && !plan->window_given) {

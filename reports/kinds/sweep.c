@@ -245,32 +245,15 @@ static const char *name_of(const cJSON *unknown) {
     return json_string(unknown, "window", json_string(unknown, "key", ""));
 }
 
-/* For each unknown, the points and rows whose rules it breaks. */
-static cJSON *points_lost(const struct swept *sweep) {
+/* Each once: where it breaks the rules, or else at the first point that it moves. */
+static void find_unknowns(struct document *document, const struct swept *sweep) {
     cJSON *lost = cJSON_CreateObject();
     FOR_EACH (point, sweep->points) {
         const cJSON *unknown;
-        const cJSON *there;
         cJSON_ArrayForEach (unknown, array_at(point->json, "unknowns")) {
-            cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
-                if (fails_only_there(there, point->rows) && !is_true_at(unknown, "given")) {
-                    struct text place = {0};
-                    describe_point(point->values, &place);
-                    say(&place, point->rows.count > 1 ? " ({name})" : "", there);
-                    cJSON *list = json_get(lost, name_of(unknown));
-                    cJSON_AddItemToArray(list ? list
-                                              : cJSON_AddArrayToObject(lost, name_of(unknown)),
-                                         json_take_text(&place));
-                }
-            }
+            note_rules_lost(lost, name_of(unknown), unknown, point->values, point->rows);
         }
     }
-    return lost;
-}
-
-/* Each once: where it breaks the rules, or else at the first point that it moves. */
-static void find_unknowns(struct document *document, const struct swept *sweep) {
-    cJSON *lost = points_lost(sweep);
     cJSON *told = cJSON_CreateObject();
     FOR_EACH (point, sweep->points) {
         const cJSON *unknown;

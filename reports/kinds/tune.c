@@ -70,17 +70,12 @@ static void add_winner(struct document *document, const struct result *result) {
     cJSON_ArrayForEach (unknown, array_at(result->json, "unknowns")) {
         if (tuning->winner) {
             find_unknown(document, unknown, NULL, result->rows, NULL);
-            continue;
+        } else {
+            cJSON *lost = cJSON_CreateObject();
+            note_rules_lost(lost, "rows", unknown, NULL, result->rows);
+            find_rules_lost(document, unknown, "rows", lost->child);
+            cJSON_Delete(lost);
         }
-        cJSON *names = cJSON_CreateArray();
-        const cJSON *there;
-        cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
-            if (fails_only_there(there, result->rows)) {
-                cJSON_AddItemToArray(names, json_text(json_string(there, "name", "")));
-            }
-        }
-        find_rules_lost(document, unknown, "rows", names);
-        cJSON_Delete(names);
     }
     add_search(document, tuning, json_get(result->json, "confirmation"));
     add_rules(document, result->rules);

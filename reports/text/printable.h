@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/strings.h"
+#include "common/text.h"
 
 /* Adds `string` with '?' for whatever a terminal, XML or gnuplot could take for other than text. */
 void add_printable(struct text *out, const char *string);

@@ -1,4 +1,4 @@
-#include "sim/engine/invariant.h"
+#include "sim/engine/loop.h"
 
 #include "common/error.h"
 

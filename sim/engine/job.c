@@ -1,6 +1,6 @@
 #include "sim/engine/run.h"
 
-#include "sim/engine/invariant.h"
+#include "sim/engine/loop.h"
 
 void jobs_prepare(struct run *run) {
     const struct stack *stack = run->traffic.stack;

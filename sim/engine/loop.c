@@ -1,9 +1,8 @@
 #include "sim/engine/loop.h"
 
 #include "common/memory.h"
-#include "common/platform/waiting.h"
+#include "common/platform/clock.h"
 #include "mockserver/model/service.h"
-#include "sim/engine/invariant.h"
 #include "sim/engine/run.h"
 
 #include <stdlib.h>

@@ -15,7 +15,7 @@
 
 #include "common/hot_path.h"
 #include "sim/engine/loop.h"
-#include "sim/scenario/arrivals.h"
+#include "sim/scenario/workload.h"
 
 enum job_state {
     JOB_ENDED,

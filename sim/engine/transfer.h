@@ -1,7 +1,7 @@
 /* One libcurl handle that makes one API request at a time and keeps the reply. */
 #pragma once
 
-#include "common/strings.h"
+#include "common/text.h"
 #include "mockserver/dialects/dialect.h"
 #include "mockserver/dialects/reply_reader.h"
 

@@ -2,7 +2,7 @@
  * under virtual time. Both ends take turns on one thread, so nothing waits for a wake-up. */
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "mockserver/api/virtual_header.h"
+#include "mockserver/api/render.h"
 #include "mockserver/mock.h"
 #include "sim/engine/transfer.h"
 #include "sim/engine/transport.h"

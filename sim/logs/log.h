@@ -1,7 +1,7 @@
 /* A user's log of calls to a provider, whatever its format: one record for each request. */
 #pragma once
 
-#include "common/strings.h"
+#include "common/text.h"
 #include "mockserver/dialects/exchange.h"
 #include "sim/logs/trace.h"
 

@@ -1,7 +1,7 @@
 #include "sim/logs/rows.h"
 
-#include "common/duration.h"
 #include "common/memory.h"
+#include "common/times.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "sim/logs/values.h"
 
-#include "common/calendar.h"
 #include "common/memory.h"
+#include "common/times.h"
 #include "common/units.h"
 
 #include <ctype.h>

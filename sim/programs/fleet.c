@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "common/platform/waiting.h"
 #include "common/secrets.h"
 #include "mockserver/mock.h"
 #include "sim/programs/observed.h"

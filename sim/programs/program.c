@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "common/platform/descriptors.h"
-#include "common/platform/process.h"
 #include "common/secrets.h"
 #include "mockserver/dialects/dialect.h"
 #include "mockserver/http/http_server.h"

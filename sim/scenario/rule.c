@@ -1,6 +1,6 @@
 #include "sim/scenario/rule.h"
 
-#include "common/duration.h"
+#include "common/times.h"
 
 #include <stdio.h>
 #include <string.h>

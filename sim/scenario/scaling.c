@@ -12,7 +12,7 @@
  *
  * and that of rows having two mean sizes is half the square of their z-score. Luck takes one above
  * x about once in e^x times, and there are about as many tests as rows. */
-#include "sim/scenario/arrivals.h"
+#include "sim/scenario/workload.h"
 
 #include "common/random.h"
 #include "common/units.h"

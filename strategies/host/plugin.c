@@ -1,4 +1,4 @@
-#include "strategies/host/plugin.h"
+#include "strategies/host/stack.h"
 
 #include "common/memory.h"
 #include "common/units.h"

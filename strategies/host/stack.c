@@ -1,6 +1,6 @@
 #include "strategies/host/stack.h"
 
-#include "common/strings.h"
+#include "common/text.h"
 #include "strategies/retry_loop.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 /* A scenario's `strategies`, and a strategy's name resolved into its layers, outermost first. */
 #pragma once
 
+#include "common/error.h"
 #include "common/fields.h"
 #include "common/units.h"
 #include "strategies/registry.h"
@@ -62,3 +63,7 @@ void layer_tell_limits(struct layer *layer, int64_t rpm, int64_t tpm, int64_t pr
 
 /* The settings that mean something to a layer, under the scenario's keys. */
 cJSON *layer_describe(const struct layer *layer);
+
+/* Strategies from a shared library. Loading one runs its code, so only a flag can ask for it. */
+/* Adds the library's strategies to the registry. Call it before any thread starts. */
+bool plugin_load(const char *path, struct error *error);

@@ -1,6 +1,5 @@
 /* Numbers, durations and dates. What is read must survive being written and read again. */
-#include "common/calendar.h"
-#include "common/duration.h"
+#include "common/times.h"
 #include "tests/fuzz/input.h"
 
 #include <math.h>

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # A target's words are the short strings in the code that it reaches.
 SOURCES = {
-    "times": ["common/duration.c", "common/calendar.c"],
+    "times": ["common/times.c"],
     "replies": ["mockserver/dialects/*.c", "mockserver/dialects/*/*.c"],
     "rules": [
         "sim/scenario/figures.c",

@@ -1,6 +1,6 @@
 /* Transports that misbehave. A breach ends the process, so each runs in a child. */
 #include "commands/cli/command.h"
-#include "sim/engine/invariant.h"
+#include "sim/engine/loop.h"
 #include "sim/engine/run.h"
 #include "tests/unit/support_scenario.h"
 

@@ -1,5 +1,4 @@
-#include "common/calendar.h"
-#include "common/duration.h"
+#include "common/times.h"
 #include "mockserver/dialects/reply_reader.h"
 #include "tests/unit/support_scenario.h"
 

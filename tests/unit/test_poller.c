@@ -1,6 +1,6 @@
+#include "common/platform/clock.h"
 #include "common/platform/descriptors.h"
 #include "common/platform/poller.h"
-#include "common/platform/waiting.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Google's two dialects, the Gemini API and Vertex AI, and the API that they share. */
-#include "common/duration.h"
+#include "common/times.h"
 #include "mockserver/dialects/dialect.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* OpenRouter: OpenAI's APIs, with a 402 for no credit, a model's failure under a 200, and the time
  * of a limit's reset in the body. Sources: its page on errors, and its users' logs. */
-#include "common/duration.h"
+#include "common/times.h"
 #include "mockserver/dialects/providers/openai.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-// The evidence that the policy learns by. A port of strategies/backlog.c.
+// The evidence that the policy learns by. A port of strategies/backlog.h.
 const MOST_BACKLOG_S = 350;
 const MOST_CREDIT_S = 150;
 const WEIGHT_OF_IDLE = 0.8;

@@ -1,4 +1,4 @@
-// How many calls may be in flight. A port of strategies/permits.c.
+// How many calls may be in flight. A port of strategies/permits.h.
 const { Ceiling, calmOf, gapOf } = require("./ceiling.js");
 
 const SHARE_OF_TIMEOUT = 0.5;

@@ -1,4 +1,4 @@
-"""The evidence that the policy learns by. A port of strategies/backlog.c."""
+"""The evidence that the policy learns by. A port of strategies/backlog.h."""
 
 from dataclasses import dataclass
 

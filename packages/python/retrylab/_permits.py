@@ -1,4 +1,4 @@
-"""How many calls may be in flight. A port of strategies/permits.c."""
+"""How many calls may be in flight. A port of strategies/permits.h."""
 
 import math
 

@@ -3,7 +3,7 @@
 #include "common/file.h"
 #include "common/platform/descriptors.h"
 #include "mockserver/dialects/api.h"
-#include "sim/scenario/arrivals.h"
+#include "sim/scenario/workload.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,11 +1,10 @@
 /* The live engine: many real requests at once, on the wall clock. */
-#include "common/calendar.h"
 #include "common/memory.h"
 #include "common/platform/clock.h"
 #include "common/platform/descriptors.h"
 #include "common/platform/poller.h"
-#include "common/platform/waiting.h"
-#include "mockserver/api/virtual_header.h"
+#include "common/times.h"
+#include "mockserver/api/render.h"
 #include "mockserver/mock.h"
 #include "sim/engine/live/target.h"
 #include "sim/engine/transport.h"
