@@ -143,25 +143,6 @@ static void steady_free(struct scenario *steady) {
     free(steady->endpoints.items);
 }
 
-/* What a day of the load takes of that limit, at the run's calls for each job. */
-static double drawn_a_day(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
-                          const struct limits_config *limits, enum limit limit) {
-    struct demand demand = demand_lasting(arm);
-    bool counts_failed = limit == LIMIT_RPD && endpoint_at(arm, endpoint)->server.count_failed;
-    for (size_t i = 0; i < arm->classes.count; i++) {
-        const struct tally *tally = &tallies[i];
-        const int64_t *replies =
-            tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
-        int64_t counted = replies[CAUSE_OK];
-        for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
-            counted += replies[cause];
-        }
-        demand.jobs_per_s[i] *=
-            (double)counted / (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
-    }
-    return demand_amount(&demand, limits, endpoint, limit);
-}
-
 /* Spreads the daily limits that these tallies overdrew, and spends the quotas that will not last.
  * Returns whether there were any. */
 static bool steady_spread_overdrawn(struct scenario *steady, const struct tally *tallies) {
@@ -175,7 +156,7 @@ static bool steady_spread_overdrawn(struct scenario *steady, const struct tally 
             int64_t *daily = &limits->size[limit];
             int64_t *each_minute = &limits->size[limit == LIMIT_RPD ? LIMIT_RPM : LIMIT_TPM];
             int64_t *total = limit == LIMIT_RPD ? &quota->requests : &quota->tokens;
-            double drawn = round(drawn_a_day(steady, tallies, endpoint, limits, limit));
+            double drawn = round(amount_drawn(steady, tallies, endpoint, limits, limit));
             if (*total > 0 && quota->restore_at_us == UNSET &&
                 QUOTA_DAYS * drawn > (double)*total) {
                 *total = 0;

@@ -25,7 +25,7 @@ enum {
     /* A large call lets others pass so often, and then holds the line, so that it gets a turn. */
     TURNS_GIVEN_UP = 32,
     /* Between two attempts. Without a bound, a long line would be gone through in every pause. */
-    PAUSES_ASIDE = 16,
+    PAUSES_ASIDE = 6,
     /* A refusal for tokens does not hold a call of which so many would have fitted. */
     SMALL_CALLS_IN_ROOM = 4,
     LAST_RETRY = 10,

@@ -1,7 +1,6 @@
 /* A hedge is one more attempt beside one that has had no first byte for a while (Dean and Barroso,
- * "The Tail at Scale"). The first whole answer wins, and the other attempt is cancelled. With S(t)
- * the chance of no answer by t, a hedge at d makes 1 + S(d) calls, and leaves a tail of S(t) S(t -
- * d).
+ * "The Tail at Scale"). The first whole answer wins, and the other attempt is cancelled. If S(t) is
+ * the chance of no answer by t, a hedge at d makes 1 + S(d) calls, with a tail of S(t) S(t - d).
  *
  * It goes below the strategy, which sees the pair as one attempt. So it waits in no line, and does
  * not count towards max_attempts. */

@@ -3,7 +3,6 @@
 #include "sim/engine/run.h"
 
 #include "mockserver/model/service.h"
-#include "sim/engine/loop.h"
 
 /* On the wall clock the transport has seen to the timeout. */
 static void set_alarm(struct attempt *attempt) {

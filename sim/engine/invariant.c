@@ -1,7 +1,5 @@
 #include "sim/engine/loop.h"
 
-#include "common/error.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

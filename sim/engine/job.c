@@ -1,7 +1,5 @@
 #include "sim/engine/run.h"
 
-#include "sim/engine/loop.h"
-
 void jobs_prepare(struct run *run) {
     const struct stack *stack = run->traffic.stack;
     int64_t endpoints = (int64_t)run->traffic.endpoint_count;

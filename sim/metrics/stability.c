@@ -6,6 +6,7 @@
  * A run can serve more than can be sustained in two ways: from the allowance that it starts with,
  * and by queueing jobs until the arrivals stop. Neither lasts. So the long-run success rate is the
  * least of the run's own, the share that there is room for, and the share that is not piling up. */
+#include "mockserver/model/limit_set.h"
 #include "sim/metrics/tally.h"
 #include "sim/scenario/demand.h"
 
@@ -148,6 +149,26 @@ static double share_within_limits(struct demand demand, const struct tally *tall
     return overdraft > 1 + ROUNDING ? kept / overdraft : 1;
 }
 
+double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
+                    const struct limits_config *limits, enum limit limit) {
+    struct demand demand = demand_lasting(arm);
+    bool counts_failed =
+        limit_counts_requests(limit) && endpoint_at(arm, endpoint)->server.count_failed;
+    for (size_t i = 0; i < arm->classes.count; i++) {
+        const struct tally *tally = &tallies[i];
+        const int64_t *replies =
+            tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
+        int64_t counted = replies[CAUSE_OK];
+        for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
+            bool is_refusal = cause == CAUSE_RATE_LIMIT || cause == CAUSE_SLOW_DOWN;
+            counted += limit == LIMIT_RPM && is_refusal ? 0 : replies[cause];
+        }
+        demand.jobs_per_s[i] *=
+            (double)counted / (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
+    }
+    return demand_amount(&demand, limits, endpoint, limit);
+}
+
 /* Returns the load's utilisation. */
 static double judge_long_run(const struct scenario *arm, const struct tally *tallies, size_t place,
                              double *of) {
@@ -159,6 +180,15 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
     double within_limits = share_within_limits(demand, tallies, place, &offered);
     double growth = queue_growth(&tallies[place]);
     double success = of[FIGURE_SUCCESS_RATE];
+    const struct limits_config *limits =
+        endpoint_limits(endpoint_at(arm, 0), arm->rows[place].workload);
+    double with_retries =
+        arm->endpoints.count > 1
+            ? 0
+            : amount_drawn(arm, tallies, 0, limits, LIMIT_RPM) / (double)limits->size[LIMIT_RPM];
+    within_limits = with_retries > fmax(1, offered.of_limits) + ROUNDING
+                        ? fmin(within_limits, success / with_retries)
+                        : within_limits;
     /* Of the jobs that must be lost in the long run, most were not. */
     bool queues = growth > 0 || success > (1 + within_slots) / 2;
     of[FIGURE_UTILISATION] = offered.of_limits;

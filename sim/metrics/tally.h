@@ -139,3 +139,8 @@ void tally_free(struct tally *tally);
  * what would last. `tallies` has one for each of the arm's classes. */
 void stability_figures(const struct scenario *arm, const struct tally *tallies, size_t place,
                        struct figures *figures);
+
+/* What a load that lasts takes of that limit in its period, at the run's calls for each job. A
+ * minute's refusals are left out, since they come only while it is spent. */
+double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
+                    const struct limits_config *limits, enum limit limit);

@@ -138,6 +138,18 @@ def a_short_load_leaves_no_backlog(random):
     assert plan["answers"][0]["value"] >= 0.8 * 60 * rate, scenario
 
 
+def retries_count_against_a_limit(random):
+    """If a share p fails and is retried, a load needs 1 / (1 - p) times its own requests."""
+    lost = random.choice([0.05, 0.1, 0.2])
+    scenario = {
+        "server": {"rpm": int(0.985 * 60 / (1 - lost)), "faults": [{"kind": 503, "rate": lost}]},
+        "workload": {"rate": 1},
+        "strategies": ["adaptive"],
+        "expect": ["success_rate>=0.999", "latency_s.p99<3000"],
+    }
+    assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [False, False], scenario
+
+
 def no_rule_excuses_a_queue_that_lasts(random):
     """A client that drops nothing needs room for the whole load, whatever losses are allowed."""
     rate = random.choice([0.5, 1])
@@ -214,6 +226,7 @@ LAWS = [
     a_plan_is_within_bounds,
     no_tier_rests_on_a_growing_queue,
     a_short_load_leaves_no_backlog,
+    retries_count_against_a_limit,
     no_rule_excuses_a_queue_that_lasts,
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,

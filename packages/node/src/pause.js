@@ -1,4 +1,4 @@
-// How long the line waits during a run of failures. A port of strategies/pause.c.
+// How long the line waits during a run of failures. A port of strategies/pause.h.
 const WINDOW_S = 15;
 const CALLS_A_UNIT = 170;
 const STANDING_A_SECOND = 0.8;

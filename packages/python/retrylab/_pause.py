@@ -1,4 +1,4 @@
-"""How long the line waits during a run of failures. A port of strategies/pause.c."""
+"""How long the line waits during a run of failures. A port of strategies/pause.h."""
 
 from dataclasses import dataclass
 from enum import IntEnum
