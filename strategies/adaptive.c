@@ -24,7 +24,7 @@ enum {
     PATIENCES_FOR_TIMEOUTS = 3,
     /* A large call lets others pass so often, and then holds the line, so that it gets a turn. */
     TURNS_GIVEN_UP = 32,
-    /* Between two attempts. Without a bound, a long line would be gone through in every pause. */
+    /* Between two attempts. Without a bound, a batch's line would be gone through in each pause. */
     PAUSES_ASIDE = 6,
     /* A refusal for tokens does not hold a call of which so many would have fitted. */
     SMALL_CALLS_IN_ROOM = 4,
@@ -140,7 +140,7 @@ static struct retrylab_step wait_out_pause(const struct retrylab_call *call) {
         return retrylab_give_up(RETRYLAB_MAX_ELAPSED);
     }
     bool makes_way = run->trouble != REFUSAL && job->met_error && job->pauses_aside < PAUSES_ASIDE;
-    job->pauses_aside += makes_way;
+    job->pauses_aside += makes_way && !run->has_arrivals;
     return (struct retrylab_step){makes_way ? RETRYLAB_STEP_ASIDE : RETRYLAB_WAIT,
                                   .until_us = pool->paused_until_us};
 }

@@ -2,7 +2,6 @@
 #include "commands/check/suite.h"
 
 #include "common/platform/clock.h"
-#include "common/random.h"
 
 #include <poll.h>
 #include <stdio.h>

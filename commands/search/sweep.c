@@ -5,7 +5,6 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/platform/clock.h"
-#include "common/version.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -231,7 +231,7 @@ class Policy {
     if (this.#hasOutlastedPatience(call, job)) return giveUp("outage");
     const step = wait(this.#pausedUntilUs, WHY_PAUSED[run.trouble]);
     if (run.trouble === "refusal" || !job.metError || job.pausesAside >= PAUSES_ASIDE) return step;
-    job.pausesAside++;
+    if (!run.hasArrivals) job.pausesAside++;
     return { ...step, action: "step aside" };
   }
 

@@ -244,7 +244,7 @@ class Policy:
         makes_way = (
             run.trouble != Trouble.REFUSAL and job.met_error and job.pauses_aside < PAUSES_ASIDE
         )
-        job.pauses_aside += makes_way
+        job.pauses_aside += makes_way and not run.has_arrivals
         action = Action.STEP_ASIDE if makes_way else Action.WAIT
         return Step(action, until_us=self.paused_until_us, why=WHY_PAUSED[run.trouble])
 
