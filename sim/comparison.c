@@ -227,10 +227,9 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm
     bool finished = !is_longer || simulate_aside(&longer, seed, &later, error);
     for (size_t i = 0; i < arm->row_count; i++) {
         double *success = &run->figures[i].of[FIGURE_LONG_RUN_SUCCESS];
+        double lasting = later.figures[i].of[FIGURE_LONG_RUN_SUCCESS];
         if (rows[i].workload->lasts) {
-            *success = finished && is_longer
-                           ? fmin(*success, later.figures[i].of[FIGURE_LONG_RUN_SUCCESS])
-                           : *success;
+            *success = fmin(*success, is_longer ? lasting : NAN);
             free(workloads[i].load.items);
         }
     }
@@ -251,7 +250,7 @@ static bool run_arm(void *context, size_t index, struct error *error) {
         return options->engine == ENGINE_LIVE || fail(error, "interrupted");
     }
     struct scenario arm = arm_alone(work->scenario, place);
-    struct arm_run made;
+    struct arm_run made = {0};
     struct live_watch watch = {.on_jobs_ended = on_jobs_ended, .context = work};
     bool finished =
         simulate_arm(&arm, options, seed, &watch, &made, error) &&
@@ -348,10 +347,11 @@ bool comparison_run(const struct scenario *scenario, const struct run_options *o
                                       .hardest = {true, INFINITY},
                                       .exits = cJSON_CreateObject()};
     for (size_t i = 0; i < count; i++) {
-        const struct row *row = i < scenario->row_count ? &scenario->rows[i] : NULL;
-        const char *name = row ? row->name : options->clients[i - scenario->row_count];
+        bool is_row = i < scenario->row_count;
+        const char *name =
+            is_row ? scenario->rows[i].name : options->clients[i - scenario->row_count];
         summary_init(&comparison->summaries[i], name, (size_t)scenario->runs);
-        comparison->summaries[i].row = row;
+        comparison->summaries[i].row = is_row ? &scenario->rows[i] : NULL;
     }
     struct work work = {scenario, options, comparison, PTHREAD_MUTEX_INITIALIZER,
                         .last_run = scenario->runs};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/parallel.h"
-#include "sim/metrics/expectations.h"
+#include "sim/metrics/summary.h"
 
 enum engine { ENGINE_HTTP, ENGINE_MEMORY, ENGINE_LIVE };
 

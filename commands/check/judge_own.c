@@ -1,6 +1,6 @@
 /* A user's check: a scenario's rules, on what the server saw of one process. */
 #include "commands/check/check.h"
-#include "sim/metrics/expectations.h"
+#include "sim/metrics/summary.h"
 #include "sim/programs/observed.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
  * tries the answer's neighbours on both sides. */
 #pragma once
 
-#include "sim/metrics/expectations.h"
+#include "sim/metrics/summary.h"
 
 struct trial {
     int64_t step;

@@ -297,7 +297,7 @@ static struct candidate *next_to_climb_from(const struct tuning *tuning,
 
 /* Tries the neighbours of the leaders, until they have none that is new. */
 static void climb(struct tuning *tuning, const struct family *family) {
-    for (struct candidate *from; !interrupted() && (from = next_to_climb_from(tuning, family));) {
+    for (struct candidate *from; (from = next_to_climb_from(tuning, family));) {
         add_neighbours(tuning, from);
         run_candidates(tuning);
     }
@@ -345,7 +345,7 @@ static void settle_for_narrow(struct tuning *tuning, struct family *family) {
 /* Sets the family's `answer`, if fresh seeds confirm one. */
 static void find_answer(struct tuning *tuning, struct family *family) {
     family->is_finished = true;
-    for (int tries = 1; tries <= MOST_CONFIRMATIONS && !interrupted(); tries++) {
+    for (int tries = 1; tries <= MOST_CONFIRMATIONS; tries++) {
         struct candidate *leader = next_leader(tuning, family, NULL);
         if (!leader || !meets(leader) ||
             (family->answer && waste(leader) >= WORTHWHILE_SHARE * waste(family->answer))) {

@@ -4,7 +4,6 @@
 
 #include "commands/study/study.h"
 
-#include <math.h>
 #include <pthread.h>
 
 #define TUNED_STRATEGIES                                                                           \

@@ -85,6 +85,11 @@ static struct line *line_of(struct folding *folding, enum clue clue,
     return &folding->lines[number];
 }
 
+static enum clue clue_of(const struct folding *folding, const struct log_request *request) {
+    enum clue other = folding->attempts_tell && request->attempt >= 0 ? CLUE_ATTEMPT : CLUE_NONE;
+    return folding->ids_tell && has_own_id(folding, request) ? CLUE_ID : other;
+}
+
 /* Sets each request's `job`, `job_count` and `knows_retries`. The requests must be in order.
  * Returns what told the retries apart: "id", "attempt", "none" if nothing needed to, or else
  * what was assumed of failed rows, "lost" or "retried". */
@@ -98,9 +103,7 @@ static const char *log_fold_retries(const struct trace_rows *rows) {
     size_t waiting = 0;
     for (uint32_t place = 1; place <= log->count; place++) {
         struct log_request *request = &log->requests[place - 1];
-        enum clue clue = folding.ids_tell && has_own_id(&folding, request) ? CLUE_ID
-                         : folding.attempts_tell && request->attempt >= 0  ? CLUE_ATTEMPT
-                                                                           : CLUE_NONE;
+        enum clue clue = clue_of(&folding, request);
         bool folds = clue != CLUE_NONE || assumes_retries;
         struct line *line =
             folds && waiting ? line_of(&folding, clue, request, request->attempt - 1) : NULL;

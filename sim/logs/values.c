@@ -240,6 +240,11 @@ static void note_marks(struct trace_mark marks[2], const struct trace_number *nu
     }
 }
 
+static int unit_of_numbers(const struct trace_times *times) {
+    int unit = times->unit >= 0 ? times->unit : times->epoch_unit;
+    return unit >= 0 ? unit : TRACE_UNIT_MS;
+}
+
 static bool read_number(struct trace_times *times, const struct trace_number *number,
                         const char *text, size_t line, int64_t time_us[TRACE_ORDER_COUNT],
                         struct error *error) {
@@ -250,7 +255,7 @@ static bool read_number(struct trace_times *times, const struct trace_number *nu
     if (times->unit < 0 && !check_scale(times, text, line, number->value, error)) {
         return false;
     }
-    long double exact_us = number->value * trace_unit_lengths_us[trace_times_unit(times)];
+    long double exact_us = number->value * trace_unit_lengths_us[unit_of_numbers(times)];
     if (fabsl(exact_us) > YEAR_10000_US) {
         return fail(error,
                     "the time \"%s\" is too large for its unit; correct it, or use " TRACE_OPTION
@@ -320,10 +325,7 @@ bool trace_times_read(struct trace_times *times, const char *text, size_t line,
 }
 
 int trace_times_unit(const struct trace_times *times) {
-    return times->kind != KIND_NUMBER ? -1
-           : times->unit >= 0         ? times->unit
-           : times->epoch_unit >= 0   ? times->epoch_unit
-                                      : TRACE_UNIT_MS;
+    return times->kind == KIND_NUMBER ? unit_of_numbers(times) : -1;
 }
 
 bool trace_time_is_date(int64_t time_us) {

@@ -1,4 +1,4 @@
-#include "sim/metrics/expectations.h"
+#include "sim/metrics/summary.h"
 
 #include <float.h>
 

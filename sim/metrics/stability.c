@@ -6,7 +6,6 @@
  * A run can serve more than can be sustained in two ways: from the allowance that it starts with,
  * and by queueing jobs until the arrivals stop. Neither lasts. So the long-run success rate is the
  * least of the run's own, the share that there is room for, and the share that is not piling up. */
-#include "mockserver/model/limit_set.h"
 #include "sim/metrics/tally.h"
 #include "sim/scenario/demand.h"
 

@@ -1,6 +1,6 @@
 #include "commands/study/advice.h"
 #include "common/statistics.h"
-#include "sim/metrics/expectations.h"
+#include "sim/metrics/summary.h"
 #include "tests/unit/support_scenario.h"
 
 #include <math.h>
