@@ -177,6 +177,11 @@ void in_flight_end(struct attempt *attempt) {
         }
     }
     if (cause != CAUSE_OK) {
+        struct timeline *there =
+            tally->endpoints ? &tally->endpoints[attempt->endpoint].timeline : &tally->timeline;
+        bool is_counted = attempt->run->traffic.endpoints[attempt->endpoint].server.count_failed;
+        timeline_at(there, attempt->sent_us)[SENT_IN_VAIN] +=
+            reply->status == 200 || (is_counted && (end->injected || !cause_is_429(cause)));
         tokens_add(&tally->unused, billed, 1);
     } else if (!request->ignores_rate_headers) {
         reply->used_tokens =

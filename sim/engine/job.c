@@ -29,8 +29,10 @@ APART HOT struct job *job_start(struct run *run, struct process *process, int64_
     job->steps = 0;
     job->deadline_us = workload->deadline_us == UNSET ? NEVER_US : due_us + workload->deadline_us;
     job->random = random_derive(run->strategy_seed, (uint64_t)process->next_job);
-    job->end = (struct job_end){
-        .due_us = due_us, .last_cause = CAUSE_NOT_SENT, .reason = RETRYLAB_DEADLINE};
+    job->end = (struct job_end){.due_us = due_us,
+                                .began_us = run->now_us,
+                                .last_cause = CAUSE_NOT_SENT,
+                                .reason = RETRYLAB_DEADLINE};
     job->request.attempt = 0;
     job->request.ignores_rate_headers = !run->traffic.stack->may_read_rate_headers;
     workload_request(workload, run->traffic.seed, process->next_job, row, &job->request);

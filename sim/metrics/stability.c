@@ -129,43 +129,51 @@ static double queue_growth(const struct tally *tally) {
                : 0;
 }
 
-/* The share of the load that the limits have room for. A strategy may lose mainly large jobs, so
- * that goes by what those that it kept ask of the tightest limit. */
-static double share_within_limits(struct demand demand, const struct tally *tallies, size_t place,
-                                  const struct utilisation *offered) {
+/* A spike or an outage comes once, and says nothing of the long run. */
+static double sum_in_calm(const struct tally *tally, const struct timeline *timeline,
+                          enum timeline_series series) {
+    int64_t from_us = round_down(tally->workload->trouble_from_us, larger(1, timeline->bin_us));
+    return timeline_sum(timeline, series, 0, NEVER_US) -
+           timeline_sum(timeline, series, from_us, tally->workload->trouble_until_us);
+}
+
+/* The calls that the run served, and the failures that went with them. A strategy may lose mainly
+ * large jobs, so they are counted by what they ask of the tightest limit. */
+static struct demand demand_served(const struct scenario *arm, const struct tally *tallies,
+                                   const struct utilisation *offered) {
+    struct demand demand = demand_lasting(arm);
     enum limit tightest = 0;
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         tightest = offered->of_limit[limit] > offered->of_limit[tightest] ? limit : tightest;
     }
-    for (size_t i = 0; i < demand.arm->classes.count; i++) {
-        double asked = (double)tallies[i].jobs * class_at(demand.arm, i)->sizes->of_limit[tightest];
-        demand.jobs_per_s[i] *= fmax(0, 1 - (double)tallies[i].refused_amounts[tightest] / asked);
+    for (size_t i = 0; i < arm->classes.count; i++) {
+        double asked = (double)tallies[i].jobs * class_at(arm, i)->sizes->of_limit[tightest];
+        demand.jobs_per_s[i] *= fmax(0, 1 - (double)tallies[i].lost_amounts[tightest] / asked);
     }
-    const struct tally *own = &tallies[place];
-    double overdraft = demand_utilisation(&demand, place).of_limits;
-    double kept =
-        1 - (double)own->refused_amounts[LIMIT_RPM] / (double)(own->jobs * own->workload->calls);
-    return overdraft > 1 + ROUNDING ? kept / overdraft : 1;
+    for (size_t k = 0; k < arm->endpoints.count; k++) {
+        double sums[2] = {0};
+        for (const struct tally *tally = tallies; tally < tallies + arm->classes.count; tally++) {
+            const struct timeline *there =
+                tally->endpoints ? &tally->endpoints[k].timeline : &tally->timeline;
+            sums[0] += sum_in_calm(tally, there, SENT_IN_VAIN);
+            sums[1] += sum_in_calm(tally, there, SENT_SERVED);
+        }
+        demand.failures_a_call[k] = sums[0] / fmax(1, sums[1]);
+    }
+    return demand;
 }
 
-double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
-                    const struct limits_config *limits, enum limit limit) {
-    struct demand demand = demand_lasting(arm);
-    bool counts_failed =
-        limit_counts_requests(limit) && endpoint_at(arm, endpoint)->server.count_failed;
-    for (size_t i = 0; i < arm->classes.count; i++) {
-        const struct tally *tally = &tallies[i];
-        const int64_t *replies =
-            tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
-        int64_t counted = replies[CAUSE_OK];
-        for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
-            bool is_refusal = cause == CAUSE_RATE_LIMIT || cause == CAUSE_SLOW_DOWN;
-            counted += limit == LIMIT_RPM && is_refusal ? 0 : replies[cause];
-        }
-        demand.jobs_per_s[i] *=
-            (double)counted / (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
-    }
-    return demand_amount(&demand, limits, endpoint, limit);
+/* By Little's law, with backoff and all. Two standard errors are left for chance. Without a number
+ * of workers it is below 0. */
+static double utilisation_of_workers(const struct tally *tally, double jobs_per_s) {
+    double mean_s = tally->busy_s / tally->busy_jobs;
+    double variance = fmax(0, tally->busy_squares / tally->busy_jobs - mean_s * mean_s);
+    return jobs_per_s * fmax(0, mean_s - 2 * sqrt(variance / tally->busy_jobs)) /
+           (double)tally->workload->workers;
+}
+
+static double share_kept(double success, double utilisation) {
+    return utilisation > 1 + ROUNDING ? success / utilisation : 1;
 }
 
 /* Returns the load's utilisation. */
@@ -173,21 +181,15 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
                              double *of) {
     struct demand demand = demand_lasting(arm);
     struct utilisation offered = demand_utilisation(&demand, place);
+    double of_workers = utilisation_of_workers(&tallies[place], demand.jobs_per_s[place]);
+    demand = demand_served(arm, tallies, &offered);
+    double overdraft = demand_utilisation(&demand, place).of_limits;
     double of_slots =
         fmax(offered.of_workers, offered.of_servers > offered.of_limits ? offered.of_servers : 0);
-    double within_slots = 1 / fmax(1, of_slots - ROUNDING);
-    double within_limits = share_within_limits(demand, tallies, place, &offered);
-    double growth = queue_growth(&tallies[place]);
     double success = of[FIGURE_SUCCESS_RATE];
-    const struct limits_config *limits =
-        endpoint_limits(endpoint_at(arm, 0), arm->rows[place].workload);
-    double with_retries =
-        arm->endpoints.count > 1
-            ? 0
-            : amount_drawn(arm, tallies, 0, limits, LIMIT_RPM) / (double)limits->size[LIMIT_RPM];
-    within_limits = with_retries > fmax(1, offered.of_limits) + ROUNDING
-                        ? fmin(within_limits, success / with_retries)
-                        : within_limits;
+    double within_slots = fmin(1 / fmax(1, of_slots - ROUNDING), share_kept(success, of_workers));
+    double within_limits = share_kept(success, overdraft);
+    double growth = queue_growth(&tallies[place]);
     /* Of the jobs that must be lost in the long run, most were not. */
     bool queues = growth > 0 || success > (1 + within_slots) / 2;
     of[FIGURE_UTILISATION] = offered.of_limits;
@@ -195,7 +197,7 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
         fmin(fmin(success, 1 - growth), fmin(within_limits, within_slots));
     of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = queues;
     of[FIGURE_OVERDRAWS] = !queues && success > (1 + within_limits) / 2;
-    return fmax(offered.of_servers, offered.of_workers);
+    return fmax(fmax(offered.of_servers, offered.of_workers), overdraft);
 }
 
 /* The same for arrivals that end, which may live off the limiters' first allowance. */

@@ -61,13 +61,21 @@ void tally_job(struct tally *tally, const struct request *request, const struct 
         tally->lost_to[end->last_cause]++;
     }
     bool is_refused = end->last_cause == CAUSE_RATE_LIMIT && !end->injected;
-    for (enum limit limit = 0; is_refused && limit < LIMIT_SLICE; limit++) {
-        tally->refused_amounts[limit] += tally->workload->calls * limit_amount(limit, request);
+    int64_t lost_calls = tally->workload->calls - calls_done;
+    for (enum limit limit = 0; lost_calls && limit < LIMIT_SLICE; limit++) {
+        tally->lost_amounts[limit] += lost_calls * limit_amount(limit, request);
     }
     int64_t *counts = timeline_at(&tally->timeline, end->ended_us);
     counts[JOBS_ENDED]++;
     counts[JOBS_CROWDED_OUT] += is_refused || end->lost_in_queue;
     timeline_at(&tally->timeline, end->due_us)[JOBS_DUE]++;
+    if (tally->workload->lasts && (end->ended_us < tally->workload->trouble_from_us ||
+                                   end->began_us >= tally->workload->trouble_until_us)) {
+        double busy_s = seconds_of(end->ended_us - end->began_us);
+        tally->busy_jobs++;
+        tally->busy_s += busy_s;
+        tally->busy_squares += busy_s * busy_s;
+    }
     tally->last_due_us = larger(tally->last_due_us, end->due_us);
     if (tally->workload->trouble_until_us) {
         note_harm(tally, end);

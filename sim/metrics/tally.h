@@ -19,6 +19,7 @@ enum timeline_series {
     /* Jobs, by when they ended. */
     JOBS_ENDED,
     JOBS_CROWDED_OUT, /* lost to a limit's 429, or in a server's queue */
+    SENT_IN_VAIN,     /* failed requests that the limits counted, but had room for */
     TIMELINE_SERIES
 };
 
@@ -92,7 +93,8 @@ struct tally {
     struct timeline timeline;
     struct calm calm;
     int64_t last_due_us;
-    int64_t refused_amounts[LIMIT_SLICE]; /* what the jobs lost to a limit's 429 asked of each */
+    double busy_jobs, busy_s, busy_squares; /* workers' time, away from a spike or an outage */
+    int64_t lost_amounts[LIMIT_SLICE];      /* what the calls that were never served ask of each */
 
     bool may_hedge;
     int64_t hedges;
@@ -111,6 +113,7 @@ struct tally {
 struct job_end {
     int64_t due_us;
     int64_t ended_us;
+    int64_t began_us; /* when it got a worker */
     enum cause last_cause;
     bool injected;
     bool lost_in_queue;          /* its last attempt timed out, having waited for a slot */
@@ -139,8 +142,3 @@ void tally_free(struct tally *tally);
  * what would last. `tallies` has one for each of the arm's classes. */
 void stability_figures(const struct scenario *arm, const struct tally *tallies, size_t place,
                        struct figures *figures);
-
-/* What a load that lasts takes of that limit in its period, at the run's calls for each job. A
- * minute's refusals are left out, since they come only while it is spent. */
-double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
-                    const struct limits_config *limits, enum limit limit);

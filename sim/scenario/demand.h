@@ -1,4 +1,4 @@
-/* What arithmetic alone says of a load, with no retries, bursts or luck:
+/* What arithmetic alone says of a load, with no bursts or luck:
  *
  *     utilisation = sum over classes of (jobs a second x what a job takes) / what is allowed a
  * second
@@ -15,6 +15,7 @@ struct demand {
     const struct scenario *arm;
     double jobs_per_s[MOST_CLASSES];
     double span_s; /* over which a limiter's first allowance helps; infinite for good */
+    double failures_a_call[MOST_ENDPOINTS]; /* that a run has shown the limits to count too */
 };
 
 struct utilisation {

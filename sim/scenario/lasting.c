@@ -145,6 +145,7 @@ void lasting_resolve(struct scenario *scenario) {
 bool lasting_lengthen(const struct scenario *arm, struct workload *copy) {
     struct demand demand = demand_lasting(arm);
     copy->load = (struct list){0};
-    set_duration(copy, larger(copy->duration_us, duration_us(&demand, false)));
-    return duration_us(&demand, false) > duration_us(&demand, true);
+    int64_t usual_us = duration_us(&demand, false);
+    set_duration(copy, larger(copy->duration_us, usual_us));
+    return usual_us > duration_us(&demand, true);
 }

@@ -141,13 +141,32 @@ def a_short_load_leaves_no_backlog(random):
 def retries_count_against_a_limit(random):
     """If a share p fails and is retried, a load needs 1 / (1 - p) times its own requests."""
     lost = random.choice([0.05, 0.1, 0.2])
+    count, route = random.choice([(1, {}), (2, {"route": "round-robin"})])
+    fault = {"kind": random.choice([429, 503]), "rate": lost}
+    server = {"rpm": int(0.985 * 60 / (1 - lost) / count), "faults": [fault]}
     scenario = {
-        "server": {"rpm": int(0.985 * 60 / (1 - lost)), "faults": [{"kind": 503, "rate": lost}]},
+        "endpoints": [{"name": f"e{i}", "server": server} for i in range(count)],
         "workload": {"rate": 1},
-        "strategies": ["adaptive"],
+        "strategies": [{"name": "ours", "extends": "adaptive", **route}],
         "expect": ["success_rate>=0.999", "latency_s.p99<3000"],
     }
     assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [False, False], scenario
+
+
+def backoff_counts_against_workers(random):
+    """By Little's law, workers must cover each job's answer and its waits between attempts."""
+    rate, lost, wait_s = random.choice([1, 2]), random.choice([0.1, 0.2]), random.choice([1, 2])
+    workers = random.randint(4, 9) * rate
+    latency_s = 1.01 * workers / rate - wait_s * lost / (1 - lost)
+    fault = {"kind": 503, "rate": lost, "retry_after": wait_s}
+    scenario = {
+        "server": {"latency": round(latency_s, 3), "faults": [fault]},
+        "workload": {"rate": rate},
+        "strategies": ["sdk-patient"],
+        "expect": ["success_rate>=0.999"],
+    }
+    plan = ask("plan", scenario, "--find", "workload.workers", "--json", "--no-advice")
+    assert plan["answers"][0]["value"] == workers + 1, scenario
 
 
 def no_rule_excuses_a_queue_that_lasts(random):
@@ -227,6 +246,7 @@ LAWS = [
     no_tier_rests_on_a_growing_queue,
     a_short_load_leaves_no_backlog,
     retries_count_against_a_limit,
+    backoff_counts_against_workers,
     no_rule_excuses_a_queue_that_lasts,
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,

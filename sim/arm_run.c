@@ -1,0 +1,205 @@
+#include "sim/arm_run.h"
+
+#include "common/memory.h"
+#include "sim/scenario/demand.h"
+
+#include <stdlib.h>
+
+static struct transport *open_transport(struct servers servers, const struct run_options *options,
+                                        uint64_t seed, struct error *error) {
+    if (options->engine == ENGINE_LIVE) {
+        return live_transport_open(servers, seed, options->speed, options->target, error);
+    }
+    return options->engine == ENGINE_HTTP ? http_transport_open(servers, seed, error)
+                                          : memory_transport_open(servers, seed);
+}
+
+void arm_run_free(struct arm_run *run) {
+    for (size_t i = 0; i < run->count; i++) {
+        tally_free(&run->tallies[i]);
+    }
+    free(run->tallies);
+}
+
+static bool simulate_arm(const struct scenario *arm, const struct run_options *options,
+                         uint64_t seed, struct live_watch *watch, struct arm_run *run,
+                         struct error *error) {
+    struct tally *tallies = run->tallies = allocate(arm->row_count, sizeof *tallies);
+    run->count = arm->row_count;
+    struct servers servers = scenario_servers(arm);
+    servers.count = options->target ? 1 : servers.count;
+    struct transport *transport = open_transport(servers, options, seed, error);
+    if (!transport) {
+        return false;
+    }
+    struct traffic traffics[MOST_CLASSES];
+    for (size_t i = 0; i < arm->row_count; i++) {
+        traffics[i] = (struct traffic){
+            arm->rows[i].workload, &arm->rows[i].stack, arm->endpoints.items, servers.count,
+            class_seed(seed, i),   &tallies[i],         i * MOST_JOBS};
+    }
+    bool finished = loop_run(traffics, arm->row_count, transport, watch, error);
+    transport->close(transport);
+    for (size_t i = 0; finished && i < arm->row_count; i++) {
+        tally_figures(&tallies[i], &run->figures[i]);
+        if (tallies[i].jobs) {
+            stability_figures(arm, tallies, i, &run->figures[i]);
+        }
+    }
+    return finished;
+}
+
+/* Replaces `run` with one of a changed arm, in memory. */
+static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm_run *run,
+                           struct error *error) {
+    arm_run_free(run);
+    return simulate_arm(arm, &(struct run_options){.engine = ENGINE_MEMORY}, seed,
+                        &(struct live_watch){0}, run, error);
+}
+
+/* A day's allowance outlasts any run, and so hides what happens once it is spent. Where a load that
+ * lasts draws on one faster than it comes back, the same arm is run again with 1/1440 of that limit
+ * each minute, or with a quota spent. That run shows the long run: retries, fallbacks and all. */
+
+/* Providers renew a quota each month. */
+enum { QUOTA_DAYS = 30 };
+
+/* The arm with endpoints of its own, whose limits may be changed. */
+static struct scenario steady_copy(const struct scenario *arm) {
+    struct scenario steady = *arm;
+    steady.endpoints.items =
+        copy_items(arm->endpoints.items, arm->endpoints.count, sizeof(struct endpoint));
+    for (size_t i = 0; i < steady.endpoints.count; i++) {
+        struct list *models = &endpoint_at(&steady, i)->server.models;
+        models->items = copy_items(models->items, models->count, sizeof(struct limits_config));
+    }
+    return steady;
+}
+
+static void steady_free(struct scenario *steady) {
+    for (size_t i = 0; i < steady->endpoints.count; i++) {
+        free(endpoint_at(steady, i)->server.models.items);
+    }
+    free(steady->endpoints.items);
+}
+
+/* What a load that lasts takes of a daily limit, at the run's calls for each job. */
+static double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
+                           const struct limits_config *limits, enum limit limit) {
+    struct demand demand = demand_lasting(arm);
+    bool counts_failed =
+        limit_counts_requests(limit) && endpoint_at(arm, endpoint)->server.count_failed;
+    for (size_t i = 0; i < arm->classes.count; i++) {
+        const struct tally *tally = &tallies[i];
+        const int64_t *replies =
+            tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
+        int64_t counted = replies[CAUSE_OK];
+        for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
+            counted += replies[cause];
+        }
+        demand.jobs_per_s[i] *=
+            (double)counted / (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
+    }
+    return demand_amount(&demand, limits, endpoint, limit);
+}
+
+/* Spreads the daily limits that these tallies overdrew, and spends the quotas that will not last.
+ * Returns whether there were any. */
+static bool steady_spread_overdrawn(struct scenario *steady, const struct tally *tallies) {
+    bool any = false;
+    for (size_t i = 0; i < steady->endpoints.count * steady->classes.count; i++) {
+        size_t endpoint = i / steady->classes.count;
+        struct limits_config *limits = (struct limits_config *)endpoint_limits(
+            endpoint_at(steady, endpoint), steady->rows[i % steady->classes.count].workload);
+        struct quota_config *quota = &endpoint_at(steady, endpoint)->server.quota;
+        for (enum limit limit = LIMIT_RPD; limit < LIMIT_SLICE; limit++) {
+            int64_t *daily = &limits->size[limit];
+            int64_t *each_minute = &limits->size[limit == LIMIT_RPD ? LIMIT_RPM : LIMIT_TPM];
+            int64_t *total = limit == LIMIT_RPD ? &quota->requests : &quota->tokens;
+            double drawn = round(amount_drawn(steady, tallies, endpoint, limits, limit));
+            if (*total > 0 && quota->restore_at_us == UNSET &&
+                QUOTA_DAYS * drawn > (double)*total) {
+                *total = 0;
+                any = true;
+            }
+            if (*daily != UNSET && drawn > (double)*daily) {
+                int64_t share = larger(1, *daily / (DAY_US / MINUTE_US));
+                *each_minute = *each_minute == UNSET ? share : smaller(*each_minute, share);
+                *daily = UNSET;
+                any = true;
+            }
+        }
+    }
+    return any;
+}
+
+/* Holds what a run says of the long run to the run with its allowances spent. */
+static void steady_hold(struct figures *figures, const struct figures *spent) {
+    double *of = figures->of;
+    bool was_felt = of[FIGURE_REFUSED_BY + LIMIT_RPD] + of[FIGURE_REFUSED_BY + LIMIT_TPD] > 0;
+    of[FIGURE_LONG_RUN_SUCCESS] =
+        fmin(of[FIGURE_LONG_RUN_SUCCESS], spent->of[FIGURE_LONG_RUN_SUCCESS]);
+    of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = spent->of[FIGURE_QUEUE_GROWS];
+    of[FIGURE_OVERDRAWS] = fmax(of[FIGURE_OVERDRAWS], !was_felt);
+    if (of[FIGURE_STATE] == STATE_STABLE && spent->of[FIGURE_STATE] != STATE_STABLE) {
+        of[FIGURE_STATE] = STATE_OVERLOADED;
+    }
+}
+
+/* Holds the long run's figures to a run without the daily allowances that were overdrawn. What
+ * spills over may overdraw another, and so on. */
+static bool spend_allowances(const struct scenario *arm, uint64_t seed, struct arm_run *run,
+                             struct error *error) {
+    struct scenario steady = steady_copy(arm);
+    struct arm_run spent = {0};
+    bool finished = true;
+    while (finished && steady_spread_overdrawn(&steady, (spent.count ? &spent : run)->tallies)) {
+        finished = simulate_aside(&steady, seed, &spent, error);
+    }
+    for (size_t i = 0; finished && i < spent.count; i++) {
+        if (arm->rows[i].workload->lasts) {
+            steady_hold(&run->figures[i], &spent.figures[i]);
+        }
+    }
+    arm_run_free(&spent);
+    steady_free(&steady);
+    return finished;
+}
+
+/* A run that ends soon after an event is too short to show a collapse that comes by chance. So the
+ * long run's success is held to a run of the usual length as well. */
+static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm_run *run,
+                           struct error *error) {
+    struct scenario longer = *arm;
+    struct row rows[MOST_CLASSES];
+    struct workload workloads[MOST_CLASSES];
+    bool is_longer = false;
+    for (size_t i = 0; i < arm->row_count; i++) {
+        rows[i] = arm->rows[i];
+        if (rows[i].workload->lasts) {
+            workloads[i] = *rows[i].workload;
+            rows[i].workload = &workloads[i];
+            is_longer |= lasting_lengthen(arm, &workloads[i]);
+        }
+    }
+    longer.rows = rows;
+    struct arm_run later = {0};
+    bool finished = !is_longer || simulate_aside(&longer, seed, &later, error);
+    for (size_t i = 0; i < arm->row_count; i++) {
+        double *success = &run->figures[i].of[FIGURE_LONG_RUN_SUCCESS];
+        double lasting = later.figures[i].of[FIGURE_LONG_RUN_SUCCESS];
+        if (rows[i].workload->lasts) {
+            *success = fmin(*success, is_longer ? lasting : NAN);
+            free(workloads[i].load.items);
+        }
+    }
+    arm_run_free(&later);
+    return finished;
+}
+
+bool arm_run_make(const struct scenario *arm, const struct run_options *options, uint64_t seed,
+                  struct live_watch *watch, struct arm_run *run, struct error *error) {
+    return simulate_arm(arm, options, seed, watch, run, error) &&
+           (options->engine == ENGINE_LIVE ||
+            (spend_allowances(arm, seed, run, error) && outlast_events(arm, seed, run, error)));
+}
