@@ -36,7 +36,7 @@ enum {
 /* A flood grows e-fold in this time: slowly enough for a refusal to come back early in it, and fast
  * enough to let 50,000 calls go in a second. A backlog of minutes can afford more. */
 #define FLOOD_S 0.135
-#define FLOOD_A_BACKLOG_S 0.012
+#define FLOOD_A_BACKLOG_S 0.025
 #define BACKLOG_FOR_SLOW_FLOOD_S 120.0
 #define PATIENCE_US (10 * MINUTE_US)
 /* The longest that a call first waits on the headers' word alone. */

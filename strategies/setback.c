@@ -6,6 +6,8 @@
 #define BACKLOG_FOR_TRUST_S 1.3
 /* Until here, a refusal that the headers explain needs no pace, nor a spread against others. */
 #define BACKLOG_FOR_DOUBT_S 30.0
+/* A longer hint says that the server expects the trouble to last. */
+#define HINT_OF_A_STRAY_S 2.0
 /* Of a rate, in a process under a minute old. */
 #define LEAST_SPAN_S 10.0
 /* A pace that has cured nothing lifts this soon. */
@@ -62,10 +64,12 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     bool by_tokens = setback->code == RETRYLAB_TOKEN_LIMIT && job->tokens;
     double per_minute =
         fmax((double)pool->first_burst, (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us));
+    bool needs_proof = trouble == REFUSAL && !lesson->first_us[REFUSAL] && !setback->names_limit &&
+                       setback->hint_s <= HINT_OF_A_STRAY_S;
     pool->is_testing = !setback->is_certain &&
                        !(setback->names_limit && pool->backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
-                       (job->follows_itself ||
-                        !strays_are_a_run(&pool->strays[trouble], trouble, number, per_minute));
+                       (job->follows_itself || !strays_are_a_run(&pool->strays[trouble], trouble,
+                                                                 number, per_minute, needs_proof));
     if (pool->is_testing) {
         return false;
     }

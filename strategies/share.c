@@ -12,7 +12,7 @@
 #define PEAK_OF_A_SERVICE 3.0
 #define CLAIM_BY_HEADERS 0.8
 /* A share and its boost come to no less than this. */
-#define BOOSTED_CALLS_A_S 0.5
+#define BOOSTED_CALLS_A_S 0.4
 /* A limit is shallow if its headers say so, or it accepts its first burst again in this time, or
  * that burst is tiny. */
 #define SHALLOW_S 12.0
@@ -29,7 +29,7 @@ enum { SMALLEST_BURST = 3 };
 /* A service is given the longest wait, since a pace under its demand would feed its own backlog. */
 #define STANDING_OF_A_SERVICE 3.0
 /* Caution above 1 means that the SDK would be losing calls. The trouble then counts as older. */
-#define AGE_AN_EXCESS_CAUTION_S 200.0
+#define AGE_AN_EXCESS_CAUTION_S 300.0
 
 enum { DEEP, SHALLOW, SHALLOW_WITH_LONG_WAITS, WINDOW };
 
@@ -38,9 +38,9 @@ static const struct limit_kind {
     double full_caution_s, most_caution;
     double spread_gaps;
     double least_of_peak; /* a bucket's best minute is its burst as well as its rate */
-} kinds[] = {[DEEP] = {0, 5, 1.3, 5.5, 0.35},
-             [SHALLOW] = {0, 100, 1, 2, 0.65},
-             [SHALLOW_WITH_LONG_WAITS] = {0, 0, 1, 2, 0.65},
+} kinds[] = {[DEEP] = {0, 5, 1.5, 5.5, 0.35},
+             [SHALLOW] = {0, 70, 1.2, 3, 0.65},
+             [SHALLOW_WITH_LONG_WAITS] = {0, 0, 1.2, 3, 0.65},
              [WINDOW] = {75, 160, 1, 1.4, 0.5}};
 
 void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t shut_us,

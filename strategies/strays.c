@@ -26,6 +26,8 @@ static const struct {
 #define MISTAKE_MINUTES 1.25
 #define MISTAKE_MINUTES_A_REQUEST 0.02
 
+#define ODDS_OF_A_LIMIT 2000.0
+#define UNHELD_BACKLOG_S 1.0
 #define LEAST_HEAVY_RATE 0.2
 #define PASSES_THAT_END_A_SPELL 25.0
 /* So many successes are assumed, against a rate that is high by chance. */
@@ -36,11 +38,11 @@ static const struct {
 /* A crowd that has slowed down seldom fails so often. */
 #define RATE_THAT_NO_PACE_CURES 0.4
 /* An overload's share of failures climbs past the first, and the SDK loses calls at the second. */
-#define RECENT_OF_AN_OVERLOAD 0.6
+#define RECENT_OF_AN_OVERLOAD 0.7
 #define MOST_RECENT 0.78
 #define RECENT_REQUESTS 60.0
 /* A sudden one shows sooner in the whole spell. */
-#define ODDS_OF_AN_OVERLOAD 2.0
+#define ODDS_OF_AN_OVERLOAD 2.5
 
 static double late_rate_of(const struct spell *spell) {
     return spell->late_failed / (spell->late_requests + FIRST_LATE_PASSES);
@@ -50,27 +52,58 @@ static double heavy_rate_of(const struct spell *spell) {
     double after_success = spell->streaks / (spell->passed + FIRST_PASSES);
     double overall = spell->failed / (spell->failed + spell->passed + FIRST_PASSES);
     double likeness = fmin(after_success, overall) / fmax(after_success, overall);
-    double squared = spell->may_be_overload ? 0 : likeness * likeness;
-    double rate = fmax(after_success * squared * squared, fmin(after_success, late_rate_of(spell)));
+    double squared = likeness * likeness;
+    double early_rate = fmax(spell->unheld_rate, after_success * squared * squared);
+    double rate =
+        fmax(spell->may_be_overload ? 0 : early_rate, fmin(after_success, late_rate_of(spell)));
     return rate > LEAST_HEAVY_RATE && spell->recent < MOST_RECENT ? rate : 0;
+}
+
+static bool has_failed(const struct strays *strays, int64_t number) {
+    return number > 0 && strays->failures[number % FAILURES_KEPT] == number;
+}
+
+static bool is_streak_proof(const struct strays *strays, int64_t number) {
+    const struct spell *spell = &strays->spell;
+    int length = 0;
+    while (has_failed(strays, number + 1)) {
+        number++;
+    }
+    while (has_failed(strays, number - length)) {
+        length++;
+    }
+    double others = fmax(0, spell->failed - length);
+    double rate = (others + 1) / (others + spell->passed + spell->passed_before + 2);
+    double odds = 1;
+    while (length--) {
+        odds /= rate;
+    }
+    return odds >= ODDS_OF_A_LIMIT;
 }
 
 bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
                          double backlog_s) {
     struct spell *spell = &strays->spell;
-    double passed = (double)larger(0, number - strays->last_failed - 1);
+    double passed = fmax(-fmin(1, spell->passed), (double)(number - strays->last_failed - 1));
+    int new_streaks =
+        (number > 1 && !has_failed(strays, number - 1)) - has_failed(strays, number + 1);
     strays->last_failed = larger(number, strays->last_failed);
+    strays->failures[number % FAILURES_KEPT] = number;
     if (passed > PASSES_THAT_END_A_SPELL) {
-        *spell = (struct spell){0};
-        passed = 0;
+        *spell = (struct spell){.passed_before = PASSES_THAT_END_A_SPELL};
+        passed = new_streaks = 0;
     }
     spell->since_us = spell->failed > 0 ? spell->since_us : now_us;
     spell->failed++;
     spell->passed += passed;
-    spell->streaks += may_be_heavy && passed > 0;
+    spell->streaks = fmax(0, spell->streaks + may_be_heavy * new_streaks);
+    spell->is_proven = is_streak_proof(strays, number);
     spell->recent += (1 - (passed + 1) * spell->recent) / RECENT_REQUESTS;
     spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD ||
                               spell->failed > ODDS_OF_AN_OVERLOAD * (spell->passed + FIRST_PASSES);
+    if (backlog_s < UNHELD_BACKLOG_S) { /* one streak may be a limit's */
+        spell->unheld_rate = (spell->streaks - 1) / (spell->passed + 2);
+    }
     if (now_us - spell->since_us > LATE_US && backlog_s > LATE_BACKLOG_S) {
         spell->late_failed += may_be_heavy;
         spell->late_requests += passed + 1;
@@ -80,7 +113,7 @@ bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heav
 }
 
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
-                      double per_minute) {
+                      double per_minute, bool needs_proof) {
     double gap = (double)larger(1, number - strays->last_failed);
     if (gap > 1) {
         strays->count += (double)strays->in_doubt;
@@ -100,7 +133,8 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
     double heavy = strays->heavy_rate;
     double odds = heavy > 0 ? fmin(2 * heavy, (1 + heavy) / 2) : 2 * rate;
     strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * gap * odds) : 1;
-    if (strays->doubt == 1 ||
+    bool is_proven = strays->spell.is_proven || strays->spell.may_be_overload;
+    if (strays->doubt == 1 || (needs_proof && !is_proven) ||
         strays->doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute >
             1) {
         strays->in_doubt += heavy == 0; /* heavy ones are counted in their spell */

@@ -9,11 +9,17 @@
  * Each test of a real limit wastes calls. So once two have held, the next few refusals are believed
  * at once, and then some more. Tests of strays are free, and end that trust.
  *
- * Heavy strays, of a fifth or more, would pass for runs before they were ever counted. They show in
- * that a request fails as often after a success (q) as overall (f), where a limit's refusals come
- * together. So their rate is taken as q x (min(q, f) / max(q, f))^4. A crowded key or a service
- * above its limit can look the same, and more tolerance only feeds those. So once most requests
- * fail, only what still fails after 100 s of holding back counts as strays. */
+ * Heavy strays, of a fifth or more, would pass for runs before they were ever counted. So a limit
+ * that does not name itself must first give more failures in a row than chance would once in 2,000,
+ * at the rate that Laplace's rule of succession gives: (failures + 1) / (requests + 2) before them.
+ * That takes 11 at a cold start, and 3 after many successes. It is proof too if most requests fail,
+ * as they come to in a service above a limit that lets calls through evenly.
+ *
+ * While no call is held, the rate of heavy strays is how often a request fails after a success (q).
+ * A pace also spreads a limit's refusals, but less evenly. So with f the share of all that fail,
+ * the rate is then q x (min(q, f) / max(q, f))^4. A crowded key or a service above its limit can
+ * look the same, and more tolerance only feeds those. So once most requests fail, only what still
+ * fails after 100 s of holding back adds to the rate. */
 #pragma once
 
 #include "strategies/pause.h"
@@ -21,6 +27,9 @@
 /* Requests since the last long stretch with no failure. */
 struct spell {
     double failed, passed;
+    double passed_before;
+    bool is_proven; /* by the latest failures in a row */
+    double unheld_rate;
     double recent; /* the share of requests that failed */
     bool may_be_overload;
     int64_t since_us;
@@ -28,9 +37,13 @@ struct spell {
     double late_failed, late_requests; /* once holding back has had its time */
 };
 
+/* Replies come in any order, so a request that seemed to pass may yet fail. */
+enum { FAILURES_KEPT = 64 };
+
 /* Start from `{0}`. */
 struct strays {
-    double count; /* among `requests`; both fade */
+    int64_t failures[FAILURES_KEPT]; /* each number at its remainder */
+    double count;                    /* among `requests`; both fade */
     double requests;
     int64_t last_failed; /* its number among our requests */
     int64_t in_doubt;    /* failures in a row, up to that one, that were not believed */
@@ -46,6 +59,7 @@ struct strays {
 bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
                          double backlog_s);
 
-/* Request `number` has failed, when we were sending `per_minute`. */
+/* Request `number` has failed, when we were sending `per_minute`. The first run of a limit that
+ * shows itself in no other way `needs_proof`. */
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
-                      double per_minute);
+                      double per_minute, bool needs_proof);

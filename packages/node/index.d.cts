@@ -93,5 +93,5 @@ export class Adaptive {
 
 /** `run` gave up on a call before sending it. */
 export class NotSentError extends Error {
-  readonly reason: "quota" | "outage" | "hint";
+  readonly reason: "quota";
 }

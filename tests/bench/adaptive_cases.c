@@ -33,6 +33,8 @@ enum {
     BAD_HERE_AND_THERE
 };
 
+#define MOST_LIMIT 1e10
+
 /* The families of long batches draw from so many of each dial's first settings. */
 static const int batch_settings[LENGTH] = {2, 7, 6, 3, 9, 4, 6, 3, 3, 2, 3, 4, 3};
 
@@ -280,7 +282,8 @@ static void read_trial(const struct trial *trial, const char *strategy, double s
                 : kind->number   ? "tpm"
                                  : "rpm",
                 trial->at[SLOTS] ? slots_of(trial)
-                                 : rate * scale * number_of(trial, TIER) * fmax(1, kind->number));
+                                 : fmin(MOST_LIMIT, rate * scale * number_of(trial, TIER) *
+                                                        fmax(1, kind->number)));
     add_keys(trial, false, &source);
     text_add(&source, ", 'faults': [");
     add_keys(trial, true, &source);

@@ -1,6 +1,7 @@
 /* `adaptive` against its targets, on a sample of what tests/bench/bench_adaptive.c surveys. */
 #include "common/random.h"
 #include "strategies/gauge.h"
+#include "strategies/strays.h"
 #include "tests/bench/adaptive_cases.h"
 #include "tests/unit/support_scenario.h"
 
@@ -265,6 +266,47 @@ static void heavy_strays_cost_a_long_load_only_minutes(void **state) {
     }
 }
 
+/* A network gives replies back in any order, which the simulator never does to refusals. */
+static void the_order_of_refusals_does_not_make_a_limit_look_like_strays(void **state) {
+    (void)state;
+    enum { REFUSALS = 24 };
+    uint64_t random = 3;
+    for (int64_t accepted = 0; accepted < 60; accepted++) {
+        int64_t numbers[REFUSALS] = {0};
+        for (int64_t i = 0; i < REFUSALS; i++) {
+            int64_t place = (int64_t)(retrylab_uniform(&random) * (double)(i + 1));
+            numbers[i] = numbers[place];
+            numbers[place] = accepted + 1 + i;
+        }
+        struct strays strays = {0};
+        for (size_t i = 0; i < REFUSALS; i++) {
+            strays_note_failure(&strays, numbers[i], true, 0, 0);
+        }
+        assert_true(strays.heavy_rate == 0 && strays.spell.is_proven);
+    }
+}
+
+/* The p95 floor, where strays are all that there is, and begin with the process. */
+static void heavy_strays_are_not_taken_for_a_limit(void **state) {
+    (void)state;
+    static const char *const loads[] = {"'jobs': 50", "'jobs': 2000", "'jobs': 300, 'workers': 20",
+                                        "'jobs': 400, 'rate': 10, 'processes': 2"};
+    static const char *const faults[] = {"0.3", "0.5", "0.4, 'retry_after': 1",
+                                         "0.5, 'retry_after': 1"};
+    for (size_t i = 0; i < COUNT_OF(loads) * COUNT_OF(faults); i++) {
+        double p95_s[2];
+        for (int is_ours = 0; is_ours < 2; is_ours++) {
+            p95_s[is_ours] =
+                means_of("{'server': {'faults': [{'kind': '429', 'rate': %s}]}, "
+                         "'strategies': ['%s'], 'workload': {%s}}",
+                         faults[i / COUNT_OF(loads)], is_ours ? "adaptive" : "sdk-patient",
+                         loads[i % COUNT_OF(loads)])
+                    .of[FIGURE_LATENCY_P95];
+        }
+        assert_true(p95_s[1] <= 1.25 * p95_s[0] + 1);
+    }
+}
+
 /* At most the 5 s of calls that met it are lost. */
 static void a_quota_that_is_soon_back_loses_no_call_that_waited(void **state) {
     (void)state;
@@ -312,7 +354,7 @@ static void it_is_never_worse_than_the_patient_sdk(void **state) {
     int family_count = 0;
     int judged = 0;
     int late = 0;
-    while (families[family_count + 1].name) { /* the last, heavy strays, has its own test */
+    while (families[family_count].name) {
         family_count++;
     }
     for (int i = 0; i < CASES; i++) {
@@ -408,6 +450,10 @@ static void a_service_that_outgrows_its_limit_loses_no_job(void **state) {
         "'tpm': 200000, 'rate_headers': false, 'retry_after': 'none'",
         "'max_tokens': 3000, 'load': [{'for': 200, 'rate': 0.8}, {'for': 240, 'rate': 2}]", 1.2,
         0.5);
+    /* This limit lets calls through so evenly that few fail in a row. */
+    expect_within("'rpm': 600, 'burst': 10, 'count_failed': false, 'retry_after': 'none', "
+                  "'rate_headers': false",
+                  "'jobs': 8000, 'rate': 12", 1.2, 0.5);
 }
 
 /* The one call that tests the headers is refused, and counts. It must not start a storm. */
@@ -451,6 +497,8 @@ int main(void) {
         cmocka_unit_test(minutes_of_429s_teach_no_rate),
         cmocka_unit_test(a_flood_is_held_while_its_first_pace_is_still_weak),
         cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_no_job),
+        cmocka_unit_test(heavy_strays_are_not_taken_for_a_limit),
+        cmocka_unit_test(the_order_of_refusals_does_not_make_a_limit_look_like_strays),
         cmocka_unit_test(heavy_strays_cost_a_long_load_only_minutes),
         cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),
         cmocka_unit_test(a_long_batch_of_varied_sizes_on_a_shared_key_ends),

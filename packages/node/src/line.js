@@ -5,6 +5,7 @@ const { clockUs, msUntil, onAbort } = require("./clock.js");
 const { FRONT_TURN, Order } = require("./order.js");
 const { Policy } = require("./policy.js");
 
+// A call that an outage gives up has been sent, so its caller gets the server's last word.
 const WHY_NOT_SENT = {
   quota: "the quota is spent",
   outage: "the server has been failing for over 10 minutes",

@@ -25,7 +25,7 @@ const TURNS_GIVEN_UP = 32;
 const SMALL_CALLS_IN_ROOM = 4;
 const LAST_RETRY = 10;
 const FLOOD_S = 0.135;
-const FLOOD_A_BACKLOG_S = 0.012;
+const FLOOD_A_BACKLOG_S = 0.025;
 const BACKLOG_FOR_SLOW_FLOOD_S = 120;
 const LARGE_SIZE = 1.3;
 const PATIENCE_US = 10 * MINUTE_US;
@@ -36,6 +36,7 @@ const PASSES_OF_A_BAD_PROMPT = 3;
 const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
+const HINT_OF_A_STRAY_S = 2;
 const BACKLOG_FOR_DOUBT_S = 30;
 const LEAST_SPAN_S = 10;
 const CALM_IN_VAIN_S = 20;
@@ -363,15 +364,17 @@ class Policy {
     return { ...setback, namesLimit, isCertain, room };
   }
 
-  #beginRun({ nowUs }, job, { trouble, code, namesLimit, isCertain, hasHeaders }) {
+  #beginRun({ nowUs }, job, { trouble, code, hintS, namesLimit, isCertain, hasHeaders }) {
     const lesson = this.#lesson;
     const number = job.marks[REQUESTS].total;
     const byTokens = code === "token_limit" && job.tokens > 0;
     const perMinute = max(this.#firstBurst, this.#requests.sent.sum(nowUs));
+    const needsProof =
+      trouble === "refusal" && !lesson.firstUs[trouble] && !namesLimit && hintS <= HINT_OF_A_STRAY_S;
     this.#isTesting =
       !isCertain &&
       !(namesLimit && this.#backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
-      (job.followsItself || !this.#strays[trouble].areARun(number, perMinute));
+      (job.followsItself || !this.#strays[trouble].areARun(number, perMinute, needsProof));
     if (this.#isTesting) return false;
     let troubledS = (nowUs - (lesson.firstUs[trouble] ||= nowUs)) / 1e6;
     if (trouble === "overload" && lesson.isScarce) {

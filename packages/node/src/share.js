@@ -10,7 +10,7 @@ const LONGEST_SHUT_S = 70;
 const PEAK_FADES_S = 600;
 const PEAK_OF_A_SERVICE = 3;
 const CLAIM_BY_HEADERS = 0.8;
-const BOOSTED_CALLS_A_S = 0.5;
+const BOOSTED_CALLS_A_S = 0.4;
 const SHALLOW_S = 12;
 const SMALLEST_BURST = 3;
 const LARGEST_SHARE = 1e12;
@@ -20,12 +20,12 @@ const LONG_WAIT_S = 5;
 const WAITS_OF_GRACE = 4;
 const WAITS_FOR_CAUTION = 3;
 const STANDING_OF_A_SERVICE = 3;
-const AGE_AN_EXCESS_CAUTION_S = 200;
+const AGE_AN_EXCESS_CAUTION_S = 300;
 // The least grace, the least age for full caution, the most caution, a spread's gaps, and the least
 // share of the peak.
-const DEEP = [0, 5, 1.3, 5.5, 0.35];
-const SHALLOW = [0, 100, 1, 2, 0.65];
-const SHALLOW_WITH_LONG_WAITS = [0, 0, 1, 2, 0.65];
+const DEEP = [0, 5, 1.5, 5.5, 0.35];
+const SHALLOW = [0, 70, 1.2, 3, 0.65];
+const SHALLOW_WITH_LONG_WAITS = [0, 0, 1.2, 3, 0.65];
 const WINDOW = [75, 160, 1, 1.4, 0.5];
 
 const { max, min, sqrt, trunc } = Math;

@@ -10,6 +10,9 @@ const MEMORY_MINUTES = 3;
 const MEMORY_REQUESTS = 3000;
 const MISTAKE_MINUTES = 1.25;
 const MISTAKE_MINUTES_A_REQUEST = 0.02;
+const FAILURES_KEPT = 64;
+const ODDS_OF_A_LIMIT = 2000;
+const UNHELD_BACKLOG_S = 1;
 const LEAST_HEAVY_RATE = 0.2;
 const PASSES_THAT_END_A_SPELL = 25;
 const FIRST_PASSES = 5;
@@ -17,16 +20,19 @@ const FIRST_LATE_PASSES = 15;
 const LATE_US = 100e6;
 const LATE_BACKLOG_S = 90;
 const RATE_THAT_NO_PACE_CURES = 0.4;
-const RECENT_OF_AN_OVERLOAD = 0.6;
+const RECENT_OF_AN_OVERLOAD = 0.7;
 const MOST_RECENT = 0.78;
 const RECENT_REQUESTS = 60;
-const ODDS_OF_AN_OVERLOAD = 2;
+const ODDS_OF_AN_OVERLOAD = 2.5;
 
 const { max, min } = Math;
 
 class Spell {
   failed = 0;
   passed = 0;
+  passedBefore = 0;
+  isProven = false;
+  unheldRate = 0;
   streaks = 0;
   recent = 0;
   mayBeOverload = false;
@@ -42,8 +48,9 @@ class Spell {
     const afterSuccess = this.streaks / (this.passed + FIRST_PASSES);
     const overall = this.failed / (this.failed + this.passed + FIRST_PASSES);
     const likeness = min(afterSuccess, overall) / max(afterSuccess, overall);
-    const squared = this.mayBeOverload ? 0 : likeness * likeness;
-    const rate = max(afterSuccess * squared * squared, min(afterSuccess, this.lateRate));
+    const squared = likeness * likeness;
+    const earlyRate = max(this.unheldRate, afterSuccess * squared * squared);
+    const rate = max(this.mayBeOverload ? 0 : earlyRate, min(afterSuccess, this.lateRate));
     return rate > LEAST_HEAVY_RATE && this.recent < MOST_RECENT ? rate : 0;
   }
 }
@@ -52,6 +59,7 @@ class Strays {
   heavyRate = 0;
   #prior;
   #spell = new Spell();
+  #failures = new Array(FAILURES_KEPT).fill(0);
   #lastFailed = 0;
   #count = 0;
   #requests = 0;
@@ -64,18 +72,40 @@ class Strays {
     this.#prior = PRIORS[trouble];
   }
 
+  #hasFailed(number) {
+    return number > 0 && this.#failures[number % FAILURES_KEPT] === number;
+  }
+
+  #isStreakProof(number) {
+    const { failed, passed, passedBefore } = this.#spell;
+    let [length, odds] = [0, 1];
+    while (this.#hasFailed(number + 1)) number++;
+    while (this.#hasFailed(number - length)) length++;
+    const others = max(0, failed - length);
+    const rate = (others + 1) / (others + passed + passedBefore + 2);
+    while (length--) odds /= rate;
+    return odds >= ODDS_OF_A_LIMIT;
+  }
+
   /** True if holding back has cured nothing. */
   noteFailure(number, mayBeHeavy, nowUs, backlogS) {
-    let passed = max(0, number - this.#lastFailed - 1);
+    let passed = max(-min(1, this.#spell.passed), number - this.#lastFailed - 1);
+    let newStreaks = (number > 1 && !this.#hasFailed(number - 1)) - this.#hasFailed(number + 1);
     this.#lastFailed = max(number, this.#lastFailed);
-    if (passed > PASSES_THAT_END_A_SPELL) [this.#spell, passed] = [new Spell(), 0];
+    this.#failures[number % FAILURES_KEPT] = number;
+    if (passed > PASSES_THAT_END_A_SPELL) {
+      [this.#spell, passed, newStreaks] = [new Spell(), 0, 0];
+      this.#spell.passedBefore = PASSES_THAT_END_A_SPELL;
+    }
     const spell = this.#spell;
     if (!spell.failed++) spell.sinceUs = nowUs;
     spell.passed += passed;
-    if (mayBeHeavy && passed) spell.streaks++;
+    if (mayBeHeavy) spell.streaks = max(0, spell.streaks + newStreaks);
+    spell.isProven = this.#isStreakProof(number);
     spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS;
     spell.mayBeOverload ||= spell.recent > RECENT_OF_AN_OVERLOAD;
     spell.mayBeOverload ||= spell.failed > ODDS_OF_AN_OVERLOAD * (spell.passed + FIRST_PASSES);
+    if (backlogS < UNHELD_BACKLOG_S) spell.unheldRate = (spell.streaks - 1) / (spell.passed + 2);
     if (nowUs - spell.sinceUs > LATE_US && backlogS > LATE_BACKLOG_S) {
       if (mayBeHeavy) spell.lateFailed++;
       spell.lateRequests += passed + 1;
@@ -84,7 +114,7 @@ class Strays {
     return min(this.heavyRate, spell.lateRate) > RATE_THAT_NO_PACE_CURES;
   }
 
-  areARun(number, perMinute) {
+  areARun(number, perMinute, needsProof) {
     const { firstCount, mostRate, mostTrusted } = this.#prior;
     const gap = max(1, number - this.#lastFailed);
     if (gap > 1) {
@@ -102,7 +132,8 @@ class Strays {
     const odds = this.heavyRate ? min(2 * this.heavyRate, (1 + this.heavyRate) / 2) : 2 * rate;
     this.#doubt = this.#doubt ? min(1, this.#doubt * gap * odds) : 1;
     const minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute;
-    if (this.#doubt === 1 || this.#doubt * minutes * perMinute > 1) {
+    const isProven = this.#spell.isProven || this.#spell.mayBeOverload;
+    if (this.#doubt === 1 || (needsProof && !isProven) || this.#doubt * minutes * perMinute > 1) {
       if (!this.heavyRate) this.#inDoubt++;
       return false;
     }

@@ -43,7 +43,7 @@ TURNS_GIVEN_UP = 32
 SMALL_CALLS_IN_ROOM = 4
 LAST_RETRY = 10
 FLOOD_S = 0.135
-FLOOD_A_BACKLOG_S = 0.012
+FLOOD_A_BACKLOG_S = 0.025
 BACKLOG_FOR_SLOW_FLOOD_S = 120
 LARGE_SIZE = 1.3
 PATIENCE_US = 10 * MINUTE_US
@@ -54,6 +54,7 @@ PASSES_OF_A_BAD_PROMPT = 3
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
+HINT_OF_A_STRAY_S = 2
 BACKLOG_FOR_DOUBT_S = 30
 CALM_IN_VAIN_S = 20
 LEAST_SPAN_S = 10
@@ -384,8 +385,11 @@ class Policy:
         by_tokens = setback.code == Code.TOKEN_LIMIT and job.tokens > 0
         per_minute = max(self.first_burst, self.gauges[REQUESTS].sent.sum(now_us))
         is_trusted = setback.names_limit and self.backlog.seconds >= BACKLOG_FOR_TRUST_S
+        needs_proof = trouble == Trouble.REFUSAL and not self.first_us.get(trouble)
+        needs_proof &= not setback.names_limit and setback.hint_s <= HINT_OF_A_STRAY_S
         self.is_testing = not (setback.is_certain or is_trusted) and (
-            job.follows_itself or not self.strays[trouble].are_a_run(number, per_minute)
+            job.follows_itself
+            or not self.strays[trouble].are_a_run(number, per_minute, needs_proof)
         )
         if self.is_testing:
             return False
