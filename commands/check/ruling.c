@@ -1,6 +1,7 @@
 /* From a check's rulings to its entry in the result. */
 #include "commands/check/example_lines.h"
 #include "commands/check/suite.h"
+#include "reports/reports.h"
 
 #include <math.h>
 
@@ -35,23 +36,25 @@ static struct ruling judge_target(const struct suite *suite, const struct check_
 /* The gravest ruling over the check's scenes and the kinds of call. If there are several kinds,
  * `calls` gets the names of those that earned it. */
 static struct ruling judge_check(const struct suite *suite, const struct check_spec *check,
-                                 struct strings *calls) {
+                                 cJSON *calls) {
     struct ruling gravest = {0};
     size_t count = targets_of(suite, check->scenes[0]);
     for (size_t target = 0; target < count; target++) {
         struct ruling ruling = judge_target(suite, check, target);
         if (!target || ruling.verdict > gravest.verdict) {
             gravest = ruling;
-            strings_free(calls);
+            while (calls->child) {
+                cJSON_DeleteItemFromArray(calls, 0);
+            }
         }
         if (count > 1 && ruling.verdict == gravest.verdict) {
-            strings_add(calls, "%s", suite->targets[target]->kind_name);
+            cJSON_AddItemToArray(calls, json_text(suite->targets[target]->kind_name));
         }
     }
-    if (calls->count > 1) {
-        error_prefix(&gravest.observed, "%s (and %zu more)", calls->items[0], calls->count - 1);
-    } else if (calls->count) {
-        error_prefix(&gravest.observed, "%s", calls->items[0]);
+    int named = cJSON_GetArraySize(calls);
+    if (calls->child) {
+        error_prefix(&gravest.observed, named > 1 ? "%s (and %d more)" : "%s",
+                     calls->child->valuestring, named - 1);
     }
     return gravest;
 }
@@ -73,22 +76,10 @@ static cJSON *timeline_of(const struct probe *probe) {
     return timeline;
 }
 
-/* A fault that is known in one call excuses none in another. An entry with no names knows of one.
- */
-static bool has_spread(const cJSON *earlier, const struct strings *calls) {
-    const cJSON *known = json_get(earlier, "calls");
-    size_t known_count = 0;
-    const cJSON *name;
-    cJSON_ArrayForEach (name, known) {
-        known_count += cJSON_IsString(name) && strings_have(calls, name->valuestring);
-    }
-    return calls->count > (cJSON_GetArraySize(known) ? known_count : 1);
-}
-
 bool ruling_write(const struct suite *suite, const struct check_spec *check, cJSON *entry) {
     const struct check_options *options = suite->options;
-    struct strings calls = {0};
-    struct ruling ruling = judge_check(suite, check, &calls);
+    cJSON *calls = cJSON_CreateArray();
+    struct ruling ruling = judge_check(suite, check, calls);
     const cJSON *known = json_find(json_get(options->baseline, "checks"), "id", check->id);
     int earlier = index_of(json_string(known, "verdict", ""), verdict_names);
     bool undecided = ruling.verdict == VERDICT_INCONCLUSIVE;
@@ -97,16 +88,14 @@ bool ruling_write(const struct suite *suite, const struct check_spec *check, cJS
     const char *excuse = NULL;
     if (counts && strings_match(&options->allowed, check->id)) {
         excuse = "allowed";
-    } else if (counts && earlier >= (int)ruling.verdict && !has_spread(known, &calls)) {
+    } else if (counts && earlier >= (int)ruling.verdict &&
+               !fault_has_spread(json_get(known, "calls"), calls)) {
         excuse = "baseline";
     }
     const struct probe *shown = ruling.shown;
     cJSON_AddStringToObject(entry, "id", check->id);
     cJSON_AddStringToObject(entry, "verdict", verdict_names[ruling.verdict]);
-    cJSON *names = cJSON_AddArrayToObject(entry, "calls");
-    for (size_t i = 0; i < calls.count; i++) {
-        cJSON_AddItemToArray(names, cJSON_CreateString(calls.items[i]));
-    }
+    json_put(entry, "calls", calls);
     cJSON_AddStringToObject(entry, "expected", check->expected);
     cJSON_AddStringToObject(entry, "observed", ruling.observed.message);
     const char *fix = counts && undecided ? FIX_FOR_NO_EVIDENCE : check->fix;
@@ -130,6 +119,5 @@ bool ruling_write(const struct suite *suite, const struct check_spec *check, cJS
     json_put(entry, "fix", json_take_text(&words));
     example_lines(cause, user_agent, *service ? service : options->command, &words);
     json_put(entry, "example", words.length ? json_take_text(&words) : cJSON_CreateNull());
-    strings_free(&calls);
     return counts && !excuse;
 }

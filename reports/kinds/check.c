@@ -1,5 +1,6 @@
 /* The report of `check`: its verdicts on a real program. */
 #include "reports/kinds/kind.h"
+#include "reports/reports.h"
 
 #include <string.h>
 
@@ -296,9 +297,7 @@ static void add_cases(struct junit *junit, const struct result *result) {
     }
 }
 
-/* A fault that is known in one kind of call is news in another. An entry with no names knows of
- * one. */
-static bool has_spread(const cJSON *from, const cJSON *to) {
+bool fault_has_spread(const cJSON *from, const cJSON *to) {
     int news = cJSON_GetArraySize(to) - !cJSON_GetArraySize(from);
     const cJSON *call;
     const cJSON *earlier;
@@ -318,7 +317,7 @@ static void compare_checks(struct baseline *comparison, const void *old, const v
     const cJSON *calls = json_get(after->json, "calls");
     bool was_known =
         before->verdict == after->verdict || SEVERITY[before->verdict] > SEVERITY[after->verdict];
-    if (was_known && after->is_finding && has_spread(known, calls)) {
+    if (was_known && after->is_finding && fault_has_spread(known, calls)) {
         comparison_add_figure(comparison, after->id, WORSE, "calls", cJSON_Duplicate(known, true),
                               cJSON_Duplicate(calls, true));
     }
@@ -327,7 +326,7 @@ static void compare_checks(struct baseline *comparison, const void *old, const v
     }
     bool lost_evidence = before->verdict == VERDICT_PASS && after->verdict == VERDICT_INCONCLUSIVE;
     bool lost_call = cJSON_GetArraySize(known) && after->verdict == VERDICT_PASS &&
-                     (!cJSON_GetArraySize(calls) || has_spread(calls, known));
+                     (!cJSON_GetArraySize(calls) || fault_has_spread(calls, known));
     enum direction direction = lost_evidence || SEVERITY[after->verdict] > SEVERITY[before->verdict]
                                    ? WORSE
                                : is_undecided(after) || lost_call ? CHANGED
