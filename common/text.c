@@ -95,6 +95,12 @@ const char *text_string(const struct text *text) {
     return text->data ? text->data : "";
 }
 
+void text_replace(struct text *text, char from, char to) {
+    for (char *at = text->data; at && (at = strchr(at, from)); at++) {
+        *at = to;
+    }
+}
+
 void text_clear(struct text *text) {
     text->length = 0;
     if (text->data) {

@@ -24,6 +24,7 @@ void text_add_shell_word(struct text *text, const char *word);
 
 /* Never NULL. */
 const char *text_string(const struct text *text);
+void text_replace(struct text *text, char from, char to);
 void text_clear(struct text *text);
 void text_free(struct text *text);
 

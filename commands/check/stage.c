@@ -22,9 +22,7 @@ static cJSON *stage_read_server(const char *keys, const char *reply_text,
                                 struct server_config *config, struct error *error) {
     struct text text = {0};
     text_printf(&text, "{%s}", keys);
-    for (char *quote = text.data; (quote = strchr(quote, '\''));) {
-        *quote = '"';
-    }
+    text_replace(&text, '\'', '"');
     cJSON *server = cJSON_Parse(text.data);
     const char *const instant[] = {"latency", "reject_latency", NULL};
     for (const char *const *key = instant; *key; key++) {
@@ -77,9 +75,7 @@ static void serve(struct stage *stage, struct mock *mock, struct program *progra
 static bool blame(const struct program *program, const char *what, struct error *error) {
     struct text output = {0};
     program_add_output(program, SHOWN_OUTPUT_BYTES, &output);
-    for (char *newline = output.data; (newline = strchr(newline, '\n'));) {
-        *newline = ' ';
-    }
+    text_replace(&output, '\n', ' ');
     error_set(error, program->exited ? "%s exited with status %d" : "%s did not end in time", what,
               program->exit_status);
     if (output.length) {

@@ -17,11 +17,6 @@ static void note(cJSON *object, const char *fact, bool holds) {
     json_put(object, fact, cJSON_CreateBool(holds));
 }
 
-static void note_text(cJSON *object, const char *fact, struct text *text) {
-    json_put(object, fact, json_text(text_string(text)));
-    text_free(text);
-}
-
 /* `limits` is a server, or one of its models. Returns the kinds of limit that it has. */
 static unsigned note_sizes(cJSON *limits, bool tried, bool any_is_tried) {
     static const char *const UNITS[] = {"requests a minute",     "tokens a minute",
@@ -42,7 +37,7 @@ static unsigned note_sizes(cJSON *limits, bool tried, bool any_is_tried) {
         }
     }
     text_add(&sizes, sizes.length ? "" : "none on requests or tokens");
-    note_text(limits, "sizes", &sizes);
+    json_put(limits, "sizes", json_take_text(&sizes));
     note(limits, "has_rpm", any_is_tried || kinds & KIND(RPM));
     note(limits, "unasked", true);
     return kinds | (tried ? KIND(RPM) | KIND(TPM) : 0);
@@ -124,7 +119,7 @@ static void note_replies(cJSON *server) {
     }
     struct text replies = {0};
     describe_value(json_get(server, "replies"), &replies);
-    note_text(server, "set_replies", &replies);
+    json_put(server, "set_replies", json_take_text(&replies));
     json_put(server, "scripted", json_figure(scripted));
     json_put(server, "hint_form", json_text(json_string(server, "retry_after", NULL)));
 }
@@ -248,9 +243,8 @@ static void state_object(struct stating stating, struct text *out) {
             }
             bool is_there = inner.length || (field->type == FIELD_OBJECT &&
                                              !is_absent(json_get(stating.object, field->name)));
-            for (char *at = inner.data;
-                 stating.shape == &endpoint_shape && at && (at = strchr(at, '\n'));) {
-                *at = ' '; /* an endpoint is one item */
+            if (stating.shape == &endpoint_shape) {
+                text_replace(&inner, '\n', ' '); /* an endpoint is one item */
             }
             json_put(stating.object, "*", json_text(is_there ? text_string(&inner) : NULL));
             say_within(out, field->says, stating.object, stating.facts);
@@ -367,9 +361,7 @@ static void add_observed(struct document *document, const struct result *result,
         "[{exit.status?} With jobs unanswered, it exited with status {exit.status}[{exit.output?} "
         "and printed: {exit.output}|.]]",
         row->json, result->json);
-    for (char *at = out->data; (at = strchr(at, '\n'));) {
-        *at = ' ';
-    }
+    text_replace(out, '\n', ' ');
 }
 
 /* A terminal gets only what the user did not type: what was read, seen, or left without effect. */

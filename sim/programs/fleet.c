@@ -9,7 +9,6 @@
 
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define TICK_US (10 * MILLISECOND_US)
 #define START_PATIENCE_US (45 * SECOND_US)
@@ -124,9 +123,7 @@ static bool serve_until_exit(struct muster *muster, struct error *error) {
 static bool add_last_words(const struct program *program, struct error *error) {
     struct text said = {0};
     program_add_output(program, SHOWN_OUTPUT_BYTES, &said);
-    for (char *newline = said.data; (newline = strchr(newline, '\n'));) {
-        *newline = ' ';
-    }
+    text_replace(&said, '\n', ' ');
     struct error blame = *error;
     error_set(error, "%s. It printed%s%s", blame.message, said.length ? ": " : " nothing",
               said.data);
@@ -164,8 +161,7 @@ static bool check_exits(const struct muster *muster, int64_t excuses, cJSON **ex
         program_add_output(failed, SHOWN_OUTPUT_BYTES, &said);
         *exit = cJSON_CreateObject();
         cJSON_AddNumberToObject(*exit, "status", failed->exit_status);
-        cJSON_AddStringToObject(*exit, "output", said.data);
-        text_free(&said);
+        json_put(*exit, "output", json_take_text(&said));
     }
     return true;
 }
