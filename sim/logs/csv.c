@@ -1,9 +1,9 @@
 /* CSV, whose header may lie below a title and has to show the delimiter. */
-#include "common/memory.h"
 #include "sim/logs/rows.h"
 
 #include <csv.h>
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Each word of a title is tried as a column's name and as a date, which takes time. */
@@ -164,15 +164,9 @@ static bool is_empty_from(const struct trace_cells *cells, size_t index) {
 }
 
 static bool is_totals_label(const char *cell) {
-    static const char *const labels[] = {"total",   "totals", "subtotal", "grand total",
-                                         "average", "sum",    "mean"};
-    size_t length = strcspn(cell, ":");
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        if (length == strlen(labels[i]) && strncasecmp(cell, labels[i], length) == 0) {
-            return true;
-        }
-    }
-    return false;
+    char label[16];
+    snprintf(label, sizeof label, "%.*s", (int)strcspn(cell, ":"), cell);
+    return trace_place_in("total|totals|subtotal|grand total|average|sum|mean", label) >= 0;
 }
 
 /* A cell left off the end cannot be told from one lost in the middle, which shifts the rest to
