@@ -169,6 +169,20 @@ def backoff_counts_against_workers(random):
     assert plan["answers"][0]["value"] == workers + 1, scenario
 
 
+def advice_harms_no_other_class(random):
+    """Workers that are advised for a batch lose none of the chat on its key."""
+    chat = {"name": "chat", "strategy": "no-retry", "workload": {"rate": 2, "duration": 300}}
+    batch = {"name": "batch", "workload": {"jobs": 1500, "workers": random.randint(2, 4)}}
+    server = {"rpm": random.choice([400, 500, 600, 3000]), "count_failed": False}
+    scenario = {"server": server, "classes": [chat, batch], "strategies": ["sdk-patient"]}
+    before = ask("run", scenario, "--json", "--runs", 1)["strategies"]
+    advice = before[1].get("bottleneck") or {}
+    assert advice or server["rpm"] < 3000, scenario
+    batch["workload"]["workers"] = advice.get("workers") or batch["workload"]["workers"]
+    after = ask("run", scenario, "--json", "--runs", 1)["strategies"]
+    assert after[0]["success_rate"] >= before[0]["success_rate"], scenario
+
+
 def no_rule_excuses_a_queue_that_lasts(random):
     """A client that drops nothing needs room for the whole load, whatever losses are allowed."""
     rate = random.choice([0.5, 1])
@@ -247,6 +261,7 @@ LAWS = [
     a_short_load_leaves_no_backlog,
     retries_count_against_a_limit,
     backoff_counts_against_workers,
+    advice_harms_no_other_class,
     no_rule_excuses_a_queue_that_lasts,
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,
