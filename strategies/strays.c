@@ -29,7 +29,8 @@ static const struct {
 #define ODDS_OF_A_LIMIT 2000.0
 #define UNHELD_BACKLOG_S 1.0
 #define LEAST_HEAVY_RATE 0.2
-#define PASSES_THAT_END_A_SPELL 25.0
+enum { PASSES_THAT_END_A_SPELL = 25 };
+#define SETTLING_US SECOND_US
 /* So many successes are assumed, against a rate that is high by chance. */
 #define FIRST_PASSES 5.0
 #define FIRST_LATE_PASSES 15.0
@@ -84,21 +85,26 @@ static bool is_streak_proof(const struct strays *strays, int64_t number) {
 bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
                          double backlog_s) {
     struct spell *spell = &strays->spell;
-    double passed = fmax(-fmin(1, spell->passed), (double)(number - strays->last_failed - 1));
+    int64_t passed = number - strays->last_failed - 1; /* below 0 for a late reply */
     int new_streaks =
         (number > 1 && !has_failed(strays, number - 1)) - has_failed(strays, number + 1);
     strays->last_failed = larger(number, strays->last_failed);
     strays->failures[number % FAILURES_KEPT] = number;
-    if (passed > PASSES_THAT_END_A_SPELL) {
-        *spell = (struct spell){.passed_before = PASSES_THAT_END_A_SPELL};
+    if (passed > PASSES_THAT_END_A_SPELL && now_us >= spell->unsettled_us) {
+        *spell = (struct spell){.passed_before = PASSES_THAT_END_A_SPELL, .after = number - 1};
         passed = new_streaks = 0;
     }
+    spell->unsettled_us = passed < 0 ? now_us + SETTLING_US : spell->unsettled_us;
     spell->since_us = spell->failed > 0 ? spell->since_us : now_us;
+    spell->after = smaller(spell->after, number - 1);
     spell->failed++;
-    spell->passed += passed;
+    spell->passed = (double)(strays->last_failed - spell->after) - spell->failed;
     spell->streaks = fmax(0, spell->streaks + may_be_heavy * new_streaks);
     spell->is_proven = is_streak_proof(strays, number);
-    spell->recent += (1 - (passed + 1) * spell->recent) / RECENT_REQUESTS;
+    /* A late reply has already faded, and its request was counted with a gap. */
+    double weight = fmax(0, 1 + (double)smaller(0, passed) / (2 * RECENT_REQUESTS));
+    double requests = fmin(RECENT_REQUESTS, (double)larger(0, passed + 1));
+    spell->recent += (weight - requests * spell->recent) / RECENT_REQUESTS;
     spell->may_be_overload |= spell->recent > RECENT_OF_AN_OVERLOAD ||
                               spell->failed > ODDS_OF_AN_OVERLOAD * (spell->passed + FIRST_PASSES);
     if (backlog_s < UNHELD_BACKLOG_S) { /* one streak may be a limit's */
@@ -106,7 +112,7 @@ bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heav
     }
     if (now_us - spell->since_us > LATE_US && backlog_s > LATE_BACKLOG_S) {
         spell->late_failed += may_be_heavy;
-        spell->late_requests += passed + 1;
+        spell->late_requests += requests;
     }
     strays->heavy_rate = heavy_rate_of(spell);
     return fmin(strays->heavy_rate, late_rate_of(spell)) > RATE_THAT_NO_PACE_CURES;
@@ -132,6 +138,11 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
     /* A heavy rate can be over 1/2, and its odds must still be under 1. */
     double heavy = strays->heavy_rate;
     double odds = heavy > 0 ? fmin(2 * heavy, (1 + heavy) / 2) : 2 * rate;
+    /* A late reply's gap is to the failure before it. */
+    while (number < strays->last_failed && gap < PASSES_THAT_END_A_SPELL &&
+           !has_failed(strays, number - (int64_t)gap)) {
+        gap++;
+    }
     strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * gap * odds) : 1;
     bool is_proven = strays->spell.is_proven || strays->spell.may_be_overload;
     if (strays->doubt == 1 || (needs_proof && !is_proven) ||

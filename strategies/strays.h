@@ -28,7 +28,9 @@
 struct spell {
     double failed, passed;
     double passed_before;
-    bool is_proven; /* by the latest failures in a row */
+    int64_t after;        /* its requests follow this one, up to the last that failed */
+    int64_t unsettled_us; /* until then, a gap may be of replies that are still to come */
+    bool is_proven;       /* by the latest failures in a row */
     double unheld_rate;
     double recent; /* the share of requests that failed */
     bool may_be_overload;
@@ -38,7 +40,7 @@ struct spell {
 };
 
 /* Replies come in any order, so a request that seemed to pass may yet fail. */
-enum { FAILURES_KEPT = 64 };
+enum { FAILURES_KEPT = 256 };
 
 /* Start from `{0}`. */
 struct strays {

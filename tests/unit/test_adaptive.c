@@ -286,6 +286,31 @@ static void the_order_of_refusals_does_not_make_a_limit_look_like_strays(void **
     }
 }
 
+static void the_order_of_refusals_does_not_make_strays_look_like_a_limit(void **state) {
+    (void)state;
+    enum { REQUESTS_SENT = 240, TRIALS = 40 };
+    uint64_t random = 5;
+    int mistakes = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        int64_t numbers[REQUESTS_SENT] = {0};
+        for (int64_t i = 0; i < REQUESTS_SENT; i++) {
+            int64_t place = (int64_t)(retrylab_uniform(&random) * (double)(i + 1));
+            numbers[i] = numbers[place];
+            numbers[place] = i + 1;
+        }
+        struct strays strays = {0};
+        bool is_run = false;
+        for (size_t i = 0; i < REQUESTS_SENT; i++) {
+            if (retrylab_uniform(&random) < 0.5) {
+                is_run |= strays_are_a_run(&strays, REFUSAL, numbers[i], REQUESTS_SENT, true);
+                strays_note_failure(&strays, numbers[i], true, 0, 0);
+            }
+        }
+        mistakes += is_run || strays.heavy_rate == 0;
+    }
+    assert_true(mistakes <= TRIALS / 10);
+}
+
 /* The p95 floor, where strays are all that there is, and begin with the process. */
 static void heavy_strays_are_not_taken_for_a_limit(void **state) {
     (void)state;
@@ -499,6 +524,7 @@ int main(void) {
         cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_no_job),
         cmocka_unit_test(heavy_strays_are_not_taken_for_a_limit),
         cmocka_unit_test(the_order_of_refusals_does_not_make_a_limit_look_like_strays),
+        cmocka_unit_test(the_order_of_refusals_does_not_make_strays_look_like_a_limit),
         cmocka_unit_test(heavy_strays_cost_a_long_load_only_minutes),
         cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),
         cmocka_unit_test(a_long_batch_of_varied_sizes_on_a_shared_key_ends),

@@ -10,7 +10,8 @@ const MEMORY_MINUTES = 3;
 const MEMORY_REQUESTS = 3000;
 const MISTAKE_MINUTES = 1.25;
 const MISTAKE_MINUTES_A_REQUEST = 0.02;
-const FAILURES_KEPT = 64;
+const FAILURES_KEPT = 256;
+const SETTLING_US = 1e6;
 const ODDS_OF_A_LIMIT = 2000;
 const UNHELD_BACKLOG_S = 1;
 const LEAST_HEAVY_RATE = 0.2;
@@ -31,6 +32,8 @@ class Spell {
   failed = 0;
   passed = 0;
   passedBefore = 0;
+  after = 0;
+  unsettledUs = 0;
   isProven = false;
   unheldRate = 0;
   streaks = 0;
@@ -89,26 +92,30 @@ class Strays {
 
   /** True if holding back has cured nothing. */
   noteFailure(number, mayBeHeavy, nowUs, backlogS) {
-    let passed = max(-min(1, this.#spell.passed), number - this.#lastFailed - 1);
+    let passed = number - this.#lastFailed - 1;
     let newStreaks = (number > 1 && !this.#hasFailed(number - 1)) - this.#hasFailed(number + 1);
     this.#lastFailed = max(number, this.#lastFailed);
     this.#failures[number % FAILURES_KEPT] = number;
-    if (passed > PASSES_THAT_END_A_SPELL) {
+    if (passed > PASSES_THAT_END_A_SPELL && nowUs >= this.#spell.unsettledUs) {
       [this.#spell, passed, newStreaks] = [new Spell(), 0, 0];
-      this.#spell.passedBefore = PASSES_THAT_END_A_SPELL;
+      Object.assign(this.#spell, { passedBefore: PASSES_THAT_END_A_SPELL, after: number - 1 });
     }
     const spell = this.#spell;
+    if (passed < 0) spell.unsettledUs = nowUs + SETTLING_US;
     if (!spell.failed++) spell.sinceUs = nowUs;
-    spell.passed += passed;
+    spell.after = min(spell.after, number - 1);
+    spell.passed = this.#lastFailed - spell.after - spell.failed;
     if (mayBeHeavy) spell.streaks = max(0, spell.streaks + newStreaks);
     spell.isProven = this.#isStreakProof(number);
-    spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS;
+    const weight = max(0, 1 + min(0, passed) / (2 * RECENT_REQUESTS));
+    const requests = min(RECENT_REQUESTS, max(0, passed + 1));
+    spell.recent += (weight - requests * spell.recent) / RECENT_REQUESTS;
     spell.mayBeOverload ||= spell.recent > RECENT_OF_AN_OVERLOAD;
     spell.mayBeOverload ||= spell.failed > ODDS_OF_AN_OVERLOAD * (spell.passed + FIRST_PASSES);
     if (backlogS < UNHELD_BACKLOG_S) spell.unheldRate = (spell.streaks - 1) / (spell.passed + 2);
     if (nowUs - spell.sinceUs > LATE_US && backlogS > LATE_BACKLOG_S) {
       if (mayBeHeavy) spell.lateFailed++;
-      spell.lateRequests += passed + 1;
+      spell.lateRequests += requests;
     }
     this.heavyRate = spell.heavyRate;
     return min(this.heavyRate, spell.lateRate) > RATE_THAT_NO_PACE_CURES;
@@ -116,7 +123,7 @@ class Strays {
 
   areARun(number, perMinute, needsProof) {
     const { firstCount, mostRate, mostTrusted } = this.#prior;
-    const gap = max(1, number - this.#lastFailed);
+    let gap = max(1, number - this.#lastFailed);
     if (gap > 1) {
       this.#count += this.#inDoubt;
       this.#inDoubt = 0;
@@ -130,6 +137,8 @@ class Strays {
     }
     const rate = min(mostRate, (this.#count + firstCount) / (this.#requests + FIRST_REQUESTS));
     const odds = this.heavyRate ? min(2 * this.heavyRate, (1 + this.heavyRate) / 2) : 2 * rate;
+    const isLate = number < this.#lastFailed;
+    while (isLate && gap < PASSES_THAT_END_A_SPELL && !this.#hasFailed(number - gap)) gap++;
     this.#doubt = this.#doubt ? min(1, this.#doubt * gap * odds) : 1;
     const minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute;
     const isProven = this.#spell.isProven || this.#spell.mayBeOverload;

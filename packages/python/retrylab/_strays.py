@@ -17,7 +17,8 @@ MEMORY_MINUTES = 3
 MEMORY_REQUESTS = 3000
 MISTAKE_MINUTES = 1.25
 MISTAKE_MINUTES_A_REQUEST = 0.02
-FAILURES_KEPT = 64
+FAILURES_KEPT = 256
+SETTLING_US = SECOND_US
 ODDS_OF_A_LIMIT = 2000
 UNHELD_BACKLOG_S = 1
 LEAST_HEAVY_RATE = 0.2
@@ -38,6 +39,8 @@ class Spell:
     failed: int = 0
     passed: int = 0
     passed_before: int = 0
+    after: int = 0
+    unsettled_us: int = 0
     is_proven: bool = False
     unheld_rate: float = 0
     streaks: int = 0
@@ -85,27 +88,32 @@ class Strays:
 
     def note_failure(self, number: int, may_be_heavy: bool, now_us: int, backlog_s: float) -> bool:
         """True if holding back has cured nothing."""
-        passed = max(-min(1, self.spell.passed), number - self.last_failed - 1)
+        passed = number - self.last_failed - 1
         follows_pass = number > 1 and not self._has_failed(number - 1)
         new_streaks = follows_pass - self._has_failed(number + 1)
         self.last_failed = max(number, self.last_failed)
         self.failures[number % FAILURES_KEPT] = number
-        if passed > PASSES_THAT_END_A_SPELL:
-            self.spell, passed, new_streaks = Spell(passed_before=PASSES_THAT_END_A_SPELL), 0, 0
+        if passed > PASSES_THAT_END_A_SPELL and now_us >= self.spell.unsettled_us:
+            self.spell = Spell(passed_before=PASSES_THAT_END_A_SPELL, after=number - 1)
+            passed = new_streaks = 0
         spell = self.spell
+        spell.unsettled_us = now_us + SETTLING_US if passed < 0 else spell.unsettled_us
         spell.since_us = spell.since_us if spell.failed else now_us
+        spell.after = min(spell.after, number - 1)
         spell.failed += 1
-        spell.passed += passed
+        spell.passed = self.last_failed - spell.after - spell.failed
         spell.streaks = max(0, spell.streaks + may_be_heavy * new_streaks)
         spell.is_proven = self._is_streak_proof(number)
-        spell.recent += (1 - (passed + 1) * spell.recent) / RECENT_REQUESTS
+        weight = max(0, 1 + min(0, passed) / (2 * RECENT_REQUESTS))
+        requests = min(RECENT_REQUESTS, max(0, passed + 1))
+        spell.recent += (weight - requests * spell.recent) / RECENT_REQUESTS
         spell.may_be_overload |= spell.recent > RECENT_OF_AN_OVERLOAD
         spell.may_be_overload |= spell.failed > ODDS_OF_AN_OVERLOAD * (spell.passed + FIRST_PASSES)
         if backlog_s < UNHELD_BACKLOG_S:
             spell.unheld_rate = (spell.streaks - 1) / (spell.passed + 2)
         if now_us - spell.since_us > LATE_US and backlog_s > LATE_BACKLOG_S:
             spell.late_failed += may_be_heavy
-            spell.late_requests += passed + 1
+            spell.late_requests += requests
         self.heavy_rate = spell.heavy_rate()
         return min(self.heavy_rate, spell.late_rate()) > RATE_THAT_NO_PACE_CURES
 
@@ -123,6 +131,10 @@ class Strays:
         rate = (self.count + self.first_count) / (self.requests + FIRST_REQUESTS)
         heavy = self.heavy_rate
         odds = min(2 * heavy, (1 + heavy) / 2) if heavy else 2 * min(self.most_rate, rate)
+        while number < self.last_failed and gap < PASSES_THAT_END_A_SPELL:
+            if self._has_failed(number - gap):
+                break
+            gap += 1
         self.doubt = min(1, self.doubt * gap * odds) if self.doubt else 1
         minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute
         is_proven = self.spell.is_proven or self.spell.may_be_overload
