@@ -66,6 +66,8 @@ static bool has_failed(const struct strays *strays, int64_t number) {
 
 static bool is_streak_proof(const struct strays *strays, int64_t number) {
     const struct spell *spell = &strays->spell;
+    /* Among late replies, any streak could have been the one to grow. */
+    double odds = number < strays->last_failed ? 1 / (1 + spell->streaks) : 1;
     int length = 0;
     while (has_failed(strays, number + 1)) {
         number++;
@@ -75,7 +77,6 @@ static bool is_streak_proof(const struct strays *strays, int64_t number) {
     }
     double others = fmax(0, spell->failed - length);
     double rate = (others + 1) / (others + spell->passed + spell->passed_before + 2);
-    double odds = 1;
     while (length--) {
         odds /= rate;
     }

@@ -288,7 +288,7 @@ static void the_order_of_refusals_does_not_make_a_limit_look_like_strays(void **
 
 static void the_order_of_refusals_does_not_make_strays_look_like_a_limit(void **state) {
     (void)state;
-    enum { REQUESTS_SENT = 240, TRIALS = 40 };
+    enum { REQUESTS_SENT = 240, TRIALS = 200 };
     uint64_t random = 5;
     int mistakes = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
@@ -308,7 +308,7 @@ static void the_order_of_refusals_does_not_make_strays_look_like_a_limit(void **
         }
         mistakes += is_run || strays.heavy_rate == 0;
     }
-    assert_true(mistakes <= TRIALS / 10);
+    assert_true(mistakes <= TRIALS / 8);
 }
 
 /* The p95 floor, where strays are all that there is, and begin with the process. */

@@ -80,8 +80,8 @@ class Strays {
   }
 
   #isStreakProof(number) {
-    const { failed, passed, passedBefore } = this.#spell;
-    let [length, odds] = [0, 1];
+    const { failed, passed, passedBefore, streaks } = this.#spell;
+    let [length, odds] = [0, number < this.#lastFailed ? 1 / (1 + streaks) : 1];
     while (this.#hasFailed(number + 1)) number++;
     while (this.#hasFailed(number - length)) length++;
     const others = max(0, failed - length);

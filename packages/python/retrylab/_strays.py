@@ -75,7 +75,8 @@ class Strays:
         return number > 0 and self.failures[number % FAILURES_KEPT] == number
 
     def _is_streak_proof(self, number: int) -> bool:
-        spell, length, odds = self.spell, 0, 1.0
+        spell, length = self.spell, 0
+        odds = 1 / (1 + spell.streaks) if number < self.last_failed else 1
         while self._has_failed(number + 1):
             number += 1
         while self._has_failed(number - length):
