@@ -163,15 +163,6 @@ static struct demand demand_served(const struct scenario *arm, const struct tall
     return demand;
 }
 
-/* By Little's law, with backoff and all. Two standard errors are left for chance. Without a number
- * of workers it is below 0. */
-static double utilisation_of_workers(const struct tally *tally, double jobs_per_s) {
-    double mean_s = tally->busy_s / tally->busy_jobs;
-    double variance = fmax(0, tally->busy_squares / tally->busy_jobs - mean_s * mean_s);
-    return jobs_per_s * fmax(0, mean_s - 2 * sqrt(variance / tally->busy_jobs)) /
-           (double)tally->workload->workers;
-}
-
 static double share_kept(double success, double utilisation) {
     return utilisation > 1 + ROUNDING ? success / utilisation : 1;
 }
@@ -181,7 +172,11 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
                              double *of) {
     struct demand demand = demand_lasting(arm);
     struct utilisation offered = demand_utilisation(&demand, place);
-    double of_workers = utilisation_of_workers(&tallies[place], demand.jobs_per_s[place]);
+    /* By Little's law, with backoff and all, and less what may be chance. Below 0 without workers.
+     */
+    const struct sample *busy_s = &tallies[place].busy_s;
+    double of_workers = demand.jobs_per_s[place] * fmax(0, busy_s->mean - sample_ci95(busy_s)) /
+                        (double)arm->rows[place].workload->workers;
     demand = demand_served(arm, tallies, &offered);
     double overdraft = demand_utilisation(&demand, place).of_limits;
     double of_slots =

@@ -71,10 +71,7 @@ void tally_job(struct tally *tally, const struct request *request, const struct 
     timeline_at(&tally->timeline, end->due_us)[JOBS_DUE]++;
     if (tally->workload->lasts && (end->ended_us < tally->workload->trouble_from_us ||
                                    end->began_us >= tally->workload->trouble_until_us)) {
-        double busy_s = seconds_of(end->ended_us - end->began_us);
-        tally->busy_jobs++;
-        tally->busy_s += busy_s;
-        tally->busy_squares += busy_s * busy_s;
+        sample_add(&tally->busy_s, seconds_of(end->ended_us - end->began_us));
     }
     tally->last_due_us = larger(tally->last_due_us, end->due_us);
     if (tally->workload->trouble_until_us) {

@@ -1,6 +1,7 @@
 /* Counts what happens in one run of one strategy. */
 #pragma once
 
+#include "common/statistics.h"
 #include "sim/metrics/histogram.h"
 #include "sim/scenario/scenario.h"
 
@@ -93,8 +94,8 @@ struct tally {
     struct timeline timeline;
     struct calm calm;
     int64_t last_due_us;
-    double busy_jobs, busy_s, busy_squares; /* workers' time, away from a spike or an outage */
-    int64_t lost_amounts[LIMIT_SLICE];      /* what the calls that were never served ask of each */
+    struct sample busy_s; /* a job's time with a worker, away from a spike or an outage */
+    int64_t lost_amounts[LIMIT_SLICE]; /* what the calls that were never served ask of each */
 
     bool may_hedge;
     int64_t hedges;
