@@ -64,7 +64,7 @@ static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm
 /* Providers renew a quota each month. */
 enum { QUOTA_DAYS = 30 };
 
-/* The arm with endpoints of its own, whose limits may be changed. */
+/* The arm with endpoints of its own, whose limits and faults may be changed. */
 static struct scenario steady_copy(const struct scenario *arm) {
     struct scenario steady = *arm;
     steady.endpoints.items =
@@ -72,6 +72,8 @@ static struct scenario steady_copy(const struct scenario *arm) {
     for (size_t i = 0; i < steady.endpoints.count; i++) {
         struct list *models = &endpoint_at(&steady, i)->server.models;
         models->items = copy_items(models->items, models->count, sizeof(struct limits_config));
+        struct list *faults = &endpoint_at(&steady, i)->server.faults;
+        faults->items = copy_items(faults->items, faults->count, sizeof(struct fault));
     }
     return steady;
 }
@@ -79,6 +81,7 @@ static struct scenario steady_copy(const struct scenario *arm) {
 static void steady_free(struct scenario *steady) {
     for (size_t i = 0; i < steady->endpoints.count; i++) {
         free(endpoint_at(steady, i)->server.models.items);
+        free(endpoint_at(steady, i)->server.faults.items);
     }
     free(steady->endpoints.items);
 }
@@ -166,34 +169,49 @@ static bool spend_allowances(const struct scenario *arm, uint64_t seed, struct a
     return finished;
 }
 
-/* A run that ends soon after an event is too short to show a collapse that comes by chance. So the
- * long run's success is held to a run of the usual length as well. */
+/* A run that ends soon after an event is too short to show a collapse that comes by chance, and has
+ * little of a fault that comes to stay. So the long run is held to a run of the usual length too,
+ * which has such faults from its start. */
 static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm_run *run,
                            struct error *error) {
-    struct scenario longer = *arm;
+    struct scenario longer = steady_copy(arm);
     struct row rows[MOST_CLASSES];
     struct workload workloads[MOST_CLASSES];
     bool is_longer = false;
+    bool is_changed = false;
+    for (size_t i = 0; i < longer.endpoints.count; i++) {
+        const struct list *list = &endpoint_at(&longer, i)->server.faults;
+        struct fault *faults = list->items;
+        for (size_t k = 0; k < list->count; k++) {
+            bool stays = faults[k].until_us == UNSET && faults[k].from_us > 0;
+            faults[k].from_us = stays ? 0 : faults[k].from_us;
+            is_changed |= stays;
+        }
+    }
     for (size_t i = 0; i < arm->row_count; i++) {
         rows[i] = arm->rows[i];
         if (rows[i].workload->lasts) {
             workloads[i] = *rows[i].workload;
             rows[i].workload = &workloads[i];
-            is_longer |= lasting_lengthen(arm, &workloads[i]);
+            is_longer |= lasting_lengthen(arm, &workloads[i]) || is_changed;
         }
     }
     longer.rows = rows;
     struct arm_run later = {0};
     bool finished = !is_longer || simulate_aside(&longer, seed, &later, error);
     for (size_t i = 0; i < arm->row_count; i++) {
-        double *success = &run->figures[i].of[FIGURE_LONG_RUN_SUCCESS];
-        double lasting = later.figures[i].of[FIGURE_LONG_RUN_SUCCESS];
+        double *of = run->figures[i].of;
+        const double *then = is_longer ? later.figures[i].of : of;
         if (rows[i].workload->lasts) {
-            *success = fmin(*success, is_longer ? lasting : NAN);
+            of[FIGURE_LONG_RUN_SUCCESS] =
+                fmin(of[FIGURE_LONG_RUN_SUCCESS], then[FIGURE_LONG_RUN_SUCCESS]);
+            of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] =
+                fmax(of[FIGURE_QUEUE_GROWS], then[FIGURE_QUEUE_GROWS]);
             free(workloads[i].load.items);
         }
     }
     arm_run_free(&later);
+    steady_free(&longer);
     return finished;
 }
 

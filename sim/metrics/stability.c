@@ -116,12 +116,12 @@ static double pile_up(const struct timeline *timeline, int64_t from_us, int64_t 
 }
 
 /* The share of arrivals that piles up. A queue that is merely busy wanders by about the root of the
- * jobs, so it must grow by more than that in each of the last two thirds of the arrivals. */
-static double queue_growth(const struct tally *tally) {
+ * jobs, so it must grow by more than that in each of the last two thirds after `from_us`. */
+static double queue_growth(const struct tally *tally, int64_t from_us) {
     const struct timeline *timeline = &tally->timeline;
     int64_t step_us = larger(MINUTE_US, timeline->bin_us);
     int64_t end_us = round_down(tally->last_due_us + LAST_GAP_US, step_us);
-    int64_t third_us = round_down(end_us / 3, step_us);
+    int64_t third_us = round_down(larger(0, end_us - from_us) / 3, step_us);
     double early = pile_up(timeline, end_us - 2 * third_us, end_us - third_us);
     double late = pile_up(timeline, end_us - third_us, end_us);
     return fmin(early, late) > sqrt((double)tally->jobs)
@@ -184,7 +184,7 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
     double success = of[FIGURE_SUCCESS_RATE];
     double within_slots = fmin(1 / fmax(1, of_slots - ROUNDING), share_kept(success, of_workers));
     double within_limits = share_kept(success, overdraft);
-    double growth = queue_growth(&tallies[place]);
+    double growth = queue_growth(&tallies[place], tallies[place].workload->trouble_until_us);
     /* Of the jobs that must be lost in the long run, most were not. */
     bool queues = growth > 0 || success > (1 + within_slots) / 2;
     of[FIGURE_UTILISATION] = offered.of_limits;
@@ -215,7 +215,7 @@ static double judge_arrivals(const struct scenario *arm, const struct tally *tal
     demand.span_s = INFINITY; /* jobs that are left waiting have spent that allowance */
     found = demand_utilisation(&demand, place);
     of[FIGURE_QUEUE_GROWS] =
-        (fmax(found.of_servers, found.of_workers) > 1 + ROUNDING || queue_growth(tally) > 0) &&
+        (fmax(found.of_servers, found.of_workers) > 1 + ROUNDING || queue_growth(tally, 0) > 0) &&
         left > in_flight + sqrt((double)tally->jobs);
     return utilisation;
 }

@@ -183,6 +183,33 @@ def advice_harms_no_other_class(random):
     assert after[0]["success_rate"] >= before[0]["success_rate"], scenario
 
 
+def the_long_run_is_what_follows_the_last_event(random):
+    """An outage that ends leaves no growing queue, and one that stays cannot be put off."""
+    minutes = random.choice([3, 10, 50, 120])
+    patient = {"name": "ours", "extends": "full-jitter", "max_attempts": 1000, "max_elapsed": "9h"}
+    ends = {"kind": 503, "from": "1m", "until": f"{1 + minutes}m"}
+    scenario = {
+        "server": {"faults": [ends]},
+        "workload": {"rate": 1, "workers": random.randint(2, 8)},
+        "strategies": [patient],
+        "expect": ["success_rate>=0.99", "latency_s.p99<20000"],
+        "runs": 1,
+    }
+    assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [True, True], scenario
+    stays = {"kind": 503, "from": f"{minutes}m"}
+    scenario = {
+        "endpoints": [
+            {"name": "first", "server": {"faults": [stays]}},
+            {"name": "spare", "server": {"rpm": random.randint(45, 58)}},
+        ],
+        "workload": {"rate": 1},
+        "strategies": [{"name": "ours", "extends": "adaptive", "route": "failover"}],
+        "expect": scenario["expect"],
+        "runs": 1,
+    }
+    assert outcomes(ask("run", scenario, "--json", "--no-advice"))[0] is False, scenario
+
+
 def no_rule_excuses_a_queue_that_lasts(random):
     """A client that drops nothing needs room for the whole load, whatever losses are allowed."""
     rate = random.choice([0.5, 1])
@@ -262,6 +289,7 @@ LAWS = [
     retries_count_against_a_limit,
     backoff_counts_against_workers,
     advice_harms_no_other_class,
+    the_long_run_is_what_follows_the_last_event,
     no_rule_excuses_a_queue_that_lasts,
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,
