@@ -6,7 +6,7 @@
 #define BACKLOG_FOR_TRUST_S 1.3
 /* Until here, a refusal that the headers explain needs no pace, nor a spread against others. */
 #define BACKLOG_FOR_DOUBT_S 30.0
-/* A longer hint says that the server expects the trouble to last. */
+/* A longer hint earns a process its first pause on trust, but is no proof of a limit. */
 #define HINT_OF_A_STRAY_S 2.0
 /* Of a rate, in a process under a minute old. */
 #define LEAST_SPAN_S 10.0
@@ -64,8 +64,11 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     bool by_tokens = setback->code == RETRYLAB_TOKEN_LIMIT && job->tokens;
     double per_minute =
         fmax((double)pool->first_burst, (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us));
-    bool needs_proof = trouble == REFUSAL && !lesson->first_us[REFUSAL] && !setback->names_limit &&
-                       setback->hint_s <= HINT_OF_A_STRAY_S;
+    bool is_unproven = trouble == REFUSAL && !lesson->first_us[REFUSAL] && !setback->names_limit &&
+                       setback->hint_s < WINDOW_S;
+    bool is_on_trust =
+        is_unproven && setback->hint_s > HINT_OF_A_STRAY_S && !pool->sent_before_pause[REFUSAL];
+    bool needs_proof = is_unproven && !is_on_trust;
     pool->is_testing = !setback->is_certain &&
                        !(setback->names_limit && pool->backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
                        (job->follows_itself || !strays_are_a_run(&pool->strays[trouble], trouble,
@@ -73,8 +76,9 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     if (pool->is_testing) {
         return false;
     }
-    lesson->first_us[trouble] = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
-    double troubled_s = seconds_of(now_us - lesson->first_us[trouble]);
+    int64_t first_us = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
+    lesson->first_us[trouble] = is_on_trust ? 0 : first_us;
+    double troubled_s = seconds_of(now_us - first_us);
     if (trouble == OVERLOAD && lesson->is_scarce) { /* which explains the backlog */
         troubled_s = 0;
     } else if (trouble == REFUSAL) {

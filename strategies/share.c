@@ -29,7 +29,7 @@ enum { SMALLEST_BURST = 3 };
 /* A service is given the longest wait, since a pace under its demand would feed its own backlog. */
 #define STANDING_OF_A_SERVICE 3.0
 /* Caution above 1 means that the SDK would be losing calls. The trouble then counts as older. */
-#define AGE_AN_EXCESS_CAUTION_S 300.0
+#define AGE_AN_EXCESS_CAUTION_S 350.0
 
 enum { DEEP, SHALLOW, SHALLOW_WITH_LONG_WAITS, WINDOW };
 

@@ -316,7 +316,7 @@ static void heavy_strays_are_not_taken_for_a_limit(void **state) {
     (void)state;
     static const char *const loads[] = {"'jobs': 50", "'jobs': 2000", "'jobs': 300, 'workers': 20",
                                         "'jobs': 400, 'rate': 10, 'processes': 2"};
-    static const char *const faults[] = {"0.3", "0.5", "0.4, 'retry_after': 1",
+    static const char *const faults[] = {"0.3", "0.5", "0.2, 'retry_after': 3",
                                          "0.5, 'retry_after': 1"};
     for (size_t i = 0; i < COUNT_OF(loads) * COUNT_OF(faults); i++) {
         double p95_s[2];

@@ -369,14 +369,18 @@ class Policy {
     const number = job.marks[REQUESTS].total;
     const byTokens = code === "token_limit" && job.tokens > 0;
     const perMinute = max(this.#firstBurst, this.#requests.sent.sum(nowUs));
-    const needsProof =
-      trouble === "refusal" && !lesson.firstUs[trouble] && !namesLimit && hintS <= HINT_OF_A_STRAY_S;
+    const isUnproven =
+      trouble === "refusal" && !lesson.firstUs[trouble] && !namesLimit && hintS < WINDOW_S;
+    const isOnTrust = isUnproven && hintS > HINT_OF_A_STRAY_S && !this.#sentBeforePause[trouble];
+    const needsProof = isUnproven && !isOnTrust;
     this.#isTesting =
       !isCertain &&
       !(namesLimit && this.#backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
       (job.followsItself || !this.#strays[trouble].areARun(number, perMinute, needsProof));
     if (this.#isTesting) return false;
-    let troubledS = (nowUs - (lesson.firstUs[trouble] ||= nowUs)) / 1e6;
+    const firstUs = lesson.firstUs[trouble] || nowUs;
+    lesson.firstUs[trouble] = isOnTrust ? 0 : firstUs;
+    let troubledS = (nowUs - firstUs) / 1e6;
     if (trouble === "overload" && lesson.isScarce) {
       troubledS = 0;
     } else if (trouble === "refusal") {

@@ -20,7 +20,7 @@ const LONG_WAIT_S = 5;
 const WAITS_OF_GRACE = 4;
 const WAITS_FOR_CAUTION = 3;
 const STANDING_OF_A_SERVICE = 3;
-const AGE_AN_EXCESS_CAUTION_S = 300;
+const AGE_AN_EXCESS_CAUTION_S = 350;
 // The least grace, the least age for full caution, the most caution, a spread's gaps, and the least
 // share of the peak.
 const DEEP = [0, 5, 1.5, 5.5, 0.35];

@@ -385,16 +385,20 @@ class Policy:
         by_tokens = setback.code == Code.TOKEN_LIMIT and job.tokens > 0
         per_minute = max(self.first_burst, self.gauges[REQUESTS].sent.sum(now_us))
         is_trusted = setback.names_limit and self.backlog.seconds >= BACKLOG_FOR_TRUST_S
-        needs_proof = trouble == Trouble.REFUSAL and not self.first_us.get(trouble)
-        needs_proof &= not setback.names_limit and setback.hint_s <= HINT_OF_A_STRAY_S
+        is_unproven = trouble == Trouble.REFUSAL and not self.first_us.get(trouble)
+        is_unproven &= not setback.names_limit and setback.hint_s < WINDOW_S
+        is_on_trust = is_unproven and setback.hint_s > HINT_OF_A_STRAY_S
+        is_on_trust &= not self.sent_before_pause[trouble]
+        needs_proof = is_unproven and not is_on_trust
         self.is_testing = not (setback.is_certain or is_trusted) and (
             job.follows_itself
             or not self.strays[trouble].are_a_run(number, per_minute, needs_proof)
         )
         if self.is_testing:
             return False
-        self.first_us[trouble] = self.first_us.get(trouble) or now_us
-        troubled_s = (now_us - self.first_us[trouble]) / 1e6
+        first_us = self.first_us.get(trouble) or now_us
+        self.first_us[trouble] = 0 if is_on_trust else first_us
+        troubled_s = (now_us - first_us) / 1e6
         if trouble == Trouble.OVERLOAD and self.is_scarce:
             troubled_s = 0
         elif trouble == Trouble.REFUSAL:
