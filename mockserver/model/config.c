@@ -198,13 +198,12 @@ static bool check_server(void *target, struct error *error) {
     struct server_config *config = target;
     config->dialect = dialects[config->dialect_index];
     config->window_given = config->window >= 0;
-    config->window = config->window_given ? config->window : (int)config->dialect->counting->window;
-    config->charging.output_rate = (int32_t)larger(0, config->output_rate);
-    if (config->charging.provisioned) {
-        config->window = config->window_given ? config->window : WINDOW_BUCKET;
-        config->charging.output_rate =
-            config->output_rate == UNSET ? PROVISIONED_OUTPUT_RATE : config->charging.output_rate;
+    struct charging *charging = &config->charging;
+    if (!config->window_given) {
+        config->window = charging->provisioned ? WINDOW_BUCKET : config->dialect->counting->window;
     }
+    int32_t usual_rate = charging->provisioned ? PROVISIONED_OUTPUT_RATE : 0;
+    charging->output_rate = config->output_rate == UNSET ? usual_rate : config->output_rate;
     if (config->models.count > 100 || config->faults.count > 1000) {
         return fail(error, "%s: over the limit of 100 models and 1000 faults",
                     config->models.count > 100 ? "models" : "faults");

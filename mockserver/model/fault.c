@@ -2,7 +2,6 @@
 
 #include "mockserver/dialects/routing.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <strings.h>
 
@@ -17,15 +16,12 @@ static enum cause cause_of_kind(const char *kind) {
 }
 
 static bool can_set_header(const char *name) {
-    for (const char *at = name; *at; at++) {
-        if (!isalnum((unsigned char)*at) && !strchr("!#$%&'*+-.^_`|~", *at)) {
-            return false;
-        }
-    }
+    static const char allowed[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
     bool is_reserved = !strcasecmp(name, "content-length") ||
                        !strcasecmp(name, "transfer-encoding") || !strcasecmp(name, "connection") ||
                        strcasestr(name, "x-retrylab-") == name;
-    return *name && !is_reserved;
+    return *name && !name[strspn(name, allowed)] && !is_reserved;
 }
 
 static bool check_headers(const cJSON *headers, struct error *error) {

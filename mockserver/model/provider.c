@@ -56,8 +56,7 @@ static struct limit_set *limits_now(const struct provider *provider, struct acco
 }
 
 const struct fault *provider_held(const struct provider *provider, int64_t now_us) {
-    const struct fault *held = provider->held;
-    return held && now_us < provider->held_since_us + held->hold_us ? held : NULL;
+    return now_us < provider->held_until_us ? provider->held : NULL;
 }
 
 static const struct fault *held_for(const struct provider *provider, const struct request *request,
@@ -72,25 +71,21 @@ static const struct fault *held_for(const struct provider *provider, const struc
     return provider_held(provider, now_us);
 }
 
-static int64_t *selective_hold(const struct provider *provider, const struct fault *fault) {
+/* Where the end of its hold is kept. Faults for every request share one place. */
+static int64_t *hold_ends_us(struct provider *provider, const struct fault *fault) {
     const struct fault *faults = provider->config->faults.items;
-    return &provider->faults[fault - faults].held_until_us;
-}
-
-/* The fault must be held. */
-static int64_t hold_ends_us(const struct provider *provider, const struct fault *fault) {
-    return fault_is_selective(fault) ? *selective_hold(provider, fault)
-                                     : provider->held_since_us + fault->hold_us;
+    return fault_is_selective(fault) ? &provider->faults[fault - faults].held_until_us
+                                     : &provider->held_until_us;
 }
 
 static void hold(struct provider *provider, const struct fault *fault, int64_t now_us) {
+    int64_t *until_us = hold_ends_us(provider, fault);
     if (fault_is_selective(fault)) {
-        int64_t *until_us = selective_hold(provider, fault);
         *until_us = now_us < *until_us ? *until_us : now_us + fault->hold_us;
         provider->last_held_until_us = larger(provider->last_held_until_us, *until_us);
     } else if (provider_held(provider, now_us) != fault) {
         provider->held = fault;
-        provider->held_since_us = now_us;
+        *until_us = now_us + fault->hold_us;
     }
 }
 
@@ -178,13 +173,8 @@ static void judge_unscripted(struct provider *provider, const struct account *ac
     }
 }
 
-static void apply_fault(struct provider *provider, const struct request *request,
-                        struct decision *decision) {
+static void apply_fault(struct provider *provider, struct decision *decision) {
     const struct fault *fault = decision->fault;
-    if (!fault_can_strike(fault, request)) {
-        decision->fault = NULL;
-        return;
-    }
     decision->cause = fault->cause;
     decision->limit = fault->cause == CAUSE_TOO_LARGE ? LIMIT_TPM : LIMIT_RPM;
     if (fault->hold_us > 0) {
@@ -239,7 +229,7 @@ static void set_status_and_timing(const struct provider *provider, const struct 
     }
 }
 
-static void set_hint(const struct provider *provider, const struct request *request,
+static void set_hint(struct provider *provider, const struct request *request,
                      struct decision *decision) {
     const struct server_config *config = provider->config;
     const struct fault *fault = decision->fault;
@@ -256,7 +246,7 @@ static void set_hint(const struct provider *provider, const struct request *requ
     decision->hint_form = form;
     if (fault) {
         int64_t waited_us =
-            fault->hold_us > 0 ? now_us + fault->hold_us - hold_ends_us(provider, fault) : 0;
+            fault->hold_us > 0 ? now_us + fault->hold_us - *hold_ends_us(provider, fault) : 0;
         int64_t left_us = larger(0, fault->retry_after_us - waited_us);
         decision->hint_us = round_up(left_us + past_grid_us, unit_us) - past_grid_us;
         return;
@@ -269,9 +259,8 @@ static void set_hint(const struct provider *provider, const struct request *requ
 }
 
 /* A stalled stream never ends, so it keeps its slot for as long as its whole answer would have. */
-static void charge_work(struct provider *provider, struct account *account, struct limit_set *set,
+static void charge_work(struct provider *provider, struct account *account,
                         const struct request *request, struct decision *decision) {
-    const struct server_config *config = provider->config;
     struct request done = *request;
     done.output_tokens = decision->output_tokens;
     int64_t per_token_us = decision->per_token_us;
@@ -281,10 +270,10 @@ static void charge_work(struct provider *provider, struct account *account, stru
     int64_t producing_us = done.output_tokens * per_token_us;
     int64_t from_us =
         decision->now_us + (request->stream ? decision->first_byte_us : busy_us - producing_us);
-    limit_set_serve(set, &done, from_us, from_us + producing_us);
+    limit_set_serve(decision->set, &done, from_us, from_us + producing_us);
     account->served_requests++;
     account->served_tokens += done.input_tokens + done.output_tokens;
-    if (config->capacity != UNSET) {
+    if (provider->config->capacity != UNSET) {
         decision->ticket = service_enter(&provider->service, decision->now_us, busy_us);
     }
 }
@@ -337,12 +326,12 @@ void provider_judge(struct provider *provider, struct account *account,
         judge_unscripted(provider, account, request, held, decision);
     }
     if (decision->fault) {
-        apply_fault(provider, request, decision);
+        apply_fault(provider, decision);
     }
     set_status_and_timing(provider, request, decision);
 
     if (decision->fault ? is_worked_on(decision->fault) : decision->cause == CAUSE_OK) {
-        charge_work(provider, account, set, request, decision);
+        charge_work(provider, account, request, decision);
         return;
     }
     if (config->count_failed) {
@@ -380,7 +369,7 @@ int64_t provider_admits_at_us(struct provider *provider, struct account *account
                               limit_set_passes_at_us(set, request, now_us, 1, 0));
     const struct fault *held = held_for(provider, request, now_us);
     if (held) {
-        ready_us = larger(ready_us, hold_ends_us(provider, held));
+        ready_us = larger(ready_us, *hold_ends_us(provider, held));
     }
     service_advance(&provider->service, now_us);
     return service_has_free_slot(&provider->service)

@@ -30,8 +30,8 @@ struct provider {
     int64_t script_repeats;
     struct fault_state *faults;
     const struct fault *held; /* for every request */
-    int64_t held_since_us;
-    int64_t last_held_until_us;
+    int64_t held_until_us;
+    int64_t last_held_until_us; /* the latest among `faults` */
     struct service service;
 };
 
