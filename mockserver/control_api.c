@@ -179,8 +179,7 @@ static void post_reset(struct control_call *call) {
 static bool keeps_endpoints(const struct mock *first, const cJSON *endpoints, struct error *error) {
     const cJSON *endpoint = cJSON_IsArray(endpoints) ? endpoints->child : NULL;
     const struct mock *mock = first->options.endpoint ? first : NULL;
-    while (mock && endpoint &&
-           strcmp(mock->options.endpoint, json_string(endpoint, "name", "")) == 0) {
+    while (mock && endpoint && json_is(endpoint, "name", mock->options.endpoint)) {
         mock = mock->next;
         endpoint = endpoint->next;
     }

@@ -96,8 +96,7 @@ static uint64_t call_of(const struct api_call *call) {
 }
 
 static unsigned style_of(const struct api_call *call) {
-    return (call->request.stream ? STYLE_STREAMED : 0) |
-           (call->earlier_rounds ? STYLE_AFTER_TOOL : 0);
+    return (call->request.stream ? STYLE_STREAMED : 0) | (call->tool_rounds ? STYLE_AFTER_TOOL : 0);
 }
 
 static bool awaits_another(const struct observer *observer, const struct api_call *call) {
@@ -172,7 +171,7 @@ static void observe(struct observer *observer, const struct api_call *call,
     if (observer->names_kinds) {
         strings_add(&observer->kind_names, "%s%s%s%s%s", call->api->name, *call->model ? " " : "",
                     call->model, call->request.stream ? " streamed" : "",
-                    call->earlier_rounds ? " after a tool" : "");
+                    call->tool_rounds ? " after a tool" : "");
         observation->kind_name = observer->kind_names.items[observer->count - 1];
     }
     if (observer->count == 1 && observer->on_first) {

@@ -30,9 +30,10 @@ static bool must_call(const struct api_wishes *wishes) {
     return wishes->tool_count && (wishes->tool_name || wishes->tool_choice == TOOLS_REQUIRED);
 }
 
-static bool wants_call(const struct composer *composer, const struct api_wishes *wishes) {
+static bool wants_call(const struct composer *composer, const struct api_call *call) {
+    const struct api_wishes *wishes = &call->wishes;
     return must_call(wishes) || (wishes->tool_choice == TOOLS_AUTO &&
-                                 wishes->tool_rounds < larger(1, composer->config->tool_rounds));
+                                 call->tool_rounds < larger(1, composer->config->tool_rounds));
 }
 
 /* A request forces a tool when it leaves no other reply. Any other takes the user's leave. */
@@ -81,7 +82,7 @@ static bool applies(const struct composer *composer, const struct set_reply *set
     if (!set->tool) {
         return set->refusal || !must_call(wishes);
     }
-    return wants_call(composer, wishes) && tool_named(wishes, set->tool) &&
+    return wants_call(composer, call) && tool_named(wishes, set->tool) &&
            (!wishes->tool_name || strcmp(wishes->tool_name, set->tool) == 0);
 }
 
@@ -97,9 +98,9 @@ static struct set_reply pick_reply(const struct composer *composer, const struct
     }
     int64_t count = 0;
     for (size_t i = 0; i < wishes->tool_count; i++) {
-        count += wants_call(composer, wishes) && may_call(composer, wishes, wishes->tools[i].name);
+        count += wants_call(composer, call) && may_call(composer, wishes, wishes->tools[i].name);
     }
-    int64_t turn = count ? wishes->tool_rounds % count : 0;
+    int64_t turn = count ? call->tool_rounds % count : 0;
     for (size_t i = 0; count && i < wishes->tool_count; i++) {
         if (may_call(composer, wishes, wishes->tools[i].name) && turn-- == 0) {
             return (struct set_reply){.tool = wishes->tools[i].name};

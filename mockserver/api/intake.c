@@ -260,7 +260,6 @@ static bool read_call(struct composer *composer, struct http_exchange *exchange,
         valid = read_filler_tokens(exchange, &composer->filler_tokens, &error) &&
                 compose_reply(composer, call, &error);
     }
-    call->earlier_rounds = call->wishes.tool_rounds;
     free(call->wishes.tools);
     call->wishes = (struct api_wishes){0}; /* they point into the body */
     if (route->streaming != STREAMS_IF_BODY_ASKS) {

@@ -173,11 +173,9 @@ static void add_ietf_header(const struct limit_set *set, bool policy, struct hea
             more_at_us = limiter_fits_at_us(limiter, remaining + 1);
         }
         text_add(value, limit == LIMIT_RPM ? "\"rpm\"" : "\"rpd\"");
-        text_add(value, policy ? ";q=" : ";r=");
-        text_add_integer(value, policy ? limiter->size : remaining);
-        text_add(value, policy ? ";w=" : ";t=");
-        text_add_integer(
-            value, divide_up(policy ? limiter->period_us : more_at_us - set->now_us, SECOND_US));
+        put_integer(value, policy ? ";q=" : ";r=", policy ? limiter->size : remaining);
+        put_integer(value, policy ? ";w=" : ";t=",
+                    divide_up(policy ? limiter->period_us : more_at_us - set->now_us, SECOND_US));
     }
 }
 
@@ -410,8 +408,7 @@ enum stream_state stream_continue(struct stream *stream, int64_t now_us) {
 
 static void write_row(const int64_t *numbers, size_t count, struct text *out) {
     for (size_t i = 0; i < count; i++) {
-        text_add(out, i ? " " : "");
-        text_add_integer(out, numbers[i]);
+        put_integer(out, i ? " " : "", numbers[i]);
     }
 }
 

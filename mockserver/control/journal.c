@@ -202,9 +202,8 @@ bool journal_flush(struct journal *journal, struct error *error) {
     for (size_t written = 0; whole && written < lines->length;) {
         ssize_t count = write(journal->descriptor, lines->data + written, lines->length - written);
         whole = count > 0 || (errno == EAGAIN && wait_for_reader(journal->descriptor));
-        if (whole) {
-            written += (size_t)larger(0, count);
-        } else {
+        written += (size_t)larger(0, count);
+        if (!whole) {
             error_set(error, "cannot write the journal %s: %s", journal->path, strerror(errno));
             drop_half_line(journal, written);
         }

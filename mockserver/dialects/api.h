@@ -67,7 +67,6 @@ struct api_wishes {
     bool has_other_tools; /* the provider's own, such as web search */
     enum tool_choice tool_choice;
     const char *tool_name; /* the one tool that must be called, if the request names one */
-    int64_t tool_rounds;   /* the model's turns that called tools, since the user last spoke */
     bool json;             /* the text must be a JSON object, even with no schema */
     const cJSON *schema;   /* that the text must meet */
 };
@@ -80,9 +79,9 @@ struct api_call {
     bool include_usage;
     uint64_t prompt_hash; /* of the whole body */
     struct api_wishes wishes;
-    int64_t more_copies;    /* choices, vectors or results beyond the first */
-    int64_t earlier_rounds; /* wishes.tool_rounds, which outlives the wishes */
-    int64_t dimensions;     /* of an embedding */
+    int64_t more_copies; /* choices, vectors or results beyond the first */
+    int64_t tool_rounds; /* the model's turns that called tools, since the user last spoke */
+    int64_t dimensions;  /* of an embedding */
     bool base64;
     const char *bad_param, *problem; /* why it gets a 400 */
 

@@ -181,9 +181,13 @@ extern const char *const dialect_names[];
 /* NULL for an unknown name. */
 const struct dialect *dialect_named(const char *name);
 
-/* Charges that several providers have. */
+/* Charges that several providers have. The macros are members of a dialect. */
 int64_t charge_input_and_output(const struct request *request);
 int64_t charge_input_and_max_tokens(const struct request *request);
+#define CHARGES_INPUT_AND_OUTPUT                                                                   \
+    .charge = charge_input_and_output, .charge_help = "its input plus its output"
+#define CHARGES_INPUT_AND_MAX_TOKENS                                                               \
+    .charge = charge_input_and_max_tokens, .charge_help = "its input plus max_tokens"
 
 /* 0 where no status line is sent. */
 int dialect_status(const struct request *request, enum cause cause);

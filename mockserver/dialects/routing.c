@@ -43,15 +43,14 @@ static bool match_route(const char *pattern, const char *path, char *model) {
            copy_model(path + head, strlen(path + head) - strlen(tail), model);
 }
 
-static bool try_routes(const struct dialect *dialect, struct destination *found, char *model) {
+static void try_routes(const struct dialect *dialect, struct destination *found, char *model) {
     for (const struct api_route *route = dialect->routes; route->path; route++) {
         if (match_route(route->path, found->rest, model)) {
             found->dialect = dialect;
             found->route = route;
-            return true;
+            return;
         }
     }
-    return false;
 }
 
 /* Groq's own path is one of Azure's, and vLLM's is OpenAI's. */
@@ -79,9 +78,9 @@ static struct destination search(const char *path, const struct dialect *preferr
             }
         }
     } while (*++dialect);
-    bool routed = try_routes(found.dialect, &found, model);
-    for (dialect = dialects; !routed && *dialect; dialect++) {
-        routed = try_routes(*dialect, &found, model);
+    try_routes(found.dialect, &found, model);
+    for (dialect = dialects; !found.route && *dialect; dialect++) {
+        try_routes(*dialect, &found, model);
     }
     prefer(preferred, path, &found, model);
     return found;

@@ -101,8 +101,7 @@ static ssize_t read_stream(void *argument, uint64_t position, char *buffer, size
             return MHD_CONTENT_READER_END_WITH_ERROR;
         }
     }
-    size_t count = exchange->body.length - slot->sent_bytes;
-    count = count < room ? count : room;
+    size_t count = (size_t)smaller(exchange->body.length - slot->sent_bytes, room);
     memcpy(buffer, exchange->body.data + slot->sent_bytes, count);
     slot->sent_bytes += count;
     return (ssize_t)count;

@@ -23,8 +23,7 @@ static bool read_chat(const cJSON *body, struct api_call *call) {
     }
     call->include_usage = cJSON_IsTrue(json_get(json_get(body, "stream_options"), "include_usage"));
     call->more_copies = choices - 1;
-    call->wishes.tool_rounds =
-        call->wishes.tool_count ? count_rounds(json_get(body, "messages")) : 0;
+    call->tool_rounds = call->wishes.tool_count ? count_rounds(json_get(body, "messages")) : 0;
     return true;
 }
 

@@ -36,7 +36,7 @@ static bool read_tools(const cJSON *body, struct api_call *call) {
             wishes->tool_choice = TOOLS_NONE;
         }
     }
-    wishes->tool_rounds = wishes->tool_count ? count_rounds(json_get(body, "messages")) : 0;
+    call->tool_rounds = wishes->tool_count ? count_rounds(json_get(body, "messages")) : 0;
     return true;
 }
 

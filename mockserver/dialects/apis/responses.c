@@ -29,15 +29,15 @@ static bool read_response(const cJSON *body, struct api_call *call) {
     if (input && !cJSON_IsNull(input) && !cJSON_IsString(input) && !cJSON_IsArray(input)) {
         return api_refuse(call, "input", "must be a string or a list");
     }
-    call->wishes.tool_rounds = count_rounds(input);
+    call->tool_rounds = count_rounds(input);
     return api_read_max_tokens(body, "max_output_tokens", call) &&
            read_openai_wishes(body, json_get(json_get(body, "text"), "format"), call);
 }
 
 /* $round, in a call's id. */
 static void write_round(const struct reply_writer *writer) {
-    if (writer->call->earlier_rounds) {
-        text_printf(writer->out, "round%lld_", (long long)writer->call->earlier_rounds + 1);
+    if (writer->call->tool_rounds) {
+        text_printf(writer->out, "round%lld_", (long long)writer->call->tool_rounds + 1);
     }
 }
 

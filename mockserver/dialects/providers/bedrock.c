@@ -17,9 +17,9 @@ static bool read_request(const cJSON *body, struct api_call *call) {
     cJSON_ArrayForEach (item, json_get(body, "messages")) {
         const cJSON *blocks = json_get(item, "content");
         if (json_first_with(blocks, "toolUse")) {
-            call->wishes.tool_rounds++;
+            call->tool_rounds++;
         } else if (json_is(item, "role", "user") && !json_first_with(blocks, "toolResult")) {
-            call->wishes.tool_rounds = 0;
+            call->tool_rounds = 0;
         }
     }
     cJSON_ArrayForEach (item, json_at(body, "toolConfig.tools")) {
@@ -240,8 +240,7 @@ const struct dialect bedrock_dialect = {
     .request_id_header = "x-amzn-RequestId",
     .request_id_digits = 32,
     .hint_place = HINT_NOWHERE,
-    .charge = charge_input_and_max_tokens,
-    .charge_help = "its input plus max_tokens",
+    CHARGES_INPUT_AND_MAX_TOKENS,
     .counting = &token_bucket,
     .overload = CAUSE_503,
     .output_rate = output_rate,

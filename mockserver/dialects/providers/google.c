@@ -71,10 +71,10 @@ static bool read_request(const cJSON *body, struct api_call *call) {
     cJSON_ArrayForEach (turn, contents) {
         const cJSON *parts = json_get(turn, "parts");
         if (json_first_with(parts, "functionCall") || json_first_with(parts, "function_call")) {
-            call->wishes.tool_rounds++;
+            call->tool_rounds++;
         } else if (!json_is(turn, "role", "model") && !json_first_with(parts, "functionResponse") &&
                    !json_first_with(parts, "function_response")) {
-            call->wishes.tool_rounds = 0;
+            call->tool_rounds = 0;
         }
     }
     read_tools(body, call);
@@ -270,8 +270,7 @@ const struct dialect vertex_dialect = {
     .call_path = MODEL_PATH ":generateContent",
     .stream_path = MODEL_PATH ":streamGenerateContent?alt=sse",
     .hint_place = HINT_NOWHERE,
-    .charge = charge_input_and_output,
-    .charge_help = "its input plus its output",
+    CHARGES_INPUT_AND_OUTPUT,
     .counting = &token_bucket,
     .overload = CAUSE_RATE_LIMIT,
     .write_error = write_vertex_error,

@@ -19,17 +19,16 @@
                "],\"object\":\"list\"}", ""}
 
 #define OPENAI_APIS                                                                                \
-    OPENAI_MODELS, .routes = {{"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},              \
-                              {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},                \
-                              {"/embeddings", &embeddings_api, STREAMS_NEVER},                     \
-                              {"/moderations", &moderations_api, STREAMS_NEVER},                   \
-                              {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER}}
+    .request_id_header = "x-request-id", .request_id_digits = 32, .framing = &server_sent_events,  \
+    OPENAI_MODELS,                                                                                 \
+    .routes = {{"/chat/completions", &chat_api, STREAMS_IF_BODY_ASKS},                             \
+               {"/responses", &responses_api, STREAMS_IF_BODY_ASKS},                               \
+               {"/embeddings", &embeddings_api, STREAMS_NEVER},                                    \
+               {"/moderations", &moderations_api, STREAMS_NEVER},                                  \
+               {"/responses/input_tokens", &responses_count_api, STREAMS_NEVER}}
 
 /* All that every compatible server has as OpenAI does. */
-#define OPENAI_COMPATIBLE                                                                          \
-    OPENAI_APIS, .key_header = "Authorization", .key_prefix = "Bearer ",                           \
-                 .request_id_header = "x-request-id", .request_id_digits = 32,                     \
-                 .framing = &server_sent_events
+#define OPENAI_COMPATIBLE OPENAI_APIS, .key_header = "Authorization", .key_prefix = "Bearer "
 
 #define OPENAI_ERRORS                                                                              \
     .write_error = openai_write_error, .read_error = openai_read_error, .sends_quota_code = true,  \

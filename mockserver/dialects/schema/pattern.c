@@ -145,12 +145,10 @@ static struct pattern *read_choice(struct pattern_reader *reader);
 static struct pattern *read_group(struct pattern_reader *reader) {
     bool negated = take(reader, "?!");
     bool looks_ahead = negated || take(reader, "?=");
-    if (!looks_ahead && (take(reader, "?<") || take(reader, "?P<"))) {
+    if (!looks_ahead && !take(reader, "?:") && (take(reader, "?<") || take(reader, "?P<"))) {
         reader->failed |= *reader->at == '=' || *reader->at == '!';
         reader->at += strcspn(reader->at, ">");
         take(reader, ">");
-    } else if (!looks_ahead) {
-        take(reader, "?:");
     }
     struct pattern *group = read_choice(reader);
     reader->failed |= !take(reader, ")");

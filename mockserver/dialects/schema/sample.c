@@ -235,9 +235,7 @@ static cJSON *make_string(struct draft *draft) {
         text_add_bytes(&text, letters + draw(draft, strlen(letters)), 1);
     }
     draft->validator->steps -= (int64_t)text.length;
-    cJSON *string = cJSON_CreateString(text_string(&text));
-    text_free(&text);
-    return string;
+    return json_take_text(&text);
 }
 
 static cJSON *make_item(struct draft *draft, const cJSON *array, int64_t index) {
