@@ -36,10 +36,10 @@ double field_most(const struct field *field) {
     return field->type == FIELD_TEXT ? PATH_MAX : seconds_of(LONGEST_US);
 }
 
-static cJSON *wrong(const cJSON *value, const char *expected, struct error *error) {
+static cJSON *add_found(const cJSON *value, struct error *error) {
     char *printed = cJSON_PrintUnformatted(value);
     bool overflowed = cJSON_IsNumber(value) && !isfinite(value->valuedouble);
-    error_set(error, ": expected %s, not %s", expected,
+    error_set(error, ": expected %s, not %s", error->message,
               overflowed             ? "a number that large"
               : strlen(printed) > 80 ? "a value that long"
                                      : printed);
@@ -47,15 +47,16 @@ static cJSON *wrong(const cJSON *value, const char *expected, struct error *erro
     return NULL;
 }
 
+/* Takes what was expected as printf would, and gives NULL. */
+#define wrong(value, error, ...) (error_set(error, __VA_ARGS__), add_found(value, error))
+
 static cJSON *read_number(const struct field *field, const cJSON *value, void *place,
                           struct error *error) {
     bool whole = field->type == FIELD_COUNT;
     double number = cJSON_GetNumberValue(value);
     if (!(number >= field->least && number <= field->most) || (whole && number != floor(number))) {
-        char expected[96];
-        snprintf(expected, sizeof expected, "a %snumber from %.15g to %.15g", whole ? "whole " : "",
-                 field->least, field->most);
-        return wrong(value, expected, error);
+        return wrong(value, error, "a %snumber from %.15g to %.15g", whole ? "whole " : "",
+                     field->least, field->most);
     }
     if (whole) {
         *(int64_t *)place = (int64_t)number;
@@ -73,11 +74,9 @@ static cJSON *read_duration(const struct field *field, const cJSON *value, int64
         seconds = seconds_of(*duration_us);
     }
     if (!(seconds >= field->least && seconds <= most_s)) {
-        char expected[128];
-        snprintf(expected, sizeof expected,
-                 "a duration such as 2, \"250ms\" or \"1m30s\", from %g to %.15g seconds",
-                 field->least, most_s);
-        return wrong(value, expected, error);
+        return wrong(value, error,
+                     "a duration such as 2, \"250ms\" or \"1m30s\", from %g to %.15g seconds",
+                     field->least, most_s);
     }
     *duration_us = llround(seconds * 1e6);
     return cJSON_CreateNumber(seconds_of(*duration_us));
@@ -108,9 +107,7 @@ static cJSON *read_text(const struct field *field, const cJSON *value, const cha
     double most_bytes = field_most(field);
     if (!string || !*string || !(field->multiline || is_printable(string)) ||
         (double)strlen(string) > most_bytes) {
-        char expected[96];
-        snprintf(expected, sizeof expected, "printable text of 1 to %g bytes", most_bytes);
-        return wrong(value, expected, error);
+        return wrong(value, error, "printable text of 1 to %g bytes", most_bytes);
     }
     cJSON *copy = cJSON_CreateString(string);
     *text = copy->valuestring;
@@ -127,7 +124,7 @@ static cJSON *read_object(const struct shape *shape, const cJSON *value, void *t
         return filled;
     }
     if (!shape->shorthand) {
-        return wrong(value, "an object in { }", error);
+        return wrong(value, error, "an object in { }");
     }
     cJSON *expanded = cJSON_CreateObject();
     cJSON_AddItemToObject(expanded, shape->shorthand, cJSON_Duplicate(value, true));
@@ -145,7 +142,7 @@ static cJSON *read_object(const struct shape *shape, const cJSON *value, void *t
 static cJSON *read_list(const struct shape *shape, const cJSON *value, struct list *list,
                         struct error *error) {
     if (!cJSON_IsArray(value) || cJSON_GetArraySize(value) > MOST_LIST_ITEMS) {
-        return wrong(value, "a list in [ ] of at most 10000 items", error);
+        return wrong(value, error, "a list in [ ] of at most %d items", MOST_LIST_ITEMS);
     }
     list->items = allocate((size_t)cJSON_GetArraySize(value), shape->size);
     cJSON *filled = cJSON_CreateArray();
@@ -188,7 +185,7 @@ static cJSON *read_value(const struct field *field, const cJSON *value, void *pl
     case FIELD_FLAG:
         *(bool *)place = cJSON_IsTrue(value);
         return cJSON_IsBool(value) ? cJSON_Duplicate(value, false)
-                                   : wrong(value, "true or false", error);
+                                   : wrong(value, error, "true or false");
     case FIELD_CHOICE:
         return read_choice(field, value, place, error);
     case FIELD_TEXT:

@@ -1,8 +1,7 @@
 #include "common/sdk_lines.h"
 
 #include "common/memory.h"
-
-#include <string.h>
+#include "common/text.h"
 
 #define PYTHON(client, module, maker)                                                              \
     { client "/Python", client "(http_client=retrylab." maker "(" module "))" }
@@ -26,7 +25,7 @@ static const struct {
 
 const char *sdk_line(const char *user_agent) {
     for (size_t i = 0; user_agent && i < COUNT_OF(sdks); i++) {
-        if (strncmp(user_agent, sdks[i].product, strlen(sdks[i].product)) == 0) {
+        if (starts_with(user_agent, sdks[i].product)) {
             return sdks[i].line;
         }
     }

@@ -74,25 +74,22 @@ static void compile(void) {
     }
 }
 
-/* `start` and `end` are places in `text`. */
-static bool find(enum secret_pattern pattern, const char *text, size_t *start, size_t *end) {
+/* Returns where the first match ends, or 0 for none. That and `start` are places in `text`. */
+static size_t find(enum secret_pattern pattern, const char *text, size_t *start) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, compile);
     regmatch_t groups[4];
     size_t group = patterns[pattern].group;
     if (regexec(&compiled[pattern], text, group + 1, groups, 0) != 0) {
-        return false;
+        return 0;
     }
     *start = (size_t)groups[group].rm_so;
-    *end = (size_t)groups[group].rm_eo;
-    return true;
+    return (size_t)groups[group].rm_eo;
 }
 
 /* The length of the start of `word` that matches; 0 if none does. */
 static size_t match(enum secret_pattern pattern, const char *word) {
-    size_t start;
-    size_t end;
-    return find(pattern, word, &start, &end) ? end : 0;
+    return find(pattern, word, &(size_t){0});
 }
 
 /* Random characters keep changing between digits and letters, and from small letters to capitals:
@@ -109,10 +106,28 @@ static bool looks_random(const char *word, size_t length) {
            (changes && length >= 32 && strspn(word, "0123456789abcdefABCDEF-") >= length);
 }
 
+/* A program may repeat just a part: the key after "Bearer", a password, a query's value, or what
+ * the shell put in place of a $NAME. */
+static void add_parts(struct strings *found, const char *secret) {
+    struct text part = {0};
+    for (const char *at = secret; *at; at += strspn(at, " :=&;${}")) {
+        size_t length = strcspn(at, " :=&;${}");
+        text_clear(&part);
+        text_add_bytes(&part, at, length);
+        const char *value = at > secret && strchr("${", at[-1]) ? getenv(part.data) : part.data;
+        at += length;
+        if (value && *at != '=' && *at != ' ' && strlen(value) >= SHORTEST_LEARNED) {
+            strings_add(found, "%s", value);
+        }
+    }
+    text_free(&part);
+}
+
 /* `found` may be NULL, here and below. */
 static void hide(const char *secret, size_t length, struct strings *found, struct text *out) {
     if (found && length >= SHORTEST_LEARNED) {
         strings_add(found, "%.*s", (int)length, secret);
+        add_parts(found, found->items[found->count - 1]);
     }
     text_add(out, length ? REDACTED : "");
 }
@@ -122,7 +137,7 @@ static void hide_patterns(enum secret_pattern last, struct text *text, struct st
     for (enum secret_pattern pattern = 0; pattern <= last; pattern++) {
         struct text kept = {0};
         const char *rest = text_string(text);
-        for (size_t start, end; find(pattern, rest, &start, &end); rest += end) {
+        for (size_t start, end; (end = find(pattern, rest, &start)); rest += end) {
             bool stays = starts_with(rest + start, REDACTED) ||
                          (pattern == LONG_WORD && !looks_random(rest + start, end - start));
             size_t quote = rest[start] == '"' || rest[start] == '\'';
@@ -226,33 +241,10 @@ void secrets_hide_in_command(const char *command, struct text *out) {
     hide_in_line(command, 0, NULL, out);
 }
 
-/* A program may repeat just a part: the key after "Bearer", a password, a query's value, or what
- * the shell put in place of a $NAME. */
-static void learn_parts(const char *secret) {
-    strings_add(&learned, "%s", secret);
-    struct text part = {0};
-    for (const char *at = secret; *at; at += strspn(at, " :=&;${}")) {
-        size_t length = strcspn(at, " :=&;${}");
-        text_clear(&part);
-        text_add_bytes(&part, at, length);
-        const char *value = at > secret && strchr("${", at[-1]) ? getenv(part.data) : part.data;
-        at += length;
-        if (value && *at != '=' && *at != ' ' && strlen(value) >= SHORTEST_LEARNED) {
-            strings_add(&learned, "%s", value);
-        }
-    }
-    text_free(&part);
-}
-
 void secrets_learn_command(const char *command) {
-    struct strings found = {0};
     struct text hidden = {0};
-    hide_in_line(command, 0, &found, &hidden);
-    for (size_t i = 0; i < found.count; i++) {
-        learn_parts(found.items[i]);
-    }
+    hide_in_line(command, 0, &learned, &hidden);
     text_free(&hidden);
-    strings_free(&found);
 }
 
 void secrets_learn_environment(char *const *variables) {
@@ -310,7 +302,9 @@ struct aliases {
     struct strings shown;
 };
 
-static void add_inside_quotes(struct strings *strings, const char *string) {
+/* As it is, and as `reproduce` has it inside quotes. */
+static void add_both_forms(struct strings *strings, const char *string) {
+    strings_add(strings, "%s", string);
     struct text quoted = {0};
     text_add_shell_word(&quoted, string);
     int quote = *quoted.data == '\'';
@@ -331,10 +325,8 @@ static void add_alias(struct aliases *aliases, const char *command) {
         shown.length = length;
         text_printf(&shown, " #%d", number);
     }
-    strings_add(&aliases->commands, "%s", command);
-    strings_add(&aliases->shown, "%s", shown.data);
-    add_inside_quotes(&aliases->commands, command); /* as `reproduce` has it */
-    add_inside_quotes(&aliases->shown, shown.data);
+    add_both_forms(&aliases->commands, command);
+    add_both_forms(&aliases->shown, shown.data);
     text_free(&shown);
 }
 

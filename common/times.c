@@ -29,32 +29,29 @@ static const char *read_unit(const char *text, int64_t *unit_us) {
     return NULL;
 }
 
-static bool sum_parts(const char *text, double *total_us) {
-    *total_us = 0;
+/* -1 unless the text is all amounts with units. */
+static double sum_of_parts_us(const char *text) {
+    double total_us = 0;
     do {
         text += strspn(text, " ");
         char *end;
         double amount = strtod(text, &end);
         if (end == text || end != text + strspn(text, "0123456789.")) {
-            return false;
+            return -1;
         }
         int64_t unit_us;
         text = read_unit(end + strspn(end, " "), &unit_us);
         if (!text) {
-            return false;
+            return -1;
         }
-        *total_us += amount * (double)unit_us;
+        total_us += amount * (double)unit_us;
     } while (text[strspn(text, " ")]);
-    return true;
+    return total_us;
 }
 
 bool duration_parse(const char *text, int64_t *duration_us) {
-    double total_us;
-    if (number_parse(text, &total_us)) {
-        total_us *= 1e6;
-    } else if (!sum_parts(text, &total_us)) {
-        return false;
-    }
+    double seconds;
+    double total_us = number_parse(text, &seconds) ? seconds * 1e6 : sum_of_parts_us(text);
     if (total_us < 0) {
         return false;
     }
