@@ -280,7 +280,7 @@ static cJSON *name_json(const char *name) {
 static cJSON *log_summary(const struct trace_rows *rows, const char *retries) {
     const struct log *log = rows->log;
     const struct trace_columns *columns = &rows->columns;
-    int unit = trace_times_unit(&rows->times);
+    const char *unit = trace_unit_names[trace_times_unit(&rows->times)];
     cJSON *summary = cJSON_CreateObject();
     json_put(summary, "path", name_json(columns->config->path));
     json_put(summary, "format",
@@ -291,7 +291,7 @@ static cJSON *log_summary(const struct trace_rows *rows, const char *retries) {
             json_put(names, trace_roles[role].key, name_json(columns->first_name[role]));
         }
     }
-    json_put(summary, "unit", name_json(unit < 0 ? "date" : trace_unit_names[unit]));
+    json_put(summary, "unit", name_json(rows->times.kind == TRACE_NUMBER ? unit : "date"));
     json_put(summary, "rows", json_figure((double)(rows->taken + rows->skipped)));
     json_put(summary, "skipped_rows", json_figure((double)rows->skipped));
     json_put(summary, "requests", json_figure((double)log->count));

@@ -84,8 +84,7 @@ static void read_hint(const char *text, struct log_request *request) {
              : starts_with(at + length, " min")                                  ? "m"
              : starts_with(at + length, " hour")                                 ? "h"
                                                                                  : "");
-    int64_t hint_us;
-    request->hint_us = duration_parse(word, &hint_us) ? hint_us : UNSET;
+    duration_parse(word, &request->hint_us); /* or it stays unset */
 }
 
 static void read_limit(const char *text, const char *named, struct log_request *request) {

@@ -113,12 +113,10 @@ static bool read_form(const char *text, const char *form, int order, struct trac
     struct tm day = {0};
     const char *rest = strptime(text, form, &day);
     /* %Y would take "23" for the year 23. */
-    if (!rest || day.tm_year < 0 || !*rest || !strchr(" ,T:", *rest) ||
-        !join(&day, rest + 1 + strspn(rest + 1, " "), &date->unix_us[order], &date->has_zone)) {
-        return false;
-    }
-    date->valid[order] = true;
-    return true;
+    date->valid[order] =
+        rest && day.tm_year >= 0 && *rest && strchr(" ,T:", *rest) &&
+        join(&day, rest + 1 + strspn(rest + 1, " "), &date->unix_us[order], &date->has_zone);
+    return date->valid[order];
 }
 
 static bool read_numeric_date(const char *text, char year_form, struct trace_date *date) {
@@ -158,8 +156,6 @@ bool trace_date_parse(const char *text, struct trace_date *date) {
 #define LATEST_EPOCH_US 4102444800e6L
 #define YEAR_10000_US 253402300800e6L
 
-enum time_kind { KIND_NUMBER, KIND_LOCAL_DATE, KIND_ZONED_DATE };
-
 static const char *const kind_names[] = {"a number", "a date without a zone", "a date with a zone"};
 const long double trace_unit_lengths_us[TRACE_UNIT_NS + 1] = {
     [TRACE_UNIT_S] = 1e6L, [TRACE_UNIT_MS] = 1e3L, [TRACE_UNIT_US] = 1, [TRACE_UNIT_NS] = 1e-3L};
@@ -180,21 +176,24 @@ static void remember(struct trace_observer *observer, const char *text, size_t l
     }
 }
 
-static bool check_kind(struct trace_times *times, enum time_kind kind, const char *text,
+static bool check_kind(struct trace_times *times, enum trace_time_kind kind, const char *text,
                        size_t line, struct error *error) {
     if (!times->first.line) {
         remember(&times->first, text, line);
-        times->kind = (int)kind;
+        times->kind = kind;
     }
-    return times->kind == (int)kind ||
+    return times->kind == kind ||
            fail(error, "the time \"%s\" is %s, but line %zu has %s; write all times the same way",
                 text, kind_names[kind], times->first.line, kind_names[times->kind]);
 }
 
+bool trace_time_is_date(long double time_us) {
+    return time_us >= EARLIEST_EPOCH_US && time_us < LATEST_EPOCH_US;
+}
+
 static int epoch_unit_of(long double value) {
     for (size_t unit = 0; unit < COUNT_OF(trace_unit_lengths_us); unit++) {
-        long double unix_us = value * trace_unit_lengths_us[unit];
-        if (unix_us >= EARLIEST_EPOCH_US && unix_us < LATEST_EPOCH_US) {
+        if (trace_time_is_date(value * trace_unit_lengths_us[unit])) {
             return (int)unit;
         }
     }
@@ -240,7 +239,7 @@ static void note_marks(struct trace_mark marks[2], const struct trace_number *nu
     }
 }
 
-static int unit_of_numbers(const struct trace_times *times) {
+int trace_times_unit(const struct trace_times *times) {
     int unit = times->unit >= 0 ? times->unit : times->epoch_unit;
     return unit >= 0 ? unit : TRACE_UNIT_MS;
 }
@@ -255,7 +254,7 @@ static bool read_number(struct trace_times *times, const struct trace_number *nu
     if (times->unit < 0 && !check_scale(times, text, line, number->value, error)) {
         return false;
     }
-    long double exact_us = number->value * trace_unit_lengths_us[unit_of_numbers(times)];
+    long double exact_us = number->value * trace_unit_lengths_us[trace_times_unit(times)];
     if (fabsl(exact_us) > YEAR_10000_US) {
         return fail(error,
                     "the time \"%s\" is too large for its unit; correct it, or use " TRACE_OPTION
@@ -306,12 +305,12 @@ bool trace_times_read(struct trace_times *times, const char *text, size_t line,
                       int64_t time_us[TRACE_ORDER_COUNT], struct error *error) {
     struct trace_number number;
     if (trace_number_parse(text, &number)) {
-        return check_kind(times, KIND_NUMBER, text, line, error) &&
+        return check_kind(times, TRACE_NUMBER, text, line, error) &&
                read_number(times, &number, text, line, time_us, error);
     }
     struct trace_date date;
     if (trace_date_parse(text, &date)) {
-        return check_kind(times, date.has_zone ? KIND_ZONED_DATE : KIND_LOCAL_DATE, text, line,
+        return check_kind(times, date.has_zone ? TRACE_ZONED_DATE : TRACE_LOCAL_DATE, text, line,
                           error) &&
                read_date(times, &date, text, line, time_us, error);
     }
@@ -322,14 +321,6 @@ bool trace_times_read(struct trace_times *times, const char *text, size_t line,
                 "\"%.60s\" is not a time; write the date and the time of day in one column, as in "
                 "2024-03-21 09:30:00, or remove a row of totals or notes",
                 shown(text));
-}
-
-int trace_times_unit(const struct trace_times *times) {
-    return times->kind == KIND_NUMBER ? unit_of_numbers(times) : -1;
-}
-
-bool trace_time_is_date(int64_t time_us) {
-    return time_us >= EARLIEST_EPOCH_US && time_us < LATEST_EPOCH_US;
 }
 
 bool trace_times_finish(const struct trace_times *times, struct error *error) {
@@ -350,7 +341,7 @@ bool trace_times_finish(const struct trace_times *times, struct error *error) {
                         mark->doubtful.line, mark->doubtful.text);
         }
     }
-    bool relative = times->kind == KIND_NUMBER && times->unit < 0 && times->epoch_unit < 0;
+    bool relative = times->kind == TRACE_NUMBER && times->unit < 0 && times->epoch_unit < 0;
     if (relative && times->needs_zero && !times->saw_zero) {
         refuse_unit(times->first.text, error);
         return fail_at(error, "line %zu", times->first.line);

@@ -39,6 +39,8 @@ struct trace_mark {
     struct trace_observer doubtful;
 };
 
+enum trace_time_kind { TRACE_NUMBER, TRACE_LOCAL_DATE, TRACE_ZONED_DATE };
+
 struct trace_times {
     /* Set by the reader before the first cell. */
     int unit;            /* enum trace_unit, or -1 */
@@ -49,8 +51,8 @@ struct trace_times {
     bool dot_is_decimal; /* the format says so */
 
     struct trace_observer first;
-    int kind;       /* of the first cell */
-    int epoch_unit; /* of the first cell, or -1 */
+    enum trace_time_kind kind; /* of the first cell */
+    int epoch_unit;            /* of the first cell, or -1 */
     bool saw_zero;
     struct trace_observer open_date;
     struct trace_observer settling_date;
@@ -61,10 +63,10 @@ struct trace_times {
 bool trace_times_read(struct trace_times *times, const char *text, size_t line,
                       int64_t time_us[TRACE_ORDER_COUNT], struct error *error);
 
-/* The enum trace_unit that the cells were read in, or -1 for dates. */
+/* The enum trace_unit that cells which are numbers are read in. */
 int trace_times_unit(const struct trace_times *times);
 
-bool trace_time_is_date(int64_t time_us);
+bool trace_time_is_date(long double time_us);
 
 extern const long double trace_unit_lengths_us[TRACE_UNIT_NS + 1];
 
