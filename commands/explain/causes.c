@@ -5,8 +5,6 @@
 #include "reports/text/figures.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* A cause is named once it accounts for this share of the failures. */
@@ -66,29 +64,21 @@ bool reserves_unused_tokens(const struct incident *incident, struct meter meter)
            2 * incident->sized_answers > incident->by_cause[CAUSE_OK];
 }
 
-enum { LONGEST_SENTENCE = 1024 };
-
 struct causes {
     const struct incident *incident;
     cJSON *list;
-    const char *preface; /* of the next sentence alone */
+    struct text sentence; /* of the next cause; it may already hold a preface */
 };
 
 /* Keeps the list in order of weight, and equals in the order given. */
-__attribute__((format(printf, 4, 5))) static void
-add_cause(struct causes *causes, const char *kind, size_t failures, const char *format, ...) {
+static void insert_cause(struct causes *causes, const char *kind, size_t failures) {
     const struct incident *incident = causes->incident;
     size_t all = incident->log.count - incident->by_cause[CAUSE_OK];
     if (failures >= (size_t)ceil(NOTABLE_SHARE * (double)all) && (failures || !all)) {
-        char sentence[LONGEST_SENTENCE];
-        va_list values;
-        va_start(values, format);
-        vsnprintf(sentence, sizeof sentence, format, values);
-        va_end(values);
         cJSON *cause = cJSON_CreateObject();
         cJSON_AddStringToObject(cause, "kind", kind);
         cJSON_AddNumberToObject(cause, "failures", (double)failures);
-        json_put(cause, "sentence", json_printf("%s%s", causes->preface, sentence));
+        cJSON_AddStringToObject(cause, "sentence", causes->sentence.data);
         int place = 0;
         while (json_number(cJSON_GetArrayItem(causes->list, place), "failures") >=
                (double)failures) {
@@ -96,8 +86,12 @@ add_cause(struct causes *causes, const char *kind, size_t failures, const char *
         }
         cJSON_InsertItemInArray(causes->list, place, cause);
     }
-    causes->preface = "";
+    text_free(&causes->sentence);
 }
+
+/* Takes the sentence as printf would. */
+#define add_cause(causes, kind, failures, ...)                                                     \
+    (text_printf(&(causes)->sentence, __VA_ARGS__), insert_cause(causes, kind, failures))
 
 static const char *const UNITS[] = {"requests", "tokens", "input tokens", "output tokens"};
 
@@ -131,10 +125,11 @@ static bool add_retries(struct causes *causes, const struct found_limit *limit,
                         struct metered_load load) {
     const struct incident *incident = causes->incident;
     const struct hypothesis *found = &limit->hypothesis;
-    bool *refused = allocate(incident->log.count, sizeof *refused);
-    double alone = (double)twin_replay(incident, false, refused);
+    bool *refused = twin_replay(incident, false);
+    double alone = 0;
     double together = 0;
     for (size_t i = 0; i < incident->log.count; i++) {
+        alone += refused[i];
         together += !incident->is_retry[i] && incident->refused_by[i] >= 0;
     }
     free(refused);
@@ -159,8 +154,8 @@ static void add_limit_causes(struct causes *causes, const struct found_limit *li
     const char *unit = UNITS[found->meter.key];
     struct metered_load load = load_of(incident, found->meter, 60);
     double stated = incident->fit.stated[meter_kind(found->meter)];
-    causes->preface =
-        limit->is_certain ? "" : "The log cannot tell for sure, but this fits it best. ";
+    text_add(&causes->sentence,
+             limit->is_certain ? "" : "The log cannot tell for sure, but this fits it best. ");
     if (found->growth > 0) {
         add_cause(causes, "ramp", limit->refusals,
                   "Traffic grew faster than the provider's ramp allows: from %s requests a minute, "
@@ -227,15 +222,12 @@ static void add_other_causes(struct causes *causes) {
               "%s requests were each larger than the whole token limit, so they can never pass.",
               figure_count((double)by_cause[CAUSE_TOO_LARGE]).text);
 
-    size_t errors = 0;
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        errors += is_provider_error(cause) ? by_cause[cause] : 0;
-    }
+    size_t errors = incident->errors.failures;
     add_cause(causes, "overload", errors,
               "The provider itself was overloaded or failing, and %s requests got its errors: %s",
               figure_count((double)errors).text, describe(&incident->errors, &words));
 
-    size_t own_errors = by_cause[CAUSE_400] + by_cause[CAUSE_401] + by_cause[CAUSE_OTHER_STATUS];
+    size_t own_errors = incident->clients_errors.failures;
     add_cause(causes, "client_error", own_errors,
               "%s requests failed with %s, which no limit causes and no retry cures: %s",
               figure_count((double)own_errors).text,
@@ -255,16 +247,16 @@ static void add_other_causes(struct causes *causes) {
     bool never_ends =
         strays->steady_rate > NEARLY_ALL || (strays->rate > NEARLY_ALL && isinf(strays->until_s) &&
                                              end_s - strays->from_s > TWO_WINDOWS_S);
-    add_cause(causes, never_ends ? "quota" : "unexplained", incident->unexplained,
+    add_cause(causes, never_ends ? "quota" : "unexplained", strays->failures,
               "No limit that is counted by the minute explains %s refusals: %s They %s.",
-              figure_count((double)incident->unexplained).text, describe(strays, &words),
+              figure_count((double)strays->failures).text, describe(strays, &words),
               never_ends ? "never let up, as when a quota or a daily limit is spent"
                          : "may be the provider's own overload, or someone else on the key");
     text_free(&words);
 }
 
 cJSON *causes_json(const struct incident *incident) {
-    struct causes causes = {incident, cJSON_CreateArray(), ""};
+    struct causes causes = {incident, cJSON_CreateArray()};
     size_t failures = incident->log.count - incident->by_cause[CAUSE_OK];
     if (failures >= LEAST_REFUSALS) {
         for (size_t i = 0; i < incident->fit.count && incident->fit.limits[i].refusals; i++) {

@@ -102,7 +102,7 @@ static cJSON *held_out_json(const struct incident *incident, const bool *replaye
     json_put(json, "reproduced", json_figure((outcomes[0][0] + outcomes[1][1]) / all));
     cJSON_AddNumberToObject(json, "refused", outcomes[1][0] + outcomes[1][1]);
     cJSON_AddNumberToObject(json, "reproduced_refused", outcomes[0][1] + outcomes[1][1]);
-    cJSON_AddNumberToObject(json, "unexplained", (double)incident->unexplained);
+    cJSON_AddNumberToObject(json, "unexplained", (double)incident->stray_refusals.failures);
     return json;
 }
 
@@ -124,8 +124,7 @@ static cJSON *at_least_json(const struct incident *incident) {
 }
 
 static void add_findings(const struct incident *incident, cJSON *result) {
-    bool *replayed = allocate(incident->log.count, sizeof *replayed);
-    twin_replay(incident, true, replayed);
+    bool *replayed = twin_replay(incident, true);
     json_put(result, "happened", happened_json(incident, replayed));
     cJSON *limits = cJSON_AddArrayToObject(result, "limits");
     for (size_t i = 0; i < incident->fit.count; i++) {
@@ -141,25 +140,26 @@ static void add_findings(const struct incident *incident, cJSON *result) {
     free(replayed);
 }
 
-static void note_scope(const struct log *log, const struct incident *incident,
-                       struct strings *notes) {
+#define add_note(notes, ...) cJSON_AddItemToArray(notes, json_printf(__VA_ARGS__))
+
+static void note_scope(const struct log *log, const struct incident *incident, cJSON *notes) {
     struct log_scope scope = incident->fit.scope;
     if (incident->log.count < log->count) {
-        strings_add(notes,
-                    "Limits are counted apart here, so this is about the %s of %s "
-                    "requests that were hit hardest: those%s%s%s.",
-                    figure_count((double)incident->log.count).text,
-                    figure_count((double)log->count).text, scope.model < 0 ? "" : " to ",
-                    scope.model < 0 ? "" : log->models.items[scope.model],
-                    scope.key < 0 ? "" : " on one of the keys");
+        add_note(notes,
+                 "Limits are counted apart here, so this is about the %s of %s "
+                 "requests that were hit hardest: those%s%s%s.",
+                 figure_count((double)incident->log.count).text,
+                 figure_count((double)log->count).text, scope.model < 0 ? "" : " to ",
+                 scope.model < 0 ? "" : log->models.items[scope.model],
+                 scope.key < 0 ? "" : " on one of the keys");
     }
     if (!incident->has_durations) {
-        strings_add(notes, "The log has no durations, so each answer is taken to need 1 s, "
-                           "in every p99 here.");
+        add_note(notes, "The log has no durations, so each answer is taken to need 1 s, "
+                        "in every p99 here.");
     }
     if (log->is_sums) {
-        strings_add(notes, "The log has only sums, so bursts within them are unknown, and "
-                           "no limiter is fitted.");
+        add_note(notes, "The log has only sums, so bursts within them are unknown, and "
+                        "no limiter is fitted.");
     }
 }
 
@@ -182,20 +182,18 @@ bool explain_can_save(const char *path, struct error *error) {
     return can;
 }
 
-/* The jobs go in a file beside it, so that it needs neither the log nor this folder. */
-static bool save_twin(const struct incident *incident, const char *path, const cJSON *twin,
+/* Points the twin at a file of jobs beside it, so that it needs neither the log nor this folder. */
+static bool save_twin(const struct incident *incident, const char *path, cJSON *twin,
                       struct error *error) {
     struct text jobs = {0};
     struct text csv = {0};
     struct text json = {0};
     explain_jobs_path(path, &jobs);
     twin_jobs(incident, false, &csv);
-    cJSON *saved = cJSON_Duplicate(twin, true);
     const char *slash = strrchr(jobs.data, '/');
-    json_put(json_get(saved, "workload"), "trace", json_text(slash ? slash + 1 : jobs.data));
-    json_print(&json, saved);
+    json_put(json_get(twin, "workload"), "trace", json_text(slash ? slash + 1 : jobs.data));
+    json_print(&json, twin);
     bool written = file_write(jobs.data, &csv, error) && file_write(path, &json, error);
-    cJSON_Delete(saved);
     text_free(&jobs);
     text_free(&csv);
     text_free(&json);
@@ -228,8 +226,7 @@ static bool finish_twin(const struct incident *incident, cJSON *twin, const char
 }
 
 /* A limit that fits well below the stated one is a cause, and is told there. */
-static void note_disagreements(const struct fit *fit, const double *believed,
-                               struct strings *notes) {
+static void note_disagreements(const struct fit *fit, const double *believed, cJSON *notes) {
     for (const struct found_limit *found = fit->limits; found < fit->limits + fit->count; found++) {
         const struct hypothesis *limit = &found->hypothesis;
         enum log_meter kind = meter_kind(limit->meter);
@@ -238,9 +235,9 @@ static void note_disagreements(const struct fit *fit, const double *believed,
             fit->stated[kind] == believed[kind] && believed[kind] > SHARED_ABOVE * limit->value;
         if (is_whole && limit->growth == 0 && !is_told &&
             fabs(limit->value / believed[kind] - 1) > 0.01) {
-            strings_add(notes, "You gave --%s %s, but the log fits %s, which is used here.",
-                        limit_keys[limit->meter.key], figure_count(believed[kind]).text,
-                        figure_count(limit->value).text);
+            add_note(notes, "You gave --%s %s, but the log fits %s, which is used here.",
+                     limit_keys[limit->meter.key], figure_count(believed[kind]).text,
+                     figure_count(limit->value).text);
         }
     }
 }
@@ -254,23 +251,16 @@ bool explain_log(const struct log *log, const struct explain_options *options, c
     bool is_long = incident.log.count > MOST_SIMULATED_REQUESTS;
     struct incident part =
         incident_of(log, &fit, is_long ? fit.from_us : 0, MOST_SIMULATED_REQUESTS, false);
-    struct strings notes = {0};
-    note_scope(log, &incident, &notes);
-    note_disagreements(&fit, options->believed, &notes);
+    cJSON *notes = cJSON_AddArrayToObject(result, "notes");
+    note_scope(log, &incident, notes);
+    note_disagreements(&fit, options->believed, notes);
     if (is_long) {
-        strings_add(&notes,
-                    "The twin and the cures are tried on %s jobs, from %.0f s into the log.",
-                    figure_count(part.outcomes.jobs).text, seconds_of(fit.from_us));
+        add_note(notes, "The twin and the cures are tried on %s jobs, from %.0f s into the log.",
+                 figure_count(part.outcomes.jobs).text, seconds_of(fit.from_us));
     } else if (part.log.count < incident.log.count) {
-        strings_add(
-            &notes,
-            "The twin and the cures leave out the requests that the client itself got wrong.");
+        add_note(notes,
+                 "The twin and the cures leave out the requests that the client itself got wrong.");
     }
-    cJSON *list = cJSON_AddArrayToObject(result, "notes");
-    for (size_t i = 0; i < notes.count; i++) {
-        cJSON_AddItemToArray(list, json_text(notes.items[i]));
-    }
-    strings_free(&notes);
     add_findings(&incident, result);
 
     cJSON *twin = cJSON_CreateObject();

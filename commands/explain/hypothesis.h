@@ -138,7 +138,8 @@ struct episode {
     double steady_rate;
     double rate; /* within the span; 0 without one */
     double from_s;
-    double until_s; /* infinite if the log ends in it */
+    double until_s;  /* infinite if the log ends in it */
+    size_t failures; /* within the span or not */
 };
 
 void episode_count(struct episode_counts *counts, double time_s, bool failed);

@@ -86,7 +86,6 @@ static void find_episodes(struct incident *incident) {
         const struct log_request *request = &log->requests[i];
         bool is_stray =
             is_refused(request) && incident->refused_by[i] < 0 && !incident->fit.capacity;
-        incident->unexplained += is_stray;
         episode_count(&own_errors, seconds_of(request->time_us), is_clients_error(request));
         /* Only what got past the limits could meet a fault, and a fault only what got that far. */
         if (is_stray || !cause_is_429(request->cause)) {
@@ -302,27 +301,26 @@ void twin_jobs(const struct incident *incident, bool served_only, struct text *c
                                   : incident->is_retry[i] || is_clients_error(request))) {
             continue;
         }
-        int64_t output = larger(0, request->output_tokens);
+        struct request sizes = request_of(request, NULL);
         text_printf(csv, "%.6f", seconds_of(request->time_us - log->requests->time_us));
         if (!incident->lacks_sizes) {
-            text_printf(csv, ",%lld,%lld", (long long)larger(0, request->input_tokens),
-                        (long long)output);
+            text_printf(csv, ",%lld,%lld", (long long)sizes.input_tokens,
+                        (long long)sizes.output_tokens);
         }
         if (incident->has_max_tokens) {
-            int64_t asked = request->max_tokens > 0 ? request->max_tokens : larger(1, output);
-            text_printf(csv, ",%lld", (long long)asked);
+            text_printf(csv, ",%lld", (long long)larger(1, sizes.max_tokens));
         }
         text_add(csv, "\n");
     }
 }
 
-size_t twin_replay(const struct incident *incident, bool with_retries, bool *refused) {
+bool *twin_replay(const struct incident *incident, bool with_retries) {
     const struct log *log = &incident->log;
     cJSON *limits = limits_json(incident);
     struct server_config config = {0};
     cJSON *filled = fields_read(&server_shape, limits, &config, &(struct error){0});
     struct limit_set set = {0};
-    size_t count = 0;
+    bool *refused = allocate(log->count, sizeof *refused);
     if (filled) {
         limit_set_init(&set, &config, &config.limits, config.dialect);
     }
@@ -336,7 +334,6 @@ size_t twin_replay(const struct incident *incident, bool with_retries, bool *ref
         }
         limit_set_advance(&set, logged->time_us - log->requests->time_us);
         refused[i] = limit_set_judge(&set, &request, &hit) != CAUSE_OK;
-        count += refused[i];
         if (!refused[i] && (logged->cause == CAUSE_OK || incident->refused_by[i] >= 0)) {
             limit_set_charge(&set, &request);
         } else if (config.count_failed) {
@@ -347,5 +344,5 @@ size_t twin_replay(const struct incident *incident, bool with_retries, bool *ref
     fields_free(&server_shape, &config);
     cJSON_Delete(filled);
     cJSON_Delete(limits);
-    return count;
+    return refused;
 }

@@ -19,7 +19,6 @@ struct incident {
     struct fit fit;
     int8_t *refused_by; /* for each request: a place in the fit's limits, or -1 */
     size_t by_cause[CAUSE_COUNT];
-    size_t unexplained; /* refusals */
     struct episode stray_refusals;
     struct episode errors; /* of the provider's own: 5xx, resets and timeouts */
     struct episode clients_errors;
@@ -47,9 +46,9 @@ cJSON *twin_server(const struct incident *incident);
  * one that came back later. */
 void twin_jobs(const struct incident *incident, bool served_only, struct text *csv);
 
-/* Sends the log's own requests, or only its first attempts, through the twin's limiters. Sets
- * `refused` for each request, and returns how many were. */
-size_t twin_replay(const struct incident *incident, bool with_retries, bool *refused);
+/* Sends the log's own requests, or only its first attempts, through the twin's limiters. Returns
+ * for each request whether it was refused. Free it. */
+bool *twin_replay(const struct incident *incident, bool with_retries);
 
 /* The result's `causes`, by how many failures each accounts for. */
 cJSON *causes_json(const struct incident *incident);

@@ -58,6 +58,7 @@ struct episode episode_find(const struct episode_counts *counts) {
             }
         }
     }
+    best.failures = (size_t)failed;
     return best;
 }
 
