@@ -18,7 +18,7 @@ void in_flight_deliver(struct attempt *attempt) {
     invariant(attempt->outcome.delay_us >= 0, "time never goes back");
     struct ticket *ticket = attempt->outcome.ticket;
     attempt->state = ATTEMPT_ANSWERED;
-    attempt->run->attempts_awaited--;
+    attempt->run->transport->attempts_awaited--;
     attempt->started_us = ticket ? ticket->started_us : attempt->sent_us;
     if (ticket) {
         ticket->owner = attempt;
@@ -51,7 +51,7 @@ struct attempt *in_flight_send(struct run *run, struct job *job, size_t endpoint
     attempt->sibling = job->in_flight;
     job->in_flight = attempt;
     run->attempts_sent++;
-    run->attempts_awaited++;
+    transport->attempts_awaited++;
     if (!transport->exchange) {
         in_flight_deliver(attempt);
     }
@@ -203,7 +203,7 @@ void in_flight_end(struct attempt *attempt) {
 void in_flight_cancel(struct attempt *attempt) {
     struct run *run = attempt->run;
     struct tally *tally = run->traffic.tally;
-    run->attempts_awaited -= attempt->state == ATTEMPT_SENT;
+    run->transport->attempts_awaited -= attempt->state == ATTEMPT_SENT;
     struct token_counts billed = hang_up(attempt, true);
     attempt->alarm.order = 0;
     tally->cancelled++;

@@ -166,23 +166,13 @@ static bool run_in_virtual_time(struct run *runs, size_t count) {
     return true;
 }
 
-/* Whether the transport has yet to deliver some attempt. */
-static bool any_awaits_reply(const struct run *runs, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (runs[i].attempts_awaited > 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool run_on_wall_clock(struct run *runs, size_t count, struct live_watch *watch) {
     struct transport *transport = runs->transport;
     int64_t next_us = 0;
     int64_t reported = 0;
     for (struct run *run; !interrupted() && (run = soonest(runs, count, &next_us));) {
         int64_t now_us = transport->now_us(transport);
-        if (next_us >= NEVER_US && !any_awaits_reply(runs, count)) {
+        if (next_us >= NEVER_US && !transport->attempts_awaited) {
             return step(run, first_event(run), next_us); /* which says what is wrong */
         }
         for (int turn = 0; run && next_us <= now_us && turn < EVENTS_A_TURN; turn++) {

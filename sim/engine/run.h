@@ -124,7 +124,6 @@ struct run {
 
     struct pool attempts;
     int64_t attempts_sent;
-    int64_t attempts_awaited; /* that the transport has yet to deliver */
 
     int64_t asks;    /* to send, at any layer */
     int64_t tickets; /* given out for places in a line */

@@ -99,13 +99,14 @@ void transfer_free(struct transfer *transfer) {
     text_free(&transfer->url);
     text_free(&transfer->parsed_url);
     text_free(&transfer->request_body);
+    text_free(&transfer->own_header);
     text_free(&transfer->headers.pairs);
     text_free(&transfer->body);
     text_free(&transfer->events.pending);
 }
 
 void transfer_prepare(struct transfer *transfer, const struct request *request,
-                      const struct curl_slist *headers) {
+                      struct curl_slist *usual) {
     if (!transfer->is_exact) {
         transfer->url.length = transfer->base_length;
         routing_write_path(request, &transfer->url);
@@ -120,7 +121,9 @@ void transfer_prepare(struct transfer *transfer, const struct request *request,
     transfer->events =
         (struct event_reader){transfer->is_foreign ? NULL : dialect_client_api(request->dialect),
                               transfer->events.pending};
-    curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER, headers);
+    transfer->with_own_header = (struct curl_slist){transfer->own_header.data, usual};
+    curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER,
+                     transfer->own_header.length ? &transfer->with_own_header : usual);
     curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDSIZE, (long)transfer->request_body.length);
     curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDS, transfer->request_body.data);
 }

@@ -18,6 +18,8 @@ struct transfer {
     struct text parsed_url;
     CURLU *parts;
     struct text request_body;
+    struct text own_header; /* "Name: value", of this request alone; may be empty */
+    struct curl_slist with_own_header;
     struct headers headers;
     struct text body;              /* the start of it; only an error's is read */
     const struct framing *framing; /* by the reply's Content-Type; NULL unless it is a stream */
@@ -32,10 +34,10 @@ void transfer_start_library(void);
 void transfer_init(struct transfer *transfer, const char *url, const char *ca_file);
 void transfer_free(struct transfer *transfer);
 
-/* Readies the handle to send `request_body` to the request's path under the base URL. `headers`
- * must outlive the exchange. */
+/* Readies the handle to send `own_header` and `request_body` to the request's path under the base
+ * URL. The `usual` headers must outlive the exchange. */
 void transfer_prepare(struct transfer *transfer, const struct request *request,
-                      const struct curl_slist *headers);
+                      struct curl_slist *usual);
 
 /* What a strategy sees of a finished exchange. */
 void transfer_read(struct transfer *transfer, CURLcode result, bool streamed, int64_t now_unix_us,

@@ -56,6 +56,8 @@ struct transport {
     bool (*has_first_byte)(const struct attempt *attempt);
     bool (*exchange)(struct transport *transport, int64_t until_us,
                      void (*deliver)(struct attempt *), struct error *error);
+
+    int64_t attempts_awaited; /* that it has yet to deliver; the engine counts them */
 };
 
 /* Each has providers of its own. The servers must outlive it. */

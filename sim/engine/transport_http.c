@@ -20,7 +20,6 @@ struct http_endpoint {
     CURLM *multi;
     struct transfer transfer;
     struct curl_slist *base_headers;
-    struct text time_header;
 };
 
 struct http_transport {
@@ -85,12 +84,11 @@ static bool send_attempt(struct transport *transport, struct attempt *attempt,
         http->base_headers = transfer_base_headers(request->dialect, NULL);
         http->multi = curl_multi_init();
     }
-    text_clear(&http->time_header);
-    text_add(&http->time_header, VIRTUAL_REQUEST_HEADER ": ");
-    virtual_request_write(attempt->sent_us, request, &http->time_header);
-    struct curl_slist headers = {http->time_header.data, http->base_headers};
+    text_clear(&transfer->own_header);
+    text_add(&transfer->own_header, VIRTUAL_REQUEST_HEADER ": ");
+    virtual_request_write(attempt->sent_us, request, &transfer->own_header);
     transfer_write_body(transfer, request, "Hello");
-    transfer_prepare(transfer, request, &headers);
+    transfer_prepare(transfer, request, http->base_headers);
 
     curl_multi_add_handle(http->multi, transfer->curl);
     CURLcode result = take_turns(http);
@@ -111,7 +109,6 @@ static void close_transport(struct transport *transport) {
         transfer_free(&http->transfer);
         curl_multi_cleanup(http->multi);
         curl_slist_free_all(http->base_headers);
-        text_free(&http->time_header);
         mock_free(http->mock);
     }
     free(transport);

@@ -39,7 +39,7 @@ static void start(struct bench *bench, enum engine engine) {
 
 static void stop(struct bench *bench) {
     assert_null(bench->job->in_flight);
-    assert_int_equal(bench->run.attempts_awaited, 0);
+    assert_int_equal(bench->run.transport->attempts_awaited, 0);
     bench->run.transport->close(bench->run.transport);
     pool_free(&bench->run.attempts);
     pool_free(&bench->run.jobs);

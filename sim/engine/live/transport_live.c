@@ -126,15 +126,12 @@ struct flight {
     struct transfer transfer;
     CURLSH *connection_cache;
     struct attempt *attempt; /* its latest */
-    struct text own_header;
-    struct curl_slist headers;
 };
 
 struct live_endpoint {
     struct mock *mock; /* our own, served by `thread`; NULL for a target */
     pthread_t thread;
     atomic_bool stopping;
-    struct text base_url;
     struct curl_slist *headers;
     struct pool flights;
 };
@@ -153,12 +150,13 @@ static struct flight *take_flight(struct live_transport *live, struct live_endpo
     if (flight->transfer.curl) {
         return flight;
     }
-    transfer_init(&flight->transfer, endpoint->base_url.data,
-                  live->target ? live->target->ca_file : NULL);
+    const struct target *target = live->target;
+    const char *url = target ? target->url.data : http_server_url(mock_server(endpoint->mock));
+    transfer_init(&flight->transfer, url, target ? target->ca_file : NULL);
     CURL *curl = flight->transfer.curl;
     curl_easy_setopt(curl, CURLOPT_PRIVATE, flight);
-    flight->transfer.is_foreign = live->target;
-    flight->transfer.is_exact = live->target && live->target->is_exact;
+    flight->transfer.is_foreign = target;
+    flight->transfer.is_exact = target && target->is_exact;
     curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_open);
     curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, &live->sockets);
     curl_easy_setopt(curl, CURLOPT_CLOSESOCKETFUNCTION, on_close);
@@ -187,7 +185,7 @@ static const char *write_prompt(struct live_transport *live, const struct reques
 static void write_request(struct live_transport *live, struct flight *flight) {
     const struct request *request = &flight->attempt->request;
     const struct target *target = live->target;
-    struct text *header = &flight->own_header;
+    struct text *header = &flight->transfer.own_header;
     text_clear(header);
     if (!target) {
         text_add(header, VIRTUAL_REQUEST_HEADER ": ");
@@ -204,8 +202,7 @@ static void write_request(struct live_transport *live, struct flight *flight) {
         text_add_integer(header, smaller(request->output_tokens, MOST_REPLY_TOKENS));
     }
     struct curl_slist *usual = live->endpoints[flight->attempt->endpoint].headers;
-    flight->headers = (struct curl_slist){header->data, usual};
-    transfer_prepare(&flight->transfer, request, header->length ? &flight->headers : usual);
+    transfer_prepare(&flight->transfer, request, usual);
 }
 
 static bool send_attempt(struct transport *transport, struct attempt *attempt,
@@ -325,7 +322,6 @@ static bool start_mock(struct live_endpoint *endpoint, const struct server_confi
     if (!endpoint->mock) {
         return false;
     }
-    text_add(&endpoint->base_url, http_server_url(mock_server(endpoint->mock)));
     if (pthread_create(&endpoint->thread, NULL, serve, endpoint) != 0) {
         mock_free(endpoint->mock);
         endpoint->mock = NULL;
@@ -340,7 +336,6 @@ static void close_transport(struct transport *transport) {
             struct flight *flight = pool_at(&at->flights, i);
             transfer_free(&flight->transfer);
             curl_share_cleanup(flight->connection_cache);
-            text_free(&flight->own_header);
         }
         pool_free(&at->flights);
         if (at->mock) {
@@ -349,7 +344,6 @@ static void close_transport(struct transport *transport) {
             mock_free(at->mock);
         }
         curl_slist_free_all(at->headers);
-        text_free(&at->base_url);
     }
     curl_multi_cleanup(live->sockets.multi);
     close(live->sockets.poller);
@@ -376,10 +370,8 @@ struct transport *live_transport_open(struct servers servers, uint64_t seed, dou
         endpoint->flights.item_bytes = sizeof(struct flight);
         endpoint->headers =
             transfer_base_headers(servers.of[i]->dialect, target ? &target->headers : NULL);
-        if (target) {
-            text_add(&endpoint->base_url, target->url.data);
-        } else if (!start_mock(endpoint, servers.of[i], endpoint_seed(seed, i), &live->clock,
-                               error)) {
+        if (!target &&
+            !start_mock(endpoint, servers.of[i], endpoint_seed(seed, i), &live->clock, error)) {
             close_transport(&live->transport);
             return NULL;
         }
