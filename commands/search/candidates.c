@@ -141,7 +141,7 @@ static bool minds_latency(const struct scenario *scenario, const struct row *row
     for (size_t i = 0; i < scenario->rule_count; i++) {
         enum figure_id figure = scenario->rules[i].figure;
         minds = minds || figure == FIGURE_MAKESPAN || figure == FIGURE_GOODPUT ||
-                (figure >= FIGURE_LATENCY_MEAN && figure <= FIGURE_LATENCY_MAX);
+                figure_is_latency(figure);
     }
     return minds;
 }

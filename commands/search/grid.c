@@ -90,17 +90,16 @@ static size_t item_length(const char *list) {
 }
 
 static bool read_values(const char *list, struct strings *values, struct error *error) {
-    struct text item = {0};
     bool valid = true;
     do {
         list += strspn(list, " ");
         size_t length = item_length(list);
-        text_clear(&item);
+        struct text item = {0};
         text_add_bytes(&item, list, length);
         valid = add_item(item.data, values, error);
+        text_free(&item);
         list += length;
     } while (valid && values->count <= MOST_POINTS && *list++);
-    text_free(&item);
     return valid;
 }
 

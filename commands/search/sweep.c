@@ -200,10 +200,9 @@ static size_t collect(const cJSON *points, int row, const char *path, struct cur
     size_t count = 0;
     const cJSON *point;
     cJSON_ArrayForEach (point, points) {
-        const cJSON *values = json_get(point, "values");
         const cJSON *figures = cJSON_GetArrayItem(json_get(point, "strategies"), row);
         places[count] = (struct curve_point){
-            cJSON_GetNumberValue(values ? values->child : NULL),
+            cJSON_GetNumberValue(cJSON_GetArrayItem(json_get(point, "values"), 0)),
             cJSON_GetNumberValue(json_at(figures, path)),
             fmax(0, cJSON_GetNumberValue(json_at(json_get(figures, "ci95"), path)))};
         count += !isnan(places[count].x) && !isnan(places[count].y);

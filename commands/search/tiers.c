@@ -22,7 +22,8 @@ struct tiers {
     cJSON *answers[MOST_STRATEGIES]; /* by arm; NULL where no rule covers it */
 };
 
-static bool add_tier(const cJSON *item, struct tiers *tiers, struct error *error) {
+static bool add_tier(const cJSON *list, const cJSON *item, struct tiers *tiers,
+                     struct error *error) {
     const char *endpoint = tiers->request->endpoint;
     struct tier tier = {json_string(item, "name", ""), json_number(item, "price")};
     if (!*tier.name || !is_printable(tier.name) || !(tier.price >= 0 && isfinite(tier.price)) ||
@@ -30,10 +31,8 @@ static bool add_tier(const cJSON *item, struct tiers *tiers, struct error *error
         return fail(error, "tier %zu needs a name, a price from 0 and its limits, as in " EXAMPLE,
                     tiers->count + 1);
     }
-    for (size_t i = 0; i < tiers->count; i++) {
-        if (strcmp(tiers->of[i].name, tier.name) == 0) {
-            return fail(error, "\"%.80s\" is listed twice", tier.name);
-        }
+    if (json_find(list, "name", tier.name) != item) {
+        return fail(error, "\"%.80s\" is listed twice", tier.name);
     }
     tier.changes = cJSON_CreateObject();
     for (const cJSON *setting = item->child; setting; setting = setting->next) {
@@ -64,7 +63,7 @@ static bool read_tiers(const cJSON *list, struct tiers *tiers, struct error *err
         (cJSON_IsArray(list) && list->child && cJSON_GetArraySize(list) <= MOST_TIERS) ||
         fail(error, "expected a list in [ ] of 1 to %d tiers, such as " EXAMPLE, MOST_TIERS);
     for (const cJSON *item = list->child; valid && item; item = item->next) {
-        valid = add_tier(item, tiers, error);
+        valid = add_tier(list, item, tiers, error);
     }
     return valid || fail_at(error, "%s", tiers->request->tiers);
 }

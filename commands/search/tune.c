@@ -2,7 +2,6 @@
 #include "commands/search/tuning.h"
 
 #include "commands/study/advice.h"
-#include "common/memory.h"
 
 /* Of the first class that takes the strategies in turn; NULL if each has its own. */
 static const struct row *tuned_row(const struct scenario *scenario, size_t arm) {
@@ -161,7 +160,6 @@ void tune_run(const struct study *study, bool tries_unknowns, cJSON *result) {
     const struct scenario *base = study->base;
     struct tuning tuning = {study, .search_runs = base->runs, .fresh_runs = fresh_run_count(base),
                             .family_count = arm_count(base), .lock = PTHREAD_MUTEX_INITIALIZER};
-    tuning.families = allocate(tuning.family_count, sizeof *tuning.families);
     for (size_t i = 0; i < tuning.family_count; i++) {
         tuning.families[i] = family_of_row(base, tuned_row(base, i));
     }

@@ -42,7 +42,6 @@ void tuning_free(struct tuning *tuning) {
         free(tuning->candidates[i]);
     }
     free((void *)tuning->candidates);
-    free(tuning->families);
 }
 
 /* The candidate nearest these rungs, which is added if it is new. */

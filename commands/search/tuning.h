@@ -109,7 +109,7 @@ struct tuning {
     struct study task; /* for each of the candidates that are running */
     int64_t search_runs;
     int64_t fresh_runs;
-    struct family *families; /* by arm */
+    struct family families[MOST_STRATEGIES]; /* by arm */
     size_t family_count;
     struct candidate **candidates;
     size_t count;

@@ -75,8 +75,7 @@ struct study study_in_memory(const struct study *study) {
 
 bool what_if(const struct study *study, struct question question, struct what_if *outcome,
              struct error *error) {
-    struct error unread;
-    error = error ? error : &unread;
+    error = error ? error : &(struct error){0};
     *outcome = (struct what_if){0};
     if (interrupted() || !study_variant(study, question, &outcome->variant, error)) {
         return interrupted() ? fail(error, "interrupted") : false;

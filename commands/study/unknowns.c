@@ -127,15 +127,11 @@ cJSON *unknown_add(const struct unknown *unknown, cJSON *owner) {
 }
 
 void unknowns_copy_windows(const cJSON *unknowns, cJSON *owner) {
-    cJSON *windows = json_get(cJSON_GetArrayItem(unknowns, 0), "window")
-                         ? cJSON_AddArrayToObject(owner, "windows")
-                         : NULL;
-    const cJSON *entry;
-    cJSON_ArrayForEach (entry, unknowns) {
-        if (json_get(entry, "window")) {
-            cJSON *copy = cJSON_Duplicate(entry, true);
-            cJSON_DeleteItemFromObjectCaseSensitive(copy, "strategies");
-            cJSON_AddItemToArray(windows, copy);
-        }
+    const cJSON *entry = cJSON_GetArrayItem(unknowns, 0);
+    cJSON *windows = json_get(entry, "window") ? cJSON_AddArrayToObject(owner, "windows") : NULL;
+    for (; json_get(entry, "window"); entry = entry->next) { /* they come first */
+        cJSON *copy = cJSON_Duplicate(entry, true);
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "strategies");
+        cJSON_AddItemToArray(windows, copy);
     }
 }

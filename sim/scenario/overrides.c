@@ -13,14 +13,13 @@
 
 static void rebase_trace(cJSON *workload, const char *scenario_path) {
     cJSON *trace = json_get(workload, "trace");
-    cJSON *path = cJSON_IsObject(trace) ? json_get(trace, "path") : trace;
+    cJSON *owner = cJSON_IsObject(trace) ? trace : workload;
+    const char *key = cJSON_IsObject(trace) ? "path" : "trace";
+    const char *path = json_string(owner, key, "");
     const char *slash = strrchr(scenario_path, '/');
-    if (slash && path && cJSON_IsString(path) && *path->valuestring && *path->valuestring != '/') {
-        struct text rebased = {0};
-        text_printf(&rebased, "%.*s/%s", (int)(slash - scenario_path), scenario_path,
-                    path->valuestring);
-        cJSON_SetValuestring(path, rebased.data);
-        text_free(&rebased);
+    if (slash && *path && *path != '/') {
+        json_put(owner, key,
+                 json_printf("%.*s/%s", (int)(slash - scenario_path), scenario_path, path));
     }
 }
 
@@ -77,12 +76,9 @@ static bool set_in(const struct shape *shape, cJSON *object, const char *key, co
 
 static bool no_such_strategy(const cJSON *strategies, const char *name, struct error *error) {
     const char *names[MOST_STRATEGIES + 1] = {0};
-    size_t count = 0;
-    const cJSON *strategy;
-    cJSON_ArrayForEach (strategy, strategies) {
-        if (count < MOST_STRATEGIES) {
-            names[count++] = name_of(strategy);
-        }
+    int64_t count = smaller(cJSON_GetArraySize(strategies), MOST_STRATEGIES);
+    for (int i = 0; i < count; i++) {
+        names[i] = name_of(cJSON_GetArrayItem(strategies, i));
     }
     error_set(error, "\"%.200s\" is not among the strategies run (-s adds one)", name);
     error_suggest(error, name, names);
@@ -291,23 +287,22 @@ void override_add_rule(cJSON *json, const char *rule) {
     }
 }
 
-static bool may_lose_any(const struct scenario *arm, const struct row *row) {
-    return arm_has_rule(arm) && isnan(row_least_success(arm, row));
+static bool may_lose_any(const struct scenario *scenario, size_t row) {
+    struct scenario arm = arm_alone(scenario, row / scenario->classes.count);
+    return arm_has_rule(&arm) && isnan(row_least_success(&arm, &scenario->rows[row]));
 }
 
 bool override_forbid_losses(cJSON *json, const struct scenario *scenario) {
     bool adds = false;
     size_t lacking[MOST_CLASSES] = {0}; /* arms, by class */
     for (size_t i = 0; i < scenario->row_count; i++) {
-        struct scenario arm = arm_alone(scenario, i / scenario->classes.count);
-        lacking[i % scenario->classes.count] += may_lose_any(&arm, &scenario->rows[i]);
+        lacking[i % scenario->classes.count] += may_lose_any(scenario, i);
     }
     for (size_t i = 0; i < scenario->row_count; i++) { /* as few rules as will do */
         const struct row *row = &scenario->rows[i];
-        struct scenario arm = arm_alone(scenario, i / scenario->classes.count);
         bool is_for_all = lacking[i % scenario->classes.count] == arm_count(scenario);
         const char *name = is_for_all ? row->class->name : row->name;
-        if (is_for_all ? i < scenario->classes.count : may_lose_any(&arm, row)) {
+        if (is_for_all ? i < scenario->classes.count : may_lose_any(scenario, i)) {
             cJSON *rule = json_printf("%s%s" RULE_NO_LOSS, name ? name : "", name ? ":" : "");
             cJSON_AddItemToArray(list_at(json, "expect", "[]"), rule);
             adds = true;

@@ -5,15 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-static void copy_trimmed(const char *start, size_t length, struct text *out) {
-    for (; length && *start == ' '; length--) {
-        start++;
-    }
-    while (length && start[length - 1] == ' ') {
-        length--;
+static void copy_trimmed(const char *start, const char *end, struct text *out) {
+    start += strspn(start, " ");
+    while (end > start && end[-1] == ' ') {
+        end--;
     }
     text_clear(out);
-    text_add_bytes(out, start, length);
+    text_add_bytes(out, start, (size_t)(end - start));
 }
 
 static bool find_figure(const char *path, enum figure_id *figure, struct error *error) {
@@ -21,19 +19,18 @@ static bool find_figure(const char *path, enum figure_id *figure, struct error *
     if (*figure != NO_FIGURE && !figure_is(*figure, NO_RULES)) {
         return true;
     }
-    struct figure_path paths[FIGURE_COUNT];
-    const char *names[FIGURE_COUNT + 1] = {0};
-    size_t count = 0;
+    struct strings names = {0};
     for (enum figure_id each = 0; each < FIGURE_COUNT; each++) {
-        paths[each] = figure_path(each);
         if (!figure_is(each, NO_RULES)) {
-            names[count++] = paths[each].text;
+            strings_add(&names, "%s", figure_path(each).text);
         }
     }
     char latency[64];
     snprintf(latency, sizeof latency, "latency_s.%s", path);
     error_set(error, "unknown field \"%.80s\"", path);
-    error_suggest(error, index_of(latency, names) < 0 ? path : latency, names);
+    error_suggest(error, strings_have(&names, latency) ? latency : path,
+                  (const char *const *)names.items);
+    strings_free(&names);
     return false;
 }
 
@@ -57,11 +54,11 @@ bool rule_parse(const char *text, struct rule *rule, struct error *error) {
     const char *number = symbol + strspn(symbol, "<>=!");
     *rule = (struct rule){.text = text, .strategy_length = colon ? (size_t)(colon - text) : 0};
     struct text part = {0};
-    copy_trimmed(symbol, (size_t)(number - symbol), &part);
+    copy_trimmed(symbol, number, &part);
     bool valid = read_operator(part.data, rule, error);
-    copy_trimmed(field, (size_t)(symbol - field), &part);
+    copy_trimmed(field, symbol, &part);
     valid = valid && find_figure(part.data, &rule->figure, error);
-    copy_trimmed(number, strlen(number), &part);
+    copy_trimmed(number, number + strlen(number), &part);
     bool is_fraction = rule->figure == FIGURE_SUCCESS_RATE;
     if (valid && (!number_parse(part.data, &rule->bound) || (is_fraction && rule->bound > 1))) {
         valid = fail(error, "expected %s, not \"%.80s\"",

@@ -158,7 +158,6 @@ static bool find_places(const struct list *list, size_t item_size, size_t place_
         const char *name = *(const char **)item;
         struct place *place = (struct place *)(item + place_offset);
         place->filled = name ? cJSON_GetArrayItem(json_get(filled, key), (int)i) : filled;
-        *place->prefix = '\0';
         if (name) {
             snprintf(place->prefix, sizeof place->prefix, "%s.%s.", key, name);
         }
