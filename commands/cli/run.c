@@ -99,7 +99,7 @@ static bool check_combination(const struct arguments *arguments, const struct st
             return fail(error, "\"%s\" has a route, and --url is one server",
                         study->base->rows[i].name);
         }
-        if (stack_sees_provider(&study->base->rows[i].stack)) {
+        if (study->base->rows[i].stack.sees_provider) {
             return fail(error, "the oracle runs only under virtual time; use --engine memory");
         }
     }

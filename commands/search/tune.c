@@ -32,7 +32,7 @@ bool tune_check(const struct study *study, struct error *error) {
         }
     }
     for (size_t i = 0; i < arm_count(base); i++) {
-        if (stack_sees_provider(&tuned_row(base, i)->stack)) {
+        if (tuned_row(base, i)->stack.sees_provider) {
             return fail(error, "tune: the oracle is not deployable, so there is nothing to tune");
         }
     }

@@ -237,7 +237,7 @@ static bool try_row(void *context, size_t index, struct error *error) {
     char key[LONGEST_KEY];
     snprintf(key, sizeof key, "strategies.%s.concurrency", row->stack.name);
     bool is_done =
-        stack_sees_provider(&row->stack) ||
+        row->stack.sees_provider ||
         ((layer->settings.concurrency || layer->strategy->admit) &&
          helps(search, index, "concurrency", (struct new_value){key, UNCAPPED_CONCURRENCY}));
     if (!is_done && workers != UNSET && workers < row->workload->jobs) {

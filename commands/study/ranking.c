@@ -109,7 +109,7 @@ static void enter(struct ranking *ranking, const struct summary *rows, size_t co
     for (const struct summary *row = rows; row < rows + count; row++) {
         const double *of = row->mean.of;
         if (isnan(of[FIGURE_SUCCESS_RATE]) ||
-            (row->row && !row->row->class->strategy && stack_sees_provider(&row->row->stack))) {
+            (row->row && !row->row->class->strategy && row->row->stack.sees_provider)) {
             return;
         }
         contender.p99_s *= pow(of[FIGURE_LATENCY_P99] + LEAST_P99_S, 1 / (double)count);

@@ -98,7 +98,7 @@ static void add_hosting(const cJSON *endpoints, struct text *out, const struct l
     }
     if (stack_routes(&stack)) {
         add_route(out, &stack.layers[stack.route_level].host);
-    } else if (cJSON_GetArraySize(endpoints) > 1 && !stack_sees_provider(&stack)) {
+    } else if (cJSON_GetArraySize(endpoints) > 1 && !stack.sees_provider) {
         text_printf(out, " It has no route, so it uses only the first endpoint, %s.",
                     json_string(endpoints->child, "name", ""));
     }

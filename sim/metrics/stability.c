@@ -151,14 +151,18 @@ static struct demand demand_served(const struct scenario *arm, const struct tall
         demand.jobs_per_s[i] *= fmax(0, 1 - (double)tallies[i].lost_amounts[tightest] / asked);
     }
     for (size_t k = 0; k < arm->endpoints.count; k++) {
-        double sums[2] = {0};
+        double in_vain = 0;
+        double served = 0;
+        double failed = 0;
         for (const struct tally *tally = tallies; tally < tallies + arm->classes.count; tally++) {
             const struct timeline *there =
                 tally->endpoints ? &tally->endpoints[k].timeline : &tally->timeline;
-            sums[0] += sum_in_calm(tally, there, SENT_IN_VAIN);
-            sums[1] += sum_in_calm(tally, there, SENT_SERVED);
+            in_vain += sum_in_calm(tally, there, SENT_IN_VAIN);
+            served += sum_in_calm(tally, there, SENT_SERVED);
+            failed += sum_in_calm(tally, there, SENT_FAILED);
         }
-        demand.failures_a_call[k] = sums[0] / fmax(1, sums[1]);
+        demand.failures_a_call[k] =
+            served == 0 && failed > 0 ? INFINITY : in_vain / fmax(1, served);
     }
     return demand;
 }
@@ -178,10 +182,10 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
     double of_workers = demand.jobs_per_s[place] * fmax(0, busy_s->mean - sample_ci95(busy_s)) /
                         (double)arm->rows[place].workload->workers;
     demand = demand_served(arm, tallies, &offered);
-    double overdraft = demand_utilisation(&demand, place).of_limits;
     double of_slots =
         fmax(offered.of_workers, offered.of_servers > offered.of_limits ? offered.of_servers : 0);
     double success = of[FIGURE_SUCCESS_RATE];
+    double overdraft = success > 0 ? demand_utilisation(&demand, place).of_limits : 0;
     double within_slots = fmin(1 / fmax(1, of_slots - ROUNDING), share_kept(success, of_workers));
     double within_limits = share_kept(success, overdraft);
     double growth = queue_growth(&tallies[place], tallies[place].workload->trouble_until_us);

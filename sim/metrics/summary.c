@@ -180,7 +180,7 @@ cJSON *summary_json(const struct summary *summary, bool with_charts) {
         cJSON_AddStringToObject(row, "class", own->class->name);
         cJSON_AddStringToObject(row, "strategy", own->stack.name);
     }
-    if (own && stack_sees_provider(&own->stack)) {
+    if (own && own->stack.sees_provider) {
         cJSON_AddFalseToObject(row, "deployable");
     }
     put_figures(summary, row);

@@ -62,7 +62,7 @@ static bool check_models(const struct scenario *scenario, const struct workload 
 }
 
 size_t endpoints_reached(const struct stack *stack, size_t count) {
-    return stack_routes(stack) || stack_sees_provider(stack) ? count : 1;
+    return stack_routes(stack) || stack->sees_provider ? count : 1;
 }
 
 int64_t row_limit(const struct scenario *scenario, const struct row *row, enum limit limit) {

@@ -77,7 +77,8 @@ double demand_amount(const struct demand *demand, const struct limits_config *li
 struct utilisation demand_at_endpoint(const struct demand *demand, size_t place, size_t endpoint) {
     const struct endpoint *there = endpoint_at(demand->arm, endpoint);
     const struct limits_config *limits = endpoint_limits(there, demand->arm->rows[place].workload);
-    struct utilisation found = {0};
+    struct utilisation found = {.of_limits =
+                                    isinf(demand->failures_a_call[endpoint]) ? INFINITY : 0};
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         if (limits->size[limit] != UNSET) {
             double allowed = (double)limits->size[limit] *

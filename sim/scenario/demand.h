@@ -15,7 +15,7 @@ struct demand {
     const struct scenario *arm;
     double jobs_per_s[MOST_CLASSES];
     double span_s; /* over which a limiter's first allowance helps; infinite for good */
-    double failures_a_call[MOST_ENDPOINTS]; /* that a run has shown the limits to count too */
+    double failures_a_call[MOST_ENDPOINTS]; /* that count, by a run; infinite if it is down */
 };
 
 struct utilisation {

@@ -38,18 +38,13 @@ struct stack {
     size_t route_level;     /* the layer whose attempts pick an endpoint; `depth` if none does */
     int64_t hedge_after_us; /* of the outermost layer that has it; 0: never */
     double hedge_share;     /* 0: no cap */
-    bool sees_provider;
+    bool sees_provider;     /* some layer knows what no real client can */
     bool may_read_rate_headers; /* false when every layer is a plain retry loop */
 };
 
 /* `name` is one of `configs` (a list of struct strategy_config) or in the registry. */
 bool stack_resolve(const struct list *configs, const char *name, struct stack *stack,
                    struct error *error);
-
-/* True when some layer knows what no real client can. */
-static inline bool stack_sees_provider(const struct stack *stack) {
-    return stack->sees_provider;
-}
 
 static inline bool stack_routes(const struct stack *stack) {
     return stack->route_level < stack->depth;
