@@ -139,7 +139,10 @@ static bool steady_spread_overdrawn(struct scenario *steady, const struct tally 
 /* Holds what a run says of the long run to the run with its allowances spent. */
 static void steady_hold(struct figures *figures, const struct figures *spent) {
     double *of = figures->of;
-    bool was_felt = of[FIGURE_REFUSED_BY + LIMIT_RPD] + of[FIGURE_REFUSED_BY + LIMIT_TPD] > 0;
+    const double *refused = &of[FIGURE_REFUSED_BY];
+    bool was_felt =
+        refused[LIMIT_RPD] + refused[LIMIT_TPD] > 0 &&
+        2 * of[FIGURE_REPLIES + CAUSE_RATE_LIMIT] > spent->of[FIGURE_REPLIES + CAUSE_RATE_LIMIT];
     of[FIGURE_LONG_RUN_SUCCESS] =
         fmin(of[FIGURE_LONG_RUN_SUCCESS], spent->of[FIGURE_LONG_RUN_SUCCESS]);
     of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = spent->of[FIGURE_QUEUE_GROWS];
@@ -169,44 +172,59 @@ static bool spend_allowances(const struct scenario *arm, uint64_t seed, struct a
     return finished;
 }
 
-/* A run that ends soon after an event is too short to show a collapse that comes by chance, and has
- * little of a fault that comes to stay. So the long run is held to a run of the usual length too,
- * which has such faults from its start. */
+/* Faults that come to stay are there from the start, and those that end are gone. */
+static bool settle_faults(struct scenario *steady, bool keeps_ended) {
+    bool any = false;
+    for (size_t i = 0; i < steady->endpoints.count; i++) {
+        const struct list *list = &endpoint_at(steady, i)->server.faults;
+        struct fault *faults = list->items;
+        for (struct fault *fault = faults; fault < faults + list->count; fault++) {
+            bool ends = fault->until_us != UNSET;
+            any |= ends ? !keeps_ended : fault->from_us > 0;
+            fault->from_us = ends && keeps_ended ? fault->from_us : 0;
+            fault->until_us = ends && !keeps_ended ? 0 : fault->until_us;
+        }
+    }
+    return any;
+}
+
+/* A run that is kept short for an event says little of what follows. So the long run's figures come
+ * from a run of the usual length with its faults settled. It keeps an event that was not got over.
+ */
 static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm_run *run,
                            struct error *error) {
     struct scenario longer = steady_copy(arm);
     struct row rows[MOST_CLASSES];
     struct workload workloads[MOST_CLASSES];
-    bool is_longer = false;
-    bool is_changed = false;
-    for (size_t i = 0; i < longer.endpoints.count; i++) {
-        const struct list *list = &endpoint_at(&longer, i)->server.faults;
-        struct fault *faults = list->items;
-        for (size_t k = 0; k < list->count; k++) {
-            bool stays = faults[k].until_us == UNSET && faults[k].from_us > 0;
-            faults[k].from_us = stays ? 0 : faults[k].from_us;
-            is_changed |= stays;
-        }
-    }
+    bool lasts = false;
+    bool differs = false;
+    bool is_stuck = false;
     for (size_t i = 0; i < arm->row_count; i++) {
         rows[i] = arm->rows[i];
+        is_stuck |= run->figures[i].of[FIGURE_UNRECOVERED] > 0;
         if (rows[i].workload->lasts) {
             workloads[i] = *rows[i].workload;
             rows[i].workload = &workloads[i];
-            is_longer |= lasting_lengthen(arm, &workloads[i]) || is_changed;
+            differs |= lasting_lengthen(arm, &workloads[i]);
+            lasts = true;
         }
     }
     longer.rows = rows;
+    differs |= lasts && settle_faults(&longer, is_stuck);
     struct arm_run later = {0};
-    bool finished = !is_longer || simulate_aside(&longer, seed, &later, error);
+    bool finished = (!differs || simulate_aside(&longer, seed, &later, error)) &&
+                    spend_allowances(&longer, seed, differs ? &later : run, error);
     for (size_t i = 0; i < arm->row_count; i++) {
         double *of = run->figures[i].of;
-        const double *then = is_longer ? later.figures[i].of : of;
+        const double *then = differs ? later.figures[i].of : of;
         if (rows[i].workload->lasts) {
             of[FIGURE_LONG_RUN_SUCCESS] =
-                fmin(of[FIGURE_LONG_RUN_SUCCESS], then[FIGURE_LONG_RUN_SUCCESS]);
-            of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] =
-                fmax(of[FIGURE_QUEUE_GROWS], then[FIGURE_QUEUE_GROWS]);
+                fmin(of[FIGURE_SUCCESS_RATE], then[FIGURE_LONG_RUN_SUCCESS]);
+            of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = then[FIGURE_QUEUE_GROWS];
+            of[FIGURE_OVERDRAWS] = then[FIGURE_OVERDRAWS];
+            of[FIGURE_STATE] = of[FIGURE_STATE] == STATE_COLLAPSED
+                                   ? STATE_COLLAPSED
+                                   : fmin(STATE_OVERLOADED, then[FIGURE_STATE]);
             free(workloads[i].load.items);
         }
     }
@@ -218,6 +236,5 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm
 bool arm_run_make(const struct scenario *arm, const struct run_options *options, uint64_t seed,
                   struct live_watch *watch, struct arm_run *run, struct error *error) {
     return simulate_arm(arm, options, seed, watch, run, error) &&
-           (options->engine == ENGINE_LIVE ||
-            (spend_allowances(arm, seed, run, error) && outlast_events(arm, seed, run, error)));
+           (options->engine == ENGINE_LIVE || outlast_events(arm, seed, run, error));
 }

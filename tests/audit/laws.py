@@ -184,7 +184,7 @@ def advice_harms_no_other_class(random):
 
 
 def the_long_run_is_what_follows_the_last_event(random):
-    """An outage that ends leaves no growing queue, and one that stays cannot be put off."""
+    """An outage that ends leaves no growing queue or daily draw, and one that stays cannot be put off."""
     minutes = random.choice([3, 10, 50, 120])
     patient = {"name": "ours", "extends": "full-jitter", "max_attempts": 1000, "max_elapsed": "9h"}
     ends = {"kind": 503, "from": "1m", "until": f"{1 + minutes}m"}
@@ -195,6 +195,9 @@ def the_long_run_is_what_follows_the_last_event(random):
         "expect": ["success_rate>=0.99", "latency_s.p99<20000"],
         "runs": 1,
     }
+    assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [True, True], scenario
+    scenario["server"] = {"faults": [ends | {"until": "90s"}], "rpd": 90000}
+    scenario["workload"]["workers"] = 100
     assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [True, True], scenario
     stays = {"kind": 503, "from": f"{minutes}m"}
     scenario = {
