@@ -362,7 +362,10 @@ static void observe(const struct retrylab_call *call, const struct retrylab_repl
     if (!failure) {
         on_success(call, reply);
     } else if (failure == FAILURE_LIMIT && !is_minor) {
-        pool->trust = smaller(MOST_TRUST, larger(0, pool->trust + job->overdraws) + 1);
+        /* A bare 429 may be an outage's, and says nothing for the headers. */
+        if (hint_us || reply->requests.limit > 0 || reply->input.limit > 0) {
+            pool->trust = smaller(MOST_TRUST, larger(0, pool->trust + job->overdraws) + 1);
+        }
         /* A window that gives hints did not send a 429 without one. */
         bool is_limit = hint_us || !pool->lesson.share.is_window;
         setback_note(call, reply, is_limit ? REFUSAL : OVERLOAD, hint_us);

@@ -191,6 +191,7 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
     double growth = queue_growth(&tallies[place], tallies[place].workload->trouble_until_us);
     /* Of the jobs that must be lost in the long run, most were not. */
     bool queues = growth > 0 || success > (1 + within_slots) / 2;
+    queues |= success == 1 && offered.of_workers > 1 - ROUNDING; /* it wanders without bound */
     of[FIGURE_UTILISATION] = offered.of_limits;
     of[FIGURE_LONG_RUN_SUCCESS] =
         fmin(fmin(success, 1 - growth), fmin(within_limits, within_slots));

@@ -167,6 +167,9 @@ def backoff_counts_against_workers(random):
     }
     plan = ask("plan", scenario, "--find", "workload.workers", "--json", "--no-advice")
     assert plan["answers"][0]["value"] == workers + 1, scenario
+    scenario |= {"server": {"latency": workers / rate}, "expect": ["latency_s.p99<1000"]}
+    full = ask("run", scenario, "--workers", workers, "--json", "--no-advice")
+    assert outcomes(full) == [False], scenario
 
 
 def advice_harms_no_other_class(random):

@@ -146,7 +146,9 @@ class Policy {
     this.#quota.noteOtherReply(job.marks[REQUESTS].total);
     if (failure === "refusal") {
       if (isMinor) return;
-      this.#trust = min(MOST_TRUST, max(0, this.#trust + job.overdraws) + 1);
+      if (hintUs || reply.requests.limit > 0 || reply.tokens.limit > 0) {
+        this.#trust = min(MOST_TRUST, max(0, this.#trust + job.overdraws) + 1);
+      }
     }
     const isStray = failure === "refusal" && !hintUs && this.#lesson.share.isWindow;
     const trouble = isStray ? "overload" : failure;

@@ -692,6 +692,26 @@ for (const [downMs, headers] of [
   );
 }
 
+test(
+  "bare 429s of an outage do not use up the room that a window's headers showed",
+  timed(async () => {
+    const startMs = Date.now();
+    const isDown = () => Date.now() > startMs + 10e3 && Date.now() < startMs + 25e3;
+    let served = 0;
+    const room = () => ({
+      "x-ratelimit-limit-requests": "120",
+      "x-ratelimit-remaining-requests": String(120 - ++served),
+      "x-ratelimit-reset-requests": "60s",
+    });
+    const server = provider(() =>
+      isDown() ? after(100, failure(429)) : after(300, answer(room())),
+    );
+    const ask = connect(OpenAI, server, SIDES.ours(server));
+    await many(70, (i) => sleep(i * 500).then(() => ask(String(i))));
+    assert.ok(Date.now() - startMs < 50e3);
+  }),
+);
+
 for (const headers of [{}, { "retry-after": "30" }]) {
   test(
     `prompts that always get a 429 with ${JSON.stringify(headers)} do not slow a service`,

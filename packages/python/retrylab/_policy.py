@@ -161,7 +161,8 @@ class Policy:
         if not failure:
             self._on_success(call, job, reply)
         elif failure == Failure.LIMIT and not is_minor:
-            self.trust = min(MOST_TRUST, max(0, self.trust + job.overdraws) + 1)
+            if hint_us or reply.requests.limit > 0 or reply.tokens.limit > 0:
+                self.trust = min(MOST_TRUST, max(0, self.trust + job.overdraws) + 1)
             trouble = Trouble.REFUSAL if hint_us or not self.share.is_window else Trouble.OVERLOAD
             self._on_trouble(call, job, reply, trouble, hint_us)
         elif failure == Failure.OVERLOAD:
