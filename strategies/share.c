@@ -38,7 +38,7 @@ static const struct limit_kind {
     double full_caution_s, most_caution;
     double spread_gaps;
     double least_of_peak; /* a bucket's best minute is its burst as well as its rate */
-} kinds[] = {[DEEP] = {0, 5, 1.5, 5.5, 0.35},
+} kinds[] = {[DEEP] = {0, 5, 1.3, 5.5, 0.35},
              [SHALLOW] = {0, 70, 1.2, 3, 0.65},
              [SHALLOW_WITH_LONG_WAITS] = {0, 0, 1.2, 3, 0.65},
              [WINDOW] = {75, 160, 1, 1.4, 0.5}};

@@ -23,7 +23,7 @@ const STANDING_OF_A_SERVICE = 3;
 const AGE_AN_EXCESS_CAUTION_S = 350;
 // The least grace, the least age for full caution, the most caution, a spread's gaps, and the least
 // share of the peak.
-const DEEP = [0, 5, 1.5, 5.5, 0.35];
+const DEEP = [0, 5, 1.3, 5.5, 0.35];
 const SHALLOW = [0, 70, 1.2, 3, 0.65];
 const SHALLOW_WITH_LONG_WAITS = [0, 0, 1.2, 3, 0.65];
 const WINDOW = [75, 160, 1, 1.4, 0.5];

@@ -35,7 +35,7 @@ class Kind(NamedTuple):
     least_of_peak: float
 
 
-DEEP = Kind(0, 5, 1.5, 5.5, 0.35)
+DEEP = Kind(0, 5, 1.3, 5.5, 0.35)
 SHALLOW = Kind(0, 70, 1.2, 3, 0.65)
 SHALLOW_WITH_LONG_WAITS = Kind(0, 0, 1.2, 3, 0.65)
 WINDOW = Kind(75, 160, 1, 1.4, 0.5)
