@@ -40,7 +40,3 @@ bool report_prepare_folder(const char *command, const char *folder, struct error
  */
 bool report_write_folder(const struct report *report, const char *folder, struct text *notes,
                          struct error *error);
-
-/* Of two lists of a check's `calls`. A fault that is known in one kind of call is news in another.
- * An entry with no names knows of one. */
-bool fault_has_spread(const cJSON *from, const cJSON *to);

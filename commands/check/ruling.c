@@ -1,7 +1,7 @@
 /* From a check's rulings to its entry in the result. */
 #include "commands/check/example_lines.h"
 #include "commands/check/suite.h"
-#include "reports/reports.h"
+#include "reports/compare/comparison.h"
 
 #include <math.h>
 

@@ -244,3 +244,15 @@ cJSON *changes_between(const struct result *old, const struct result *new, compa
     json_put(changes, "regressed", cJSON_CreateBool(comparison.regressed));
     return changes;
 }
+
+bool fault_has_spread(const cJSON *from, const cJSON *to) {
+    int news = cJSON_GetArraySize(to) - !cJSON_GetArraySize(from);
+    const cJSON *call;
+    const cJSON *earlier;
+    cJSON_ArrayForEach (call, to) {
+        cJSON_ArrayForEach (earlier, from) {
+            news -= cJSON_Compare(call, earlier, true);
+        }
+    }
+    return news > 0;
+}

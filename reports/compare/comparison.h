@@ -46,3 +46,7 @@ cJSON *number_or_none(double number);
 
 /* WORSE, or UNDECIDED if only the seeds differ: a search can then miss what only just works. */
 enum direction worse_unless_chance(const struct baseline *comparison);
+
+/* Of two lists of a check's `calls`. A fault that is known in one kind of call is news in another.
+ * An entry with no names knows of one. */
+bool fault_has_spread(const cJSON *from, const cJSON *to);

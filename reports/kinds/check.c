@@ -1,6 +1,5 @@
 /* The report of `check`: its verdicts on a real program. */
 #include "reports/kinds/kind.h"
-#include "reports/reports.h"
 
 #include <string.h>
 
@@ -295,18 +294,6 @@ static void add_cases(struct junit *junit, const struct result *result) {
                        message.data);
         text_free(&message);
     }
-}
-
-bool fault_has_spread(const cJSON *from, const cJSON *to) {
-    int news = cJSON_GetArraySize(to) - !cJSON_GetArraySize(from);
-    const cJSON *call;
-    const cJSON *earlier;
-    cJSON_ArrayForEach (call, to) {
-        cJSON_ArrayForEach (earlier, from) {
-            news -= cJSON_Compare(call, earlier, true);
-        }
-    }
-    return news > 0;
 }
 
 static void compare_checks(struct baseline *comparison, const void *old, const void *new) {
