@@ -194,13 +194,12 @@ static bool settle_faults(struct scenario *steady, bool keeps_ended) {
 static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm_run *run,
                            struct error *error) {
     struct scenario longer = steady_copy(arm);
-    struct row rows[MOST_CLASSES];
-    struct workload workloads[MOST_CLASSES];
+    struct row *rows = longer.rows = copy_items(arm->rows, arm->row_count, sizeof *rows);
+    struct workload workloads[MOST_CLASSES] = {0};
     bool lasts = false;
     bool differs = false;
     bool is_stuck = false;
     for (size_t i = 0; i < arm->row_count; i++) {
-        rows[i] = arm->rows[i];
         is_stuck |= run->figures[i].of[FIGURE_UNRECOVERED] > 0;
         if (rows[i].workload->lasts) {
             workloads[i] = *rows[i].workload;
@@ -209,7 +208,6 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm
             lasts = true;
         }
     }
-    longer.rows = rows;
     differs |= lasts && settle_faults(&longer, is_stuck);
     struct arm_run later = {0};
     bool finished = (!differs || simulate_aside(&longer, seed, &later, error)) &&
@@ -230,6 +228,7 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm
     }
     arm_run_free(&later);
     steady_free(&longer);
+    free(rows);
     return finished;
 }
 

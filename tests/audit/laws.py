@@ -187,7 +187,7 @@ def advice_harms_no_other_class(random):
 
 
 def the_long_run_is_what_follows_the_last_event(random):
-    """An outage that ends leaves no growing queue or daily draw, and one that stays cannot be put off."""
+    """An outage that ends leaves no lasting mark, and one that stays cannot be put off."""
     minutes = random.choice([3, 10, 50, 120])
     patient = {"name": "ours", "extends": "full-jitter", "max_attempts": 1000, "max_elapsed": "9h"}
     ends = {"kind": 503, "from": "1m", "until": f"{1 + minutes}m"}
