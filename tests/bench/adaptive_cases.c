@@ -325,7 +325,9 @@ static bool send_changing(struct transport *transport, struct attempt *attempt,
     attempt->endpoint = is_bad_prompt(changing->trial, attempt->request.job)
                             ? 2
                             : attempt->sent_us >= changing->at_us;
-    return changing->both->send(changing->both, attempt, error);
+    bool is_sent = changing->both->send(changing->both, attempt, error);
+    attempt->endpoint = 0; /* the only one that the engine knows of */
+    return is_sent;
 }
 
 static int64_t admits_changing(struct transport *transport, size_t endpoint,
