@@ -52,6 +52,10 @@ static struct setback read_setback(const struct retrylab_call *call,
     return setback;
 }
 
+static struct strays *strays_of(struct adaptive_pool *pool, const struct setback *setback) {
+    return setback->names_limit ? &pool->named : &pool->strays[setback->trouble];
+}
+
 /* Starts a run, unless this failure may be a stray, or the fault of one prompt. A flood has many
  * chances of strays that fall together, so it counts as a fast sender from its start. */
 static bool begin_run(const struct retrylab_call *call, const struct setback *setback) {
@@ -64,15 +68,17 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     bool by_tokens = setback->code == RETRYLAB_TOKEN_LIMIT && job->tokens;
     double per_minute =
         fmax((double)pool->first_burst, (double)trailing_sum(&pool->gauges[REQUESTS].sent, now_us));
-    bool is_unproven = trouble == REFUSAL && !lesson->first_us[REFUSAL] && !setback->names_limit &&
-                       setback->hint_s < WINDOW_S;
+    bool is_unproven = trouble == REFUSAL &&
+                       (lesson->limit_is_named || !lesson->first_us[REFUSAL]) &&
+                       !setback->names_limit && setback->hint_s < WINDOW_S;
     bool is_on_trust =
         is_unproven && setback->hint_s > HINT_OF_A_STRAY_S && !pool->sent_before_pause[REFUSAL];
     bool needs_proof = is_unproven && !is_on_trust;
     pool->is_testing = !setback->is_certain &&
                        !(setback->names_limit && pool->backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
-                       (job->follows_itself || !strays_are_a_run(&pool->strays[trouble], trouble,
-                                                                 number, per_minute, needs_proof));
+                       (job->follows_itself ||
+                        !strays_are_a_run(strays_of(pool, setback), trouble, number, per_minute,
+                                          lesson->share.per_s.calm_s, needs_proof));
     if (pool->is_testing) {
         return false;
     }
@@ -88,6 +94,7 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
         /* With room left in the minute, it was the burst that was refused. */
         lesson->share.is_window &= setback->names_limit || !setback->has_headers;
         lesson->is_scarce = true;
+        lesson->limit_is_named |= setback->names_limit;
         if (pool->backlog.seconds < 0) {
             share_note_service(&lesson->share, &pool->gauges[REQUESTS], now_us - pool->started_us);
         }
@@ -205,8 +212,9 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         !setback.names_limit) {
         return;
     }
+    struct strays *strays = strays_of(pool, &setback);
     /* Among heavy strays a failed probe says little, and the run has to be shown anew. */
-    bool is_next = number <= run->last + 1 && pool->strays[trouble].heavy_rate == 0;
+    bool is_next = number <= run->last + 1 && strays->heavy_rate == 0;
     bool goes_on = run->is_on && run->trouble == trouble && (!setback.is_news || is_next);
     run->was_probed |= goes_on && setback.is_news;
     if (goes_on || (setback.is_news && begin_run(call, &setback))) {
@@ -215,8 +223,7 @@ void setback_note(const struct retrylab_call *call, const struct retrylab_reply 
         pause_line(call, setback.is_news, learn_from_run(call, &setback));
     }
     bool may_be_heavy = trouble == REFUSAL && !setback.names_limit;
-    if (strays_note_failure(&pool->strays[trouble], number, may_be_heavy, call->now_us,
-                            pool->backlog.seconds)) {
+    if (strays_note_failure(strays, number, may_be_heavy, call->now_us, pool->backlog.seconds)) {
         struct ceiling *pace = &pool->lesson.share.per_s;
         pace->calm_s = fmin(pace->calm_s, CALM_IN_VAIN_S);
     }

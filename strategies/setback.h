@@ -29,6 +29,7 @@ enum { PASSES_OF_A_BAD_PROMPT = 3 };
 
 struct adaptive_lesson {
     bool is_scarce;                  /* a call was refused, or did not fit */
+    bool limit_is_named;             /* by some run of refusals */
     int64_t first_us[TROUBLE_COUNT]; /* when the first run of each began */
     struct failure_run run;
     struct share share;
@@ -51,6 +52,7 @@ struct adaptive_pool {
     int64_t overdrawn_us;
     int64_t sent_before_pause[TROUBLE_COUNT];
     struct strays strays[TROUBLE_COUNT];
+    struct strays named; /* refusals that name a limit say nothing of those that do not */
     int64_t witness; /* the last request of a call with no server error yet; 0 once it meets one */
     int64_t witness_ahead;  /* it speaks for requests with no more than this in flight */
     int64_t cured_until_us; /* until then, a retry has lately succeeded */

@@ -8,7 +8,7 @@
 #define CUT 0.6
 /* A limit for a minute opens within one, so a longer run is an outage and shows no rate. */
 #define LONGEST_SHUT_S 70.0
-#define PEAK_FADES_S 600.0
+#define PEAK_FADES_S 2000.0
 #define PEAK_OF_A_SERVICE 3.0
 #define CLAIM_BY_HEADERS 0.8
 /* A share and its boost come to no less than this. */

@@ -22,11 +22,16 @@ static const struct {
 #define MEMORY_REQUESTS 3000.0
 
 /* A false run may come once in 75 s, plus a minute for each 50 requests a minute: a busy sender
- * can afford a longer test. */
+ * can afford a longer test. Each run cuts the pace, so false ones must also be rarer than it lifts,
+ * or they would drive it down without end. For the same reason a lasting pace allows for more
+ * strays. */
 #define MISTAKE_MINUTES 1.25
 #define MISTAKE_MINUTES_A_REQUEST 0.02
+#define MISTAKE_CALMS 4.0
+#define RATE_A_CALM_S 0.001
 
 #define ODDS_OF_A_LIMIT 2000.0
+#define WEIGHT_OF_AN_OLD_STREAK 0.1
 #define UNHELD_BACKLOG_S 1.0
 #define LEAST_HEAVY_RATE 0.2
 enum { PASSES_THAT_END_A_SPELL = 25 };
@@ -66,8 +71,9 @@ static bool has_failed(const struct strays *strays, int64_t number) {
 
 static bool is_streak_proof(const struct strays *strays, int64_t number) {
     const struct spell *spell = &strays->spell;
-    /* Among late replies, any streak could have been the one to grow. */
-    double odds = number < strays->last_failed ? 1 / (1 + spell->streaks) : 1;
+    /* Each streak was a chance of a long one. Among late replies, any could still have grown. */
+    double weight = number < strays->last_failed ? 1 : WEIGHT_OF_AN_OLD_STREAK;
+    double odds = 1 / (1 + spell->streaks * weight);
     int length = 0;
     while (has_failed(strays, number + 1)) {
         number++;
@@ -120,7 +126,7 @@ bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heav
 }
 
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
-                      double per_minute, bool needs_proof) {
+                      double per_minute, double calm_s, bool needs_proof) {
     double gap = (double)larger(1, number - strays->last_failed);
     if (gap > 1) {
         strays->count += (double)strays->in_doubt;
@@ -134,8 +140,10 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
         strays->trusted--;
         return true;
     }
-    double rate = fmin(priors[trouble].most_rate, (strays->count + priors[trouble].first_count) /
-                                                      (strays->requests + FIRST_REQUESTS));
+    double most_rate =
+        fmax(priors[trouble].most_rate, fmin(LEAST_HEAVY_RATE, RATE_A_CALM_S * calm_s));
+    double rate = fmin(most_rate, (strays->count + priors[trouble].first_count) /
+                                      (strays->requests + FIRST_REQUESTS));
     /* A heavy rate can be over 1/2, and its odds must still be under 1. */
     double heavy = strays->heavy_rate;
     double odds = heavy > 0 ? fmin(2 * heavy, (1 + heavy) / 2) : 2 * rate;
@@ -146,9 +154,10 @@ bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t numbe
     }
     strays->doubt = strays->doubt > 0 ? fmin(1, strays->doubt * gap * odds) : 1;
     bool is_proven = strays->spell.is_proven || strays->spell.may_be_overload;
+    double minutes =
+        MISTAKE_MINUTES + MISTAKE_CALMS * calm_s / 60 + MISTAKE_MINUTES_A_REQUEST * per_minute;
     if (strays->doubt == 1 || (needs_proof && !is_proven) ||
-        strays->doubt * (MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute) * per_minute >
-            1) {
+        strays->doubt * minutes * per_minute > 1) {
         strays->in_doubt += heavy == 0; /* heavy ones are counted in their spell */
         return false;
     }

@@ -61,7 +61,7 @@ struct strays {
 bool strays_note_failure(struct strays *strays, int64_t number, bool may_be_heavy, int64_t now_us,
                          double backlog_s);
 
-/* Request `number` has failed, when we were sending `per_minute`. The first run of a limit that
- * shows itself in no other way `needs_proof`. */
+/* Request `number` has failed, when we were sending `per_minute`, at a pace that takes `calm_s` to
+ * lift. A run that names no limit `needs_proof` if it is the first, or others have named one. */
 bool strays_are_a_run(struct strays *strays, enum trouble trouble, int64_t number,
-                      double per_minute, bool needs_proof);
+                      double per_minute, double calm_s, bool needs_proof);

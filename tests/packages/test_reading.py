@@ -43,6 +43,8 @@ def test_hints(headers, message, hint_us):
         ({"details": {"error_code": "ramp_limit_exceeded"}}, Code.SLOW_DOWN),
         ({"type": "tokens", "message": "Request too large for m"}, Code.TOO_LARGE),
         ({"type": "tokens", "message": "This is not insufficient_quota"}, Code.TOKEN_LIMIT),
+        ({"message": "... rate limit of 40,000 input tokens per minute."}, Code.TOKEN_LIMIT),
+        ({"message": "... rate limit of 50 requests per minute."}, Code.NONE),
         ("busy", Code.NONE),
     ],
 )

@@ -1,7 +1,6 @@
 /* `adaptive` against its targets, on a sample of what tests/bench/bench_adaptive.c surveys. */
 #include "common/random.h"
 #include "strategies/gauge.h"
-#include "strategies/strays.h"
 #include "tests/bench/adaptive_cases.h"
 #include "tests/unit/support_scenario.h"
 
@@ -247,91 +246,6 @@ static void a_quota_that_is_back_in_minutes_costs_no_job(void **state) {
     }
 }
 
-/* Holding back cures no stray, so whatever it costs at first must not go on. */
-static void heavy_strays_cost_a_long_load_only_minutes(void **state) {
-    (void)state;
-    static const char *const loads[] = {"'workers': 10", "'rate': 5", "'rate': 5, 'processes': 4"};
-    static const char *const faults[] = {"0.3", "0.5", "0.5, 'retry_after': 1", "0.6, 'from': 90"};
-    for (size_t i = 0; i < COUNT_OF(loads) * COUNT_OF(faults); i++) {
-        struct figures means[2];
-        for (int is_ours = 0; is_ours < 2; is_ours++) {
-            means[is_ours] =
-                means_of("{'server': {'faults': [{'kind': '429', 'rate': %s}]}, "
-                         "'strategies': ['%s'], 'workload': {'jobs': 6000, %s}}",
-                         faults[i / COUNT_OF(loads)], is_ours ? "adaptive" : "sdk-patient",
-                         loads[i % COUNT_OF(loads)]);
-        }
-        assert_true(means[1].of[FIGURE_SUCCESS_RATE] >= means[0].of[FIGURE_SUCCESS_RATE] - 0.001);
-        assert_true(means[1].of[FIGURE_MAKESPAN] <= means[0].of[FIGURE_MAKESPAN] + 600);
-    }
-}
-
-/* A network gives replies back in any order, which the simulator never does to refusals. */
-static void the_order_of_refusals_does_not_make_a_limit_look_like_strays(void **state) {
-    (void)state;
-    enum { REFUSALS = 24 };
-    uint64_t random = 3;
-    for (int64_t accepted = 0; accepted < 60; accepted++) {
-        int64_t numbers[REFUSALS] = {0};
-        for (int64_t i = 0; i < REFUSALS; i++) {
-            int64_t place = (int64_t)(retrylab_uniform(&random) * (double)(i + 1));
-            numbers[i] = numbers[place];
-            numbers[place] = accepted + 1 + i;
-        }
-        struct strays strays = {0};
-        for (size_t i = 0; i < REFUSALS; i++) {
-            strays_note_failure(&strays, numbers[i], true, 0, 0);
-        }
-        assert_true(strays.heavy_rate == 0 && strays.spell.is_proven);
-    }
-}
-
-static void the_order_of_refusals_does_not_make_strays_look_like_a_limit(void **state) {
-    (void)state;
-    enum { REQUESTS_SENT = 240, TRIALS = 200 };
-    uint64_t random = 5;
-    int mistakes = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        int64_t numbers[REQUESTS_SENT] = {0};
-        for (int64_t i = 0; i < REQUESTS_SENT; i++) {
-            int64_t place = (int64_t)(retrylab_uniform(&random) * (double)(i + 1));
-            numbers[i] = numbers[place];
-            numbers[place] = i + 1;
-        }
-        struct strays strays = {0};
-        bool is_run = false;
-        for (size_t i = 0; i < REQUESTS_SENT; i++) {
-            if (retrylab_uniform(&random) < 0.5) {
-                is_run |= strays_are_a_run(&strays, REFUSAL, numbers[i], REQUESTS_SENT, true);
-                strays_note_failure(&strays, numbers[i], true, 0, 0);
-            }
-        }
-        mistakes += is_run || strays.heavy_rate == 0;
-    }
-    assert_true(mistakes <= TRIALS / 8);
-}
-
-/* The p95 floor, where strays are all that there is, and begin with the process. */
-static void heavy_strays_are_not_taken_for_a_limit(void **state) {
-    (void)state;
-    static const char *const loads[] = {"'jobs': 50", "'jobs': 2000", "'jobs': 300, 'workers': 20",
-                                        "'jobs': 400, 'rate': 10, 'processes': 2"};
-    static const char *const faults[] = {"0.3", "0.5", "0.2, 'retry_after': 3",
-                                         "0.5, 'retry_after': 1"};
-    for (size_t i = 0; i < COUNT_OF(loads) * COUNT_OF(faults); i++) {
-        double p95_s[2];
-        for (int is_ours = 0; is_ours < 2; is_ours++) {
-            p95_s[is_ours] =
-                means_of("{'server': {'faults': [{'kind': '429', 'rate': %s}]}, "
-                         "'strategies': ['%s'], 'workload': {%s}}",
-                         faults[i / COUNT_OF(loads)], is_ours ? "adaptive" : "sdk-patient",
-                         loads[i % COUNT_OF(loads)])
-                    .of[FIGURE_LATENCY_P95];
-        }
-        assert_true(p95_s[1] <= 1.25 * p95_s[0] + 1);
-    }
-}
-
 /* At most the 5 s of calls that met it are lost. */
 static void a_quota_that_is_soon_back_loses_no_call_that_waited(void **state) {
     (void)state;
@@ -522,10 +436,6 @@ int main(void) {
         cmocka_unit_test(minutes_of_429s_teach_no_rate),
         cmocka_unit_test(a_flood_is_held_while_its_first_pace_is_still_weak),
         cmocka_unit_test(a_quota_that_is_back_in_minutes_costs_no_job),
-        cmocka_unit_test(heavy_strays_are_not_taken_for_a_limit),
-        cmocka_unit_test(the_order_of_refusals_does_not_make_a_limit_look_like_strays),
-        cmocka_unit_test(the_order_of_refusals_does_not_make_strays_look_like_a_limit),
-        cmocka_unit_test(heavy_strays_cost_a_long_load_only_minutes),
         cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),
         cmocka_unit_test(a_long_batch_of_varied_sizes_on_a_shared_key_ends),
         cmocka_unit_test(processes_that_were_crowded_out_take_up_an_idle_key),

@@ -56,10 +56,12 @@ static void write_error(const struct api_error *error, struct text *body) {
 static enum retrylab_code read_error(const cJSON *body) {
     const cJSON *error = json_get(body, "error");
     const cJSON *details = json_get(error, "details");
-    return json_is(details, "error_code", QUOTA_DETAIL)                     ? RETRYLAB_QUOTA
-           : json_is(details, "error_code", RAMP_DETAIL)                    ? RETRYLAB_SLOW_DOWN
-           : ends_with(json_string(error, "message", ""), TOO_LARGE_ADVICE) ? RETRYLAB_TOO_LARGE
-                                                                            : RETRYLAB_NO_CODE;
+    const char *message = json_string(error, "message", "");
+    return json_is(details, "error_code", QUOTA_DETAIL)  ? RETRYLAB_QUOTA
+           : json_is(details, "error_code", RAMP_DETAIL) ? RETRYLAB_SLOW_DOWN
+           : ends_with(message, TOO_LARGE_ADVICE)        ? RETRYLAB_TOO_LARGE
+           : strstr(message, " tokens per ")             ? RETRYLAB_TOKEN_LIMIT
+                                                         : RETRYLAB_NO_CODE;
 }
 
 #define RATE_PREFIX "anthropic-ratelimit-"
@@ -95,7 +97,8 @@ const struct dialect anthropic_dialect = {
     .overload = CAUSE_529,
     .write_error = write_error,
     .read_error = read_error,
-    .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) | CODE_BIT(RETRYLAB_TOO_LARGE),
+    .codes = CODE_BIT(RETRYLAB_SLOW_DOWN) | CODE_BIT(RETRYLAB_QUOTA) |
+             CODE_BIT(RETRYLAB_TOO_LARGE) | CODE_BIT(RETRYLAB_TOKEN_LIMIT),
     .framing = &server_sent_events,
     .url_variables = {{"ANTHROPIC_BASE_URL", ""},
                       {"ANTHROPIC_API_URL", ""},

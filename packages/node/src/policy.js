@@ -36,8 +36,8 @@ const PASSES_OF_A_BAD_PROMPT = 3;
 const MOMENT_US = 10_000;
 const LAST_WAIT_US = 20 * SECOND_US;
 const BACKLOG_FOR_TRUST_S = 1.3;
-const HINT_OF_A_STRAY_S = 2;
 const BACKLOG_FOR_DOUBT_S = 30;
+const HINT_OF_A_STRAY_S = 2;
 const LEAST_SPAN_S = 10;
 const CALM_IN_VAIN_S = 20;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
@@ -93,6 +93,7 @@ class Policy {
   #overdrawnUs = 0;
   #sentBeforePause = byTrouble(() => 0);
   #strays = byTrouble((trouble) => new Strays(trouble));
+  #named = new Strays("refusal");
   #isTesting = false;
   #quota = new Quota();
   #backlog = new Backlog();
@@ -185,7 +186,7 @@ class Policy {
 
   #noLesson() {
     const [run, share, permits] = [new FailureRun(), new Share(this.#gauges), new Permits()];
-    return { isScarce: false, firstUs: {}, run, share, permits };
+    return { isScarce: false, limitIsNamed: false, firstUs: {}, run, share, permits };
   }
 
   #correctedTokens(estimate) {
@@ -366,19 +367,25 @@ class Policy {
     return { ...setback, namesLimit, isCertain, room };
   }
 
-  #beginRun({ nowUs }, job, { trouble, code, hintS, namesLimit, isCertain, hasHeaders }) {
+  #straysOf({ trouble, namesLimit }) {
+    return namesLimit ? this.#named : this.#strays[trouble];
+  }
+
+  #beginRun({ nowUs }, job, setback) {
+    const { trouble, code, hintS, namesLimit, isCertain, hasHeaders } = setback;
     const lesson = this.#lesson;
     const number = job.marks[REQUESTS].total;
     const byTokens = code === "token_limit" && job.tokens > 0;
     const perMinute = max(this.#firstBurst, this.#requests.sent.sum(nowUs));
-    const isUnproven =
-      trouble === "refusal" && !lesson.firstUs[trouble] && !namesLimit && hintS < WINDOW_S;
+    const isDoubted = lesson.limitIsNamed || !lesson.firstUs[trouble];
+    const isUnproven = trouble === "refusal" && isDoubted && !namesLimit && hintS < WINDOW_S;
     const isOnTrust = isUnproven && hintS > HINT_OF_A_STRAY_S && !this.#sentBeforePause[trouble];
     const needsProof = isUnproven && !isOnTrust;
+    const [strays, { calmS }] = [this.#straysOf(setback), lesson.share.perS];
     this.#isTesting =
       !isCertain &&
       !(namesLimit && this.#backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
-      (job.followsItself || !this.#strays[trouble].areARun(number, perMinute, needsProof));
+      (job.followsItself || !strays.areARun(number, perMinute, calmS, needsProof));
     if (this.#isTesting) return false;
     const firstUs = lesson.firstUs[trouble] || nowUs;
     lesson.firstUs[trouble] = isOnTrust ? 0 : firstUs;
@@ -390,6 +397,7 @@ class Policy {
       lesson.share.begin(unit, troubledS, lesson.run.sinceUs, this.#pausedUntilUs, nowUs);
       lesson.share.isWindow &&= namesLimit || !hasHeaders;
       lesson.isScarce = true;
+      lesson.limitIsNamed ||= namesLimit;
       if (this.#backlog.seconds < 0) lesson.share.noteService(nowUs - this.#startedUs);
     }
     const ageS = max(0, min(this.#backlog.seconds, troubledS));
@@ -463,8 +471,8 @@ class Policy {
     const isInVain = call.attempts >= PASSES_OF_A_BAD_PROMPT && call.nowUs >= this.#curedUntilUs;
     const wasPassed = this.#newestSuccess > job.firstNumber;
     if (trouble === "refusal" && isInVain && wasPassed && !setback.namesLimit) return;
-    const { isNews } = setback;
-    const isNext = number <= run.last + 1 && !this.#strays[trouble].heavyRate;
+    const [{ isNews }, strays] = [setback, this.#straysOf(setback)];
+    const isNext = number <= run.last + 1 && !strays.heavyRate;
     const goesOn = run.isOn && run.trouble === trouble && (!isNews || isNext);
     run.wasProbed ||= goesOn && isNews;
     if (goesOn || (isNews && this.#beginRun(call, job, setback))) {
@@ -473,7 +481,7 @@ class Policy {
       this.#pauseLine(call, isNews, this.#learnFromRun(call.nowUs, job, setback));
     }
     const mayBeHeavy = trouble === "refusal" && !setback.namesLimit;
-    if (this.#strays[trouble].noteFailure(number, mayBeHeavy, call.nowUs, this.#backlog.seconds)) {
+    if (strays.noteFailure(number, mayBeHeavy, call.nowUs, this.#backlog.seconds)) {
       const { perS } = this.#lesson.share;
       perS.calmS = min(perS.calmS, CALM_IN_VAIN_S);
     }

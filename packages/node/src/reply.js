@@ -7,6 +7,7 @@ const NO_ALLOWANCE = { limit: 0, remaining: 0, resetUs: 0 };
 const DURATION = /(\d+(?:\.\d+)?) ?(ms|millisecond|h|m|s)/g;
 const HINT_IN_WORDS = /(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+)+)/i;
 const TOO_LARGE = /^Request too large|Reduce the prompt length or the maximum tokens requested\.$/;
+const TOKENS_IN_WORDS = /rate limit of [\d,]+ (\w+ )?tokens per /;
 const SPENT =
   /^(insufficient_quota|credit_balance_exhausted)$|_(spend|usage)_limit_(exceeded|reached)$/;
 const SPENT_IN_WORDS = /^You have reached your (specified )?(workspace )?API usage limits/;
@@ -65,7 +66,7 @@ function codeOf(error, message) {
   if (words.some((word) => SPENT.test(word)) || SPENT_IN_WORDS.test(message)) return "quota";
   if (words.includes("slow_down") || words.includes("ramp_limit_exceeded")) return "slow_down";
   if (TOO_LARGE.test(message)) return "too_large";
-  if (error?.type === "tokens") return "token_limit";
+  if (error?.type === "tokens" || TOKENS_IN_WORDS.test(message)) return "token_limit";
   return error?.type === "requests" ? "request_limit" : null;
 }
 

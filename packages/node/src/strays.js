@@ -10,6 +10,9 @@ const MEMORY_MINUTES = 3;
 const MEMORY_REQUESTS = 3000;
 const MISTAKE_MINUTES = 1.25;
 const MISTAKE_MINUTES_A_REQUEST = 0.02;
+const MISTAKE_CALMS = 4;
+const RATE_A_CALM_S = 0.001;
+const WEIGHT_OF_AN_OLD_STREAK = 0.1;
 const FAILURES_KEPT = 256;
 const SETTLING_US = 1e6;
 const ODDS_OF_A_LIMIT = 2000;
@@ -81,7 +84,8 @@ class Strays {
 
   #isStreakProof(number) {
     const { failed, passed, passedBefore, streaks } = this.#spell;
-    let [length, odds] = [0, number < this.#lastFailed ? 1 / (1 + streaks) : 1];
+    const weight = number < this.#lastFailed ? 1 : WEIGHT_OF_AN_OLD_STREAK;
+    let [length, odds] = [0, 1 / (1 + streaks * weight)];
     while (this.#hasFailed(number + 1)) number++;
     while (this.#hasFailed(number - length)) length++;
     const others = max(0, failed - length);
@@ -121,7 +125,7 @@ class Strays {
     return min(this.heavyRate, spell.lateRate) > RATE_THAT_NO_PACE_CURES;
   }
 
-  areARun(number, perMinute, needsProof) {
+  areARun(number, perMinute, calmS, needsProof) {
     const { firstCount, mostRate, mostTrusted } = this.#prior;
     let gap = max(1, number - this.#lastFailed);
     if (gap > 1) {
@@ -135,12 +139,14 @@ class Strays {
       this.#trusted--;
       return true;
     }
-    const rate = min(mostRate, (this.#count + firstCount) / (this.#requests + FIRST_REQUESTS));
+    const most = max(mostRate, min(LEAST_HEAVY_RATE, RATE_A_CALM_S * calmS));
+    const rate = min(most, (this.#count + firstCount) / (this.#requests + FIRST_REQUESTS));
     const odds = this.heavyRate ? min(2 * this.heavyRate, (1 + this.heavyRate) / 2) : 2 * rate;
     const isLate = number < this.#lastFailed;
     while (isLate && gap < PASSES_THAT_END_A_SPELL && !this.#hasFailed(number - gap)) gap++;
     this.#doubt = this.#doubt ? min(1, this.#doubt * gap * odds) : 1;
-    const minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * perMinute;
+    const minutes =
+      MISTAKE_MINUTES + (MISTAKE_CALMS * calmS) / 60 + MISTAKE_MINUTES_A_REQUEST * perMinute;
     const isProven = this.#spell.isProven || this.#spell.mayBeOverload;
     if (this.#doubt === 1 || (needsProof && !isProven) || this.#doubt * minutes * perMinute > 1) {
       if (!this.heavyRate) this.#inDoubt++;

@@ -54,9 +54,9 @@ PASSES_OF_A_BAD_PROMPT = 3
 MOMENT_US = 10_000
 LAST_WAIT_US = 20 * SECOND_US
 BACKLOG_FOR_TRUST_S = 1.3
-HINT_OF_A_STRAY_S = 2
 BACKLOG_FOR_DOUBT_S = 30
 CALM_IN_VAIN_S = 20
+HINT_OF_A_STRAY_S = 2
 LEAST_SPAN_S = 10
 BACKLOG_FOR_EVEN_PACE_S = 290
 BACKLOG_FOR_RESERVE_S = 160
@@ -116,6 +116,7 @@ class Policy:
         self.backlog, self.quota = Backlog(), Quota()
         self.sent_before_pause = dict.fromkeys(Trouble, 0)
         self.strays = {trouble: Strays(trouble) for trouble in Trouble}
+        self.named = Strays(Trouble.REFUSAL)
         self.first_burst = self.witness = self.trust = self.overdrawn_us = 0
         self.witness_ahead = 0.0
         self.cured_until_us = 0
@@ -195,7 +196,7 @@ class Policy:
         }
 
     def _forget(self) -> None:
-        self.is_scarce = False
+        self.is_scarce = self.limit_is_named = False
         self.first_us: dict[Trouble, int] = {}
         self.run, self.share, self.permits = FailureRun(), Share(self.gauges), Permits()
 
@@ -381,19 +382,23 @@ class Policy:
             room=reply.tokens.remaining if is_refusal and no_tokens and not no_requests else 0,
         )
 
+    def _strays_of(self, setback: Setback) -> Strays:
+        return self.named if setback.names_limit else self.strays[setback.trouble]
+
     def _begin_run(self, call: Call, job: Job, setback: Setback) -> bool:
         now_us, trouble, number = call.now_us, setback.trouble, job.marks[REQUESTS].total
         by_tokens = setback.code == Code.TOKEN_LIMIT and job.tokens > 0
         per_minute = max(self.first_burst, self.gauges[REQUESTS].sent.sum(now_us))
         is_trusted = setback.names_limit and self.backlog.seconds >= BACKLOG_FOR_TRUST_S
-        is_unproven = trouble == Trouble.REFUSAL and not self.first_us.get(trouble)
+        is_unproven = self.limit_is_named or not self.first_us.get(trouble)
+        is_unproven &= trouble == Trouble.REFUSAL
         is_unproven &= not setback.names_limit and setback.hint_s < WINDOW_S
         is_on_trust = is_unproven and setback.hint_s > HINT_OF_A_STRAY_S
         is_on_trust &= not self.sent_before_pause[trouble]
         needs_proof = is_unproven and not is_on_trust
+        strays, calm_s = self._strays_of(setback), self.share.per_s.calm_s
         self.is_testing = not (setback.is_certain or is_trusted) and (
-            job.follows_itself
-            or not self.strays[trouble].are_a_run(number, per_minute, needs_proof)
+            job.follows_itself or not strays.are_a_run(number, per_minute, calm_s, needs_proof)
         )
         if self.is_testing:
             return False
@@ -407,6 +412,7 @@ class Policy:
             self.share.begin(unit, troubled_s, self.run.since_us, self.paused_until_us, now_us)
             self.share.is_window &= setback.names_limit or not setback.has_headers
             self.is_scarce = True
+            self.limit_is_named |= setback.names_limit
             if self.backlog.seconds < 0:
                 self.share.note_service(now_us - self.started_us)
         age_s = max(0, min(self.backlog.seconds, troubled_s))
@@ -488,8 +494,8 @@ class Policy:
         was_passed = self.newest_success > job.first_number
         if trouble == Trouble.REFUSAL and is_in_vain and was_passed and not setback.names_limit:
             return
-        is_news = setback.is_news
-        is_next = number <= run.last + 1 and not self.strays[trouble].heavy_rate
+        is_news, strays = setback.is_news, self._strays_of(setback)
+        is_next = number <= run.last + 1 and not strays.heavy_rate
         goes_on = run.is_on and run.trouble == trouble and (not is_news or is_next)
         run.was_probed |= goes_on and is_news
         if goes_on or (is_news and self._begin_run(call, job, setback)):
@@ -497,7 +503,7 @@ class Policy:
             self._add_to_run(call, job, setback)
             self._pause_line(call, is_news, self._learn_from_run(call.now_us, job, setback))
         may_be_heavy = trouble == Trouble.REFUSAL and not setback.names_limit
-        strays, pace = self.strays[trouble], self.share.per_s
+        pace = self.share.per_s
         if strays.note_failure(number, may_be_heavy, call.now_us, self.backlog.seconds):
             pace.calm_s = min(pace.calm_s, CALM_IN_VAIN_S)
 

@@ -37,7 +37,7 @@ CODES = {
     Code.SLOW_DOWN: r"^[^:]*(slow_down|ramp_limit_exceeded)",
     Code.TOO_LARGE: r": Request too large|Reduce the prompt length or the maximum tokens \w+\.$",
     Code.REQUEST_LIMIT: r"^requests ",
-    Code.TOKEN_LIMIT: r"^tokens ",
+    Code.TOKEN_LIMIT: r"^tokens |rate limit of [\d,]+ (\w+ )?tokens per ",
 }
 
 

@@ -17,6 +17,9 @@ MEMORY_MINUTES = 3
 MEMORY_REQUESTS = 3000
 MISTAKE_MINUTES = 1.25
 MISTAKE_MINUTES_A_REQUEST = 0.02
+MISTAKE_CALMS = 4
+RATE_A_CALM_S = 0.001
+WEIGHT_OF_AN_OLD_STREAK = 0.1
 FAILURES_KEPT = 256
 SETTLING_US = SECOND_US
 ODDS_OF_A_LIMIT = 2000
@@ -76,7 +79,8 @@ class Strays:
 
     def _is_streak_proof(self, number: int) -> bool:
         spell, length = self.spell, 0
-        odds = 1 / (1 + spell.streaks) if number < self.last_failed else 1
+        weight = 1 if number < self.last_failed else WEIGHT_OF_AN_OLD_STREAK
+        odds = 1 / (1 + spell.streaks * weight)
         while self._has_failed(number + 1):
             number += 1
         while self._has_failed(number - length):
@@ -118,7 +122,7 @@ class Strays:
         self.heavy_rate = spell.heavy_rate()
         return min(self.heavy_rate, spell.late_rate()) > RATE_THAT_NO_PACE_CURES
 
-    def are_a_run(self, number: int, per_minute: int, needs_proof: bool) -> bool:
+    def are_a_run(self, number: int, per_minute: int, calm_s: float, needs_proof: bool) -> bool:
         gap = max(1, number - self.last_failed)
         if gap > 1:
             self.count += self.in_doubt
@@ -130,14 +134,16 @@ class Strays:
             self.trusted -= 1
             return True
         rate = (self.count + self.first_count) / (self.requests + FIRST_REQUESTS)
+        most_rate = max(self.most_rate, min(LEAST_HEAVY_RATE, RATE_A_CALM_S * calm_s))
         heavy = self.heavy_rate
-        odds = min(2 * heavy, (1 + heavy) / 2) if heavy else 2 * min(self.most_rate, rate)
+        odds = min(2 * heavy, (1 + heavy) / 2) if heavy else 2 * min(most_rate, rate)
         while number < self.last_failed and gap < PASSES_THAT_END_A_SPELL:
             if self._has_failed(number - gap):
                 break
             gap += 1
         self.doubt = min(1, self.doubt * gap * odds) if self.doubt else 1
-        minutes = MISTAKE_MINUTES + MISTAKE_MINUTES_A_REQUEST * per_minute
+        minutes = MISTAKE_MINUTES + MISTAKE_CALMS * calm_s / 60
+        minutes += MISTAKE_MINUTES_A_REQUEST * per_minute
         is_proven = self.spell.is_proven or self.spell.may_be_overload
         is_unproven = needs_proof and not is_proven
         if self.doubt == 1 or is_unproven or self.doubt * minutes * per_minute > 1:
