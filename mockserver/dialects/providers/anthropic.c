@@ -1,6 +1,8 @@
 /* Anthropic. Sources: its pages on rate limits and on errors, and its SDKs' types. */
 #include "mockserver/dialects/dialect.h"
 
+#include <fnmatch.h>
+
 #define RAMP_DETAIL "ramp_limit_exceeded"
 #define QUOTA_DETAIL "enforced_spend_limit_reached"
 
@@ -57,11 +59,11 @@ static enum retrylab_code read_error(const cJSON *body) {
     const cJSON *error = json_get(body, "error");
     const cJSON *details = json_get(error, "details");
     const char *message = json_string(error, "message", "");
-    return json_is(details, "error_code", QUOTA_DETAIL)  ? RETRYLAB_QUOTA
-           : json_is(details, "error_code", RAMP_DETAIL) ? RETRYLAB_SLOW_DOWN
-           : ends_with(message, TOO_LARGE_ADVICE)        ? RETRYLAB_TOO_LARGE
-           : strstr(message, " tokens per ")             ? RETRYLAB_TOKEN_LIMIT
-                                                         : RETRYLAB_NO_CODE;
+    return json_is(details, "error_code", QUOTA_DETAIL)                ? RETRYLAB_QUOTA
+           : json_is(details, "error_code", RAMP_DETAIL)               ? RETRYLAB_SLOW_DOWN
+           : ends_with(message, TOO_LARGE_ADVICE)                      ? RETRYLAB_TOO_LARGE
+           : fnmatch("*rate limit of * tokens per *", message, 0) == 0 ? RETRYLAB_TOKEN_LIMIT
+                                                                       : RETRYLAB_NO_CODE;
 }
 
 #define RATE_PREFIX "anthropic-ratelimit-"
