@@ -337,8 +337,10 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
     if (fault && (fault->headers || fault->body || fault->message ||
                   (fault->cause == CAUSE_502 && decision->status == 200))) {
         read_rendered(judged, reply);
+        reply->ending = reply->ending ? reply->ending : endings[decision->cause];
     } else {
         clear_in_halves(reply, sizeof *reply);
+        reply->ending = endings[decision->cause];
         reply->status = decision->status;
         reply->code = code_of(judged);
         view_hint(judged, reply);
@@ -347,7 +349,6 @@ void view_outcome(const struct judged *judged, struct outcome *outcome) {
             view_allowances(judged, reply);
         }
     }
-    reply->ending = reply->ending ? reply->ending : endings[decision->cause];
     reply->output_tokens = decision->output_tokens;
 }
 

@@ -177,11 +177,13 @@ void in_flight_end(struct attempt *attempt) {
         }
     }
     if (cause != CAUSE_OK) {
-        struct timeline *there =
-            tally->endpoints ? &tally->endpoints[attempt->endpoint].timeline : &tally->timeline;
-        bool is_counted = attempt->run->traffic.endpoints[attempt->endpoint].server.count_failed;
-        timeline_at(there, attempt->sent_us)[SENT_IN_VAIN] +=
-            reply->status == 200 || (is_counted && (end->injected || !cause_is_429(cause)));
+        if ((end->injected || !cause_is_429(cause)) &&
+            (reply->status == 200 ||
+             attempt->run->traffic.endpoints[attempt->endpoint].server.count_failed)) {
+            struct timeline *there =
+                tally->endpoints ? &tally->endpoints[attempt->endpoint].timeline : &tally->timeline;
+            timeline_at(there, attempt->sent_us)[SENT_IN_VAIN]++;
+        }
         tokens_add(&tally->unused, billed, 1);
     } else if (!request->ignores_rate_headers) {
         reply->used_tokens =

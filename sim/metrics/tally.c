@@ -61,7 +61,7 @@ void tally_job(struct tally *tally, const struct request *request, const struct 
         tally->lost_to[end->last_cause]++;
     }
     bool is_refused = end->last_cause == CAUSE_RATE_LIMIT && !end->injected;
-    int64_t lost_calls = tally->workload->calls - calls_done;
+    int64_t lost_calls = tally->workload->lasts ? tally->workload->calls - calls_done : 0;
     for (enum limit limit = 0; lost_calls && limit < LIMIT_SLICE; limit++) {
         tally->lost_amounts[limit] += lost_calls * limit_amount(limit, request);
     }

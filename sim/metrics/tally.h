@@ -95,7 +95,7 @@ struct tally {
     struct calm calm;
     int64_t last_due_us;
     struct sample busy_s; /* a job's time with a worker, away from a spike or an outage */
-    int64_t lost_amounts[LIMIT_SLICE]; /* what the calls that were never served ask of each */
+    int64_t lost_amounts[LIMIT_SLICE]; /* what a lasting load's lost calls ask of each */
 
     bool may_hedge;
     int64_t hedges;
