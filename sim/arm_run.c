@@ -64,18 +64,29 @@ static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm
 /* Providers renew a quota each month. */
 enum { QUOTA_DAYS = 30 };
 
-/* The arm with endpoints of its own, whose limits and faults may be changed. */
-static struct scenario steady_copy(const struct scenario *arm) {
-    struct scenario steady = *arm;
-    steady.endpoints.items =
-        copy_items(arm->endpoints.items, arm->endpoints.count, sizeof(struct endpoint));
-    for (size_t i = 0; i < steady.endpoints.count; i++) {
-        struct list *models = &endpoint_at(&steady, i)->server.models;
-        models->items = copy_items(models->items, models->count, sizeof(struct limits_config));
-        struct list *faults = &endpoint_at(&steady, i)->server.faults;
-        faults->items = copy_items(faults->items, faults->count, sizeof(struct fault));
+/* An arm with endpoints and workloads of its own, which may be changed. */
+struct steady {
+    struct scenario arm;
+    struct row rows[MOST_CLASSES];
+    struct workload workloads[MOST_CLASSES];
+};
+
+static void steady_init(struct steady *steady, const struct scenario *arm) {
+    steady->arm = *arm;
+    steady->arm.rows = steady->rows;
+    for (size_t i = 0; i < arm->row_count; i++) {
+        steady->workloads[i] = *arm->rows[i].workload;
+        steady->rows[i] = arm->rows[i];
+        steady->rows[i].workload = &steady->workloads[i];
     }
-    return steady;
+    steady->arm.endpoints.items =
+        copy_items(arm->endpoints.items, arm->endpoints.count, sizeof(struct endpoint));
+    for (size_t i = 0; i < arm->endpoints.count; i++) {
+        struct server_config *own = &endpoint_at(&steady->arm, i)->server;
+        own->models.items =
+            copy_items(own->models.items, own->models.count, sizeof(struct limits_config));
+        own->faults.items = copy_items(own->faults.items, own->faults.count, sizeof(struct fault));
+    }
 }
 
 static void steady_free(struct scenario *steady) {
@@ -86,9 +97,10 @@ static void steady_free(struct scenario *steady) {
     free(steady->endpoints.items);
 }
 
-/* What a load that lasts takes of a daily limit, at the run's calls for each job. */
+/* At the run's calls for each job: what the loads that last take of a limit each day, or what the
+ * others take once. */
 static double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
-                           const struct limits_config *limits, enum limit limit) {
+                           const struct limits_config *limits, enum limit limit, bool once) {
     struct demand demand = demand_lasting(arm);
     bool counts_failed =
         limit_counts_requests(limit) && endpoint_at(arm, endpoint)->server.count_failed;
@@ -100,33 +112,40 @@ static double amount_drawn(const struct scenario *arm, const struct tally *talli
         for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
             counted += replies[cause];
         }
-        demand.jobs_per_s[i] *=
-            (double)counted / (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
+        double jobs_per_s =
+            once ? !arm->rows[i].workload->lasts * (double)tally->jobs / seconds_of(DAY_US)
+                 : demand.jobs_per_s[i];
+        demand.jobs_per_s[i] = jobs_per_s * (double)counted /
+                               (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
     }
-    return demand_amount(&demand, limits, endpoint, limit);
+    return round(demand_amount(&demand, limits, endpoint, limit));
 }
 
-/* Spreads the daily limits that these tallies overdrew, and spends the quotas that will not last.
- * Returns whether there were any. */
+/* Spreads what these tallies left of the daily limits that they overdrew, and spends the quotas
+ * that will not last. Returns whether there were any. */
 static bool steady_spread_overdrawn(struct scenario *steady, const struct tally *tallies) {
     bool any = false;
     for (size_t i = 0; i < steady->endpoints.count * steady->classes.count; i++) {
         size_t endpoint = i / steady->classes.count;
+        struct server_config *server = &endpoint_at(steady, endpoint)->server;
         struct limits_config *limits = (struct limits_config *)endpoint_limits(
             endpoint_at(steady, endpoint), steady->rows[i % steady->classes.count].workload);
-        struct quota_config *quota = &endpoint_at(steady, endpoint)->server.quota;
+        /* A bucket refills during the day, so what was taken once is no loss to the others. */
+        bool refills = server_counting(server, server->dialect).window == WINDOW_BUCKET;
         for (enum limit limit = LIMIT_RPD; limit < LIMIT_SLICE; limit++) {
             int64_t *daily = &limits->size[limit];
             int64_t *each_minute = &limits->size[limit == LIMIT_RPD ? LIMIT_RPM : LIMIT_TPM];
-            int64_t *total = limit == LIMIT_RPD ? &quota->requests : &quota->tokens;
-            double drawn = round(amount_drawn(steady, tallies, endpoint, limits, limit));
-            if (*total > 0 && quota->restore_at_us == UNSET &&
-                QUOTA_DAYS * drawn > (double)*total) {
+            int64_t *total = limit == LIMIT_RPD ? &server->quota.requests : &server->quota.tokens;
+            double drawn = amount_drawn(steady, tallies, endpoint, limits, limit, false);
+            double once = amount_drawn(steady, tallies, endpoint, limits, limit, true);
+            if (*total > 0 && server->quota.restore_at_us == UNSET &&
+                QUOTA_DAYS * drawn + once > (double)*total) {
                 *total = 0;
                 any = true;
             }
-            if (*daily != UNSET && drawn > (double)*daily) {
-                int64_t share = larger(1, *daily / (DAY_US / MINUTE_US));
+            int64_t left = larger(0, *daily - (refills ? 0 : (int64_t)once));
+            if (*daily != UNSET && drawn > (double)left) {
+                int64_t share = larger(1, left / (DAY_US / MINUTE_US));
                 *each_minute = *each_minute == UNSET ? share : smaller(*each_minute, share);
                 *daily = UNSET;
                 any = true;
@@ -154,21 +173,23 @@ static void steady_hold(struct figures *figures, const struct figures *spent) {
 
 /* Holds the long run's figures to a run without the daily allowances that were overdrawn. What
  * spills over may overdraw another, and so on. */
-static bool spend_allowances(const struct scenario *arm, uint64_t seed, struct arm_run *run,
+static bool spend_allowances(struct steady *steady, uint64_t seed, struct arm_run *run,
                              struct error *error) {
-    struct scenario steady = steady_copy(arm);
     struct arm_run spent = {0};
     bool finished = true;
-    while (finished && steady_spread_overdrawn(&steady, (spent.count ? &spent : run)->tallies)) {
-        finished = simulate_aside(&steady, seed, &spent, error);
+    while (finished &&
+           steady_spread_overdrawn(&steady->arm, (spent.count ? &spent : run)->tallies)) {
+        for (size_t i = 0; i < run->count; i++) { /* what was taken once is already left out */
+            steady->workloads[i].jobs = steady->workloads[i].lasts ? steady->workloads[i].jobs : 1;
+        }
+        finished = simulate_aside(&steady->arm, seed, &spent, error);
     }
     for (size_t i = 0; finished && i < spent.count; i++) {
-        if (arm->rows[i].workload->lasts) {
+        if (steady->workloads[i].lasts) {
             steady_hold(&run->figures[i], &spent.figures[i]);
         }
     }
     arm_run_free(&spent);
-    steady_free(&steady);
     return finished;
 }
 
@@ -193,29 +214,22 @@ static bool settle_faults(struct scenario *steady, bool keeps_ended) {
  */
 static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm_run *run,
                            struct error *error) {
-    struct scenario longer = steady_copy(arm);
-    struct row *rows = longer.rows = copy_items(arm->rows, arm->row_count, sizeof *rows);
-    struct workload workloads[MOST_CLASSES] = {0};
-    bool lasts = false;
+    struct steady longer;
+    steady_init(&longer, arm);
     bool differs = false;
     bool is_stuck = false;
     for (size_t i = 0; i < arm->row_count; i++) {
         is_stuck |= run->figures[i].of[FIGURE_UNRECOVERED] > 0;
-        if (rows[i].workload->lasts) {
-            workloads[i] = *rows[i].workload;
-            rows[i].workload = &workloads[i];
-            differs |= lasting_lengthen(arm, &workloads[i]);
-            lasts = true;
-        }
+        differs |= longer.workloads[i].lasts && lasting_lengthen(arm, &longer.workloads[i]);
     }
-    differs |= lasts && settle_faults(&longer, is_stuck);
+    differs |= settle_faults(&longer.arm, is_stuck);
     struct arm_run later = {0};
-    bool finished = (!differs || simulate_aside(&longer, seed, &later, error)) &&
+    bool finished = (!differs || simulate_aside(&longer.arm, seed, &later, error)) &&
                     spend_allowances(&longer, seed, differs ? &later : run, error);
     for (size_t i = 0; i < arm->row_count; i++) {
         double *of = run->figures[i].of;
         const double *then = differs ? later.figures[i].of : of;
-        if (rows[i].workload->lasts) {
+        if (longer.workloads[i].lasts) {
             of[FIGURE_LONG_RUN_SUCCESS] =
                 fmin(of[FIGURE_SUCCESS_RATE], then[FIGURE_LONG_RUN_SUCCESS]);
             of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = then[FIGURE_QUEUE_GROWS];
@@ -223,17 +237,20 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm
             of[FIGURE_STATE] = of[FIGURE_STATE] == STATE_COLLAPSED
                                    ? STATE_COLLAPSED
                                    : fmin(STATE_OVERLOADED, then[FIGURE_STATE]);
-            free(workloads[i].load.items);
+            free(longer.workloads[i].load.items);
         }
     }
     arm_run_free(&later);
-    steady_free(&longer);
-    free(rows);
+    steady_free(&longer.arm);
     return finished;
 }
 
 bool arm_run_make(const struct scenario *arm, const struct run_options *options, uint64_t seed,
                   struct live_watch *watch, struct arm_run *run, struct error *error) {
+    bool lasts = false;
+    for (size_t i = 0; options->engine != ENGINE_LIVE && i < arm->row_count; i++) {
+        lasts |= arm->rows[i].workload->lasts;
+    }
     return simulate_arm(arm, options, seed, watch, run, error) &&
-           (options->engine == ENGINE_LIVE || outlast_events(arm, seed, run, error));
+           (!lasts || outlast_events(arm, seed, run, error));
 }

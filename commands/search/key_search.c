@@ -85,6 +85,7 @@ static struct trial try_value(const struct key_search *search, double value,
     struct judgement judgement = put_to_test(&search->study, question, &outcome);
     const struct scenario *arm = &outcome.arms;
     struct demand lasting = demand_lasting(arm);
+    lasting.outages_at_us = judgement.passed ? AFTER_ALL_US : 0; /* or it was no lack of room */
     double share = arm->rows ? share_to_carry(arm, judgement.success_rate == 1) : 0;
     if (arm->rows && demand_room(&lasting) < share * (1 - 1e-9)) {
         judgement.slack = judgement.passed ? demand_room(&lasting) / share - 1 : judgement.slack;

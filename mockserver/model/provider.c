@@ -82,11 +82,11 @@ static void hold(struct provider *provider, const struct fault *fault, int64_t n
     int64_t *until_us = hold_ends_us(provider, fault);
     if (fault_is_selective(fault)) {
         *until_us = now_us < *until_us ? *until_us : now_us + fault->hold_us;
-        provider->last_held_until_us = larger(provider->last_held_until_us, *until_us);
     } else if (provider_held(provider, now_us) != fault) {
         provider->held = fault;
         *until_us = now_us + fault->hold_us;
     }
+    provider->last_held_until_us = larger(provider->last_held_until_us, *until_us);
 }
 
 static const struct fault *next_scripted(struct provider *provider, const struct request *request) {
@@ -319,7 +319,7 @@ void provider_judge(struct provider *provider, struct account *account,
     decision->set = set;
 
     const struct fault *held = NULL;
-    if (forced || provider->held || provider->last_held_until_us || config->script.count) {
+    if (forced || now_us < provider->last_held_until_us || config->script.count) {
         decision->fault = imposed_reply(provider, request, forced, now_us, &held);
     }
     if (!decision->fault) {
@@ -340,8 +340,8 @@ void provider_judge(struct provider *provider, struct account *account,
     set_hint(provider, request, decision);
 }
 
-static int64_t outage_ends_us(const struct server_config *config, const struct request *request,
-                              int64_t now_us) {
+int64_t outage_ends_us(const struct server_config *config, const struct request *request,
+                       int64_t now_us) {
     const struct fault *faults = config->faults.items;
     for (const struct fault *fault = faults; fault < faults + config->faults.count; fault++) {
         if (fault_applies(fault, request, now_us) && fault->cause != CAUSE_OK && fault->rate == 1 &&

@@ -31,7 +31,7 @@ struct provider {
     struct fault_state *faults;
     const struct fault *held; /* for every request */
     int64_t held_until_us;
-    int64_t last_held_until_us; /* the latest among `faults` */
+    int64_t last_held_until_us; /* the latest of all holds */
     struct service service;
 };
 
@@ -63,6 +63,10 @@ void account_free(struct account *account, const struct server_config *config);
 void provider_judge(struct provider *provider, struct account *account,
                     const struct request *request, const struct fault *forced, int64_t now_us,
                     struct decision *decision);
+
+/* `now_us`, unless a fault then fails every such request. */
+int64_t outage_ends_us(const struct server_config *config, const struct request *request,
+                       int64_t now_us);
 
 /* For the oracle: `now_us` if the request would be admitted now, or else an instant before which it
  * cannot be; NEVER_US if it never can. Chance faults and the script stay unknown. */

@@ -71,7 +71,7 @@ static bool find_recovery(const struct tally *tally, double *of) {
 /* Of the jobs that were due in that time, in every class. */
 static double utilisation_during(const struct scenario *arm, const struct tally *tallies,
                                  size_t place, int64_t from_us, int64_t until_us) {
-    struct demand demand = {arm, .span_s = INFINITY};
+    struct demand demand = {arm, .span_s = INFINITY, .outages_at_us = (from_us + until_us) / 2};
     for (size_t i = 0; i < arm->classes.count; i++) {
         demand.jobs_per_s[i] = timeline_sum(&tallies[i].timeline, JOBS_DUE, from_us, until_us) /
                                seconds_of(until_us - from_us);
@@ -116,15 +116,16 @@ static double pile_up(const struct timeline *timeline, int64_t from_us, int64_t 
 }
 
 /* The share of arrivals that piles up. A queue that is merely busy wanders by about the root of the
- * jobs, so it must grow by more than that in each of the last two thirds after `from_us`. */
-static double queue_growth(const struct tally *tally, int64_t from_us) {
+ * jobs times their `unevenness`, so it must grow by more than that in each of the last two thirds
+ * after `from_us`. */
+static double queue_growth(const struct tally *tally, int64_t from_us, double unevenness) {
     const struct timeline *timeline = &tally->timeline;
     int64_t step_us = larger(MINUTE_US, timeline->bin_us);
     int64_t end_us = round_down(tally->last_due_us + LAST_GAP_US, step_us);
     int64_t third_us = round_down(larger(0, end_us - from_us) / 3, step_us);
     double early = pile_up(timeline, end_us - 2 * third_us, end_us - third_us);
     double late = pile_up(timeline, end_us - third_us, end_us);
-    return fmin(early, late) > sqrt((double)tally->jobs)
+    return fmin(early, late) > sqrt((double)tally->jobs * unevenness)
                ? (early + late) / timeline_sum(timeline, JOBS_DUE, end_us - 2 * third_us, end_us)
                : 0;
 }
@@ -142,6 +143,7 @@ static double sum_in_calm(const struct tally *tally, const struct timeline *time
 static struct demand demand_served(const struct scenario *arm, const struct tally *tallies,
                                    const struct utilisation *offered) {
     struct demand demand = demand_lasting(arm);
+    demand.outages_at_us = AFTER_ALL_US;
     enum limit tightest = 0;
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         tightest = offered->of_limit[limit] > offered->of_limit[tightest] ? limit : tightest;
@@ -153,16 +155,13 @@ static struct demand demand_served(const struct scenario *arm, const struct tall
     for (size_t k = 0; k < arm->endpoints.count; k++) {
         double in_vain = 0;
         double served = 0;
-        double failed = 0;
         for (const struct tally *tally = tallies; tally < tallies + arm->classes.count; tally++) {
             const struct timeline *there =
                 tally->endpoints ? &tally->endpoints[k].timeline : &tally->timeline;
             in_vain += sum_in_calm(tally, there, SENT_IN_VAIN);
             served += sum_in_calm(tally, there, SENT_SERVED);
-            failed += sum_in_calm(tally, there, SENT_FAILED);
         }
-        demand.failures_a_call[k] =
-            served == 0 && failed > 0 ? INFINITY : in_vain / fmax(1, served);
+        demand.failures_a_call[k] = in_vain / fmax(1, served);
     }
     return demand;
 }
@@ -176,11 +175,14 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
                              double *of) {
     struct demand demand = demand_lasting(arm);
     struct utilisation offered = demand_utilisation(&demand, place);
-    /* By Little's law, with backoff and all, and less what may be chance. Below 0 without workers.
-     */
+    /* By Little's law, with backoff and all. It is below 0 without workers. */
     const struct sample *busy_s = &tallies[place].busy_s;
-    double of_workers = demand.jobs_per_s[place] * fmax(0, busy_s->mean - sample_ci95(busy_s)) /
-                        (double)arm->rows[place].workload->workers;
+    double per_worker_s = demand.jobs_per_s[place] / (double)arm->rows[place].workload->workers;
+    double of_workers = per_worker_s * fmax(0, busy_s->mean - sample_ci95(busy_s));
+    /* Rare long jobs make workers that suffice fall behind at times: 1 + cv^2, as in Kingman. */
+    bool suffice = per_worker_s > 0 && per_worker_s * (busy_s->mean - sample_ci95(busy_s) / 2) < 1;
+    double unevenness =
+        suffice ? 1 + busy_s->squares / (double)busy_s->count / pow(busy_s->mean, 2) : 1;
     demand = demand_served(arm, tallies, &offered);
     double of_slots =
         fmax(offered.of_workers, offered.of_servers > offered.of_limits ? offered.of_servers : 0);
@@ -188,7 +190,8 @@ static double judge_long_run(const struct scenario *arm, const struct tally *tal
     double overdraft = success > 0 ? demand_utilisation(&demand, place).of_limits : 0;
     double within_slots = fmin(1 / fmax(1, of_slots - ROUNDING), share_kept(success, of_workers));
     double within_limits = share_kept(success, overdraft);
-    double growth = queue_growth(&tallies[place], tallies[place].workload->trouble_until_us);
+    double growth =
+        queue_growth(&tallies[place], tallies[place].workload->trouble_until_us, unevenness);
     /* Of the jobs that must be lost in the long run, most were not. */
     bool queues = growth > 0 || success > (1 + within_slots) / 2;
     queues |= success == 1 && offered.of_workers > 1 - ROUNDING; /* it wanders without bound */
@@ -219,9 +222,9 @@ static double judge_arrivals(const struct scenario *arm, const struct tally *tal
     double in_flight = demand.jobs_per_s[place] * arm->rows[place].class->sizes->busy_s;
     demand.span_s = INFINITY; /* jobs that are left waiting have spent that allowance */
     found = demand_utilisation(&demand, place);
-    of[FIGURE_QUEUE_GROWS] =
-        (fmax(found.of_servers, found.of_workers) > 1 + ROUNDING || queue_growth(tally, 0) > 0) &&
-        left > in_flight + sqrt((double)tally->jobs);
+    of[FIGURE_QUEUE_GROWS] = (fmax(found.of_servers, found.of_workers) > 1 + ROUNDING ||
+                              queue_growth(tally, 0, 1) > 0) &&
+                             left > in_flight + sqrt((double)tally->jobs);
     return utilisation;
 }
 

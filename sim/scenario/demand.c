@@ -1,6 +1,6 @@
 #include "sim/scenario/demand.h"
 
-#include "mockserver/model/limit_set.h"
+#include "mockserver/model/provider.h"
 
 struct sizing {
     const struct scenario *scenario;
@@ -76,9 +76,13 @@ double demand_amount(const struct demand *demand, const struct limits_config *li
 
 struct utilisation demand_at_endpoint(const struct demand *demand, size_t place, size_t endpoint) {
     const struct endpoint *there = endpoint_at(demand->arm, endpoint);
-    const struct limits_config *limits = endpoint_limits(there, demand->arm->rows[place].workload);
-    struct utilisation found = {.of_limits =
-                                    isinf(demand->failures_a_call[endpoint]) ? INFINITY : 0};
+    const struct workload *workload = demand->arm->rows[place].workload;
+    const struct limits_config *limits = endpoint_limits(there, workload);
+    struct request request = {.stream = workload->stream};
+    endpoint_address(there, workload, &request);
+    int64_t at_us = demand->outages_at_us;
+    bool is_down = at_us && outage_ends_us(&there->server, &request, at_us) > at_us;
+    struct utilisation found = {.of_limits = is_down ? INFINITY : 0};
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         if (limits->size[limit] != UNSET) {
             double allowed = (double)limits->size[limit] *

@@ -15,7 +15,8 @@ struct demand {
     const struct scenario *arm;
     double jobs_per_s[MOST_CLASSES];
     double span_s; /* over which a limiter's first allowance helps; infinite for good */
-    double failures_a_call[MOST_ENDPOINTS]; /* that count, by a run; infinite if it is down */
+    double failures_a_call[MOST_ENDPOINTS]; /* that count, by a run */
+    int64_t outages_at_us; /* an endpoint that is down then carries nothing; 0 for none */
 };
 
 struct utilisation {
@@ -28,6 +29,8 @@ struct utilisation {
 
 /* Sets each class's `sizes`. */
 void demand_size_jobs(struct scenario *scenario);
+
+#define AFTER_ALL_US (NEVER_US - 1)
 
 /* Of the classes that last. */
 struct demand demand_lasting(const struct scenario *arm);

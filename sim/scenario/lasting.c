@@ -35,10 +35,12 @@ static double requests_a_job(const struct server_config *server) {
 
 /* Until an allowance is spent at each endpoint in turn, as far as one ever is. */
 static double drain_s(const struct demand *demand, size_t place, bool with_retries) {
+    struct demand settled = *demand;
+    settled.outages_at_us = AFTER_ALL_US;
     double longest_s = 0;
     double left = 1; /* of the load, after the endpoints before */
     for (size_t i = 0; left > 0 && i < demand->arm->endpoints.count; i++) {
-        struct utilisation there = demand_at_endpoint(demand, place, i);
+        struct utilisation there = demand_at_endpoint(&settled, place, i);
         double requests = with_retries ? requests_a_job(&endpoint_at(demand->arm, i)->server) : 1;
         double first_s = NAN;
         for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {

@@ -262,6 +262,56 @@ def a_daily_allowance_hides_nothing(random):
     assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [False], scenario
 
 
+def a_batch_spends_the_days_allowance(random):
+    """Under a window, a load that lasts gets what a batch has left of the day's limit."""
+    daily, share = random.randint(90_000, 100_000), random.choice([0.9, 0.95, 1.05, 1.1])
+    batch = {"jobs": max(1, round(daily - 86400 * share)), "workers": 50}
+    server = {"rpd": daily, "window": random.choice(["sliding", "fixed"]), "count_failed": False}
+    scenario = {
+        "server": server,
+        "classes": [
+            {"name": "live", "workload": {"rate": 1}},
+            {"name": "batch", "workload": batch},
+        ],
+        "strategies": ["sdk-patient"],
+        "expect": ["success_rate>=0.99"],
+        "runs": 1,
+    }
+    assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [share > 1, True], scenario
+
+
+def an_endpoint_that_is_down_carries_nothing(random):
+    """What an outage loses is no collapse, and its spare needs room for the whole load."""
+    rate = random.choice([1, 2])
+    stays = {"kind": random.choice([429, 503]), "from": f"{random.randint(1, 10)}m"}
+    first = {"rpm": 120 * rate, "faults": [stays]}
+    scenario = {"server": first, "workload": {"rate": rate, "duration": "20m"}, "runs": 1}
+    rows = ask("run", scenario, "--json", "--no-advice")["strategies"]
+    assert not any(row["collapsed_runs"] for row in rows), scenario
+    scenario = {
+        "endpoints": [{"name": "a", "server": first}, {"name": "b", "server": {"rpm": 1}}],
+        "workload": {"rate": rate},
+        "strategies": [{"name": "ours", "extends": "adaptive", "route": "failover"}],
+        "expect": ["success_rate>=0.99"],
+        "runs": 1,
+    }
+    plan = ask("plan", scenario, "--find", "endpoints.b.server.rpm", "--json", "--no-advice")
+    assert plan["answers"][0]["value"] >= 60 * rate, scenario
+
+
+def rare_hangs_count_by_their_mean(random):
+    """By Little's law a queue for workers grows if, and only if, their mean use is over 1."""
+    workers, use = random.randint(5, 8), random.choice([0.7, 0.75, 1.4])
+    hang = {"kind": "hang", "rate": (use * workers / 2 - 1) / 600}  # the SDK's timeout
+    scenario = {
+        "server": {"faults": [hang]},
+        "workload": {"rate": 2, "workers": workers},
+        "strategies": ["sdk-patient"],
+    }
+    row = ask("run", scenario, "--json", "--no-advice", "--seed", random.randint(1, 999))
+    assert row["strategies"][0]["long_run"]["falls_behind"] == (use > 1), scenario
+
+
 def an_unknown_that_matters_is_told(random):
     """Where a setting that was left out moves a plan by over 10%, the answer has both figures."""
     output = random.choice([50, 200, 800])
@@ -299,6 +349,9 @@ LAWS = [
     no_rule_excuses_a_queue_that_lasts,
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,
+    a_batch_spends_the_days_allowance,
+    an_endpoint_that_is_down_carries_nothing,
+    rare_hangs_count_by_their_mean,
     an_unknown_that_matters_is_told,
 ]
 
