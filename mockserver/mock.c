@@ -58,17 +58,6 @@ static bool read_fault_header(struct http_exchange *exchange, const struct api_c
     return intake_refuse(exchange, call, 400, error.message);
 }
 
-static void declare_delay(struct http_exchange *exchange, const struct decision *decision) {
-    struct virtual_reply declared = {.delay_us = decision->delay_us,
-                                     .first_byte_us = decision->first_byte_us,
-                                     .output_tokens = decision->output_tokens,
-                                     .per_token_us = decision->per_token_us,
-                                     .streamed = exchange->streamed,
-                                     .injected = decision->fault || decision->overloaded,
-                                     .refused_by = decision_refused_by(decision)};
-    virtual_reply_write(&declared, headers_begin(&exchange->headers, VIRTUAL_REPLY_HEADER));
-}
-
 /* A request is read, judged, answered in time, and recorded. */
 
 /* For http_exchange.due_us. */
@@ -123,7 +112,8 @@ static void judge(struct mock *mock, struct http_exchange *exchange, const struc
     if (is_public(mock)) {
         recording_note_decision(mock, exchange, &judged);
     } else {
-        declare_delay(exchange, &decision);
+        virtual_reply_write(&decision, exchange->streamed,
+                            headers_begin(&exchange->headers, VIRTUAL_REPLY_HEADER));
     }
     if (is_virtual(mock)) {
         mock->last_ticket = decision.ticket;

@@ -449,19 +449,25 @@ bool virtual_request_read(const char *value, int64_t *now_us, struct request *re
     return true;
 }
 
-void virtual_reply_write(const struct virtual_reply *reply, struct text *out) {
-    const int64_t row[] = {reply->delay_us,    reply->first_byte_us, reply->output_tokens,
-                           reply->streamed,    reply->injected,      reply->refused_by,
-                           reply->per_token_us};
+void virtual_reply_write(const struct decision *decision, bool streamed, struct text *out) {
+    bool injected = decision->fault || decision->overloaded;
+    const int64_t row[] = {
+        decision->delay_us, decision->first_byte_us,       decision->output_tokens, streamed,
+        injected,           decision_refused_by(decision), decision->per_token_us};
     write_row(row, COUNT_OF(row), out);
 }
 
-bool virtual_reply_read(const char *value, struct virtual_reply *reply) {
+bool virtual_reply_read(const char *value, struct outcome *outcome, bool *streamed) {
     int64_t row[7];
     if (!read_row(value, row, COUNT_OF(row)) || row[5] > LIMIT_COUNT) {
         return false;
     }
-    *reply = (struct virtual_reply){row[0],      row[1],      row[2], row[3] != 0,
-                                    row[4] != 0, (int)row[5], row[6]};
+    *outcome = (struct outcome){.delay_us = row[0],
+                                .first_byte_us = row[1],
+                                .reply.output_tokens = row[2],
+                                .injected = row[4],
+                                .refused_by = (int)row[5],
+                                .per_token_us = row[6]};
+    *streamed = row[3];
     return true;
 }

@@ -54,19 +54,10 @@ void stream_delay(struct stream *stream, int64_t wait_us);
 /* A client of `serve` may ask for this much output. */
 #define OUTPUT_TOKENS_HEADER "x-retrylab-output-tokens"
 
-struct virtual_reply {
-    int64_t delay_us;
-    int64_t first_byte_us; /* NEVER_US for a hang */
-    int64_t output_tokens;
-    bool streamed;
-    bool injected;
-    int refused_by;
-    int64_t per_token_us;
-};
-
 /* The time, the job, the attempt and the exact token counts. Readers take NULL, and refuse it. */
 void virtual_request_write(int64_t now_us, const struct request *request, struct text *out);
 bool virtual_request_read(const char *value, int64_t *now_us, struct request *request);
 
-void virtual_reply_write(const struct virtual_reply *reply, struct text *out);
-bool virtual_reply_read(const char *value, struct virtual_reply *reply);
+/* An outcome without its ticket, and of its reply only the output's size. */
+void virtual_reply_write(const struct decision *decision, bool streamed, struct text *out);
+bool virtual_reply_read(const char *value, struct outcome *outcome, bool *streamed);

@@ -48,27 +48,24 @@ static CURLcode take_turns(struct http_endpoint *http) {
 static bool read_outcome(struct http_endpoint *http, CURLcode result, struct attempt *attempt,
                          struct error *error) {
     struct transfer *transfer = &http->transfer;
-    struct virtual_reply declared;
-    if (!virtual_reply_read(headers_find(&transfer->headers, VIRTUAL_REPLY_HEADER), &declared)) {
+    struct outcome *outcome = &attempt->outcome;
+    bool streamed = false;
+    if (!virtual_reply_read(headers_find(&transfer->headers, VIRTUAL_REPLY_HEADER), outcome,
+                            &streamed)) {
         if (result != CURLE_RECV_ERROR && result != CURLE_ABORTED_BY_CALLBACK) {
             return fail(error, "the run's own mock server did not answer as it should: %s",
                         result ? curl_easy_strerror(result) : text_string(&transfer->body));
         }
         /* A reset has no reply to carry its delay. */
-        declared = (struct virtual_reply){.delay_us = http->config->reject_latency_us,
-                                          .first_byte_us = http->config->reject_latency_us,
-                                          .injected = true};
+        *outcome = (struct outcome){.delay_us = http->config->reject_latency_us,
+                                    .first_byte_us = http->config->reject_latency_us,
+                                    .injected = true};
     }
-    struct outcome *outcome = &attempt->outcome;
-    transfer_read(transfer, result, declared.streamed,
-                  VIRTUAL_EPOCH_UNIX_US + attempt->sent_us + declared.first_byte_us,
+    int64_t output_tokens = outcome->reply.output_tokens; /* the body has only a sample */
+    transfer_read(transfer, result, streamed,
+                  VIRTUAL_EPOCH_UNIX_US + attempt->sent_us + outcome->first_byte_us,
                   &outcome->reply);
-    outcome->reply.output_tokens = declared.output_tokens;
-    outcome->delay_us = declared.delay_us;
-    outcome->first_byte_us = declared.first_byte_us;
-    outcome->injected = declared.injected;
-    outcome->refused_by = declared.refused_by;
-    outcome->per_token_us = declared.per_token_us;
+    outcome->reply.output_tokens = output_tokens;
     outcome->ticket = mock_last_ticket(http->mock);
     return true;
 }

@@ -266,9 +266,9 @@ static void read_outcome(struct live_transport *live, struct flight *flight, CUR
                          int64_t time_us) {
     const struct headers *headers = &flight->transfer.headers;
     struct attempt *attempt = flight->attempt;
-    struct virtual_reply declared = {0};
+    struct outcome declared = {0};
     if (!live->target) {
-        virtual_reply_read(headers_find(headers, VIRTUAL_REPLY_HEADER), &declared);
+        virtual_reply_read(headers_find(headers, VIRTUAL_REPLY_HEADER), &declared, &(bool){false});
     }
     attempt->outcome = (struct outcome){.delay_us = time_us - attempt->sent_us,
                                         .injected = declared.injected,
