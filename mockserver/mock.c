@@ -306,18 +306,14 @@ struct mock *mock_start(const struct server_config *config, const struct mock_op
     return mock;
 }
 
-struct mock *mock_start_beside(struct mock *first, const struct server_config *config,
+struct mock *mock_start_beside(struct mock *last, const struct server_config *config,
                                const struct mock_options *options, struct error *error) {
     struct mock_options own = *options;
-    own.clock = &first->clock;
+    own.clock = &last->first->clock;
     own.journal_path = NULL;
-    struct mock *last = first;
-    while (last->next) {
-        last = last->next;
-    }
     last->next = mock_start(config, &own, error);
     if (last->next) {
-        last->next->first = first;
+        last->next->first = last->first;
     }
     return last->next;
 }
@@ -326,8 +322,8 @@ struct http_server *mock_server(const struct mock *mock) {
     return mock->server;
 }
 
-struct paced_clock mock_clock(const struct mock *mock) {
-    return mock->clock;
+int64_t mock_now_us(const struct mock *mock) {
+    return paced_clock_now_us(&mock->clock);
 }
 
 bool mock_flush_journal(struct mock *mock, struct error *error) {

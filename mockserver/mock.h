@@ -41,9 +41,9 @@ struct mock;
 struct mock *mock_start(const struct server_config *config, const struct mock_options *options,
                         struct error *error);
 
-/* Starts a further endpoint, with the clock and the journal of `first`. They are reset together.
- * Free `first` last. */
-struct mock *mock_start_beside(struct mock *first, const struct server_config *config,
+/* Starts the endpoint after `last`, with the clock and the journal of the first. They are reset
+ * together. Free the first after the others. */
+struct mock *mock_start_beside(struct mock *last, const struct server_config *config,
                                const struct mock_options *options, struct error *error);
 
 /* Becomes another mock, at the same address and with the same connections. */
@@ -52,7 +52,7 @@ void mock_recast(struct mock *mock, const struct server_config *config,
 
 /* Its owner runs this, and flushes the journal after each turn. */
 struct http_server *mock_server(const struct mock *mock);
-struct paced_clock mock_clock(const struct mock *mock);
+int64_t mock_now_us(const struct mock *mock);
 bool mock_flush_journal(struct mock *mock, struct error *error);
 
 /* provider_admits_at_us, for requests without a key. */

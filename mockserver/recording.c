@@ -158,9 +158,7 @@ static void observe(struct observer *observer, const struct api_call *call,
         .sdk_retry = record->sdk_retry,
         .status = record->status,
         .cause = record->api ? record->cause : cause_of_status(record->status),
-        .injected = record->injected,
         .hinted = record->hinted,
-        .early = record->early,
     };
     read_prompt(call->api, text_string(&exchange->request_body), observation);
     const char *user_agent =
@@ -235,7 +233,6 @@ void recording_note_arrival(struct mock *mock, const struct http_exchange *excha
     struct stats *stats = &mock->stats;
     stats->requests++;
     stats->causes[record->api ? record->cause : CAUSE_NOT_SENT]++;
-    stats->invalid += !record->api;
     stats->hinted += record->hinted;
     stats->early += record->early;
     stats->peak_in_flight = larger(stats->peak_in_flight, ++stats->in_flight);

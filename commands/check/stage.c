@@ -226,8 +226,7 @@ static void probe_run_end(struct probe_run *probe_run, bool can_finish) {
     struct stage *stage = probe_run->stage;
     struct mock *mock = probe_run->mock;
     struct program *program = &probe_run->probe.program;
-    struct paced_clock clock = mock_clock(mock);
-    probe_run->probe.stopped_us = paced_clock_now_us(&clock);
+    probe_run->probe.stopped_us = mock_now_us(mock);
     bool was_refused = mock_stats(mock)->requests > mock_stats(mock)->causes[CAUSE_OK];
     bool exited = program->exited; /* what it does from here on is not judged */
     if (stage->service.started && can_finish && !exited) {
@@ -364,8 +363,7 @@ void probe_run_step(struct probe_run *probe_run) {
     struct probe *probe = &probe_run->probe;
     const char *result_file = probe_run->stage->options->result_file;
     program_poll(&probe->program); /* first, so that a request sent just before an exit is seen */
-    struct paced_clock clock = mock_clock(probe_run->mock);
-    int64_t now_us = paced_clock_now_us(&clock);
+    int64_t now_us = mock_now_us(probe_run->mock);
     if (!poll(&(struct pollfd){http_server_descriptor(mock_server(probe_run->mock)), POLLIN}, 1,
               0)) {
         probe->observer.quiet_us = now_us;

@@ -90,7 +90,7 @@ static bool start_mocks(const struct scenario *scenario, const struct mock_optio
         own.port += own.port ? (int)i : 0;
         own.seed = endpoint_seed(options->seed, i);
         own.endpoint = mocks->endpoints ? mocks->endpoints[i].name : NULL;
-        mocks->of[i] = i ? mock_start_beside(mocks->of[0], servers.of[i], &own, error)
+        mocks->of[i] = i ? mock_start_beside(mocks->of[i - 1], servers.of[i], &own, error)
                          : mock_start(servers.of[i], &own, error);
         if (!mocks->of[i]) {
             return own.endpoint && i ? fail_at(error, "endpoint %s", own.endpoint) : false;

@@ -31,9 +31,7 @@ struct observation {
     int port; /* the client's, which tells connections apart */
     int status;
     enum cause cause;
-    bool injected;
     bool hinted;
-    bool early;
     bool abandoned;
 };
 

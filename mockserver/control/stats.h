@@ -6,8 +6,7 @@
 /* Start from `{0}`. */
 struct stats {
     int64_t requests;
-    int64_t causes[CAUSE_COUNT];
-    int64_t invalid;
+    int64_t causes[CAUSE_COUNT]; /* requests that were not valid count as CAUSE_NOT_SENT */
     int64_t hinted;
     int64_t early;
     int64_t abandoned;

@@ -124,8 +124,7 @@ static bool add_last_words(const struct program *program, struct error *error) {
     struct text said = {0};
     program_add_output(program, SHOWN_OUTPUT_BYTES, &said);
     text_replace(&said, '\n', ' ');
-    struct error blame = *error;
-    error_set(error, "%s. It printed%s%s", blame.message, said.length ? ": " : " nothing",
+    error_set(error, "%s. It printed%s%s", error->message, said.length ? ": " : " nothing",
               said.data);
     text_free(&said);
     return false;
@@ -133,7 +132,7 @@ static bool add_last_words(const struct program *program, struct error *error) {
 
 static bool check_served(const struct muster *muster, struct error *error) {
     const struct stats *stats = mock_stats(muster->mock);
-    if (muster->observer.count && stats->invalid < stats->requests) {
+    if (muster->observer.count && stats->causes[CAUSE_NOT_SENT] < stats->requests) {
         return true;
     }
     explain_unserved(muster->programs, &muster->observer, muster->fleet->intercepts, error);
