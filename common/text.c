@@ -161,6 +161,16 @@ int index_of(const char *name, const char *const *names) {
     return -1;
 }
 
+const void *find_named(const void *items, size_t count, size_t item_size, const char *name) {
+    for (size_t i = 0; name && i < count; i++) {
+        const void *item = (const char *)items + i * item_size;
+        if (strcmp(*(const char *const *)item, name) == 0) {
+            return item;
+        }
+    }
+    return NULL;
+}
+
 void strings_add(struct strings *strings, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -40,6 +40,11 @@ bool is_printable(const char *string);
 /* The place of `name` in a list that ends in NULL, or -1. */
 int index_of(const char *name, const char *const *names);
 
+/* The first item of that name, or NULL. The name must be the first member of the item's struct. */
+const void *find_named(const void *items, size_t count, size_t item_size, const char *name);
+#define FIND_NAMED(list, name) find_named((list).items, (list).count, sizeof *(list).items, name)
+#define FIND_IN_TABLE(table, name) find_named(table, COUNT_OF(table), sizeof *(table), name)
+
 /* A list of strings that it owns, ending in NULL once added to. Start from `{0}`. */
 struct strings {
     char **items;

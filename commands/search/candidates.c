@@ -211,12 +211,9 @@ struct family family_of_row(const struct scenario *scenario, const struct row *r
     bool has_timeout = json_get(changes, "timeout");
     bool is_as_it_comes = cJSON_GetArraySize(changes) == has_timeout && row->stack.depth == 1 &&
                           strcmp(row->stack.name, row->stack.layers[0].strategy->name) == 0;
-    for (size_t i = 0; is_as_it_comes && i < COUNT_OF(libraries); i++) {
-        if (strcmp(row->stack.name, libraries[i].preset) == 0 &&
-            (!has_timeout || libraries[i].timeout)) {
-            family.library = &libraries[i];
-        }
-    }
+    const struct library *library =
+        is_as_it_comes ? FIND_IN_TABLE(libraries, row->stack.name) : NULL;
+    family.library = library && (!has_timeout || library->timeout) ? library : NULL;
     cJSON_Delete(changes);
     open_ladders(&family);
     const struct retrylab_settings *own = &row->stack.layers[0].settings;

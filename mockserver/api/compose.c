@@ -18,12 +18,7 @@ static const char *keep(struct api_call *call, const char *text) {
 }
 
 static const struct api_tool *tool_named(const struct api_wishes *wishes, const char *name) {
-    for (size_t i = 0; i < wishes->tool_count; i++) {
-        if (strcmp(wishes->tools[i].name, name) == 0) {
-            return &wishes->tools[i];
-        }
-    }
-    return NULL;
+    return find_named(wishes->tools, wishes->tool_count, sizeof *wishes->tools, name);
 }
 
 static bool must_call(const struct api_wishes *wishes) {

@@ -8,12 +8,8 @@ const char *label_at(const struct document *document, size_t index) {
 }
 
 const char *label_of(const struct document *document, const char *name) {
-    for (size_t i = 0; i < document->names->count; i++) {
-        if (strcmp(document->names->items[i], name) == 0) {
-            return document->roster.labels.items[i];
-        }
-    }
-    return name;
+    char *const *listed = FIND_NAMED(*document->names, name);
+    return listed ? label_at(document, (size_t)(listed - document->names->items)) : name;
 }
 
 struct block *add_strategy_item(struct document *document, size_t index) {

@@ -120,7 +120,7 @@ static const struct finding_kind {
 void add_finding(struct document *document, const char *kind, ...) {
     static const char *const SEVERITIES[] = {"note", "warning", "error"};
     static const enum tone TONES[] = {TONE_PLAIN, TONE_WARNING, TONE_BAD};
-    const struct finding_kind *row = find_named(KINDS, COUNT_OF(KINDS), sizeof *KINDS, kind);
+    const struct finding_kind *row = FIND_IN_TABLE(KINDS, kind);
     cJSON *figures = cJSON_CreateObject();
     va_list pairs;
     va_start(pairs, kind);

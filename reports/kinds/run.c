@@ -308,8 +308,7 @@ static void describe_counts(const char *opening, const cJSON *counts, struct tex
     const cJSON *count;
     cJSON_ArrayForEach (count, counts) {
         if (cJSON_GetNumberValue(count) > 0) {
-            const struct phrase *plain =
-                find_named(PLAIN_WORDS, COUNT_OF(PLAIN_WORDS), sizeof *PLAIN_WORDS, count->string);
+            const struct phrase *plain = FIND_IN_TABLE(PLAIN_WORDS, count->string);
             text_printf(out, "%s%s (%s)", separator, plain ? plain->words : count->string,
                         figure_count(count->valuedouble).text);
             separator = ", ";

@@ -4,17 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-const void *find_named(const void *items, size_t count, size_t item_size, const char *name) {
-    for (size_t i = 0; name && i < count; i++) {
-        const void *item = (const char *)items + i * item_size;
-        if (strcmp(*(const char *const *)item, name) == 0) {
-            return item;
-        }
-    }
-    return NULL;
-}
 
 void *decoder_allocate(struct decoder *decoder, size_t count, size_t size) {
     decoder->allocations = (void **)grow_array((void *)decoder->allocations, &decoder->capacity,

@@ -15,10 +15,6 @@
     for (__typeof__ (&*(list).items)(item) = (list).items;                                         \
          (item) && (item) < (list).items + (list).count; (item)++)
 
-/* The first item of that name, or NULL. The name must be the first member of the item's struct. */
-#define FIND_NAMED(list, name) find_named((list).items, (list).count, sizeof *(list).items, name)
-const void *find_named(const void *items, size_t count, size_t item_size, const char *name);
-
 /* Start from `{0}`. It owns the structs that it makes, whose strings point into the JSON. */
 struct decoder {
     bool is_flawed;

@@ -96,12 +96,8 @@ static const struct header ISOLATION[] = {
 };
 
 static bool is_withheld(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(ISOLATION); i++) {
-        if (strcmp(name, ISOLATION[i].name) == 0) {
-            return true;
-        }
-    }
-    return strcmp(name, "RETRYLAB_CALLS") == 0 || strcmp(name, "RETRYLAB_STREAM") == 0;
+    return FIND_IN_TABLE(ISOLATION, name) || strcmp(name, "RETRYLAB_CALLS") == 0 ||
+           strcmp(name, "RETRYLAB_STREAM") == 0;
 }
 
 static bool is_set(const struct strings *environment, size_t count, const char *entry) {

@@ -7,16 +7,6 @@
 
 enum { MOST_GENERATIONS = 16 }; /* of `extends`; more is taken for a circle */
 
-static const struct strategy_config *find_config(const struct list *configs, const char *name) {
-    const struct strategy_config *items = configs->items;
-    for (size_t i = 0; i < configs->count; i++) {
-        if (strcmp(items[i].name, name) == 0) {
-            return &items[i];
-        }
-    }
-    return NULL;
-}
-
 static bool unknown(const struct list *configs, const char *name, struct error *error) {
     const struct strategy_config *items = configs->items;
     struct strings names = {0};
@@ -44,7 +34,8 @@ static bool resolve_layer(const struct list *configs, const char *name, int gene
                           struct layer *layer, const char **wraps, struct error *error) {
     const struct retrylab_strategy *registered = registry_find(name);
     const struct strategy_config *config =
-        registered && !is_row ? NULL : find_config(configs, name);
+        registered && !is_row ? NULL
+                              : find_named(configs->items, configs->count, sizeof *config, name);
     if (generation > MOST_GENERATIONS) {
         return fail(error, "\"%s\" extends itself", name);
     }

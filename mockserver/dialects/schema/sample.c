@@ -121,7 +121,7 @@ static const cJSON *find(struct draft *draft, const char *key) {
  * description, and then hold the reply to them. Those are only hints, for the first tries. */
 static double hinted_bound(struct draft *draft, const cJSON *schema, const char *key,
                            double otherwise) {
-    static const struct {
+    static const struct spelling {
         const char *key, *snake, *phrase;
     } spellings[] = {
         {"minimum", "minimum", "minimum value"},
@@ -135,23 +135,21 @@ static double hinted_bound(struct draft *draft, const cJSON *schema, const char 
     };
     const char *text = cJSON_GetStringValue(schema_get(draft->validator, schema, "description"));
     draft->validator->steps -= text ? (int64_t)strlen(text) / 16 : 0;
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (strcmp(key, spellings[i].key) != 0) {
-            continue;
-        }
-        const char *const words[] = {key, spellings[i].phrase};
-        for (size_t j = 0; text && draft->tried < 2 && j < COUNT_OF(words); j++) {
-            const char *found = strstr(text, words[j]);
-            const char *rest = found ? found + strlen(words[j]) : "";
-            char *end = NULL;
-            double number = starts_with(rest, ": ") ? strtod(rest + 1, &end) : NAN;
-            if (end && end > rest + 1) {
-                otherwise = number;
-            }
-        }
-        return schema_number(draft->validator, schema, spellings[i].snake, otherwise);
+    const struct spelling *spelling = FIND_IN_TABLE(spellings, key);
+    if (!spelling) {
+        return otherwise;
     }
-    return otherwise;
+    const char *const words[] = {key, spelling->phrase};
+    for (size_t j = 0; text && draft->tried < 2 && j < COUNT_OF(words); j++) {
+        const char *found = strstr(text, words[j]);
+        const char *rest = found ? found + strlen(words[j]) : "";
+        char *end = NULL;
+        double number = starts_with(rest, ": ") ? strtod(rest + 1, &end) : NAN;
+        if (end && end > rest + 1) {
+            otherwise = number;
+        }
+    }
+    return schema_number(draft->validator, schema, spelling->snake, otherwise);
 }
 
 /* The tightest of the rules' values, where `tighter` is fmin or fmax. */
