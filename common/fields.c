@@ -242,6 +242,10 @@ cJSON *fields_read(const struct shape *shape, const cJSON *json, void *target,
         cJSON *value = read_field(field, json_get(json, field->name), target, error);
         valid = cJSON_AddItemToObject(filled, field->name, value);
     }
+    for (const struct field *field = shape->fields; valid && field->name; field++) {
+        valid = !field->required || !cJSON_IsNull(json_get(filled, field->name)) ||
+                fail(error, "%s: missing", field->name);
+    }
     if (!valid || (shape->check && !shape->check(target, error))) {
         cJSON_Delete(filled);
         return NULL;

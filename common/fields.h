@@ -35,6 +35,7 @@ struct field {
     const char *const *choices;
     const struct shape *shape;
     const char *help;
+    bool required;      /* it must be given, and not as null */
     bool multiline;     /* a text that is data, not a name, and may hold any character */
     const char *schema; /* what a FIELD_JSON may hold, as a JSON Schema whose `type` is a list */
 

@@ -14,19 +14,15 @@ const char *const quota_codes[] = {"insufficient_quota",
                                    NULL};
 static const char *const hint_form_names[] = {"seconds", "date", "ms", "none", NULL};
 
-static bool check_ramp(void *target, struct error *error) {
-    const struct ramp_config *ramp = target;
-    return ramp->floor_rpm != UNSET || fail(error, "floor_rpm: missing");
-}
-
 static const struct field ramp_fields[] = {
     {"floor_rpm", FIELD_COUNT, offsetof(struct ramp_config, floor_rpm), .least = 1,
-     .most = MOST_LIMIT, .help = "Requests a minute that a cold start is allowed."},
+     .most = MOST_LIMIT, .required = true,
+     .help = "Requests a minute that a cold start is allowed."},
     {"growth", FIELD_NUMBER, offsetof(struct ramp_config, growth), "1.5", .most = 1000,
      .help = "How many times the minute before a minute may serve."},
     {0},
 };
-static const struct shape ramp_shape = {ramp_fields, sizeof(struct ramp_config), NULL, check_ramp};
+static const struct shape ramp_shape = {ramp_fields, sizeof(struct ramp_config)};
 
 static bool check_quota(void *target, struct error *error) {
     const struct quota_config *quota = target;
@@ -116,20 +112,14 @@ static const struct shape queue_shape = {queue_fields, sizeof(struct queue_confi
      .needs = {"{window=bucket}{has_rpm?}", "[{has_rpm?}a bucket window|rpm]"}}
 /* clang-format on */
 
-static bool check_model(void *target, struct error *error) {
-    const struct limits_config *limits = target;
-    return limits->model || fail(error, "name: missing");
-}
-
 static const struct field model_fields[] = {
-    {"name", FIELD_TEXT, offsetof(struct limits_config, model), .most = 200,
+    {"name", FIELD_TEXT, offsetof(struct limits_config, model), .most = 200, .required = true,
      .help = "A model, or a pattern with * for models that share these limits.",
      .says = " Limits for {name}[{unasked?} (which no simulated job asks for)]: {sizes}."},
     LIMIT_FIELDS(0),
     {0},
 };
-static const struct shape model_shape = {model_fields, sizeof(struct limits_config), NULL,
-                                         check_model};
+static const struct shape model_shape = {model_fields, sizeof(struct limits_config)};
 
 static bool check_set_reply(void *target, struct error *error) {
     const struct set_reply *reply = target;

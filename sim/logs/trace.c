@@ -11,13 +11,8 @@ static const char *const failure_names[] = {"lost", "retried", NULL};
 const char *const trace_unit_names[] = {"s", "ms", "us", "ns", NULL};
 static const char *const date_order_names[] = {"dmy", "mdy", NULL};
 
-static bool check_trace(void *target, struct error *error) {
-    const struct trace_config *config = target;
-    return (config->path && *config->path) || fail(error, "path: missing");
-}
-
 static const struct field trace_fields[] = {
-    {"path", FIELD_TEXT, AT(path),
+    {"path", FIELD_TEXT, AT(path), .required = true,
      .help = "A log of requests: CSV, JSON or an access log, plain or gzipped.", .says = "{path}"},
     {"time_column", FIELD_TEXT, AT(time_column),
      .help = "The column of arrival times, if it has no usual name.",
@@ -52,7 +47,7 @@ static const struct field trace_fields[] = {
      .says = ", dates as {date_order}"},
     {0},
 };
-const struct shape trace_shape = {trace_fields, sizeof(struct trace_config), "path", check_trace};
+const struct shape trace_shape = {trace_fields, sizeof(struct trace_config), "path"};
 
 /* Ties follow from the rows alone, so that the file's order never matters. The rank is a
  * one-to-one scramble of the sizes, or small requests would always reach a limit first. */
