@@ -1,6 +1,6 @@
 #include "commands/check/check.h"
 
-bool conclude(struct ruling *ruling, enum check_verdict verdict, const char *format, ...) {
+bool conclude(struct ruling *ruling, enum verdict verdict, const char *format, ...) {
     va_list values;
     va_start(values, format);
     error_set_list(&ruling->observed, format, values);
@@ -133,7 +133,7 @@ bool has_unexplained_requests(const struct probe *probe, struct ruling *ruling) 
                     "made more requests than usual, but none was the same as the refused one");
 }
 
-bool never_retried(const struct probe *probe, enum check_verdict verdict, struct ruling *ruling) {
+bool never_retried(const struct probe *probe, enum verdict verdict, struct ruling *ruling) {
     if (retried(probe)) {
         return false;
     }

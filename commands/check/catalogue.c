@@ -5,8 +5,6 @@
 #include "mockserver/dialects/api.h"
 #include "mockserver/dialects/dialect.h"
 
-const char *const verdict_names[] = {"skip", "pass", "inconclusive", "warn", "fail", NULL};
-
 /* No program is blamed for a reply that its provider never gives. */
 
 static bool gets_hints(const struct observation *target) {

@@ -4,15 +4,11 @@
 #pragma once
 
 #include "mockserver/api/compose.h"
+#include "reports/result/result.h"
 #include "sim/programs/program.h"
 #include "sim/scenario/scenario.h"
 
 enum { MOST_SCENES = 9, POOL_JOBS = 64, CROWD_PROCESSES = 12 };
-
-/* In order of gravity. Skip: it does not apply. Inconclusive: it does, and evidence is missing. */
-enum check_verdict { VERDICT_SKIP, VERDICT_PASS, VERDICT_INCONCLUSIVE, VERDICT_WARN, VERDICT_FAIL };
-
-extern const char *const verdict_names[];
 
 struct check_options {
     const char *const *command;
@@ -89,7 +85,7 @@ struct scene {
 };
 
 struct ruling {
-    enum check_verdict verdict;
+    enum verdict verdict;
     struct error observed;
     const struct probe *shown; /* whose attempts make the timeline */
     const char *cause;         /* in place of the check's */
@@ -110,7 +106,7 @@ struct check_spec {
 };
 
 /* Returns true, for the tests below that conclude in their case. */
-bool conclude(struct ruling *ruling, enum check_verdict verdict, const char *format, ...)
+bool conclude(struct ruling *ruling, enum verdict verdict, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Whether the program worked against a healthy mock, and if not, the likely cause and its cure. */
@@ -157,7 +153,7 @@ bool is_still_waiting(const struct probe *probe, struct ruling *ruling);
 
 /* True, with a conclusion, unless the program retried. Giving up earns `verdict`, and a
  * fallback passes. */
-bool never_retried(const struct probe *probe, enum check_verdict verdict, struct ruling *ruling);
+bool never_retried(const struct probe *probe, enum verdict verdict, struct ruling *ruling);
 
 /* A busy machine only lengthens gaps, so "early" is proof and "late" is not. Missing evidence is
  * inconclusive, never a pass. */

@@ -47,7 +47,7 @@ static void pass_wait(const struct probe *probe, size_t index, struct ruling *ru
     }
 }
 
-static void judge_wait(const struct probe *probe, enum check_verdict for_giving_up,
+static void judge_wait(const struct probe *probe, enum verdict for_giving_up,
                        struct ruling *ruling) {
     if (!was_early(probe, ruling) && !never_retried(probe, for_giving_up, ruling)) {
         pass_wait(probe, 0, ruling);
@@ -232,7 +232,7 @@ void judge_growth(const struct probe *first, struct ruling *ruling) {
     /* Growth is surely 10% or more; flat is surely under 50%. Between them, look at more. */
     struct sample above_flat = sample_of(first, longest, 1.1);
     struct sample above_growth = sample_of(first, longest, 1.5);
-    enum check_verdict verdict = VERDICT_INCONCLUSIVE;
+    enum verdict verdict = VERDICT_INCONCLUSIVE;
     double noise_s = NOISE_FLOOR_S * first->speed;
     if (above_flat.mean - margin_of(above_flat) > noise_s) {
         verdict = VERDICT_PASS;
@@ -274,7 +274,7 @@ void judge_jitter(const struct probe *first, struct ruling *ruling) {
     }
     double speed = first->speed;
     double noise_s = speed * fmax(NOISE_FLOOR_S, 3 * seconds_of(first->context->noise_us));
-    enum check_verdict verdict = widest_s > noise_s ? VERDICT_PASS : VERDICT_WARN;
+    enum verdict verdict = widest_s > noise_s ? VERDICT_PASS : VERDICT_WARN;
     if (widest_s < 2 * noise_s && crowd_size(first) < PROCESSES_FOR_NO_JITTER) {
         ruling->processes_wanted = PROCESSES_FOR_NO_JITTER;
     }

@@ -81,7 +81,7 @@ bool ruling_write(const struct suite *suite, const struct check_spec *check, cJS
     cJSON *calls = cJSON_CreateArray();
     struct ruling ruling = judge_check(suite, check, calls);
     const cJSON *known = json_find(json_get(options->baseline, "checks"), "id", check->id);
-    int earlier = index_of(json_string(known, "verdict", ""), verdict_names);
+    int earlier = index_of(json_string(known, "verdict", ""), VERDICT_NAMES);
     bool undecided = ruling.verdict == VERDICT_INCONCLUSIVE;
     bool counts = ruling.verdict >= (options->strict ? VERDICT_INCONCLUSIVE : VERDICT_FAIL) ||
                   (undecided && earlier == VERDICT_PASS);
@@ -94,7 +94,7 @@ bool ruling_write(const struct suite *suite, const struct check_spec *check, cJS
     }
     const struct probe *shown = ruling.shown;
     cJSON_AddStringToObject(entry, "id", check->id);
-    cJSON_AddStringToObject(entry, "verdict", verdict_names[ruling.verdict]);
+    cJSON_AddStringToObject(entry, "verdict", VERDICT_NAMES[ruling.verdict]);
     json_put(entry, "calls", calls);
     cJSON_AddStringToObject(entry, "expected", check->expected);
     cJSON_AddStringToObject(entry, "observed", ruling.observed.message);

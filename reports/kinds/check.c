@@ -19,13 +19,9 @@ static void add_totals(struct document *document, const struct checks *checks) {
     }
     struct text *out = document_add_paragraph(document, blocking ? TONE_BAD : TONE_GOOD,
                                               blocking ? "FAILED: " : "PASSED: ");
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        if (counts[verdict] || verdict != VERDICT_SKIP) {
-            text_printf(out, "%s%d %s", verdict ? ", " : "", counts[verdict],
-                        VERDICT_NAMES[verdict]);
-        }
-    }
-    text_add(out, ".");
+    text_printf(out, "%d pass, %d warn, %d fail, %d inconclusive", counts[VERDICT_PASS],
+                counts[VERDICT_WARN], counts[VERDICT_FAIL], counts[VERDICT_INCONCLUSIVE]);
+    text_printf(out, counts[VERDICT_SKIP] ? ", %d skip." : ".", counts[VERDICT_SKIP]);
     if (excused) {
         text_printf(out, " %d %s allowed or known.", excused, excused == 1 ? "is" : "are");
     }

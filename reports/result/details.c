@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-const char *const VERDICT_NAMES[] = {"pass", "warn", "fail", "inconclusive", "skip", NULL};
-
 static void decode_check(struct decoder *decoder, const cJSON *json, void *item) {
     int verdict = index_of(json_string(json, "verdict", ""), VERDICT_NAMES);
     REQUIRE(decoder, json_string(json, "id", NULL) && verdict >= 0,

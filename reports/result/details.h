@@ -4,16 +4,6 @@
 #include "reports/result/result.h"
 
 /* Of `check`. */
-enum verdict {
-    VERDICT_PASS,
-    VERDICT_WARN,
-    VERDICT_FAIL,
-    VERDICT_INCONCLUSIVE,
-    VERDICT_SKIP,
-    VERDICT_COUNT
-};
-extern const char *const VERDICT_NAMES[];
-
 struct check_result {
     const char *id;
     const cJSON *json;

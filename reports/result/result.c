@@ -129,6 +129,8 @@ void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows 
     DECODE_LIST(decoder, rows->expectations, json, "expectations", decode_expectation);
 }
 
+const char *const VERDICT_NAMES[] = {"skip", "pass", "inconclusive", "warn", "fail", NULL};
+
 const char *const DIRECTION_NAMES[] = {"worse", "undecided", "better", "changed",
                                        "added", "removed",   NULL};
 

@@ -95,6 +95,11 @@ struct row_summary decode_summary(struct decoder *decoder, const cJSON *json);
 /* The `strategies` and `expectations` of a result, or of a point of a sweep. */
 void decode_rows(struct decoder *decoder, const cJSON *json, struct result_rows *rows);
 
+/* In order of gravity. Skip: it does not apply. Inconclusive: it does, and evidence is missing. */
+enum verdict { VERDICT_SKIP, VERDICT_PASS, VERDICT_INCONCLUSIVE, VERDICT_WARN, VERDICT_FAIL };
+enum { VERDICT_COUNT = VERDICT_FAIL + 1 };
+extern const char *const VERDICT_NAMES[];
+
 /* Worst first, as reports list them. */
 enum direction { WORSE, UNDECIDED, BETTER, CHANGED, ADDED, REMOVED, UNCHANGED };
 extern const char *const DIRECTION_NAMES[];
