@@ -66,10 +66,10 @@ double samples_p_value(const struct sample *a, const struct sample *b) {
                         degrees_of_freedom);
 }
 
-static int ascending(const void *a, const void *b) {
+int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 void sort_doubles(double *values, size_t count) {
-    qsort(values, count, sizeof *values, ascending);
+    qsort(values, count, sizeof *values, compare_doubles);
 }

@@ -24,6 +24,8 @@ struct sample sample_from_ci95(size_t count, double mean, double ci95);
 double sample_p_value(const struct sample *gaps);
 double samples_p_value(const struct sample *a, const struct sample *b);
 
+/* For qsort, of doubles or of structs whose first member is one. */
+int compare_doubles(const void *a, const void *b);
 void sort_doubles(double *values, size_t count);
 
 /* The 97.5th percentile of Student's t. */

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/platform/clock.h"
+#include "common/statistics.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -191,11 +192,6 @@ static const struct {
     double side;       /* success bends above the line, times below it */
 } curves[] = {{"success_rate", 0.01, 1}, {"latency_s.p99", 0.2, -1}, {"makespan_s", 0.2, -1}};
 
-static int by_x(const void *a, const void *b) {
-    double gap = ((const struct curve_point *)a)->x - ((const struct curve_point *)b)->x;
-    return (gap > 0) - (gap < 0);
-}
-
 static size_t collect(const cJSON *points, int row, const char *path, struct curve_point *places) {
     size_t count = 0;
     const cJSON *point;
@@ -207,7 +203,7 @@ static size_t collect(const cJSON *points, int row, const char *path, struct cur
             fmax(0, cJSON_GetNumberValue(json_at(json_get(figures, "ci95"), path)))};
         count += !isnan(places[count].x) && !isnan(places[count].y);
     }
-    qsort(places, count, sizeof *places, by_x);
+    qsort(places, count, sizeof *places, compare_doubles);
     return count;
 }
 

@@ -3,6 +3,7 @@
 #include "reports/charts/chart.h"
 
 #include "common/memory.h"
+#include "common/statistics.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -45,11 +46,6 @@ struct curves {
     size_t panel_count;
 };
 
-static int by_x(const void *first, const void *second) {
-    double gap = ((const struct stop *)first)->x - ((const struct stop *)second)->x;
-    return (gap > 0) - (gap < 0);
-}
-
 static void read_stops(struct curves *curves) {
     curves->stops = allocate(curves->sweep->points.count, sizeof *curves->stops);
     FOR_EACH (point, curves->sweep->points) {
@@ -57,7 +53,7 @@ static void read_stops(struct curves *curves) {
                                         : (double)axis_place(&curves->axis, point) + 1;
         curves->stops[curves->stop_count++] = (struct stop){x, point};
     }
-    qsort(curves->stops, curves->stop_count, sizeof *curves->stops, by_x);
+    qsort(curves->stops, curves->stop_count, sizeof *curves->stops, compare_doubles);
 }
 
 static bool is_knee(const struct swept *sweep, double x) {
