@@ -139,11 +139,14 @@ void json_put(cJSON *object, const char *key, cJSON *value) {
     }
 }
 
-cJSON *json_add_to(cJSON *object, const char *key) {
-    cJSON *item = cJSON_CreateObject();
-    cJSON_AddItemToArray(
-        json_get(object, key) ? json_get(object, key) : cJSON_AddArrayToObject(object, key), item);
+cJSON *json_append(cJSON *object, const char *key, cJSON *item) {
+    cJSON *list = json_get(object, key);
+    cJSON_AddItemToArray(list ? list : cJSON_AddArrayToObject(object, key), item);
     return item;
+}
+
+cJSON *json_add_to(cJSON *object, const char *key) {
+    return json_append(object, key, cJSON_CreateObject());
 }
 
 cJSON *json_figure(double value) {

@@ -24,7 +24,8 @@ cJSON *json_at(const cJSON *object, const char *path);
 /* Adds or replaces a key, and takes over `value`. */
 void json_put(cJSON *object, const char *key, cJSON *value);
 
-/* Adds an empty object to the list under that key, which it makes if need be. */
+/* These add `item`, or an empty object, to the list under that key, which they make if need be. */
+cJSON *json_append(cJSON *object, const char *key, cJSON *item);
 cJSON *json_add_to(cJSON *object, const char *key);
 
 /* A measured figure: null for NaN, and 12 digits, so that sums leave no rounding dust. */

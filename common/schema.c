@@ -10,9 +10,7 @@
 static cJSON *value_schema(const struct field *field);
 
 static cJSON *add_type(cJSON *schema, const char *type) {
-    cJSON *types = json_get(schema, "type");
-    cJSON_AddItemToArray(types ? types : cJSON_AddArrayToObject(schema, "type"),
-                         cJSON_CreateString(type));
+    json_append(schema, "type", cJSON_CreateString(type));
     return schema;
 }
 
@@ -47,19 +45,17 @@ static cJSON *add_shape(cJSON *schema, const struct shape *shape) {
     if (!shape->shorthand) {
         return add_object(schema, shape);
     }
-    cJSON_AddItemToArray(cJSON_AddArrayToObject(schema, "anyOf"),
-                         value_schema(shape_shorthand(shape)));
+    json_append(schema, "anyOf", value_schema(shape_shorthand(shape)));
     add_object(json_add_to(schema, "anyOf"), shape);
     return schema;
 }
 
 static cJSON *add_choices(cJSON *schema, const char *const *choices) {
-    cJSON *values = cJSON_AddArrayToObject(schema, "enum");
     for (; *choices; choices++) {
-        cJSON_AddItemToArray(values, cJSON_CreateString(*choices));
+        json_append(schema, "enum", cJSON_CreateString(*choices));
         double status;
         if (number_parse(*choices, &status)) {
-            cJSON_AddItemToArray(values, cJSON_CreateNumber(status));
+            json_append(schema, "enum", cJSON_CreateNumber(status));
         }
     }
     return schema;

@@ -59,11 +59,11 @@ static struct ruling judge_check(const struct suite *suite, const struct check_s
     return gravest;
 }
 
-static cJSON *timeline_of(const struct probe *probe) {
-    cJSON *timeline = cJSON_CreateArray();
+static void add_timeline(const struct probe *probe, cJSON *check) {
+    cJSON_AddArrayToObject(check, "timeline");
     for (size_t i = 0; probe && i < probe->observer.count && i < MOST_ATTEMPTS_SHOWN; i++) {
         const struct observation *observation = &probe->observer.observations[i];
-        cJSON *entry = cJSON_CreateObject();
+        cJSON *entry = json_add_to(check, "timeline");
         int64_t at_us = observation->time_us - probe->observer.observations->time_us;
         json_put(entry, "at_s", json_figure(seconds_of(at_us)));
         json_put(entry, "status",
@@ -71,9 +71,7 @@ static cJSON *timeline_of(const struct probe *probe) {
         cJSON_AddStringToObject(entry, "cause", cause_names[observation->cause]);
         json_put(entry, "hint_s",
                  json_figure(observation->hinted ? seconds_of(observation->hint_us) : NAN));
-        cJSON_AddItemToArray(timeline, entry);
     }
-    return timeline;
 }
 
 bool ruling_write(const struct suite *suite, const struct check_spec *check, cJSON *entry) {
@@ -108,7 +106,7 @@ bool ruling_write(const struct suite *suite, const struct check_spec *check, cJS
     cJSON_AddBoolToObject(entry, "blocking", counts && !excuse);
     json_put(entry, "excused", json_text(excuse));
     json_put(entry, "requests", json_figure(shown ? (double)shown->observer.count : 0));
-    json_put(entry, "timeline", timeline_of(shown));
+    add_timeline(shown, entry);
 
     /* The rest depends on the program's language and SDK. */
     const char *user_agent = suite->context.normal->user_agent;

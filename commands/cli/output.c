@@ -38,8 +38,7 @@ cJSON *result_begin(const struct arguments *arguments, const struct setup *setup
     for (size_t i = 0; i < scenario->classes.count; i++) {
         cJSON *trace = cJSON_Duplicate(class_at(scenario, i)->trace.summary, true);
         if (trace && class_at(scenario, i)->name) {
-            cJSON *all = json_get(result, "class_traces");
-            cJSON_AddItemToArray(all ? all : cJSON_AddArrayToObject(result, "class_traces"), trace);
+            json_append(result, "class_traces", trace);
         } else if (trace) {
             json_put(result, "trace", trace);
         }

@@ -170,9 +170,8 @@ cJSON *grid_json(const struct grid *grid) {
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         cJSON *entry = cJSON_CreateObject();
         cJSON_AddStringToObject(entry, "key", axis->key.data);
-        cJSON *values = cJSON_AddArrayToObject(entry, "values");
         for (size_t i = 0; i < axis->values.count; i++) {
-            cJSON_AddItemToArray(values, value_json(axis->values.items[i]));
+            json_append(entry, "values", value_json(axis->values.items[i]));
         }
         cJSON_AddItemToArray(axes, entry);
     }

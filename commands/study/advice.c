@@ -305,10 +305,8 @@ static void try_cure(const struct study *study, size_t index, enum queue_cure cu
         const struct figures *mean = &there.comparison.summaries[index % base->classes.count].mean;
         cJSON *json = json_add_to(row, "cures");
         cJSON_AddStringToObject(json, "name", names[cure]);
-        cJSON *settings = cJSON_AddArrayToObject(json, "set");
         for (const cJSON *change = changes->child; change; change = change->next) {
-            cJSON_AddItemToArray(settings,
-                                 json_printf("%s=%s", change->string, change->valuestring));
+            json_append(json, "set", json_printf("%s=%s", change->string, change->valuestring));
         }
         cJSON_AddBoolToObject(json, "cured", !is_stuck(mean));
         json_put(json, "success_rate", json_figure(mean->of[FIGURE_SUCCESS_RATE]));

@@ -128,10 +128,8 @@ cJSON *unknown_add(const struct unknown *unknown, cJSON *owner) {
 
 void unknowns_copy_windows(const cJSON *unknowns, cJSON *owner) {
     const cJSON *entry = cJSON_GetArrayItem(unknowns, 0);
-    cJSON *windows = json_get(entry, "window") ? cJSON_AddArrayToObject(owner, "windows") : NULL;
     for (; json_get(entry, "window"); entry = entry->next) { /* they come first */
-        cJSON *copy = cJSON_Duplicate(entry, true);
+        cJSON *copy = json_append(owner, "windows", cJSON_Duplicate(entry, true));
         cJSON_DeleteItemFromObjectCaseSensitive(copy, "strategies");
-        cJSON_AddItemToArray(windows, copy);
     }
 }

@@ -395,8 +395,7 @@ void note_rules_lost(cJSON *lost, const char *name, const cJSON *unknown, const 
             struct text place = {0};
             describe_point(point, &place);
             say(&place, !point ? "{name}" : rows.count > 1 ? " ({name})" : "", there);
-            cJSON *list = json_get(lost, name);
-            cJSON_AddItemToArray(list ? list : cJSON_AddArrayToObject(lost, name), taken(&place));
+            json_append(lost, name, taken(&place));
         }
     }
 }
