@@ -112,10 +112,14 @@ const char *json_string(const cJSON *object, const char *key, const char *otherw
     return string ? string : otherwise;
 }
 
+bool json_is(const cJSON *object, const char *key, const char *value) {
+    return strcmp(json_string(object, key, ""), value) == 0;
+}
+
 const cJSON *json_find(const cJSON *list, const char *key, const char *value) {
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
-        if (strcmp(json_string(item, key, ""), value) == 0) {
+        if (json_is(item, key, value)) {
             return item;
         }
     }

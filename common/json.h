@@ -14,6 +14,8 @@ cJSON *json_read_file(const char *path, size_t most_bytes, struct error *error);
 cJSON *json_get(const cJSON *object, const char *key);
 double json_number(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key, const char *otherwise);
+/* Whether the key holds that string. */
+bool json_is(const cJSON *object, const char *key, const char *value);
 
 /* The first item whose `key` holds that string, or NULL. */
 const cJSON *json_find(const cJSON *list, const char *key, const char *value);

@@ -51,7 +51,7 @@ bool result_add_if_retried(const struct study *study, bound_answer *answer,
     const struct trace_config *config = &study->base->rows->workload->trace_config;
     struct stat status; /* a pipe cannot be read twice */
     if (study->base->classes.count > 1 ||
-        strcmp(json_string(class_at(study->base, 0)->trace.summary, "retries", ""), "lost") != 0 ||
+        !json_is(class_at(study->base, 0)->trace.summary, "retries", "lost") ||
         config->failures >= 0 || stat(config->path, &status) != 0 || !S_ISREG(status.st_mode)) {
         return true;
     }

@@ -98,8 +98,7 @@ static struct cure_trial find_client(const struct incident *incident, const stru
                                         "fixed-delay", "tenacity",    "full-jitter-shared"};
     struct cure_trials trials = {study};
     bool retries = incident->most_attempts > 1;
-    bool lacks_hints =
-        strcmp(json_string(json_get(study->json, "server"), "retry_after", ""), "none") == 0;
+    bool lacks_hints = json_is(json_get(study->json, "server"), "retry_after", "none");
     for (size_t i = 0; i < (retries ? COUNT_OF(USUAL) * (1 + lacks_hints) : 1); i++) {
         struct cure_trial *trial = &trials.items[trials.count++];
         *trial = i < COUNT_OF(USUAL)

@@ -175,7 +175,7 @@ bool explain_can_save(const char *path, struct error *error) {
     const char *taken = access(path, F_OK) == 0        ? path
                         : access(jobs.data, F_OK) == 0 ? jobs.data
                                                        : NULL;
-    bool can = !taken || strcmp(json_string(earlier, "name", ""), TWIN_NAME) == 0 ||
+    bool can = !taken || json_is(earlier, "name", TWIN_NAME) ||
                fail(error, "--save: %s is no twin's and would be overwritten", taken);
     cJSON_Delete(earlier);
     text_free(&jobs);

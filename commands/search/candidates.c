@@ -53,10 +53,6 @@ static void write_retries(const struct library *library, const cJSON *settings, 
     text_add(out, library->closing);
 }
 
-static bool has_jitter(const cJSON *settings, const char *jitter) {
-    return strcmp(json_string(settings, "jitter", ""), jitter) == 0;
-}
-
 static void write_tenacity(const struct library *library, const cJSON *settings, struct text *out) {
     double base_s = json_number(settings, "base");
     text_add(out, "# Around a client with max_retries=0");
@@ -67,7 +63,7 @@ static void write_tenacity(const struct library *library, const cJSON *settings,
                 "    wait=wait_random_exponential(multiplier=%g, min=%g, max=%g),\n"
                 "    stop=stop_after_attempt(%g),\n"
                 ")",
-                base_s, has_jitter(settings, library->jitters[0]) ? base_s : 0,
+                base_s, json_is(settings, "jitter", library->jitters[0]) ? base_s : 0,
                 json_number(settings, "cap"), json_number(settings, "max_attempts"));
 }
 
@@ -77,7 +73,7 @@ static void write_p_retry(const struct library *library, const cJSON *settings, 
     write_timeout(library, settings, out);
     text_printf(out, "\nawait pRetry(call, { retries: %g, minTimeout: %g",
                 json_number(settings, "max_attempts") - 1, 1000 * json_number(settings, "base"));
-    if (has_jitter(settings, library->jitters[0])) {
+    if (json_is(settings, "jitter", library->jitters[0])) {
         text_add(out, isnan(cap_s) ? ", randomize: true" : ", factor: 1, randomize: true");
     } else if (!isnan(cap_s)) {
         text_printf(out, ", maxTimeout: %g", 1000 * cap_s);

@@ -184,10 +184,6 @@ void put_integer(struct text *out, const char *before, int64_t value);
 void put_string(struct text *out, const char *before, const char *value);
 void put_base64(struct text *out, const char *before, const void *bytes, size_t count);
 
-static inline bool json_is(const cJSON *object, const char *key, const char *value) {
-    return strcmp(json_string(object, key, ""), value) == 0;
-}
-
 /* The value at `key` in the first item that has one, such as a turn's part of that kind. */
 const cJSON *json_first_with(const cJSON *list, const char *key);
 

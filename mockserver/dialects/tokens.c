@@ -31,8 +31,7 @@ static int64_t characters_in(const cJSON *item) {
     if (item->string && index_of(item->string, prompt_labels) >= 0) {
         return 0;
     }
-    if ((item->string && index_of(item->string, media) >= 0) ||
-        strcmp(json_string(item, "type", ""), "base64") == 0) {
+    if ((item->string && index_of(item->string, media) >= 0) || json_is(item, "type", "base64")) {
         return (int64_t)TOKENS_PER_MEDIA * CHARACTERS_PER_TOKEN;
     }
     if (cJSON_IsString(item)) {

@@ -41,8 +41,7 @@ void chart_requests(struct charts *charts, const struct result *result) {
         chart_add_short_label(chart, check->id, NAME_COLUMNS, box.left_px - 8,
                               box.top_px + row++ * ROW_PX + ROW_PX / 2, "right");
         for (const cJSON *request = check->first_request; request; request = request->next) {
-            double numbers[] = {row, number_at(request, "at_s"),
-                                strcmp(json_string(request, "cause", ""), "ok") == 0,
+            double numbers[] = {row, number_at(request, "at_s"), json_is(request, "cause", "ok"),
                                 check->is_finding};
             chart_add_row(chart, check->id, numbers, COUNT_OF(numbers));
             span_add(&times_s, numbers[1]);

@@ -192,8 +192,7 @@ static void add_reservations(struct document *document, const struct result *res
     FOR_EACH (patient, result->rows) {
         FOR_EACH (ours, result->rows) {
             if (strcmp(patient->arm, "sdk-patient") == 0 && strcmp(ours->arm, best->arm) == 0 &&
-                (!ours->class ||
-                 strcmp(json_string(patient->json, "class", ""), ours->class) == 0)) {
+                (!ours->class || json_is(patient->json, "class", ours->class))) {
                 will_do &=
                     lasting(patient, patient->worst) >= lasting(ours, ours->worst) - SAME_SUCCESS &&
                     patient->mean[FIGURE_LATENCY_P99] <= SAME_TIME * ours->mean[FIGURE_LATENCY_P99];

@@ -230,8 +230,7 @@ static void add_one_line(struct document *document, const struct explained_log *
         if (strcmp(cure->name, "sdk-patient") == 0) {
             return; /* what ranks lower is not worth a package */
         }
-        if (strcmp(json_string(cure->json, "kind", ""), "strategy") == 0 &&
-            strcmp(cure->name, "adaptive") == 0) {
+        if (json_is(cure->json, "kind", "strategy") && strcmp(cure->name, "adaptive") == 0) {
             document_add_paragraph(document, TONE_PLAIN,
                                    "With retrylab's package (" PACKAGES_PAGE
                                    "), adaptive is one line in Python or Node, for OpenAI's SDK as "

@@ -144,10 +144,10 @@ void decode_plan(struct decoder *decoder, struct result *result) {
     struct plan *plan = decoder_allocate(decoder, 1, sizeof *plan);
     *plan = (struct plan){
         .key = json_string(json, "find", ""),
-        .seeks_greatest = strcmp(json_string(json, "seeks", ""), "greatest") == 0,
+        .seeks_greatest = json_is(json, "seeks", "greatest"),
         .window = json_string(
             json, "window", json_string(json_get(result->scenario, "server"), "window", "bucket")),
-        .windows_differ = strcmp(json_string(json, "window", ""), "mixed") == 0,
+        .windows_differ = json_is(json, "window", "mixed"),
         .shown_tier = json_string(json, "shown_tier", NULL),
         .window_given = is_true_at(json, "window_given"),
     };

@@ -121,7 +121,7 @@ static const cJSON *rows_within(const cJSON *object) {
     cJSON_ArrayForEach (item, object) {
         list = cJSON_IsArray(item) && index_of(item->string, wrappers) >= 0 ? item : list;
     }
-    if (!list || strcmp(json_string(object, "object", ""), "bucket") == 0) {
+    if (!list || json_is(object, "object", "bucket")) {
         return list;
     }
     cJSON_ArrayForEach (item, object) {
