@@ -229,13 +229,10 @@ static int start(pid_t *child, bool as_png, FILE *const *files) {
 }
 
 static bool ends_well(pid_t child) {
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0) {
-        if (errno != EINTR) {
-            return false;
-        }
+    int status = -1;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
-    return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    return status == 0;
 }
 
 static void read_back(FILE *file, struct text *content) {
