@@ -181,7 +181,7 @@ size_t sweep_missing(const struct sweep *sweep) {
 #define LEAST_BEND 0.1
 
 struct curve_point {
-    double x;
+    double x; /* first, for sorting */
     double y;
     double noise;
 };

@@ -30,7 +30,7 @@ enum { MOST_POINTS_ON_LINES = 2400, MOST_CATEGORY_MARKS = 320 };
 enum { MOST_PANELS = 6 };
 
 struct stop {
-    double x; /* The value, or the place of a category, from 1. */
+    double x; /* The value, or the place of a category, from 1. First, for sorting. */
     const struct point *point;
 };
 
