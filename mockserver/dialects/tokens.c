@@ -3,8 +3,6 @@
 #include "common/memory.h"
 #include "common/units.h"
 
-#include <string.h>
-
 enum { CHARACTERS_PER_TOKEN = 4, TOKENS_PER_MEDIA = 256 };
 
 const char *const prompt_labels[] = {"role", "type", NULL};

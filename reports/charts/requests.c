@@ -3,8 +3,6 @@
 
 #include "common/memory.h"
 
-#include <string.h>
-
 enum { ROW_PX = 22, NAME_COLUMNS = 24 };
 
 #define ANSWERED "#0072B2"

@@ -1,8 +1,6 @@
 /* The sections that several kinds of result share. */
 #include "reports/content/content.h"
 
-#include <string.h>
-
 const char *label_at(const struct document *document, size_t index) {
     return document->roster.labels.items[index];
 }
