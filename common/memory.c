@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *checked(void *block) {
+void *check_allocation(void *block) {
     if (!block) {
         fputs("retrylab: out of memory\n", stderr);
         _Exit(EXIT_BAD_INPUT);
@@ -15,13 +15,13 @@ static void *checked(void *block) {
 }
 
 void *allocate(size_t count, size_t size) {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return check_allocation(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *reallocate(void *block, size_t count, size_t size) {
     size_t bytes;
     bool overflows = __builtin_mul_overflow(count ? count : 1, size, &bytes);
-    return checked(overflows ? NULL : realloc(block, bytes));
+    return check_allocation(overflows ? NULL : realloc(block, bytes));
 }
 
 void *copy_items(const void *items, size_t count, size_t size) {
@@ -30,7 +30,7 @@ void *copy_items(const void *items, size_t count, size_t size) {
 }
 
 char *copy_string(const char *string) {
-    return checked(strdup(string));
+    return check_allocation(strdup(string));
 }
 
 void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_size) {

@@ -174,15 +174,12 @@ const void *find_named(const void *items, size_t count, size_t item_size, const 
 void strings_add(struct strings *strings, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *string = allocate(size, 1);
-    va_start(arguments, format);
-    vsnprintf(string, size, format, arguments);
+    char *string;
+    bool is_made = vasprintf(&string, format, arguments) >= 0;
     va_end(arguments);
     strings->items =
         grow_array((void *)strings->items, &strings->capacity, strings->count + 2, sizeof string);
-    strings->items[strings->count++] = string;
+    strings->items[strings->count++] = check_allocation(is_made ? string : NULL);
 }
 
 void strings_split(struct strings *strings, const char *list) {
