@@ -16,6 +16,9 @@
  * failures. */
 enum { FAILURES_A_WITNESS = 8 };
 
+#define MOST_RUNS_ON_TRUST 4.0
+#define LEAST_CALM_S 20.0
+
 /* A failed attempt, as the policy reads it. */
 struct setback {
     enum trouble trouble;
@@ -27,6 +30,11 @@ struct setback {
     bool has_headers;
     int64_t room;
 };
+
+static double runs_on_trust(const struct adaptive_lesson *lesson, int64_t now_us) {
+    double calm_s = LEAST_CALM_S + lesson->share.per_s.calm_s;
+    return fmax(0, lesson->runs_on_trust - seconds_of(now_us - lesson->run.since_us) / calm_s);
+}
 
 static struct setback read_setback(const struct retrylab_call *call,
                                    const struct retrylab_reply *reply, enum trouble trouble,
@@ -41,8 +49,10 @@ static struct setback read_setback(const struct retrylab_call *call,
         bool no_requests = setback.has_headers && reply->requests.remaining < 1;
         bool no_tokens = reply->input.limit >= job->tokens && reply->input.remaining < job->tokens;
         setback.room = no_tokens && !no_requests ? reply->input.remaining : 0;
+        bool takes_word = pool->lesson.run.is_on ||
+                          runs_on_trust(&pool->lesson, call->now_us) < MOST_RUNS_ON_TRUST;
         setback.names_limit = no_requests || no_tokens || reply->code == RETRYLAB_SLOW_DOWN ||
-                              reply->code == RETRYLAB_TOKEN_LIMIT;
+                              (reply->code == RETRYLAB_TOKEN_LIMIT && takes_word);
         setback.is_certain =
             pool->backlog.seconds >= 0 &&
             (no_requests ||
@@ -82,6 +92,9 @@ static bool begin_run(const struct retrylab_call *call, const struct setback *se
     if (pool->is_testing) {
         return false;
     }
+    lesson->runs_on_trust = by_tokens && !setback->names_limit
+                                ? 0
+                                : runs_on_trust(lesson, now_us) + setback->names_limit;
     int64_t first_us = lesson->first_us[trouble] ? lesson->first_us[trouble] : now_us;
     lesson->first_us[trouble] = is_on_trust ? 0 : first_us;
     double troubled_s = seconds_of(now_us - first_us);

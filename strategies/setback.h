@@ -9,6 +9,10 @@
  * A gateway may answer 429 to some prompts alone. So a call's third and later refusals do not
  * count if a later call has succeeded, no retry has in 10 minutes, and they name no limit.
  *
+ * Strays may be worded as a limit on tokens, and each run cuts the pace. So that word alone begins
+ * only four runs, and one more each time that the pace could have lifted. Further ones need proof,
+ * which earns the trust back.
+ *
  * Bad prompts can come to hold every worker of a batch, and then no new call is left to witness. So
  * a call that has thrice failed alone while later ones succeeded retries as the SDK's would: it
  * starts no run, waits for no pause, and does not count as in flight. */
@@ -31,6 +35,7 @@ struct adaptive_lesson {
     bool is_scarce;                  /* a call was refused, or did not fit */
     bool limit_is_named;             /* by some run of refusals */
     int64_t first_us[TROUBLE_COUNT]; /* when the first run of each began */
+    double runs_on_trust;            /* as of the last run's start */
     struct failure_run run;
     struct share share;
     struct permits permits;

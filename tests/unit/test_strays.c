@@ -84,19 +84,21 @@ static void heavy_strays_cost_a_long_load_only_minutes(void **state) {
     }
 }
 
-/* Strays take none of a limit that counts no refusal, so an hour's worth needs an hour. */
+/* Strays take none of a limit that counts no refusal, so an hour's worth needs an hour. Some are
+ * worded as that limit's own refusals. */
 static void strays_beside_a_limit_do_not_drive_the_pace_down(void **state) {
     (void)state;
     uint64_t random = 11;
-    for (int i = 0; i < 24; i++) {
+    for (int i = 0; i < 36; i++) {
         int per_minute = 60 + (int)(retrylab_random(&random) % 240);
         bool is_named = i % 2;
+        const char *words = i % 4 == 3 ? ", 'message': 'Too many tokens'" : "";
         struct figures means = means_of(
             "{'server': {'dialect': 'bedrock', '%s': %d, 'window': '%s', 'count_failed': false, "
-            "'faults': [{'kind': '429', 'rate': %g}]}, 'strategies': ['adaptive'], 'runs': 1, "
+            "'faults': [{'kind': '429', 'rate': %g%s}]}, 'strategies': ['adaptive'], 'runs': 1, "
             "'workload': {'jobs': %d, 'workers': 50, 'input_tokens': 800, 'output_tokens': 200}}",
             is_named ? "tpm" : "rpm", per_minute * (is_named ? 1000 : 1),
-            window_names[i % WINDOW_COUNT], 0.05 + 0.25 * retrylab_uniform(&random),
+            window_names[i % WINDOW_COUNT], 0.05 + 0.25 * retrylab_uniform(&random), words,
             60 * per_minute);
         if (!(means.of[FIGURE_MAKESPAN] <= 2 * 3600)) {
             fail_msg("case %d takes %.0f s", i, means.of[FIGURE_MAKESPAN]);

@@ -39,6 +39,8 @@ const BACKLOG_FOR_TRUST_S = 1.3;
 const BACKLOG_FOR_DOUBT_S = 30;
 const HINT_OF_A_STRAY_S = 2;
 const LEAST_SPAN_S = 10;
+const MOST_RUNS_ON_TRUST = 4;
+const LEAST_CALM_S = 20;
 const CALM_IN_VAIN_S = 20;
 const BACKLOG_FOR_EVEN_PACE_S = 290;
 const BACKLOG_FOR_RESERVE_S = 160;
@@ -186,7 +188,8 @@ class Policy {
 
   #noLesson() {
     const [run, share, permits] = [new FailureRun(), new Share(this.#gauges), new Permits()];
-    return { isScarce: false, limitIsNamed: false, firstUs: {}, run, share, permits };
+    const flags = { isScarce: false, limitIsNamed: false };
+    return { ...flags, runsOnTrust: 0, firstUs: {}, run, share, permits };
   }
 
   #correctedTokens(estimate) {
@@ -350,14 +353,21 @@ class Policy {
     return { action: "send" };
   }
 
+  #runsOnTrust(nowUs) {
+    const { runsOnTrust, run, share } = this.#lesson;
+    return max(0, runsOnTrust - (nowUs - run.sinceUs) / 1e6 / (LEAST_CALM_S + share.perS.calmS));
+  }
+
   /** A failed attempt, as the policy reads it. */
-  #readSetback(job, { code, requests, tokens }, trouble, hintS) {
+  #readSetback(nowUs, job, { code, requests, tokens }, trouble, hintS) {
     const isNews = job.marks[REQUESTS].total > this.#sentBeforePause[trouble];
     const setback = { trouble, code, hintS, isNews, hasHeaders: requests.limit > 0 };
     if (trouble !== "refusal") return setback;
     const noRequests = requests.limit > 0 && requests.remaining < 1;
     const noTokens = tokens.limit >= job.tokens && tokens.remaining < job.tokens;
-    const namesLimit = noRequests || noTokens || code === "slow_down" || code === "token_limit";
+    const takesWord = this.#lesson.run.isOn || this.#runsOnTrust(nowUs) < MOST_RUNS_ON_TRUST;
+    const namesLimit =
+      noRequests || noTokens || code === "slow_down" || (code === "token_limit" && takesWord);
     const isCertain =
       this.#backlog.seconds >= 0 &&
       (noRequests ||
@@ -387,6 +397,7 @@ class Policy {
       !(namesLimit && this.#backlog.seconds >= BACKLOG_FOR_TRUST_S) &&
       (job.followsItself || !strays.areARun(number, perMinute, calmS, needsProof));
     if (this.#isTesting) return false;
+    lesson.runsOnTrust = byTokens && !namesLimit ? 0 : this.#runsOnTrust(nowUs) + !!namesLimit;
     const firstUs = lesson.firstUs[trouble] || nowUs;
     lesson.firstUs[trouble] = isOnTrust ? 0 : firstUs;
     let troubledS = (nowUs - firstUs) / 1e6;
@@ -467,7 +478,7 @@ class Policy {
     if (reply.code === "slow_down") {
       this.#backlog.seconds = max(this.#backlog.seconds, BACKLOG_FOR_TRUST_S);
     }
-    const setback = this.#readSetback(job, reply, trouble, hintUs / 1e6);
+    const setback = this.#readSetback(call.nowUs, job, reply, trouble, hintUs / 1e6);
     const isInVain = call.attempts >= PASSES_OF_A_BAD_PROMPT && call.nowUs >= this.#curedUntilUs;
     const wasPassed = this.#newestSuccess > job.firstNumber;
     if (trouble === "refusal" && isInVain && wasPassed && !setback.namesLimit) return;

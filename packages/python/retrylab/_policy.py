@@ -58,6 +58,8 @@ BACKLOG_FOR_DOUBT_S = 30
 CALM_IN_VAIN_S = 20
 HINT_OF_A_STRAY_S = 2
 LEAST_SPAN_S = 10
+MOST_RUNS_ON_TRUST = 4
+LEAST_CALM_S = 20
 BACKLOG_FOR_EVEN_PACE_S = 290
 BACKLOG_FOR_RESERVE_S = 160
 GUESS_A_BACKLOG = 0.4
@@ -197,6 +199,7 @@ class Policy:
 
     def _forget(self) -> None:
         self.is_scarce = self.limit_is_named = False
+        self.runs_on_trust = 0.0
         self.first_us: dict[Trouble, int] = {}
         self.run, self.share, self.permits = FailureRun(), Share(self.gauges), Permits()
 
@@ -361,10 +364,18 @@ class Policy:
         self.is_testing = False
         return Step(Action.SEND)
 
-    def _read_setback(self, job: Job, reply: Reply, trouble: Trouble, hint_s: float) -> Setback:
+    def _runs_on_trust(self, now_us: int) -> float:
+        calm_s = LEAST_CALM_S + self.share.per_s.calm_s
+        return max(0, self.runs_on_trust - (now_us - self.run.since_us) / 1e6 / calm_s)
+
+    def _read_setback(
+        self, now_us: int, job: Job, reply: Reply, trouble: Trouble, hint_s: float
+    ) -> Setback:
         no_requests = reply.requests.limit >= 1 > reply.requests.remaining
         no_tokens = reply.tokens.limit >= job.tokens > reply.tokens.remaining
-        names_limit = no_requests or no_tokens or reply.code in (Code.SLOW_DOWN, Code.TOKEN_LIMIT)
+        takes_word = self.run.is_on or self._runs_on_trust(now_us) < MOST_RUNS_ON_TRUST
+        names_limit = no_requests or no_tokens or reply.code == Code.SLOW_DOWN
+        names_limit |= reply.code == Code.TOKEN_LIMIT and takes_word
         is_certain = self.backlog.seconds >= 0 and (
             no_requests
             or (no_tokens and reply.tokens.remaining < LARGE_SIZE * self.used)
@@ -402,6 +413,8 @@ class Policy:
         )
         if self.is_testing:
             return False
+        on_trust = self._runs_on_trust(now_us) + setback.names_limit
+        self.runs_on_trust = 0 if by_tokens and not setback.names_limit else on_trust
         first_us = self.first_us.get(trouble) or now_us
         self.first_us[trouble] = 0 if is_on_trust else first_us
         troubled_s = (now_us - first_us) / 1e6
@@ -489,7 +502,7 @@ class Policy:
             return
         if reply.code == Code.SLOW_DOWN:
             self.backlog.seconds = max(self.backlog.seconds, BACKLOG_FOR_TRUST_S)
-        setback = self._read_setback(job, reply, trouble, hint_us / 1e6)
+        setback = self._read_setback(call.now_us, job, reply, trouble, hint_us / 1e6)
         is_in_vain = call.attempts >= PASSES_OF_A_BAD_PROMPT and call.now_us >= self.cured_until_us
         was_passed = self.newest_success > job.first_number
         if trouble == Trouble.REFUSAL and is_in_vain and was_passed and not setback.names_limit:
