@@ -58,21 +58,29 @@ static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm
 }
 
 /* A day's allowance outlasts any run, and so hides what happens once it is spent. Where a load that
- * lasts draws on one faster than it comes back, the same arm is run again with 1/1440 of that limit
- * each minute, or with a quota spent. That run shows the long run: retries, fallbacks and all. */
+ * lasts would spend one, the same arm is run again with it spent, and so on for what spills over.
+ * Those runs show the long run, retries and fallbacks and all, each for its part of the day:
+ *
+ *     success = sum over the runs of (part of the day until the next allowance is spent x success)
+ */
 
 /* Providers renew a quota each month. */
-enum { QUOTA_DAYS = 30 };
+#define QUOTA_US (30 * DAY_US)
+
+/* For each class at each endpoint: a day's requests and tokens, and a quota of each. */
+enum { ALLOWANCES = 4, MOST_ALLOWANCES = MOST_ENDPOINTS * MOST_CLASSES * ALLOWANCES };
 
 /* An arm with endpoints and workloads of its own, which may be changed. */
 struct steady {
     struct scenario arm;
     struct row rows[MOST_CLASSES];
     struct workload workloads[MOST_CLASSES];
+    double used[MOST_ALLOWANCES]; /* as a share of each */
+    bool may_stay_full;           /* a sliding window that counts refusals has been spent */
 };
 
 static void steady_init(struct steady *steady, const struct scenario *arm) {
-    steady->arm = *arm;
+    *steady = (struct steady){*arm};
     steady->arm.rows = steady->rows;
     for (size_t i = 0; i < arm->row_count; i++) {
         steady->workloads[i] = *arm->rows[i].workload;
@@ -97,10 +105,19 @@ static void steady_free(struct scenario *steady) {
     free(steady->endpoints.items);
 }
 
-/* At the run's calls for each job: what the loads that last take of a limit each day, or what the
- * others take once. */
+static double most_jobs_in(const struct tally *tally, int64_t span_us) {
+    double most = 0;
+    for (int64_t from_us = 0; from_us <= tally->last_end_us; from_us += span_us / 24) {
+        most = fmax(most, timeline_sum(&tally->timeline, JOBS_ENDED, from_us, from_us + span_us));
+    }
+    return most;
+}
+
+/* What the loads that last take of a limit in that time, at the run's calls for each job. Or, with
+ * `once`, the most that the others do. */
 static double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
-                           const struct limits_config *limits, enum limit limit, bool once) {
+                           const struct limits_config *limits, enum limit limit, int64_t span_us,
+                           bool once) {
     struct demand demand = demand_lasting(arm);
     bool counts_failed =
         limit_counts_requests(limit) && endpoint_at(arm, endpoint)->server.count_failed;
@@ -108,85 +125,122 @@ static double amount_drawn(const struct scenario *arm, const struct tally *talli
         const struct tally *tally = &tallies[i];
         const int64_t *replies =
             tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
-        int64_t counted = replies[CAUSE_OK];
+        int64_t too_late = tally->refused_by[LIMIT_RPD] + tally->refused_by[LIMIT_TPD];
+        int64_t counted =
+            replies[CAUSE_OK] - counts_failed * smaller(too_late, replies[CAUSE_RATE_LIMIT]);
         for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
             counted += replies[cause];
         }
-        double jobs_per_s =
-            once ? !arm->rows[i].workload->lasts * (double)tally->jobs / seconds_of(DAY_US)
-                 : demand.jobs_per_s[i];
-        demand.jobs_per_s[i] = jobs_per_s * (double)counted /
-                               (double)larger(1, tally->jobs * arm->rows[i].workload->calls);
+        double jobs = !once                    ? demand.jobs_per_s[i] * seconds_of(span_us)
+                      : tally->workload->lasts ? 0
+                                               : most_jobs_in(tally, span_us);
+        demand.jobs_per_s[i] = jobs / seconds_of(DAY_US) * (double)counted /
+                               (double)larger(1, tally->jobs * tally->workload->calls);
     }
     return round(demand_amount(&demand, limits, endpoint, limit));
 }
 
-/* Spreads what these tallies left of the daily limits that they overdrew, and spends the quotas
- * that will not last. Returns whether there were any. */
-static bool steady_spread_overdrawn(struct scenario *steady, const struct tally *tallies) {
-    bool any = false;
-    for (size_t i = 0; i < steady->endpoints.count * steady->classes.count; i++) {
-        size_t endpoint = i / steady->classes.count;
-        struct server_config *server = &endpoint_at(steady, endpoint)->server;
-        struct limits_config *limits = (struct limits_config *)endpoint_limits(
-            endpoint_at(steady, endpoint), steady->rows[i % steady->classes.count].workload);
-        /* A bucket refills during the day, so what was taken once is no loss to the others. */
-        bool refills = server_counting(server, server->dialect).window == WINDOW_BUCKET;
-        for (enum limit limit = LIMIT_RPD; limit < LIMIT_SLICE; limit++) {
-            int64_t *daily = &limits->size[limit];
-            int64_t *each_minute = &limits->size[limit == LIMIT_RPD ? LIMIT_RPM : LIMIT_TPM];
-            int64_t *total = limit == LIMIT_RPD ? &server->quota.requests : &server->quota.tokens;
-            double drawn = amount_drawn(steady, tallies, endpoint, limits, limit, false);
-            double once = amount_drawn(steady, tallies, endpoint, limits, limit, true);
-            if (*total > 0 && server->quota.restore_at_us == UNSET &&
-                QUOTA_DAYS * drawn + once > (double)*total) {
-                *total = 0;
-                any = true;
-            }
-            int64_t left = larger(0, *daily - (refills ? 0 : (int64_t)once));
-            if (*daily != UNSET && drawn > (double)left) {
-                int64_t share = larger(1, left / (DAY_US / MINUTE_US));
-                *each_minute = *each_minute == UNSET ? share : smaller(*each_minute, share);
-                *daily = UNSET;
-                any = true;
-            }
-        }
+struct allowance {
+    int64_t *quota; /* NULL for a daily limit */
+    bool *starts_spent;
+    double pace;  /* the share of it that its whole period would take */
+    double lasts; /* the part of that period */
+};
+
+/* A bucket is not given back whole, nor a quota with no `restore_at`. So in the long run, one that
+ * would be spent within `part` always is. */
+static struct allowance weigh_allowance(struct steady *steady, const struct tally *tallies,
+                                        size_t index, double part) {
+    const struct scenario *arm = &steady->arm;
+    size_t endpoint = index / ALLOWANCES / arm->row_count;
+    const struct tally *own = &tallies[index / ALLOWANCES % arm->row_count];
+    struct server_config *server = &endpoint_at(arm, endpoint)->server;
+    struct limits_config *limits =
+        (struct limits_config *)endpoint_limits(endpoint_at(arm, endpoint), own->workload);
+    enum limit limit = index % 2 ? LIMIT_TPD : LIMIT_RPD;
+    enum window window = server_counting(server, server->dialect).window;
+    bool is_quota = index / 2 % 2;
+    int64_t *quota = limit == LIMIT_RPD ? &server->quota.requests : &server->quota.tokens;
+    int64_t restored_us = server->quota.restore_at_us;
+    int64_t period_us = !is_quota ? DAY_US : restored_us == UNSET ? QUOTA_US : restored_us;
+    double size = (double)(is_quota ? *quota : limits->size[limit] * !limits->starts_spent[limit]);
+    if (!own->workload->lasts || size <= 0 || (is_quota && period_us < own->last_due_us)) {
+        return (struct allowance){.lasts = INFINITY};
     }
-    return any;
+    if (is_quota || window != WINDOW_BUCKET) { /* which refills what was taken once */
+        steady->used[index] +=
+            amount_drawn(arm, tallies, endpoint, limits, limit, period_us, true) / size;
+    }
+    double pace = amount_drawn(arm, tallies, endpoint, limits, limit, period_us, false) / size;
+    double lasts = pace > 0 ? fmax(0, 1 - steady->used[index]) / pace : INFINITY;
+    steady->may_stay_full |= lasts < part && !is_quota && window == WINDOW_SLIDING &&
+                             limit == LIMIT_RPD && server->count_failed;
+    bool comes_back = is_quota ? restored_us != UNSET : window != WINDOW_BUCKET;
+    return (struct allowance){is_quota ? quota : NULL, &limits->starts_spent[limit], pace,
+                              lasts < part && !comes_back ? 0 : lasts};
 }
 
-/* Holds what a run says of the long run to the run with its allowances spent. */
-static void steady_hold(struct figures *figures, const struct figures *spent) {
-    double *of = figures->of;
-    const double *refused = &of[FIGURE_REFUSED_BY];
-    bool was_felt =
-        refused[LIMIT_RPD] + refused[LIMIT_TPD] > 0 &&
-        2 * of[FIGURE_REPLIES + CAUSE_RATE_LIMIT] > spent->of[FIGURE_REPLIES + CAUSE_RATE_LIMIT];
-    of[FIGURE_LONG_RUN_SUCCESS] =
-        fmin(of[FIGURE_LONG_RUN_SUCCESS], spent->of[FIGURE_LONG_RUN_SUCCESS]);
-    of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = spent->of[FIGURE_QUEUE_GROWS];
+/* Spends the first that these tallies use up within `part` of the day. Returns when, or `part`. */
+static double spend_next(struct steady *steady, const struct tally *tallies, double part) {
+    struct allowance all[MOST_ALLOWANCES];
+    size_t count = steady->arm.endpoints.count * steady->arm.row_count * ALLOWANCES;
+    double first = part;
+    for (size_t i = 0; i < count; i++) {
+        all[i] = weigh_allowance(steady, tallies, i, part);
+        first = fmin(first, all[i].lasts);
+    }
+    for (size_t i = 0; first < part && i < count; i++) {
+        steady->used[i] += first * all[i].pace;
+        if (all[i].lasts == first && all[i].quota) {
+            *all[i].quota = 0;
+        } else if (all[i].lasts == first) {
+            *all[i].starts_spent = true;
+        }
+    }
+    return first;
+}
+
+/* Holds what a run says of the long run to the last run with allowances spent. */
+static void steady_hold(double *of, const double *spent, double success) {
+    const double *replies[] = {&of[FIGURE_REPLIES], &spent[FIGURE_REPLIES]};
+    bool was_felt = 2 * (replies[0][CAUSE_RATE_LIMIT] + replies[0][CAUSE_QUOTA]) >=
+                    replies[1][CAUSE_RATE_LIMIT] + replies[1][CAUSE_QUOTA];
+    for (enum figure_id id = FIGURE_LATENCY_MEAN;
+         spent[FIGURE_LONG_RUN_SUCCESS] >= of[FIGURE_SUCCESS_RATE] && id <= FIGURE_LATENCY_P99;
+         id++) {
+        of[FIGURE_SLOWDOWN] = fmax(of[FIGURE_SLOWDOWN], spent[id] / of[id]);
+    }
+    of[FIGURE_LONG_RUN_SUCCESS] = fmin(of[FIGURE_LONG_RUN_SUCCESS], success);
+    of[FIGURE_QUEUE_GROWS] = spent[FIGURE_QUEUE_GROWS];
     of[FIGURE_OVERDRAWS] = fmax(of[FIGURE_OVERDRAWS], !was_felt);
-    if (of[FIGURE_STATE] == STATE_STABLE && spent->of[FIGURE_STATE] != STATE_STABLE) {
+    if (of[FIGURE_STATE] == STATE_STABLE && spent[FIGURE_STATE] != STATE_STABLE) {
         of[FIGURE_STATE] = STATE_OVERLOADED;
     }
 }
 
-/* Holds the long run's figures to a run without the daily allowances that were overdrawn. What
- * spills over may overdraw another, and so on. */
 static bool spend_allowances(struct steady *steady, uint64_t seed, struct arm_run *run,
                              struct error *error) {
     struct arm_run spent = {0};
+    const struct arm_run *last = run;
+    double lost[MOST_CLASSES] = {0};
+    double part = 1;
     bool finished = true;
-    while (finished &&
-           steady_spread_overdrawn(&steady->arm, (spent.count ? &spent : run)->tallies)) {
-        for (size_t i = 0; i < run->count; i++) { /* what was taken once is already left out */
+    for (double first; finished && (first = spend_next(steady, last->tallies, part)) < part;
+         part -= first) {
+        for (size_t i = 0; i < run->count; i++) { /* what was taken once is counted by now */
+            lost[i] += first * (1 - last->figures[i].of[FIGURE_SUCCESS_RATE]);
             steady->workloads[i].jobs = steady->workloads[i].lasts ? steady->workloads[i].jobs : 1;
         }
         finished = simulate_aside(&steady->arm, seed, &spent, error);
+        last = &spent;
     }
     for (size_t i = 0; finished && i < spent.count; i++) {
+        const double *then = spent.figures[i].of;
+        double success = then[FIGURE_LONG_RUN_SUCCESS];
+        bool stays_full = steady->may_stay_full && then[FIGURE_AMPLIFICATION] >= 1;
         if (steady->workloads[i].lasts) {
-            steady_hold(&run->figures[i], &spent.figures[i]);
+            steady_hold(run->figures[i].of, then,
+                        stays_full ? success : 1 - lost[i] - part * (1 - success));
         }
     }
     arm_run_free(&spent);
@@ -234,6 +288,7 @@ static bool outlast_events(const struct scenario *arm, uint64_t seed, struct arm
                 fmin(of[FIGURE_SUCCESS_RATE], then[FIGURE_LONG_RUN_SUCCESS]);
             of[FIGURE_QUEUE_GROWS] = of[FIGURE_FALLS_BEHIND] = then[FIGURE_QUEUE_GROWS];
             of[FIGURE_OVERDRAWS] = then[FIGURE_OVERDRAWS];
+            of[FIGURE_SLOWDOWN] = then[FIGURE_SLOWDOWN];
             of[FIGURE_STATE] = of[FIGURE_STATE] == STATE_COLLAPSED
                                    ? STATE_COLLAPSED
                                    : fmin(STATE_OVERLOADED, then[FIGURE_STATE]);

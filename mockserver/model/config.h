@@ -12,6 +12,7 @@ struct limits_config {
     const char *model; /* in `models` only */
     int64_t size[LIMIT_SLICE];
     int64_t burst;
+    bool starts_spent[LIMIT_SLICE]; /* for a run that shows the long run */
 };
 
 struct ramp_config {

@@ -30,6 +30,9 @@ void limit_set_init(struct limit_set *set, const struct server_config *config,
             add_limiter(set, limit, counting.window, size, limit_period_us(limit),
                         limit == LIMIT_RPM && limits->burst != UNSET ? limits->burst : size);
         }
+        if (limits->starts_spent[limit]) {
+            limiter_take(&set->limiters[limit], size);
+        }
     }
     for (enum limit limit = 0; counting.slice_us != UNSET && limit < LIMIT_RPD; limit++) {
         int64_t size = limits->size[limit];

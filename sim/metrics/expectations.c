@@ -31,9 +31,11 @@ static double observed_in(const struct rule *rule, const double *of) {
         lasting < value && !allows(rule, lasting)) {
         return lasting;
     }
-    bool will_not_last = of[FIGURE_OVERDRAWS] > 0 ||
-                         (figure_is_latency(rule->figure) && of[FIGURE_FALLS_BEHIND] > 0);
-    return is_cap && will_not_last ? NAN : value;
+    double growth = of[FIGURE_OVERDRAWS] > 0 ? NAN : 1;
+    if (figure_is_latency(rule->figure)) {
+        growth = of[FIGURE_FALLS_BEHIND] > 0 ? NAN : fmax(growth, of[FIGURE_SLOWDOWN]);
+    }
+    return is_cap ? value * growth : value;
 }
 
 bool rule_holds(const struct rule *rule, const struct summary *summary, double *observed) {

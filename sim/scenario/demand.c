@@ -81,7 +81,9 @@ struct utilisation demand_at_endpoint(const struct demand *demand, size_t place,
     struct request request = {.stream = workload->stream};
     endpoint_address(there, workload, &request);
     int64_t at_us = demand->outages_at_us;
-    bool is_down = at_us && outage_ends_us(&there->server, &request, at_us) > at_us;
+    bool is_spent = (limits->starts_spent[LIMIT_RPD] || limits->starts_spent[LIMIT_TPD]) &&
+                    server_counting(&there->server, request.dialect).window != WINDOW_BUCKET;
+    bool is_down = at_us && (is_spent || outage_ends_us(&there->server, &request, at_us) > at_us);
     struct utilisation found = {.of_limits = is_down ? INFINITY : 0};
     for (enum limit limit = 0; limit < LIMIT_SLICE; limit++) {
         if (limits->size[limit] != UNSET) {

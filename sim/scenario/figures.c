@@ -53,6 +53,7 @@ const struct figure_spec figure_specs[FIGURE_REPLIES] = {
                                  "success in the long run"},
     [FIGURE_FALLS_BEHIND] = {"long_run.falls_behind", UNIT_FLAG, OF_THE_COURSE},
     [FIGURE_OVERDRAWS] = {"long_run.overdraws", UNIT_FLAG, OF_THE_COURSE},
+    [FIGURE_SLOWDOWN] = {"long_run.slowdown", UNIT_RATIO, ONLY_RULES | NO_RULES},
     [FIGURE_EXIT_STATUS] = {"exit_status", UNIT_NUMBER, ONLY_RULES},
     [FIGURE_NEVER_SENT] = {"never_sent", UNIT_NUMBER, OPTIONAL, "never sent"},
 };

@@ -42,6 +42,7 @@ enum figure_id {
     FIGURE_LONG_RUN_SUCCESS,
     FIGURE_FALLS_BEHIND,
     FIGURE_OVERDRAWS,
+    FIGURE_SLOWDOWN, /* of latency, once allowances are spent; NaN if jobs are then lost */
     FIGURE_EXIT_STATUS,
     FIGURE_NEVER_SENT,
 

@@ -265,7 +265,9 @@ def a_daily_allowance_hides_nothing(random):
 def a_batch_spends_the_days_allowance(random):
     """Under a window, a load that lasts gets what a batch has left of the day's limit."""
     daily, share = random.randint(90_000, 100_000), random.choice([0.9, 0.95, 1.05, 1.1])
-    batch = {"jobs": max(1, round(daily - 86400 * share)), "workers": 50}
+    jobs = max(1, round(daily - 86400 * share))
+    night = [{"for": 3600, "rate": jobs / 3600}, {"for": "23h", "rate": 0}]
+    batch = random.choice([{"jobs": jobs, "workers": 50}, {"load": 2 * night + night[:1]}])
     server = {"rpd": daily, "window": random.choice(["sliding", "fixed"]), "count_failed": False}
     scenario = {
         "server": server,
@@ -278,6 +280,30 @@ def a_batch_spends_the_days_allowance(random):
         "runs": 1,
     }
     assert outcomes(ask("run", scenario, "--json", "--no-advice")) == [share > 1, True], scenario
+
+
+def allowances_are_spent_one_after_another(random):
+    """Failover uses a day's or a month's allowance up first, and then has only the spare."""
+    rate, first, spare = 5, random.uniform(0.2, 0.8), random.choice([0.3, 0.6, 2])
+    daily = {"rpd": round(86400 * rate * first), "window": "fixed"}
+    monthly = {"quota": {"requests": round(30 * 86400 * rate * first), "restore_at": "720h"}}
+    limit = {"rpm": round(60 * rate * spare), "window": "fixed"}
+    scenario = {
+        "endpoints": [
+            {"name": "a", "server": random.choice([daily, monthly])},
+            {"name": "b", "server": limit},
+        ],
+        "workload": {"rate": rate},
+        "strategies": [
+            {"name": "s", "extends": "sdk-default", "route": "failover", "max_attempts": 2}
+        ],
+        "expect": ["latency_s.p99<5"],
+        "runs": 1,
+    }
+    result = ask("run", scenario, "--json", "--no-advice")
+    success = result["strategies"][0]["long_run"]["success_rate"]
+    assert abs(success - first - (1 - first) * min(1, spare)) < 0.01, (scenario, success)
+    assert outcomes(result) == [spare > 1], scenario
 
 
 def an_endpoint_that_is_down_carries_nothing(random):
@@ -350,6 +376,7 @@ LAWS = [
     an_event_hides_no_collapse,
     a_daily_allowance_hides_nothing,
     a_batch_spends_the_days_allowance,
+    allowances_are_spent_one_after_another,
     an_endpoint_that_is_down_carries_nothing,
     rare_hangs_count_by_their_mean,
     an_unknown_that_matters_is_told,

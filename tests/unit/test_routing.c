@@ -209,10 +209,10 @@ static void no_endpoints_allowance_passes_for_the_long_run(void **state) {
 
 static void a_daily_allowance_does_not_hide_a_broken_fallback(void **state) {
     (void)state;
-    struct figures broken = long_run_on("'rpd': 400000", FAILS("400", 1));
+    struct figures broken = long_run_on("'rpd': 400000, 'count_failed': false", FAILS("400", 1));
     assert_near(broken.of[FIGURE_LONG_RUN_SUCCESS], 400.0 / 864, 0.01);
     assert_near(broken.of[FIGURE_OVERDRAWS], 1, 0);
-    struct figures half = long_run_on("'rpd': 400000", FAILS("400", 0.5));
+    struct figures half = long_run_on("'rpd': 400000, 'count_failed': false", FAILS("400", 0.5));
     assert_near(half.of[FIGURE_LONG_RUN_SUCCESS], (400.0 + 464.0 / 2) / 864, 0.01);
 }
 
