@@ -113,31 +113,22 @@ static double most_jobs_in(const struct tally *tally, int64_t span_us) {
     return most;
 }
 
-/* What the loads that last take of a limit in that time, at the run's calls for each job. Or, with
- * `once`, the most that the others do. */
-static double amount_drawn(const struct scenario *arm, const struct tally *tallies, size_t endpoint,
-                           const struct limits_config *limits, enum limit limit, int64_t span_us,
-                           bool once) {
-    struct demand demand = demand_lasting(arm);
-    bool counts_failed =
-        limit_counts_requests(limit) && endpoint_at(arm, endpoint)->server.count_failed;
-    for (size_t i = 0; i < arm->classes.count; i++) {
-        const struct tally *tally = &tallies[i];
-        const int64_t *replies =
-            tally->endpoints ? tally->endpoints[endpoint].counts.replies : tally->replies;
-        int64_t too_late = tally->refused_by[LIMIT_RPD] + tally->refused_by[LIMIT_TPD];
-        int64_t counted =
-            replies[CAUSE_OK] - counts_failed * smaller(too_late, replies[CAUSE_RATE_LIMIT]);
-        for (enum cause cause = CAUSE_OK + 1; counts_failed && cause < CAUSE_NOT_SENT; cause++) {
-            counted += replies[cause];
-        }
-        double jobs = !once                    ? demand.jobs_per_s[i] * seconds_of(span_us)
-                      : tally->workload->lasts ? 0
-                                               : most_jobs_in(tally, span_us);
-        demand.jobs_per_s[i] = jobs / seconds_of(DAY_US) * (double)counted /
-                               (double)larger(1, tally->jobs * tally->workload->calls);
+/* What a job of that class took there, on average. A quota counts only what is served, as it is. */
+static double amount_a_job(const struct scenario *arm, const struct tally *tally, size_t place,
+                           size_t endpoint, enum limit limit, bool is_quota) {
+    const struct timeline *there = tally_timeline(tally, endpoint);
+    const double *size = class_at(arm, place)->sizes[endpoint].of_limit;
+    double calls = timeline_sum(there, SENT_SERVED, 0, NEVER_US);
+    if (limit == LIMIT_RPD && !is_quota && endpoint_at(arm, endpoint)->server.count_failed) {
+        double too_late = (double)(tally->refused_by[LIMIT_RPD] + tally->refused_by[LIMIT_TPD]);
+        calls += timeline_sum(there, SENT_FAILED, 0, NEVER_US) +
+                 timeline_sum(there, SENT_CANCELLED, 0, NEVER_US) +
+                 fmax(0, timeline_sum(there, SENT_REFUSED, 0, NEVER_US) - too_late);
+    } else {
+        calls += timeline_sum(there, SERVED_IN_VAIN, 0, NEVER_US);
     }
-    return round(demand_amount(&demand, limits, endpoint, limit));
+    return (is_quota && limit == LIMIT_TPD ? size[LIMIT_ITPM] + size[LIMIT_OTPM] : size[limit]) *
+           calls / (double)larger(1, tally->jobs * tally->workload->calls);
 }
 
 struct allowance {
@@ -147,8 +138,7 @@ struct allowance {
     double lasts; /* the part of that period */
 };
 
-/* A bucket is not given back whole, nor a quota with no `restore_at`. So in the long run, one that
- * would be spent within `part` always is. */
+/* A bucket is not given back whole, so in the long run one that would be spent always is. */
 static struct allowance weigh_allowance(struct steady *steady, const struct tally *tallies,
                                         size_t index, double part) {
     const struct scenario *arm = &steady->arm;
@@ -167,15 +157,23 @@ static struct allowance weigh_allowance(struct steady *steady, const struct tall
     if (!own->workload->lasts || size <= 0 || (is_quota && period_us < own->last_due_us)) {
         return (struct allowance){.lasts = INFINITY};
     }
-    if (is_quota || window != WINDOW_BUCKET) { /* which refills what was taken once */
-        steady->used[index] +=
-            amount_drawn(arm, tallies, endpoint, limits, limit, period_us, true) / size;
+    bool comes_back = is_quota || window != WINDOW_BUCKET;
+    double drawn = 0;
+    for (size_t i = 0; i < arm->row_count; i++) {
+        const struct workload *workload = tallies[i].workload;
+        bool shares_it =
+            is_quota || endpoint_limits(endpoint_at(arm, endpoint), workload) == limits;
+        double each = shares_it * amount_a_job(arm, &tallies[i], i, endpoint, limit, is_quota);
+        if (workload->lasts) {
+            drawn += each * workload->rate_per_s * workload->scale * seconds_of(period_us);
+        } else if (comes_back) { /* a bucket refills what was taken once */
+            steady->used[index] += each * most_jobs_in(&tallies[i], period_us) / size;
+        }
     }
-    double pace = amount_drawn(arm, tallies, endpoint, limits, limit, period_us, false) / size;
+    double pace = round(drawn) / size;
     double lasts = pace > 0 ? fmax(0, 1 - steady->used[index]) / pace : INFINITY;
     steady->may_stay_full |= lasts < part && !is_quota && window == WINDOW_SLIDING &&
                              limit == LIMIT_RPD && server->count_failed;
-    bool comes_back = is_quota ? restored_us != UNSET : window != WINDOW_BUCKET;
     return (struct allowance){is_quota ? quota : NULL, &limits->starts_spent[limit], pace,
                               lasts < part && !comes_back ? 0 : lasts};
 }

@@ -281,6 +281,7 @@ void describe_observation(const struct expectation *expectation, struct result_r
                                ? observed < row->worst[FIGURE_GOODPUT]
                                : observed == row->mean[FIGURE_LONG_RUN_SUCCESS] &&
                                      observed < row->worst[FIGURE_SUCCESS_RATE];
+        is_long_run |= starts_with(field, "latency_s") && row->mean[FIGURE_OVERDRAWS] > 0;
         text_add(out, is_long_run ? " in the long run" : " at worst");
     }
     if (starts_with(field, "latency_s")) {

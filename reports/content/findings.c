@@ -40,7 +40,7 @@ static const struct finding_kind {
      "(p99). Lower the load, --speed or --threads, or use an idle machine."},
     {"overload", ERROR,
      "The load is {utilisation:ratio} times what the limits allow. While it lasts, no strategy can "
-     "serve more than {share:percent} of it."},
+     "serve more than {share:percent} of what goes to those limits."},
     {"full", ERROR,
      "The load takes {utilisation:percent} of what the limits allow. That leaves no room for "
      "chance, so over a longer time it can do worse than here."},

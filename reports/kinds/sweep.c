@@ -123,6 +123,15 @@ static void add_answer(struct document *document, const struct result *result) {
         describe_rules(sweep, i, words);
         text_add(words, "Success ");
         describe_span(sweep, i, FIGURE_SUCCESS_RATE, words);
+        bool fades = false;
+        FOR_EACH (point, sweep->points) {
+            const struct result_row *row = row_at(point->rows, i);
+            fades |= row->mean[FIGURE_LONG_RUN_SUCCESS] < row->worst[FIGURE_SUCCESS_RATE];
+        }
+        if (fades) {
+            text_add(words, ", but in the long run it ");
+            describe_span(sweep, i, FIGURE_LONG_RUN_SUCCESS, words);
+        }
         text_add(words, ", and p99 ");
         describe_span(sweep, i, FIGURE_LATENCY_P99, words);
         if (sweep->has_cost) {

@@ -159,6 +159,16 @@ static APART double bill_endpoint(const struct attempt *attempt, struct token_co
     return cost;
 }
 
+/* An attempt that no limit refused has given the job nothing. */
+static APART void count_in_vain(const struct attempt *attempt, struct token_counts billed) {
+    const struct traffic *traffic = &attempt->run->traffic;
+    int64_t *counts =
+        timeline_at(tally_timeline(traffic->tally, attempt->endpoint), attempt->sent_us);
+    bool was_served = billed.input + billed.cached + billed.output > 0;
+    counts[SERVED_IN_VAIN] += was_served;
+    counts[SENT_IN_VAIN] += was_served || traffic->endpoints[attempt->endpoint].server.count_failed;
+}
+
 void in_flight_end(struct attempt *attempt) {
     struct tally *tally = attempt->run->traffic.tally;
     const struct request *request = &attempt->request;
@@ -177,12 +187,8 @@ void in_flight_end(struct attempt *attempt) {
         }
     }
     if (cause != CAUSE_OK) {
-        if ((end->injected || !cause_is_429(cause)) &&
-            (reply->status == 200 ||
-             attempt->run->traffic.endpoints[attempt->endpoint].server.count_failed)) {
-            struct timeline *there =
-                tally->endpoints ? &tally->endpoints[attempt->endpoint].timeline : &tally->timeline;
-            timeline_at(there, attempt->sent_us)[SENT_IN_VAIN]++;
+        if (end->injected || !cause_is_429(cause)) {
+            count_in_vain(attempt, billed);
         }
         tokens_add(&tally->unused, billed, 1);
     } else if (!request->ignores_rate_headers) {
@@ -209,6 +215,7 @@ void in_flight_cancel(struct attempt *attempt) {
     struct token_counts billed = hang_up(attempt, true);
     attempt->alarm.order = 0;
     tally->cancelled++;
+    count_in_vain(attempt, billed);
     tokens_add(&tally->unused, billed, 1);
     timeline_at(&tally->timeline, attempt->sent_us)[SENT_CANCELLED]++;
     if (tally->endpoints) {

@@ -153,15 +153,15 @@ static struct demand demand_served(const struct scenario *arm, const struct tall
         demand.jobs_per_s[i] *= fmax(0, 1 - (double)tallies[i].lost_amounts[tightest] / asked);
     }
     for (size_t k = 0; k < arm->endpoints.count; k++) {
-        double in_vain = 0;
         double served = 0;
+        double *in_vain = demand.in_vain_a_call[k];
         for (const struct tally *tally = tallies; tally < tallies + arm->classes.count; tally++) {
-            const struct timeline *there =
-                tally->endpoints ? &tally->endpoints[k].timeline : &tally->timeline;
-            in_vain += sum_in_calm(tally, there, SENT_IN_VAIN);
-            served += sum_in_calm(tally, there, SENT_SERVED);
+            in_vain[0] += sum_in_calm(tally, tally_timeline(tally, k), SERVED_IN_VAIN);
+            in_vain[1] += sum_in_calm(tally, tally_timeline(tally, k), SENT_IN_VAIN);
+            served += sum_in_calm(tally, tally_timeline(tally, k), SENT_SERVED);
         }
-        demand.failures_a_call[k] = in_vain / fmax(1, served);
+        in_vain[0] /= fmax(1, served);
+        in_vain[1] /= fmax(1, served);
     }
     return demand;
 }

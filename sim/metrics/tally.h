@@ -20,7 +20,8 @@ enum timeline_series {
     /* Jobs, by when they ended. */
     JOBS_ENDED,
     JOBS_CROWDED_OUT, /* lost to a limit's 429, or in a server's queue */
-    SENT_IN_VAIN,     /* failed requests that the limits counted, but had room for */
+    SENT_IN_VAIN,     /* failed or cancelled requests that limits counted, but had room for */
+    SERVED_IN_VAIN,   /* those of them that the server worked on, and so charged tokens for */
     TIMELINE_SERIES
 };
 
@@ -110,6 +111,11 @@ struct tally {
     size_t endpoint_count;
     double used_cost; /* with endpoints, whose prices differ */
 };
+
+static inline struct timeline *tally_timeline(const struct tally *tally, size_t endpoint) {
+    return (struct timeline *)(tally->endpoints ? &tally->endpoints[endpoint].timeline
+                                                : &tally->timeline);
+}
 
 struct job_end {
     int64_t due_us;

@@ -70,8 +70,8 @@ double demand_amount(const struct demand *demand, const struct limits_config *li
                 demand->jobs_per_s[i] * size->of_limit[limit] * seconds_of(limit_period_us(limit));
         }
     }
-    bool counts_failures = limit != LIMIT_SLICE && limit_counts_requests(limit);
-    return sum * (1 + counts_failures * demand->failures_a_call[endpoint]);
+    return sum * (1 + (limit != LIMIT_SLICE) *
+                          demand->in_vain_a_call[endpoint][limit_counts_requests(limit)]);
 }
 
 struct utilisation demand_at_endpoint(const struct demand *demand, size_t place, size_t endpoint) {

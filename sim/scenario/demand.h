@@ -15,7 +15,7 @@ struct demand {
     const struct scenario *arm;
     double jobs_per_s[MOST_CLASSES];
     double span_s; /* over which a limiter's first allowance helps; infinite for good */
-    double failures_a_call[MOST_ENDPOINTS]; /* that count, by a run */
+    double in_vain_a_call[MOST_ENDPOINTS][2]; /* by a run: charged as tokens, and as requests */
     int64_t outages_at_us; /* an endpoint that is down then carries nothing; 0 for none */
 };
 

@@ -306,6 +306,32 @@ def allowances_are_spent_one_after_another(random):
     assert outcomes(result) == [spare > 1], scenario
 
 
+def calls_in_vain_spend_an_allowance(random):
+    """Half of the replies outlast the median, and a hedge or a retry then is charged as well."""
+    again, calls = random.choice([({"hedge_after": 2}, 1.5), ({"timeout": 2}, 2)])
+    need, share = 86400 * calls, random.choice([0.8, 0.9, 1.1])
+    size = round(need * share)
+    limit = random.choice(
+        [
+            {"rpd": size},
+            {"tpd": 700 * size},
+            {"quota": {"requests": 30 * size}},
+            {"quota": {"tokens": 30 * 800 * size}},
+        ]
+    )
+    server = {"window": "fixed", "count_failed": random.random() < 0.5, **limit}
+    scenario = {
+        "server": server | {"latency": {"median": 2, "p99": 20}},
+        "workload": {"rate": 1, "input_tokens": 700, "output_tokens": 100},
+        "strategies": [{"name": "s", "extends": "full-jitter", "max_attempts": 12, **again}],
+        "runs": 1,
+    }
+    success = ask("run", scenario, "--json", "--no-advice")["strategies"][0]["long_run"][
+        "success_rate"
+    ]
+    assert abs(success - min(1, share)) < 0.03, (scenario, success)
+
+
 def an_endpoint_that_is_down_carries_nothing(random):
     """What an outage loses is no collapse, and its spare needs room for the whole load."""
     rate = random.choice([1, 2])
@@ -377,6 +403,7 @@ LAWS = [
     a_daily_allowance_hides_nothing,
     a_batch_spends_the_days_allowance,
     allowances_are_spent_one_after_another,
+    calls_in_vain_spend_an_allowance,
     an_endpoint_that_is_down_carries_nothing,
     rare_hangs_count_by_their_mean,
     an_unknown_that_matters_is_told,
