@@ -19,7 +19,8 @@ enum { PARTS_IN_DOUBT = 8 };
 
 /* The gains of shared_per_minute, tuned by simulation. Raising one leaves less of the limit unused,
  * and wastes more calls when many processes act on the same stale header. */
-#define BUCKET_GAIN 2.5    /* high, since a bucket refills all the time */
+#define BUCKET_GAIN 2.5 /* high, since a bucket refills all the time */
+#define REFILL_AS_ROOM 0.3
 #define FIXED_GAIN 0.85    /* low, since n equal shares add up to more than what remains */
 #define SLIDING_GAIN 1.7   /* how fast free room is claimed */
 #define SLIDING_YIELD 0.23 /* how fast room is given up to others: fairness against throughput */
@@ -136,6 +137,11 @@ int64_t gauge_turn_us(const struct gauge *gauge, int64_t sent_us, int64_t now_us
     bool renewed = now_us >= gauge->reset_us;
     double per_minute = haste * shared_per_minute(gauge, renewed);
     double minutes = fmin(1, (double)cost / fmax(1, per_minute));
+    if (!gauge->windowed) { /* others may have stopped, so a part of the refill counts as room */
+        double root = sqrt((double)larger(cost, gauge->own) / (double)gauge->limit);
+        minutes = fmin(minutes, sqrt((double)cost / (REFILL_AS_ROOM * haste * BUCKET_GAIN * root *
+                                                     (double)gauge->limit)));
+    }
     int64_t turn_us = sent_us + (int64_t)(minutes * (double)MINUTE_US);
     return renewed ? turn_us : smaller(turn_us, gauge->reset_us);
 }

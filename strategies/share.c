@@ -9,6 +9,7 @@
 /* A limit for a minute opens within one, so a longer run is an outage and shows no rate. */
 #define LONGEST_SHUT_S 70.0
 #define PEAK_FADES_S 2000.0
+#define FADING_ENDS_S 1200.0
 #define PEAK_OF_A_SERVICE 3.0
 #define CLAIM_BY_HEADERS 0.8
 /* A share and its boost come to no less than this. */
@@ -51,7 +52,8 @@ void share_begin(struct share *share, enum unit unit, double troubled_s, int64_t
     share->from_us = by_minute ? now_us - MINUTE_US : opened_us - 1;
     /* A deep bucket fills during a pause and a shallow one hardly does, so it counts in part. */
     share->span_s = by_minute ? 60 : sqrt(open_s * open_s + shut_s * shut_s);
-    share->peak_per_minute /= 1 + (troubled_s - share->troubled_s) / PEAK_FADES_S;
+    share->peak_per_minute /=
+        1 + fmax(0, fmin(FADING_ENDS_S, troubled_s) - share->troubled_s) / PEAK_FADES_S;
     share->unit = unit;
     share->troubled_s = troubled_s;
 }
@@ -125,6 +127,7 @@ static double per_s_at(const struct share *share, const struct gauge *gauge, int
     double part =
         (double)gauge->own / fmax(1, (double)larger(gauge->own, gauge->limit - gauge->remaining));
     double claim = gauge->is_shallow ? 0 : CLAIM_BY_HEADERS * (double)gauge->limit * part;
+    claim = gauge->windowed || gauge->is_shallow ? claim : fmax(claim, (double)gauge->remaining);
     return fmax(ceiling_at(&share->per_s, at_us), claim / 60);
 }
 

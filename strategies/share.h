@@ -13,7 +13,7 @@
  * best minute counts as three times its usual one.
  *
  * Rate headers outrank what was learned: a process may have 0.8 of the limit, times its own part of
- * what they show as used.
+ * what they show as used, and each minute what they show as left in a bucket.
  *
  * Caution is 0 for a grace, in which the SDK would get its calls through, and then rises with the
  * trouble's age. That takes seconds for a bucket with a short hint, most of a minute with no hint
@@ -43,7 +43,7 @@ struct share {
     int64_t until_first; /* and in all */
     double troubled_s;
     double wait_s;          /* the SDK's longest so far */
-    double peak_per_minute; /* calls; it fades */
+    double peak_per_minute; /* calls; it fades, to about half */
     int64_t from_us;        /* what is accepted after this is counted over `span_s` */
     double span_s;
 };

@@ -115,7 +115,9 @@ def test_a_tool_that_the_provider_runs_is_left_to_the_sdk(kind):
     assert bool(request(tools=[{"type": kind}])) == (kind == "function")
 
 
-@pytest.mark.parametrize("code", [400, "invalid_prompt", "context_length_exceeded", "server_error"])
+@pytest.mark.parametrize(
+    "code", [400, "invalid_prompt", "image_too_large", "context_length_exceeded", "server_error"]
+)
 def test_a_streams_first_error_is_final_if_the_request_caused_it(code):
     assert read_reply(200, {}, {"error": {"code": code}}).is_retryable == (code == "server_error")
 

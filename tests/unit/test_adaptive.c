@@ -407,6 +407,32 @@ static void a_peak_of_a_service_waits_for_a_window_that_counts_refusals(void **s
     }
 }
 
+/* The neighbour empties the bucket for some seconds, whatever we send, and then leaves it alone. */
+static void a_bursty_neighbour_does_not_starve_a_batch(void **state) {
+    (void)state;
+    uint64_t random = 13;
+    for (int i = 0; i < 8; i++) {
+        int period_s = 55 + (int)(retrylab_random(&random) % 11);
+        struct text load = {0};
+        for (int burst = 0; burst < 100; burst++) {
+            text_printf(&load, "%s{'for': 10, 'rate': 55}, {'for': %d, 'rate': 0}",
+                        burst ? ", " : "", period_s - 10);
+        }
+        double makespan_s[2];
+        for (int is_ours = 0; is_ours < 2; is_ours++) {
+            makespan_s[is_ours] =
+                means_of("{'server': {'tpm': 450000, 'latency': 15}, 'runs': 1, 'classes': "
+                         "[{'name': 'ours', 'strategy': '%s', 'workload': {'jobs': 2000, "
+                         "'workers': 30, 'input_tokens': 1000}}, {'name': 'other', 'strategy': "
+                         "'no-retry', 'workload': {'load': [%s], 'input_tokens': 1000}}]}",
+                         is_ours ? "adaptive" : "sdk-patient", load.data)
+                    .of[FIGURE_MAKESPAN];
+        }
+        text_free(&load);
+        assert_true(makespan_s[1] <= 3 * makespan_s[0]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_never_worse_than_the_patient_sdk),
@@ -439,6 +465,7 @@ int main(void) {
         cmocka_unit_test(a_quota_that_is_soon_back_loses_no_call_that_waited),
         cmocka_unit_test(a_long_batch_of_varied_sizes_on_a_shared_key_ends),
         cmocka_unit_test(processes_that_were_crowded_out_take_up_an_idle_key),
+        cmocka_unit_test(a_bursty_neighbour_does_not_starve_a_batch),
         cmocka_unit_test(retries_near_the_limit_do_not_collapse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,7 +13,7 @@ function responseLike({ status, statusText, headers, url }, body) {
 
 /** Gateways report errors under status 200, with the real status as the error's code. */
 function statusOfError(error) {
-  const isCallers = /^(invalid_|context_length|content_(filter|policy))/;
+  const isCallers = /^(invalid_|context_length|content_(filter|policy))|image/;
   if (isCallers.test(error.type) || isCallers.test(error.code)) return 400;
   const code = Number(error.code);
   return Number.isInteger(code) && code >= 400 && code < 600 ? code : 502;
@@ -114,10 +114,9 @@ async function exchange(send, signal, charge, { timeoutMs, streamTimeoutMs, deli
     signal?.throwIfAborted();
     allowSilence(timeoutMs);
     const response = await send(stop.signal);
-    silence?.refresh();
+    allowSilence(streamTimeoutMs); // the SDKs' own timeout ends with the headers
     const type = response.headers.get("content-type") ?? "";
     if (response.ok && response.body && type.includes("text/event-stream")) {
-      allowSilence(streamTimeoutMs);
       return await readStream(response, charge, silence, stop, deliver);
     }
     if (response.body && (!response.ok || type.includes("application/json"))) {

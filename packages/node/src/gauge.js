@@ -9,6 +9,7 @@ const ROUNDING = 1000;
 const SHARED_FOR_US = 2 * MINUTE_US;
 const LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US;
 const BUCKET_GAIN = 2.5;
+const REFILL_AS_ROOM = 0.3;
 const FIXED_GAIN = 0.85;
 const SLIDING_GAIN = 1.7;
 const SLIDING_YIELD = 0.23;
@@ -69,7 +70,12 @@ class Gauge {
 
   turnUs(sentUs, nowUs, cost, haste) {
     const renewed = nowUs >= this.#resetUs;
-    const minutes = min(1, cost / max(1, haste * this.#sharedPerMinute(renewed)));
+    let minutes = min(1, cost / max(1, haste * this.#sharedPerMinute(renewed)));
+    if (!this.windowed) {
+      const root = sqrt(max(cost, this.own) / this.limit);
+      const gain = REFILL_AS_ROOM * haste * BUCKET_GAIN * root * this.limit;
+      minutes = min(minutes, sqrt(cost / gain));
+    }
     const turnUs = sentUs + trunc(minutes * MINUTE_US);
     return renewed ? turnUs : min(turnUs, this.#resetUs);
   }

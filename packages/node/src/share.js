@@ -8,6 +8,7 @@ const MINUTE_KNOWN_S = 45;
 const CUT = 0.6;
 const LONGEST_SHUT_S = 70;
 const PEAK_FADES_S = 2000;
+const FADING_ENDS_S = 1200;
 const PEAK_OF_A_SERVICE = 3;
 const CLAIM_BY_HEADERS = 0.8;
 const BOOSTED_CALLS_A_S = 0.4;
@@ -55,7 +56,8 @@ class Share {
     const byMinute = troubledS === 0 || troubledS > MINUTE_KNOWN_S;
     this.#fromUs = byMinute ? nowUs - MINUTE_US : openedUs - 1;
     this.#spanS = byMinute ? 60 : sqrt(openS * openS + shutS * shutS);
-    this.#peakPerMinute /= 1 + (troubledS - this.#troubledS) / PEAK_FADES_S;
+    const fadingS = max(0, min(FADING_ENDS_S, troubledS) - this.#troubledS);
+    this.#peakPerMinute /= 1 + fadingS / PEAK_FADES_S;
     this.unit = unit;
     this.#troubledS = troubledS;
   }
@@ -115,9 +117,10 @@ class Share {
   }
 
   #perSAt(atUs) {
-    const { own, limit, remaining, isShallow } = this.#gauges[this.unit];
+    const { own, limit, remaining, isShallow, windowed } = this.#gauges[this.unit];
     const part = own / max(1, own, limit - remaining);
-    return max(this.perS.at(atUs), isShallow ? 0 : (CLAIM_BY_HEADERS * limit * part) / 60);
+    const claim = max(CLAIM_BY_HEADERS * limit * part, windowed ? 0 : remaining);
+    return max(this.perS.at(atUs), isShallow ? 0 : claim / 60);
   }
 
   spacingUs(costs, nowUs) {

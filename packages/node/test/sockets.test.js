@@ -51,6 +51,16 @@ describe("over sockets", { concurrency: true, timeout: 60_000 }, () => {
       assert.deepEqual([ids, server.requests], [[1], 1]);
     });
 
+    test(`${name}: the SDK's timeout ends with the headers`, async (t) => {
+      const server = await listen(t, (response) => {
+        response.writeHead(200, { "content-type": "application/json" }).write("\n");
+        setTimeout(() => response.end('{"id":"a"}'), 3000);
+      });
+      const client = new OpenAI({ ...server.settings, timeout: 2000, ...side() });
+      const { id } = await client.chat.completions.create(CHAT);
+      assert.deepEqual([id, server.requests], ["a", 1]);
+    });
+
     test(`${name}: a server that has only ever hung up gets three requests`, async (t) => {
       const server = await listen(t, (response) => response.destroy());
       const client = new OpenAI({ ...server.settings, ...side() });

@@ -13,6 +13,7 @@ ROUNDING = 1000
 SHARED_FOR_US = 2 * MINUTE_US
 LEAST_SLIDING_RESET_US = MINUTE_US - RESET_SLACK_US
 BUCKET_GAIN = 2.5
+REFILL_AS_ROOM = 0.3
 FIXED_GAIN = 0.85
 SLIDING_GAIN = 1.7
 SLIDING_YIELD = 0.23
@@ -68,6 +69,10 @@ class Gauge:
     def turn_us(self, sent_us: int, now_us: int, cost: int, haste: float) -> int:
         renewed = now_us >= self.reset_us
         minutes = min(1, cost / max(1, haste * self._shared_per_minute(renewed)))
+        if not self.windowed:
+            root = math.sqrt(max(cost, self.own) / self.limit)
+            gain = REFILL_AS_ROOM * haste * BUCKET_GAIN * root * self.limit
+            minutes = min(minutes, math.sqrt(cost / gain))
         turn_us = sent_us + int(minutes * MINUTE_US)
         return turn_us if renewed else min(turn_us, self.reset_us)
 

@@ -42,7 +42,7 @@ CODES = {
 
 
 # As a stream's first event, these stand for a 400.
-FAULT_OF_REQUEST = re.compile(r"[^:]*( 400 |invalid_|context_length|content_(filter|policy))")
+FAULT_OF_REQUEST = re.compile(r"[^:]*( 400 |invalid_|image|context_length|content_(filter|policy))")
 
 
 def as_object(value: object) -> dict[str, Any]:

@@ -12,6 +12,7 @@ MINUTE_KNOWN_S = 45
 CUT = 0.6
 LONGEST_SHUT_S = 70
 PEAK_FADES_S = 2000
+FADING_ENDS_S = 1200
 PEAK_OF_A_SERVICE = 3
 CLAIM_BY_HEADERS = 0.8
 BOOSTED_CALLS_A_S = 0.4
@@ -57,7 +58,8 @@ class Share:
         by_minute = troubled_s == 0 or troubled_s > MINUTE_KNOWN_S
         self.from_us = now_us - MINUTE_US if by_minute else opened_us - 1
         self.span_s = 60 if by_minute else math.sqrt(open_s * open_s + shut_s * shut_s)
-        self.peak_per_minute /= 1 + (troubled_s - self.troubled_s) / PEAK_FADES_S
+        fading_s = max(0, min(FADING_ENDS_S, troubled_s) - self.troubled_s)
+        self.peak_per_minute /= 1 + fading_s / PEAK_FADES_S
         self.unit, self.troubled_s = unit, troubled_s
 
     def note_service(self, age_us: int) -> None:
@@ -115,6 +117,7 @@ class Share:
         gauge = self.gauges[self.unit]
         part = gauge.own / max(1, gauge.own, gauge.limit - gauge.remaining)
         claim = 0 if gauge.is_shallow else CLAIM_BY_HEADERS * gauge.limit * part
+        claim = claim if gauge.windowed or gauge.is_shallow else max(claim, gauge.remaining)
         return max(self.per_s.at(at_us), claim / 60)
 
     def spacing_us(self, costs: tuple[int, int], now_us: int) -> int:
