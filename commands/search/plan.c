@@ -2,7 +2,6 @@
 #include "commands/search/plan.h"
 
 #include "common/memory.h"
-#include "common/platform/clock.h"
 #include "sim/scenario/overrides.h"
 
 #include <stdlib.h>
@@ -129,6 +128,7 @@ static void stop_at_all_that_is_sent(struct key_search *own) {
 }
 
 static bool search_part(void *context, size_t index, struct error *error) {
+    (void)error;
     const struct planning *planning = context;
     const struct study *study = planning->study;
     const char *key = planning->request->key;
@@ -150,7 +150,7 @@ static bool search_part(void *context, size_t index, struct error *error) {
     if (key_is_limit(key) && search->confirmed.spread > 0) {
         stop_at_all_that_is_sent(search);
     }
-    return !interrupted() || fail(error, "interrupted");
+    return true;
 }
 
 static bool is_easier(const char *key, double value, double than) {
@@ -206,6 +206,7 @@ static void add_unknowns(const struct unknowns *unknowns, const struct key_searc
 }
 
 static bool answer_arm(void *context, size_t arm, struct error *error) {
+    (void)error;
     struct planning *planning = context;
     struct key_search *search = &planning->parts[arm * (1 + planning->unknowns.crossed_count)];
     if (!search->key) {
@@ -240,7 +241,7 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
     double bound = json_number(answer, "bound");
     json_put(answer, "headroom", json_figure((is_greatest ? bound / value : value / bound) - 1));
     add_unknowns(&planning->unknowns, search, answer);
-    return !interrupted() || fail(error, "interrupted");
+    return true;
 }
 
 /* A rate that is sought is not in the scenario, which would then be stated as a batch. So the
@@ -273,9 +274,9 @@ bool plan_key(const struct study *study, const struct plan_request *request, cJS
     size_t arms = result ? arm_count(study->base) : 0;
     size_t parts = arms * (1 + planning.unknowns.crossed_count);
     planning.parts = allocate(parts, sizeof *planning.parts);
-    bool finished = parallel_for(&study->options.parallel, parts, search_part, &planning, error) &&
-                    parallel_for(&(struct parallel){study->options.parallel.threads}, arms,
-                                 answer_arm, &planning, error);
+    parallel_for(&study->options.parallel, parts, search_part, &planning, error);
+    parallel_for(&(struct parallel){study->options.parallel.threads}, arms, answer_arm, &planning,
+                 error);
     if (result) {
         cJSON_AddStringToObject(result, "find", request->key);
         cJSON_AddStringToObject(result, "seeks",
@@ -294,5 +295,5 @@ bool plan_key(const struct study *study, const struct plan_request *request, cJS
     }
     unknowns_free(&unknowns);
     free(planning.parts);
-    return finished;
+    return true;
 }

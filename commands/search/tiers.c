@@ -1,7 +1,6 @@
 /* `plan --tiers`: each tier is a set of changes, which gets the same test as a value of a key. */
 #include "commands/search/plan.h"
 #include "common/file.h"
-#include "common/platform/clock.h"
 
 enum { MOST_TIERS = 100 };
 
@@ -157,6 +156,7 @@ static void add_unknowns(const struct tiers *tiers, struct key_search search, cJ
 }
 
 static bool answer_arm(void *context, size_t arm, struct error *error) {
+    (void)error;
     struct tiers *tiers = context;
     struct key_search search = {study_for_task(tiers->study, arm_count(tiers->study->base)), arm};
     struct scenario alone = arm_alone(tiers->study->base, arm);
@@ -179,13 +179,13 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
         json_put(answer, "rows", cJSON_CreateArray());
         cJSON_AddStringToObject(answer, "reason", "No tier meets the rules.");
     }
-    return !interrupted() || fail(error, "interrupted");
+    return true;
 }
 
 /* The result has the scenario of the cheapest tier that any strategy chose. */
-static bool choose(struct tiers *tiers, const cJSON *list, cJSON *result, struct error *error) {
+static void choose(struct tiers *tiers, const cJSON *list, cJSON *result) {
     size_t arms = arm_count(tiers->study->base);
-    bool finished = parallel_for(&tiers->study->options.parallel, arms, answer_arm, tiers, error);
+    parallel_for(&tiers->study->options.parallel, arms, answer_arm, tiers, &(struct error){0});
     cJSON *answers = cJSON_CreateArray();
     for (size_t i = 0; i < arms; i++) {
         cJSON_AddItemToArray(answers, tiers->answers[i]);
@@ -206,15 +206,16 @@ static bool choose(struct tiers *tiers, const cJSON *list, cJSON *result, struct
     json_put(result, "rules", cJSON_Duplicate(tiers->study->base->expect, true));
     json_put(result, "answers", answers);
     unknowns_free(&unknowns);
-    return finished;
 }
 
 bool plan_tiers(const struct study *study, const struct plan_request *request, cJSON *result,
                 struct error *error) {
     struct tiers tiers = {study, request};
     cJSON *list = json_read_file(request->tiers, MIB, error);
-    bool fine =
-        list && read_tiers(list, &tiers, error) && (!result || choose(&tiers, list, result, error));
+    bool fine = list && read_tiers(list, &tiers, error);
+    if (fine && result) {
+        choose(&tiers, list, result);
+    }
     for (size_t i = 0; i < tiers.count; i++) {
         cJSON_Delete(tiers.of[i].changes);
         scenario_free(&tiers.of[i].scenario);

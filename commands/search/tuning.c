@@ -4,7 +4,6 @@
 #include "commands/search/tuning.h"
 
 #include "common/memory.h"
-#include "common/platform/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +135,7 @@ static bool lacks_runs(const struct candidate *candidate) {
 }
 
 static bool search_one(void *context, size_t index, struct error *error) {
+    (void)error;
     struct tuning *tuning = context;
     struct candidate *candidate = tuning->candidates[index];
     cJSON *changes = lacks_runs(candidate) ? candidate_changes(tuning, candidate) : NULL;
@@ -148,7 +148,7 @@ static bool search_one(void *context, size_t index, struct error *error) {
         candidate->slack = fmin(candidate->slack, hard.slack);
     }
     cJSON_Delete(changes);
-    return !interrupted() || fail(error, "interrupted");
+    return true;
 }
 
 /* Runs the candidates that are new, and tries those that meet the rules on the hard runs. */

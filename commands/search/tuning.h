@@ -133,7 +133,7 @@ static inline double waste(const struct candidate *candidate) {
     return candidate->mean.of[FIGURE_WASTED_CALLS];
 }
 
-/* Leaves the candidates in order of merit. An interrupt cuts it short. */
+/* Leaves the candidates in order of merit. */
 void tuning_run(struct tuning *tuning);
 void tuning_free(struct tuning *tuning);
 

@@ -53,9 +53,7 @@ static void on_interrupt(int signal_number) {
 
 void interrupts_catch(void) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    if (bell[0] < 0) {
-        open_pipe(bell);
-    }
+    open_pipe(bell);
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         struct sigaction before;
