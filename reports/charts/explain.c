@@ -51,19 +51,15 @@ static void start_plot(struct chart *chart, const char *heading, double end_s, d
     chart_plot_over_time(chart, box, end_s, "into the log", 1.1 * top, NAN);
 }
 
-/* `height` is an expression in the data's columns. Later bars cover earlier ones. */
-static void add_bars(struct chart *chart, const char *height, const char *colour) {
-    text_printf(&chart->commands,
-                ", \\\n  $data using (($1+$2)/2/unit_s):(%s):(($2-$1)/unit_s) with boxes "
-                "linecolor rgb '%s'",
-                height, colour);
-}
+#define AS_BARS ":(($2-$1)/unit_s) with boxes"
+#define AS_LINE " with histeps linewidth 1.5"
 
-static void add_line(struct chart *chart, const char *height, const char *colour) {
+/* `height` is an expression in the data's columns. Later bars cover earlier ones. */
+static void add_series(struct chart *chart, const char *height, const char *style,
+                       const char *colour) {
     text_printf(&chart->commands,
-                ", \\\n  $data using (($1+$2)/2/unit_s):(%s) with histeps linewidth 1.5 "
-                "linecolor rgb '%s'",
-                height, colour);
+                ", \\\n  $data using (($1+$2)/2/unit_s):(%s)%s linecolor rgb '%s'", height, style,
+                colour);
 }
 
 static void add_demand(struct chart *chart, const cJSON *happened, struct extent extent) {
@@ -77,12 +73,12 @@ static void add_demand(struct chart *chart, const cJSON *happened, struct extent
         chart_add_key(chart, "other failures (line)", FAILED_COLOUR, MARK_SQUARE);
     }
     start_plot(chart, "Requests sent", extent.end_s, extent.most_sent);
-    add_bars(chart, "$3+$4", RETRY_COLOUR);
-    add_bars(chart, "$3", JOB_COLOUR);
+    add_series(chart, "$3+$4", AS_BARS, RETRY_COLOUR);
+    add_series(chart, "$3", AS_BARS, JOB_COLOUR);
     if (number_at(happened, "failed") > 0) {
-        add_line(chart, "$6", FAILED_COLOUR);
+        add_series(chart, "$6", AS_LINE, FAILED_COLOUR);
     }
-    add_line(chart, "$5", REFUSED_COLOUR);
+    add_series(chart, "$5", AS_LINE, REFUSED_COLOUR);
     chart_end_panel(chart);
 }
 
@@ -90,8 +86,8 @@ static void add_replay(struct chart *chart, struct extent extent) {
     chart_add_key(chart, "in the log", REAL_COLOUR, MARK_SQUARE);
     chart_add_key(chart, "replayed through the fitted limiter (line)", REPLAY_COLOUR, MARK_SQUARE);
     start_plot(chart, "Refusals, real and reproduced", extent.end_s, extent.most_refused);
-    add_bars(chart, "$5", REAL_COLOUR);
-    add_line(chart, "$7", REPLAY_COLOUR);
+    add_series(chart, "$5", AS_BARS, REAL_COLOUR);
+    add_series(chart, "$7", AS_LINE, REPLAY_COLOUR);
     chart_end_panel(chart);
 }
 

@@ -43,8 +43,7 @@ static void add_settings(struct text *idle, struct text *out, const struct list 
     cJSON *used = settings_in_use(configs, name);
     for (const struct field *field = strategy_shape.fields; field->name; field++) {
         const cJSON *value = json_get(strategy, field->name);
-        if (!value || cJSON_IsNull(value) || field->type == FIELD_FLAG ||
-            !strcmp(field->name, "name")) {
+        if (is_absent(value) || field->type == FIELD_FLAG || !strcmp(field->name, "name")) {
             continue;
         }
         if (used && field->type != FIELD_TEXT && !json_get(used, field->name)) {

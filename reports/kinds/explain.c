@@ -181,11 +181,9 @@ static void add_twin(struct document *document, const cJSON *twin) {
 
 /* A change may also lose jobs. */
 static struct figure figure_saved(double jobs) {
-    struct figure figure = figure_count(fabs(round(jobs)));
-    if (round(jobs) < 0) {
-        struct figure size = figure;
-        snprintf(figure.text, sizeof figure.text, "-%.30s", size.text);
-    }
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%s%.30s", round(jobs) < 0 ? "-" : "",
+             figure_count(fabs(round(jobs))).text);
     return figure;
 }
 
