@@ -20,6 +20,10 @@ bool json_is(const cJSON *object, const char *key, const char *value);
 /* The first item whose `key` holds that string, or NULL. */
 const cJSON *json_find(const cJSON *list, const char *key, const char *value);
 
+/* A loop over the items of a list or an object, which may be NULL. It declares `item`. */
+#define JSON_EACH(item, list)                                                                      \
+    for (const cJSON *(item) = cJSON_GetArrayItem(list, 0); (item); (item) = (item)->next)
+
 /* Follows dots: "latency_s.p99". */
 cJSON *json_at(const cJSON *object, const char *path);
 

@@ -138,8 +138,7 @@ static void add_other_rankings(struct document *document, const cJSON *unknowns,
                                double slowness) {
     struct text holding = {0};
     bool holds_everywhere = true;
-    const cJSON *there;
-    cJSON_ArrayForEach (there, unknowns) {
+    JSON_EACH(there, unknowns) {
         const char *key = json_string(there, "key", "server.window");
         const cJSON *setting = json_get(there, json_get(there, "setting") ? "setting" : "window");
         bool holds = is_true_at(there, "holds");
@@ -232,8 +231,7 @@ void add_advice(struct document *document, const struct result *result) {
                            label_of(document, winner),
                            arm_row(result->rows, winner)->mean[FIGURE_VS_ORACLE]);
     }
-    const cJSON *unknown;
-    cJSON_ArrayForEach (unknown, unknowns) {
+    JSON_EACH(unknown, unknowns) {
         find_unknown(document, unknown, NULL, result->rows, winner);
     }
 }

@@ -45,8 +45,7 @@ void add_rules(struct document *document, const cJSON *rules) {
 }
 
 void add_warnings(struct document *document, const cJSON *notes) {
-    const cJSON *note;
-    cJSON_ArrayForEach (note, notes) {
+    JSON_EACH(note, notes) {
         document_add_paragraph(document, TONE_WARNING, string_of(note));
     }
 }
@@ -139,8 +138,7 @@ static enum direction direction_of(const cJSON *item) {
 
 static void add_change_totals(struct document *document, const cJSON *items) {
     int counts[UNCHANGED + 1] = {0};
-    const cJSON *item;
-    cJSON_ArrayForEach (item, items) {
+    JSON_EACH(item, items) {
         counts[direction_of(item)]++;
     }
     enum tone tone = counts[WORSE] ? TONE_BAD : counts[UNDECIDED] ? TONE_WARNING : TONE_GOOD;
@@ -170,8 +168,7 @@ void add_changes(struct document *document, const struct result *result) {
     add_change_totals(document, items);
     size_t count = 0;
     for (enum direction direction = WORSE; direction < UNCHANGED; direction++) {
-        const cJSON *item;
-        cJSON_ArrayForEach (item, items) {
+        JSON_EACH(item, items) {
             if (direction_of(item) == direction && count++ < document->room.most_rows) {
                 struct block *block = document_add_item(document, DIRECTION_NAMES[direction], "");
                 block->tone = TONES[direction];

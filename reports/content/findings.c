@@ -188,8 +188,7 @@ static void find_idle_faults(struct document *document, const struct result *res
         streams |= is_true_at(part, "stream");
     }
     for (int i = 0; (part = part_at(result->scenario, "endpoints", "server", i / 2)); i++) {
-        const cJSON *fault;
-        cJSON_ArrayForEach (fault, array_at(part, i % 2 ? "script" : "faults")) {
+        JSON_EACH(fault, array_at(part, i % 2 ? "script" : "faults")) {
             breaks_streams |= starts_with(cJSON_IsString(fault) ? fault->valuestring
                                                                 : json_string(fault, "kind", ""),
                                           "stream_");
@@ -336,8 +335,7 @@ static void find_collapse(struct document *document, const struct result *result
     }
     const char *cause = "rate_limit";
     double most = 0;
-    const cJSON *lost;
-    cJSON_ArrayForEach (lost, counts_at(row->json, "lost_to")) {
+    JSON_EACH(lost, counts_at(row->json, "lost_to")) {
         if ((can_fill || !starts_with(lost->string, "5")) && cJSON_GetNumberValue(lost) > most) {
             cause = lost->string;
             most = lost->valuedouble;
@@ -389,8 +387,7 @@ static bool fails_only_there(const cJSON *there, struct result_rows rows) {
 
 void note_rules_lost(cJSON *lost, const char *name, const cJSON *unknown, const cJSON *point,
                      struct result_rows rows) {
-    const cJSON *there;
-    cJSON_ArrayForEach (there, array_at(unknown, "strategies")) {
+    JSON_EACH(there, array_at(unknown, "strategies")) {
         if (fails_only_there(there, rows) && !is_true_at(unknown, "given")) {
             struct text place = {0};
             describe_point(point, &place);
@@ -433,9 +430,8 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
     const cJSON *moved = NULL;
     const cJSON *broken = NULL;
     double most = 0;
-    const cJSON *there;
     const cJSON *tried = is_true_at(unknown, "given") ? NULL : array_at(unknown, "strategies");
-    cJSON_ArrayForEach (there, tried) {
+    JSON_EACH(there, tried) {
         const struct result_row *row = row_named(rows, json_string(there, "name", ""));
         double own = row->mean[FIGURE_SUCCESS_RATE];
         double success = number_at(there, "success_rate");

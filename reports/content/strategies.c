@@ -123,8 +123,7 @@ void add_strategies(struct document *document, const cJSON *strategies, const cJ
     struct error unshown;
     cJSON *filled = fields_read(&list_shape, given, &configs, &unshown);
     const struct list *known = filled ? &configs : &(struct list){0};
-    const cJSON *strategy;
-    cJSON_ArrayForEach (strategy, strategies) {
+    JSON_EACH(strategy, strategies) {
         struct text settings = {0};
         add_settings(idle, &settings, known, strategy);
         const char *name =
