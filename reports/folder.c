@@ -68,9 +68,8 @@ static const char *path_of(struct ledger *ledger, const char *name) {
 
 static bool read_plain(struct ledger *ledger, const char *name, struct text *content) {
     struct stat status;
-    struct error unreadable;
     return stat(path_of(ledger, name), &status) == 0 && S_ISREG(status.st_mode) &&
-           file_read(ledger->path.data, RESULT_MOST_BYTES, content, &unreadable);
+           file_read(ledger->path.data, RESULT_MOST_BYTES, content, &(struct error){0});
 }
 
 static bool exists(struct ledger *ledger, const char *name) {

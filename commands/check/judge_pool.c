@@ -32,8 +32,7 @@ static size_t in_flight_at(const struct probe *probe, size_t index) {
 static size_t peak_in_flight(const struct probe *probe) {
     size_t peak = 0;
     for (size_t i = 0; i < probe->observer.count; i++) {
-        size_t in_flight = in_flight_at(probe, i);
-        peak = in_flight > peak ? in_flight : peak;
+        peak = larger(peak, in_flight_at(probe, i));
     }
     return peak;
 }

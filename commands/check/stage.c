@@ -327,8 +327,7 @@ static bool has_shown_enough(struct probe_run *probe_run) {
 
 static bool holds_marker_twice(const char *path, const char *marker) {
     struct text content = {0};
-    struct error unreadable;
-    const char *first = file_read(path, 64 * MIB, &content, &unreadable)
+    const char *first = file_read(path, 64 * MIB, &content, &(struct error){0})
                             ? memmem(content.data, content.length, marker, strlen(marker))
                             : NULL;
     bool twice = first && memmem(first + 1, content.length - (size_t)(first + 1 - content.data),

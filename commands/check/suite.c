@@ -51,8 +51,7 @@ static void judge_fallbacks(const struct check_spec *check, const struct probe *
         ruling->holds_at_any_speed = second.holds_at_any_speed;
     }
     ruling->needs_real_time |= second.needs_real_time;
-    ruling->processes_wanted =
-        (size_t)larger((int64_t)ruling->processes_wanted, (int64_t)second.processes_wanted);
+    ruling->processes_wanted = larger(ruling->processes_wanted, second.processes_wanted);
     free(views);
 }
 

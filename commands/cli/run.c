@@ -63,10 +63,9 @@ static bool check_clients(const struct study *study, struct error *error) {
     const struct run_options *options = &study->options;
     for (size_t i = 0; i < options->client_count; i++) {
         const char *command = options->clients[i];
-        bool taken = index_of(command, options->clients) != (int)i;
-        for (size_t k = 0; k < study->base->row_count; k++) {
-            taken = taken || strcmp(command, study->base->rows[k].name) == 0;
-        }
+        bool taken =
+            index_of(command, options->clients) != (int)i ||
+            find_named(study->base->rows, study->base->row_count, sizeof(struct row), command);
         if (!*command || !is_printable(command) || taken) {
             return fail(error,
                         "--client: each command must be one line, unlike the other rows' names");

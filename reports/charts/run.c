@@ -130,8 +130,7 @@ static void add_curve(struct chart *chart, size_t index, const struct result_row
 static void add_distribution(struct chart *chart, const struct result *result, bool is_tail) {
     struct span latencies_s = add_latencies(chart, result->rows, is_tail);
     for (size_t first = 0; first < result->rows.count; first += COLOUR_COUNT) {
-        size_t end =
-            first + COLOUR_COUNT < result->rows.count ? first + COLOUR_COUNT : result->rows.count;
+        size_t end = smaller(first + COLOUR_COUNT, result->rows.count);
         for (size_t i = first; i < end; i++) {
             add_curve(chart, i, &result->rows.items[i]);
         }

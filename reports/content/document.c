@@ -91,8 +91,7 @@ const struct cell *table_cell(const struct table *table, size_t row, size_t colu
 size_t table_column_width(const struct table *table, size_t column) {
     size_t widest = 0;
     for (size_t row = 0; row <= table->row_count; row++) {
-        size_t columns = columns_of(text_string(&table_cell(table, row, column)->words));
-        widest = columns > widest ? columns : widest;
+        widest = larger(widest, columns_of(text_string(&table_cell(table, row, column)->words)));
     }
     return widest;
 }

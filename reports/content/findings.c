@@ -189,9 +189,7 @@ static void find_idle_faults(struct document *document, const struct result *res
     }
     for (int i = 0; (part = part_at(result->scenario, "endpoints", "server", i / 2)); i++) {
         JSON_EACH(fault, array_at(part, i % 2 ? "script" : "faults")) {
-            breaks_streams |= starts_with(cJSON_IsString(fault) ? fault->valuestring
-                                                                : json_string(fault, "kind", ""),
-                                          "stream_");
+            breaks_streams |= starts_with(json_string(fault, "kind", string_of(fault)), "stream_");
             if (number_at(fault, "from") > end_s) {
                 add_finding(document, "late_fault", "from_s", copy_at(fault, "from"), "end_s",
                             json_figure(end_s), NULL);

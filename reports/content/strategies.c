@@ -18,9 +18,8 @@ static cJSON *settings_in_use(const struct list *configs, const char *name) {
         }
     }
     struct stack stack;
-    struct error unshown;
     const struct layer *own = &stack.layers[0];
-    bool is_plain = configs->count && stack_resolve(configs, name, &stack, &unshown) &&
+    bool is_plain = configs->count && stack_resolve(configs, name, &stack, &(struct error){0}) &&
                     stack.depth == 1 && registry_is_built_in(own->strategy) &&
                     !own->strategy->admit && !own->settings.concurrency;
     return is_plain ? layer_describe(own) : NULL;
@@ -91,8 +90,7 @@ static void add_guards(struct text *out, const struct host_settings *host) {
 static void add_hosting(const cJSON *endpoints, struct text *out, const struct list *configs,
                         const char *name) {
     struct stack stack;
-    struct error unshown;
-    if (!stack_resolve(configs, name, &stack, &unshown)) {
+    if (!stack_resolve(configs, name, &stack, &(struct error){0})) {
         return;
     }
     if (stack_routes(&stack)) {
@@ -120,14 +118,12 @@ void add_strategies(struct document *document, const cJSON *strategies, const cJ
     cJSON *given = cJSON_CreateObject();
     cJSON_AddItemToObject(given, "strategies", cJSON_Duplicate(strategies, true));
     struct list configs = {0};
-    struct error unshown;
-    cJSON *filled = fields_read(&list_shape, given, &configs, &unshown);
+    cJSON *filled = fields_read(&list_shape, given, &configs, &(struct error){0});
     const struct list *known = filled ? &configs : &(struct list){0};
     JSON_EACH(strategy, strategies) {
         struct text settings = {0};
         add_settings(idle, &settings, known, strategy);
-        const char *name =
-            cJSON_IsString(strategy) ? strategy->valuestring : json_string(strategy, "name", "");
+        const char *name = json_string(strategy, "name", string_of(strategy));
         struct text hosting = {0};
         add_hosting(endpoints, &hosting, known, name);
         if (settings.length || hosting.length) {

@@ -189,8 +189,7 @@ static size_t fitting_points(const struct document *document, const struct swept
     size_t row_bytes =
         columns * CELL_BYTES + 2 * (longest + widest_columns(&document->roster.labels));
     size_t rows = MOST_TABLE_BYTES / row_bytes;
-    size_t fitting = (rows < document->room.most_rows ? rows : document->room.most_rows) /
-                     document->roster.labels.count;
+    size_t fitting = smaller(rows, document->room.most_rows) / document->roster.labels.count;
     return fitting >= sweep->points.count ? sweep->points.count : fitting < 2 ? 2 : fitting;
 }
 

@@ -123,8 +123,7 @@ void add_wrapped(struct text *out, const char *string, size_t indent, size_t col
 size_t widest_columns(const struct strings *strings) {
     size_t widest = 0;
     for (size_t i = 0; i < strings->count; i++) {
-        size_t columns = columns_of(strings->items[i]);
-        widest = columns > widest ? columns : widest;
+        widest = larger(widest, columns_of(strings->items[i]));
     }
     return widest;
 }
