@@ -29,6 +29,10 @@ static inline int64_t larger(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
+static inline int64_t within(int64_t value, int64_t least, int64_t most) {
+    return larger(least, smaller(value, most));
+}
+
 /* For `value` >= 0. */
 static inline int64_t divide_up(int64_t value, int64_t unit) {
     return (value + unit - 1) / unit;

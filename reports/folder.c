@@ -112,11 +112,10 @@ static bool holds(struct ledger *ledger, const char *name, const char *words) {
 
 static bool holds_result(struct ledger *ledger) {
     struct text content = {0};
-    struct error not_one;
     cJSON *result = read_plain(ledger, "result.json", &content)
-                        ? json_parse(content.data, content.length, &not_one)
+                        ? json_parse(content.data, content.length, &(struct error){0})
                         : NULL;
-    bool valid = result && report_validate(result, &not_one);
+    bool valid = result && report_validate(result, &(struct error){0});
     cJSON_Delete(result);
     text_free(&content);
     return valid;

@@ -263,10 +263,6 @@ bool family_start(const struct family *family, size_t index, struct rungs *rungs
     return true;
 }
 
-static int within(int rung, int least, int most) {
-    return (int)larger(least, smaller(rung, most));
-}
-
 static bool is_gateway(const struct family *family) {
     return family->row->stack.layers[0].traits.router;
 }

@@ -50,10 +50,9 @@ static void add_tools(struct document *document, const cJSON *json) {
 
 /* "fail", or "fail (allowed)" */
 static void describe_verdict(const struct check_result *check, struct text *out) {
-    const char *excuse = check->excused;
     text_add(out, VERDICT_NAMES[check->verdict]);
-    if (excuse) {
-        text_add(out, strcmp(excuse, "allowed") == 0 ? " (allowed)" : " (known)");
+    if (check->excused) {
+        text_add(out, strcmp(check->excused, "allowed") == 0 ? " (allowed)" : " (known)");
     }
 }
 

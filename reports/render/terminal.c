@@ -64,10 +64,6 @@ static void add_paragraph(const struct screen *screen, const char *style, const 
     text_free(&wrapped);
 }
 
-static size_t within(size_t columns, size_t least, size_t most) {
-    return columns < least ? least : columns > most ? most : columns;
-}
-
 static void add_checklist(const struct screen *screen, const struct table *table) {
     size_t verdict_columns =
         within(table_column_width(table, 1) + 2, VERDICT_COLUMNS, WIDEST_LABEL_COLUMNS);
