@@ -3,7 +3,7 @@
 #include "commands/explain/incident.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "reports/text/figures.h"
+#include "reports/result/details.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,26 +16,25 @@ enum { MOST_SIMULATED_REQUESTS = 150000, MOST_BINS = 120 };
 #define TWIN_NAME "twin"
 
 static void add_timeline(const struct incident *incident, const bool *replayed, cJSON *happened) {
-    static const char *const SERIES[] = {"jobs", "retries", "refused", "failed", "reproduced"};
     static const double BINS_S[] = {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800};
     const struct log *log = &incident->log;
     double bin_s = 3600 * ceil((incident->span_s + 1) / MOST_BINS / 3600);
     for (size_t i = COUNT_OF(BINS_S); i-- > 0 && incident->span_s < MOST_BINS * BINS_S[i];) {
         bin_s = BINS_S[i];
     }
-    double counts[COUNT_OF(SERIES)][MOST_BINS] = {0};
+    double counts[LOG_SERIES][MOST_BINS] = {0};
     size_t bin = 0;
     for (size_t i = 0; i < log->count; i++) {
         enum cause cause = log->requests[i].cause;
         bin = (size_t)(seconds_of(log->requests[i].time_us - log->requests->time_us) / bin_s);
         counts[incident->is_retry[i]][bin]++;
-        counts[cause_is_429(cause) ? 2 : 3][bin] += cause != CAUSE_OK;
-        counts[4][bin] += replayed[i];
+        counts[cause_is_429(cause) ? LOG_REFUSED : LOG_FAILED][bin] += cause != CAUSE_OK;
+        counts[LOG_REPRODUCED][bin] += replayed[i];
     }
     cJSON *timeline = cJSON_AddObjectToObject(happened, "timeline");
     cJSON_AddNumberToObject(timeline, "bin_s", bin_s);
-    for (size_t i = 0; i < COUNT_OF(SERIES) - !incident->fit.count; i++) {
-        json_put(timeline, SERIES[i], cJSON_CreateDoubleArray(counts[i], (int)bin + 1));
+    for (size_t i = 0; i < LOG_SERIES - !incident->fit.count; i++) {
+        json_put(timeline, LOG_SERIES_KEYS[i], cJSON_CreateDoubleArray(counts[i], (int)bin + 1));
     }
 }
 

@@ -96,9 +96,8 @@ static void set_axis(struct chart *chart, char axis, struct scale scale, int mos
     }
     text_printf(&chart->commands,
                 "set grid %ctics linetype 1 linecolor rgb '#e4e4e4'\nset %ctics (", axis, axis);
-    most_ticks = most_ticks < 3 ? 3 : most_ticks;
     bool by_decades = scale.logarithmic && scale.to > 8 * scale.from;
-    (by_decades ? add_logarithmic_ticks : add_linear_ticks)(chart, scale, most_ticks);
+    (by_decades ? add_logarithmic_ticks : add_linear_ticks)(chart, scale, larger(3, most_ticks));
     text_add(&chart->commands, ")\n");
 }
 

@@ -85,7 +85,6 @@ void add_opening(struct document *document, const struct result *result, const c
 
 void add_reproduce(struct document *document, const struct result *result) {
     const char *command = json_string(result->json, "reproduce", NULL);
-    const char *program = result->program;
     if (document->is_detail && document->room.is_brief) {
         document->is_detail = false;
         document_add_paragraph(document, TONE_FAINT,
@@ -95,9 +94,9 @@ void add_reproduce(struct document *document, const struct result *result) {
     if (command) {
         document_add(document, BLOCK_HEADING, "Reproduce it");
         document_add(document, BLOCK_CODE, command);
-    } else if (program) {
+    } else if (result->program) {
         document_add(document, BLOCK_HEADING, "Run the checks again");
-        text_add(&document_add(document, BLOCK_CODE, "retrylab check -- ")->words, program);
+        text_add(&document_add(document, BLOCK_CODE, "retrylab check -- ")->words, result->program);
     }
 }
 
