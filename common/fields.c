@@ -146,7 +146,7 @@ static cJSON *read_list(const struct shape *shape, const cJSON *value, struct li
     }
     list->items = allocate((size_t)cJSON_GetArraySize(value), shape->size);
     cJSON *filled = cJSON_CreateArray();
-    JSON_EACH(item, value) {
+    JSON_EACH (item, value) {
         void *target = (char *)list->items + list->count++ * shape->size;
         if (!cJSON_AddItemToArray(filled, read_object(shape, item, target, error))) {
             error_set(error, ".%zu%s", list->count - 1, error->message);
@@ -221,7 +221,7 @@ static bool check_keys(const struct shape *shape, const cJSON *json, struct erro
     if (!cJSON_IsObject(json)) {
         return fail(error, "expected an object in { }");
     }
-    JSON_EACH(item, json) {
+    JSON_EACH (item, json) {
         if (!find_field(shape, item->string, error)) {
             return false;
         }

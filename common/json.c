@@ -117,7 +117,7 @@ bool json_is(const cJSON *object, const char *key, const char *value) {
 }
 
 const cJSON *json_find(const cJSON *list, const char *key, const char *value) {
-    JSON_EACH(item, list) {
+    JSON_EACH (item, list) {
         if (json_is(item, key, value)) {
             return item;
         }

@@ -365,7 +365,7 @@ void secrets_hide_in_result(cJSON *result) {
     add_alias(&aliases, json_string(result, "before", NULL));
     add_alias(&aliases, json_string(result, "service", NULL));
     add_alias(&aliases, json_string(json_get(result, "live"), "url", NULL));
-    JSON_EACH(row, json_get(result, "strategies")) {
+    JSON_EACH (row, json_get(result, "strategies")) {
         if (cJSON_IsTrue(json_get(row, "observed"))) {
             add_alias(&aliases, json_string(row, "name", NULL));
         }

@@ -225,14 +225,14 @@ static bool reaches_baseline(const struct suite *suite, struct error *error) {
     const char *tool = NULL;
     for (size_t i = 0; earlier && i < use->withheld.count; i++) {
         bool is_news = !strings_have(&use->called, use->withheld.items[i]);
-        JSON_EACH(name, earlier) {
+        JSON_EACH (name, earlier) {
             is_news &=
                 !cJSON_IsString(name) || strcmp(name->valuestring, use->withheld.items[i]) != 0;
         }
         tool = is_news ? use->withheld.items[i] : tool;
     }
-    JSON_EACH(check, json_get(suite->options->baseline, "checks")) {
-        JSON_EACH(kind, json_get(check, "calls")) {
+    JSON_EACH (check, json_get(suite->options->baseline, "checks")) {
+        JSON_EACH (kind, json_get(check, "calls")) {
             bool is_lost = tool && cJSON_IsString(kind);
             for (size_t i = 0; is_lost && i < suite->target_count; i++) {
                 is_lost = strcmp(kind->valuestring, suite->targets[i]->kind_name) != 0;

@@ -116,7 +116,7 @@ static void print_layer(const struct layer *layer) {
                                                            : "a plug-in, which names no source";
     print_entry("source", KEY_WIDTH, strategy->source ? strategy->source : unsourced);
     cJSON *settings = layer_describe(layer);
-    JSON_EACH(setting, settings) {
+    JSON_EACH (setting, settings) {
         char *value = cJSON_PrintUnformatted(setting);
         bool is_limit = strcmp(setting->string, "rpm") == 0 || strcmp(setting->string, "tpm") == 0;
         const char *unset = is_limit ? "the server's" : "none";

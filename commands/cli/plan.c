@@ -32,7 +32,7 @@ static int work(const struct arguments *arguments, struct setup *setup, struct e
         result_add_if_retried(study, answer, arguments, result, error) &&
         output_result(arguments, result, error);
     bool all_found = true;
-    JSON_EACH(found, json_get(result, "answers")) {
+    JSON_EACH (found, json_get(result, "answers")) {
         all_found = all_found && !isnan(json_number(found, "value"));
     }
     cJSON_Delete(result);

@@ -13,7 +13,7 @@ static int work(const struct arguments *arguments, struct setup *setup, struct e
     }
     bool is_met = cJSON_IsObject(json_get(result, "winner"));
     bool has_no_trouble = cJSON_IsTrue(json_get(result, "no_trouble"));
-    JSON_EACH(candidate, json_get(result, "candidates")) {
+    JSON_EACH (candidate, json_get(result, "candidates")) {
         is_met |= has_no_trouble && cJSON_IsTrue(json_get(candidate, "meets"));
     }
     cJSON_Delete(result);

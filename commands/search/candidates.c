@@ -109,7 +109,7 @@ static cJSON *changes_to(const struct scenario *scenario, const struct row *row)
     cJSON *changes = cJSON_CreateObject();
     const cJSON *item =
         json_find(json_get(scenario->filled, "strategies"), "name", row->stack.name);
-    JSON_EACH(setting, item) {
+    JSON_EACH (setting, item) {
         if (!json_string(item, "extends", NULL) && !cJSON_IsNull(setting) &&
             index_of(setting->string, (const char *[]){"name", "listed", NULL}) < 0) {
             json_put(changes, setting->string, cJSON_Duplicate(setting, true));

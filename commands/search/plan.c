@@ -248,7 +248,7 @@ static bool answer_arm(void *context, size_t arm, struct error *error) {
  * result has the scenario as it was at the first answer. */
 static void state_load_at_answer(const struct study *study, const char *key, cJSON *result) {
     double value = NAN;
-    JSON_EACH(answer, json_get(result, "answers")) {
+    JSON_EACH (answer, json_get(result, "answers")) {
         value = isnan(value) ? json_number(answer, "value") : value;
     }
     struct question question = {.sought = {key, isnan(value) ? key_probe_value(key) : value}};

@@ -125,7 +125,7 @@ static cJSON *point_json(const struct sweep *sweep, size_t index, struct study s
         bottlenecks_add(&study, &there->arms, &there->comparison, json_get(point, "strategies"));
     }
     bool may_be_chosen = false;
-    JSON_EACH(expectation, json_get(point, "expectations")) {
+    JSON_EACH (expectation, json_get(point, "expectations")) {
         may_be_chosen |= cJSON_IsTrue(json_get(expectation, "passed"));
     }
     /* At every point, they would take several times as long as the sweep. */
@@ -193,7 +193,7 @@ static const struct {
 
 static size_t collect(const cJSON *points, int row, const char *path, struct curve_point *places) {
     size_t count = 0;
-    JSON_EACH(point, points) {
+    JSON_EACH (point, points) {
         const cJSON *figures = cJSON_GetArrayItem(json_get(point, "strategies"), row);
         places[count] = (struct curve_point){
             cJSON_GetNumberValue(cJSON_GetArrayItem(json_get(point, "values"), 0)),
@@ -253,7 +253,7 @@ static void add_knees(cJSON *result) {
     struct curve_point *places = allocate((size_t)cJSON_GetArraySize(points), sizeof *places);
     cJSON_AddArrayToObject(result, "knees");
     int index = 0;
-    JSON_EACH(row, json_get(first, "strategies")) {
+    JSON_EACH (row, json_get(first, "strategies")) {
         cJSON *entry = json_add_to(result, "knees");
         cJSON_AddStringToObject(entry, "strategy", json_string(row, "name", ""));
         describe_knee(points, index++, places, entry);
@@ -273,8 +273,8 @@ void sweep_put_points(struct sweep *sweep, cJSON *result) {
 }
 
 bool sweep_meets_rules(const cJSON *result) {
-    JSON_EACH(point, json_get(result, "points")) {
-        JSON_EACH(expectation, json_get(point, "expectations")) {
+    JSON_EACH (point, json_get(result, "points")) {
+        JSON_EACH (expectation, json_get(point, "expectations")) {
             if (!cJSON_IsTrue(json_get(expectation, "passed"))) {
                 return false;
             }
@@ -338,7 +338,7 @@ static bool check_set(cJSON *const *parts, const char *const *paths, size_t coun
 
 static size_t points_expected(const cJSON *part) {
     size_t count = 1;
-    JSON_EACH(axis, json_get(part, "vary")) {
+    JSON_EACH (axis, json_get(part, "vary")) {
         count *= count > MOST_POINTS ? 1 : (size_t)cJSON_GetArraySize(json_get(axis, "values"));
     }
     return count > MOST_POINTS ? 0 : count;

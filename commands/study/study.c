@@ -20,7 +20,7 @@ void change_add(cJSON *changes, const char *value, const char *key_format, ...) 
 
 cJSON *changes_joined(const cJSON *first, const cJSON *second) {
     cJSON *changes = first ? cJSON_Duplicate(first, true) : cJSON_CreateObject();
-    JSON_EACH(change, second) {
+    JSON_EACH (change, second) {
         json_put(changes, change->string, cJSON_Duplicate(change, true));
     }
     return changes;

@@ -134,7 +134,7 @@ static const struct dialect *dialect_by_headers(const struct http_exchange *exch
 static const struct api plain_api = {.name = "plain", .reply = {{ALWAYS, PLAIN_REPLY}}};
 
 static bool is_plain_path(const struct server_config *config, const char *path) {
-    JSON_EACH(pattern, config->paths) {
+    JSON_EACH (pattern, config->paths) {
         if (fnmatch(pattern->valuestring, path, 0) == 0) {
             return true;
         }
@@ -201,7 +201,7 @@ static bool refuse_path(const struct server_config *config, struct http_exchange
             text_printf(&message, ", and %s", (*each)->routes_help);
         }
     }
-    JSON_EACH(pattern, config->paths) {
+    JSON_EACH (pattern, config->paths) {
         text_printf(&message, "; %s", pattern->valuestring);
     }
     text_add(&message, ". server.paths adds others.");

@@ -202,7 +202,7 @@ static APART void replace_with_own(const cJSON *own, struct headers *headers) {
         }
     }
     struct text line = {0};
-    JSON_EACH(header, own) {
+    JSON_EACH (header, own) {
         text_clear(&line);
         if (cJSON_IsNumber(header)) {
             text_printf(&line, "%s:%.15g", header->string, header->valuedouble);

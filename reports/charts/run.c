@@ -96,7 +96,7 @@ static struct span add_latencies(struct chart *chart, struct result_rows rows, b
     text_add(&chart->csv, "name,number,success_rate,percentile,latency_s\n");
     for (size_t i = 0; i < rows.count; i++) {
         const struct result_row *row = &rows.items[i];
-        JSON_EACH(pair, array_at(row->json, "latency_curve")) {
+        JSON_EACH (pair, array_at(row->json, "latency_curve")) {
             double percentile = cJSON_GetNumberValue(cJSON_GetArrayItem(pair, 0));
             double seconds = cJSON_GetNumberValue(cJSON_GetArrayItem(pair, 1));
             if (isfinite(percentile) && (!is_tail || percentile < 100) && seconds >= 0 &&

@@ -146,7 +146,7 @@ void chart_set_categories(struct chart *chart, char axis, const cJSON *values, i
     struct strings labels = {0};
     int count = cJSON_GetArraySize(values);
     int columns = axis == 'x' && count ? room_px / count / CHART_COLUMN_PX : 0;
-    JSON_EACH(value, values) {
+    JSON_EACH (value, values) {
         struct text words = {0};
         if (cJSON_IsNumber(value)) {
             text_add(&words, figure_tick(value->valuedouble).text);

@@ -58,7 +58,7 @@ static void read_stops(struct curves *curves) {
 
 static bool is_knee(const struct swept *sweep, double x) {
     bool any = false;
-    JSON_EACH(knee, sweep->knees) {
+    JSON_EACH (knee, sweep->knees) {
         any = any || number_at(knee, "value") == x;
     }
     return any;

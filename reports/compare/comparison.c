@@ -179,10 +179,10 @@ static bool differs(const cJSON *old, const cJSON *new) {
         return !cJSON_Compare(old, new, true);
     }
     bool any = false;
-    JSON_EACH(item, old) {
+    JSON_EACH (item, old) {
         any = any || (!json_get(new, item->string) && differs(item, NULL));
     }
-    JSON_EACH(item, new) {
+    JSON_EACH (item, new) {
         any = any || differs(json_get(old, item->string), item);
     }
     return any;
@@ -246,8 +246,8 @@ cJSON *changes_between(const struct result *old, const struct result *new, compa
 
 bool fault_has_spread(const cJSON *from, const cJSON *to) {
     int news = cJSON_GetArraySize(to) - !cJSON_GetArraySize(from);
-    JSON_EACH(call, to) {
-        JSON_EACH(earlier, from) {
+    JSON_EACH (call, to) {
+        JSON_EACH (earlier, from) {
             news -= cJSON_Compare(call, earlier, true);
         }
     }

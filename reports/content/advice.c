@@ -138,7 +138,7 @@ static void add_other_rankings(struct document *document, const cJSON *unknowns,
                                double slowness) {
     struct text holding = {0};
     bool holds_everywhere = true;
-    JSON_EACH(there, unknowns) {
+    JSON_EACH (there, unknowns) {
         const char *key = json_string(there, "key", "server.window");
         const cJSON *setting = json_get(there, json_get(there, "setting") ? "setting" : "window");
         bool holds = is_true_at(there, "holds");
@@ -231,7 +231,7 @@ void add_advice(struct document *document, const struct result *result) {
                            label_of(document, winner),
                            arm_row(result->rows, winner)->mean[FIGURE_VS_ORACLE]);
     }
-    JSON_EACH(unknown, unknowns) {
+    JSON_EACH (unknown, unknowns) {
         find_unknown(document, unknown, NULL, result->rows, winner);
     }
 }

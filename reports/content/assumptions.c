@@ -103,7 +103,7 @@ static void note_dialect(cJSON *server, unsigned kinds, const char *model, bool 
 
 static void note_replies(cJSON *server) {
     double scripted = 0;
-    JSON_EACH(reply, array_at(server, "script")) {
+    JSON_EACH (reply, array_at(server, "script")) {
         scripted += fmax(1, number_at(reply, "times"));
         note(server, "holds", is_true_at(server, "holds") || number_at(reply, "hold") > 0);
         note(server, "fault_hints",
@@ -261,7 +261,7 @@ static void add_scenario(struct document *document, const struct result *result,
                          struct text *idle) {
     /* A plan or a sweep can set a limit that the scenario lacks, and then its window matters. */
     bool tries_limits = is_limit_key(result->searched_key);
-    JSON_EACH(axis, array_at(result->json, "vary")) {
+    JSON_EACH (axis, array_at(result->json, "vary")) {
         tries_limits = tries_limits || is_limit_key(json_string(axis, "key", NULL));
     }
     cJSON *copy = cJSON_IsObject(result->scenario) ? cJSON_Duplicate(result->scenario, true)
@@ -327,7 +327,7 @@ void add_trace(struct document *document, const cJSON *trace) {
         trace);
     out = &document_add_item(document, "", "")->words;
     say(out, "Columns: [{columns.time}|time] ([{unit~date}in {unit}|as a date])", trace);
-    JSON_EACH(column, json_get(trace, "columns")) {
+    JSON_EACH (column, json_get(trace, "columns")) {
         if (cJSON_IsString(column) && column != json_at(trace, "columns.time")) {
             text_printf(out, ", %s", column->valuestring);
         }
@@ -376,7 +376,7 @@ void add_assumptions(struct document *document, const struct result *result) {
     add_said(document, BLOCK_ITEM, TONE_PLAIN, "Server: {live.url}, with whatever limits it has.",
              result->json);
     add_trace(document, json_get(result->json, "trace"));
-    JSON_EACH(trace, array_at(result->json, "class_traces")) {
+    JSON_EACH (trace, array_at(result->json, "class_traces")) {
         add_trace(document, trace);
     }
     for (size_t i = 0; i < result->rows.count && i < result->names.count; i++) {

@@ -45,7 +45,7 @@ void add_rules(struct document *document, const cJSON *rules) {
 }
 
 void add_warnings(struct document *document, const cJSON *notes) {
-    JSON_EACH(note, notes) {
+    JSON_EACH (note, notes) {
         document_add_paragraph(document, TONE_WARNING, string_of(note));
     }
 }
@@ -137,7 +137,7 @@ static enum direction direction_of(const cJSON *item) {
 
 static void add_change_totals(struct document *document, const cJSON *items) {
     int counts[UNCHANGED + 1] = {0};
-    JSON_EACH(item, items) {
+    JSON_EACH (item, items) {
         counts[direction_of(item)]++;
     }
     enum tone tone = counts[WORSE] ? TONE_BAD : counts[UNDECIDED] ? TONE_WARNING : TONE_GOOD;
@@ -167,7 +167,7 @@ void add_changes(struct document *document, const struct result *result) {
     add_change_totals(document, items);
     size_t count = 0;
     for (enum direction direction = WORSE; direction < UNCHANGED; direction++) {
-        JSON_EACH(item, items) {
+        JSON_EACH (item, items) {
             if (direction_of(item) == direction && count++ < document->room.most_rows) {
                 struct block *block = document_add_item(document, DIRECTION_NAMES[direction], "");
                 block->tone = TONES[direction];

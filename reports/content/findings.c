@@ -188,7 +188,7 @@ static void find_idle_faults(struct document *document, const struct result *res
         streams |= is_true_at(part, "stream");
     }
     for (int i = 0; (part = part_at(result->scenario, "endpoints", "server", i / 2)); i++) {
-        JSON_EACH(fault, array_at(part, i % 2 ? "script" : "faults")) {
+        JSON_EACH (fault, array_at(part, i % 2 ? "script" : "faults")) {
             breaks_streams |= starts_with(json_string(fault, "kind", string_of(fault)), "stream_");
             if (number_at(fault, "from") > end_s) {
                 add_finding(document, "late_fault", "from_s", copy_at(fault, "from"), "end_s",
@@ -333,7 +333,7 @@ static void find_collapse(struct document *document, const struct result *result
     }
     const char *cause = "rate_limit";
     double most = 0;
-    JSON_EACH(lost, counts_at(row->json, "lost_to")) {
+    JSON_EACH (lost, counts_at(row->json, "lost_to")) {
         if ((can_fill || !starts_with(lost->string, "5")) && cJSON_GetNumberValue(lost) > most) {
             cause = lost->string;
             most = lost->valuedouble;
@@ -385,7 +385,7 @@ static bool fails_only_there(const cJSON *there, struct result_rows rows) {
 
 void note_rules_lost(cJSON *lost, const char *name, const cJSON *unknown, const cJSON *point,
                      struct result_rows rows) {
-    JSON_EACH(there, array_at(unknown, "strategies")) {
+    JSON_EACH (there, array_at(unknown, "strategies")) {
         if (fails_only_there(there, rows) && !is_true_at(unknown, "given")) {
             struct text place = {0};
             describe_point(point, &place);
@@ -429,7 +429,7 @@ bool find_unknown(struct document *document, const cJSON *unknown, const cJSON *
     const cJSON *broken = NULL;
     double most = 0;
     const cJSON *tried = is_true_at(unknown, "given") ? NULL : array_at(unknown, "strategies");
-    JSON_EACH(there, tried) {
+    JSON_EACH (there, tried) {
         const struct result_row *row = row_named(rows, json_string(there, "name", ""));
         double own = row->mean[FIGURE_SUCCESS_RATE];
         double success = number_at(there, "success_rate");

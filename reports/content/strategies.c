@@ -120,7 +120,7 @@ void add_strategies(struct document *document, const cJSON *strategies, const cJ
     struct list configs = {0};
     cJSON *filled = fields_read(&list_shape, given, &configs, &(struct error){0});
     const struct list *known = filled ? &configs : &(struct list){0};
-    JSON_EACH(strategy, strategies) {
+    JSON_EACH (strategy, strategies) {
         struct text settings = {0};
         add_settings(idle, &settings, known, strategy);
         const char *name = json_string(strategy, "name", string_of(strategy));

@@ -40,7 +40,7 @@ static void add_tools(struct document *document, const cJSON *json) {
         return;
     }
     struct text *out = document_add_paragraph(document, TONE_WARNING, "Tools left alone: ");
-    JSON_EACH(name, array_at(json, "tools_left_alone")) {
+    JSON_EACH (name, array_at(json, "tools_left_alone")) {
         text_printf(out, "%s%s ", cJSON_IsString(name) ? name->valuestring : "?",
                     name->next ? "," : ".");
     }

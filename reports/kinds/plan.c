@@ -111,7 +111,7 @@ static void add_safe_value(struct text *out, const struct document *document,
 
 static void add_far_windows(struct text *out, const struct plan *plan, const struct answer *best) {
     const char *joint = " (";
-    JSON_EACH(other, best->other_windows) {
+    JSON_EACH (other, best->other_windows) {
         double value = number_at(other, "value");
         if (!plan->window_given && moves_much(best->own.value, value)) {
             text_printf(out, "%s%s under a %s one", joint,
@@ -154,7 +154,7 @@ static void add_headline(struct document *document, const struct result *result,
 
 static void find_reservations(struct document *document, const struct plan *plan,
                               const struct answer *best) {
-    JSON_EACH(unknown, array_at(best->json, "unknowns")) {
+    JSON_EACH (unknown, array_at(best->json, "unknowns")) {
         double safe = number_at(unknown, "safe_value");
         if (!json_get(unknown, "window") &&
             (moves_much(best->own.value, number_at(unknown, "value")) ||
@@ -235,14 +235,14 @@ static void describe_answer(const struct plan *plan, const struct answer *answer
     } else if (!plan->seeks_greatest) {
         double most = number_at(answer->json, "works_to");
         say(out, " More is not better: it fails above {works_to}.", answer->json);
-        JSON_EACH(other, answer->other_windows) {
+        JSON_EACH (other, answer->other_windows) {
             if (!plan->window_given && !(number_at(other, "works_to") >= most)) {
                 say(out, " Under a {window} window it fails above {works_to}.", other);
             }
         }
     }
     const char *joint = " What holds it back is ";
-    JSON_EACH(key, array_at(answer->json, "binds")) {
+    JSON_EACH (key, array_at(answer->json, "binds")) {
         if (strcmp(string_of(key), plan->key) != 0) {
             text_printf(out, "%s%s", joint, string_of(key));
             joint = " or ";
@@ -287,7 +287,7 @@ static void add_tiers(struct document *document, const struct plan *plan) {
         table_end_row(table);
     }
     for (size_t row = 0; row < plan->answers.count; row++) {
-        JSON_EACH(tier, array_at(plan->answers.items[row].json, "tiers")) {
+        JSON_EACH (tier, array_at(plan->answers.items[row].json, "tiers")) {
             if (!json_string(tier, "reason", NULL)) {
                 continue;
             }

@@ -210,7 +210,7 @@ static void add_cures(struct document *document, const struct result *result, co
         add_recovery_cell(table, number_at(cure, "recovery_s"), number_at(cure, "unrecovered_runs"),
                           result->runs);
         struct text *flags = &table_add(table, "apply with", COLUMN_PROSE, "")->words;
-        JSON_EACH(setting, array_at(cure, "set")) {
+        JSON_EACH (setting, array_at(cure, "set")) {
             text_add(flags, flags->length ? " --set " : "--set ");
             text_add_shell_word(flags, string_of(setting));
         }
@@ -222,7 +222,7 @@ static void add_endpoint_cells(struct table *table, const struct endpoint_share 
                                const struct result_row *row) {
     const cJSON *ok = json_get(endpoint->replies, "ok");
     double failed = 0;
-    JSON_EACH(count, endpoint->replies) {
+    JSON_EACH (count, endpoint->replies) {
         failed += count == ok ? 0 : cJSON_GetNumberValue(count);
     }
     table_add(table, "endpoint", COLUMN_NAMES, endpoint->name);
@@ -303,7 +303,7 @@ static const struct phrase {
 /* Counts by cause, in plain words, after `opening`. Nothing when all are 0. */
 static void describe_counts(const char *opening, const cJSON *counts, struct text *out) {
     const char *separator = opening;
-    JSON_EACH(count, counts) {
+    JSON_EACH (count, counts) {
         if (cJSON_GetNumberValue(count) > 0) {
             const struct phrase *plain = FIND_IN_TABLE(PLAIN_WORDS, count->string);
             text_printf(out, "%s%s (%s)", separator, plain ? plain->words : count->string,

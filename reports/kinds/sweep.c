@@ -257,13 +257,13 @@ static const char *name_of(const cJSON *unknown) {
 static void find_unknowns(struct document *document, const struct swept *sweep) {
     cJSON *lost = cJSON_CreateObject();
     FOR_EACH (point, sweep->points) {
-        JSON_EACH(unknown, array_at(point->json, "unknowns")) {
+        JSON_EACH (unknown, array_at(point->json, "unknowns")) {
             note_rules_lost(lost, name_of(unknown), unknown, point->values, point->rows);
         }
     }
     cJSON *told = cJSON_CreateObject();
     FOR_EACH (point, sweep->points) {
-        JSON_EACH(unknown, array_at(point->json, "unknowns")) {
+        JSON_EACH (unknown, array_at(point->json, "unknowns")) {
             const cJSON *points = json_get(lost, name_of(unknown));
             if (json_get(told, name_of(unknown))) {
                 continue;

@@ -66,7 +66,7 @@ static void add_winner(struct document *document, const struct result *result) {
                                "rules, with no queue that keeps growing or collapses. Loosen "
                                "them, or find the limit that they need with the plan command.");
     }
-    JSON_EACH(unknown, array_at(result->json, "unknowns")) {
+    JSON_EACH (unknown, array_at(result->json, "unknowns")) {
         if (tuning->winner) {
             find_unknown(document, unknown, NULL, result->rows, NULL);
         } else {
@@ -96,7 +96,7 @@ static void add_libraries(struct document *document, const struct result *result
     if (cJSON_GetArraySize(libraries)) {
         document_add(document, BLOCK_HEADING, "The best found for each library");
     }
-    JSON_EACH(library, libraries) {
+    JSON_EACH (library, libraries) {
         struct block *item = document_add(document, BLOCK_ITEM, "");
         say(&item->label, "[{library:text}|?][ {version:text}]", library);
         if (cJSON_IsString(json_at(library, "candidate.name"))) {

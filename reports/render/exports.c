@@ -65,7 +65,7 @@ void csv_add_fields(struct text *out, const cJSON *item, const char *const *keys
 
 void csv_add_list(struct text *out, const cJSON *list, const char *const *keys) {
     csv_add_fields(out, NULL, keys, "\n");
-    JSON_EACH(item, list) {
+    JSON_EACH (item, list) {
         csv_add_fields(out, item, keys, "\n");
     }
 }

@@ -33,7 +33,7 @@ static void decode_axis(struct decoder *decoder, const cJSON *json, void *item) 
     struct swept_axis *axis = item;
     *axis = (struct swept_axis){json_string(json, "key", ""), array_at(json, "values"),
                                 .numeric = true};
-    JSON_EACH(value, axis->values) {
+    JSON_EACH (value, axis->values) {
         axis->count++;
         axis->numeric &= cJSON_IsNumber(value);
     }
@@ -80,7 +80,7 @@ const cJSON *point_value(const struct point *point, const struct swept_axis *axi
 
 size_t axis_place(const struct swept_axis *axis, const struct point *point) {
     size_t place = 0;
-    JSON_EACH(value, axis->values) {
+    JSON_EACH (value, axis->values) {
         if (cJSON_Compare(value, point_value(point, axis), true)) {
             break;
         }
@@ -149,7 +149,7 @@ void decode_plan(struct decoder *decoder, struct result *result) {
         .shown_tier = json_string(json, "shown_tier", NULL),
         .window_given = is_true_at(json, "window_given"),
     };
-    JSON_EACH(text, result->rules) {
+    JSON_EACH (text, result->rules) {
         struct rule rule;
         if (cJSON_IsString(text) && rule_parse(text->valuestring, &rule, &(struct error){0})) {
             plan->ruled[rule.figure] = true;

@@ -21,7 +21,7 @@ void describe_value(const cJSON *value, struct text *out) {
 }
 
 void describe_point(const cJSON *values, struct text *out) {
-    JSON_EACH(value, values) {
+    JSON_EACH (value, values) {
         text_printf(out, "%s%s=", value == values->child ? "" : ", ",
                     value->string ? value->string : "");
         describe_value(value, out);
@@ -31,7 +31,7 @@ void describe_point(const cJSON *values, struct text *out) {
 void describe_list(const cJSON *list, const char *last_joint, struct text *out) {
     enum { MOST_SHOWN = 8 };
     int shown = 0;
-    JSON_EACH(item, list) {
+    JSON_EACH (item, list) {
         if (shown == MOST_SHOWN && item->next) {
             text_printf(out, "%s%d more", last_joint, cJSON_GetArraySize(list) - shown);
             return;

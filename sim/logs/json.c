@@ -55,7 +55,7 @@ static void add_value(struct trace_cells *cells, const cJSON *value) {
 
 static void flatten(struct flat_object *flat, const cJSON *object, char *path, size_t start,
                     int depth) {
-    JSON_EACH(item, object) {
+    JSON_EACH (item, object) {
         /* OTLP writes a map as [{"key": K, "value": {"intValue": V}}]. */
         const char *key = item->string ? item->string : json_string(item, "key", "");
         const cJSON *value = item->string ? item : cJSON_GetArrayItem(json_get(item, "value"), 0);
@@ -116,13 +116,13 @@ static const cJSON *rows_within(const cJSON *object) {
     static const char *const wrappers[] = {"resourceSpans", "scopeSpans", "spans",
                                            "data",          "results",    NULL};
     const cJSON *list = NULL;
-    JSON_EACH(item, object) {
+    JSON_EACH (item, object) {
         list = cJSON_IsArray(item) && index_of(item->string, wrappers) >= 0 ? item : list;
     }
     if (!list || json_is(object, "object", "bucket")) {
         return list;
     }
-    JSON_EACH(item, object) {
+    JSON_EACH (item, object) {
         if (trace_column_role(&(struct trace_config){0}, item->string) == TRACE_TIME) {
             return NULL;
         }
@@ -136,7 +136,7 @@ static bool take_object(struct json_reader *reader, const cJSON *object, const c
         return fail(error, "line %zu: not one whole JSON object; mend or remove it", reader->line);
     }
     const cJSON *list = rows_within(object);
-    JSON_EACH(item, list) {
+    JSON_EACH (item, list) {
         if (!take_object(reader, item, object, error)) {
             return false;
         }

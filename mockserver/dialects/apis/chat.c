@@ -5,7 +5,7 @@ enum { MOST_CHOICES = 128 };
 
 static int64_t count_rounds(const cJSON *messages) {
     int64_t rounds = 0;
-    JSON_EACH(message, messages) {
+    JSON_EACH (message, messages) {
         bool calls_tools = cJSON_GetArrayItem(json_get(message, "tool_calls"), 0);
         rounds = json_is(message, "role", "user") ? 0 : rounds + calls_tools;
     }

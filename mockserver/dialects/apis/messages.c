@@ -4,7 +4,7 @@
 /* Results come back in the user's turns. */
 static int64_t count_rounds(const cJSON *messages) {
     int64_t rounds = 0;
-    JSON_EACH(message, messages) {
+    JSON_EACH (message, messages) {
         bool has_result = json_find(json_get(message, "content"), "type", "tool_result");
         if (json_is(message, "role", "user")) {
             rounds = has_result ? rounds + 1 : 0;
@@ -25,7 +25,7 @@ static bool read_tools(const cJSON *body, struct api_call *call) {
     }
     wishes->tool_choice = (enum tool_choice)smaller(mode, TOOLS_REQUIRED);
     const cJSON *tools = json_get(body, "tools");
-    JSON_EACH(tool, tools) {
+    JSON_EACH (tool, tools) {
         const char *name = json_string(tool, "name", NULL);
         const cJSON *schema = json_get(tool, "input_schema");
         api_add_tool(call, schema ? name : NULL, schema);

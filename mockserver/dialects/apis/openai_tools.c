@@ -12,7 +12,7 @@ static const char *function_name(const cJSON *item) {
 }
 
 static bool is_allowed(const cJSON *allowed, const char *name) {
-    JSON_EACH(tool, allowed) {
+    JSON_EACH (tool, allowed) {
         if (function_name(tool) && strcmp(function_name(tool), name) == 0) {
             return true;
         }
@@ -48,7 +48,7 @@ bool read_openai_wishes(const cJSON *body, const cJSON *format, struct api_call 
     if (cJSON_GetArraySize(tools) > MOST_TOOLS || cJSON_GetArraySize(allowed) > MOST_TOOLS) {
         return api_refuse(call, "tools", "must have at most 1024 items");
     }
-    JSON_EACH(tool, tools) {
+    JSON_EACH (tool, tools) {
         const char *name = function_name(tool);
         if (name ? is_allowed(allowed, name) : !allowed || cJSON_GetArraySize(allowed) > 1) {
             api_add_tool(call, name, json_get(details_of(tool), "parameters"));

@@ -11,7 +11,7 @@
 static int64_t count_rounds(const cJSON *input) {
     int64_t rounds = 0;
     bool was_result = false;
-    JSON_EACH(item, input) {
+    JSON_EACH (item, input) {
         bool is_result = json_is(item, "type", "function_call_output");
         const char *id = json_string(item, "call_id", "");
         rounds = json_is(item, "role", "user") ? 0 : rounds + (is_result && !was_result);

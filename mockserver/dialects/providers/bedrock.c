@@ -13,7 +13,7 @@
 /* Bedrock's Converse API. A reply is one content block. */
 
 static bool read_request(const cJSON *body, struct api_call *call) {
-    JSON_EACH(item, json_get(body, "messages")) {
+    JSON_EACH (item, json_get(body, "messages")) {
         const cJSON *blocks = json_get(item, "content");
         if (json_first_with(blocks, "toolUse")) {
             call->tool_rounds++;
@@ -21,7 +21,7 @@ static bool read_request(const cJSON *body, struct api_call *call) {
             call->tool_rounds = 0;
         }
     }
-    JSON_EACH(item, json_at(body, "toolConfig.tools")) {
+    JSON_EACH (item, json_at(body, "toolConfig.tools")) {
         if (!json_get(item, "cachePoint")) {
             api_add_tool(call, json_string(json_get(item, "toolSpec"), "name", NULL),
                          json_at(item, "toolSpec.inputSchema.json"));

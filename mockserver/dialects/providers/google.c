@@ -42,8 +42,8 @@ static void read_tools(const cJSON *body, struct api_call *call) {
     const cJSON *config = member(member(body, "toolConfig"), "functionCallingConfig");
     const cJSON *allowed = member(config, "allowedFunctionNames");
     const char *mode = json_string(config, "mode", "");
-    JSON_EACH(tool, json_get(body, "tools")) {
-        JSON_EACH(function, member(tool, "functionDeclarations")) {
+    JSON_EACH (tool, json_get(body, "tools")) {
+        JSON_EACH (function, member(tool, "functionDeclarations")) {
             const char *name = json_string(function, "name", NULL);
             if (name && is_among(allowed, name)) {
                 api_add_tool(call, name, either(function, "parametersJsonSchema", "parameters"));
@@ -65,7 +65,7 @@ static bool read_request(const cJSON *body, struct api_call *call) {
     if (!contents->child) {
         return api_refuse(call, "contents", "must hold at least one turn");
     }
-    JSON_EACH(turn, contents) {
+    JSON_EACH (turn, contents) {
         const cJSON *parts = json_get(turn, "parts");
         if (json_first_with(parts, "functionCall") || json_first_with(parts, "function_call")) {
             call->tool_rounds++;
