@@ -67,6 +67,9 @@ static bool simulate_aside(const struct scenario *arm, uint64_t seed, struct arm
 /* Providers renew a quota each month. */
 #define QUOTA_US (30 * DAY_US)
 
+/* Arrivals are Poisson. A sliding day passes this in about one month of sixty. */
+#define BUSY_DAY_DEVIATIONS 4
+
 /* For each class at each endpoint: a day's requests and tokens, and a quota of each. */
 enum { ALLOWANCES = 4, MOST_ALLOWANCES = MOST_ENDPOINTS * MOST_CLASSES * ALLOWANCES };
 
@@ -159,18 +162,21 @@ static struct allowance weigh_allowance(struct steady *steady, const struct tall
     }
     bool comes_back = is_quota || window != WINDOW_BUCKET;
     double drawn = 0;
+    double variance = 0;
     for (size_t i = 0; i < arm->row_count; i++) {
         const struct workload *workload = tallies[i].workload;
         bool shares_it =
             is_quota || endpoint_limits(endpoint_at(arm, endpoint), workload) == limits;
         double each = shares_it * amount_a_job(arm, &tallies[i], i, endpoint, limit, is_quota);
         if (workload->lasts) {
-            drawn += each * workload->rate_per_s * workload->scale * seconds_of(period_us);
-        } else if (comes_back) { /* a bucket refills what was taken once */
+            double jobs = workload->rate_per_s * workload->scale * seconds_of(period_us);
+            drawn += each * jobs;
+            variance += each * each * jobs * comes_back; /* a bucket evens the days out */
+        } else if (comes_back) {                         /* a bucket refills what was taken once */
             steady->used[index] += each * most_jobs_in(&tallies[i], period_us) / size;
         }
     }
-    double pace = round(drawn) / size;
+    double pace = round(drawn + BUSY_DAY_DEVIATIONS * sqrt(variance)) / size;
     double lasts = pace > 0 ? fmax(0, 1 - steady->used[index]) / pace : INFINITY;
     steady->may_stay_full |= lasts < part && !is_quota && window == WINDOW_SLIDING &&
                              limit == LIMIT_RPD && server->count_failed;

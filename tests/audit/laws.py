@@ -306,6 +306,21 @@ def allowances_are_spent_one_after_another(random):
     assert outcomes(result) == [spare > 1], scenario
 
 
+def a_daily_plan_allows_for_a_busy_day(random):
+    """A day's arrivals are Poisson, and one day in 740 is three deviations above their mean."""
+    rate = random.choice([0.02, 0.1, 0.5])
+    scenario = {
+        "server": {"window": random.choice(["sliding", "fixed"])},
+        "workload": {"rate": rate},
+        "strategies": ["sdk-default"],
+        "expect": ["success_rate>=0.999"],
+        "runs": 1,
+    }
+    plan = ask("plan", scenario, "--find", "server.rpd", "--json", "--no-advice")
+    mean = 86400 * rate
+    assert 3 <= (plan["answers"][0]["value"] - mean) / mean**0.5 <= 6, scenario
+
+
 def calls_in_vain_spend_an_allowance(random):
     """Half of the replies outlast the median, and a hedge or a retry then is charged as well."""
     again, calls = random.choice([({"hedge_after": 2}, 1.5), ({"timeout": 2}, 2)])
@@ -403,6 +418,7 @@ LAWS = [
     a_daily_allowance_hides_nothing,
     a_batch_spends_the_days_allowance,
     allowances_are_spent_one_after_another,
+    a_daily_plan_allows_for_a_busy_day,
     calls_in_vain_spend_an_allowance,
     an_endpoint_that_is_down_carries_nothing,
     rare_hangs_count_by_their_mean,
