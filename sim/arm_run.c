@@ -79,11 +79,12 @@ struct steady {
     struct row rows[MOST_CLASSES];
     struct workload workloads[MOST_CLASSES];
     double used[MOST_ALLOWANCES]; /* as a share of each */
+    double days;                  /* the part of the time that whole days still make up */
     bool may_stay_full;           /* a sliding window that counts refusals has been spent */
 };
 
 static void steady_init(struct steady *steady, const struct scenario *arm) {
-    *steady = (struct steady){*arm};
+    *steady = (struct steady){*arm, .days = 1};
     steady->arm.rows = steady->rows;
     for (size_t i = 0; i < arm->row_count; i++) {
         steady->workloads[i] = *arm->rows[i].workload;
@@ -176,7 +177,8 @@ static struct allowance weigh_allowance(struct steady *steady, const struct tall
             steady->used[index] += each * most_jobs_in(&tallies[i], period_us) / size;
         }
     }
-    double pace = round(drawn + BUSY_DAY_DEVIATIONS * sqrt(variance)) / size;
+    double pace =
+        round(drawn + BUSY_DAY_DEVIATIONS * sqrt(variance)) / size / (is_quota ? 1 : steady->days);
     double lasts = pace > 0 ? fmax(0, 1 - steady->used[index]) / pace : INFINITY;
     steady->may_stay_full |= lasts < part && !is_quota && window == WINDOW_SLIDING &&
                              limit == LIMIT_RPD && server->count_failed;
@@ -193,13 +195,18 @@ static double spend_next(struct steady *steady, const struct tally *tallies, dou
         all[i] = weigh_allowance(steady, tallies, i, part);
         first = fmin(first, all[i].lasts);
     }
+    double days = steady->days;
     for (size_t i = 0; first < part && i < count; i++) {
-        steady->used[i] += first * all[i].pace;
         if (all[i].lasts == first && all[i].quota) {
             *all[i].quota = 0;
+            steady->days = part - first;
         } else if (all[i].lasts == first) {
             *all[i].starts_spent = true;
         }
+    }
+    for (size_t i = 0; i < count; i++) { /* the days after a quota's end begin anew */
+        bool is_anew = steady->days != days && !all[i].quota;
+        steady->used[i] = is_anew ? 0 : steady->used[i] + first * all[i].pace;
     }
     return first;
 }
@@ -229,8 +236,9 @@ static bool spend_allowances(struct steady *steady, uint64_t seed, struct arm_ru
     double lost[MOST_CLASSES] = {0};
     double part = 1;
     bool finished = true;
-    for (double first; finished && (first = spend_next(steady, last->tallies, part)) < part;
-         part -= first) {
+    double first;
+    while (finished && (first = spend_next(steady, last->tallies, part)) < part) {
+        part -= first;
         for (size_t i = 0; i < run->count; i++) { /* what was taken once is counted by now */
             lost[i] += first * (1 - last->figures[i].of[FIGURE_SUCCESS_RATE]);
             steady->workloads[i].jobs = steady->workloads[i].lasts ? steady->workloads[i].jobs : 1;

@@ -96,9 +96,15 @@ static struct trial try_value(const struct key_search *search, double value,
     }
     if (judgement.passed && answer) {
         json_put(answer, "rows", comparison_json(&outcome.comparison, false));
+        bool has_quota = false; /* which that arithmetic leaves out */
+        for (size_t i = 0; i < arm->endpoints.count; i++) {
+            const struct quota_config *quota = &endpoint_at(arm, i)->server.quota;
+            has_quota |= quota->requests != UNSET || quota->tokens != UNSET;
+        }
         json_put(answer, search->key ? "bound" : "headroom",
-                 json_figure(search->key ? arithmetic_bound(arm, search->key, value, 1, false)
-                                         : arithmetic_headroom(arm)));
+                 json_figure(has_quota     ? NAN
+                             : search->key ? arithmetic_bound(arm, search->key, value, 1, false)
+                                           : arithmetic_headroom(arm)));
     }
     uint64_t fingerprint = judgement.passed ? fingerprint_of(&outcome.comparison) : 0;
     what_if_free(&outcome);

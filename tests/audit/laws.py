@@ -306,6 +306,24 @@ def allowances_are_spent_one_after_another(random):
     assert outcomes(result) == [spare > 1], scenario
 
 
+def a_spare_needs_whole_days_once_a_quota_is_spent(random):
+    """It gets nothing for some days, and then the whole load on each."""
+    spent, share = random.uniform(0.1, 0.8), random.choice([0.6, 0.9, 1.1])
+    spare = {"rpd": round(86400 * share), "window": "fixed", "count_failed": False}
+    scenario = {
+        "endpoints": [
+            {"name": "a", "server": {"quota": {"requests": round(30 * 86400 * spent)}}},
+            {"name": "b", "server": spare},
+        ],
+        "workload": {"rate": 1},
+        "strategies": [{"name": "s", "extends": "full-jitter", "route": "failover"}],
+        "runs": 1,
+    }
+    row = ask("run", scenario, "--json", "--no-advice")["strategies"][0]
+    success = spent + (1 - spent) * min(1, share)
+    assert abs(row["long_run"]["success_rate"] - success) < 0.015, scenario
+
+
 def a_daily_plan_allows_for_a_busy_day(random):
     """A day's arrivals are Poisson, and one day in 740 is three deviations above their mean."""
     rate = random.choice([0.02, 0.1, 0.5])
@@ -418,6 +436,7 @@ LAWS = [
     a_daily_allowance_hides_nothing,
     a_batch_spends_the_days_allowance,
     allowances_are_spent_one_after_another,
+    a_spare_needs_whole_days_once_a_quota_is_spent,
     a_daily_plan_allows_for_a_busy_day,
     calls_in_vain_spend_an_allowance,
     an_endpoint_that_is_down_carries_nothing,
