@@ -111,7 +111,8 @@ static void steady_free(struct scenario *steady) {
 
 static double most_jobs_in(const struct tally *tally, int64_t span_us) {
     double most = 0;
-    for (int64_t from_us = 0; from_us <= tally->last_end_us; from_us += span_us / 24) {
+    int64_t step_us = larger(MINUTE_US, span_us / 24);
+    for (int64_t from_us = 0; from_us <= tally->last_end_us; from_us += step_us) {
         most = fmax(most, timeline_sum(&tally->timeline, JOBS_ENDED, from_us, from_us + span_us));
     }
     return most;
@@ -159,7 +160,7 @@ static struct allowance weigh_allowance(struct steady *steady, const struct tall
     int64_t period_us = !is_quota ? DAY_US : restored_us == UNSET ? QUOTA_US : restored_us;
     double size = (double)(is_quota ? *quota : limits->size[limit] * !limits->starts_spent[limit]);
     if (!own->workload->lasts || size <= 0 || (is_quota && period_us < own->last_due_us)) {
-        return (struct allowance){.lasts = INFINITY};
+        return (struct allowance){NULL, &limits->starts_spent[limit], 0, INFINITY};
     }
     bool comes_back = is_quota || window != WINDOW_BUCKET;
     double drawn = 0;
